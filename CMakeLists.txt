@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.25)
+project(wheelyard VERSION 0.1.0 LANGUAGES CXX)
+
+option(WHEELYARD_TESTS "Build the unit tests" OFF)
+option(WHEELYARD_FUZZ "Link the fuzz targets with libFuzzer (needs Clang)" OFF)
+option(WHEELYARD_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+# A unity build compiles each layer as one file, so heavy headers are parsed once per layer.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${WHEELYARD_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 12 to 14 raise these falsely inside the standard library when optimising, or on every unity file.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-subobject-linkage -Wno-stringop-overflow
+                      -Wno-stringop-overread -Wno-array-bounds $<$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,13>:-Wno-dangling-reference>)
+endif()
+
+list(APPEND CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR}/cmake)
+include(Dependencies)
+include(Layer)
+
+# Bottom row first: a layer links only to layers above it in this list.
+wheelyard_layer(base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads PRIVATE OpenSSL::Crypto CURL::libcurl)
+wheelyard_layer(packaging PUBLIC base)
+wheelyard_layer(zip PUBLIC base PRIVATE PkgConfig::libdeflate inflaters)
+wheelyard_layer(binary PUBLIC base)
+wheelyard_layer(wheel PUBLIC zip binary packaging)
+wheelyard_layer(audit PUBLIC wheel)
+wheelyard_layer(repair PUBLIC audit)
+wheelyard_layer(stack PUBLIC base packaging PRIVATE tomlplusplus::tomlplusplus)
+wheelyard_layer(source PUBLIC wheel PRIVATE LibArchive::LibArchive)
+wheelyard_layer(environment PUBLIC wheel PRIVATE LibArchive::LibArchive)
+wheelyard_layer(publish PUBLIC audit PRIVATE LibArchive::LibArchive PkgConfig::libzstd)
+wheelyard_layer(report PUBLIC audit stack)
+wheelyard_layer(ci PUBLIC stack PRIVATE yaml)
+wheelyard_layer(run PUBLIC report stack source environment publish repair)
+include(Program)
+
+if(WHEELYARD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

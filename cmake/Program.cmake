@@ -1,0 +1,14 @@
+# The program. Each src/cli/<name>_command.cpp defines add_<name>_command, and is listed in "cli/commands.inc".
+file(GLOB cli_sources CONFIGURE_DEPENDS ${CMAKE_SOURCE_DIR}/src/cli/*.cpp)
+set(commands "")
+foreach(path IN LISTS cli_sources)
+  if(path MATCHES "/([a-z_]+)_command\\.cpp$")
+    string(APPEND commands "WHEELYARD_COMMAND(add_${CMAKE_MATCH_1}_command)\n")
+  endif()
+endforeach()
+file(CONFIGURE OUTPUT generated/cli/commands.inc CONTENT "${commands}")
+
+add_executable(wheelyard ${cli_sources})
+target_link_libraries(wheelyard PRIVATE run ci CLI11::CLI11)
+set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS WHEELYARD_VERSION="${PROJECT_VERSION}")
+install(TARGETS wheelyard)

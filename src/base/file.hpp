@@ -1,0 +1,88 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.hpp"
+
+namespace wheelyard {
+
+namespace fs = std::filesystem;
+
+// A regular file open for reading. It is read, never mapped, so it adds nothing to resident memory.
+class InputFile final : public ByteSource {
+ public:
+  explicit InputFile(fs::path path);
+  ~InputFile() override;
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+
+  uint64_t size() const override { return size_; }
+  void read_into(uint64_t offset, std::span<char> out) const override;
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+  int descriptor_;
+  uint64_t size_ = 0;
+};
+
+// A file that appears under its name only when it is complete. Until `commit` it has no name at all where the system
+// allows that, so even a killed process leaves nothing behind. Missing parent folders are made, and removed again if
+// the file is abandoned.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const fs::path& target, unsigned mode = 0666);
+  ~AtomicFile();
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  void append(std::string_view bytes);
+  // Replaces bytes that were appended earlier.
+  void overwrite(uint64_t offset, std::string_view bytes);
+  uint64_t size() const { return flushed_ + buffer_.size(); }
+  // Waits until the bytes are on the disk, for files that must outlive a power cut.
+  void sync();
+  // Gives the file its name, replacing any file there.
+  void commit();
+
+ private:
+  void write_at(uint64_t offset, std::string_view bytes);
+  void flush();
+  void discard() noexcept;
+
+  fs::path target_;
+  fs::path temporary_;    // empty while the file has no name
+  fs::path made_folder_;  // the outermost folder made for this file, if any
+  int descriptor_ = -1;
+  std::string buffer_;
+  uint64_t flushed_ = 0;
+};
+
+// A fresh folder, removed with its content on destruction.
+class TempDir {
+ public:
+  explicit TempDir(const fs::path& parent = fs::temp_directory_path());
+  ~TempDir();
+  TempDir(const TempDir&) = delete;
+  TempDir& operator=(const TempDir&) = delete;
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+// Reads to the end, so it also works on files without a size, such as pipes.
+std::string read_file(const fs::path& path);
+void write_file_atomic(const fs::path& path, std::string_view content, unsigned mode = 0666);
+void write_file_atomic(const fs::path& path, const ByteSource& content, unsigned mode = 0666);
+void make_folders(const fs::path& path);
+// Removes a file or a tree, read-only folders included. A missing path is fine.
+void remove_tree(const fs::path& path);
+// Passes the whole source to `consume`, a piece at a time.
+void for_each_piece(const ByteSource& source, const std::function<void(std::string_view)>& consume);
+
+}  // namespace wheelyard

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace wheelyard {
+
+// The cores that this process may use.
+unsigned core_count();
+
+// Calls `body(i)` for each i below `count`, started in order, on up to `threads` threads (0: one per core).
+// After a failure no more are started, and the failure with the lowest index is thrown.
+void parallel_for(size_t count, unsigned threads, const std::function<void(size_t)>& body);
+
+// Runs `produce(i)` in parallel and the functions that it returns one at a time, in order of i. At most `window` of
+// them exist at once, which bounds the memory that they hold.
+void ordered_pipeline(size_t count, unsigned threads, size_t window,
+                      const std::function<std::function<void()>(size_t)>& produce);
+
+}  // namespace wheelyard

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace wheelyard {
+
+// A variable of this process. An empty one counts as unset.
+std::optional<std::string> get_env(const std::string& name);
+
+// Seconds since 1970, UTC.
+int64_t unix_now();
+// Formats such a time with strftime's notation; the default is ISO 8601.
+std::string format_utc(int64_t seconds, const char* format = "%Y-%m-%dT%H:%M:%SZ");
+
+}  // namespace wheelyard

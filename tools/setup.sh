@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# Installs what the tasks of ./dev need. Downloads and tool environments live outside the checkout.
+
+export WHEELYARD_DEV_CACHE=${WHEELYARD_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wheelyard-dev}
+
+cores() {
+  nproc 2>/dev/null || getconf _NPROCESSORS_ONLN
+}
+
+# Installs the Debian packages listed in tools/packages/GROUP.txt that are missing. Elsewhere it names them, once.
+need_packages() {
+  local group package wanted=() missing=() sudo=()
+  for group in "$@"; do
+    mapfile -t -O "${#wanted[@]}" wanted < <(sed -e 's/ *#.*//' -e '/^$/d' "tools/packages/$group.txt")
+  done
+  if ! command -v apt-get >/dev/null; then
+    if [[ -z ${packages_named:-} ]]; then
+      echo "This is not Debian or Ubuntu. Install your system's equivalents of these packages if they are missing:" >&2
+      echo "  ${wanted[*]}" >&2
+    fi
+    packages_named=1
+    return
+  fi
+  local installed
+  installed=$(dpkg-query --show --showformat '${db:Status-Status} ${Package}\n' "${wanted[@]}" 2>/dev/null || true)
+  for package in "${wanted[@]}"; do
+    [[ $'\n'$installed$'\n' == *$'\n'"installed $package"$'\n'* ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Installing: ${missing[*]}" >&2
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" apt-get -o DPkg::Lock::Timeout=600 update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -o DPkg::Lock::Timeout=600 install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Puts the tools of tools/requirements.txt first on PATH.
+need_python_tools() {
+  local venv=$WHEELYARD_DEV_CACHE/python-tools
+  need_packages demo
+  [[ -x $venv/bin/python ]] || python3 -m venv "$venv"
+  if ! cmp -s tools/requirements.txt "$venv/requirements.txt"; then
+    [[ -x $venv/bin/uv ]] || "$venv/bin/pip" install --quiet "$(grep '^uv\b' tools/requirements.txt)"
+    "$venv/bin/uv" pip install --quiet --python "$venv/bin/python" -r tools/requirements.txt
+    cp tools/requirements.txt "$venv/requirements.txt"
+  fi
+  export PATH=$venv/bin:$PATH
+}
+
+# The servers and engines of tests/services. Those from conda-forge are fetched by the tests that use them.
+need_services() {
+  need_packages services
+}
+
+configure() {
+  local output launcher=()
+  ! command -v ccache >/dev/null || launcher=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+  if ! output=$(cmake --preset "$1" "${launcher[@]}" 2>&1); then
+    echo "$output" >&2
+    return 1
+  fi
+}
