@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "stack/cell.hpp"
+#include "stack/template.hpp"
+
+namespace wheelyard::stack {
+
+// What a run was started by. A field that is not known is empty, and meets no condition.
+struct Occasion {
+  std::string channel;
+  std::string branch;  // empty for a tag and for a pull request
+  std::string tag;
+  std::string event;  // GitHub's name for it: push, pull_request, schedule, workflow_dispatch...
+  std::string owner;
+
+  bool is_pull_request() const { return event.starts_with("pull_request"); }
+};
+
+// Each list holds globs, of which one must match; an empty list always holds.
+struct Conditions {
+  Strings channel;
+  Strings branch;
+  Strings tag;
+  Strings event;
+  Strings owner;
+
+  // Why they do not hold, as in "the branch is 'fix', not 'main'"; nothing if they do.
+  std::optional<std::string> unmet(const Occasion& occasion) const;
+};
+
+// [publish.NAME]
+struct Destination {
+  std::string name;
+  Template to;   // see Stack::destination_of
+  Template url;  // where users read the index, for the `pip install` line; may be empty
+  Conditions when;
+  Selector select;
+  Strings packages;            // the key `package`; empty for all
+  std::string kind = "wheel";  // wheel, conda; conda by default for anaconda://
+  uint64_t keep = 0;           // 0: never prune
+  std::string on_existing;     // refuse, skip, overwrite; skip by default for nightlies, else refuse
+  bool allow_skipped_tests = false;
+  bool allow_failures = false;
+  std::string acl;
+  std::string endpoint;  // of an S3 server
+
+  // For generated workflows.
+  Strings secrets;
+  bool trusted_publishing = false;
+  std::string environment;
+};
+
+}  // namespace wheelyard::stack

@@ -1,0 +1,191 @@
+#pragma once
+
+// The settings of one package in one cell, after every layer is applied. Members are named as the keys of
+// docs/stack-file.md. A std::string has its placeholders filled in; a Template waits for values that only a step knows.
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+#include "stack/template.hpp"
+
+namespace wheelyard::stack {
+
+namespace fs = std::filesystem;
+
+using StringMap = std::map<std::string, std::string>;
+using Variables = std::map<std::string, Template>;
+
+// "PATH" or "PACKAGE:PATH".
+struct PackagePath {
+  std::string package;  // empty for a plain PATH
+  std::string path;
+
+  bool empty() const { return path.empty(); }
+};
+
+struct Source {
+  enum class Kind { path, git, sdist, wheel };
+
+  Kind kind = Kind::path;
+  // A folder, a git URL, a requirement, or the path or URL of a file. A local one is absolute, and sets `local`.
+  std::string location;
+  bool local = false;
+  // A git source has at most one of the two: the one in force. With neither, it is the remote's HEAD.
+  std::string ref;
+  PackagePath pin;  // a plain PATH is absolute
+  bool submodules = false;
+  std::string subdirectory;
+  std::string sha256;  // of an sdist or wheel given by path or URL; may be empty
+  std::vector<fs::path> patches;
+  std::string index;        // `source-index`: where a requirement is looked up; empty for the usual indexes
+  bool prerelease = false;  // whether that look-up may pick a pre-release
+  // The package's git URL, even when --source made it a wheel: its pins are read there, at the wheel's commit.
+  std::string repository;
+  // What was asked for, in words that are the same on every machine, as in "git URL@main". It names the lock's entry.
+  std::string request;
+};
+
+// [image.NAME], filled in for one cell. Cells whose recipes are equal share the image.
+struct Image {
+  std::string name;
+  fs::path dockerfile;
+  fs::path context;
+  StringMap args;
+  std::string repository;  // the tag goes after it; "wheelyard/NAME" unless set
+  bool push = false;       // whether a run that publishes also pushes it
+
+  bool operator==(const Image&) const = default;
+};
+
+struct Mount {
+  std::string host;  // absolute
+  std::string target;
+  bool read_only = false;
+};
+
+// What a build and a test both have. The package-wide `env` and `activate` are merged in.
+struct Step {
+  std::string image;            // empty: the host. A test's defaults to the build's; `image = ""` puts it on the host
+  std::optional<Image> recipe;  // set if `image` names an [image.NAME] table
+  std::vector<Mount> mounts;
+  Strings devices;
+  Strings container_options;  // more arguments for `docker run`
+  Templates setup;            // scripts; as root in a container
+  Templates activate;         // paths
+  Variables env;              // "$NAME" and "${NAME}" in a value are left for the environment to expand
+  Templates requirements;     // the key `requires`
+  Templates requirements_files;
+  Template command;      // script
+  Template probe;        // script whose output goes into the run record; its failure fails the step...
+  Templates report;      // scripts whose output goes into the run record, run at the end of the step
+  Templates artifacts;   // globs, relative to the step's working folder; kept on failure too
+  uint64_t timeout = 0;  // seconds; 0 is no limit
+  bool allow_failure = false;
+  Strings runner;  // labels of the CI machine
+};
+
+struct Build : Step {
+  Template before;  // script, run in the source before the build
+  Template output;  // with `command`: the glob of the wheel, relative to the source; "{out}/*.whl" unless set
+  Variables config_settings;
+  std::string compiler_cache = "none";  // none, ccache, sccache
+};
+
+struct Test : Step {
+  std::string name;  // empty for `test`; NAME for [tests.NAME]
+  bool enabled = true;
+  Strings imports;
+  Strings extras;
+  Templates requires_after;     // installed after the stack's wheels, and built against them
+  bool needs_hardware = false;  // ...unless this is set: then the test is skipped
+};
+
+struct Repair {
+  bool enabled = true;
+  std::string plat;  // a full tag, such as manylinux_2_28_x86_64; empty for the best that the wheel allows
+  Strings exclude;
+  bool strip = false;
+};
+
+struct Check {
+  bool enabled = true;
+  Templates against;  // paths of further providers, such as an SDK's library folder
+};
+
+// An SDK from an installer, which `install` (a script with {installer} and {sdk}) puts into the folder {sdk}.
+struct Sdk {
+  std::string url;  // empty: there is none
+  std::string sha256;
+  Template install;  // empty: the download is an archive, and is unpacked
+};
+
+// Checked-in files that a command regenerates. It runs in the build environment, on a copy of the source.
+struct Generated {
+  Template command;  // empty: there are none
+  Strings files;     // relative to the source
+};
+
+struct Conda {
+  bool enabled = false;
+  Strings formats = {"conda"};  // conda, tar.bz2
+  std::string name;             // empty: the wheel's
+  StringMap dependencies;       // a requirement's name to conda's; an empty value drops it
+  Template command;             // the package's own conda build, in place of converting the wheel
+  Template output;              // the glob of what it makes, relative to the source; "{out}/*" unless set
+};
+
+// See stack/version.hpp.
+struct Versioning {
+  std::string version;        // replaces the source's
+  PackagePath version_file;   // or the file that holds it; a plain PATH is in the package's own source
+  std::string local_version;  // the variant's label
+  uint64_t commit_label = 0;  // digits of the commit in a "git<sha>" label; 0 for no such label
+  bool dated = true;          // whether a nightly gets the date
+};
+
+struct Settings {
+  std::string name;  // NAME of [package.NAME]
+  bool enabled = true;
+  Strings python;  // the Pythons that it is built for; empty for all
+
+  Source source;
+  bool source_only = false;  // fetched, and never built
+  PackagePath place_in;      // a source-only package's folder inside another package's tree
+
+  // Direct needs: each holds `needs` too. ResolvedCell gives the transitive ones.
+  Strings build_needs;
+  Strings run_needs;
+  std::string pin_needs;  // exact, public, none; empty: exact for a built package and public for a `wheel` source
+
+  Versioning versioning;
+  std::string rename;  // the distribution's new name
+  Strings add_requires;
+  Strings remove_requires;  // names or globs
+
+  Strings pass_env;  // variables taken from the caller; part of the cache key
+  Strings secrets;   // likewise, but never stored, shown or part of a key
+  Strings provided;
+  Templates library_paths;  // for build and repair
+  Templates stub_paths;     // for linking only: never loaded, never bundled
+  std::string index_url;    // for requirements; empty for the installer's own setting
+  Strings extra_index_urls;
+  Sdk sdk;
+
+  Build build;
+  Generated generated;
+  Repair repair;
+  Check check;
+  // The enabled ones. Without [tests.NAME] it is just `test`, which may have no imports and no command.
+  std::vector<Test> tests;
+  Conda conda;
+  bool publish = true;  // false by default for a `wheel` source
+
+  bool is_built() const { return !source_only && source.kind != Source::Kind::wheel; }
+};
+
+}  // namespace wheelyard::stack

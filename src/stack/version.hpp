@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "stack/settings.hpp"
+
+namespace wheelyard::stack {
+
+struct VersionInputs {
+  std::string source_version;  // from `version-file`, or else from the source or its wheel; unused if `version` is set
+  std::string channel;
+  std::string date;    // YYYYMMDD, the lock's
+  std::string commit;  // needed for `commit-label`
+  // False for a pure wheel whose metadata is the same in every variant: it gets no `local-version`.
+  bool differs_by_variant = true;
+};
+
+// Whether the rules can give another version than the source's. If not, there is nothing to offer or enforce.
+bool changes_version(const Versioning& rules, std::string_view channel);
+
+// The version that the wheel must have, normalised. Applying the rules to their own result changes nothing, so the
+// version of a wheel that took the offer is a valid `source_version`.
+std::string stack_version(const Versioning& rules, const VersionInputs& inputs);
+
+// The variables that offer a version to a build: BUILD_VERSION, PYTORCH_BUILD_VERSION and PYTORCH_BUILD_NUMBER.
+StringMap version_variables(std::string_view version);
+
+// The version that `dependant` pins with "==" for a needed package's wheel; empty for no pin.
+std::string pinned_version(const Settings& dependant, const Settings& needed, std::string_view needed_version);
+
+}  // namespace wheelyard::stack
