@@ -1,0 +1,105 @@
+#include "packaging/requirement.hpp"
+
+#include "packaging/name.hpp"
+#include "packaging/scanner.hpp"
+
+namespace wheelyard::packaging {
+namespace {
+
+constexpr std::string_view requires_dist = "Requires-Dist";
+
+std::string scan_name(Scanner& in, std::string_view expected) {
+  in.skip_space();
+  const Scanner start = in;
+  const std::string_view name = in.take_while(is_name_character);
+  if (!is_valid_name(name)) start.fail(expected);
+  in.skip_space();
+  return std::string(name);
+}
+
+Strings scan_extras(Scanner& in) {
+  Strings extras;
+  if (!in.accept("[")) return extras;
+  in.skip_space();
+  if (in.accept("]")) return extras;
+  do {
+    extras.push_back(scan_name(in, "the name of an extra"));
+  } while (in.accept(","));
+  if (!in.accept("]")) in.fail("',' or ']'");
+  return extras;
+}
+
+// Looks only at the name, so that an unrelated requirement in some legacy syntax does not stop an edit.
+bool is_requirement_on(std::string_view text, std::string_view name) {
+  return normalize_name(Scanner(text, "requirement").take_while(is_name_character)) == normalize_name(name);
+}
+
+}  // namespace
+
+Requirement Requirement::parse(std::string_view text) {
+  Scanner in(trim(text), "requirement");
+  Requirement requirement;
+  requirement.name = scan_name(in, "a project name");
+  requirement.extras = scan_extras(in);
+  in.skip_space();
+  const std::string context = "invalid requirement " + in_quotes(text);
+  if (in.accept("@")) {
+    in.skip_space();
+    requirement.url = in.take_while([](char c) { return static_cast<unsigned char>(c) > ' '; });
+    if (requirement.url.empty()) in.fail("a URL");
+  } else {
+    const bool parenthesised = in.accept("(");
+    const auto clauses = in.take_while([](char c) { return c != ';' && c != ')' && c != '\n' && c != '\r'; });
+    requirement.specifiers = with_context(context, [&] { return SpecifierSet::parse(clauses); });
+    if (parenthesised && !in.accept(")")) in.fail("')'");
+  }
+  in.skip_space();
+  if (in.accept(";")) {
+    requirement.marker = with_context(context, [&] { return Marker::parse(in.rest()); });
+  } else if (!in.at_end()) {
+    in.fail("';' or the end");
+  }
+  return requirement;
+}
+
+std::string Requirement::project() const {
+  return normalize_name(name);
+}
+
+std::string Requirement::to_string() const {
+  std::string text = name + (extras.empty() ? "" : "[" + join(extras, ",") + "]") + specifiers.to_string();
+  if (!url.empty()) text += " @ " + url + (marker ? " " : "");
+  return marker ? text + "; " + marker->to_string() : text;
+}
+
+std::vector<Requirement> requirements_of(const Metadata& metadata) {
+  std::vector<Requirement> requirements;
+  for (const std::string& text : metadata.get_all(requires_dist)) requirements.push_back(Requirement::parse(text));
+  return requirements;
+}
+
+void pin_requirement(Metadata& metadata, std::string_view name, const Version& version) {
+  const SpecifierSet pin{{{"==", version.to_string()}}};
+  bool required = false;
+  metadata.rewrite(requires_dist, [&](const std::string& text) {
+    if (!is_requirement_on(text, name)) return text;
+    Requirement requirement = Requirement::parse(text);
+    required |= requirement.may_apply({{"extra", ""}});
+    requirement.specifiers = pin;
+    requirement.url.clear();
+    return requirement.to_string();
+  });
+  if (!required) metadata.add(requires_dist, std::string(name) + pin.to_string());
+}
+
+size_t remove_requirement(Metadata& metadata, std::string_view name) {
+  size_t removed = 0;
+  metadata.rewrite(requires_dist, [&](const std::string& text) -> std::optional<std::string> {
+    if (!is_requirement_on(text, name)) return text;
+    ++removed;
+    return std::nullopt;
+  });
+  return removed;
+}
+
+}  // namespace wheelyard::packaging

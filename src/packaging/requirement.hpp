@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "packaging/marker.hpp"
+#include "packaging/metadata.hpp"
+#include "packaging/specifier.hpp"
+
+namespace wheelyard::packaging {
+
+// A PEP 508 requirement: name[extras] followed by specifiers or "@ url", then "; marker".
+struct Requirement {
+  std::string name;  // as written; see `project`
+  Strings extras;
+  SpecifierSet specifiers;
+  std::string url;
+  std::optional<Marker> marker;
+
+  static Requirement parse(std::string_view text);
+  // The normalised name.
+  std::string project() const;
+  // False only if the marker is sure not to hold.
+  bool may_apply(const MarkerEnvironment& environment) const { return !marker || marker->may_hold(environment); }
+  std::string to_string() const;
+};
+
+// The Requires-Dist fields.
+std::vector<Requirement> requirements_of(const Metadata& metadata);
+
+// Makes every requirement on `name` ask for exactly `version`, in place, keeping its extras and marker. One is added
+// if there is none, or if only extras ask for the project. Pass `version.without_local()` for a public pin.
+void pin_requirement(Metadata& metadata, std::string_view name, const Version& version);
+
+// Removes every requirement on `name`, and returns how many there were.
+size_t remove_requirement(Metadata& metadata, std::string_view name);
+
+}  // namespace wheelyard::packaging
