@@ -1,0 +1,56 @@
+#include "report/record.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace wheelyard::report {
+namespace {
+
+int badness(const StepRecord& step) {
+  switch (step.state) {
+    case State::passed:
+      return 0;
+    case State::skipped:
+      return 1;
+    case State::blocked:
+      return 2;
+    case State::not_run:
+      return 3;
+    case State::interrupted:
+      return 5;
+    case State::failed:
+      return step.allowed_failure ? 4 : 6;
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::string_view name_of(State state) {
+  constexpr std::array<std::string_view, 6> names{"passed", "failed", "skipped", "blocked", "not-run", "interrupted"};
+  return names.at(static_cast<size_t>(state));
+}
+
+std::string StepRecord::title() const {
+  return name.empty() ? stage : stage + ":" + name;
+}
+
+bool RunRecord::succeeded() const {
+  return !interrupted && std::ranges::none_of(steps, [](const StepRecord& step) {
+    return step.state == State::failed && !step.allowed_failure;
+  });
+}
+
+CellOutcome outcome_of(const RunRecord& record, const CellRecord& cell) {
+  CellOutcome outcome;
+  bool has_steps = false;
+  for (const StepRecord& step : record.steps) {
+    if (step.cell != cell.id) continue;
+    has_steps = true;
+    if (badness(step) > (outcome.step ? badness(*outcome.step) : 0)) outcome = {step.state, &step};
+  }
+  if (!has_steps) outcome.state = State::skipped;
+  return outcome;
+}
+
+}  // namespace wheelyard::report

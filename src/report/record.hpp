@@ -1,0 +1,194 @@
+#pragma once
+
+// What one `wheelyard run` did, as plain data. docs/formats.md describes its JSON form.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace wheelyard::report {
+
+inline constexpr int record_format = 1;
+
+enum class State {
+  passed,
+  failed,
+  skipped,      // it cannot run here: another system, absent hardware
+  blocked,      // a step that it needs did not pass
+  not_run,      // the run stopped before it
+  interrupted,  // it was running at Ctrl-C
+};
+
+std::string_view name_of(State state);
+
+// One thing that the link check found.
+struct Finding {
+  std::string severity;  // "error" or "warning"
+  std::string text;      // may have several lines
+};
+
+struct ProbeResult {
+  std::string name;
+  std::string command;
+  bool passed = false;
+  std::string output;
+};
+
+struct CompilerCacheUse {
+  std::string tool;
+  uint64_t hits = 0;
+  uint64_t misses = 0;
+};
+
+// What upstream did since the last green lock.
+struct UpstreamRange {
+  std::string package;
+  std::string url;
+  std::string good;  // a commit or a version
+  std::string bad;
+};
+
+struct StepRecord {
+  std::string id;     // unique in a run, as in "cp312-manylinux_x86_64/torch/build"
+  std::string stage;  // build, repair, check, test, conda or publish
+  std::string cell;
+  std::string package;  // empty for a step of the whole cell
+  std::string name;     // of a named test or a destination
+  Strings after;        // the ids of the steps that it waited for
+
+  State state = State::not_run;
+  bool allowed_failure = false;  // it failed, and the stack file allows that
+  // Where the result came from if the work was not done: "cache", "shared-cache", "cell" (another cell built it),
+  // "handoff" (an earlier stage's run) or "source" (the source is a wheel).
+  std::string reused;
+  Strings reasons;  // why it ran, or why it did not
+
+  int64_t started_ms = 0;  // since 1970, UTC; 0 if it never started
+  double seconds = 0;
+  double saved_seconds = 0;  // what the work once took, less what reusing it took; negative if the cache cost time
+  unsigned jobs = 0;
+
+  std::string log;  // relative to the stack file's folder, as all paths here
+  std::string error;
+  std::string hint;
+  Strings excerpt;          // the lines of the log that matter
+  Strings compiler_errors;  // distinct
+  std::vector<Finding> findings;
+  std::vector<UpstreamRange> upstream;
+  Strings warnings;
+  std::string replay;
+  Strings artifacts;
+  Strings outputs;  // conda packages made, files published
+
+  std::vector<ProbeResult> probes;
+  std::map<std::string, std::string> environment;  // "python", "compiler", "image"
+  Strings installed;                               // "name==version"
+  std::optional<CompilerCacheUse> compiler_cache;
+
+  // The stage with the step's name, if it has one: "test:a100".
+  std::string title() const;
+};
+
+struct BundledLibrary {
+  std::string name;  // in the wheel
+  std::string source;
+  std::string sha256;
+
+  bool operator==(const BundledLibrary&) const = default;
+};
+
+struct WheelRecord {
+  std::string package;
+  Strings cells;  // those that use it; the first built it
+  std::string file;
+  std::string distribution;
+  std::string version;
+  std::string tag;
+  uint64_t size = 0;
+  std::string sha256;
+  std::string commit;
+  Strings requirements;
+  std::vector<BundledLibrary> bundled;
+  Strings changes;  // the inputs that changed since the wheel was last built
+  Strings listed;   // its paths in the wheelhouse; none if it did not pass
+};
+
+struct SourceRecord {
+  std::string package;
+  std::string kind;      // path, git, sdist or wheel
+  std::string location;  // without credentials
+  std::string ref;
+  std::string revision;  // a commit, or a SHA-256 of the content
+};
+
+struct CellRecord {
+  std::string id;
+  std::string platform;
+  std::string python;
+  std::string variant;
+  std::string skipped;  // why the cell cannot run on this machine, if so
+};
+
+struct ImageRecord {
+  std::string name;
+  std::string digest;
+  std::string pull;  // the command that fetches it, if a registry has it
+};
+
+struct InstallLine {
+  std::string variant;
+  std::string command;
+};
+
+struct RunRecord {
+  std::string program_version;
+  std::string stack_file;
+  std::string command;
+  std::string host;  // as in "linux x86_64"
+  std::string channel;
+  std::string date;  // of the lock: YYYYMMDD
+  std::string lock;  // the lock's SHA-256; records with the same one belong to one run
+  Strings stages;
+  unsigned jobs = 0;
+  int64_t started_ms = 0;
+  double seconds = 0;
+  bool interrupted = false;
+
+  std::vector<SourceRecord> sources;
+  std::vector<ImageRecord> images;
+  std::vector<CellRecord> cells;
+  std::vector<StepRecord> steps;  // each after those that it waited for
+  std::vector<WheelRecord> wheels;
+  std::vector<InstallLine> install;
+
+  // No step failed, allowed failures aside, and the run was not interrupted.
+  bool succeeded() const;
+};
+
+struct CellOutcome {
+  State state = State::passed;
+  // The step that decided a state other than `passed`; null for a cell that was skipped as a whole.
+  const StepRecord* step = nullptr;
+};
+
+// The worst state among the cell's steps. A failure that is not allowed outranks one that is.
+CellOutcome outcome_of(const RunRecord& record, const CellRecord& cell);
+
+std::string to_json_text(const RunRecord& record);
+// Refuses a newer format; `what` names the file in errors.
+RunRecord parse_record(std::string_view text, std::string_view what);
+RunRecord read_record(const fs::path& path);
+
+// One step or wheel alone, for handing it to the run of a later stage.
+std::string to_json_text(const StepRecord& step);
+std::string to_json_text(const WheelRecord& wheel);
+StepRecord parse_step(std::string_view text, std::string_view what);
+WheelRecord parse_wheel(std::string_view text, std::string_view what);
+
+}  // namespace wheelyard::report
