@@ -1,0 +1,59 @@
+#pragma once
+
+// Running other programs. Safe to call from many threads at once.
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/file.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+
+namespace wheelyard {
+
+using Variables = std::map<std::string, std::string>;
+
+// The variables of this process.
+Variables current_variables();
+// `base` with the variables of `over` added or replaced.
+Variables overlay(Variables base, const Variables& over);
+
+// The executable `name` in the folders of `search_path`, by default this process's PATH. A name with a slash is a path.
+std::optional<fs::path> find_program(const std::string& name, const std::optional<std::string>& search_path = {});
+
+struct Process {
+  Strings argv;                             // the program is looked up on the PATH of `variables`
+  std::optional<Variables> variables;       // all of them; by default this process's
+  fs::path folder;                          // by default the current one
+  std::string input;                        // standard input
+  Log* log = nullptr;                       // gets both outputs; without it they are captured
+  bool capture = false;                     // captures standard output even with a log
+  std::chrono::milliseconds time_limit{0};  // 0: none
+  bool is_cleanup = false;                  // runs to its end even after Ctrl-C
+};
+
+struct ProcessResult {
+  int exit_code = 0;  // 128 plus the signal, if one ended it
+  bool timed_out = false;
+  std::string out;  // empty if it went to the log
+  std::string err;  // the last 64 KB; with a log and no capture, of both outputs
+
+  bool ok() const { return exit_code == 0 && !timed_out; }
+  // "exited with code 2", "was killed by signal 9 (Killed)" or "ran past its time limit".
+  std::string ending() const;
+};
+
+// Runs a program in a session of its own, away from the terminal. When it ends, runs past its limit or Ctrl-C comes,
+// all that it started is stopped too. Throws if it cannot be started, and Interrupted after Ctrl-C.
+ProcessResult run_process(const Process& process);
+// The same, but a failure throws an Error that quotes its last messages. Returns the captured standard output.
+std::string run_checked(const Process& process, const std::string& hint = {});
+// Hands the terminal to a program, such as a shell, and returns its exit code. Uses argv, variables and folder.
+int run_interactive(const Process& process);
+
+// The words as a line for a POSIX shell.
+std::string command_line(const Strings& argv);
+
+}  // namespace wheelyard
