@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace wheelyard {
+
+// An http or https URL. Parts keep their percent-encoding.
+struct Url {
+  std::string scheme;
+  std::string credentials;  // "user:password", or empty
+  std::string host;         // with the port, unless that is the scheme's own
+  std::string path;         // starts with "/"
+  std::string query;        // without the "?"
+  std::string fragment;
+
+  static Url parse(std::string_view text);
+  // Where a link on this page leads. The credentials stay only while the origin does.
+  Url resolve(std::string_view link) const;
+
+  std::string origin() const { return scheme + "://" + host; }
+  bool is_loopback() const;
+  // What to request. Without the fragment, and unless asked for, without the credentials.
+  std::string to_string(bool with_credentials = false) const;
+};
+
+std::string percent_decode(std::string_view text);
+// Any text that may be a URL, without its credentials and query, which may hold secrets.
+std::string redact_url(std::string_view text);
+
+}  // namespace wheelyard
