@@ -65,7 +65,7 @@ struct StepRecord {
   State state = State::not_run;
   bool allowed_failure = false;  // it failed, and the stack file allows that
   // Where the result came from if the work was not done: "cache", "shared-cache", "cell" (another cell built it),
-  // "handoff" (an earlier stage's run) or "source" (the source is a wheel).
+  // "handover" (an earlier stage's run) or "source" (the source is a wheel).
   std::string reused;
   Strings reasons;  // why it ran, or why it did not
 

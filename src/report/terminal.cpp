@@ -1,0 +1,210 @@
+#include "report/terminal.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "report/log_digest.hpp"
+
+namespace wheelyard::report {
+namespace {
+
+using console::Stream;
+using console::Style;
+
+size_t visible_width(std::string_view text) {
+  return std::ranges::count_if(plain_line(text), [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
+Style style_of(State state, bool allowed) {
+  if (state == State::passed) return Style::green;
+  return state == State::failed && !allowed ? Style::red : Style::yellow;
+}
+
+std::string state_words(State state, bool allowed) {
+  return replace_all(name_of(state), "-", " ") + (allowed ? " (allowed)" : "");
+}
+
+std::string reuse_words(const std::string& reused) {
+  if (reused == "cache") return "cached";
+  if (reused == "shared-cache") return "fetched";
+  return reused == "source" ? "taken" : "reused";
+}
+
+void append_block(std::string& text, const std::string& heading, const Strings& lines, std::string_view indent) {
+  if (lines.empty()) return;
+  if (!heading.empty()) text += fmt::format("\n  {}", heading);
+  for (const std::string& entry : lines) {
+    for (const std::string& line : split_lines(entry)) text += fmt::format("\n{}{}", indent, line);
+  }
+}
+
+// The steps of each cell, so that a large matrix is not searched once per cell and package.
+using StepsByCell = std::map<std::string_view, std::vector<const StepRecord*>>;
+
+std::string state_among(const std::vector<const StepRecord*>& steps, const std::string& package) {
+  const StepRecord* build = nullptr;
+  const StepRecord* trouble = nullptr;
+  bool any = false;
+  for (const StepRecord* step : steps) {
+    if (step->package != package) continue;
+    any = true;
+    if (step->stage == "build") build = step;
+    const bool worse = !trouble || (step->state == State::failed && trouble->state != State::failed);
+    if (step->state != State::passed && worse) trouble = step;
+  }
+  if (!any) return "";
+  if (!trouble) return !build ? "passed" : build->reused.empty() ? "built" : reuse_words(build->reused);
+  const std::string words = state_words(trouble->state, false);
+  return trouble == build && trouble->state != State::failed ? words : trouble->title() + " " + words;
+}
+
+std::string cell_table(const RunRecord& record) {
+  StepsByCell steps;
+  for (const StepRecord& step : record.steps) steps[step.cell].push_back(&step);
+  const Strings packages = packages_of(record);
+  Strings heading{"cell"};
+  heading.insert(heading.end(), packages.begin(), packages.end());
+  heading.emplace_back("result");
+  for (std::string& word : heading) word = console::styled(word, Style::bold, Stream::out);
+
+  std::vector<Strings> rows{heading};
+  for (const CellRecord& cell : record.cells) {
+    Strings& row = rows.emplace_back(Strings{cell.id});
+    for (const std::string& package : packages) {
+      const std::string state = state_among(steps[cell.id], package);
+      row.push_back(state.empty() ? "-" : state);
+    }
+    const auto [state, step] = outcome_of(record, cell);
+    const bool allowed = step && step->allowed_failure;
+    const std::string why = state != State::skipped ? "" : step ? join(step->reasons, "; ") : cell.skipped;
+    row.push_back(console::styled(state_words(state, allowed), style_of(state, allowed), Stream::out) +
+                  (step && step->package.empty() && state == State::failed ? " at " + step->title() : "") +
+                  (why.empty() ? "" : ": " + why));
+  }
+  return format_table(rows);
+}
+
+}  // namespace
+
+std::string human_duration(double seconds) {
+  const auto whole = static_cast<int64_t>(seconds);
+  if (seconds < 10) return fmt::format("{:.1f}s", seconds);
+  if (whole < 60) return fmt::format("{}s", whole);
+  if (whole < 3600) return fmt::format("{}m {:02}s", whole / 60, whole % 60);
+  return fmt::format("{}h {:02}m", whole / 3600, whole / 60 % 60);
+}
+
+std::string format_table(const std::vector<Strings>& rows) {
+  std::vector<size_t> widths;
+  for (const Strings& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], visible_width(row[i]));
+  }
+  std::string table;
+  for (const Strings& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) table += row[i] + std::string(widths[i] - visible_width(row[i]) + 2, ' ');
+    while (table.ends_with(' ')) table.pop_back();
+    table += '\n';
+  }
+  return table;
+}
+
+std::string step_label(const StepRecord& step) {
+  Strings words;
+  for (const std::string& word : {step.cell, step.package, step.title()}) {
+    if (!word.empty()) words.push_back(word);
+  }
+  return join(words, " ");
+}
+
+std::string step_line(const StepRecord& step) {
+  const bool reused = step.state == State::passed && !step.reused.empty();
+  const std::string word = reused ? reuse_words(step.reused) : state_words(step.state, false);
+  std::string line =
+      fmt::format("{} {}", console::styled(fmt::format("{:>7}", word), style_of(step.state, step.allowed_failure)),
+                  step_label(step));
+  if (step.started_ms != 0 && !reused) line += " in " + human_duration(step.seconds);
+  if (!step.reasons.empty()) line += console::styled(" (" + join(step.reasons, "; ") + ")", Style::dim);
+  return line;
+}
+
+std::string failure_text(const StepRecord& step, Stream stream) {
+  const std::string label = step.allowed_failure ? console::styled("allowed failure:", Style::yellow, stream)
+                                                 : console::styled("error:", Style::red, stream);
+  std::string text = fmt::format("{} {}: {}", label, step_label(step), step.error);
+  append_block(text, "", step.excerpt, "  | ");
+  append_block(text, count_of(step.compiler_errors.size(), "distinct compiler error") + ":", step.compiler_errors,
+               "    ");
+  for (const Finding& finding : step.findings) append_block(text, "", {finding.severity + ": " + finding.text}, "  ");
+  Strings ranges;
+  for (const UpstreamRange& range : step.upstream) {
+    ranges.push_back(fmt::format("{} {}..{} {}", range.package, range.good, range.bad, range.url));
+  }
+  append_block(text, "upstream changes since the last green lock:", ranges, "    ");
+  for (const std::string& artifact : step.artifacts) text += "\n  kept: " + artifact;
+  if (!step.log.empty()) text += "\n  log: " + step.log;
+  if (!step.replay.empty()) text += "\n  replay: " + step.replay;
+  if (!step.hint.empty()) text += fmt::format("\n{} {}", console::styled("hint:", Style::cyan, stream), step.hint);
+  return text;
+}
+
+std::string package_state(const RunRecord& record, const std::string& cell, const std::string& package) {
+  std::vector<const StepRecord*> steps;
+  for (const StepRecord& step : record.steps) {
+    if (step.cell == cell) steps.push_back(&step);
+  }
+  return state_among(steps, package);
+}
+
+Strings packages_of(const RunRecord& record) {
+  Strings packages;
+  for (const StepRecord& step : record.steps) {
+    if (!step.package.empty()) add_unique(packages, step.package);
+  }
+  return packages;
+}
+
+Strings cache_lines(const RunRecord& record) {
+  std::map<std::string, std::pair<uint64_t, double>> reuse;
+  std::map<std::string, CompilerCacheUse> compilers;
+  for (const StepRecord& step : record.steps) {
+    if (step.reused.ends_with("cache")) {
+      reuse[step.reused].first += step.stage == "build" ? 1 : 0;
+      reuse[step.reused].second += step.saved_seconds;
+    }
+    if (step.compiler_cache) {
+      compilers[step.compiler_cache->tool].hits += step.compiler_cache->hits;
+      compilers[step.compiler_cache->tool].misses += step.compiler_cache->misses;
+    }
+  }
+  Strings lines;
+  for (const auto& [cache, use] : reuse) {
+    lines.push_back(fmt::format("{}: {} reused, which {} {}", replace_all(cache, "-", " "),
+                                count_of(use.first, "build"), use.second < 0 ? "cost" : "saved",
+                                human_duration(std::abs(use.second))));
+  }
+  for (const auto& [tool, use] : compilers) {
+    const uint64_t total = use.hits + use.misses;
+    lines.push_back(total == 0 ? tool + ": no compilation went through it"
+                               : fmt::format("{}: {} of {} hit ({}%)", tool, use.hits, count_of(total, "compilation"),
+                                             use.hits * 100 / total));
+  }
+  return lines;
+}
+
+std::string summary_text(const RunRecord& record) {
+  std::string text = record.cells.empty() ? "" : cell_table(record);
+  Strings notes = cache_lines(record);
+  for (const ImageRecord& image : record.images) {
+    notes.push_back(fmt::format("image: {}", image.pull.empty() ? image.name : image.pull));
+  }
+  if (!notes.empty()) text += "\n" + join(notes, "\n") + "\n";
+  if (!record.install.empty()) text += "\n";
+  for (const InstallLine& line : record.install) text += line.command + "\n";
+  return text;
+}
+
+}  // namespace wheelyard::report

@@ -1,0 +1,223 @@
+#include "run/wheel_cache.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "base/hash.hpp"
+#include "base/json.hpp"
+#include "base/system.hpp"
+
+namespace wheelyard::run {
+namespace {
+
+constexpr int entry_format = 1;
+
+std::optional<CacheEntry> read_entry(const fs::path& path) {
+  try {
+    return parse_entry(read_file(path));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+// Entries come and go while a folder is being listed, so no error here is one.
+std::vector<fs::path> children_of(const fs::path& folder) {
+  std::vector<fs::path> children;
+  std::error_code error;
+  for (fs::directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
+    children.push_back(it->path());
+  }
+  return children;
+}
+
+int64_t seconds_of(fs::file_time_type time) {
+  return std::chrono::duration_cast<std::chrono::seconds>(fs::file_time_type::clock::to_sys(time).time_since_epoch())
+      .count();
+}
+
+CacheEntry decode_entry(const Json& json) {
+  std::vector<Inputs::Part> parts;
+  for (const Json& part : json.at("inputs")) parts.push_back({part.at("name"), part.at("digest"), part.at("shown")});
+  CacheEntry entry{.slot = {json.at("stage"), json.at("package"), json.at("cell")},
+                   .inputs = Inputs(std::move(parts)),
+                   .file = json.at("file"),
+                   .sha256 = json.at("sha256"),
+                   .size = json.at("size"),
+                   .seconds = json.at("seconds"),
+                   .version = json.at("version"),
+                   .needs_build_tree = json.at("needs_build_tree"),
+                   .warnings = json.at("warnings")};
+  for (const Json& library : json.at("bundled")) {
+    entry.bundled.push_back({library.at("name"), library.at("source"), library.at("sha256")});
+  }
+  return entry;
+}
+
+}  // namespace
+
+std::string format_entry(const CacheEntry& entry) {
+  Json inputs = Json::array();
+  for (const Inputs::Part& part : entry.inputs.parts()) {
+    inputs.push_back({{"name", part.name}, {"digest", part.digest}, {"shown", part.shown}});
+  }
+  Json bundled = Json::array();
+  for (const report::BundledLibrary& library : entry.bundled) {
+    bundled.push_back({{"name", library.name}, {"source", library.source}, {"sha256", library.sha256}});
+  }
+  const std::string body = dump_json({{"format", entry_format},
+                                      {"stage", entry.slot.stage},
+                                      {"package", entry.slot.package},
+                                      {"cell", entry.slot.cell},
+                                      {"file", entry.file},
+                                      {"sha256", entry.sha256},
+                                      {"size", entry.size},
+                                      {"seconds", entry.seconds},
+                                      {"version", entry.version},
+                                      {"inputs", inputs},
+                                      {"bundled", bundled},
+                                      {"needs_build_tree", entry.needs_build_tree},
+                                      {"warnings", entry.warnings}});
+  return sha256_hex(body) + "\n" + body;
+}
+
+std::optional<CacheEntry> parse_entry(std::string_view text) {
+  const size_t end = text.find('\n');
+  if (end == std::string_view::npos || text.substr(0, end) != sha256_hex(text.substr(end + 1))) return std::nullopt;
+  try {
+    return decode_json(text.substr(end + 1), "a cache entry", [](const Json& json) -> std::optional<CacheEntry> {
+      if (json.at("format") != entry_format) return std::nullopt;
+      CacheEntry entry = decode_entry(json);
+      const bool plain_name = entry.file.ends_with(".whl") && entry.file.find('/') == std::string::npos;
+      return plain_name && entry.inputs.unresolved().empty() ? std::optional(std::move(entry)) : std::nullopt;
+    });
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void link_or_copy(const fs::path& file, const fs::path& target) {
+  std::error_code error;
+  if (fs::equivalent(file, target, error)) return;
+  make_folders(target.parent_path());
+  fs::remove(target, error);
+  fs::create_hard_link(file, target, error);
+  if (error) write_file_atomic(target, InputFile(file));
+}
+
+fs::path cache_folder() {
+  if (const auto folder = get_env("WHEELYARD_CACHE_DIR")) return fs::absolute(*folder);
+  if (const auto folder = get_env("XDG_CACHE_HOME")) return fs::absolute(*folder) / "wheelyard";
+  if (const auto home = get_env("HOME")) return fs::absolute(*home) / ".cache" / "wheelyard";
+  throw Error("there is no folder for the cache, because HOME is not set", "set WHEELYARD_CACHE_DIR");
+}
+
+fs::path WheelCache::slot_file(const CacheSlot& slot) const {
+  return root_ / "latest" / fmt::format("{}.{}.{}", slot.package, slot.cell, slot.stage);
+}
+
+fs::path WheelCache::scratch_folder() const {
+  make_folders(root_ / "scratch");
+  return root_ / "scratch";
+}
+
+std::optional<CacheEntry> WheelCache::peek(const std::string& key) const {
+  auto entry = read_entry(entry_folder(key) / "entry");
+  std::error_code error;
+  if (!entry || entry->key() != key || fs::file_size(entry_folder(key) / entry->file, error) != entry->size) return {};
+  return entry;
+}
+
+std::optional<CacheEntry> WheelCache::fetch(const std::string& key, const fs::path& folder) const {
+  auto entry = peek(key);
+  if (!entry) return std::nullopt;
+  const fs::path wheel = folder / entry->file;
+  std::error_code ignored;
+  try {
+    link_or_copy(entry_folder(key) / entry->file, wheel);
+    if (file_sha256_hex(wheel) == entry->sha256) {
+      fs::last_write_time(entry_folder(key) / "entry", fs::file_time_type::clock::now(), ignored);
+      return entry;
+    }
+    fs::remove(wheel, ignored);
+    remove(key);
+  } catch (const Error&) {
+    fs::remove(wheel, ignored);
+  }
+  return std::nullopt;
+}
+
+void WheelCache::store(const CacheEntry& entry, const fs::path& wheel) const {
+  const std::string key = entry.key();
+  const TempDir scratch(scratch_folder());
+  const fs::path staged = scratch.path() / "new";
+  link_or_copy(wheel, staged / entry.file);
+  write_file_atomic(staged / "entry", format_entry(entry));
+  make_folders(root_ / "entries");
+  std::error_code error;
+  fs::rename(entry_folder(key), scratch.path() / "old", error);
+  fs::rename(staged, entry_folder(key), error);
+  // Losing a race is fine: the winner stored a wheel from the same inputs.
+  if (error && error != std::errc::directory_not_empty && error != std::errc::file_exists) {
+    throw os_error("cannot write " + entry_folder(key).string(), error.value());
+  }
+}
+
+std::optional<CacheEntry> WheelCache::latest(const CacheSlot& slot) const {
+  return read_entry(slot_file(slot));
+}
+
+void WheelCache::remember(const CacheSlot& slot, const CacheEntry& entry) const {
+  write_file_atomic(slot_file(slot), format_entry(entry));
+}
+
+std::vector<WheelCache::Listed> WheelCache::list() const {
+  std::vector<std::pair<fs::file_time_type, Listed>> found;
+  for (const fs::path& folder : children_of(root_ / "entries")) {
+    Listed listed{.key = folder.filename(), .entry = peek(folder.filename())};
+    std::error_code error;
+    for (const fs::path& file : children_of(folder)) {
+      const uint64_t size = fs::file_size(file, error);
+      if (!error) listed.size += size;
+    }
+    const auto time = fs::last_write_time(folder / "entry", error);
+    if (!error) listed.last_used = seconds_of(time);
+    found.emplace_back(time, std::move(listed));
+  }
+  std::ranges::sort(found, [](const auto& a, const auto& b) { return a.first > b.first; });
+  std::vector<Listed> entries;
+  entries.reserve(found.size());
+  for (auto& [time, listed] : found) entries.push_back(std::move(listed));
+  return entries;
+}
+
+void WheelCache::remove(const std::string& key) const {
+  const TempDir scratch(scratch_folder());
+  std::error_code error;
+  fs::rename(entry_folder(key), scratch.path() / "old", error);
+  if (error && error != std::errc::no_such_file_or_directory) {
+    throw os_error("cannot remove " + entry_folder(key).string(), error.value());
+  }
+}
+
+std::vector<WheelCache::Listed> WheelCache::trim(uint64_t max_size) const {
+  const auto abandoned = fs::file_time_type::clock::now() - std::chrono::hours(1);
+  for (const fs::path& folder : children_of(root_ / "scratch")) {
+    std::error_code error;
+    if (fs::last_write_time(folder, error) < abandoned && !error) fs::remove_all(folder, error);
+  }
+  std::vector<Listed> removed;
+  uint64_t kept = 0;
+  for (Listed& listed : list()) {
+    if (listed.entry && kept + listed.size <= max_size) {
+      kept += listed.size;
+    } else {
+      remove(listed.key);
+      removed.push_back(std::move(listed));
+    }
+  }
+  return removed;
+}
+
+}  // namespace wheelyard::run
