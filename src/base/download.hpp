@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/file.hpp"
+#include "base/log.hpp"
+
+namespace wheelyard {
+
+// How things are fetched, and where they are kept.
+struct FetchOptions {
+  fs::path cache;                              // wheelyard's cache folder
+  std::map<std::string, std::string> mirrors;  // a URL's prefix to what replaces it; the longest wins
+  unsigned retries = 3;
+  Log* log = nullptr;
+
+  std::string mirrored(const std::string& url) const;
+};
+
+struct Download {
+  fs::path path;  // it has the name that the URL gives it
+  std::string sha256;
+};
+
+// The file at a URL or path, checked against `sha256` unless that is empty. A remote one is kept under the cache's
+// downloads/, and with a checksum it is not fetched again.
+Download download(const std::string& location, const std::string& sha256, const FetchOptions& options);
+
+// The path that a plain path or a file: URL names; empty for any other URL.
+fs::path local_path_of(const std::string& location);
+std::string file_url(const fs::path& path);
+// The last part of a URL's path, decoded.
+std::string file_name_of(const std::string& location);
+std::string without_credentials(const std::string& url);
+
+}  // namespace wheelyard

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "environment/environment.hpp"
+
+namespace wheelyard::environment {
+
+struct StackWheel {
+  fs::path path;  // under Spec::work, or mounted
+  Strings extras;
+};
+
+// Installs into an environment, with uv if that is on its PATH and otherwise with pip.
+//
+// The stack's wheels are installed with the first requirements. They replace requirements of the same name, and an
+// installation that would put anything else in their place fails.
+class Installer {
+ public:
+  // `pins` are "name==version" lines, which hold for whatever gets installed.
+  Installer(Environment& environment, std::vector<StackWheel> wheels, Strings pins = {});
+
+  // Relative paths among the requirements are under `folder`.
+  void install(const Strings& requirements, const fs::path& folder = {});
+  // The same, but sdists are built against what is installed, not in isolation.
+  void install_after(const Strings& requirements, const fs::path& folder = {});
+  // Throws if a stack wheel is no longer what is installed: call it after scripts that may have installed things.
+  void check_stack_wheels() const;
+
+  Environment& environment() const { return environment_; }
+
+ private:
+  void install_lines(const Strings& requirements, const fs::path& folder, const Strings& flags);
+  void run_installer(const Strings& lines, const fs::path& folder, const Strings& flags);
+
+  Environment& environment_;
+  std::vector<StackWheel> wheels_;
+  Strings pins_;
+  std::map<fs::path, std::string> installed_records_;  // the RECORD of each stack wheel, once installed
+};
+
+// Normalised names to versions. It reads the folder, and runs nothing.
+std::map<std::string, std::string> installed_packages(const Environment& environment);
+
+}  // namespace wheelyard::environment

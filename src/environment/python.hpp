@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "environment/machine.hpp"
+
+namespace wheelyard::environment {
+
+struct Python {
+  std::string path;      // never that of a virtual environment or a shim
+  std::string name;      // as in the matrix: 3.12, 3.13t
+  std::string version;   // 3.12.1
+  std::string identity;  // version, ABI and build in one line, without a path: for cache keys
+};
+
+// The CPython `name` on the PATH of `variables`, else in /opt/python, pyenv, conda or uv.
+std::optional<Python> try_find_python(const Machine& machine, const Variables& variables, const std::string& name);
+// The same; the error lists the places searched and the versions seen.
+Python find_python(const Machine& machine, const Variables& variables, const std::string& name);
+// On this machine. The answer is remembered.
+Python find_host_python(const std::string& name);
+
+}  // namespace wheelyard::environment

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "base/process.hpp"
+
+namespace wheelyard::packaging {
+
+// Where packages are looked up. pip and uv ignore each other's settings and a container sees neither, so they are read
+// here once and handed to whichever installer runs.
+struct IndexSettings {
+  std::string index_url;  // empty for PyPI
+  Strings extra_index_urls;
+  Strings find_links;
+  Strings trusted_hosts;
+  std::string certificate;  // a file of trusted authorities
+  bool no_index = false;
+
+  // The indexes to ask, the main one first.
+  Strings indexes() const;
+};
+
+// The user's settings, from pip's and uv's configuration files and variables. Variables win over files, and then uv
+// over pip. `index_url` replaces the main index if given, and `extra_index_urls` are added.
+IndexSettings user_index_settings(const std::string& index_url = {}, const Strings& extra_index_urls = {});
+IndexSettings read_index_settings(const Variables& variables);
+
+}  // namespace wheelyard::packaging

@@ -1,0 +1,45 @@
+#pragma once
+
+// Sdists and wheels as sources.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/download.hpp"
+#include "packaging/index_settings.hpp"
+#include "packaging/target.hpp"
+
+namespace wheelyard::source {
+
+struct Distribution {
+  std::string url;  // without credentials
+  std::string filename;
+  std::string version;  // empty if the name does not tell
+  std::string sha256;
+};
+
+struct DistributionQuery {
+  enum class Kind { sdist, wheel };
+
+  Kind kind = Kind::sdist;
+  std::string location;  // a requirement, an absolute path or a URL
+  std::string sha256;    // what the file must have; may be empty
+  packaging::Target target;
+  packaging::IndexSettings indexes;
+  bool prerelease = false;  // whether a pre-release may win over a final one
+};
+
+// The file that an installer would pick. It is downloaded only if nothing else tells its checksum.
+Distribution find_distribution(const DistributionQuery& query, const FetchOptions& options);
+// The best file of each version that matches a requirement, oldest first. A checksum may be empty.
+std::vector<Distribution> list_distributions(const DistributionQuery& query, const FetchOptions& options);
+// The file on this machine, checked. The credentials of an index are used for its host.
+fs::path fetch_distribution(const Distribution& distribution, const packaging::IndexSettings& indexes,
+                            const FetchOptions& options);
+
+// The commit that a wheel says it was built from, perhaps abbreviated: `git_version` in a package's version.py, as in
+// PyTorch's, setuptools-scm's `commit_id`, or a "git<sha>" or "g<sha>" label.
+std::optional<std::string> wheel_commit(const fs::path& wheel);
+
+}  // namespace wheelyard::source
