@@ -14,3 +14,7 @@ foreach(folder IN LISTS folders)
     add_test(NAME ${layer} COMMAND ${layer}_tests --gtest_brief=1)
   endif()
 endforeach()
+
+# The splice tests make and judge streams with the libraries themselves.
+find_package(ZLIB REQUIRED)
+target_link_libraries(zip_tests PRIVATE ZLIB::ZLIB PkgConfig::libdeflate)

@@ -1,0 +1,161 @@
+#include "zip/deflate.hpp"
+
+#include <libdeflate.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+
+namespace wheelyard::zip {
+namespace {
+
+// Deflate packs fields from the lowest bit of each byte up.
+class BitString {
+ public:
+  void put(uint32_t value, int width) {
+    for (int i = 0; i < width; ++i, ++bits_) {
+      if (bits_ % 8 == 0) bytes_ += '\0';
+      bytes_.back() = static_cast<char>(bytes_.back() | (((value >> i) & 1) << (bits_ % 8)));
+    }
+  }
+  unsigned phase() const { return bits_ % 8; }
+  const std::string& bytes() const { return bytes_; }
+
+ private:
+  std::string bytes_;
+  unsigned bits_ = 0;
+};
+
+// 10 bits that inflate to nothing.
+void put_empty_fixed_block(BitString& out) {
+  out.put(0b010, 3);
+  out.put(0, 7);
+}
+
+// 95 bits that inflate to nothing: the way to an odd phase. All three of its codes are complete, with two symbols of
+// one bit each, because some inflaters refuse any other kind (RFC 1951, section 3.2.7).
+void put_empty_dynamic_block(BitString& out) {
+  out.put(0b100, 3);
+  out.put(0, 5);   // 257 literal and length codes
+  out.put(1, 5);   // 2 distance codes
+  out.put(15, 4);  // 19 code-length codes, of which "length 1" (coded 0) and "11 to 138 zeros" (coded 1) are used
+  for (const int symbol : {16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15}) {
+    out.put(symbol == 1 || symbol == 18 ? 1 : 0, 3);
+  }
+  out.put(0, 1);  // literal 0
+  for (const int zeros : {138, 117}) {
+    out.put(1, 1);
+    out.put(zeros - 11, 7);
+  }
+  out.put(0, 3);  // end of block, and the two distances
+  out.put(1, 1);  // the block's only symbol: its end
+}
+
+// Empty blocks that end `phase` bits into a byte. Copied blocks keep their phase, since stored ones are padded by it.
+std::string lead_in(unsigned phase) {
+  BitString out;
+  if (phase % 2 == 1) put_empty_dynamic_block(out);
+  while (out.phase() != phase) put_empty_fixed_block(out);
+  return out.bytes();
+}
+
+// The `phase` used bits of a part's last byte, then an empty stored block, which pads to a byte boundary.
+std::string lead_out(char last_byte, unsigned phase) {
+  BitString out;
+  out.put(static_cast<uint8_t>(last_byte), static_cast<int>(phase));
+  out.put(0, 3);
+  return out.bytes() + std::string("\0\0\xff\xff", 4);
+}
+
+struct FinalBlock {
+  uint64_t first_bit;
+  uint64_t end_bit;
+};
+
+// libdeflate does not tell where its blocks are, so this inflates them again, which also proves the part right.
+FinalBlock find_final_block(const ByteSource& stream, std::string_view content) {
+  constexpr size_t longest_block = 320'000;  // libdeflate aims for at most 300,000 bytes
+  std::array<char, 64 << 10> buffer;
+  Checkpoint start;
+  // The fast engine gets near the end; only zlib can be trusted to stop at every block.
+  for (Engine engine = content.size() > 2 * longest_block ? fastest_engine() : Engine::zlib;;) {
+    const auto inflater = make_inflater(stream, start, engine);
+    uint64_t offset = start.offset;
+    for (size_t count = buffer.size(); count == buffer.size(); offset += count) {
+      if (engine == Engine::zlib || offset + longest_block + buffer.size() >= content.size()) {
+        inflater->stop_at_block_end();
+      }
+      count = inflater->read(buffer);
+      if (content.substr(offset, count) != std::string_view(buffer.data(), count)) {
+        throw Error("newly compressed data does not inflate to its content", "check this machine's libdeflate");
+      }
+    }
+    if (!inflater->reached_final_block()) {
+      const size_t window = std::min<uint64_t>(offset, window_size);
+      start = {inflater->end_bit(), offset, std::string(content.substr(offset - window, window))};
+    } else if (engine == Engine::zlib) {
+      return {start.bit, inflater->end_bit()};
+    }
+    engine = Engine::zlib;
+  }
+}
+
+libdeflate_compressor* compressor_for(int level) {
+  using Owner = std::unique_ptr<libdeflate_compressor, decltype([](auto* c) { libdeflate_free_compressor(c); })>;
+  thread_local std::array<Owner, 10> compressors;
+  Owner& compressor = compressors.at(level);
+  if (!compressor) compressor.reset(libdeflate_alloc_compressor(level));
+  if (!compressor) throw std::bad_alloc();
+  return compressor.get();
+}
+
+}  // namespace
+
+uint32_t update_crc(uint32_t crc, std::string_view bytes) {
+  return bytes.empty() ? crc : libdeflate_crc32(crc, bytes.data(), bytes.size());
+}
+
+std::optional<std::string> inflate_whole(std::string_view compressed, size_t size) {
+  thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> decompressor(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!decompressor) throw std::bad_alloc();
+  std::string content(size, '\0');
+  size_t used = 0;
+  const libdeflate_result result = libdeflate_deflate_decompress_ex(
+      decompressor.get(), compressed.data(), compressed.size(), content.data(), size, &used, nullptr);
+  if (result != LIBDEFLATE_SUCCESS || used != compressed.size()) return std::nullopt;
+  return content;
+}
+
+std::string deflate_part(std::string_view content, int level, bool last) {
+  libdeflate_compressor* compressor = compressor_for(level);
+  std::string part(libdeflate_deflate_compress_bound(compressor, content.size()), '\0');
+  part.resize(libdeflate_deflate_compress(compressor, content.data(), content.size(), part.data(), part.size()));
+  if (part.empty()) throw Error("libdeflate could not compress");
+  if (last) return part;
+
+  const FinalBlock block = find_final_block(MemorySource(part), content);
+  char& header = part[block.first_bit / 8];
+  header = static_cast<char>(header & ~(1 << (block.first_bit % 8)));
+  if (block.end_bit % 8 != 0) part.replace(part.size() - 1, 1, lead_out(part.back(), block.end_bit % 8));
+  return part;
+}
+
+void copy_part(const ByteSource& stream, uint64_t first_bit, std::optional<uint64_t> end_bit, const Consumer& consume) {
+  uint64_t offset = first_bit / 8;
+  if (const unsigned phase = first_bit % 8; phase != 0) {
+    std::string head = lead_in(phase);
+    head.back() = static_cast<char>(head.back() | (stream.read(offset++, 1, "a deflate block")[0] & (0xff << phase)));
+    consume(head);
+  }
+  const uint64_t end = end_bit ? *end_bit / 8 : stream.size();
+  for (std::string piece; offset < end; offset += piece.size()) {
+    piece.resize(std::min<uint64_t>(256 << 10, end - offset));
+    stream.read_into(offset, piece);
+    consume(piece);
+  }
+  if (end_bit && *end_bit % 8 != 0) consume(lead_out(stream.read(end, 1, "a deflate block")[0], *end_bit % 8));
+}
+
+}  // namespace wheelyard::zip

@@ -1,0 +1,188 @@
+#include "zip/directory.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace wheelyard::zip {
+namespace {
+
+constexpr uint64_t max_members = 500'000;
+constexpr uint64_t max_directory_size = 128 << 20;
+constexpr uint64_t max_total_size = uint64_t{256} << 30;
+// Content beyond `always_allowed_size` may be at most `max_expansion` times the archive.
+constexpr uint64_t always_allowed_size = uint64_t{8} << 30;
+constexpr uint64_t max_expansion = 100;
+constexpr uint64_t max_deflate_ratio = 1032;  // 258 bytes from two bits
+
+struct DirectoryPlace {
+  uint64_t count;
+  uint64_t size;
+  uint64_t offset;
+};
+
+DirectoryPlace read_end64(const ByteSource& file, uint64_t offset) {
+  const std::string bytes = file.read(offset, 56, "the ZIP64 end record");
+  ByteCursor record(bytes, "the ZIP64 end record");
+  if (record.u32() != end64_signature) throw Error(fmt::format("there is no ZIP64 end record at offset {:#x}", offset));
+  record.take(28);
+  return {record.u64(), record.u64(), record.u64()};
+}
+
+DirectoryPlace find_directory(const ByteSource& file) {
+  constexpr uint64_t end_size = 22;
+  constexpr uint64_t locator_size = 20;
+  const uint64_t tail_size = std::min(file.size(), locator_size + end_size + 0xffff);
+  const std::string tail = file.read(file.size() - tail_size, tail_size, "the end of the archive");
+  const size_t at =
+      tail_size < end_size ? std::string::npos : tail.rfind(encode_uint(end_signature, 4), tail_size - end_size);
+  if (at == std::string::npos) throw Error("it is not a zip archive, or it was cut short: it has no end record");
+
+  if (at >= locator_size) {
+    ByteCursor locator(std::string_view(tail).substr(at - locator_size), "the ZIP64 locator");
+    if (locator.u32() == locator64_signature && locator.u32() == 0) return read_end64(file, locator.u64());
+  }
+  ByteCursor record(std::string_view(tail).substr(at + 4), "the end record");
+  if (record.u32() != 0) throw Error("it is one part of an archive that spans several files");
+  record.u16();
+  return {record.u16(), record.u32(), record.u32()};
+}
+
+void read_zip64_extra(std::string_view extra, Entry& entry) {
+  for (ByteCursor fields(extra, "an extra field"); fields.remaining() >= 4;) {
+    const uint16_t id = fields.u16();
+    ByteCursor values(fields.take(fields.u16()), "the ZIP64 extra field");
+    if (id != zip64_extra_id) continue;
+    for (uint64_t* value : {&entry.size, &entry.compressed_size, &entry.header_offset}) {
+      if (*value == in_zip64) *value = values.u64();
+    }
+    return;
+  }
+}
+
+void check_name(const std::string& name) {
+  if (name.empty()) throw Error("a member has no name");
+  if (std::ranges::any_of(name, [](unsigned char c) { return c < 0x20 || c == 0x7f; })) {
+    throw Error(fmt::format("the name of member {} holds a control character", percent_encode(name, "/ ")));
+  }
+  // Windows reads a backslash as a separator and "C:" as a root.
+  const std::string path = replace_all(name, "\\", "/");
+  if (path.starts_with('/') || (path.size() > 1 && path[1] == ':') ||
+      ("/" + path + "/").find("/../") != std::string::npos) {
+    throw Error(fmt::format("member {} has a path that leaves the archive", name));
+  }
+}
+
+void check_sizes(const Entry& entry) {
+  const bool possible = entry.method == Method::stored ? entry.size == entry.compressed_size
+                                                       : entry.size / max_deflate_ratio <= entry.compressed_size;
+  if (!possible) {
+    throw Error(fmt::format("it declares {} bytes, which its {} bytes in the archive cannot hold", entry.size,
+                            entry.compressed_size));
+  }
+}
+
+Entry read_entry(ByteCursor& directory) {
+  if (directory.u32() != central_header_signature) {
+    throw Error(fmt::format("the central directory is damaged at its byte {}", directory.offset() - 4));
+  }
+  Entry entry;
+  const bool from_unix = directory.u16() >> 8 == unix_system;
+  directory.u16();  // the version needed
+  const bool encrypted = (directory.u16() & 1) != 0;
+  const uint16_t method = directory.u16();
+  entry.dos_time = directory.u32();
+  entry.crc = directory.u32();
+  entry.compressed_size = directory.u32();
+  entry.size = directory.u32();
+  const uint16_t name_size = directory.u16();
+  const uint16_t extra_size = directory.u16();
+  const uint16_t comment_size = directory.u16();
+  directory.take(4);  // the disk and the internal attributes
+  const unsigned mode = (directory.u32() >> 16) & 0777;
+  entry.header_offset = directory.u32();
+  entry.name = decode_name(directory.take(name_size));
+  check_name(entry.name);
+  entry.mode = mode != 0 && (from_unix || (mode & 0400) != 0) ? mode : entry.is_folder() ? 0755 : 0644;
+  with_context(entry.name, [&] {
+    read_zip64_extra(directory.take(extra_size), entry);
+    directory.take(comment_size);
+    if (encrypted) throw Error("it is encrypted");
+    entry.method = static_cast<Method>(method);
+    if (entry.method != Method::stored && entry.method != Method::deflated) {
+      throw Error(fmt::format("it uses compression method {}; only deflate and none are supported", method));
+    }
+    check_sizes(entry);
+  });
+  return entry;
+}
+
+// Gives each entry its limit, and refuses entries that share bytes.
+void check_overlaps(std::vector<Entry>& entries, uint64_t directory_offset) {
+  std::vector<Entry*> from_last;
+  from_last.reserve(entries.size());
+  for (Entry& entry : entries) from_last.push_back(&entry);
+  std::ranges::stable_sort(from_last, std::greater(), &Entry::header_offset);
+  const Entry* next = nullptr;
+  for (Entry* entry : from_last) {
+    entry->limit = next != nullptr ? next->header_offset : directory_offset;
+    if (checked_add(checked_add(entry->header_offset, local_header_size), entry->compressed_size) > entry->limit) {
+      throw Error(
+          fmt::format("member {} overlaps {}", entry->name, next != nullptr ? next->name : "the central directory"));
+    }
+    next = entry;
+  }
+}
+
+void check_expansion(const std::vector<Entry>& entries, uint64_t archive_size) {
+  uint64_t total = 0;
+  for (const Entry& entry : entries) total = checked_add(total, entry.size);
+  const uint64_t limit = std::clamp(archive_size * max_expansion, always_allowed_size, max_total_size);
+  if (total > limit) {
+    throw Error(fmt::format("it would expand to {}, and the limit for an archive of {} is {}", human_size(total),
+                            human_size(archive_size), human_size(limit)));
+  }
+}
+
+}  // namespace
+
+std::string decode_name(std::string_view raw) {
+  if (is_utf8(raw)) return std::string(raw);
+  constexpr std::u16string_view upper_half =
+      u"ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜ¢£¥₧ƒáíóúñÑªº¿⌐¬½¼¡«»░▒▓│┤╡╢╖╕╣║╗╝╜╛┐"
+      u"└┴┬├─┼╞╟╚╔╩╦╠═╬╧╨╤╥╙╘╒╓╫╪┘┌█▄▌▐▀αßΓπΣσµτΦΘΩδ∞φε∩≡±≥≤⌠⌡÷≈°∙·√ⁿ²■\u00a0";
+  static_assert(upper_half.size() == 128);
+  std::string name;
+  for (const unsigned char byte : raw) {
+    const unsigned code = byte < 0x80 ? byte : upper_half[byte - 0x80];
+    if (code >= 0x800) name += static_cast<char>(0xe0 | code >> 12);
+    if (code >= 0x80) name += static_cast<char>(code >= 0x800 ? 0x80 | (code >> 6 & 0x3f) : 0xc0 | code >> 6);
+    name += static_cast<char>(code >= 0x80 ? 0x80 | (code & 0x3f) : code);
+  }
+  return name;
+}
+
+std::vector<Entry> read_directory(const ByteSource& file) {
+  const DirectoryPlace place = find_directory(file);
+  if (place.count > max_members || place.size > max_directory_size) {
+    throw Error(fmt::format("it lists {} members in {}; the limits are {} and {}", place.count, human_size(place.size),
+                            max_members, human_size(max_directory_size)));
+  }
+  const std::string bytes = file.read(place.offset, place.size, "the central directory");
+  std::vector<Entry> entries;
+  for (ByteCursor directory(bytes, "the central directory");
+       directory.remaining() > 0 && entries.size() <= max_members;) {
+    entries.push_back(read_entry(directory));
+  }
+  if (entries.size() != place.count) {
+    throw Error(fmt::format("it declares {} members but lists {}", place.count, entries.size()));
+  }
+  check_overlaps(entries, place.offset);
+  check_expansion(entries, file.size());
+  return entries;
+}
+
+}  // namespace wheelyard::zip

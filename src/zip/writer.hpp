@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+
+#include "base/file.hpp"
+#include "base/hash.hpp"
+#include "zip/archive.hpp"
+#include "zip/splice.hpp"
+
+namespace wheelyard::zip {
+
+// The zip form of a time in seconds since 1970, UTC, held to the years that the format has: 1980 to 2107.
+uint32_t to_dos_time(int64_t seconds);
+
+struct Header {
+  std::string name;
+  unsigned mode = 0644;
+  uint32_t dos_time = to_dos_time(0);
+};
+
+struct WriterOptions {
+  int level = 6;
+  unsigned threads = 0;                    // one per core
+  std::function<void(uint64_t)> progress;  // called with each amount of content written
+};
+
+// Writes an archive, with ZIP64 records where they are needed. Members are queued, then compressed on all cores and
+// written in the order given. The bytes do not depend on the number of threads. Each `add` returns the member's number.
+class Writer {
+ public:
+  explicit Writer(AtomicFile& out, WriterOptions options = {}) : out_(out), options_(std::move(options)) {}
+
+  size_t add_folder(const Header& header);
+  size_t add(const Header& header, std::shared_ptr<const ByteSource> content, Method method = Method::deflated);
+  // Copies the compressed bytes of a member that has been verified. The archive must outlive the next flush.
+  size_t add_copy(const Header& header, const Archive& archive, const Entry& entry);
+  // Writes the patched content, compressing only around the edits.
+  size_t add_spliced(const Header& header, std::shared_ptr<const IndexedStream> stream, Patch patch);
+
+  // Writes all that is queued.
+  void flush();
+  // After a flush: the SHA-256 of a member that was not copied, and the size of any.
+  const std::string& sha256_of(size_t member) const { return members_[member].sha256; }
+  uint64_t size_of(size_t member) const { return members_[member].entry.size; }
+  // Flushes, and writes the central directory. The caller commits the file.
+  void finish();
+
+ private:
+  struct Member {
+    Entry entry;
+    std::string sha256;
+    // Until it is written:
+    std::function<std::shared_ptr<const ByteSource>()> open_raw;
+    std::shared_ptr<const ByteSource> content;
+    std::shared_ptr<const IndexedStream> stream;
+    std::vector<Piece> pieces;
+  };
+
+  Member& queue(const Header& header, Method method, uint64_t size);
+  void write_copy(Member& member);
+  void write_piece(Member& member, size_t index, std::string_view content, std::string_view compressed);
+
+  AtomicFile& out_;
+  WriterOptions options_;
+  std::deque<Member> members_;
+  size_t flushed_ = 0;
+  // Of the member being written:
+  Hasher hasher_;
+  uint64_t data_offset_ = 0;
+};
+
+}  // namespace wheelyard::zip
