@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/json_fwd.hpp"
+#include "packaging/requirement.hpp"
+#include "packaging/tag.hpp"
+
+namespace wheelyard::publish {
+
+using Requirements = std::vector<packaging::Requirement>;
+
+// What an index knows of one wheel: enough to write its link and to follow its pins without opening it.
+struct IndexFile {
+  std::string name;
+  packaging::WheelName wheel;
+  std::string sha256;
+  uint64_t size = 0;
+  std::string metadata_sha256;
+  std::string requires_python;
+  std::shared_ptr<const Requirements> requirements = std::make_shared<Requirements>();
+  int64_t upload_time = 0;
+  std::optional<std::string> yanked;  // the reason, which may be empty
+  std::string origin;                 // the id of the lock that it was built from; in a wheelhouse, its owner
+
+  // The serials of the changes that listed it, unlisted it, listed it again...
+  std::vector<uint64_t> listings;
+  int64_t unlisted_time = 0;
+  bool deleted = false;  // the entry stays, so that the name is never used again
+
+  bool is_listed() const { return listings.size() % 2 == 1; }
+  bool was_listed_at(uint64_t serial) const;
+};
+
+// A project's files by rising version, then name.
+using Files = std::vector<IndexFile>;
+// By normalised name.
+using Projects = std::map<std::string, Files>;
+
+void sort_files(Files& files);
+// Keeps the order.
+void insert_file(Files& files, IndexFile file);
+const IndexFile* find_file(const Files& files, const std::string& name);
+IndexFile* find_file(Files& files, const std::string& name);
+bool any_listed(const Files& files);
+
+// The stored form, with its format version. `what` names the text in errors.
+std::string format_files(const Files& files);
+Files parse_files(std::string_view text, std::string_view what);
+
+// A stored document in a format that this program is too old to read. Nothing may replace or repair such a one.
+class NewerFormat : public Error {
+ public:
+  using Error::Error;
+};
+void check_format(const Json& document, uint64_t newest_known, std::string_view what);
+
+}  // namespace wheelyard::publish

@@ -1,0 +1,253 @@
+#include "publish/pins.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "publish/target.hpp"
+
+namespace wheelyard::publish {
+namespace {
+
+using packaging::Requirement;
+
+bool is_pin(const Requirement& requirement) {
+  return requirement.specifiers.is_exact();
+}
+
+// The listed files that match a pin, newest first.
+std::vector<const IndexFile*> matching_files(const Requirement& pin, const Files& files) {
+  std::vector<const IndexFile*> matches;
+  const auto exact = std::ranges::find_if(pin.specifiers.clauses, &packaging::Specifier::is_exact);
+  const auto version = packaging::Version::try_parse(exact->operand);
+  if (!version) return matches;
+  // Local versions sort right after their public one, so the matches are adjacent.
+  auto at = std::ranges::lower_bound(files, *version, {}, [](const IndexFile& f) -> auto& { return f.wheel.version; });
+  for (; at != files.end() && at->wheel.version.without_local() == version->without_local(); ++at) {
+    if (at->is_listed() && pin.specifiers.contains(at->wheel.version)) matches.push_back(&*at);
+  }
+  std::ranges::reverse(matches);
+  return matches;
+}
+
+// A search for one wheel per pinned project, on one target.
+class PinSolver {
+ public:
+  PinSolver(const Target& target, const Lookup& lookup)
+      : target_(target), environment_(target.environment()), lookup_(lookup) {}
+
+  std::optional<std::string> fault_of(const IndexFile& root) {
+    Choices choices;
+    choices.chosen[root.wheel.project()] = &root;
+    demand(choices, root, {});
+    return solve(std::move(choices)) ? std::nullopt : std::optional(fault_);
+  }
+
+ private:
+  struct Demand {
+    const IndexFile* by;
+    const Requirement* requirement;
+    bool operator==(const Demand&) const = default;
+  };
+  struct Choices {
+    std::map<std::string, const IndexFile*> chosen;
+    std::vector<Demand> demands;
+    size_t met = 0;
+  };
+
+  void demand(Choices& choices, const IndexFile& file, Strings extras) {
+    extras.emplace_back();
+    for (const std::string& extra : extras) {
+      environment_["extra"] = extra;
+      for (const Requirement& requirement : *file.requirements) {
+        const Demand wanted{&file, &requirement};
+        if (requirement.may_apply(environment_) && !contains(choices.demands, wanted))
+          choices.demands.push_back(wanted);
+      }
+    }
+  }
+
+  bool solve(Choices choices) {
+    while (choices.met < choices.demands.size()) {
+      const Demand next = choices.demands[choices.met++];
+      const std::string project = next.requirement->project();
+      if (const auto chosen = choices.chosen.find(project); chosen != choices.chosen.end()) {
+        if (!agrees(next, *chosen->second)) return false;
+        if (!next.requirement->extras.empty()) demand(choices, *chosen->second, next.requirement->extras);
+      } else if (const Files* files = is_pin(*next.requirement) ? lookup_(project) : nullptr) {
+        return choose(choices, next, *files);
+      }
+    }
+    return true;
+  }
+
+  bool choose(const Choices& choices, const Demand& pin, const Files& files) {
+    const std::string project = pin.requirement->project();
+    const std::vector<const IndexFile*> matches = matching_files(*pin.requirement, files);
+    for (const IndexFile* candidate : matches) {
+      if (!target_.installs(*candidate)) continue;
+      if (++steps_ > most_steps) return fail(pin, "but the search for a set that installs grew too large");
+      const auto admits = [&](const Demand& earlier) {
+        return earlier.requirement->project() != project || agrees(earlier, *candidate);
+      };
+      if (!std::all_of(choices.demands.begin(), choices.demands.begin() + choices.met, admits)) continue;
+      Choices extended = choices;
+      extended.chosen[project] = candidate;
+      demand(extended, *candidate, pin.requirement->extras);
+      if (solve(std::move(extended))) return true;
+    }
+    return fail(pin,
+                matches.empty() ? "but no such version is listed" : "but that has no wheel for " + target_.to_string());
+  }
+
+  bool agrees(const Demand& wanted, const IndexFile& file) {
+    return wanted.requirement->specifiers.contains(file.wheel.version) ||
+           fail(wanted, "but the pins lead to " + file.name);
+  }
+
+  // The first fault is the deepest, which is the cause of the others.
+  bool fail(const Demand& wanted, const std::string& why) {
+    const Requirement& requirement = *wanted.requirement;
+    if (fault_.empty()) {
+      fault_ = fmt::format("{} requires {}{}, {}", wanted.by->name, requirement.name,
+                           requirement.specifiers.to_string(), why);
+    }
+    return false;
+  }
+
+  static constexpr size_t most_steps = 1000;
+  const Target& target_;
+  packaging::MarkerEnvironment environment_;
+  const Lookup& lookup_;
+  size_t steps_ = 0;
+  std::string fault_;
+};
+
+// Each pin that applies anywhere in the group must apply on a target where everything resolves.
+std::optional<std::string> fault_in_group(const IndexFile& file, std::vector<const Requirement*> pins,
+                                          const std::vector<Target>& group, const Lookup& lookup) {
+  std::map<const Requirement*, std::string> faults;
+  for (const Target& target : group) {
+    if (pins.empty()) break;
+    const auto environment = target.environment();
+    const auto applies = [&](const Requirement* pin) { return pin->may_apply(environment); };
+    if (std::ranges::none_of(pins, applies)) continue;
+    if (const auto fault = PinSolver(target, lookup).fault_of(file)) {
+      for (const Requirement* pin : pins) {
+        if (applies(pin)) faults.emplace(pin, *fault);
+      }
+    } else {
+      std::erase_if(pins, applies);
+    }
+  }
+  for (const Requirement* pin : pins) {
+    if (faults.contains(pin)) return faults[pin];
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Lookup lookup_in(const Projects& projects) {
+  return [&projects](const std::string& project) {
+    const auto found = projects.find(project);
+    return found == projects.end() || found->second.empty() ? nullptr : &found->second;
+  };
+}
+
+std::optional<std::string> unresolved_pin(const IndexFile& file, const Lookup& lookup) {
+  std::vector<const Requirement*> pins;
+  for (const Requirement& requirement : *file.requirements) {
+    if (is_pin(requirement) && requirement.may_apply({{"extra", ""}}) && lookup(requirement.project()) != nullptr) {
+      pins.push_back(&requirement);
+    }
+  }
+  if (pins.empty()) return std::nullopt;
+  for (const std::vector<Target>& group : target_groups(file)) {
+    if (auto fault = fault_in_group(file, pins, group, lookup)) return fault;
+  }
+  return std::nullopt;
+}
+
+std::vector<const IndexFile*> pinned_files(const IndexFile& file, const Lookup& lookup) {
+  std::vector<const IndexFile*> pinned;
+  std::vector<Target> targets;
+  for (const Requirement& requirement : *file.requirements) {
+    const Files* files = is_pin(requirement) ? lookup(requirement.project()) : nullptr;
+    if (files == nullptr) continue;
+    if (targets.empty()) {
+      for (const auto& group : target_groups(file)) targets.insert(targets.end(), group.begin(), group.end());
+    }
+    for (const IndexFile* candidate : matching_files(requirement, *files)) {
+      const auto wants_it = [&](const Target& target) {
+        if (!target.installs(*candidate)) return false;
+        auto environment = target.environment();
+        environment.erase("extra");
+        return requirement.may_apply(environment);
+      };
+      if (std::ranges::any_of(targets, wants_it)) pinned.push_back(candidate);
+    }
+  }
+  return pinned;
+}
+
+std::set<const IndexFile*> with_pinned_files(std::vector<const IndexFile*> files, const Lookup& lookup) {
+  std::set<const IndexFile*> reached(files.begin(), files.end());
+  while (!files.empty()) {
+    const IndexFile* file = files.back();
+    files.pop_back();
+    for (const IndexFile* pinned : pinned_files(*file, lookup)) {
+      if (reached.insert(pinned).second) files.push_back(pinned);
+    }
+  }
+  return reached;
+}
+
+std::vector<Strings> dependency_waves(const std::map<std::string, Dependencies>& graph) {
+  std::set<std::string> left;
+  for (const auto& [name, dependencies] : graph) left.insert(name);
+  const auto ready = [&](bool heed_loose) {
+    Strings wave;
+    for (const std::string& name : left) {
+      const auto waits = [&](const std::string& other) { return other != name && left.contains(other); };
+      const Dependencies& needs = graph.at(name);
+      if (std::ranges::none_of(needs.pinned, waits) && !(heed_loose && std::ranges::any_of(needs.loose, waits))) {
+        wave.push_back(name);
+      }
+    }
+    return wave;
+  };
+  // All that are left wait for a pin, so some lie on a cycle that waits for nothing else: the smallest closed set.
+  const auto innermost_cycle = [&] {
+    Strings smallest;
+    for (const std::string& name : left) {
+      Strings reached = {name};
+      for (size_t i = 0; i < reached.size(); ++i) {
+        for (const std::string& next : graph.at(reached[i]).pinned) {
+          if (left.contains(next)) add_unique(reached, next);
+        }
+      }
+      if (smallest.empty() || reached.size() < smallest.size()) smallest = reached;
+    }
+    return smallest;
+  };
+  std::vector<Strings> waves;
+  while (!left.empty()) {
+    Strings wave = ready(true);
+    if (wave.empty()) wave = ready(false);
+    if (wave.empty()) wave = innermost_cycle();
+    for (const std::string& name : wave) left.erase(name);
+    waves.push_back(std::move(wave));
+  }
+  return waves;
+}
+
+void add_to_graph(std::map<std::string, Dependencies>& graph, const IndexFile& file) {
+  Dependencies& needs = graph[file.wheel.project()];
+  for (const Requirement& requirement : *file.requirements) {
+    const bool binds = is_pin(requirement) && requirement.may_apply({{"extra", ""}});
+    (binds ? needs.pinned : needs.loose).insert(requirement.project());
+  }
+}
+
+}  // namespace wheelyard::publish

@@ -1,0 +1,40 @@
+#pragma once
+
+// Whether the wheels of an index install together. Only exact pins are followed, and only onto projects that the index
+// has or once had: anything else is the business of another index.
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "publish/index_file.hpp"
+
+namespace wheelyard::publish {
+
+// A project's files, listed or not; null if the index never had it. The files must stay where they are.
+using Lookup = std::function<const Files*(const std::string& project)>;
+Lookup lookup_in(const Projects& projects);
+
+// Why the listed wheels cannot satisfy the pins of `file`, and theirs in turn, on some Python and platform that it is
+// for; nothing if they can.
+std::optional<std::string> unresolved_pin(const IndexFile& file, const Lookup& lookup);
+
+// Every listed wheel that a pin of `file` may install, whatever the extras.
+std::vector<const IndexFile*> pinned_files(const IndexFile& file, const Lookup& lookup);
+// `files` and all that they pin, directly or not.
+std::set<const IndexFile*> with_pinned_files(std::vector<const IndexFile*> files, const Lookup& lookup);
+
+// A directed graph over names.
+struct Dependencies {
+  std::set<std::string> pinned;
+  std::set<std::string> loose;
+};
+// The names in waves, each of which depends only on earlier ones. A cycle is broken at its loose requirements; one made
+// of pins shares a wave.
+std::vector<Strings> dependency_waves(const std::map<std::string, Dependencies>& graph);
+// Adds the file's project, and what it requires.
+void add_to_graph(std::map<std::string, Dependencies>& graph, const IndexFile& file);
+
+}  // namespace wheelyard::publish

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "base/file.hpp"
+#include "publish/index_file.hpp"
+
+namespace wheelyard::publish {
+
+// A wheel on this machine.
+struct WheelFile {
+  fs::path path;
+  IndexFile entry;       // not yet listed
+  std::string metadata;  // the bytes of METADATA
+};
+
+// Hashes the wheel and reads its metadata.
+WheelFile describe_wheel(const fs::path& path);
+
+// Likewise, and throws if the wheel is malformed or its tags are false. That reads every member.
+WheelFile examine_wheel(const fs::path& path);
+
+}  // namespace wheelyard::publish
