@@ -50,6 +50,10 @@ Requirement Requirement::parse(std::string_view text) {
   } else {
     const bool parenthesised = in.accept("(");
     const auto clauses = in.take_while([](char c) { return c != ';' && c != ')' && c != '\n' && c != '\r'; });
+    const Strings parts = split(trim(clauses), ',');
+    for (size_t i = 0; i + 1 < parts.size(); ++i) {
+      if (trim(parts[i]).empty()) in.fail("a version specifier before each comma");
+    }
     requirement.specifiers = with_context(context, [&] { return SpecifierSet::parse(clauses); });
     if (parenthesised && !in.accept(")")) in.fail("')'");
   }
