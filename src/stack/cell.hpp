@@ -26,6 +26,7 @@ struct Cell {
 // Throws a UsageError for a Python or a platform that no identifier can name.
 Cell make_cell(std::string_view python, std::string_view platform, std::string_view variant = {});
 
+const Strings& known_platforms();
 // The platform of this machine, as in manylinux_x86_64.
 std::string host_platform();
 

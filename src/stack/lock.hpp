@@ -34,7 +34,8 @@ struct Lock {
   bool operator==(const Lock&) const = default;
 };
 
-// The package and its request; for a wheel from an index, also the Python and platform.
+// The package and its request; for a wheel from an index, also the Python and platform; for a pin beside the stack
+// file, also what the pin holds.
 std::string source_key(const Settings& package, const Cell& cell);
 
 std::string format_lock(const Lock& lock);
@@ -43,6 +44,11 @@ Lock parse_lock(std::string_view text, std::string_view what);
 Lock read_lock(const fs::path& path);
 // The SHA-256 of its bytes, in hex.
 std::string lock_id(const Lock& lock);
+
+// The keys of the sources that the stack asks for in these cells, and that the lock lacks.
+Strings unlocked_sources(const Lock& lock, const Stack& stack, const std::vector<Cell>& cells);
+// Drops the sources of these packages, and of all whose pins they hold. Returns the names of them all.
+Strings unlock_packages(Lock& lock, const Stack& stack, Strings packages);
 
 // Throws a UsageError if the stack file now asks for a source that the lock does not hold, in any of these cells.
 // The packages in `unlocked` are to be looked up afresh, and are not checked.

@@ -18,7 +18,7 @@ namespace wheelyard::stack {
 namespace fs = std::filesystem;
 
 using StringMap = std::map<std::string, std::string>;
-using Variables = std::map<std::string, Template>;
+using TemplateMap = std::map<std::string, Template>;
 
 // "PATH" or "PACKAGE:PATH".
 struct PackagePath {
@@ -77,7 +77,7 @@ struct Step {
   Strings container_options;  // more arguments for `docker run`
   Templates setup;            // scripts; as root in a container
   Templates activate;         // paths
-  Variables env;              // "$NAME" and "${NAME}" in a value are left for the environment to expand
+  TemplateMap env;              // "$NAME" and "${NAME}" in a value are left for the environment to expand
   Templates requirements;     // the key `requires`
   Templates requirements_files;
   Template command;      // script
@@ -92,7 +92,7 @@ struct Step {
 struct Build : Step {
   Template before;  // script, run in the source before the build
   Template output;  // with `command`: the glob of the wheel, relative to the source; "{out}/*.whl" unless set
-  Variables config_settings;
+  TemplateMap config_settings;
   std::string compiler_cache = "none";  // none, ccache, sccache
 };
 

@@ -1,0 +1,99 @@
+#include "cli/stack_options.hpp"
+
+#include "base/console.hpp"
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "stack/source_spec.hpp"
+
+namespace wheelyard::cli {
+namespace {
+
+// The command line's choices on top of earlier ones. Repeating a lock's own changes nothing.
+stack::Choices with_flags(stack::Choices choices, const StackOptions& options, const fs::path& root) {
+  if (options.channel) choices.channel = *options.channel;
+  const auto append = [](Strings& list, const Strings& more) {
+    if (list != more) list.insert(list.end(), more.begin(), more.end());
+  };
+  Strings sources;
+  for (const std::string& source : options.sources) {
+    sources.push_back(stack::rebase_source_choice(source, fs::current_path(), root));
+  }
+  append(choices.sets, options.sets);
+  append(choices.sources, sources);
+  return choices;
+}
+
+fs::path stack_root(const fs::path& file) {
+  std::error_code ignored;
+  const fs::path path = fs::absolute(fs::is_directory(file, ignored) ? file / "wheelyard.toml" : file);
+  return path.lexically_normal().parent_path();
+}
+
+stack::Lock find_lock(const StackOptions& options, const LastGreen& last_green) {
+  if (*options.lock != "last-green") {
+    stack::Lock lock = stack::read_lock(*options.lock);
+    if (options.channel && *options.channel != lock.choices.channel) {
+      throw UsageError(*options.lock + " is for the channel " + lock.choices.channel + ", not " + *options.channel,
+                       "leave out --channel, or make a new lock with `wheelyard lock --channel " + *options.channel + "`");
+    }
+    return lock;
+  }
+  if (!last_green) throw UsageError("this command cannot look up last-green", "name a lock file");
+  const stack::Stack plain = stack::load_stack(options.file, with_flags({}, options, stack_root(options.file)));
+  return stack::parse_lock(last_green(plain, plain.select(options.only)), "the last green lock");
+}
+
+// Drops from the lock what is to be looked up afresh, and checks the rest.
+void fit_lock(OpenedStack& opened, const StackOptions& options) {
+  stack::Lock& lock = *opened.lock;
+  Strings fresh;
+  if (opened.stack.choices.sources != lock.choices.sources) {
+    for (const std::string& source : options.sources) add_unique(fresh, source.substr(0, source.find('=')));
+  }
+  // The last green lock is older than the stack file, so a change that moves a source is no error.
+  if (*options.lock == "last-green") {
+    for (const std::string& key : stack::unlocked_sources(lock, opened.stack, opened.cells)) {
+      const std::string package = key.substr(0, key.find(':'));
+      if (!contains(fresh, package)) console::message("the last green lock lacks '" + key + "', so it is looked up");
+      add_unique(fresh, package);
+    }
+  }
+  stack::check_lock_fits(lock, opened.stack, opened.cells, stack::unlock_packages(lock, opened.stack, fresh));
+  lock.choices = opened.stack.choices;
+}
+
+}  // namespace
+
+void add_file_option(Command& command, std::string& file) {
+  command.option("-f,--file", file, "The stack file (default: wheelyard.toml)").value_name("FILE");
+}
+
+void add_stack_options(Command& command, StackOptions& options) {
+  add_file_option(command, options.file);
+  command.option("--only", options.only, "Only the cells that match, as in 'cp312-*'").value_name("GLOB");
+  command.option("--package", options.packages, "Only this package, and what it needs").value_name("NAME");
+  command.option("--set", options.sets, "Set any key of the stack file, dotted").value_name("KEY=VALUE");
+  command.option("--source", options.sources, "Another source: REF, URL@REF, a path, pinned or wheel[:REQUIREMENT]")
+      .value_name("NAME=SPEC");
+  command.option("--channel", options.channel, "The channel (default: dev)").choices({"dev", "nightly", "release"});
+  command.option("--lock", options.lock, "Use the inputs that a lock froze").value_name("FILE|last-green");
+  command.option("-j,--jobs", options.jobs, "The cores to use (default: all)").value_name("N");
+}
+
+OpenedStack open_stack(const StackOptions& options, const LastGreen& last_green) {
+  OpenedStack opened;
+  if (options.lock) opened.lock = find_lock(options, last_green);
+  const stack::Choices earlier = opened.lock ? opened.lock->choices : stack::Choices();
+  opened.stack = stack::load_stack(options.file, with_flags(earlier, options, stack_root(options.file)));
+  for (const std::string& warning : opened.stack.warnings) console::warning(warning);
+  opened.cells = opened.stack.select(options.only);
+  for (const std::string& package : options.packages) {
+    with_context("--package", [&] { opened.stack.require_package(package); });
+    add_unique(opened.packages, package);
+  }
+  if (opened.lock) fit_lock(opened, options);
+  opened.jobs = options.jobs != 0 ? options.jobs : core_count();
+  return opened;
+}
+
+}  // namespace wheelyard::cli

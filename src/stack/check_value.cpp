@@ -1,0 +1,221 @@
+#include "stack/check_value.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "packaging/name.hpp"
+#include "packaging/requirement.hpp"
+#include "packaging/version.hpp"
+#include "stack/assign.hpp"
+#include "stack/suggest.hpp"
+
+namespace wheelyard::stack {
+namespace {
+
+void require(bool holds, const std::string& text, const std::string& what, const std::string& hint) {
+  if (!holds) throw UsageError("'" + text + "' is not " + what, hint);
+}
+
+void require_known_package(const std::string& name, const Strings& packages) {
+  require(contains(packages, name), name, "a package of this stack", suggest(name, packages, "packages"));
+}
+
+void require_inner_path(const std::string& text) {
+  require(!text.starts_with('/') && !contains(split(text, '/'), ".."), text, "a path inside the source",
+          "write it from the source's top folder, without '..'");
+}
+
+bool is_variable_name(const std::string& text) {
+  return !text.empty() && !std::isdigit(static_cast<unsigned char>(text[0])) &&
+         std::ranges::all_of(text, [](unsigned char c) { return std::isalnum(c) || c == '_'; });
+}
+
+bool is_cron(const std::string& text) {
+  Strings fields = split(text, ' ');
+  std::erase(fields, "");
+  return fields.size() == 5 &&
+         std::ranges::all_of(text, [](unsigned char c) { return std::isalnum(c) || contains(" *,-/", c); });
+}
+
+void check_form(Form form, const std::string& text, const Strings& packages) {
+  switch (form) {
+    case Form::any:
+      break;
+    case Form::python:
+      make_cell(text, "win32");
+      break;
+    case Form::platform:
+      make_cell("3.12", text);
+      break;
+    case Form::name:
+      require(packaging::is_valid_name(text), text, "a valid name", "use letters and digits, with - _ or . between");
+      break;
+    case Form::variable:
+      require(is_variable_name(text), text, "the name of a variable", "use letters, digits and _");
+      break;
+    case Form::package:
+      require_known_package(text, packages);
+      break;
+    case Form::package_path:
+      if (const PackagePath where = parse_package_path(text); !where.package.empty()) {
+        require_known_package(where.package, packages);
+        require(!where.path.empty(), text, "PACKAGE:PATH", "put a path after the colon");
+        require_inner_path(where.path);
+      }
+      break;
+    case Form::inner_path:
+      require_inner_path(text);
+      break;
+    case Form::selector:
+      require(!Selector({text}).patterns().empty(), text, "a selector", "write a pattern such as \"cp312-*\"");
+      break;
+    case Form::requirement:
+      packaging::Requirement::parse(text);
+      break;
+    case Form::version:
+      packaging::Version::parse(text);
+      break;
+    case Form::label:
+      require(packaging::Version::try_parse("0+" + text).has_value(), text, "a local version label",
+              "use letters, digits and dots, without the +");
+      break;
+    case Form::sha256:
+      require(text.size() == 64 && text.find_first_not_of("0123456789abcdefABCDEF") == text.npos, text, "a SHA-256",
+              "write the 64 hex digits that sha256sum prints");
+      break;
+    case Form::mount:
+      require(parse_mount(text).has_value(), text, "a mount", "write HOST, HOST:/TARGET or HOST:/TARGET:ro");
+      break;
+    case Form::cron:
+      require(is_cron(text), text, "a time in cron's notation", "write five fields, as in \"30 2 * * *\"");
+      break;
+  }
+}
+
+// Returns the text with a plausible value for each placeholder, so that its form can be checked.
+std::string check_placeholders(const Key& key, const std::string& text, const Strings& packages) {
+  if (key.fill == Fill::none || text.find('{') == text.npos) return text;
+  const Strings allowed = placeholders_of(key.fill);
+  Placeholders samples;
+  for (const std::string& name : Template(text).names()) {
+    samples[name] = "1";
+    const size_t colon = name.find(':');
+    const std::string family = colon == name.npos ? name : name.substr(0, colon + 1);
+    if (contains(allowed, family)) {
+      if (colon != name.npos) require_known_package(name.substr(colon + 1), packages);
+      continue;
+    }
+    if (contains(placeholders_of(Fill::wheel), family) || family == "installer") {
+      throw UsageError("the placeholder {" + name + "} has no value in this key",
+                       "it takes {" + replace_all(join(allowed, "}, {"), "source:", "source:NAME") + "}");
+    }
+    const auto near = nearest(name, allowed);
+    throw UsageError("unknown placeholder {" + name + "}",
+                     (near ? "did you mean {" + *near + (near->ends_with(':') ? "NAME" : "") + "}? For" : "for") +
+                         " the text itself, double the braces: {{" + name + "}}");
+  }
+  return Template(text).text(samples);
+}
+
+class ValueChecker {
+ public:
+  ValueChecker(const Key& key, const std::string& written, const Strings& packages)
+      : key_(key), written_(written), packages_(packages) {}
+
+  void check(const Node& value) const {
+    switch (key_.type) {
+      case Type::boolean:
+        if (value.kind != Node::Kind::boolean) fail(value, "must be true or false", "write it without quotes");
+        break;
+      case Type::integer:
+        if (value.kind != Node::Kind::integer || value.integer < 0 || value.integer > key_.most) {
+          fail(value, "must be a whole number from 0 to " + std::to_string(key_.most), "write it without quotes");
+        }
+        break;
+      case Type::duration:
+        if (value.kind != Node::Kind::string || !parse_duration(value.text)) {
+          fail(value, "must be a duration with its unit", R"(write it as in "45s", "90m", "1h30m" or "none")");
+        }
+        break;
+      case Type::size:
+        if (value.kind != Node::Kind::string || !parse_size(value.text)) {
+          fail(value, "must be a size with its unit", R"(write it as in "500MB" or "20GiB")");
+        }
+        break;
+      case Type::string:
+        // An empty string takes back what an earlier layer set.
+        check_string(value, value.text.empty() && key_.choices.empty() ? Form::any : key_.form);
+        break;
+      case Type::table:
+        check_table(value);
+        break;
+      default:
+        check_list(value);
+    }
+  }
+
+ private:
+  [[noreturn]] void fail(const Node& value, const std::string& why, const std::string& hint) const {
+    throw value.origin.error(written_ + " " + why, hint);
+  }
+
+  template <class Body>
+  void at(const Node& value, Body&& body) const {
+    try {
+      body();
+    } catch (const Error& error) {
+      throw value.origin.error(written_ + ": " + error.what(), error.hint());
+    }
+  }
+
+  void check_string(const Node& value, Form form) const {
+    if (value.kind == Node::Kind::array) fail(value, "takes a string here, not a list", "remove the brackets");
+    if (value.kind == Node::Kind::table) fail(value, "takes a string here, not a table", "a name with dots is quoted");
+    if (value.kind != Node::Kind::string) {
+      fail(value, "takes text, and " + value.text + " is not quoted", "quote it: \"" + value.text + "\"");
+    }
+    at(value, [&] {
+      require(!contains(value.text, '\0'), "\\u0000", "allowed in text", "remove it");
+      if (!key_.choices.empty()) {
+        require(contains(key_.choices, value.text), value.text, "one of " + join(key_.choices, ", "),
+                suggest(value.text, key_.choices, "choices"));
+      }
+      check_form(form, check_placeholders(key_, value.text, packages_), packages_);
+    });
+  }
+
+  void check_list(const Node& value) const {
+    if (value.kind == Node::Kind::table) fail(value, "takes a list, not a table", R"(write it as in ["a", "b"])");
+    const auto check_item = [&](const Node& item) {
+      check_string(item, key_.form);
+      if (item.text.empty()) fail(item, "holds an empty string", "an empty list is written []");
+    };
+    if (value.kind != Node::Kind::array) return check_item(value);
+    std::ranges::for_each(value.children, check_item);
+  }
+
+  void check_table(const Node& value) const {
+    if (value.kind != Node::Kind::table) fail(value, "takes a table", R"(write it as in { NAME = "value" })");
+    for (const Node& entry : value.children) {
+      at(entry, [&] { check_form(key_.form, entry.key, packages_); });
+      check_string(entry, Form::any);
+    }
+  }
+
+  const Key& key_;
+  const std::string& written_;
+  const Strings& packages_;
+};
+
+}  // namespace
+
+void check_value(const Key& key, const Node& value, const std::string& written, const Strings& packages) {
+  ValueChecker(key, written, packages).check(value);
+}
+
+void check_name(const std::string& name, const std::string& what, const Origin& origin) {
+  if (packaging::is_valid_name(name) && name.size() <= 100) return;
+  throw origin.error("'" + name + "' is not a valid name for " + what, "use letters and digits, with - _ or . between");
+}
+
+}  // namespace wheelyard::stack

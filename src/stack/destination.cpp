@@ -1,0 +1,29 @@
+#include "stack/destination.hpp"
+
+#include <algorithm>
+
+namespace wheelyard::stack {
+namespace {
+
+std::optional<std::string> unmet_condition(const std::string& what, const Strings& globs, const std::string& actual) {
+  if (globs.empty()) return std::nullopt;
+  const std::string wanted = "'" + join(globs, "' or '") + "'";
+  if (actual.empty()) return "this run has no " + what + ", and it must be " + wanted;
+  if (std::ranges::any_of(globs, [&](const std::string& glob) { return glob_match(glob, actual); })) return std::nullopt;
+  return "the " + what + " is '" + actual + "', not " + wanted;
+}
+
+}  // namespace
+
+std::optional<std::string> Conditions::unmet(const Occasion& occasion) const {
+  if (auto why = unmet_condition("channel", channel, occasion.channel)) return why;
+  if (auto why = unmet_condition("event", event, occasion.event)) return why;
+  Strings owners;
+  for (const std::string& name : owner) owners.push_back(to_lower(name));
+  if (auto why = unmet_condition("owner", owners, to_lower(occasion.owner))) return why;
+  // No run has both a branch and a tag, so with both conditions either will do.
+  if (!tag.empty() && (branch.empty() || !occasion.tag.empty())) return unmet_condition("tag", tag, occasion.tag);
+  return unmet_condition("branch", branch, occasion.branch);
+}
+
+}  // namespace wheelyard::stack

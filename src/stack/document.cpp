@@ -1,0 +1,146 @@
+#include "stack/document.hpp"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+namespace wheelyard::stack {
+namespace {
+
+class Converter {
+ public:
+  Converter(std::string_view text, Origin origin, bool count_lines)
+      : lines_(split(text, '\n')), origin_(std::move(origin)), count_lines_(count_lines) {}
+
+  Node convert(const toml::node& value) const {
+    Node node;
+    node.origin = at(value.source().begin);
+    if (const auto* table = value.as_table()) {
+      convert_members(*table, node);
+    } else if (const auto* array = value.as_array()) {
+      node.kind = Node::Kind::array;
+      for (const toml::node& element : *array) node.children.push_back(convert(element));
+    } else if (const auto* string = value.as_string()) {
+      node.kind = Node::Kind::string;
+      node.text = string->get();
+    } else {
+      node.kind = value.is_integer() ? Node::Kind::integer : value.is_boolean() ? Node::Kind::boolean : Node::Kind::other;
+      node.integer = value.is_integer() ? value.as_integer()->get() : 0;
+      node.boolean = value.is_boolean() && value.as_boolean()->get();
+      node.text = written(value.source().begin);
+    }
+    return node;
+  }
+
+ private:
+  Origin at(toml::source_position position) const { return {origin_.name, count_lines_ ? position.line : 0}; }
+
+  // toml++ sorts a table by name, but the order of packages is the user's.
+  void convert_members(const toml::table& table, Node& node) const {
+    std::vector<std::pair<const toml::key*, const toml::node*>> members;
+    for (const auto& [key, value] : table) members.emplace_back(&key, &value);
+    std::ranges::sort(members, [](auto a, auto b) { return a.first->source().begin < b.first->source().begin; });
+    for (const auto& [key, value] : members) {
+      Node& member = node.children.emplace_back(convert(*value));
+      member.key = key->str();
+      member.origin = at(key->source().begin);
+    }
+  }
+
+  // The scalar that starts here: 3.10 has become 3.1 by now. Columns count code points.
+  std::string written(toml::source_position position) const {
+    if (position.line == 0 || position.line > lines_.size()) return {};
+    const std::string& line = lines_[position.line - 1];
+    size_t start = 0;
+    for (uint32_t column = 1; column < position.column && start < line.size(); ++column) {
+      ++start;
+      while (start < line.size() && (static_cast<uint8_t>(line[start]) & 0xc0) == 0x80) ++start;
+    }
+    return line.substr(start, line.find_first_of(" \t,]}#", start) - start);
+  }
+
+  Strings lines_;
+  Origin origin_;
+  bool count_lines_;
+};
+
+std::string syntax_hint(std::string_view line, std::string_view description) {
+  if (line.find("\xe2\x80\x9c") != line.npos || line.find("\xe2\x80\x98") != line.npos) {
+    return "the line has typographic quotes; write plain ones: \"text\"";
+  }
+  if (line.find("\xc2\xa0") != line.npos) return "the line has a no-break space; write a plain one";
+  if (description.find("escape") != line.npos || description.find("hex digit") != line.npos) {
+    return "text with backslashes goes in single quotes: 'C:\\folder'";
+  }
+  if (description.find("redefine") != line.npos || description.find("existing") != line.npos) {
+    return "a key or table is written once; for several overrides, write [[override]] before each";
+  }
+  if (description.find("inline table") != line.npos) return "an inline table { ... } stands on one line";
+  return "a stack file is TOML, in which all text is quoted, as in python = [\"3.12\"]";
+}
+
+void require_utf8(std::string_view text, const Origin& file) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || text.find('\0') != text.npos) {
+    throw file.error("the file is UTF-16 or binary, and TOML is UTF-8", "save it as UTF-8");
+  }
+  if (is_utf8(text)) return;
+  const Strings lines = split(text, '\n');
+  const auto bad = std::ranges::find_if_not(lines, is_utf8);
+  throw Origin{file.name, static_cast<uint32_t>(bad - lines.begin() + 1)}.error("this line is not UTF-8",
+                                                                                "save the file as UTF-8");
+}
+
+}  // namespace
+
+std::string Origin::to_string() const {
+  return (name ? *name : std::string()) + (line == 0 ? "" : ":" + std::to_string(line));
+}
+
+UsageError Origin::error(const std::string& message, std::string hint) const {
+  return UsageError(to_string() + ": " + message, std::move(hint));
+}
+
+const Node* Node::child(std::string_view name) const {
+  const auto found = std::ranges::find(children, name, &Node::key);
+  return found == children.end() ? nullptr : &*found;
+}
+
+Strings Node::strings() const {
+  if (kind == Kind::string) return {text};
+  Strings all;
+  all.reserve(children.size());
+  for (const Node& element : children) all.push_back(element.text);
+  return all;
+}
+
+Node parse_document(std::string_view text, const std::string& name) {
+  const Origin file{std::make_shared<const std::string>(name)};
+  require_utf8(text, file);
+  while (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  // A carriage return must not reach a shell through a multi-line string.
+  const std::string clean = replace_all(replace_all(replace_all(text, "\r\r\n", "\n"), "\r\n", "\n"), "\r", "\n");
+  try {
+    Node root = Converter(clean, file, true).convert(toml::parse(clean));
+    root.origin = file;
+    return root;
+  } catch (const toml::parse_error& error) {
+    const uint32_t number = error.source().begin.line;
+    const Strings lines = split(clean, '\n');
+    const std::string line = number >= 1 && number <= lines.size() ? lines[number - 1] : "";
+    throw Origin{file.name, number}.error("not valid TOML: " + std::string(error.description()),
+                                          syntax_hint(line, error.description()));
+  }
+}
+
+std::optional<Node> parse_value(std::string_view text, const Origin& origin) {
+  const std::string document = "value = " + std::string(text);
+  try {
+    Node root = Converter(document, origin, false).convert(toml::parse(document));
+    if (root.children.size() != 1) return std::nullopt;
+    return std::move(root.children.front());
+  } catch (const toml::parse_error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace wheelyard::stack

@@ -1,0 +1,201 @@
+// What the packages of a cell need of one another.
+
+#include <algorithm>
+
+#include "stack/layers.hpp"
+
+namespace wheelyard::stack {
+namespace {
+
+using Edges = std::vector<std::vector<size_t>>;
+
+struct Ordering {
+  std::vector<size_t> order;  // each node after those that it points at, and otherwise by index
+  std::vector<size_t> cycle;  // if there is one; its first node is its last too
+};
+
+Ordering order_nodes(const Edges& edges) {
+  enum class Mark { unseen, open, done };
+  std::vector<Mark> marks(edges.size(), Mark::unseen);
+  std::vector<size_t> path;
+  Ordering result;
+  const auto visit = [&](const auto& self, size_t node) -> void {
+    if (marks[node] == Mark::done || !result.cycle.empty()) return;
+    path.push_back(node);
+    if (marks[node] == Mark::open) return result.cycle.assign(std::ranges::find(path, node), path.end());
+    marks[node] = Mark::open;
+    for (const size_t next : edges[node]) self(self, next);
+    marks[node] = Mark::done;
+    path.pop_back();
+    result.order.push_back(node);
+  };
+  for (size_t node = 0; node < edges.size(); ++node) visit(visit, node);
+  return result;
+}
+
+size_t index_in(const ResolvedCell& cell, std::string_view name) { return &cell.at(name) - cell.packages.data(); }
+
+Edges pin_edges(const ResolvedCell& cell) {
+  Edges edges(cell.packages.size());
+  for (size_t i = 0; i < edges.size(); ++i) {
+    const std::string& holder = cell.packages[i].source.pin.package;
+    if (!holder.empty()) edges[i].push_back(index_in(cell, holder));
+  }
+  return edges;
+}
+
+// `start`, and all that is reached from it through run needs, and through build needs too if `through_builds`.
+Strings closure_of(const ResolvedCell& cell, const Strings& start, bool through_builds) {
+  std::vector<bool> reached(cell.packages.size());
+  const auto reach = [&](const Strings& names) {
+    for (const std::string& name : names) reached[index_in(cell, name)] = true;
+  };
+  reach(start);
+  Strings names;
+  // Needs come first in `packages`, so one pass from the end finds them all.
+  for (size_t i = reached.size(); i-- > 0;) {
+    if (!reached[i]) continue;
+    const Settings& package = cell.packages[i];
+    reach(package.run_needs);
+    if (through_builds) reach(package.build_needs);
+    names.push_back(package.name);
+  }
+  std::ranges::reverse(names);
+  return names;
+}
+
+// Adds the NAME of each {source:NAME}.
+class SourceReferences {
+ public:
+  explicit SourceReferences(Strings& names) : names_(names) {}
+
+  template <class... Parts>
+  void scan(const Parts&... parts) {
+    (add(parts), ...);
+  }
+
+ private:
+  void add(const Template& text) {
+    if (text.written().find("{source:") == std::string::npos) return;
+    for (const std::string& name : text.names()) {
+      if (name.starts_with("source:")) add_unique(names_, name.substr(7));
+    }
+  }
+  void add(const Templates& list) {
+    for (const Template& text : list) add(text);
+  }
+  void add(const TemplateMap& table) {
+    for (const auto& [name, text] : table) add(text);
+  }
+  void add(const Step& step) {
+    scan(step.setup, step.activate, step.env, step.requirements, step.requirements_files, step.command, step.probe,
+         step.report, step.artifacts);
+  }
+
+  Strings& names_;
+};
+
+void require_present(const ResolvedCell& cell, const Settings& package, const std::string& other, const Strings& keys,
+                     const Locate& locate) {
+  if (cell.find(other) != nullptr) return;
+  throw locate(package.name, keys)
+      .error("package '" + package.name + "' needs '" + other + "', which " + cell.cell.id + " leaves out",
+             "leave '" + package.name + "' out there too, or change what it needs in an [[override]]");
+}
+
+void require_no_cycle(const ResolvedCell& cell, const Ordering& ordering, const Strings& keys, const Locate& locate) {
+  if (ordering.cycle.empty()) return;
+  Strings names;
+  for (const size_t node : ordering.cycle) names.push_back(cell.packages[node].name);
+  throw locate(names.front(), keys)
+      .error("a cycle in `" + keys.front() + "`: " + join(names, " -> "), "remove one of these links");
+}
+
+}  // namespace
+
+void order_packages(ResolvedCell& cell, const Locate& locate) {
+  static const Strings need_keys = {"needs", "build-needs", "run-needs"};
+  static const Strings pin_keys = {"pin"};
+  Edges edges(cell.packages.size());
+  for (size_t i = 0; i < edges.size(); ++i) {
+    Settings& package = cell.packages[i];
+    // A finished wheel has been built already.
+    if (package.source.kind == Source::Kind::wheel) package.build_needs.clear();
+    for (const Strings* needs : {&package.build_needs, &package.run_needs}) {
+      for (const std::string& need : *needs) {
+        require_present(cell, package, need, need_keys, locate);
+        edges[i].push_back(index_in(cell, need));
+        if (!cell.packages[edges[i].back()].source_only) continue;
+        throw locate(package.name, need_keys)
+            .error("package '" + package.name + "' needs '" + need + "', which is source-only and has no wheel",
+                   "read its files through {source:" + need + "}, or use place-in");
+      }
+    }
+    for (const std::string& other : cell.source_needs(package.name)) {
+      require_present(cell, package, other, other == package.source.pin.package ? pin_keys : Strings(), locate);
+    }
+  }
+  require_no_cycle(cell, order_nodes(pin_edges(cell)), pin_keys, locate);
+  const Ordering ordering = order_nodes(edges);
+  require_no_cycle(cell, ordering, need_keys, locate);
+  if (std::ranges::is_sorted(ordering.order)) return;
+  std::vector<Settings> sorted;
+  sorted.reserve(edges.size());
+  for (const size_t node : ordering.order) sorted.push_back(std::move(cell.packages[node]));
+  cell.packages = std::move(sorted);
+}
+
+const Settings* ResolvedCell::find(std::string_view name) const {
+  const auto found = std::ranges::find(packages, name, &Settings::name);
+  return found == packages.end() ? nullptr : &*found;
+}
+
+const Settings& ResolvedCell::at(std::string_view name) const {
+  if (const Settings* package = find(name)) return *package;
+  throw UsageError("the cell " + cell.id + " leaves out the package '" + std::string(name) + "'",
+                   "see its `python` and `enabled` keys");
+}
+
+Strings ResolvedCell::build_closure(std::string_view name) const { return closure_of(*this, at(name).build_needs, false); }
+
+Strings ResolvedCell::run_closure(std::string_view name) const { return closure_of(*this, at(name).run_needs, false); }
+
+Strings ResolvedCell::all_needs(std::string_view name) const {
+  Strings names = closure_of(*this, {std::string(name)}, true);
+  names.pop_back();
+  return names;
+}
+
+Strings ResolvedCell::placed_in(std::string_view name) const {
+  Strings names;
+  for (const Settings& package : packages) {
+    if (package.place_in.package == name) names.push_back(package.name);
+  }
+  return names;
+}
+
+Strings ResolvedCell::source_needs(std::string_view name) const {
+  const Settings& package = at(name);
+  Strings names;
+  SourceReferences references(names);
+  if (!package.source.pin.package.empty()) names.push_back(package.source.pin.package);
+  if (package.is_built()) {
+    const PackagePath& version_file = package.versioning.version_file;
+    if (!version_file.package.empty()) add_unique(names, version_file.package);
+    for (const std::string& placed : placed_in(name)) add_unique(names, placed);
+    const Build& build = package.build;
+    references.scan(build, build.before, build.output, build.config_settings, package.library_paths, package.stub_paths,
+                    package.generated.command, package.check.against, package.conda.command, package.conda.output);
+  }
+  for (const Test& test : package.tests) references.scan(test, test.requires_after);
+  std::erase(names, name);
+  return names;
+}
+
+Strings ResolvedCell::fetch_order() const {
+  Strings names;
+  for (const size_t node : order_nodes(pin_edges(*this)).order) names.push_back(packages[node].name);
+  return names;
+}
+
+}  // namespace wheelyard::stack

@@ -1,0 +1,296 @@
+// From the text of a stack file, and the command line's choices, to a Stack.
+
+#include <algorithm>
+
+#include "base/file.hpp"
+#include "base/process.hpp"
+#include "packaging/name.hpp"
+#include "stack/layers.hpp"
+#include "stack/suggest.hpp"
+
+namespace wheelyard::stack {
+namespace {
+
+constexpr int64_t stack_format = 1;
+
+void check_format(const Node& document) {
+  const Node* format = document.child("format");
+  if (format == nullptr) throw document.origin.error("the key 'format' is missing", "make the first line: format = 1");
+  if (format->kind == Node::Kind::integer && format->integer > stack_format) {
+    throw format->origin.error("format " + format->text + " is newer than this wheelyard reads", "upgrade wheelyard");
+  }
+  if (format->kind != Node::Kind::integer || format->integer != stack_format) {
+    throw format->origin.error("format must be the number 1", "write: format = 1");
+  }
+}
+
+Strings package_names(const Node& document) {
+  Strings names;
+  StringMap by_project;
+  const Node* group = document.child("package");
+  if (group == nullptr || group->kind != Node::Kind::table) return names;
+  for (const Node& package : group->children) {
+    const auto [other, is_new] = by_project.emplace(packaging::normalize_name(package.key), package.key);
+    if (!is_new) {
+      throw package.origin.error("'" + package.key + "' and '" + other->second + "' name the same project",
+                                 "merge the two tables, or rename one");
+    }
+    names.push_back(package.key);
+  }
+  return names;
+}
+
+const Assignment* find_assignment(const std::vector<Assignment>& assignments, std::string_view path) {
+  const auto found = std::ranges::find_if(assignments, [&](const Assignment& each) { return each.key->path == path; });
+  return found == assignments.end() ? nullptr : &*found;
+}
+
+// A later layer may change the source, but within one table the keys must agree.
+void check_source_keys(const Table& table) {
+  std::string kind;
+  for (const Assignment& assignment : table.settings) {
+    const std::string& key = assignment.key->path;
+    if (key != "path" && key != "git" && key != "sdist" && key != "wheel") continue;
+    if (!kind.empty()) {
+      throw assignment.value.origin.error("'" + kind + "' and '" + key + "' are two sources, and a package has one",
+                                          "remove one; --source NAME=SPEC switches the source for a run");
+    }
+    kind = key;
+  }
+  const auto only_with = [&](const char* key, const Strings& kinds) {
+    const Assignment* assignment = find_assignment(table.settings, key);
+    if (assignment == nullptr || kind.empty() || contains(kinds, kind)) return;
+    throw assignment->value.origin.error("'" + std::string(key) + "' does nothing for a '" + kind + "' source",
+                                         "remove it, or take the package from " + join(kinds, " or "));
+  };
+  for (const char* key : {"ref", "pin", "submodules"}) only_with(key, {"git"});
+  for (const char* key : {"patches", "subdirectory"}) only_with(key, {"path", "git", "sdist"});
+  only_with("sha256", {"sdist", "wheel"});
+}
+
+std::string ask_python3() {
+  const std::string hint = R"(install Python, or list the versions in the stack file: [matrix] python = ["3.12"])";
+  if (!find_program("python3")) throw Error("the matrix lists no Python, and there is no python3 on PATH", hint);
+  Process process;
+  process.argv = {"python3", "-ISc",
+                  "import sys; print(('pypy' if hasattr(sys, 'pypy_version_info') else '')"
+                  " + '%d.%d' % sys.version_info[:2] + 't' * ('t' in getattr(sys, 'abiflags', '')))"};
+  return std::string(trim(run_checked(process, hint)));
+}
+
+class Loader {
+ public:
+  Loader(const Node& document, const fs::path& file, const Choices& choices) : file_origin_(document.origin) {
+    stack_.file = fs::absolute(file).lexically_normal();
+    stack_.root = stack_.file.parent_path();
+    stack_.choices = choices;
+    check_format(document);
+    stack_.packages = package_names(document);
+    tables_ = read_tables(document, stack_.packages, false);
+    file_tables_ = tables_.size();
+  }
+
+  Stack load() {
+    if (stack_.packages.empty()) {
+      throw file_origin_.error("the stack has no package", "add [package.NAME], and below it path = \".\"");
+    }
+    if (const Strings channels = {"dev", "nightly", "release"}; !contains(channels, stack_.choices.channel)) {
+      throw UsageError("'" + stack_.choices.channel + "' is not a channel", suggest(stack_.choices.channel, channels, "channels"));
+    }
+    read_top_level(tables_.front());
+    check_variants(matrix_.variant);
+    const Matrix file_matrix = matrix_;
+    read_sets(file_matrix.variant);
+    read_sources();
+    make_cells();
+    make_layers();
+    read_images();
+    stack_.destinations = read_destinations(tables_, stack_);
+    read_ci_lists(tables_, stack_, *ci_);
+    warn_of_idle_selectors(file_matrix);
+    std::string& shared = stack_.cache.shared;
+    if (!shared.empty() && shared.find("://") == shared.npos) shared = path_from(stack_.root, shared).string();
+    stack_.ci = ci_;
+    stack_.layers = layers_;
+    return std::move(stack_);
+  }
+
+ private:
+  void read_top_level(const Table& table) {
+    Target target;
+    target.stack = &stack_;
+    target.matrix = &matrix_;
+    target.ci = ci_.get();
+    apply_all(table.fixed, target, stack_.root);
+    for (const Assignment& assignment : table.fixed) {
+      const std::string& key = assignment.key->path;
+      if (!key.starts_with("matrix.") || key == "matrix.exclude") continue;
+      Strings seen;
+      for (const std::string& item : assignment.value.strings()) {
+        if (contains(seen, item)) throw assignment.value.origin.error(key + " lists '" + item + "' twice", "remove one");
+        seen.push_back(item);
+      }
+      if (seen.empty() && key != "matrix.variant") {
+        throw assignment.value.origin.error(key + " is empty", "list at least one, or leave the key out");
+      }
+    }
+  }
+
+  void check_variants(const Strings& known) const {
+    for (const Table& table : tables_) {
+      if (table.kind != "variant" || contains(known, table.name)) continue;
+      const auto near = nearest(table.name, known);
+      throw table.origin.error("the variant '" + table.name + "' is not in matrix.variant",
+                               near ? "did you mean '" + *near + "'?" : "add it to the list `variant` under [matrix]");
+    }
+  }
+
+  void read_sets(Strings variants) {
+    for (const std::string& set : stack_.choices.sets) {
+      for (Table& table : read_tables(parse_set(set), stack_.packages, true)) {
+        if (table.kind.empty()) read_top_level(table);
+        if (table.kind == "package") with_context(table.origin.to_string(), [&] { stack_.require_package(table.name); });
+        tables_.push_back(std::move(table));
+      }
+    }
+    for (const std::string& variant : matrix_.variant) add_unique(variants, variant);
+    check_variants(variants);
+  }
+
+  void read_sources() {
+    for (const std::string& choice : stack_.choices.sources) {
+      const size_t equals = choice.find('=');
+      if (equals == choice.npos || equals + 1 == choice.size()) {
+        throw UsageError("--source takes NAME=SPEC", "SPEC is REF, URL@REF, a path, pinned, or wheel[:REQUIREMENT]");
+      }
+      const std::string name = choice.substr(0, equals);
+      with_context("--source", [&] { stack_.require_package(name); });
+      layers_->sources[name] = choice.substr(equals + 1);
+    }
+  }
+
+  static std::vector<Cell> product_of(const Matrix& matrix) {
+    std::vector<Cell> cells;
+    for (const std::string& platform : matrix.platform) {
+      for (const std::string& python : matrix.python) {
+        if (matrix.variant.empty()) cells.push_back(make_cell(python, platform));
+        for (const std::string& variant : matrix.variant) cells.push_back(make_cell(python, platform, variant));
+      }
+    }
+    return cells;
+  }
+
+  void make_cells() {
+    if (matrix_.platform.empty()) matrix_.platform = {host_platform()};
+    if (matrix_.python.empty()) {
+      if (stack_.choices.python.empty()) stack_.choices.python = ask_python3();
+      matrix_.python = {stack_.choices.python};
+    } else {
+      stack_.choices.python.clear();
+    }
+    stack_.cells = product_of(matrix_);
+    if (matrix_.exclude.patterns().empty()) return;
+    std::erase_if(stack_.cells, [&](const Cell& cell) { return matrix_.exclude.matches(cell); });
+    if (stack_.cells.empty()) throw file_origin_.error("matrix.exclude leaves no cell", "narrow its selectors");
+  }
+
+  void add_layer(const Table& table) {
+    check_source_keys(table);
+    Layer layer{{}, table};
+    if (table.kind == "variant") layer.match.variant = table.name;
+    if (table.kind == "package") {
+      layer.match.packages = {table.name};
+      layers_->packages.emplace(table.name, table.origin);
+    }
+    if (table.kind == "override") {
+      Target target;
+      target.match = &layer.match;
+      apply_all(table.fixed, target, stack_.root);
+    }
+    layers_->layers.push_back(std::move(layer));
+  }
+
+  void make_layers() {
+    for (const char* kind : {"", "variant", "package", "override"}) {
+      for (size_t i = 0; i < file_tables_; ++i) {
+        if (tables_[i].kind == kind) add_layer(tables_[i]);
+      }
+    }
+    for (size_t i = file_tables_; i < tables_.size(); ++i) {
+      if (!tables_[i].settings.empty() || !tables_[i].tests.empty()) add_layer(tables_[i]);
+    }
+  }
+
+  void read_images() {
+    for (const Table& table : tables_) {
+      if (table.kind != "image") continue;
+      std::vector<Assignment>& keys = layers_->images[table.name];
+      keys.insert(keys.end(), table.fixed.begin(), table.fixed.end());
+    }
+    for (const Table& table : tables_) {
+      if (table.kind != "image") continue;
+      const std::vector<Assignment>& keys = layers_->images[table.name];
+      if (find_assignment(keys, "image.*.dockerfile") == nullptr) {
+        throw table.origin.error("image." + table.name + " has no 'dockerfile'", "add dockerfile = \"PATH\"");
+      }
+      const Assignment* push = find_assignment(keys, "image.*.push");
+      if (push != nullptr && push->value.boolean && find_assignment(keys, "image.*.repository") == nullptr) {
+        throw push->value.origin.error("image." + table.name + " is pushed, but has no 'repository'",
+                                       "add repository = \"REGISTRY/NAME\"");
+      }
+    }
+  }
+
+  // A selector or Python that no cell has is probably misspelt. An axis that the file leaves open may be anything.
+  void warn_of_idle_selectors(Matrix matrix) {
+    const bool lists_pythons = !matrix.python.empty();
+    const bool lists_platforms = !matrix.platform.empty();
+    if (!lists_pythons) matrix.python = {"3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"};
+    if (!lists_platforms) matrix.platform = known_platforms();
+    std::vector<Cell> cells;
+    const auto warn = [&](const Assignment& assignment, const std::string& what) {
+      stack_.warnings.push_back(assignment.value.origin.to_string() + ": " + what);
+    };
+    for (size_t i = 0; i < file_tables_; ++i) {
+      for (const Assignment& assignment : tables_[i].fixed) {
+        if (assignment.key->form != Form::selector) continue;
+        if (cells.empty()) cells = product_of(matrix);
+        for (const std::string& pattern : assignment.value.strings()) {
+          const Selector selector({pattern});
+          if (std::ranges::any_of(cells, [&](const Cell& cell) { return selector.matches(cell); })) continue;
+          warn(assignment, "'" + pattern + "' matches no cell; their ids are like " + stack_.cells.front().id);
+        }
+      }
+      const Assignment* pythons = lists_pythons ? find_assignment(tables_[i].settings, "python") : nullptr;
+      for (const std::string& python : pythons != nullptr ? pythons->value.strings() : Strings()) {
+        if (!contains(matrix.python, python)) warn(*pythons, "Python " + python + " is not in matrix.python");
+      }
+    }
+  }
+
+  Origin file_origin_;
+  Stack stack_;
+  Matrix matrix_;
+  std::vector<Table> tables_;  // the file's, then those of each --set
+  size_t file_tables_ = 0;
+  std::shared_ptr<CiSettings> ci_ = std::make_shared<CiSettings>();
+  std::shared_ptr<Layers> layers_ = std::make_shared<Layers>();
+};
+
+}  // namespace
+
+Stack parse_stack(std::string_view text, const fs::path& file, const Choices& choices) {
+  return Loader(parse_document(text, file.string()), file, choices).load();
+}
+
+Stack load_stack(const fs::path& file, const Choices& choices) {
+  std::error_code ignored;
+  if (fs::is_directory(file, ignored)) return load_stack(file / "wheelyard.toml", choices);
+  if (!fs::exists(file, ignored)) {
+    throw UsageError("there is no stack file " + file.string(),
+                     "name one with -f FILE, or write one: format = 1, then [package.NAME] and path = \".\"");
+  }
+  return parse_stack(read_file(file), file, choices);
+}
+
+}  // namespace wheelyard::stack

@@ -1,0 +1,154 @@
+#include "stack/lock.hpp"
+
+#include <algorithm>
+
+#include "base/file.hpp"
+#include "base/hash.hpp"
+#include "base/json.hpp"
+#include "stack/source_spec.hpp"
+
+namespace wheelyard::stack {
+namespace {
+
+constexpr int64_t lock_format = 1;
+constexpr const char* relock_hint = "make a new one with `wheelyard lock`";
+
+constexpr std::pair<const char*, std::string LockedSource::*> source_fields[] = {{"commit", &LockedSource::commit},
+                                                                                 {"version", &LockedSource::version},
+                                                                                 {"url", &LockedSource::url},
+                                                                                 {"filename", &LockedSource::filename},
+                                                                                 {"sha256", &LockedSource::sha256}};
+
+Json public_list(const Strings& list) {
+  Json array = Json::array();
+  for (const std::string& item : list) array.push_back(without_credentials(item));
+  return array;
+}
+
+bool is_hex(const std::string& text, std::initializer_list<size_t> lengths) {
+  return contains(lengths, text.size()) && text.find_first_not_of("0123456789abcdef") == text.npos;
+}
+
+// A lock can come from an index, and its fields end up in command lines and file names.
+LockedSource decode_source(const std::string& key, const Json& entry) {
+  LockedSource source;
+  for (const auto& [name, member] : source_fields) source.*member = entry.value(name, "");
+  const auto require = [&](bool holds, const char* field) {
+    if (!holds) throw Error("the " + std::string(field) + " of '" + key + "' is not valid");
+  };
+  require(source.commit.empty() || (source.commit.size() >= 7 && is_hex(source.commit, {source.commit.size()})), "commit");
+  require(is_hex(source.sha256, {0, 64}), "sha256");
+  require(source.filename.find_first_of("/\\") == std::string::npos && !source.filename.starts_with('.'), "filename");
+  return source;
+}
+
+Lock decode_lock(const Json& json) {
+  Lock lock;
+  lock.choices.channel = json.at("channel").get<std::string>();
+  lock.date = json.at("date").get<std::string>();
+  if (lock.date.size() != 8 || !parse_unsigned(lock.date)) throw Error("its date is not YYYYMMDD");
+  lock.choices.python = json.at("python").get<std::string>();
+  lock.choices.sets = json.at("set").get<Strings>();
+  lock.choices.sources = json.at("source").get<Strings>();
+  for (const auto& [key, entry] : json.at("sources").get<std::map<std::string, Json>>()) {
+    lock.sources[key] = decode_source(key, entry);
+  }
+  json.at("requirements").get_to(lock.requirements);
+  json.at("images").get_to(lock.images);
+  return lock;
+}
+
+std::string_view package_of_key(std::string_view key) { return key.substr(0, key.find(':')); }
+
+}  // namespace
+
+std::string source_key(const Settings& package, const Cell& cell) {
+  const Source& source = package.source;
+  std::string key = package.name + ": " + source.request;
+  if (source.kind == Source::Kind::wheel && !source.local) key += " for " + cell.plain_id;
+  if (std::error_code ignored; source.pin.package.empty() && fs::is_regular_file(source.pin.path, ignored)) {
+    // Else a lock would hide a change to the pin. A checkout on Windows has other line ends.
+    key += " #" + sha256_hex(join(split_lines(trim(read_file(source.pin.path))), "\n")).substr(0, 12);
+  }
+  return key;
+}
+
+std::string format_lock(const Lock& lock) {
+  Json json = {{"format", lock_format},
+               {"channel", lock.choices.channel},
+               {"date", lock.date},
+               {"python", lock.choices.python},
+               {"set", public_list(lock.choices.sets)},
+               {"source", public_list(lock.choices.sources)},
+               {"sources", Json::object()},
+               {"requirements", Json::object()},
+               {"images", lock.images}};
+  for (const auto& [key, source] : lock.sources) {
+    Json entry = Json::object();
+    for (const auto& [name, member] : source_fields) {
+      if (!(source.*member).empty()) entry[name] = without_credentials(source.*member);
+    }
+    json["sources"][key] = std::move(entry);
+  }
+  for (const auto& [key, lines] : lock.requirements) json["requirements"][without_credentials(key)] = public_list(lines);
+  return dump_json(json);
+}
+
+Lock parse_lock(std::string_view text, std::string_view what) {
+  const std::string name(what);
+  int64_t format = 0;
+  try {
+    const Json json = parse_json(text, "it");
+    format = json.at("format").get<int64_t>();
+    if (format == lock_format) return decode_lock(json);
+  } catch (const std::exception& error) {
+    throw UsageError(name + " is not a lock, or is damaged: " + error.what(), relock_hint);
+  }
+  throw UsageError(name + " has format " + std::to_string(format) + ", and this wheelyard reads format 1",
+                   format > lock_format ? "upgrade wheelyard" : relock_hint);
+}
+
+Lock read_lock(const fs::path& path) {
+  if (std::error_code ignored; !fs::exists(path, ignored)) {
+    throw UsageError("there is no lock " + path.string(), "make one with `wheelyard lock`");
+  }
+  return parse_lock(read_file(path), path.string());
+}
+
+std::string lock_id(const Lock& lock) { return sha256_hex(format_lock(lock)); }
+
+Strings unlocked_sources(const Lock& lock, const Stack& stack, const std::vector<Cell>& cells) {
+  Strings missing;
+  for (const Cell& cell : cells) {
+    for (const Settings& package : stack.resolve(cell).packages) {
+      if (package.source.local && package.source.kind != Source::Kind::git) continue;
+      if (const std::string key = source_key(package, cell); !lock.sources.contains(key)) add_unique(missing, key);
+    }
+  }
+  return missing;
+}
+
+Strings unlock_packages(Lock& lock, const Stack& stack, Strings packages) {
+  if (packages.empty()) return packages;
+  for (const Cell& cell : stack.cells) {
+    const ResolvedCell resolved = stack.resolve(cell);
+    for (const std::string& name : resolved.fetch_order()) {
+      if (contains(packages, resolved.at(name).source.pin.package)) add_unique(packages, name);
+    }
+  }
+  std::erase_if(lock.sources, [&](const auto& entry) { return contains(packages, package_of_key(entry.first)); });
+  return packages;
+}
+
+void check_lock_fits(const Lock& lock, const Stack& stack, const std::vector<Cell>& cells, const Strings& unlocked) {
+  for (const std::string& key : unlocked_sources(lock, stack, cells)) {
+    const std::string_view package = package_of_key(key);
+    if (contains(unlocked, package)) continue;
+    const auto held = std::ranges::find_if(lock.sources, [&](const auto& entry) { return package_of_key(entry.first) == package; });
+    throw UsageError("the lock no longer fits " + stack.file.filename().string() + ": the stack asks for '" + key +
+                         "', and the lock has " + (held == lock.sources.end() ? "no such package" : "'" + held->first + "'"),
+                     std::string(relock_hint) + ", or run without --lock");
+  }
+}
+
+}  // namespace wheelyard::stack

@@ -1,0 +1,275 @@
+// From layers to the settings of each package in one cell.
+
+#include <algorithm>
+
+#include "stack/layers.hpp"
+#include "stack/source_spec.hpp"
+#include "stack/suggest.hpp"
+
+namespace wheelyard::stack {
+namespace {
+
+class CellResolver {
+ public:
+  CellResolver(const Stack& stack, const Cell& cell) : stack_(stack), cell_(cell), values_(stack.placeholders(cell)) {
+    for (const Layer& layer : stack.layers->layers) {
+      const Match& match = layer.match;
+      if (!match.variant.empty() && match.variant != cell.variant) continue;
+      if (!match.channels.empty() && !contains(match.channels, stack.choices.channel)) continue;
+      if (match.select.matches(cell)) in_cell_.push_back(&layer);
+    }
+  }
+
+  ResolvedCell resolve() {
+    ResolvedCell resolved{cell_};
+    resolved.packages.reserve(stack_.packages.size());
+    for (const std::string& name : stack_.packages) {
+      Draft draft = draft_of(name);
+      if (!draft.enabled || (!draft.python.empty() && !contains(draft.python, cell_.python))) continue;
+      finish(draft);
+      resolved.packages.push_back(std::move(static_cast<Settings&>(draft)));
+    }
+    order_packages(resolved, [&](const std::string& package, const Strings& keys) { return locate(package, keys); });
+    return resolved;
+  }
+
+ private:
+  static bool is_for(const Layer& layer, const std::string& package) {
+    return layer.match.packages.empty() || contains(layer.match.packages, package);
+  }
+
+  Origin locate(const std::string& package, const Strings& keys) const {
+    Origin origin = stack_.layers->packages.at(package);
+    for (const Layer* layer : in_cell_) {
+      if (!is_for(*layer, package)) continue;
+      for (const Assignment& assignment : layer->table.settings) {
+        if (contains(keys, assignment.key->path)) origin = assignment.value.origin;
+      }
+    }
+    return origin;
+  }
+
+  [[noreturn]] void fail(const Draft& draft, const Strings& keys, const std::string& what, const std::string& hint) const {
+    throw locate(draft.name, keys).error("package '" + draft.name + "' in " + cell_.id + ": " + what, hint);
+  }
+
+  void apply(const Assignment& assignment, Target& target) const {
+    assignment.key->apply(target, {*assignment.key, assignment.value, values_, stack_.root});
+  }
+
+  // A step starts from the package-wide keys, and a named test from `test`, so the keys are applied in those rounds.
+  Draft draft_of(const std::string& name) {
+    values_["package"] = name;
+    Draft draft;
+    draft.name = name;
+    Target target{&draft};
+    build_keys_.clear();
+    test_keys_.clear();
+    test_names_.clear();
+    for (const Layer* layer : in_cell_) {
+      if (!is_for(*layer, name)) continue;
+      for (const std::string& test : layer->table.tests) add_unique(test_names_, test);
+      for (const Assignment& assignment : layer->table.settings) {
+        const std::string_view path = assignment.key->path;
+        if (path.starts_with("build.")) {
+          build_keys_.push_back(&assignment);
+        } else if (path.starts_with("test.")) {
+          test_keys_.push_back(&assignment);
+        } else {
+          apply(assignment, target);
+        }
+      }
+    }
+    return draft;
+  }
+
+  void finish(Draft& draft) {
+    finish_source(draft);
+    for (const std::string& need : draft.needs) {
+      add_unique(draft.build_needs, need);
+      add_unique(draft.run_needs, need);
+    }
+    draft.publish = !draft.source_only && draft.publish_key.value_or(draft.source.kind != Source::Kind::wheel);
+    finish_build(draft);
+    if (!draft.source_only) finish_tests(draft);
+    finish_repair(draft);
+    check_pairs(draft);
+    if (!draft.conda.command.empty() && draft.conda.output.empty()) draft.conda.output = Template("{out}/*");
+  }
+
+  void finish_source(Draft& draft) const {
+    const auto spec = stack_.layers->sources.find(draft.name);
+    if (spec != stack_.layers->sources.end()) {
+      settle_source(draft, spec->second, stack_.root);
+    } else if (draft.source.location.empty()) {
+      fail(draft, {}, "it has no source", "give it one of path, git, sdist and wheel");
+    } else {
+      settle_source(draft, "", stack_.root);
+    }
+    if (!draft.place_in.empty()) draft.source_only = true;
+    if (!draft.place_in.empty() && (draft.place_in.package.empty() || draft.place_in.package == draft.name)) {
+      fail(draft, {"place-in"}, "place-in must name another package", "write it as PACKAGE:PATH");
+    }
+    if (draft.source_only && draft.source.kind == Source::Kind::wheel) {
+      fail(draft, {"place-in", "source-only"}, "a source-only package cannot be a wheel", "take it from git or a path");
+    }
+    if (const PackagePath& file = draft.versioning.version_file; file.package == draft.name) {
+      draft.versioning.version_file = {"", file.path};
+    }
+  }
+
+  void finish_build(Draft& draft) {
+    draft.build.env = draft.shared_env;
+    draft.build.activate = draft.shared_activate;
+    Target target{&draft, &draft.build};
+    for (const Assignment* assignment : build_keys_) apply(*assignment, target);
+    find_recipe(draft.build);
+    if (!draft.build.command.empty() && draft.build.output.empty()) draft.build.output = Template("{out}/*.whl");
+  }
+
+  void finish_tests(Draft& draft) {
+    Test shared;
+    shared.image = draft.build.image;
+    shared.runner = draft.build.runner;
+    shared.env = std::move(draft.shared_env);
+    shared.activate = std::move(draft.shared_activate);
+    apply_test_keys(shared);
+    if (test_names_.empty()) return add_test(draft, std::move(shared));
+    for (const std::string& name : test_names_) {
+      Test test = shared;
+      test.name = name;
+      apply_test_keys(test);
+      add_test(draft, std::move(test));
+    }
+  }
+
+  void apply_test_keys(Test& test) const {
+    Target target{nullptr, &test, &test};
+    for (const Assignment* assignment : test_keys_) {
+      if (assignment->test == test.name) apply(*assignment, target);
+    }
+  }
+
+  void add_test(Draft& draft, Test test) {
+    if (!test.enabled) return;
+    if (test.needs_hardware && test.probe.empty()) {
+      fail(draft, {"test.needs-hardware"}, "test.needs-hardware has no probe", "add test.probe, which fails without the device");
+    }
+    find_recipe(test);
+    draft.tests.push_back(std::move(test));
+  }
+
+  void find_recipe(Step& step) {
+    const auto declared = stack_.layers->images.find(step.image);
+    if (declared == stack_.layers->images.end()) return;
+    const auto [known, is_new] = images_.try_emplace(step.image);
+    Image& image = known->second;
+    if (is_new) {
+      image.name = step.image;
+      image.repository = "wheelyard/" + to_lower(step.image);
+      Target target;
+      target.image = &image;
+      apply_all(declared->second, target, stack_.root, values_);
+      if (image.context.empty()) image.context = image.dockerfile.parent_path();
+    }
+    step.recipe = image;
+  }
+
+  void finish_repair(Draft& draft) const {
+    std::string& plat = draft.repair.plat;
+    if (plat == "auto") plat.clear();
+    if (plat.empty()) return;
+    if (!plat.starts_with("manylinux") && !plat.starts_with("musllinux") && !plat.starts_with("linux")) {
+      fail(draft, {"repair.plat"}, "repair.plat '" + plat + "' is not a Linux platform tag", "write it as in manylinux_2_28");
+    }
+    // One default can stand above a matrix of several systems: it holds for the cells of its own.
+    if (!cell_.is_linux() || plat.starts_with(cell_.system == System::linux_musl ? "manylinux" : "musllinux")) {
+      plat.clear();
+    } else if (!plat.ends_with("_" + cell_.arch)) {
+      if (plat.find_first_not_of("0123456789_", plat.find("linux") + 5) != plat.npos) {
+        fail(draft, {"repair.plat"}, "repair.plat '" + plat + "' is not for " + cell_.arch,
+             "leave the architecture out, as in manylinux_2_28");
+      }
+      plat += "_" + cell_.arch;
+    }
+  }
+
+  void check_pairs(const Draft& draft) const {
+    const auto needs = [&](bool has, const char* key, bool has_other, const char* other) {
+      if (!has || has_other) return;
+      fail(draft, {key}, std::string(key) + " needs " + other, "add " + std::string(other) + ", or remove " + key);
+    };
+    const Generated& generated = draft.generated;
+    needs(!generated.command.empty(), "generated.command", !generated.files.empty(), "generated.files");
+    needs(!generated.files.empty(), "generated.files", !generated.command.empty(), "generated.command");
+    needs(!draft.build.output.empty(), "build.output", !draft.build.command.empty(), "build.command");
+    needs(!draft.conda.output.empty(), "conda.output", !draft.conda.command.empty(), "conda.command");
+    needs(!draft.sdk.url.empty(), "sdk.url", !draft.sdk.sha256.empty(), "sdk.sha256");
+    for (const std::string& secret : draft.secrets) {
+      if (!contains(draft.pass_env, secret)) continue;
+      fail(draft, {"pass-env"}, secret + " is in both secrets and pass-env", "remove it from pass-env, whose values are stored");
+    }
+  }
+
+  const Stack& stack_;
+  const Cell& cell_;
+  Placeholders values_;
+  std::vector<const Layer*> in_cell_;
+  std::map<std::string, Image> images_;
+  // Of the package at hand.
+  std::vector<const Assignment*> build_keys_;
+  std::vector<const Assignment*> test_keys_;
+  Strings test_names_;
+};
+
+}  // namespace
+
+void apply_all(const std::vector<Assignment>& assignments, Target target, const fs::path& root,
+               const Placeholders& placeholders) {
+  for (const Assignment& assignment : assignments) {
+    const Key& key = *assignment.key;
+    if (key.apply != nullptr) key.apply(target, {key, assignment.value, placeholders, root});
+  }
+}
+
+ResolvedCell Stack::resolve(const Cell& cell) const { return CellResolver(*this, cell).resolve(); }
+
+std::vector<Cell> Stack::select(const Strings& only) const {
+  for (const std::string& pattern : only) {
+    const Selector selector({pattern});
+    if (!selector.patterns().empty() && std::ranges::any_of(cells, [&](const Cell& cell) { return selector.matches(cell); })) continue;
+    Strings ids;
+    for (const Cell& cell : cells) ids.push_back(cell.id);
+    if (ids.size() > 12 && !nearest(pattern, ids)) {
+      ids.resize(12);
+      ids.emplace_back("...");
+    }
+    throw UsageError("--only '" + pattern + "' matches no cell", suggest(pattern, ids, "cells"));
+  }
+  const Selector selector(only);
+  std::vector<Cell> selected;
+  std::ranges::copy_if(cells, std::back_inserter(selected), [&](const Cell& cell) { return selector.matches(cell); });
+  return selected;
+}
+
+void Stack::require_package(std::string_view name) const {
+  if (contains(packages, name)) return;
+  throw UsageError("the stack has no package '" + std::string(name) + "'", suggest(name, packages, "packages"));
+}
+
+Placeholders Stack::placeholders(const Cell& cell, std::string_view package) const {
+  Placeholders values = {{"cell", cell.id},       {"variant", cell.variant}, {"platform", cell.platform}, {"arch", cell.arch},
+                         {"python", cell.python}, {"abi", cell.abi},         {"channel", choices.channel}};
+  if (!package.empty()) values.emplace("package", package);
+  return values;
+}
+
+std::string Stack::destination_of(const Destination& destination, const Cell& cell) const {
+  std::string to = destination.to.text(placeholders(cell));
+  if (to != "pypi" && to.find("://") == to.npos) return path_from(root, to).string();
+  // Without a variant axis, "s3://bucket/{variant}" ends in a slash.
+  if (to.starts_with("s3://") && to.ends_with('/')) to.pop_back();
+  return to;
+}
+
+}  // namespace wheelyard::stack

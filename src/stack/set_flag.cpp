@@ -1,0 +1,96 @@
+// --set KEY=VALUE
+
+#include "stack/suggest.hpp"
+#include "stack/tables.hpp"
+
+namespace wheelyard::stack {
+namespace {
+
+struct SplitAssignment {
+  Strings parts = {""};
+  std::optional<std::string> value;
+};
+
+// A part of the key may be quoted, as in TOML.
+SplitAssignment split_assignment(const std::string& text) {
+  SplitAssignment result;
+  char quote = 0;
+  for (size_t i = 0; i < text.size() && !result.value; ++i) {
+    const char c = text[i];
+    if (quote != 0 ? c == quote : c == '"' || c == '\'') {
+      quote = quote != 0 ? '\0' : c;
+    } else if (quote == 0 && c == '.') {
+      result.parts.emplace_back();
+    } else if (quote == 0 && c == '=') {
+      result.value = trim(std::string_view(text).substr(i + 1));
+    } else if (quote != 0 || c != ' ') {
+      result.parts.back() += c;
+    }
+  }
+  return result;
+}
+
+// The type that the key takes: a string for an entry of a table, and nothing for a table of keys or an unknown key.
+std::optional<Type> type_at(Strings parts) {
+  const bool setting = !contains(names_under("", false), parts[0]) || parts == Strings{"publish"};
+  if (parts.size() > 2 && (parts[0] == "package" || parts[0] == "variant")) parts.erase(parts.begin(), parts.begin() + 2);
+  if (parts.size() > 2 && parts[0] == "tests") {
+    parts.erase(parts.begin());
+    parts[0] = "test";
+  }
+  std::string prefix;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const std::string path = prefix + (contains(names_under(prefix, setting), "*") ? "*" : parts[i]);
+    if (const Key* key = find_key(path, setting)) return i + 1 == parts.size() ? key->type : Type::string;
+    prefix = path + ".";
+  }
+  return std::nullopt;
+}
+
+Node read_set_value(const std::string& text, std::optional<Type> type, const Origin& origin) {
+  const auto plain = [&](std::string_view item) { return Node{Node::Kind::string, origin, "", std::string(item)}; };
+  const auto parsed = parse_value(text, origin);
+  const bool is_list = type == Type::list || type == Type::words;
+  const bool is_text = type == Type::string || type == Type::duration || type == Type::size;
+  // The parser would pass over a comment, which in a script is the shell's to judge.
+  const bool quoted = parsed && parsed->kind == Node::Kind::string && text.back() == text.front();
+  if (quoted || (parsed && !is_text && (!is_list || parsed->kind == Node::Kind::array))) return *parsed;
+  if (!is_list) return plain(text);
+  if (type == Type::words && text.starts_with('[')) {
+    throw origin.error("the list is not valid TOML", R"(write a,b or quote the whole of it: 'KEY=["a", "b"]')");
+  }
+  Node list{Node::Kind::array, origin};
+  for (const std::string& item : split(text, type == Type::words ? ',' : '\0')) list.children.push_back(plain(trim(item)));
+  return list;
+}
+
+}  // namespace
+
+Node parse_set(const std::string& assignment) {
+  const auto [parts, value] = split_assignment(assignment);
+  const Origin origin{std::make_shared<const std::string>("--set " + join(parts, "."))};
+  if (!value || contains(parts, "")) throw origin.error("expected KEY=VALUE", "write it as in --set build.image=NAME");
+  if (!is_utf8(assignment)) throw origin.error("the text is not UTF-8");
+  if (parts[0] == "override" || parts[0] == "format") {
+    throw origin.error("'" + parts[0] + "' cannot be set by a flag", "a --set comes after every override anyway");
+  }
+  Node node = read_set_value(*value, type_at(parts), origin);
+  for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
+    node.key = *part;
+    Node table{Node::Kind::table, origin};
+    table.children.push_back(std::move(node));
+    node = std::move(table);
+  }
+  return node;
+}
+
+void check_set_key(const std::string& key, const Strings& packages) {
+  const Strings parts = split_assignment(key).parts;
+  if (parts.size() > 1 && parts[0] == "package" && !contains(packages, parts[1])) {
+    throw UsageError("the stack has no package '" + parts[1] + "'", suggest(parts[1], packages, "packages"));
+  }
+  // Only an unknown key makes this fail: a table of keys may be empty.
+  if (!type_at(parts)) read_tables(parse_set(key + "={}"), packages, true);
+}
+
+}  // namespace wheelyard::stack

@@ -1,0 +1,58 @@
+#include "stack/version.hpp"
+
+#include "base/error.hpp"
+#include "packaging/version.hpp"
+
+namespace wheelyard::stack {
+namespace {
+
+std::string extended_label(const std::string& label, const std::string& addition) {
+  const std::string normal = packaging::Version().with_local(addition).local;
+  return label + (label.empty() || normal.empty() ? "" : ".") + normal;
+}
+
+}  // namespace
+
+bool changes_version(const Versioning& rules, std::string_view channel) {
+  return !rules.version.empty() || !rules.version_file.empty() || !rules.local_version.empty() ||
+         rules.commit_label != 0 || (channel == "nightly" && rules.dated);
+}
+
+std::string stack_version(const Versioning& rules, const VersionInputs& inputs) {
+  auto version = packaging::Version::parse(trim(rules.version.empty() ? inputs.source_version : rules.version));
+  const bool nightly = inputs.channel == "nightly" && rules.dated;
+  if (nightly) {
+    const auto date = parse_unsigned(inputs.date);
+    if (!date || inputs.date.size() != 8) throw Error("'" + inputs.date + "' is not a date in the form YYYYMMDD");
+    // "a0" is how a main branch says "not yet released", which ".dev" says too. A real pre-release keeps its place.
+    if (version.pre && version.pre->phase == "a" && version.pre->number == 0) version.pre.reset();
+    version.dev = *date;
+  }
+  // A label of the stack's replaces the source's own.
+  if (nightly || !rules.local_version.empty() || rules.commit_label != 0) version.local.clear();
+  if (inputs.differs_by_variant) version.local = extended_label(version.local, rules.local_version);
+  if (rules.commit_label != 0) {
+    if (inputs.commit.empty()) {
+      throw UsageError("commit-label needs a commit, and this source has none",
+                       "take the package from git, or set commit-label = 0");
+    }
+    version.local = extended_label(version.local, "git" + inputs.commit.substr(0, rules.commit_label));
+  }
+  return version.to_string();
+}
+
+StringMap version_variables(std::string_view version) {
+  // PyTorch adds ".postN" for a build number above 1, and refuses a version without a number.
+  return {{"BUILD_VERSION", std::string(version)},
+          {"PYTORCH_BUILD_NUMBER", "1"},
+          {"PYTORCH_BUILD_VERSION", std::string(version)}};
+}
+
+std::string pinned_version(const Settings& dependant, const Settings& needed, std::string_view needed_version) {
+  if (dependant.pin_needs == "none") return {};
+  const auto version = packaging::Version::parse(needed_version);
+  const bool exact = dependant.pin_needs.empty() ? needed.is_built() : dependant.pin_needs == "exact";
+  return (exact ? version : version.without_local()).to_string();
+}
+
+}  // namespace wheelyard::stack
