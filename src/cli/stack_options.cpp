@@ -2,6 +2,7 @@
 
 #include "base/console.hpp"
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "base/parallel.hpp"
 #include "stack/source_spec.hpp"
 
@@ -33,8 +34,9 @@ stack::Lock find_lock(const StackOptions& options, const LastGreen& last_green) 
   if (*options.lock != "last-green") {
     stack::Lock lock = stack::read_lock(*options.lock);
     if (options.channel && *options.channel != lock.choices.channel) {
-      throw UsageError(*options.lock + " is for the channel " + lock.choices.channel + ", not " + *options.channel,
-                       "leave out --channel, or make a new lock with `wheelyard lock --channel " + *options.channel + "`");
+      throw UsageError(
+          *options.lock + " is for the channel " + lock.choices.channel + ", not " + *options.channel,
+          "leave out --channel, or make a new lock with `wheelyard lock --channel " + *options.channel + "`");
     }
     return lock;
   }

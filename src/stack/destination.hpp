@@ -39,10 +39,12 @@ struct Destination {
   Template url;  // where users read the index, for the `pip install` line; may be empty
   Conditions when;
   Selector select;
-  Strings packages;            // the key `package`; empty for all
-  std::string kind = "wheel";  // wheel, conda; conda by default for anaconda://
-  uint64_t keep = 0;           // 0: never prune
-  std::string on_existing;     // refuse, skip, overwrite; skip by default for nightlies, else refuse
+  Strings packages;                      // the key `package`; empty for all
+  std::string kind = "wheel";            // wheel, conda; conda by default for anaconda://
+  uint64_t keep = 0;                     // 0: never prune
+  uint64_t grace = uint64_t{7} * 86400;  // seconds from pruning a file to deleting it
+  uint64_t max_size = 0;                 // of a file on PyPI; 0 for its usual limit
+  std::string on_existing;               // refuse, skip, overwrite; skip by default for nightlies, else refuse
   bool allow_skipped_tests = false;
   bool allow_failures = false;
   std::string acl;

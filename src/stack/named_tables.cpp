@@ -36,10 +36,11 @@ void check_destination(const Destination& destination, const Origin& origin) {
   refuse_if(!is_anaconda && destination.on_existing == "overwrite", "only anaconda:// can overwrite",
             "files in an index never change; --respin N gives a rebuild new names");
   refuse_if(is_pypi && destination.kind == "conda", "PyPI takes no conda packages", "remove 'kind'");
-  refuse_if(is_anaconda && destination.kind == "wheel", "anaconda:// takes conda packages only", "remove 'kind'");
+  refuse_if(!is_pypi && destination.max_size != 0, "'max-size' is for PyPI", "remove it");
+  refuse_if(destination.keep == 0 && destination.grace != Destination().grace, "'grace' needs 'keep'", "add keep = N");
   refuse_if(!is_s3 && !(destination.acl.empty() && destination.endpoint.empty()), "'acl' and 'endpoint' are for s3://",
             "remove them");
-  refuse_if(destination.keep != 0 && (is_pypi || destination.kind == "conda"),
+  refuse_if(destination.keep != 0 && (is_pypi || is_anaconda || destination.kind == "conda"),
             "'keep' is for an index of wheels in a folder or bucket", "remove it");
 }
 
@@ -78,7 +79,8 @@ std::vector<Destination> read_destinations(const std::vector<Table>& tables, con
     Target target;
     target.destination = &destination;
     apply_all(table.fixed, target, stack.root);
-    if (destination.kind.empty()) destination.kind = destination.to.written().starts_with("anaconda://") ? "conda" : "wheel";
+    if (destination.kind.empty())
+      destination.kind = destination.to.written().starts_with("anaconda://") ? "conda" : "wheel";
     check_destination(destination, table.origin);
   }
   return destinations;

@@ -57,6 +57,8 @@ std::vector<Key> package_keys() {
   return {
     {"enabled", boolean, "`false` leaves the package out of the cell. Default: `true`.",
      WHEELYARD_SETS(draft->enabled), Scope::nested},
+    {"skip-unless", string, "A script for the host. If it fails, the cell shows as skipped.",
+     WHEELYARD_SETS(draft->skip_unless), any, Fill::package},
     {"python", words, "The Pythons of the matrix that the package is for. Default: all.",
      WHEELYARD_SETS(draft->python), Scope::nested, Fill::none, Form::python},
     {"needs", words, "Packages that it needs both to build and to run.",
@@ -205,6 +207,8 @@ std::vector<Key> stage_keys() {
      WHEELYARD_SETS(draft->conda.formats), any, Fill::none, Form::any, {"conda", "tar.bz2"}},
     {"conda.name", string, "The conda package's name. Default: the wheel's.",
      WHEELYARD_SETS(draft->conda.name), any, Fill::package, Form::name},
+    {"conda.build-number", integer, "Its build number. Default: 0.",
+     WHEELYARD_SETS(draft->conda.build_number), any},
     {"conda.dependencies", table, "Conda's names for requirements. An empty one drops the requirement.",
      WHEELYARD_SETS(draft->conda.dependencies), any, Fill::package, Form::name},
     {"conda.command", string, "A script that makes the conda packages, in place of converting the wheel.",

@@ -77,7 +77,7 @@ struct Step {
   Strings container_options;  // more arguments for `docker run`
   Templates setup;            // scripts; as root in a container
   Templates activate;         // paths
-  TemplateMap env;              // "$NAME" and "${NAME}" in a value are left for the environment to expand
+  TemplateMap env;            // "$NAME" and "${NAME}" in a value are left for the environment to expand
   Templates requirements;     // the key `requires`
   Templates requirements_files;
   Template command;      // script
@@ -134,9 +134,10 @@ struct Conda {
   bool enabled = false;
   Strings formats = {"conda"};  // conda, tar.bz2
   std::string name;             // empty: the wheel's
-  StringMap dependencies;       // a requirement's name to conda's; an empty value drops it
-  Template command;             // the package's own conda build, in place of converting the wheel
-  Template output;              // the glob of what it makes, relative to the source; "{out}/*" unless set
+  uint64_t build_number = 0;
+  StringMap dependencies;  // a requirement's name to conda's; an empty value drops it
+  Template command;        // the package's own conda build, in place of converting the wheel
+  Template output;         // the glob of what it makes, relative to the source; "{out}/*" unless set
 };
 
 // See stack/version.hpp.
@@ -151,7 +152,8 @@ struct Versioning {
 struct Settings {
   std::string name;  // NAME of [package.NAME]
   bool enabled = true;
-  Strings python;  // the Pythons that it is built for; empty for all
+  Template skip_unless;  // script for the host; if it fails, the whole cell is skipped
+  Strings python;        // the Pythons that it is built for; empty for all
 
   Source source;
   bool source_only = false;  // fetched, and never built
