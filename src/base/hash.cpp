@@ -17,6 +17,8 @@ void check_openssl(bool succeeded) {
 // Looked up once: OpenSSL 3 takes a global lock for each implicit lookup.
 const EVP_MD* digest_algorithm(Hasher::Kind kind) {
   if (kind == Hasher::Kind::md5) return EVP_md5();
+  if (kind == Hasher::Kind::sha384) return EVP_sha384();
+  if (kind == Hasher::Kind::sha512) return EVP_sha512();
   static const EVP_MD* const sha = EVP_MD_fetch(nullptr, "SHA256", nullptr);
   return sha;
 }

@@ -13,7 +13,7 @@ namespace wheelyard {
 // An incremental hash. Digests are raw bytes; see to_hex and to_base64url.
 class Hasher {
  public:
-  enum class Kind { sha256, md5 };
+  enum class Kind { sha256, sha384, sha512, md5 };
 
   explicit Hasher(Kind kind = Kind::sha256);
   void update(std::string_view bytes);

@@ -1,0 +1,92 @@
+#pragma once
+
+// What a loader needs to know of a binary, and what repair may change in it.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/patch.hpp"
+#include "base/text.hpp"
+
+namespace wheelyard::binary {
+
+struct Platform {
+  unsigned bits = 64;
+  Endian endian = Endian::little;
+  unsigned machine = 0;
+  unsigned os_abi = 0;
+  std::string arch;        // as in wheel tags; empty if no tag covers it
+  std::string arch_fault;  // why it is empty
+  int isa_level = 1;       // the x86-64 level that the binary says it needs
+
+  // Whether one process can load both.
+  bool can_load(const Platform& other) const;
+};
+
+// A symbol version that the binary defines, or needs from a library.
+struct SymbolVersion {
+  std::string name;
+  std::string library;  // empty if defined here
+  bool weak = false;
+};
+
+struct Symbol {
+  enum class Kind : uint8_t { unknown, function, data };
+
+  std::string name;
+  int version = -1;  // an index into Binary::versions
+  Kind kind = Kind::unknown;
+  bool weak = false;
+  bool hidden_version = false;  // an old version, which only references that name it can bind to
+};
+
+struct Binary {
+  Platform platform;
+  bool loadable = false;  // false for object files and detached debug data
+  bool dynamic = false;   // false for those, and for static programs
+  std::optional<std::string> interpreter;
+  std::optional<std::string> soname;
+  Strings needed;
+  Strings filtees;  // libraries that the loader also loads, and asks first for this one's symbols
+  std::optional<std::string> rpath;
+  std::optional<std::string> runpath;
+  bool executable_stack = false;
+  std::vector<SymbolVersion> versions;
+  std::vector<Symbol> imports;
+  std::vector<Symbol> exports;
+
+  // The entries of the search path that the loader honours: RUNPATH if there is one, else RPATH.
+  Strings search_path() const;
+  const SymbolVersion* version_of(const Symbol& symbol) const {
+    return symbol.version < 0 ? nullptr : &versions[symbol.version];
+  }
+};
+
+// Large libraries export hundreds of thousands of symbols, which only the link check needs.
+enum class Exports { all, python_entry_points };
+
+struct Changes {
+  std::optional<std::string> soname;
+  std::map<std::string, std::string> renamed_needs;
+  Strings removed_needs;
+  std::optional<Strings> search_path;  // replaces both RPATH and RUNPATH; an empty list removes them
+  bool as_runpath = false;
+
+  bool empty() const { return !soname && renamed_needs.empty() && removed_needs.empty() && !search_path; }
+};
+
+struct Patched {
+  Patch patch;
+  Strings warnings;
+};
+
+// Whether content that starts like this is in a format that `read_binary` knows.
+bool has_binary_magic(std::string_view head);
+// These throw on a malformed binary, naming the field. One for a platform that no wheel tag covers, such as GPU code,
+// is described only by its platform.
+Binary read_binary(const ByteSource& source, Exports exports);
+Patched patch_binary(const ByteSource& source, const Changes& changes);
+
+}  // namespace wheelyard::binary

@@ -1,0 +1,14 @@
+#pragma once
+
+// Changing an ELF file's names without moving any of its code or data.
+//
+// New names are appended to a copy of the string table, never written over old ones, whose tails may be shared with
+// symbols. The copy, and the dynamic section if it has to grow, go at the end of the file: see "tail.hpp".
+
+#include "binary/binary.hpp"
+
+namespace wheelyard::binary::elf {
+
+Patched patch(const ByteSource& source, const Changes& changes);
+
+}  // namespace wheelyard::binary::elf

@@ -1,0 +1,84 @@
+#include "wheel/contents.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/console.hpp"
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/parallel.hpp"
+
+namespace wheelyard::wheel {
+namespace {
+
+// Each thread may hold a binary's symbol tables, so more of them would cost memory and gain little.
+constexpr unsigned max_scan_threads = 16;
+
+}  // namespace
+
+bool has_library_name(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const size_t at = name.rfind(".so.");
+  return name.ends_with(".so") || (at != std::string_view::npos && name.find_first_of("0123456789", at) == at + 4);
+}
+
+Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOptions& options, std::string& warning,
+                   const std::function<void(uint64_t)>& progress) {
+  constexpr size_t magic_size = 8;
+  std::optional<Hasher> hasher;
+  if (options.hashes) hasher.emplace();
+  std::string head;
+  const zip::Verified verified = wheel.scan(entry, [&](std::string_view piece) {
+    if (head.size() < magic_size) head += piece.substr(0, magic_size);
+    if (hasher) hasher->update(piece);
+    if (progress) progress(piece.size());
+  });
+  Member member{&entry, hasher ? hasher->finish() : "", verified.stream};
+  if (!options.binaries || !binary::has_binary_magic(head) || entry.name.ends_with(".py")) return member;
+  try {
+    member.binary = std::make_shared<binary::Binary>(binary::read_binary(*verified.content, *options.binaries));
+  } catch (Error& error) {
+    if (has_library_name(entry.name) || (entry.mode & 0111) != 0) {
+      error.add_context(fmt::format("{}: {} is malformed", wheel.path().string(), entry.name),
+                        "build it again; if it is only data, give it no execute permission and no .so name");
+      throw;
+    }
+    warning = fmt::format("{} starts like a binary but is treated as data: {}", entry.name, error.what());
+  }
+  return member;
+}
+
+Contents scan(const Wheel& wheel, const ScanOptions& options) {
+  Contents contents{&wheel};
+  uint64_t total = 0;
+  for (const zip::Entry& entry : wheel.archive().entries()) {
+    if (!entry.is_folder()) contents.members.push_back({&entry});
+    total += entry.size;
+  }
+  // One member cannot be shared among threads, so the largest start first.
+  std::vector<size_t> order(contents.members.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return contents.members[i].entry->size >> 20; });
+
+  console::Progress bar("reading " + wheel.file_name(), total);
+  const std::function<void(uint64_t)> progress = [&](uint64_t bytes) { bar.advance(bytes); };
+  Strings warnings(order.size());
+  parallel_for(order.size(), std::min(options.threads == 0 ? core_count() : options.threads, max_scan_threads),
+               [&](size_t i) {
+                 Member& member = contents.members[order[i]];
+                 member = scan_member(wheel, *member.entry, options, warnings[order[i]], progress);
+               });
+  std::erase(warnings, "");
+  contents.warnings = std::move(warnings);
+  return contents;
+}
+
+std::shared_ptr<const ByteSource> Contents::open(const Member& member) const {
+  if (member.stream) return zip::open_stream(member.stream);
+  if (member.entry->method == zip::Method::stored) return wheel->archive().raw(*member.entry);
+  return wheel->scan(*member.entry, [](std::string_view) {}).content;
+}
+
+}  // namespace wheelyard::wheel

@@ -1,0 +1,48 @@
+#pragma once
+
+// The one pass over a wheel's content: every member is inflated once, on all cores, and its CRC is checked.
+
+#include <memory>
+#include <vector>
+
+#include "binary/binary.hpp"
+#include "wheel/wheel.hpp"
+
+namespace wheelyard::wheel {
+
+struct ScanOptions {
+  bool hashes = true;
+  std::optional<binary::Exports> binaries;  // nothing: binaries are not read
+  unsigned threads = 0;                     // one per core
+};
+
+struct Member {
+  const zip::Entry* entry = nullptr;
+  std::string sha256;                                // raw
+  std::shared_ptr<const zip::IndexedStream> stream;  // for a large deflated member
+  std::shared_ptr<const binary::Binary> binary;
+
+  const std::string& name() const { return entry->name; }
+};
+
+// The wheel must outlive this.
+struct Contents {
+  const Wheel* wheel;
+  std::vector<Member> members;  // in the archive's order, without folders
+  Strings warnings;
+
+  // Random access to a member's content.
+  std::shared_ptr<const ByteSource> open(const Member& member) const;
+};
+
+Contents scan(const Wheel& wheel, const ScanOptions& options);
+
+// Scans one member. A malformed binary is an error if it is named like a library or is executable; otherwise it is
+// taken for data, such as a test case, with a warning.
+Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOptions& options, std::string& warning,
+                   const std::function<void(uint64_t)>& progress = {});
+
+// Whether a file is named like a shared library: "libx.so", "libx.so.1.2" or "x.cpython-312-x86_64-linux-gnu.so".
+bool has_library_name(std::string_view path);
+
+}  // namespace wheelyard::wheel

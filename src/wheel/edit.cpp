@@ -1,0 +1,113 @@
+#include "wheel/edit.hpp"
+
+#include "base/error.hpp"
+#include "packaging/name.hpp"
+#include "packaging/requirement.hpp"
+
+namespace wheelyard::wheel {
+namespace {
+
+// The user's own values are usage errors when they do not parse.
+template <class Parse>
+auto parse_given(Parse&& parse) {
+  try {
+    return parse();
+  } catch (const Error& error) {
+    throw UsageError(error.what(), error.hint());
+  }
+}
+
+packaging::WheelName edited_name(packaging::WheelName name, const MetadataEdit& edit) {
+  if (edit.name) {
+    if (!packaging::is_valid_name(*edit.name)) {
+      throw UsageError("'" + *edit.name + "' is not a valid project name", "use letters, digits and inner -, _ or .");
+    }
+    name.name = packaging::escape_name(*edit.name);
+  }
+  if (edit.version) name.version = parse_given([&] { return packaging::Version::parse(*edit.version); });
+  if (edit.local_version) name.version = parse_given([&] { return name.version.with_local(*edit.local_version); });
+  if (edit.build_tag) {
+    name.build = *edit.build_tag;
+    if (!name.build.empty() && (!glob_match("[0-9]*", name.build) || glob_match("*[!A-Za-z0-9_.]*", name.build))) {
+      throw UsageError("'" + name.build + "' is not a valid build tag",
+                       "start with a digit, then use letters, digits, _ or .");
+    }
+  }
+  return name;
+}
+
+// Returns the patterns that matched nothing.
+Strings edit_requirements(packaging::Metadata& metadata, const MetadataEdit& edit) {
+  Strings unmatched;
+  for (const std::string& pattern : edit.remove_requires) {
+    size_t removed = 0;
+    for (const packaging::Requirement& requirement : packaging::requirements_of(metadata)) {
+      if (glob_match(packaging::normalize_name(pattern), requirement.project())) {
+        removed += packaging::remove_requirement(metadata, requirement.name);
+      }
+    }
+    if (removed == 0) unmatched.push_back(pattern);
+  }
+  for (const std::string& text : edit.add_requires) {
+    parse_given([&] { return packaging::Requirement::parse(text); });
+    if (!contains(metadata.get_all("Requires-Dist"), trim(text))) metadata.add("Requires-Dist", trim(text));
+  }
+  for (const auto& [project, version] : edit.pins) packaging::pin_requirement(metadata, project, version);
+  return unmatched;
+}
+
+// Extras often require their own project, as in `demo[a,b]; extra == "all"`.
+void rename_self_references(packaging::Metadata& metadata, const std::string& old_project, const std::string& name) {
+  metadata.rewrite("Requires-Dist", [&](const std::string& text) {
+    const packaging::Requirement requirement = packaging::Requirement::parse(text);
+    return requirement.project() == old_project ? name + text.substr(requirement.name.size()) : text;
+  });
+}
+
+}  // namespace
+
+PlannedEdit plan_edit(const Wheel& wheel, const MetadataEdit& edit) {
+  const packaging::WheelName name = edited_name(wheel.name(), edit);
+  PlannedEdit plan{{name.to_string()}};
+  const std::string version = name.version.to_string();
+  const bool new_version = version != wheel.name().version.to_string();
+
+  std::string dist_info = wheel.dist_info();
+  if (new_version || name.name != wheel.name().name) {
+    const std::string stem = name.name + "-" + version;
+    dist_info = stem + ".dist-info";
+    for (const auto& [from, to] : {std::pair{wheel.dist_info(), dist_info}, {wheel.data_folder(), stem + ".data"}}) {
+      for (const zip::Entry& entry : wheel.archive().entries()) {
+        if (entry.name.starts_with(from + "/")) plan.rewrite.renamed[entry.name] = to + entry.name.substr(from.size());
+      }
+    }
+  }
+
+  packaging::Metadata metadata = wheel.metadata();
+  with_context(wheel.file_name(), [&] {
+    if (edit.name) {
+      metadata.set("Name", *edit.name);
+      rename_self_references(metadata, wheel.name().project(), *edit.name);
+    }
+    if (new_version || (edit.version && metadata.get("Version") != version)) metadata.set("Version", version);
+    plan.unmatched_removals = edit_requirements(metadata, edit);
+  });
+  if (metadata.to_string() != wheel.metadata().to_string())
+    plan.rewrite.set_text(dist_info + "/METADATA", metadata.to_string());
+
+  if (name.build != wheel.name().build) {
+    packaging::Metadata fields = wheel.wheel_file();
+    fields.remove("Build");
+    if (!name.build.empty()) fields.add("Build", name.build);
+    plan.rewrite.set_text(dist_info + "/WHEEL", fields.to_string());
+  }
+  plan.changes_anything = !plan.rewrite.files.empty() || !plan.rewrite.renamed.empty();
+  return plan;
+}
+
+fs::path edit_wheel(const Wheel& wheel, const MetadataEdit& edit, const fs::path& folder, unsigned threads) {
+  const PlannedEdit plan = plan_edit(wheel, edit);
+  return write_wheel(scan(wheel, {.threads = threads}), plan.rewrite, folder, {.threads = threads});
+}
+
+}  // namespace wheelyard::wheel

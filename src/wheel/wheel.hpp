@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/file.hpp"
+#include "packaging/metadata.hpp"
+#include "packaging/tag.hpp"
+#include "zip/archive.hpp"
+
+namespace wheelyard::wheel {
+
+// A wheel whose name, zip directory, METADATA and WHEEL have been read; the rest is read on demand.
+// Errors name the file. Safe to share among threads.
+class Wheel {
+ public:
+  explicit Wheel(const fs::path& path);
+  // `path` only supplies the name.
+  Wheel(fs::path path, std::shared_ptr<const ByteSource> content);
+
+  const fs::path& path() const { return path_; }
+  std::string file_name() const { return path_.filename().string(); }
+  const packaging::WheelName& name() const { return name_; }
+  const zip::Archive& archive() const { return *archive_; }
+
+  // The folder's name, as in "demo-1.0.dist-info", and that of the .data folder, which need not exist.
+  const std::string& dist_info() const { return dist_info_; }
+  std::string data_folder() const;
+  const packaging::Metadata& metadata() const { return metadata_; }
+  const packaging::Metadata& wheel_file() const { return wheel_file_; }
+
+  // The names of the members that are not folders.
+  Strings files() const;
+  // The content of a small member, if there is one.
+  std::optional<std::string> read(const std::string& member) const;
+  // Archive::scan, with errors that name the wheel.
+  zip::Verified scan(const zip::Entry& entry, const zip::Consumer& consume) const;
+
+ private:
+  fs::path path_;
+  packaging::WheelName name_;
+  std::shared_ptr<const zip::Archive> archive_;
+  std::string dist_info_;
+  packaging::Metadata metadata_;
+  packaging::Metadata wheel_file_;
+};
+
+}  // namespace wheelyard::wheel
