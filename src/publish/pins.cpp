@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "publish/target.hpp"
 
@@ -201,6 +202,33 @@ std::set<const IndexFile*> with_pinned_files(std::vector<const IndexFile*> files
     }
   }
   return reached;
+}
+
+std::set<std::string> resolving_files(const Projects& projects) {
+  std::set<std::string> names;
+  for (const auto& [project, files] : projects) {
+    for (const IndexFile& file : files) {
+      if (file.is_listed() && !unresolved_pin(file, lookup_in(projects))) names.insert(file.name);
+    }
+  }
+  return names;
+}
+
+std::map<std::string, std::string> drop_unresolved(Projects& projects, const std::set<std::string>& suspects) {
+  std::map<std::string, std::string> dropped;
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (auto& [project, files] : projects) {
+      for (IndexFile& file : files) {
+        if (!file.is_listed() || !suspects.contains(file.name)) continue;
+        if (const auto fault = unresolved_pin(file, lookup_in(projects))) {
+          file.listings.clear();
+          dropped[file.name] = *fault;
+          changed = true;
+        }
+      }
+    }
+  }
+  return dropped;
 }
 
 std::vector<Strings> dependency_waves(const std::map<std::string, Dependencies>& graph) {

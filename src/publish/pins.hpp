@@ -26,6 +26,12 @@ std::vector<const IndexFile*> pinned_files(const IndexFile& file, const Lookup& 
 // `files` and all that they pin, directly or not.
 std::set<const IndexFile*> with_pinned_files(std::vector<const IndexFile*> files, const Lookup& lookup);
 
+// The names of the listed files whose pins resolve.
+std::set<std::string> resolving_files(const Projects& projects);
+// Unlists those of `suspects` whose pins do not resolve, and those that this breaks in turn, by clearing their history.
+// Returns the names, each with its fault.
+std::map<std::string, std::string> drop_unresolved(Projects& projects, const std::set<std::string>& suspects);
+
 // A directed graph over names.
 struct Dependencies {
   std::set<std::string> pinned;

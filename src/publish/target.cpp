@@ -117,10 +117,4 @@ std::vector<std::vector<Target>> target_groups(const IndexFile& file) {
   return {groups.begin(), groups.end()};
 }
 
-Strings coverage_of(const IndexFile& file) {
-  Strings covered;
-  for (const packaging::Tag& tag : file.wheel.tags()) covered.push_back(tag.to_string());
-  return covered;
-}
-
 }  // namespace wheelyard::publish

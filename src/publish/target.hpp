@@ -25,8 +25,4 @@ struct Target {
 // stable-ABI tag gives a group of all that it may be installed on, since it promises none of them in particular.
 std::vector<std::vector<Target>> target_groups(const IndexFile& file);
 
-// What a wheel's tag covers, with the C library's or macOS's version kept: "cp312-cp312-manylinux_2_28_x86_64".
-// Pruning never leaves one of these without a wheel.
-Strings coverage_of(const IndexFile& file);
-
 }  // namespace wheelyard::publish

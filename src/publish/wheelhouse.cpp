@@ -26,19 +26,18 @@ class Wheelhouse {
   }
 
   Strings update(const std::vector<WheelFile>& add, const Strings& owners) {
-    Strings resolved;
-    for_each_listed([&](const IndexFile& file) {
-      if (!unresolved_pin(file, lookup_in(projects_))) resolved.push_back(file.name);
-    });
-    for_each_listed([&](IndexFile& file) {
-      if (contains(owners, file.origin)) file.listings.clear();
-    });
+    std::set<std::string> resolved = resolving_files(projects_);
+    for (auto& [project, files] : projects_) {
+      for (IndexFile& file : files) {
+        if (contains(owners, file.origin)) file.listings.clear();
+      }
+    }
     std::vector<const WheelFile*> to_copy;
     for (const WheelFile& wheel : add) {
-      std::erase(resolved, wheel.entry.name);
+      resolved.erase(wheel.entry.name);
       if (enter(wheel.entry)) to_copy.push_back(&wheel);
     }
-    unlist_broken(resolved);
+    drop_unresolved(projects_, resolved);
 
     if (!to_copy.empty()) save_manifest(to_copy);
     for (const WheelFile* wheel : to_copy) {
@@ -52,15 +51,6 @@ class Wheelhouse {
   }
 
  private:
-  template <class Visit>
-  void for_each_listed(Visit&& visit) {
-    for (auto& [project, files] : projects_) {
-      for (IndexFile& file : files) {
-        if (file.is_listed()) visit(file);
-      }
-    }
-  }
-
   // Returns whether its bytes must be copied.
   bool enter(IndexFile file) {
     Files& files = projects_[file.wheel.project()];
@@ -74,16 +64,6 @@ class Wheelhouse {
     file.listings = {0};
     insert_file(files, std::move(file));
     return !is_there;
-  }
-
-  void unlist_broken(const Strings& resolved_before) {
-    for (bool changed = true; std::exchange(changed, false);) {
-      for_each_listed([&](IndexFile& file) {
-        if (!contains(resolved_before, file.name) || !unresolved_pin(file, lookup_in(projects_))) return;
-        file.listings.clear();
-        changed = true;
-      });
-    }
   }
 
   void save_manifest(const std::vector<const WheelFile*>& not_yet_copied) const {

@@ -1,0 +1,207 @@
+#include "publish/index/add.hpp"
+
+#include <algorithm>
+
+#include "base/console.hpp"
+#include "base/hash.hpp"
+#include "base/parallel.hpp"
+#include "base/system.hpp"
+#include "publish/index/plans.hpp"
+#include "publish/index/transaction.hpp"
+#include "publish/layout.hpp"
+#include "publish/pages.hpp"
+
+namespace wheelyard::publish {
+namespace {
+
+std::string lock_key(const std::string& id) {
+  return layout::locks + id + ".json";
+}
+
+// A note, written before a wheel, of the lock that it came from. If the publish dies, a rerun that has built other
+// bytes from the same lock can tell by this that the wheel left behind is as good as its own.
+std::string claim_key(const std::string& lock_id, const std::string& sha256) {
+  return layout::claims + sha256_hex(lock_id + " " + sha256);
+}
+
+class Addition {
+ public:
+  Addition(Store& store, std::vector<Incoming> wheels, const AddOptions& options) : store_(store), options_(options) {
+    for (Incoming& wheel : wheels) items_.push_back({std::move(wheel)});
+  }
+
+  PublishResult run() {
+    parallel_for(items_.size(), store_threads,
+                 [&](size_t i) { items_[i].stored = store_.sha256_of(items_[i].wheel.entry.name); });
+    read_index(store_, [&](Snapshot& index) {
+      check_pages_are_ours(index);
+      for (Item& item : items_) {
+        const Files* files = index.lookup()(item.wheel.entry.wheel.project());
+        const IndexFile* known = files == nullptr ? nullptr : find_file(*files, item.wheel.entry.name);
+        item.is_lost =
+            known != nullptr && known->is_listed() && !item.stored && known->sha256 == item.wheel.entry.sha256;
+        if (known == nullptr) adopt_twin(item);
+      }
+      plan(index);
+    });
+    if (options_.dry_run) return result_;
+    store_.check_writable();
+    upload_all();
+    const uint64_t serial = change_index(store_, [&](Snapshot& index) { return list_all(index); });
+    result_.serial = serial;
+    parallel_for(items_.size(), store_threads, [&](size_t i) {
+      if (!items_[i].claim.empty() && result_.files[i].status != Outcome::Status::skipped)
+        store_.try_remove(items_[i].claim);
+    });
+    return result_;
+  }
+
+ private:
+  struct Item {
+    Incoming wheel;
+    std::optional<std::string> stored;  // the SHA-256 of what its key holds
+    std::string claim;
+    bool is_lost = false;   // it is listed, but its bytes have gone missing
+    bool is_ready = false;  // its bytes and metadata are in the store
+
+    bool is_blocked() const { return stored && *stored != wheel.entry.sha256; }
+  };
+
+  void check_pages_are_ours(Snapshot& index) const {
+    if (!index.stored_state()) index.pages_are_current();
+    std::set<std::string> new_projects;
+    for (const Item& item : items_) new_projects.insert(item.wheel.entry.wheel.project());
+    for (const std::string& project : new_projects) {
+      const auto page = index.state().projects.contains(project) ? std::nullopt
+                                                                 : store_.get(layout::html_of(project), page_head_size);
+      if (!page) continue;
+      index.check_current();
+      throw Error(store_.locate(layout::html_of(project)) +
+                      " is no page of this index, and publishing would hide what it lists",
+                  "remove it, or adopt the wheels that are there with: wheelyard index rebuild " +
+                      shell_quote(store_.locate()));
+    }
+  }
+
+  // Takes the stored wheel in place of ours if the same lock built it.
+  void adopt_twin(Item& item) const {
+    const std::string origin = item.wheel.entry.origin;
+    if (!item.is_blocked() || origin.empty() || !store_.stat(claim_key(origin, *item.stored))) return;
+    const TempDir scratch;
+    WheelFile twin = describe_wheel(store_.fetch(item.wheel.entry.name, scratch.path()));
+    twin.entry.origin = origin;
+    item.wheel = {twin.entry, [twin](const fs::path&) { return twin; }};
+  }
+
+  void plan(Snapshot& index) {
+    Files files;
+    std::set<std::string> blocked;
+    for (const Item& item : items_) {
+      files.push_back(item.wheel.entry);
+      if (item.is_blocked()) blocked.insert(item.wheel.entry.name);
+    }
+    result_ = plan_addition(index.lookup(), files, blocked, options_.on_existing);
+  }
+
+  void upload_all() {
+    constexpr unsigned files_at_once = 4;
+    console::Progress progress("Uploading", result_.bytes_to_upload());
+    parallel_for(items_.size(), files_at_once, [&](size_t i) {
+      if (result_.files[i].uploads() || items_[i].is_lost) upload(items_[i], progress);
+    });
+    if (options_.lock && result_.count(Outcome::Status::added) > 0) {
+      store_.put_text(lock_key(options_.lock->id), options_.lock->text, Put::if_absent());
+    }
+  }
+
+  void upload(Item& item, console::Progress& progress) const {
+    const TempDir scratch;
+    const IndexFile entry = item.wheel.entry;
+    WheelFile wheel = item.wheel.open(scratch.path());
+    if (!entry.origin.empty()) item.claim = claim_key(entry.origin, entry.sha256);
+    if (!item.stored) {
+      if (!item.claim.empty()) store_.put_text(item.claim, entry.name + "\n");
+      const Put how{
+          .replaces = "", .sha256 = entry.sha256, .progress = [&](uint64_t bytes) { progress.advance(bytes); }};
+      for (Contention contention(store_.locate(entry.name)); !item.stored;) {
+        item.stored = store_.put(entry.name, InputFile(wheel.path), how) ? entry.sha256 : store_.sha256_of(entry.name);
+        if (!item.stored) contention.lost("");
+      }
+      adopt_twin(item);
+      if (item.is_blocked()) return;
+      if (item.wheel.entry.sha256 != entry.sha256) wheel = item.wheel.open(scratch.path());
+    }
+    store_.put_text(layout::metadata_of(entry.name), wheel.metadata);
+    item.is_ready = true;
+  }
+
+  std::optional<Change> list_all(Snapshot& index) {
+    plan(index);
+    Strings names;
+    for (size_t i = 0; i < items_.size(); ++i) {
+      if (!result_.files[i].uploads()) continue;
+      IndexFile entry = items_[i].wheel.entry;
+      if (!items_[i].is_ready)
+        throw Error("the index changed while " + entry.name + " was being published", "run the command again");
+      entry.upload_time = unix_now();
+      names.push_back(entry.name);
+      Files& files = index.edit(entry.wheel.project());
+      insert_file(files, std::move(entry));
+    }
+    if (names.empty()) return std::nullopt;
+    return Change{options_.action, summarize(names), index.set_listed(names, true),
+                  options_.lock ? std::optional(options_.lock->id) : std::nullopt};
+  }
+
+  Store& store_;
+  const AddOptions& options_;
+  std::vector<Item> items_;
+  PublishResult result_;
+};
+
+}  // namespace
+
+PublishResult add_to_index(Store& store, std::vector<Incoming> wheels, const AddOptions& options) {
+  return Addition(store, std::move(wheels), options).run();
+}
+
+PublishResult promote(Store& from, Store& to, const Strings& selectors, AddOptions options) {
+  Files entries;
+  read_index(from, [&](Snapshot& index) {
+    index.require_state();
+    std::vector<const IndexFile*> selected = select_files(index.all_projects(), selectors);
+    std::erase_if(selected, [](const IndexFile* file) { return file->yanked.has_value(); });
+    if (selected.empty()) throw Error("all of the selected wheels are yanked", "`index yank --undo` takes that back");
+    entries.clear();
+    for (const IndexFile* file : with_pinned_files(selected, index.lookup())) entries.push_back(*file);
+  });
+  std::ranges::sort(entries, {}, &IndexFile::name);
+
+  std::vector<Incoming> wheels;
+  for (IndexFile& entry : entries) {
+    const auto open = [&from, name = entry.name, sha256 = entry.sha256](const fs::path& scratch) {
+      WheelFile wheel = describe_wheel(from.fetch(name, scratch));
+      if (wheel.entry.sha256 != sha256) {
+        throw Error(from.locate(name) + " does not have the SHA-256 that its index lists",
+                    "see: wheelyard index verify --deep");
+      }
+      return wheel;
+    };
+    entry.listings.clear();
+    // Here only the very same bytes may count as already there.
+    entry.origin.clear();
+    wheels.push_back({std::move(entry), open});
+  }
+  options.action = "promote";
+  return add_to_index(to, std::move(wheels), options);
+}
+
+std::optional<StoredLock> last_published_lock(Store& store) {
+  const std::string id = Snapshot(store).state().lock();
+  if (id.empty()) return std::nullopt;
+  const auto lock = store.get(lock_key(id));
+  if (!lock) throw Error("the index is damaged: " + store.locate(lock_key(id)) + " is missing");
+  return StoredLock{id, lock->bytes};
+}
+
+}  // namespace wheelyard::publish

@@ -1,0 +1,175 @@
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/console.hpp"
+#include "base/interrupt.hpp"
+#include "base/parallel.hpp"
+#include "publish/index/health.hpp"
+#include "publish/index/transaction.hpp"
+#include "publish/layout.hpp"
+#include "publish/wheel_file.hpp"
+
+namespace wheelyard::publish {
+namespace {
+
+class Rebuilder {
+ public:
+  Rebuilder(Store& store, bool dry_run) : store_(store), dry_run_(dry_run) {}
+
+  // Losses and adoptions go in separate commits, as every commit must only unlist or only list.
+  std::optional<Change> unlist_lost(Snapshot& index) {
+    list_objects();
+    Projects projects = index.all_projects();
+    if (projects.empty() &&
+        std::ranges::none_of(objects_, [](const auto& item) { return item.first.ends_with(".whl"); })) {
+      throw Error("there are no wheels at " + store_.locate(), "check the address: the wheels must lie directly in it");
+    }
+    std::map<std::string, std::string> lost;
+    for (const auto& [project, files] : projects) {
+      for (const IndexFile& file : files) {
+        const auto object = objects_.find(file.name);
+        if (!file.is_listed() || (object != objects_.end() && object->second.size == file.size)) continue;
+        lost[file.name] =
+            file.name + (object == objects_.end() ? " is missing" : " has another size than it was published with");
+      }
+    }
+    if (!lost.empty()) {
+      const std::set<std::string> resolved = resolving_files(projects);
+      for (const auto& [name, why] : lost) find_file(projects.at(project_of(name)), name)->listings.clear();
+      lost.merge(drop_unresolved(projects, resolved));
+    }
+    result.unlisted = lost;
+    if (lost.empty()) return std::nullopt;
+    Strings names;
+    for (const auto& [name, why] : lost) names.push_back(name);
+    for (const auto& [project, files] : projects) index.edit(project);
+    return Change{"rebuild", "unlisted " + count_of(names.size(), "file"), index.set_listed(names, false)};
+  }
+
+  std::optional<Change> adopt_unknown(Snapshot& index) {
+    list_objects();
+    Projects projects = index.all_projects();
+    read_wheels(projects);
+    result.ignored = unreadable_;
+    Strings new_projects;
+    for (const auto& [name, file] : read_) {
+      if (!projects.contains(file.wheel.project())) add_unique(new_projects, file.wheel.project());
+    }
+    index.outdate_pages(new_projects);
+    std::set<std::string> candidates;
+    for (auto [name, file] : read_) {
+      Files& files = projects[file.wheel.project()];
+      if (find_file(files, name) != nullptr) continue;
+      file.listings = {index.next_serial()};
+      insert_file(files, std::move(file));
+      candidates.insert(name);
+    }
+    result.ignored.merge(drop_unresolved(projects, candidates));
+    result.adopted.clear();
+    for (const std::string& name : candidates) {
+      if (!result.ignored.contains(name)) result.adopted.push_back(name);
+    }
+
+    std::map<std::string, Dependencies> graph;
+    for (auto& [project, files] : projects) {
+      std::erase_if(files, [&](const IndexFile& file) {
+        return result.ignored.contains(file.name) && candidates.contains(file.name);
+      });
+      if (files.empty() && !index.state().projects.contains(project)) continue;
+      graph.try_emplace(project);
+      for (const IndexFile& file : files) {
+        if (file.is_listed()) add_to_graph(graph, file);
+      }
+      index.edit(project) = std::move(files);
+    }
+    result.projects = graph.size();
+    return Change{"rebuild", "adopted " + count_of(result.adopted.size(), "file"), dependency_waves(graph)};
+  }
+
+  RebuildResult result;
+
+ private:
+  static std::string project_of(const std::string& name) { return packaging::WheelName::parse(name).project(); }
+
+  void list_objects() {
+    objects_.clear();
+    for (const ObjectInfo& object : store_.list("")) objects_[object.key] = object;
+  }
+
+  // Those that the state does not know, and those whose .metadata is missing.
+  void read_wheels(const Projects& projects) {
+    std::map<std::string, const IndexFile*> known;
+    for (const auto& [project, files] : projects) {
+      for (const IndexFile& file : files) known[file.name] = &file;
+    }
+    std::vector<const ObjectInfo*> wanted;
+    uint64_t bytes = 0;
+    for (const auto& [key, object] : objects_) {
+      if (!key.ends_with(".whl") || read_.contains(key) || unreadable_.contains(key)) continue;
+      if (known.contains(key) && (!known[key]->is_listed() || objects_.contains(layout::metadata_of(key)))) continue;
+      wanted.push_back(&object);
+      bytes += object.size;
+    }
+    console::Progress progress("Reading wheels", bytes);
+    parallel_for(wanted.size(), 4, [&](size_t i) {
+      read_wheel(*wanted[i], known.contains(wanted[i]->key));
+      progress.advance(wanted[i]->size);
+    });
+  }
+
+  void read_wheel(const ObjectInfo& object, bool is_known) {
+    const TempDir scratch;
+    const fs::path path = store_.fetch(object.key, scratch.path());
+    WheelFile wheel;
+    try {
+      wheel = describe_wheel(path);
+    } catch (const Error& error) {
+      check_interrupt();
+      const std::scoped_lock lock(mutex_);
+      unreadable_[object.key] = replace_all(error.what(), path.string(), object.key);
+      return;
+    }
+    const std::string key = layout::metadata_of(object.key);
+    if (!dry_run_ && (!objects_.contains(key) || store_.hash(key) != wheel.entry.metadata_sha256))
+      store_.put_text(key, wheel.metadata);
+    wheel.entry.upload_time = object.time;
+    const std::scoped_lock lock(mutex_);
+    if (is_known) result.restored.push_back(key);
+    read_[object.key] = std::move(wheel.entry);
+  }
+
+  Store& store_;
+  bool dry_run_;
+  std::map<std::string, ObjectInfo> objects_;
+  std::mutex mutex_;
+  // Kept from one attempt at a commit to the next.
+  std::map<std::string, IndexFile> read_;
+  std::map<std::string, std::string> unreadable_;
+};
+
+}  // namespace
+
+RebuildResult rebuild(Store& store, bool dry_run) {
+  Rebuilder rebuilder(store, dry_run);
+  // First without writing, so that a mistyped address leaves nothing behind.
+  for (bool done = false; !done;) {
+    try {
+      Snapshot index(store, true);
+      rebuilder.unlist_lost(index);
+      if (dry_run) rebuilder.adopt_unknown(index);
+      done = true;
+    } catch (const Superseded&) {
+      console::detail("another writer changed the index; starting again");
+    }
+  }
+  if (!dry_run) {
+    if (!rebuilder.result.unlisted.empty())
+      change_index(store, [&](Snapshot& index) { return rebuilder.unlist_lost(index); }, true);
+    change_index(store, [&](Snapshot& index) { return rebuilder.adopt_unknown(index); }, true);
+  }
+  std::ranges::sort(rebuilder.result.restored);
+  return rebuilder.result;
+}
+
+}  // namespace wheelyard::publish

@@ -1,0 +1,83 @@
+#include "publish/index/state.hpp"
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+#include "packaging/name.hpp"
+#include "publish/index_file.hpp"
+
+namespace wheelyard::publish {
+namespace {
+
+constexpr uint64_t state_format = 1;
+
+bool is_hex_digits(std::string_view text) {
+  return text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+}  // namespace
+
+Strings State::listed_projects() const {
+  Strings names;
+  for (const auto& [name, project] : projects) {
+    if (project.listed) names.push_back(name);
+  }
+  return names;
+}
+
+std::string format_state(const State& state) {
+  Json document = {{"format", state_format}, {"waves", state.waves}};
+  Json& projects = document["projects"] = Json::array();
+  for (const auto& [name, project] : state.projects)
+    projects.push_back({{"shard", project.shard}, {"listed", project.listed}});
+  Json& log = document["log"] = Json::array();
+  for (const Commit& commit : state.log) {
+    log.push_back({{"serial", commit.serial},
+                   {"id", commit.id},
+                   {"time", commit.time},
+                   {"action", commit.action},
+                   {"summary", commit.summary},
+                   {"lock", commit.lock}});
+  }
+  return dump_json(document, -1);
+}
+
+State parse_state(std::string_view text, std::string_view what) {
+  return decode_json(text, what, [&](const Json& document) {
+    check_format(document, state_format, what);
+    // These names become keys and paths.
+    const auto require = [&](bool sound, std::string_view field) {
+      if (!sound) throw Error(fmt::format("{} has an invalid {}", what, field));
+    };
+    State state;
+    for (const Json& project : document.at("projects")) {
+      const auto shard = ShardName::parse(project.at("shard"));
+      require(shard.has_value(), "shard name");
+      state.projects[shard->project] = {project.at("shard"), project.at("listed")};
+    }
+    for (const Json& commit : document.at("log")) {
+      state.log.push_back({commit.at("serial"), commit.at("id"), commit.at("time"), commit.at("action"),
+                           commit.at("summary"), commit.at("lock")});
+      require(is_hex_digits(state.lock()), "lock id");
+    }
+    state.waves = document.at("waves").get<std::vector<Strings>>();
+    for (const Strings& wave : state.waves) {
+      for (const std::string& project : wave) require(state.projects.contains(project), "list of pages");
+    }
+    return state;
+  });
+}
+
+std::optional<ShardName> ShardName::parse(const std::string& name) {
+  const Strings parts = split(name, '.');
+  if (parts.size() != 4 || !packaging::is_valid_name(parts[0]) || !is_hex_digits(parts[2]) || parts[3] != "json")
+    return std::nullopt;
+  const auto serial = parse_unsigned(parts[1]);
+  return serial ? std::optional(ShardName{parts[0], *serial, parts[2]}) : std::nullopt;
+}
+
+std::string ShardName::to_string() const {
+  return fmt::format("{}.{}.{}.json", project, serial, id);
+}
+
+}  // namespace wheelyard::publish

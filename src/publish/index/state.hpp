@@ -1,0 +1,53 @@
+#pragma once
+
+// The one object whose replacement changes an index. It names a shard per project, which holds that project's files and
+// is never rewritten, so a change reads and writes only the projects that it concerns.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+
+namespace wheelyard::publish {
+
+struct Commit {
+  uint64_t serial = 0;
+  std::string id;  // random: tells a writer whose reply was lost that the commit is its own
+  int64_t time = 0;
+  std::string action;  // publish, promote, prune, delete, yank, unyank, rollback or rebuild
+  std::string summary;
+  std::string lock;  // the id of the last published lock as of this commit, if any
+};
+
+struct State {
+  struct Project {
+    std::string shard;    // its name in layout::shards
+    bool listed = false;  // whether any of its files is
+  };
+
+  std::map<std::string, Project> projects;
+  std::vector<Commit> log;  // the latest commits, oldest first
+  // The projects whose pages the last commit changed, in the order in which to write them.
+  std::vector<Strings> waves;
+
+  uint64_t serial() const { return log.empty() ? 0 : log.back().serial; }
+  std::string lock() const { return log.empty() ? "" : log.back().lock; }
+  Strings listed_projects() const;
+};
+
+std::string format_state(const State& state);
+State parse_state(std::string_view text, std::string_view what);
+
+// "<project>.<serial>.<commit id>.json"
+struct ShardName {
+  std::string project;
+  uint64_t serial = 0;
+  std::string id;
+
+  static std::optional<ShardName> parse(const std::string& name);
+  std::string to_string() const;
+};
+
+}  // namespace wheelyard::publish

@@ -1,0 +1,257 @@
+#include "publish/index/transaction.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+#include <utility>
+
+#include "base/console.hpp"
+#include "base/parallel.hpp"
+#include "base/system.hpp"
+#include "publish/layout.hpp"
+#include "publish/pages.hpp"
+
+namespace wheelyard::publish {
+namespace {
+
+constexpr size_t longest_log = 1000;
+
+std::string rebuild_hint(const Store& store) {
+  return "run: wheelyard index rebuild " + shell_quote(store.locate());
+}
+
+// Nothing if the text is damaged. A newer format is not damage.
+template <class Parse>
+auto parse_or_warn(Parse&& parse) -> std::optional<decltype(parse())> {
+  try {
+    return parse();
+  } catch (const NewerFormat&) {
+    throw;
+  } catch (const Error& error) {
+    console::warning(error.what());
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Snapshot::Snapshot(Store& store, bool salvage) : store_(store), stored_(store.get(layout::state)) {
+  const auto parse = [&] { return parse_state(stored_->bytes, store.locate(layout::state)); };
+  if (salvage) {
+    if (stored_) state_ = parse_or_warn(parse).value_or(State());
+    salvage_projects();
+  } else if (stored_) {
+    state_ = with_context("cannot read the index", parse, rebuild_hint(store));
+  }
+}
+
+void Snapshot::salvage_projects() {
+  // Without a state, each project's latest shard still knows what was yanked and removed.
+  if (state_.log.empty()) {
+    std::map<std::string, uint64_t> latest;
+    for (const ObjectInfo& object : store_.list(layout::shards)) {
+      const auto shard = ShardName::parse(object.key.substr(layout::shards.size()));
+      if (!shard || shard->serial < latest[shard->project]) continue;
+      latest[shard->project] = shard->serial;
+      state_.projects[shard->project].shard = shard->to_string();
+      serial_floor_ = std::max(serial_floor_, shard->serial);
+    }
+  }
+  Strings names;
+  for (const auto& [name, project] : state_.projects) {
+    names.push_back(name);
+    projects_.try_emplace(name);
+  }
+  parallel_for(names.size(), store_threads, [&](size_t i) {
+    const std::string key = layout::shards + state_.projects.at(names[i]).shard;
+    if (const auto shard = store_.get(key)) {
+      projects_.at(names[i]) =
+          parse_or_warn([&] { return parse_files(shard->bytes, store_.locate(key)); }).value_or(Files());
+    } else {
+      check_current();
+      console::warning(store_.locate(key) + " is missing");
+    }
+  });
+  outdate_pages(names);
+}
+
+void Snapshot::outdate_pages(const Strings& projects) {
+  Strings keys = {layout::root_page};
+  for (const std::string& project : projects)
+    keys.insert(keys.end(), {layout::html_of(project), layout::json_of(project)});
+  std::vector<uint64_t> serials(keys.size());
+  parallel_for(keys.size(), store_threads, [&](size_t i) {
+    if (const auto page = store_.get(keys[i], page_head_size)) serials[i] = page_serial(page->bytes).value_or(0);
+  });
+  serial_floor_ = std::max(serial_floor_, std::ranges::max(serials));
+}
+
+void Snapshot::require_state() const {
+  if (stored_) return;
+  throw Error("there is no wheelyard index at " + store_.locate(),
+              "check the address; to make an index of wheels that are there, " + rebuild_hint(store_));
+}
+
+void Snapshot::check_current() const {
+  const auto now = store_.get(layout::state);
+  if (now.has_value() != stored_.has_value() || (now && now->bytes != stored_->bytes)) throw Superseded();
+}
+
+Files Snapshot::read_shard(const std::string& project) const {
+  const std::string key = layout::shards + state_.projects.at(project).shard;
+  const auto shard = store_.get(key);
+  if (!shard) {
+    check_current();
+    throw Error("the index is damaged: " + store_.locate(key) + " is missing", rebuild_hint(store_));
+  }
+  return with_context(
+      "cannot read the index", [&] { return parse_files(shard->bytes, store_.locate(key)); }, rebuild_hint(store_));
+}
+
+Lookup Snapshot::lookup() {
+  return [this](const std::string& project) {
+    if (!projects_.contains(project) && state_.projects.contains(project))
+      projects_.emplace(project, read_shard(project));
+    return lookup_in(projects_)(project);
+  };
+}
+
+const Projects& Snapshot::all_projects() {
+  Strings missing;
+  for (const auto& [name, project] : state_.projects) {
+    if (!projects_.contains(name)) missing.push_back(name);
+  }
+  std::vector<Files> read(missing.size());
+  parallel_for(missing.size(), store_threads, [&](size_t i) { read[i] = read_shard(missing[i]); });
+  for (size_t i = 0; i < missing.size(); ++i) projects_[missing[i]] = std::move(read[i]);
+  return projects_;
+}
+
+Files& Snapshot::edit(const std::string& project) {
+  lookup()(project);
+  edited_.insert(project);
+  return projects_[project];
+}
+
+std::vector<Strings> Snapshot::set_listed(const Strings& file_names, bool listed) {
+  std::map<std::string, Dependencies> graph;
+  for (const std::string& name : file_names) {
+    IndexFile& file = *find_file(edit(packaging::WheelName::parse(name).project()), name);
+    if (file.is_listed() != listed) file.listings.push_back(next_serial());
+    file.unlisted_time = listed ? 0 : unix_now();
+    add_to_graph(graph, file);
+  }
+  std::vector<Strings> waves = dependency_waves(graph);
+  if (!listed) std::ranges::reverse(waves);
+  return waves;
+}
+
+bool Snapshot::pages_are_current() const {
+  const auto root = store_.get(layout::root_page, page_head_size);
+  if (!root) return !stored_;
+  const uint64_t shown = page_serial(root->bytes).value_or(0);
+  if (stored_ && shown <= state_.serial()) return shown == state_.serial();
+  check_current();
+  if (stored_) throw Error("the pages of " + store_.locate() + " are newer than its state", rebuild_hint(store_));
+  throw Error(store_.locate() + " has an index.html but no wheelyard state, and publishing would hide what that lists",
+              "to adopt the wheels that are there, " + rebuild_hint(store_));
+}
+
+void Snapshot::write_page(const std::string& key, const std::string& text) const {
+  for (Contention contention(store_.locate(key));;) {
+    const auto page = store_.get(key, page_head_size);
+    if (page && page_serial(page->bytes).value_or(0) >= state_.serial()) return;
+    if (store_.put_text(key, text, Put::in_place_of(page))) return;
+    contention.lost(page);
+  }
+}
+
+void Snapshot::write_pages() {
+  for (const Strings& wave : state_.waves) {
+    for (const std::string& project : wave) lookup()(project);
+    parallel_for(wave.size() * 2, store_threads, [&](size_t i) {
+      const std::string& project = wave[i / 2];
+      const Files& files = projects_.at(project);
+      if (i % 2 == 0) {
+        write_page(layout::html_of(project), project_html(project, files, state_.serial()));
+      } else {
+        write_page(layout::json_of(project), project_json(project, files, state_.serial()));
+      }
+    });
+  }
+  write_page(layout::root_page, root_html(state_.listed_projects(), state_.serial()));
+}
+
+Snapshot::Race Snapshot::replace_state(const State& next) const {
+  if (store_.put_text(layout::state, format_state(next), Put::in_place_of(stored_))) return Race::won;
+  const auto now = store_.get(layout::state);
+  // An attempt that timed out may yet arrive, for as long as the state stays as it is.
+  if (!now || (stored_ && now->bytes == stored_->bytes)) return Race::open;
+  const State found = parse_state(now->bytes, store_.locate(layout::state));
+  const auto is_ours = [&](const Commit& commit) { return commit.id == next.log.back().id; };
+  return std::ranges::any_of(found.log, is_ours) ? Race::won : Race::lost;
+}
+
+bool Snapshot::commit(const Change& change) {
+  std::random_device random;
+  const Commit commit{next_serial(),  fmt::format("{:08x}{:08x}", random(), random()),
+                      unix_now(),     change.action,
+                      change.summary, change.lock.value_or(state_.lock())};
+  State next = state_;
+  next.waves = change.waves;
+  next.log.push_back(commit);
+  if (next.log.size() > longest_log) next.log.erase(next.log.begin());
+  const Strings edited(edited_.begin(), edited_.end());
+  for (const std::string& project : edited) {
+    next.projects[project] = {ShardName{project, commit.serial, commit.id}.to_string(),
+                              any_listed(projects_.at(project))};
+  }
+  parallel_for(edited.size(), store_threads, [&](size_t i) {
+    store_.put_text(layout::shards + next.projects.at(edited[i]).shard, format_files(projects_.at(edited[i])));
+  });
+
+  const Race race = replace_state(next);
+  if (race == Race::open) return false;
+  const State loser = race == Race::won ? std::exchange(state_, std::move(next)) : std::move(next);
+  parallel_for(edited.size(), store_threads, [&](size_t i) {
+    if (loser.projects.contains(edited[i])) store_.try_remove(layout::shards + loser.projects.at(edited[i]).shard);
+  });
+  return race == Race::won;
+}
+
+void read_index(Store& store, const std::function<void(Snapshot&)>& body) {
+  for (Contention contention(store.locate());;) {
+    Snapshot snapshot(store);
+    try {
+      body(snapshot);
+      return;
+    } catch (const Superseded&) {
+      contention.lost(snapshot.stored_state());
+    }
+  }
+}
+
+uint64_t change_index(Store& store, const std::function<std::optional<Change>(Snapshot&)>& plan, bool salvage) {
+  store.check_writable();
+  for (Contention contention(store.locate(layout::state));;) {
+    std::optional<Snapshot> snapshot;
+    try {
+      snapshot.emplace(store, salvage);
+      if (!salvage && !snapshot->pages_are_current()) snapshot->write_pages();
+      const std::optional<Change> change = plan(*snapshot);
+      if (!change) return 0;
+      if (snapshot->commit(*change)) {
+        with_context(
+            "the change is committed, but not all pages show it", [&] { snapshot->write_pages(); },
+            "run the command again to finish them");
+        return snapshot->state().serial();
+      }
+    } catch (const Superseded&) {
+      console::detail("another writer changed the index; starting again");
+    }
+    if (snapshot) contention.lost(snapshot->stored_state());
+  }
+}
+
+}  // namespace wheelyard::publish

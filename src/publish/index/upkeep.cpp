@@ -1,0 +1,160 @@
+#include "publish/index/upkeep.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/parallel.hpp"
+#include "base/system.hpp"
+#include "publish/index/transaction.hpp"
+#include "publish/layout.hpp"
+
+namespace wheelyard::publish {
+namespace {
+
+using Planner = std::function<std::optional<Change>(Snapshot&)>;
+
+void apply_plan(Store& store, bool dry_run, const Planner& plan) {
+  if (dry_run) {
+    read_index(store, [&](Snapshot& index) {
+      index.require_state();
+      plan(index);
+    });
+  } else {
+    // Before the first write, so that a mistyped address leaves nothing behind.
+    Snapshot(store).require_state();
+    change_index(store, plan);
+  }
+}
+
+std::set<std::string> keys_in_root(Store& store) {
+  std::set<std::string> keys;
+  for (ObjectInfo& object : store.list("")) keys.insert(std::move(object.key));
+  return keys;
+}
+
+Strings expired_files(const Projects& projects, int64_t cutoff) {
+  Strings names;
+  for (const auto& [project, files] : projects) {
+    for (const IndexFile& file : files) {
+      if (!file.is_listed() && !file.deleted && file.unlisted_time <= cutoff) names.push_back(file.name);
+    }
+  }
+  return names;
+}
+
+// Deletes the files that the state calls deleted, whoever marked them, and what dead writers left.
+void sweep(Store& store, int64_t cutoff) {
+  Strings doomed;
+  read_index(store, [&](Snapshot& index) {
+    doomed.clear();
+    const std::set<std::string> keys = keys_in_root(store);
+    for (const auto& [project, files] : index.all_projects()) {
+      for (const IndexFile& file : files) {
+        for (const std::string& key : {file.name, layout::metadata_of(file.name)}) {
+          if (file.deleted && keys.contains(key)) doomed.push_back(key);
+        }
+      }
+    }
+    const State& state = index.state();
+    for (const ObjectInfo& object : store.list(layout::shards)) {
+      // A shard with a later serial may belong to a commit that is under way.
+      const auto shard = ShardName::parse(object.key.substr(layout::shards.size()));
+      if (!shard || shard->serial > state.serial()) continue;
+      const auto current = state.projects.find(shard->project);
+      if (current == state.projects.end() || current->second.shard != shard->to_string()) doomed.push_back(object.key);
+    }
+  });
+  for (const ObjectInfo& object : store.list(layout::claims)) {
+    if (object.time < cutoff) doomed.push_back(object.key);
+  }
+  parallel_for(doomed.size(), store_threads, [&](size_t i) { store.remove(doomed[i]); });
+}
+
+}  // namespace
+
+PruneResult prune(Store& store, const PruneOptions& options) {
+  const auto cutoff = [&] { return unix_now() - static_cast<int64_t>(std::min<uint64_t>(options.grace, unix_now())); };
+  PruneResult result;
+  apply_plan(store, options.dry_run, [&](Snapshot& index) -> std::optional<Change> {
+    result.unlisted = plan_prune(index.all_projects(), options.keep);
+    const Change change{"prune", summarize(result.unlisted), index.set_listed(result.unlisted, false)};
+    result.deleted = expired_files(index.all_projects(), cutoff());
+    return result.unlisted.empty() ? std::nullopt : std::optional(change);
+  });
+  if (options.dry_run) return result;
+
+  // The state gives a file up before the store does, so that no rollback can list it in between.
+  if (!result.deleted.empty()) {
+    change_index(store, [&](Snapshot& index) -> std::optional<Change> {
+      result.deleted = expired_files(index.all_projects(), cutoff());
+      for (const std::string& name : result.deleted) {
+        find_file(index.edit(packaging::WheelName::parse(name).project()), name)->deleted = true;
+      }
+      return result.deleted.empty() ? std::nullopt : std::optional(Change{"delete", summarize(result.deleted)});
+    });
+  }
+  sweep(store, cutoff());
+  result.aborted_uploads = store.abort_uploads("", cutoff());
+  return result;
+}
+
+YankResult yank(Store& store, const Strings& selectors, const std::optional<std::string>& reason, bool dry_run) {
+  YankResult result;
+  apply_plan(store, dry_run, [&](Snapshot& index) -> std::optional<Change> {
+    result = {};
+    const std::vector<const IndexFile*> selected = select_files(index.all_projects(), selectors);
+    Strings projects;
+    for (const IndexFile* file : selected) {
+      if (file->yanked == reason) continue;
+      find_file(index.edit(file->wheel.project()), file->name)->yanked = reason;
+      result.changed.push_back(file->name);
+      add_unique(projects, file->wheel.project());
+    }
+    const std::set<const IndexFile*> chosen(selected.begin(), selected.end());
+    const auto is_chosen = [&](const IndexFile* file) { return chosen.contains(file); };
+    for (const auto& [project, files] : index.all_projects()) {
+      for (const IndexFile& file : files) {
+        if (reason && file.is_listed() && !file.yanked &&
+            std::ranges::any_of(pinned_files(file, index.lookup()), is_chosen)) {
+          result.dependants.push_back(file.name);
+        }
+      }
+    }
+    if (result.changed.empty()) return std::nullopt;
+    return Change{reason ? "yank" : "unyank", summarize(result.changed), {projects}};
+  });
+  return result;
+}
+
+RollbackPlan rollback(Store& store, uint64_t serial, bool dry_run) {
+  RollbackPlan done;
+  // A commit only lists or only unlists, so this takes two. Another writer in between can make it more.
+  for (bool finished = false; !finished;) {
+    RollbackPlan step;
+    apply_plan(store, dry_run, [&](Snapshot& index) -> std::optional<Change> {
+      const State& state = index.state();
+      if (serial == 0 || serial > state.serial()) {
+        throw UsageError(fmt::format("the index has no change {}; the latest is {}", serial, state.serial()),
+                         "`wheelyard index list --history` shows the changes");
+      }
+      const std::set<std::string> keys = keys_in_root(store);
+      step =
+          plan_rollback(index.all_projects(), serial, [&](const IndexFile& file) { return keys.contains(file.name); });
+      finished = dry_run || step.relist.empty();
+      if (!finished) step.unlist.clear();
+      const Strings& names = finished ? step.unlist : step.relist;
+      const auto then = std::ranges::find(state.log, serial, &Commit::serial);
+      const std::string lock = then == state.log.end() ? "" : then->lock;
+      if (names.empty() && lock == state.lock()) return std::nullopt;
+      return Change{"rollback",
+                    fmt::format("to {}, {} {}", serial, finished ? "unlisting" : "listing", summarize(names)),
+                    index.set_listed(names, !finished), lock};
+    });
+    done.relist.insert(done.relist.end(), step.relist.begin(), step.relist.end());
+    done.unlist = step.unlist;
+  }
+  return done;
+}
+
+}  // namespace wheelyard::publish

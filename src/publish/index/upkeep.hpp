@@ -1,0 +1,34 @@
+#pragma once
+
+// The changes to an index that add no new files.
+
+#include <optional>
+
+#include "publish/index/plans.hpp"
+#include "publish/store/store.hpp"
+
+namespace wheelyard::publish {
+
+struct PruneOptions {
+  uint64_t keep = 1;
+  // How long an unlisted file stays, in seconds: for downloads under way, cached pages, and a rollback.
+  uint64_t grace = uint64_t{7} * 24 * 3600;
+  bool dry_run = false;
+};
+struct PruneResult {
+  Strings unlisted;
+  Strings deleted;
+  size_t aborted_uploads = 0;
+};
+PruneResult prune(Store& store, const PruneOptions& options);
+
+struct YankResult {
+  Strings changed;
+  Strings dependants;  // listed and not yanked, but pinned to a yanked file, which installers then still take
+};
+// With no reason at all, takes the yank back.
+YankResult yank(Store& store, const Strings& selectors, const std::optional<std::string>& reason, bool dry_run);
+
+RollbackPlan rollback(Store& store, uint64_t serial, bool dry_run);
+
+}  // namespace wheelyard::publish

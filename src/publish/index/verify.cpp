@@ -1,0 +1,134 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/parallel.hpp"
+#include "publish/index/health.hpp"
+#include "publish/index/transaction.hpp"
+#include "publish/layout.hpp"
+#include "publish/pages.hpp"
+
+namespace wheelyard::publish {
+namespace {
+
+class Verifier {
+ public:
+  Verifier(Store& store, bool deep) : store_(store), deep_(deep) {}
+
+  VerifyResult run(Snapshot& index) {
+    index.require_state();
+    result_ = {.serial = index.state().serial()};
+    const Projects& projects = index.all_projects();
+    check_files(projects);
+    check_pins(projects);
+    check_pages(index);
+    if (!result_.errors.empty()) index.check_current();
+    std::ranges::sort(result_.errors);
+    return result_;
+  }
+
+ private:
+  void report(std::string error) {
+    const std::scoped_lock lock(mutex_);
+    result_.errors.push_back(std::move(error));
+  }
+
+  void check_files(const Projects& projects) {
+    std::map<std::string, uint64_t> sizes;
+    for (const ObjectInfo& object : store_.list("")) sizes[object.key] = object.size;
+    std::vector<std::pair<std::string, std::string>> to_hash;
+    for (const auto& [project, files] : projects) {
+      for (const IndexFile& file : files) {
+        const auto size = sizes.extract(file.name);
+        if (!file.is_listed()) continue;
+        ++result_.files;
+        if (size.empty()) {
+          report(file.name + " is listed, but missing");
+        } else if (size.mapped() != file.size) {
+          report(fmt::format("{} has {} bytes, not {}", file.name, size.mapped(), file.size));
+        } else {
+          to_hash.emplace_back(file.name, file.sha256);
+        }
+        if (const std::string metadata = layout::metadata_of(file.name); sizes.contains(metadata)) {
+          to_hash.emplace_back(metadata, file.metadata_sha256);
+        } else {
+          report(metadata + " is missing");
+        }
+      }
+    }
+    for (const auto& [key, size] : sizes) {
+      if (key.ends_with(".whl"))
+        result_.warnings.push_back(key + " is not in the index; `index rebuild` would adopt it");
+    }
+    if (deep_) check_hashes(std::move(to_hash));
+  }
+
+  void check_hashes(std::vector<std::pair<std::string, std::string>> expected) {
+    std::erase_if(expected, [&](const auto& item) { return sound_.contains(item.first); });
+    parallel_for(expected.size(), store_threads, [&](size_t i) {
+      const auto& [key, sha256] = expected[i];
+      if (store_.hash(key) != sha256) return report(key + " does not have the SHA-256 that the index lists");
+      const std::scoped_lock lock(mutex_);
+      sound_.insert(key);
+    });
+  }
+
+  void check_pins(const Projects& projects) {
+    std::map<std::string, uint64_t> joined;
+    for (const auto& [project, files] : projects) {
+      for (const IndexFile& file : files) {
+        if (file.listings.empty()) continue;
+        uint64_t& first = joined.try_emplace(project, file.listings[0]).first->second;
+        first = std::min(first, file.listings[0]);
+      }
+    }
+    for (const auto& [project, files] : projects) {
+      for (const IndexFile& file : files) {
+        const auto fault = file.is_listed() ? unresolved_pin(file, lookup_in(projects)) : std::nullopt;
+        if (!fault) continue;
+        // A pin on a project that joined the index later was meant for another index.
+        const Lookup as_it_was = [&](const std::string& name) {
+          return joined.contains(name) && joined.at(name) <= file.listings[0] ? &projects.at(name) : nullptr;
+        };
+        (unresolved_pin(file, as_it_was) ? result_.errors : result_.warnings).push_back(*fault);
+      }
+    }
+  }
+
+  void check_page(const std::string& key, const std::function<std::string(uint64_t)>& render) {
+    const auto page = store_.get(key);
+    if (!page) return report(key + " is missing");
+    if (page->bytes != render(page_serial(page->bytes).value_or(0)))
+      report(key + " does not show what the index holds");
+  }
+
+  void check_pages(Snapshot& index) {
+    std::vector<const Projects::value_type*> projects;
+    for (const auto& project : index.all_projects()) projects.push_back(&project);
+    parallel_for(projects.size(), store_threads, [&](size_t i) {
+      const std::string& name = projects[i]->first;
+      const Files& files = projects[i]->second;
+      check_page(layout::html_of(name), [&](uint64_t serial) { return project_html(name, files, serial); });
+      check_page(layout::json_of(name), [&](uint64_t serial) { return project_json(name, files, serial); });
+    });
+    check_page(layout::root_page, [&](uint64_t) { return root_html(index.state().listed_projects(), result_.serial); });
+  }
+
+  Store& store_;
+  bool deep_;
+  std::mutex mutex_;
+  std::set<std::string> sound_;  // files never change, so a fresh start need not hash these again
+  VerifyResult result_;
+};
+
+}  // namespace
+
+VerifyResult verify(Store& store, bool deep) {
+  Verifier verifier(store, deep);
+  VerifyResult result;
+  read_index(store, [&](Snapshot& index) { result = verifier.run(index); });
+  return result;
+}
+
+}  // namespace wheelyard::publish

@@ -1,0 +1,51 @@
+#include "publish/outcome.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+
+namespace wheelyard::publish {
+
+const char* Outcome::status_name() const {
+  return std::array{"added", "present", "skipped", "replaced"}.at(static_cast<size_t>(status));
+}
+
+size_t PublishResult::count(Outcome::Status status) const {
+  return std::ranges::count(files, status, &Outcome::status);
+}
+
+uint64_t PublishResult::bytes_to_upload() const {
+  uint64_t bytes = 0;
+  for (const Outcome& file : files) bytes += file.uploads() ? file.size : 0;
+  return bytes;
+}
+
+void mark_taken(Outcome& file, const std::string& why) {
+  file.status = Outcome::Status::skipped;
+  file.reason = file.name + " " + why;
+}
+
+void settle_taken(std::vector<Outcome>& files, OnExisting policy, const std::string& hint) {
+  Strings reasons;
+  for (const Outcome& file : files) {
+    if (file.status == Outcome::Status::skipped) reasons.push_back(file.reason);
+  }
+  if (policy == OnExisting::refuse) refuse_if_any("published files never change", reasons, hint);
+  for (Outcome& file : files) {
+    if (policy == OnExisting::skip_set && !reasons.empty() && file.status == Outcome::Status::added) {
+      file.status = Outcome::Status::skipped;
+      file.reason = reasons[0];
+    } else if (policy == OnExisting::overwrite && file.status == Outcome::Status::skipped) {
+      file.status = Outcome::Status::replaced;
+      file.reason.clear();
+    }
+  }
+}
+
+void refuse_if_any(const std::string& what, const Strings& faults, const std::string& hint) {
+  if (faults.empty()) return;
+  throw Error(what + (faults.size() == 1 ? ": " : ":\n  ") + join(faults, "\n  "), hint);
+}
+
+}  // namespace wheelyard::publish

@@ -1,0 +1,56 @@
+#include "publish/wheel_file.hpp"
+
+#include "base/hash.hpp"
+#include "base/parallel.hpp"
+#include "base/system.hpp"
+#include "publish/outcome.hpp"
+#include "wheel/verify.hpp"
+
+namespace wheelyard::publish {
+namespace {
+
+WheelFile read_metadata_of(const wheel::Wheel& wheel) {
+  WheelFile file{
+      wheel.path(), {.name = wheel.file_name(), .wheel = wheel.name()}, *wheel.read(wheel.dist_info() + "/METADATA")};
+  IndexFile& entry = file.entry;
+  entry.metadata_sha256 = sha256_hex(file.metadata);
+  entry.upload_time = unix_now();
+  with_context(wheel.path().string(), [&] {
+    entry.requirements = std::make_shared<Requirements>(packaging::requirements_of(wheel.metadata()));
+    entry.requires_python =
+        packaging::SpecifierSet::parse(wheel.metadata().get("Requires-Python").value_or("")).to_string();
+  });
+  return file;
+}
+
+void check_sound(const wheel::Wheel& wheel) {
+  refuse_if_any(wheel.path().string() + " is not fit to publish", wheel::verify(wheel),
+                "`wheelyard check` says more; `wheelyard edit` or `repair` writes a wheel that agrees with itself");
+}
+
+WheelFile read_wheel_file(const fs::path& path, bool examine) {
+  const auto content = std::make_shared<InputFile>(path);
+  const wheel::Wheel wheel(path, content);
+  WheelFile file = read_metadata_of(wheel);
+  file.entry.size = content->size();
+  parallel_for(examine ? 2 : 1, 2, [&](size_t task) {
+    if (task == 0) {
+      file.entry.sha256 = to_hex(sha256(*content));
+    } else {
+      check_sound(wheel);
+    }
+  });
+  return file;
+}
+
+}  // namespace
+
+WheelFile describe_wheel(const fs::path& path) {
+  return read_wheel_file(path, false);
+}
+
+WheelFile examine_wheel(const fs::path& path) {
+  return read_wheel_file(path, true);
+}
+
+}  // namespace wheelyard::publish
