@@ -24,6 +24,7 @@ struct CiInput {
 struct CiStep {
   Strings jobs;     // the kinds of job that get it
   Selector select;  // the cells whose jobs get it
+  bool before_checkout = false;
   std::string name;
   std::string id;
   std::string condition;  // the key `if`

@@ -120,7 +120,7 @@ std::vector<Key> ci_keys() {
   return {
     {"ci.name", string, "The name of the workflow and its files. Default: `wheels`.",
      WHEELYARD_SETS(ci->name), fixed, Fill::none, Form::name},
-    {"ci.install", string, "The script that puts `wheelyard` on `PATH`. Default: install this version with pip.",
+    {"ci.install", string, "The script that puts `wheelyard` on `PATH`. Default: see [GitHub Actions](github-actions.md).",
      WHEELYARD_SETS(ci->install)},
     {"ci.on", words, "The events that start a run. Default: all but `workflow_call`.",
      WHEELYARD_SETS(ci->on), fixed, Fill::none, Form::any, {"push", "pull_request", "workflow_dispatch", "workflow_call"}},
@@ -143,7 +143,7 @@ std::vector<Key> ci_keys() {
      WHEELYARD_SETS(input->keys)},
     {"ci.inputs.*.description", string, "What the form says about it.",
      WHEELYARD_SETS(input->description)},
-    {"ci.inputs.*.choices", list, "The values that the form offers. Default: any text.",
+    {"ci.inputs.*.choices", list, "The values that the form offers, the first by default. Default: any text.",
      WHEELYARD_SETS(input->choices)},
     {"ci.runner", list, "The labels of the machine that locks and publishes. Default: `ubuntu-24.04`.",
      WHEELYARD_SETS(ci->runner)},
@@ -163,6 +163,8 @@ std::vector<Key> ci_keys() {
      WHEELYARD_SETS(ci->job_per_package)},
     {"ci.submodules", boolean, "Check out this repository's submodules. Default: `false`.",
      WHEELYARD_SETS(ci->submodules)},
+    {"ci.before[].before-checkout", boolean, "Run the step before the checkout, not after. Not in `ci.after`. Default: `false`.",
+     WHEELYARD_SETS(ci_step->before_checkout)},
   };
 }
 

@@ -149,7 +149,7 @@ std::vector<Key> step_keys(const std::string& step, Fill fill) {
      WHEELYARD_SETS(step->timeout), any},
     {step + ".allow-failure", boolean, "A failure does not fail the run. Default: `false`.",
      WHEELYARD_SETS(step->allow_failure), any},
-    {step + ".runner", list, "The labels of the CI machine, or one `${{ }}` expression.",
+    {step + ".runner", list, "The labels of the CI machine, which may hold `${{ }}` expressions.",
      WHEELYARD_SETS(step->runner), any, Fill::package},
   };
 }
