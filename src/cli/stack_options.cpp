@@ -71,9 +71,13 @@ void add_file_option(Command& command, std::string& file) {
 }
 
 void add_stack_options(Command& command, StackOptions& options) {
-  add_file_option(command, options.file);
   command.option("--only", options.only, "Only the cells that match, as in 'cp312-*'").value_name("GLOB");
   command.option("--package", options.packages, "Only this package, and what it needs").value_name("NAME");
+  add_choice_options(command, options);
+}
+
+void add_choice_options(Command& command, StackOptions& options) {
+  add_file_option(command, options.file);
   command.option("--set", options.sets, "Set any key of the stack file, dotted").value_name("KEY=VALUE");
   command.option("--source", options.sources, "Another source: REF, URL@REF, a path, pinned or wheel[:REQUIREMENT]")
       .value_name("NAME=SPEC");

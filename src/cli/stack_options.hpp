@@ -27,6 +27,8 @@ struct StackOptions {
 void add_file_option(Command& command, std::string& file);
 // -f, --only, --package, --set, --source, --channel, --lock and --jobs.
 void add_stack_options(Command& command, StackOptions& options);
+// The same without --only and --package.
+void add_choice_options(Command& command, StackOptions& options);
 
 struct OpenedStack {
   stack::Stack stack;
