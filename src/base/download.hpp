@@ -14,6 +14,7 @@ struct FetchOptions {
   std::map<std::string, std::string> mirrors;  // a URL's prefix to what replaces it; the longest wins
   unsigned retries = 3;
   Log* log = nullptr;
+  std::string certificate;  // a file of trusted authorities, in place of the system's
 
   std::string mirrored(const std::string& url) const;
 };

@@ -1,0 +1,200 @@
+#include "packaging/index_settings.hpp"
+
+#include <fmt/core.h>
+
+#include <sstream>
+#include <toml++/toml.h>
+
+#include "base/error.hpp"
+
+namespace wheelyard::packaging {
+namespace {
+
+// By pip's names for the options; lists are separated by white space.
+using InstallerOptions = std::map<std::string, std::string>;
+
+std::string variable_or(const Variables& variables, const std::string& name, const std::string& fallback = {}) {
+  const auto found = variables.find(name);
+  return found == variables.end() || found->second.empty() ? fallback : found->second;
+}
+
+Strings words_of(const std::string& text) {
+  Strings words;
+  std::istringstream stream(text);
+  for (std::string word; stream >> word;) add_unique(words, word);
+  return words;
+}
+
+bool is_readable_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+// The dialect of Python's configparser: "key = value" or "key: value", continued on indented lines.
+void read_pip_file(const fs::path& path, std::map<std::string, InstallerOptions>& sections) {
+  if (!is_readable_file(path)) return;
+  std::string section;
+  std::string* value = nullptr;
+  for (const std::string& line : split_lines(read_file(path))) {
+    const std::string_view text = trim(line);
+    if (text.empty() || text[0] == '#' || text[0] == ';') continue;
+    if (value != nullptr && (line[0] == ' ' || line[0] == '\t')) {
+      value->append(" ").append(text);
+    } else if (text[0] == '[') {
+      section = text.substr(1, text.size() - 2);
+      value = nullptr;
+    } else if (const size_t separator = text.find_first_of("=:"); separator != std::string_view::npos) {
+      value = &sections[section][replace_all(to_lower(trim(text.substr(0, separator))), "_", "-")];
+      *value = trim(text.substr(separator + 1));
+    }
+  }
+}
+
+InstallerOptions pip_file_options(const Variables& variables) {
+  const fs::path named = variable_or(variables, "PIP_CONFIG_FILE");
+  if (named == "/dev/null") return {};
+  const fs::path home = variable_or(variables, "HOME", "/");
+  std::map<std::string, InstallerOptions> sections;
+  for (const std::string& folder : split(variable_or(variables, "XDG_CONFIG_DIRS", "/etc/xdg"), ':')) {
+    read_pip_file(fs::path(folder) / "pip/pip.conf", sections);
+  }
+  read_pip_file("/etc/pip.conf", sections);
+  if (is_readable_file(named)) {
+    read_pip_file(named, sections);
+  } else {
+    read_pip_file(home / ".pip/pip.conf", sections);
+    read_pip_file(home / "Library/Application Support/pip/pip.conf", sections);
+    read_pip_file(fs::path(variable_or(variables, "XDG_CONFIG_HOME", home / ".config")) / "pip/pip.conf", sections);
+  }
+  return overlay(sections["global"], sections["install"]);
+}
+
+// uv takes the credentials of a named index from variables.
+std::string with_uv_credentials(const std::string& url, const std::string& name, const Variables& variables) {
+  std::string prefix = "UV_INDEX_";
+  for (const unsigned char c : name) prefix += std::isalnum(c) != 0 ? static_cast<char>(std::toupper(c)) : '_';
+  const std::string user = variable_or(variables, prefix + "_USERNAME");
+  const std::string password = variable_or(variables, prefix + "_PASSWORD");
+  const size_t host = url.find("://");
+  if ((user.empty() && password.empty()) || host == std::string::npos) return url;
+  return fmt::format("{}{}:{}@{}", url.substr(0, host + 3), percent_encode(user), percent_encode(password),
+                     url.substr(host + 3));
+}
+
+void read_uv_table(const toml::table& table, const Variables& variables, InstallerOptions& options) {
+  for (const std::string key : {"index-url", "extra-index-url", "find-links", "no-index", "allow-insecure-host"}) {
+    const auto value = table[key];
+    if (!value) continue;
+    std::string text = value.is_boolean() ? (value.value_or(false) ? "true" : "false") : value.value_or("");
+    if (const toml::array* list = value.as_array()) {
+      for (const toml::node& item : *list) text += " " + item.value_or(std::string());
+    }
+    options[key == "allow-insecure-host" ? "trusted-host" : key] = text;
+  }
+  const toml::array* indexes = table["index"].as_array();
+  if (indexes == nullptr) return;
+  for (const toml::node& item : *indexes) {
+    const toml::node_view<const toml::node> index(item);
+    if (index["explicit"].value_or(false)) continue;
+    const std::string url = with_uv_credentials(index["url"].value_or(""), index["name"].value_or(""), variables);
+    if (index["format"].value_or(std::string()) == "flat") {
+      options["find-links"] += " " + url;
+    } else if (index["default"].value_or(false)) {
+      options["index-url"] = url;
+    } else {
+      options["extra-index-url"] += " " + url;
+    }
+  }
+}
+
+InstallerOptions uv_file_options(const Variables& variables) {
+  const fs::path home = variable_or(variables, "HOME", "/");
+  std::vector<fs::path> paths;
+  if (const std::string named = variable_or(variables, "UV_CONFIG_FILE"); !named.empty()) {
+    paths = {named};
+  } else if (variable_or(variables, "UV_NO_CONFIG").empty()) {
+    paths = {"/etc/uv/uv.toml", fs::path(variable_or(variables, "XDG_CONFIG_HOME", home / ".config")) / "uv/uv.toml"};
+  }
+  InstallerOptions options;
+  for (const fs::path& path : paths) {
+    if (!is_readable_file(path)) continue;
+    try {
+      const toml::table file = toml::parse(read_file(path));
+      read_uv_table(file, variables, options);
+      if (const toml::table* pip = file["pip"].as_table()) read_uv_table(*pip, variables, options);
+    } catch (const toml::parse_error& error) {
+      throw Error(fmt::format("{}:{}: {}", path.string(), error.source().begin.line, error.description()),
+                  "correct uv's configuration");
+    }
+  }
+  return options;
+}
+
+InstallerOptions variable_options(const Variables& variables) {
+  InstallerOptions options;
+  const auto take = [&](const std::string& name, const std::string& key) {
+    if (const std::string value = variable_or(variables, name); !value.empty()) options[key] = value;
+  };
+  // uv writes an index as URL or NAME=URL.
+  const auto uv_indexes = [&](const std::string& name) {
+    Strings urls = words_of(variable_or(variables, name));
+    for (std::string& url : urls) {
+      const size_t equals = url.find('=');
+      if (equals < url.find('/')) url = with_uv_credentials(url.substr(equals + 1), url.substr(0, equals), variables);
+    }
+    return join(urls, " ");
+  };
+  take("PIP_INDEX_URL", "index-url");
+  take("UV_INDEX_URL", "index-url");
+  take("PIP_EXTRA_INDEX_URL", "extra-index-url");
+  take("UV_EXTRA_INDEX_URL", "extra-index-url");
+  take("PIP_FIND_LINKS", "find-links");
+  take("PIP_TRUSTED_HOST", "trusted-host");
+  take("UV_INSECURE_HOST", "trusted-host");
+  take("PIP_NO_INDEX", "no-index");
+  take("PIP_CERT", "cert");
+  if (const std::string url = uv_indexes("UV_DEFAULT_INDEX"); !url.empty()) options["index-url"] = url;
+  if (const std::string urls = uv_indexes("UV_INDEX"); !urls.empty()) options["extra-index-url"] += " " + urls;
+  if (const std::string links = variable_or(variables, "UV_FIND_LINKS"); !links.empty()) {
+    options["find-links"] += " " + replace_all(links, ",", " ");
+  }
+  return options;
+}
+
+// Installers run in other folders than the user's.
+Strings absolute_locations(const std::string& text) {
+  Strings locations = words_of(text);
+  for (std::string& location : locations) {
+    if (location.find("://") == std::string::npos) location = fs::absolute(location).string();
+  }
+  return locations;
+}
+
+}  // namespace
+
+Strings IndexSettings::indexes() const {
+  if (no_index) return {};
+  Strings urls = {index_url.empty() ? "https://pypi.org/simple" : index_url};
+  for (const std::string& url : extra_index_urls) add_unique(urls, url);
+  return urls;
+}
+
+IndexSettings read_index_settings(const Variables& variables) {
+  InstallerOptions options =
+      overlay(overlay(pip_file_options(variables), uv_file_options(variables)), variable_options(variables));
+  return {.index_url = join(absolute_locations(options["index-url"]), ""),
+          .extra_index_urls = absolute_locations(options["extra-index-url"]),
+          .find_links = absolute_locations(options["find-links"]),
+          .trusted_hosts = words_of(options["trusted-host"]),
+          .certificate = options["cert"].empty() ? "" : fs::absolute(options["cert"]).string(),
+          .no_index = contains(Strings{"1", "true", "yes", "on"}, to_lower(options["no-index"]))};
+}
+
+IndexSettings user_index_settings(const std::string& index_url, const Strings& extra_index_urls) {
+  IndexSettings settings = read_index_settings(current_variables());
+  if (!index_url.empty()) settings.index_url = index_url;
+  for (const std::string& url : extra_index_urls) add_unique(settings.extra_index_urls, url);
+  return settings;
+}
+
+}  // namespace wheelyard::packaging

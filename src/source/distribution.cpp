@@ -1,0 +1,191 @@
+#include "source/distribution.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/url.hpp"
+#include "packaging/name.hpp"
+#include "packaging/requirement.hpp"
+#include "source/index_page.hpp"
+
+namespace wheelyard::source {
+namespace {
+
+using packaging::Requirement;
+using packaging::Version;
+using packaging::WheelName;
+
+struct Candidate {
+  Distribution file;
+  size_t rank = 0;  // of its best tag; lower is better
+  std::string build;
+};
+
+// What a lookup saw, for explaining why nothing fits.
+struct Lookup {
+  std::map<Version, Candidate> fitting;
+  std::map<Version, std::string> others;  // why each was passed over
+};
+
+// The version in NAME-VERSION.tar.gz. Old names hold dashes, so each one is tried. An empty `project` matches any.
+std::optional<Version> sdist_version(const std::string& filename, const std::string& project) {
+  for (const std::string_view suffix : {".tar.gz", ".tgz", ".zip", ".tar.bz2", ".tar.xz", ".tar"}) {
+    if (!filename.ends_with(suffix)) continue;
+    const std::string stem = filename.substr(0, filename.size() - suffix.size());
+    for (size_t dash = stem.find('-'); dash != std::string::npos; dash = stem.find('-', dash + 1)) {
+      if (!project.empty() && packaging::normalize_name(stem.substr(0, dash)) != project) continue;
+      if (auto version = Version::try_parse(stem.substr(dash + 1))) return version;
+    }
+  }
+  return std::nullopt;
+}
+
+size_t rank_of(const WheelName& name, const std::vector<packaging::Tag>& supported) {
+  size_t rank = supported.size();
+  for (const packaging::Tag& tag : name.tags()) {
+    rank = std::min<size_t>(rank, std::ranges::find(supported, tag) - supported.begin());
+  }
+  return rank;
+}
+
+bool allows_python(const std::string& requires_python, const packaging::Target& target) {
+  try {
+    // The micro version is not known here.
+    const auto specifiers = packaging::SpecifierSet::parse(requires_python);
+    return specifiers.contains(Version::parse(target.python_version())) ||
+           specifiers.contains(Version::parse(target.python_version() + ".99"));
+  } catch (const Error&) {
+    return true;  // as in pip
+  }
+}
+
+Lookup look_up(const Requirement& requirement, const DistributionQuery& query, const FetchOptions& options) {
+  const bool wants_wheel = query.kind == DistributionQuery::Kind::wheel;
+  const bool has_target = !query.target.python.empty();
+  const std::vector<packaging::Tag> supported = wants_wheel ? query.target.tags() : std::vector<packaging::Tag>();
+  const std::string project = requirement.project();
+  Lookup lookup;
+  for (const IndexLink& link : project_links(project, query.indexes, options)) {
+    Candidate candidate{{.url = without_credentials(link.url), .filename = file_name_of(link.url), .sha256 = link.sha256}};
+    const auto wheel = WheelName::try_parse(candidate.file.filename);
+    if (wheel && wheel->project() != project) continue;
+    const std::optional<Version> version = wheel ? wheel->version : sdist_version(candidate.file.filename, project);
+    if (!version) continue;
+    candidate.file.version = version->to_string();
+    if (wheel && wants_wheel) candidate = {candidate.file, rank_of(*wheel, supported), wheel->build};
+
+    if (!requirement.specifiers.contains(*version)) {
+      lookup.others.emplace(*version, "");
+    } else if (wheel.has_value() != wants_wheel) {
+      lookup.others.emplace(*version, wants_wheel ? " (only an sdist)" : " (only wheels)");
+    } else if (wheel && candidate.rank == supported.size()) {
+      lookup.others[*version] = " (for other Pythons or platforms)";
+    } else if (has_target && !allows_python(link.requires_python, query.target)) {
+      lookup.others[*version] = " (needs Python " + link.requires_python + ")";
+    } else if (link.yanked && !requirement.specifiers.is_exact()) {
+      lookup.others[*version] = " (yanked)";
+    } else {
+      Candidate& best = lookup.fitting.try_emplace(*version, candidate).first->second;
+      const bool later_build = packaging::compare_build_tags(candidate.build, best.build) > 0;
+      if (candidate.rank < best.rank || (candidate.rank == best.rank && later_build)) best = candidate;
+    }
+  }
+  return lookup;
+}
+
+Error nothing_fits(const Lookup& lookup, const DistributionQuery& query) {
+  Strings places = query.indexes.indexes();
+  places.insert(places.end(), query.indexes.find_links.begin(), query.indexes.find_links.end());
+  for (std::string& place : places) place = without_credentials(place);
+  Strings newest;
+  for (auto other = lookup.others.rbegin(); other != lookup.others.rend() && newest.size() < 5; ++other) {
+    newest.push_back(other->first.to_string() + other->second);
+  }
+  const std::string what = query.kind == DistributionQuery::Kind::sdist
+                               ? "sdist"
+                               : fmt::format("{}-{} wheel", query.target.abi(), query.target.platform);
+  return Error(fmt::format("no {} matches \"{}\" in {}", what, query.location, places.empty() ? "any index" : join(places, ", ")),
+               newest.empty() ? "check the name, and `source-index` or your pip and uv settings"
+                              : "the newest there are " + join(newest, ", "));
+}
+
+Distribution direct_distribution(const std::string& location, const DistributionQuery& query, const FetchOptions& options) {
+  const bool is_url = location.find("://") != std::string::npos;
+  const size_t fragment = is_url ? location.find("#sha256=") : std::string::npos;
+  const std::string url = is_url ? location.substr(0, location.find('#')) : location;
+  Distribution file{.url = without_credentials(url), .filename = file_name_of(url), .sha256 = to_lower(query.sha256)};
+  if (file.sha256.empty() && fragment != std::string::npos) file.sha256 = location.substr(fragment + 8, 64);
+  if (query.kind == DistributionQuery::Kind::wheel) {
+    file.version = WheelName::parse(file.filename).version.to_string();
+  } else if (const auto version = sdist_version(file.filename, "")) {
+    file.version = version->to_string();
+  }
+  // With credentials it is fetched now, while they are at hand.
+  if (file.sha256.empty() || !is_url || file.url != url) file.sha256 = download(url, file.sha256, options).sha256;
+  return file;
+}
+
+std::string with_index_credentials(const std::string& url, const packaging::IndexSettings& indexes) {
+  if (!url.starts_with("http")) return url;
+  Url file = Url::parse(url);
+  Strings places = indexes.indexes();
+  places.insert(places.end(), indexes.find_links.begin(), indexes.find_links.end());
+  for (const std::string& place : places) {
+    if (without_credentials(place) == place || Url::parse(place).origin() != file.origin()) continue;
+    file.credentials = Url::parse(place).credentials;
+    return file.to_string(true);
+  }
+  return url;
+}
+
+Download download_distribution(const Distribution& distribution, const packaging::IndexSettings& indexes,
+                               FetchOptions options) {
+  if (!indexes.certificate.empty()) options.certificate = indexes.certificate;
+  return download(with_index_credentials(distribution.url, indexes), distribution.sha256, options);
+}
+
+}  // namespace
+
+Distribution find_distribution(const DistributionQuery& query, const FetchOptions& options) {
+  const std::string& location = query.location;
+  if (fs::path(location).is_absolute() || location.find("://") < location.find_first_of("@ ")) {
+    return direct_distribution(location, query, options);
+  }
+  const Requirement requirement = Requirement::parse(location);
+  if (!requirement.url.empty()) return direct_distribution(requirement.url, query, options);
+
+  const Lookup lookup = look_up(requirement, query, options);
+  if (lookup.fitting.empty()) throw nothing_fits(lookup, query);
+  const bool prerelease =
+      query.prerelease || std::ranges::any_of(requirement.specifiers.clauses, [](const packaging::Specifier& clause) {
+        const auto version = Version::try_parse(clause.operand);
+        return clause.op != "!=" && version && version->is_prerelease();
+      });
+  const auto best = std::find_if(lookup.fitting.rbegin(), lookup.fitting.rend(),
+                                 [&](const auto& entry) { return prerelease || !entry.first.is_prerelease(); });
+  Distribution file = (best == lookup.fitting.rend() ? lookup.fitting.rbegin() : best)->second.file;
+  const bool is_known = !file.sha256.empty() && (query.sha256.empty() || to_lower(query.sha256) == file.sha256);
+  if (!is_known) {
+    file.sha256 = query.sha256;
+    file.sha256 = download_distribution(file, query.indexes, options).sha256;
+  }
+  return file;
+}
+
+std::vector<Distribution> list_distributions(const DistributionQuery& query, const FetchOptions& options) {
+  const Lookup lookup = look_up(Requirement::parse(query.location), query, options);
+  std::vector<Distribution> files;
+  files.reserve(lookup.fitting.size());
+  for (const auto& [version, candidate] : lookup.fitting) files.push_back(candidate.file);
+  return files;
+}
+
+fs::path fetch_distribution(const Distribution& distribution, const packaging::IndexSettings& indexes,
+                            const FetchOptions& options) {
+  return download_distribution(distribution, indexes, options).path;
+}
+
+}  // namespace wheelyard::source

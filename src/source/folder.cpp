@@ -1,0 +1,204 @@
+#include "source/folder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/hash.hpp"
+#include "base/interrupt.hpp"
+#include "base/parallel.hpp"
+#include "source/git_command.hpp"
+#include "source/repository_copy.hpp"
+
+namespace wheelyard::source {
+namespace {
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+Strings walk_files(const fs::path& folder) {
+  Strings names;
+  for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+    if (contains(Strings{".git", ".wheelyard", "__pycache__"}, entry->path().filename().string())) {
+      entry.disable_recursion_pending();
+    } else if (!fs::is_directory(entry->symlink_status())) {
+      names.push_back(entry->path().lexically_relative(folder).generic_string());
+    }
+  }
+  return names;
+}
+
+// A nested repository appears as one name.
+Strings files_not_ignored(const fs::path& folder, bool in_repository) {
+  Strings arguments = {"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude=.wheelyard"};
+  if (in_repository) return nul_separated(git(folder, arguments));
+  if (!find_program("git")) return walk_files(folder);
+  // An empty repository elsewhere makes git read the folder's .gitignore files.
+  const TempDir empty;
+  make_folders(empty.path() / "objects");
+  make_folders(empty.path() / "refs");
+  write_file_atomic(empty.path() / "HEAD", "ref: refs/heads/main\n");
+  arguments.insert(arguments.begin(), {"--git-dir", empty.path().string(), "--work-tree", "."});
+  arguments.emplace_back("--exclude=__pycache__");
+  return nul_separated(git(folder, arguments));
+}
+
+class FolderListing {
+ public:
+  struct Item {
+    enum class Kind { file, executable, link, folder };
+    Kind kind;
+    fs::path from;  // a link's target
+  };
+
+  FolderListing(const fs::path& folder, const std::vector<fs::path>& left_out) {
+    if (!fs::is_directory(folder)) throw Error("the source folder " + folder.string() + " does not exist", "check `path`");
+    root = fs::canonical(folder);
+    enclosing = enclosing_repository(root);
+    for (const fs::path& path : left_out) {
+      std::error_code missing;
+      const fs::path real = fs::canonical(path, missing);
+      if (missing || is_within(root, real)) continue;
+      left_out_.insert(left_out_.end(), {real, fs::canonical(path.parent_path()) / path.filename()});
+    }
+    add_folder(root, "", enclosing.has_value());
+  }
+
+  fs::path root;
+  std::optional<Enclosing> enclosing;
+  std::map<std::string, Item> items;
+  Strings repositories;  // nested ones
+  Strings replaced;      // links that became what they point to
+
+ private:
+  void add_folder(const fs::path& folder, const std::string& prefix, bool in_repository) {
+    open_.push_back(folder);
+    for (std::string name : files_not_ignored(folder, in_repository)) {
+      if (name.ends_with('/')) name.pop_back();
+      const fs::path path = folder / name;
+      if (std::ranges::none_of(left_out_, [&](const fs::path& out) { return is_within(path, out); })) {
+        add(path, prefix + name);
+      }
+    }
+    open_.pop_back();
+  }
+
+  void add(const fs::path& path, const std::string& name) {
+    std::error_code error;
+    const fs::file_status status = fs::symlink_status(path, error);
+    if (fs::is_symlink(status)) {
+      add_link(path, name);
+    } else if (fs::is_regular_file(status)) {
+      const bool executable = (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
+      items[name] = {executable ? Item::Kind::executable : Item::Kind::file, path};
+    } else if (fs::is_directory(status)) {
+      items[name] = {Item::Kind::folder, {}};
+      const auto inner = enclosing_repository(path);
+      if (inner && inner->prefix.empty()) repositories.push_back(name);
+      const bool is_empty_submodule = inner && !inner->prefix.empty() && is_within(path, root);
+      add_folder(path, name + "/", inner && !is_empty_submodule);
+    }
+  }
+
+  // A relative link out of the source would dangle in the copy.
+  void add_link(const fs::path& path, const std::string& name) {
+    const fs::path target = fs::read_symlink(path);
+    const fs::path in_copy = (fs::path(name).parent_path() / target).lexically_normal();
+    std::error_code error;
+    const fs::path real = fs::canonical(path, error);
+    if (target.is_absolute() || *in_copy.begin() != ".." || error) {
+      items[name] = {Item::Kind::link, target};
+      return;
+    }
+    replaced.push_back(name);
+    if (std::ranges::any_of(open_, [&](const fs::path& folder) { return is_within(folder, real); })) {
+      items[name] = {Item::Kind::link, real};
+    } else {
+      add(real, name);
+    }
+  }
+
+  std::vector<fs::path> left_out_;
+  std::vector<fs::path> open_;  // the folders being listed, which a link must not lead back into
+};
+
+// Whether the build seems to ask git for its version. Only then does a new commit or tag change the source.
+bool asks_git_for_version(const FolderListing& listing) {
+  static const Strings build_files = {"pyproject.toml", "setup.py", "setup.cfg", "CMakeLists.txt", "meson.build", "Makefile"};
+  static const Strings signs = {"setuptools_scm", "setuptools-scm",     "use_scm_version", "hatch-vcs", "versioneer",
+                                "versioningit",   "dynamic-versioning", "git-versioning",  "dunamai",   "\"scm\"",
+                                "git describe",   "\"describe\"",       "'describe'",      "} describe", "rev-parse"};
+  return std::ranges::any_of(listing.items, [](const auto& named) {
+    const auto& [name, item] = named;
+    if (item.kind > FolderListing::Item::Kind::executable || std::ranges::count(name, '/') > 1) return false;
+    if (!contains(build_files, fs::path(name).filename().string())) return false;
+    const std::string text = read_file(item.from);
+    return std::ranges::any_of(signs, [&](const std::string& sign) { return text.find(sign) != std::string::npos; });
+  });
+}
+
+}  // namespace
+
+std::optional<Enclosing> enclosing_repository(const fs::path& folder) {
+  std::error_code error;
+  const fs::path real = fs::canonical(folder, error);
+  fs::path top = real;
+  for (; !fs::exists(top / ".git", error); top = top.parent_path()) {
+    if (top == top.parent_path()) return std::nullopt;
+  }
+  if (!find_program("git") || ask_git(real, {"rev-parse", "--show-toplevel"}) != top.string()) return std::nullopt;
+  if (top == real) return Enclosing{top, {}};
+  const fs::path prefix = real.lexically_relative(top);
+  if (ask_git(top, {"check-ignore", "--quiet", "--", "./" + prefix.generic_string()})) return std::nullopt;
+  return Enclosing{top, prefix};
+}
+
+std::string folder_digest(const fs::path& folder, const std::vector<fs::path>& left_out) {
+  using Kind = FolderListing::Item::Kind;
+  const FolderListing listing(folder, left_out);
+  const std::vector<std::pair<std::string, FolderListing::Item>> items(listing.items.begin(), listing.items.end());
+  Strings lines(items.size());
+  parallel_for(items.size(), 0, [&](size_t i) {
+    check_interrupt();
+    const auto& [name, item] = items[i];
+    const std::string content = item.kind <= Kind::executable ? file_sha256_hex(item.from) : sha256_hex(item.from.string());
+    lines[i] = fmt::format("{} {} {}", static_cast<int>(item.kind), content, name);
+  });
+  if (listing.enclosing && asks_git_for_version(listing)) {
+    lines.push_back(ask_git(listing.root, {"describe", "--tags", "--long", "--always", "--abbrev=40"}).value_or(""));
+  }
+  return sha256_hex(join(lines, std::string_view("\0", 1)));
+}
+
+void copy_folder(const fs::path& folder, const std::vector<fs::path>& left_out, const fs::path& target) {
+  using Kind = FolderListing::Item::Kind;
+  const FolderListing listing(folder, left_out);
+  const fs::path root = listing.enclosing ? target / listing.enclosing->prefix : target;
+  std::set<fs::path> folders = {root};
+  const std::vector<std::pair<std::string, FolderListing::Item>> items(listing.items.begin(), listing.items.end());
+  for (const auto& [name, item] : items) folders.insert(item.kind == Kind::folder ? root / name : (root / name).parent_path());
+  for (const fs::path& path : folders) make_folders(path);
+  parallel_for(items.size(), 0, [&](size_t i) {
+    check_interrupt();
+    const auto& [name, item] = items[i];
+    std::error_code error;
+    if (item.kind == Kind::link) {
+      fs::create_symlink(item.from, root / name, error);
+    } else if (item.kind != Kind::folder && fs::copy_file(item.from, root / name, error)) {
+      fs::permissions(root / name, fs::perms::owner_write, fs::perm_options::add);
+      fs::last_write_time(root / name, fs::last_write_time(item.from));
+    }
+    if (error) throw os_error("cannot copy " + item.from.string(), error.value());
+  });
+
+  for (const std::string& name : listing.repositories) copy_repository(fs::canonical(listing.root / name), root / name, {});
+  if (!listing.enclosing) return;
+  Strings replaced;
+  for (const std::string& name : listing.replaced) replaced.push_back((listing.enclosing->prefix / name).generic_string());
+  copy_repository(listing.enclosing->top, target, replaced);
+}
+
+}  // namespace wheelyard::source

@@ -1,0 +1,136 @@
+#include "source/index_page.hpp"
+
+#include <map>
+
+#include "base/http.hpp"
+#include "base/json.hpp"
+#include "base/parallel.hpp"
+#include "base/url.hpp"
+
+namespace wheelyard::source {
+namespace {
+
+std::string html_unescape(std::string text) {
+  // "&amp;" comes last, so that what it gives is not read again.
+  for (const auto& [entity, character] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"&lt;", "<"}, {"&gt;", ">"}, {"&#60;", "<"}, {"&#62;", ">"}, {"&#61;", "="}, {"&#x3D;", "="},
+           {"&#43;", "+"}, {"&quot;", "\""}, {"&#39;", "'"}, {"&#x27;", "'"}, {"&amp;", "&"}}) {
+    if (text.find('&') != std::string::npos) text = replace_all(text, entity, character);
+  }
+  return text;
+}
+
+// Reads the attributes at the start of `rest`, and leaves it after the tag.
+std::map<std::string, std::string> take_attributes(std::string_view& rest) {
+  const auto take_until = [&](size_t end) {
+    const std::string_view taken = rest.substr(0, end);
+    rest.remove_prefix(taken.size());
+    return taken;
+  };
+  std::map<std::string, std::string> attributes;
+  while (take_until(rest.find_first_not_of(" \t\r\n/")), !rest.empty() && rest[0] != '>') {
+    std::string& value = attributes[to_lower(take_until(rest.find_first_of(" \t\r\n=>", 1)))];
+    take_until(rest.find_first_not_of(" \t\r\n"));
+    if (!rest.starts_with('=')) continue;
+    take_until(rest.find_first_not_of(" \t\r\n", 1));
+    if (rest.starts_with('"') || rest.starts_with('\'')) {
+      const char quote = take_until(1)[0];
+      value = html_unescape(std::string(take_until(rest.find(quote))));
+      take_until(1);
+    } else {
+      value = html_unescape(std::string(take_until(rest.find_first_of(" \t\r\n>"))));
+    }
+  }
+  return attributes;
+}
+
+// Empty for a link that is of no use: a remote page cannot name files of this machine.
+std::string absolute_link(const std::string& base, const std::string& link) {
+  if (link.starts_with("http://") || link.starts_with("https://")) return link;
+  const fs::path page = local_path_of(base);
+  if (link.find(':') < link.find('/')) return !page.empty() && link.starts_with("file://") ? link : "";
+  if (page.empty()) return Url::parse(base).resolve(link).to_string();
+  return file_url((page.parent_path() / percent_decode(link)).lexically_normal());
+}
+
+std::vector<IndexLink> local_links(const fs::path& path, bool is_index) {
+  const fs::path page = fs::is_directory(path) ? path / "index.html" : path;
+  if (is_index || !fs::is_directory(path)) {
+    if (!fs::is_regular_file(page)) return {};
+    if (!page.extension().string().starts_with(".htm")) return {{.url = file_url(page)}};
+    return parse_index_html(read_file(page), file_url(page));
+  }
+  std::vector<IndexLink> links;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path)) links.push_back({.url = file_url(entry.path())});
+  return links;
+}
+
+std::vector<IndexLink> remote_links(const std::string& url, const packaging::IndexSettings& indexes,
+                                    const FetchOptions& options) {
+  const http::Response response =
+      http::send({.url = url,
+                  .headers = {{"Accept", "application/vnd.pypi.simple.v1+json, text/html;q=0.1"}},
+                  .retries = options.retries,
+                  .accept_compressed = true,
+                  .ca_file = indexes.certificate});
+  // A bucket answers 403 for a key that it lacks.
+  if (response.status == 404 || response.status == 403) return {};
+  if (!response.ok()) throw response.failure("cannot read the index", "check its URL and credentials");
+  const bool is_json = response.header("content-type").value_or("").find("json") != std::string::npos;
+  return is_json ? parse_index_json(response.body, response.url) : parse_index_html(response.body, response.url);
+}
+
+}  // namespace
+
+std::vector<IndexLink> parse_index_html(std::string_view page, const std::string& base) {
+  std::vector<IndexLink> links;
+  for (size_t start = 0; (start = page.find('<')) != std::string_view::npos;) {
+    page.remove_prefix(start + 1);
+    if (page.starts_with("!--")) page.remove_prefix(std::min(page.find("-->"), page.size()));
+    if (page.size() < 2 || (page[0] != 'a' && page[0] != 'A') || !trim(page.substr(1, 1)).empty()) continue;
+    page.remove_prefix(1);
+    auto attributes = take_attributes(page);
+    const std::string& target = attributes["href"];
+    const size_t hash = target.find("#sha256=");
+    IndexLink link{.url = absolute_link(base, target.substr(0, target.find('#'))),
+                   .sha256 = hash == std::string::npos ? "" : target.substr(hash + 8, 64),
+                   .requires_python = attributes["data-requires-python"],
+                   .yanked = attributes.contains("data-yanked")};
+    if (!link.url.empty()) links.push_back(std::move(link));
+  }
+  return links;
+}
+
+std::vector<IndexLink> parse_index_json(std::string_view page, const std::string& base) {
+  return decode_json(page, redact_url(base), [&](const Json& project) {
+    std::vector<IndexLink> links;
+    for (const Json& file : project.at("files")) {
+      const std::string url = file.at("url");
+      const Json python = file.value("requires-python", Json());
+      const Json yanked = file.value("yanked", Json());
+      IndexLink link{.url = absolute_link(base, url.substr(0, url.find('#'))),
+                     .sha256 = file.at("hashes").value("sha256", ""),
+                     .requires_python = python.is_string() ? python.get<std::string>() : "",
+                     .yanked = yanked.is_string() || yanked == true};
+      if (!link.url.empty()) links.push_back(std::move(link));
+    }
+    return links;
+  });
+}
+
+std::vector<IndexLink> project_links(const std::string& project, const packaging::IndexSettings& indexes,
+                                     const FetchOptions& options) {
+  Strings pages = indexes.find_links;
+  for (const std::string& index : indexes.indexes()) pages.push_back(index + (index.ends_with('/') ? "" : "/") + project + "/");
+  std::vector<std::vector<IndexLink>> found(pages.size());
+  parallel_for(pages.size(), pages.size(), [&](size_t i) {
+    const std::string page = options.mirrored(pages[i]);
+    const fs::path path = local_path_of(page);
+    found[i] = path.empty() ? remote_links(page, indexes, options) : local_links(path, i >= indexes.find_links.size());
+  });
+  std::vector<IndexLink> links;
+  for (const std::vector<IndexLink>& some : found) links.insert(links.end(), some.begin(), some.end());
+  return links;
+}
+
+}  // namespace wheelyard::source

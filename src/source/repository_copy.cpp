@@ -1,0 +1,71 @@
+#include "source/repository_copy.hpp"
+
+#include "base/error.hpp"
+#include "source/git_command.hpp"
+
+namespace wheelyard::source {
+namespace {
+
+// Links rather than alternates, because a container does not see the original.
+void link_objects(const fs::path& from, const fs::path& to) {
+  std::error_code ignored;
+  for (const fs::directory_entry& group : fs::directory_iterator(from, ignored)) {
+    const fs::path name = group.path().filename();
+    if (name != "pack" && name.native().size() != 2) continue;
+    make_folders(to / name);
+    for (const fs::directory_entry& object : fs::directory_iterator(group.path(), ignored)) {
+      const fs::path target = to / name / object.path().filename();
+      if (object.path().filename().string().starts_with("multi-pack-index")) continue;
+      std::error_code error;
+      fs::create_hard_link(object.path(), target, error);
+      if (error) fs::copy_file(object.path(), target, fs::copy_options::skip_existing, error);
+      // git may be repacking meanwhile.
+      if (error && fs::exists(object.path())) throw os_error("cannot copy " + object.path().string(), error.value());
+    }
+  }
+  if (!fs::exists(from / "info/alternates")) return;
+  for (const std::string& line : split_lines(read_file(from / "info/alternates"))) {
+    if (!line.empty() && !line.starts_with('#')) link_objects(from / line, to);
+  }
+}
+
+bool is_present(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
+
+}  // namespace
+
+void copy_repository(const fs::path& original, const fs::path& copy, const Strings& replaced) {
+  const Strings folders = split_lines(git(original, {"rev-parse", "--git-dir", "--git-common-dir"}));
+  const fs::path own = original / folders.at(0);
+  const fs::path common = original / folders.at(1);
+  const std::string head = ask_git(original, {"rev-parse", "--verify", "HEAD"}).value_or("");
+  const fs::path target = copy / ".git";
+
+  init_repository(copy, head, false);
+  link_objects(common / "objects", target / "objects");
+  if (fs::exists(common / "shallow")) write_file_atomic(target / "shallow", read_file(common / "shallow"));
+  write_file_atomic(target / "packed-refs", git(original, {"for-each-ref", "--format=%(objectname) %(refname)",
+                                                           "refs/heads", "refs/tags", "refs/remotes"}));
+  const auto branch = ask_git(original, {"symbolic-ref", "--quiet", "HEAD"});
+  write_file_atomic(target / "HEAD", (branch ? "ref: " + *branch : head) + "\n");
+  for (const fs::directory_entry& entry : fs::directory_iterator(own)) {
+    const std::string name = entry.path().filename().string();
+    if (name != "index" && !name.starts_with("sharedindex.")) continue;
+    fs::copy_file(entry.path(), target / name);
+    fs::last_write_time(target / name, entry.last_write_time());
+  }
+
+  std::string hidden;
+  for (const std::string& name : nul_separated(git(copy, {"ls-files", "-z"}))) {
+    if (contains(replaced, name) || (!is_present(copy / name) && is_present(original / name))) hidden += name + '\0';
+  }
+  // This fails in the middle of a merge, when the copy rightly counts as changed.
+  if (hidden.empty()) return;
+  Process hide = git_process(copy, {"update-index", "-z", "--skip-worktree", "--stdin"});
+  hide.input = hidden;
+  run_process(hide);
+}
+
+}  // namespace wheelyard::source

@@ -1,0 +1,162 @@
+#include "source/tree.hpp"
+
+#include <fmt/core.h>
+
+#include "base/archive.hpp"
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "source/folder.hpp"
+#include "source/git.hpp"
+#include "source/git_cache.hpp"
+#include "source/git_command.hpp"
+#include "source/update.hpp"
+
+namespace wheelyard::source {
+namespace {
+
+GitSource git_source_of(const Tree& tree) {
+  return {.url = tree.location, .commit = tree.commit, .ref = tree.ref, .submodules = tree.submodules};
+}
+
+std::string read_patch(const fs::path& patch) {
+  return with_context("patch", [&] { return read_file(patch); }, "check `patches`: paths are relative to the stack file");
+}
+
+void apply_patch(const fs::path& patch, const fs::path& root, const Strings& flags = {}) {
+  // Inside a repository git would read the patch's paths from its top, and skip those outside the current folder.
+  Strings arguments = {"--git-dir=/dev/null", "apply", "--whitespace=nowarn"};
+  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  Process process = git_process(root, arguments);
+  process.input = read_patch(patch);
+  const ProcessResult result = run_process(process);
+  if (result.ok()) return;
+  throw Error(fmt::format("the patch {} does not apply:\n  {}", patch.string(), join(split_lines(trim(result.err)), "\n  ")),
+              "make it anew with `git diff` against this version of the source, or drop it if upstream has the change");
+}
+
+std::optional<std::string> read_unpatched(const Tree& tree, const std::string& path, const FetchOptions& options) {
+  if (tree.kind == Tree::Kind::git) return read_git_file(git_source_of(tree), path, options);
+  if (tree.kind == Tree::Kind::archive) return read_archive_member(download(tree.location, tree.sha256, options).path, path);
+  const fs::path file = fs::path(tree.location) / path;
+  if (!fs::is_regular_file(file)) return std::nullopt;
+  return read_file(file);
+}
+
+fs::path place_in(const fs::path& root, const std::string& place_at) {
+  const fs::path real_root = fs::canonical(root);
+  fs::path inner = fs::path(place_at).lexically_normal();
+  if (!inner.has_filename()) inner = inner.parent_path();
+  const fs::path place = (fs::weakly_canonical((real_root / inner).parent_path()) / inner.filename()).lexically_normal();
+  const fs::path relative = place.lexically_relative(real_root);
+  if (relative.empty() || relative == "." || *relative.begin() == "..") {
+    throw Error(fmt::format("cannot place a source at \"{}\", which is not inside the other source", place_at),
+                "give a relative folder, as in third_party/NAME");
+  }
+  return place;
+}
+
+void write_tree(const Tree& tree, const fs::path& folder, const FetchOptions& options) {
+  switch (tree.kind) {
+    case Tree::Kind::folder:
+      copy_folder(tree.location, tree.left_out, folder);
+      break;
+    case Tree::Kind::git:
+      check_out(git_source_of(tree), folder, options);
+      break;
+    case Tree::Kind::archive:
+      unpack_archive(download(tree.location, tree.sha256, options).path, folder);
+      break;
+  }
+  const fs::path root = source_root(tree, folder);
+  for (const fs::path& patch : tree.patches) {
+    if (options.log != nullptr) options.log->line("Applying " + patch.string());
+    apply_patch(patch, root);
+  }
+  for (const Tree& guest : tree.placed) {
+    const fs::path place = place_in(root, guest.place_at);
+    const TempDir staging(folder.parent_path());
+    write_tree(guest, staging.path() / "source", options);
+    remove_tree(place);
+    make_folders(place.parent_path());
+    fs::rename(source_root(guest, staging.path() / "source"), place);
+  }
+}
+
+}  // namespace
+
+std::string content_id(const Tree& tree) {
+  std::string text;
+  switch (tree.kind) {
+    case Tree::Kind::folder:
+      text = "folder " + folder_digest(tree.location, tree.left_out);
+      break;
+    case Tree::Kind::git:
+      text = fmt::format("git {} {} {}", tree.commit, tree.submodules, version_tag_of(tree.ref));
+      break;
+    case Tree::Kind::archive:
+      text = "archive " + (tree.sha256.empty() ? file_sha256_hex(local_path_of(tree.location)) : to_lower(tree.sha256));
+      break;
+  }
+  for (const fs::path& patch : tree.patches) text += "\npatch " + sha256_hex(read_patch(patch));
+  for (const Tree& guest : tree.placed) text += fmt::format("\nplaced {} {}", content_id(guest), guest.place_at);
+  return sha256_hex(text);
+}
+
+std::string commit_of(const Tree& tree) {
+  if (tree.kind != Tree::Kind::folder) return tree.commit;
+  if (!enclosing_repository(tree.location)) return {};
+  return ask_git(tree.location, {"rev-parse", "--verify", "HEAD"}).value_or("");
+}
+
+std::optional<std::string> read_tree_file(const Tree& tree, const std::string& path, const FetchOptions& options) {
+  const std::string name = fs::path(path).lexically_normal().generic_string();
+  for (const Tree& guest : tree.placed) {
+    const std::string prefix = (fs::path(guest.place_at) / "").lexically_normal().generic_string();
+    if (name.starts_with(prefix)) return read_tree_file(guest, name.substr(prefix.size()), options);
+  }
+  std::optional<std::string> content = read_unpatched(tree, name, options);
+  if (name.starts_with("../") || name.starts_with('/')) return content;
+  for (const fs::path& patch : tree.patches) {
+    if (read_patch(patch).find(name) == std::string::npos) continue;
+    const TempDir scratch;
+    const fs::path file = scratch.path() / name;
+    if (content) write_file_atomic(file, *content);
+    apply_patch(patch, scratch.path(), {"--include=" + name});
+    content = fs::exists(file) ? std::optional(read_file(file)) : std::nullopt;
+  }
+  return content;
+}
+
+fs::path materialize(const Tree& tree, const fs::path& folder, Reuse reuse, const FetchOptions& options) {
+  // Beside the folder, under fixed names, so that the next run removes what a killed one left.
+  const fs::path target = fs::absolute(folder);
+  const fs::path staging = target.string() + ".new";
+  const fs::path list = target.string() + ".files";
+  remove_tree(staging);
+  make_folders(target.parent_path());
+  try {
+    write_tree(tree, staging, options);
+    if (reuse == Reuse::nothing || !fs::exists(list)) {
+      remove_tree(list);
+      remove_tree(target);
+    }
+    if (reuse == Reuse::nothing) {
+      fs::rename(staging, target);
+    } else {
+      update_tree(staging, target, list);
+    }
+  } catch (...) {
+    remove_tree(staging);
+    throw;
+  }
+  remove_tree(staging);
+  return source_root(tree, target);
+}
+
+fs::path source_root(const Tree& tree, const fs::path& folder) {
+  if (tree.kind != Tree::Kind::folder) return folder;
+  const auto enclosing = enclosing_repository(tree.location);
+  return enclosing && !enclosing->prefix.empty() ? folder / enclosing->prefix : folder;
+}
+
+}  // namespace wheelyard::source
