@@ -32,6 +32,10 @@ std::optional<Image> find_image(const Engine& engine, const std::string& name, c
 Image pull_image(const Engine& engine, const std::string& name, const std::string& arch, Log* log,
                  unsigned retries = 3);
 
+// NAME@sha256:..., asked of the registry without an engine and without pulling. Nothing if it does not answer, or wants
+// a login: then pull_image tells.
+std::optional<std::string> pin_from_registry(const std::string& name);
+
 struct ImageRecipe {
   fs::path dockerfile;
   fs::path context;

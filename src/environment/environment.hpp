@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/download.hpp"
+#include "base/file_lock.hpp"
 #include "environment/compiler.hpp"
 #include "environment/container.hpp"
 #include "environment/python.hpp"
@@ -101,7 +102,9 @@ class Environment {
 
  private:
   ProcessResult run_as(Machine::User user, const Strings& argv, const RunOptions& options);
-  Strings script_command(const std::string& script);
+  Strings script_command(const std::string& script) const;
+  void start_machine();
+  void offer_python();
   void set_initial_variables();
   void run_setup();
   void install_sdk();
@@ -112,11 +115,11 @@ class Environment {
   Spec spec_;
   Log& log_;
   std::chrono::steady_clock::time_point start_;
+  std::optional<FileLock> sdk_lock_;
   std::unique_ptr<Machine> machine_;
   Variables variables_;
   Python python_;
   std::unique_ptr<CompilerCache> compiler_cache_;
-  unsigned script_count_ = 0;
 };
 
 // Makes text that Spec::declared leaves as it is.

@@ -32,13 +32,27 @@ class Installer {
   Environment& environment() const { return environment_; }
 
  private:
-  void install_lines(const Strings& requirements, const fs::path& folder, const Strings& flags);
-  void run_installer(const Strings& lines, const fs::path& folder, const Strings& flags);
+  struct Held {
+    StackWheel wheel;
+    std::string project;
+    std::string version;
+    Strings requirements;
+    std::string digest;  // of the wheel's RECORD
+    std::string record;  // the installed RECORD, once it is installed
+  };
+
+  static Held hold(StackWheel wheel);
+  void install_lines(const Strings& requirements, const fs::path& folder, bool isolated);
+  bool has_everything(const Strings& requirements) const;
+  Strings stack_lines(const Strings& requirements);
+  Strings pin_lines(const Strings& requirements) const;
+  Strings command(const std::string& verb) const;
+  ProcessResult run_installer(const Strings& lines, const fs::path& folder, const Strings& flags);
 
   Environment& environment_;
-  std::vector<StackWheel> wheels_;
+  std::vector<Held> wheels_;
   Strings pins_;
-  std::map<fs::path, std::string> installed_records_;  // the RECORD of each stack wheel, once installed
+  bool has_uv_;
 };
 
 // Normalised names to versions. It reads the folder, and runs nothing.

@@ -14,11 +14,12 @@ struct Python {
   std::string identity;  // version, ABI and build in one line, without a path: for cache keys
 };
 
-// The CPython `name` on the PATH of `variables`, else in /opt/python, pyenv, conda or uv.
+// The CPython `name` on the PATH of `variables`, else in /opt/python, pyenv, conda or uv. An empty name takes any.
 std::optional<Python> try_find_python(const Machine& machine, const Variables& variables, const std::string& name);
 // The same; the error lists the places searched and the versions seen.
 Python find_python(const Machine& machine, const Variables& variables, const std::string& name);
 // On this machine. The answer is remembered.
+std::optional<Python> try_find_host_python(const std::string& name);
 Python find_host_python(const std::string& name);
 
 }  // namespace wheelyard::environment

@@ -1,0 +1,78 @@
+#include "environment/compiler_cache.hpp"
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+#include "base/system.hpp"
+
+namespace wheelyard::environment {
+
+fs::path CompilerCache::folder(const Spec& spec) {
+  const auto named = get_env(spec.compiler_cache == "ccache" ? "CCACHE_DIR" : "SCCACHE_DIR");
+  return fs::absolute(named ? fs::path(*named) : spec.fetch.cache / spec.compiler_cache);
+}
+
+CompilerCache::CompilerCache(Environment& environment, Variables& variables) : environment_(environment) {
+  const Spec& spec = environment.spec();
+  const auto program = environment.find_program(spec.compiler_cache);
+  if (!program) {
+    throw Error(fmt::format("build.compiler-cache asks for {}, which is not on the step's PATH", spec.compiler_cache),
+                "install it, in `setup` or in the image, or set build.compiler-cache = \"none\"");
+  }
+  program_ = *program;
+  for (const char* language : {"C", "CXX", "CUDA", "HIP"}) {
+    variables.emplace(fmt::format("CMAKE_{}_COMPILER_LAUNCHER", language), program_);
+  }
+  if (spec.compiler_cache == "sccache") {
+    variables.emplace("SCCACHE_DIR", folder(spec).string());
+    environment.run({program_, "--start-server"});  // fails if one is running already
+    sccache_start_ = sccache_totals().value_or(CompilerCacheStats());
+    return;
+  }
+  variables.emplace("CCACHE_DIR", folder(spec).string());
+  // Relative paths let another checkout hit too. Sources and headers are always newly written here, which ccache would
+  // otherwise distrust.
+  variables.emplace("CCACHE_BASEDIR", spec.work.string());
+  variables.emplace("CCACHE_NOHASHDIR", "1");
+  variables.emplace("CCACHE_SLOPPINESS", "include_file_ctime,include_file_mtime");
+  variables.emplace("CCACHE_COMPILERCHECK", "content");
+  // A log counts this step alone, however many share the cache. Before ccache 4.3 there is only the debug log.
+  ccache_log_ = spec.scratch / "ccache.log";
+  remove_tree(ccache_log_);
+  const std::string version = environment.run({program_, "--version"}, {.capture = true}).out;
+  const bool is_old = glob_match("ccache version 3.*", version) || glob_match("ccache version 4.[0-2][!0-9]*", version);
+  variables[is_old ? "CCACHE_LOGFILE" : "CCACHE_STATSLOG"] = ccache_log_.string();
+}
+
+std::optional<CompilerCacheStats> CompilerCache::sccache_totals() const {
+  const ProcessResult result = environment_.run({program_, "--show-stats", "--stats-format=json"}, {.capture = true});
+  if (!result.ok()) return std::nullopt;
+  return decode_json(result.out, "sccache's statistics", [](const Json& answer) {
+    const auto total = [&](const char* kind) {
+      uint64_t sum = 0;
+      for (const Json& count : answer.at("stats").at(kind).at("counts")) sum += count.get<uint64_t>();
+      return sum;
+    };
+    return CompilerCacheStats{total("cache_hits"), total("cache_misses")};
+  });
+}
+
+std::optional<CompilerCacheStats> CompilerCache::stats() const {
+  if (ccache_log_.empty()) {
+    const auto now = sccache_totals();
+    // A server that was idle for long has started anew.
+    if (!now || now->hits < sccache_start_.hits || now->misses < sccache_start_.misses) return now;
+    return CompilerCacheStats{now->hits - sccache_start_.hits, now->misses - sccache_start_.misses};
+  }
+  CompilerCacheStats stats;
+  for (const std::string& line : split_lines(fs::exists(ccache_log_) ? read_file(ccache_log_) : "")) {
+    const std::string_view text = std::string_view(line).substr(line.starts_with('[') ? line.find(']') + 1 : 0);
+    if (text == "direct_cache_hit" || text == "preprocessed_cache_hit" || text.starts_with(" Result: cache hit")) {
+      ++stats.hits;
+    }
+    if (text == "cache_miss" || text == " Result: cache miss") ++stats.misses;
+  }
+  return stats;
+}
+
+}  // namespace wheelyard::environment

@@ -1,0 +1,183 @@
+#include "environment/python.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+
+#include "base/error.hpp"
+#include "environment/data/describe_python.py.hpp"
+#include "environment/variables.hpp"
+#include "packaging/version.hpp"
+
+namespace wheelyard::environment {
+namespace {
+
+// The first version in a name such as "cpython-3.12.1-linux" or "3.13.0t".
+packaging::Version version_in(const std::string& path) {
+  const std::string name = path.substr(path.rfind('/') + 1);
+  const size_t start = std::min(name.find_first_of("0123456789"), name.size());
+  return packaging::Version::try_parse(name.substr(start, name.find_first_not_of("0123456789.", start) - start))
+      .value_or(packaging::Version());
+}
+
+// Starting an interpreter is the slow part, so folders and names rule out all that they can.
+class PythonSearch {
+ public:
+  PythonSearch(const Machine& machine, const Variables& variables)
+      : machine_(machine), files_(machine.files()), variables_(variables), home_(value_of(variables, "HOME")) {}
+
+  // An empty name takes the first python3.
+  std::optional<Python> find(const std::string& name) {
+    for (const std::string& folder : split(value_of(variables_, "PATH"), ':')) {
+      // pyenv's shims take long to start, and refuse the versions that are not selected.
+      const std::string root = fs::path(folder).parent_path().string();
+      const bool is_pyenv = folder.ends_with("/shims") && files_->is_folder(root + "/versions");
+      for (const std::string& bin : is_pyenv ? pyenv_folders(root) : Strings{folder}) {
+        if (auto python = find_in(bin, name, !is_pyenv)) return python;
+      }
+    }
+    for (const std::string& bin : other_folders()) {
+      if (auto python = find_in(bin, name, false)) return python;
+    }
+    return std::nullopt;
+  }
+
+  // The versions that the names in the folders searched speak of.
+  Strings versions_seen() const {
+    std::set<std::pair<packaging::Version, std::string>> seen;
+    for (const std::string& folder : searched_) {
+      for (const std::string& path : files_->glob(folder + "/python3.*[0-9t]")) {
+        seen.emplace(version_in(path), path.substr(path.rfind("python") + 6));
+      }
+    }
+    Strings names;
+    for (const auto& [version, name] : seen) add_unique(names, name);
+    return names;
+  }
+
+  const Strings& broken() const { return broken_; }
+
+ private:
+  std::string variable_or(const std::string& name, const std::string& fallback) const {
+    const std::string value = value_of(variables_, name);
+    return value.empty() ? fallback : value;
+  }
+
+  // The `bin` folders of the installations in a folder, newest first.
+  Strings installations(const std::string& pattern, const std::string& bin = "/bin") const {
+    Strings folders = files_->glob(pattern);
+    std::ranges::stable_sort(folders, std::greater(), version_in);
+    for (std::string& folder : folders) folder += bin;
+    return folders;
+  }
+
+  Strings pyenv_folders(const std::string& root) const {
+    Strings folders;
+    const std::string selected = variable_or("PYENV_VERSION", files_->read_text(root + "/version").value_or(""));
+    for (const std::string& version : split_lines(replace_all(selected, ":", "\n"))) {
+      folders.push_back(fmt::format("{}/versions/{}/bin", root, trim(version)));
+    }
+    for (const std::string& folder : installations(root + "/versions/*")) add_unique(folders, folder);
+    return folders;
+  }
+
+  Strings other_folders() const {
+    Strings folders = installations("/opt/python/cp*");
+    const auto add = [&](const Strings& more) { folders.insert(folders.end(), more.begin(), more.end()); };
+    add(pyenv_folders(variable_or("PYENV_ROOT", home_ + "/.pyenv")));
+    for (const std::string& root :
+         {value_of(variables_, "CONDA_PREFIX"), value_of(variables_, "MAMBA_ROOT_PREFIX"),
+          fs::path(value_of(variables_, "CONDA_EXE")).parent_path().parent_path().string(), home_ + "/.conda",
+          home_ + "/miniforge3", home_ + "/miniconda3", home_ + "/anaconda3", home_ + "/micromamba", std::string("/opt/conda")}) {
+      if (root.empty()) continue;
+      folders.push_back(root + "/bin");
+      add(installations(root + "/envs/*"));
+    }
+    for (const std::string& prefix : split_lines(files_->read_text(home_ + "/.conda/environments.txt").value_or(""))) {
+      folders.push_back(prefix + "/bin");
+    }
+    const std::string data = variable_or("XDG_DATA_HOME", home_ + "/.local/share");
+    add(installations(variable_or("UV_PYTHON_INSTALL_DIR", data + "/uv/python") + "/cpython-*"));
+    for (const std::string& version : installations(variable_or("RUNNER_TOOL_CACHE", "/opt/hostedtoolcache") + "/Python/*", "")) {
+      add(installations(version + "/*"));
+    }
+    return folders;
+  }
+
+  std::optional<Python> find_in(const std::string& folder, const std::string& name, bool any_name) {
+    if (!folder.starts_with('/') || !searched_.insert(folder).second) return std::nullopt;
+    const std::string version = name.substr(0, name.find('t'));
+    Strings programs = {name.empty() ? "python3" : "python" + name};
+    if (name != version) programs.push_back("python" + version);
+    if (any_name) programs.insert(programs.end(), {"python3", "python"});
+    for (const std::string& program : programs) {
+      const auto real = files_->real_path(folder + "/" + program);
+      if (!real || !probed_.insert(*real).second) continue;
+      const packaging::Version named = version_in(*real);
+      if (!name.empty() && named.release.size() == 2 && named.to_string() != version) continue;
+      auto python = probe(folder + "/" + program);
+      if (python && (name.empty() || python->name == name)) return python;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Python> probe(const std::string& path) {
+    if ((files_->node(files_->real_path(path).value_or("/")).mode & 0111) == 0) return std::nullopt;
+    // Through env, so that a program which cannot start is an exit code.
+    const ProcessResult result = machine_.run({.argv = {"/usr/bin/env", path, "-I", "-c", std::string(data::describe_python_py)},
+                                               .variables = variables_,
+                                               .folder = "/",
+                                               .time_limit = std::chrono::minutes(2)},
+                                              Machine::User::caller);
+    const Strings facts = split_lines(result.out);
+    if (!result.ok() && !path.ends_with("/python")) {
+      const Strings messages = split_lines(trim(result.err));
+      broken_.push_back(fmt::format("{} {}{}", path, result.ending(), messages.empty() ? "" : ": " + messages[0]));
+    }
+    if (!result.ok() || facts.size() != 5 || facts[0] != "cpython") return std::nullopt;
+    return Python{.path = facts[1], .name = facts[2], .version = facts[3], .identity = facts[4]};
+  }
+
+  const Machine& machine_;
+  std::shared_ptr<const FileSystem> files_;
+  const Variables& variables_;
+  std::string home_;
+  std::set<std::string> searched_;
+  std::set<std::string> probed_;
+  Strings broken_;
+};
+
+}  // namespace
+
+std::optional<Python> try_find_python(const Machine& machine, const Variables& variables, const std::string& name) {
+  return PythonSearch(machine, variables).find(name);
+}
+
+Python find_python(const Machine& machine, const Variables& variables, const std::string& name) {
+  PythonSearch search(machine, variables);
+  if (auto python = search.find(name)) return *python;
+  std::string message = fmt::format("cannot find Python {} in {}: looked on PATH and in /opt/python, pyenv, conda and uv",
+                                    name.empty() ? "3" : name, machine.description());
+  if (const Strings seen = search.versions_seen(); !seen.empty()) message += "\n  found: " + join(seen, ", ");
+  for (const std::string& broken : search.broken()) message += "\n  " + broken;
+  throw Error(message, machine.is_host()
+                           ? fmt::format("install it, as with `uv python install {}`, or leave its cells out with --only", name)
+                           : "choose an image that has it, or install it in `setup`");
+}
+
+std::optional<Python> try_find_host_python(const std::string& name) {
+  static std::mutex mutex;
+  static std::map<std::string, std::optional<Python>> found;
+  const std::lock_guard lock(mutex);
+  if (!found.contains(name)) found.emplace(name, try_find_python(*host_machine(), current_variables(), name));
+  return found.at(name);
+}
+
+Python find_host_python(const std::string& name) {
+  if (auto python = try_find_host_python(name)) return *python;
+  return find_python(*host_machine(), current_variables(), name);
+}
+
+}  // namespace wheelyard::environment

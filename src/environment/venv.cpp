@@ -1,0 +1,15 @@
+#include "environment/venv.hpp"
+
+#include "environment/data/make_venv.py.hpp"
+
+namespace wheelyard::environment {
+
+fs::path installer_cache(const fs::path& cache) {
+  return fs::absolute(cache) / "installer";
+}
+
+Strings venv_command(const Python& python, const fs::path& folder, const fs::path& cache) {
+  return {python.path, "-I", "-c", std::string(data::make_venv_py), folder.string(), installer_cache(cache).string()};
+}
+
+}  // namespace wheelyard::environment

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "environment/python.hpp"
+
+namespace wheelyard::environment {
+
+// The part of the cache that holds pip itself, and what installers in containers keep.
+fs::path installer_cache(const fs::path& cache);
+
+// The command that makes a virtual environment in `folder`, with `pip` in it if the Python has one to give.
+Strings venv_command(const Python& python, const fs::path& folder, const fs::path& cache);
+
+}  // namespace wheelyard::environment
