@@ -47,6 +47,7 @@ bool is_utf8(std::string_view text);
 
 // A case-sensitive shell pattern, as Python's fnmatchcase reads it: `*` also crosses `/`.
 bool glob_match(std::string_view pattern, std::string_view text);
+bool matches_any(const Strings& patterns, std::string_view text);
 // The candidate that `word` is most likely a misspelling of, if any is near.
 std::optional<std::string> nearest(std::string_view word, const Strings& candidates);
 

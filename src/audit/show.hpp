@@ -1,0 +1,32 @@
+#pragma once
+
+// The report of `wheelyard show`. It keeps auditwheel's sentences and JSON keys, which scripts parse, and adds to them.
+
+#include "audit/verdict.hpp"
+#include "base/json_fwd.hpp"
+
+namespace wheelyard::audit {
+
+// What a repair would do about one library from outside the wheel.
+struct Prospect {
+  std::string library;
+  std::string action;  // bundle, link, reuse, remove, leave or missing
+  std::string chain;
+  std::string reason;
+};
+
+struct Findings {
+  std::string wheel;
+  Survey survey;
+  Verdict verdict;
+  std::vector<Blocker> blockers;  // what rules out the next more portable policy
+  std::vector<Prospect> prospects;
+  Strings warnings;
+};
+
+Findings examine(const wheel::Contents& contents, System& system, SurveyOptions options, bool check_isa);
+
+std::string show_text(const Findings& findings, bool verbose);
+Json show_json(const Findings& findings);
+
+}  // namespace wheelyard::audit

@@ -1,0 +1,52 @@
+#include "cli/library_flags.hpp"
+
+#include "base/error.hpp"
+#include "base/system.hpp"
+
+namespace wheelyard::cli {
+
+void SearchFlags::declare(Command& command) {
+  command.option("--ldpaths", ldpaths, "Folders to search instead of the system's and LD_LIBRARY_PATH")
+      .value_name("A:B");
+  command.option("--sysroot", sysroot, "Take libraries from this root folder, for any architecture").value_name("DIR");
+}
+
+audit::SystemOptions SearchFlags::system_options(const std::string& wheel) const {
+  audit::SystemOptions options;
+  std::string root;
+  if (sysroot) {
+    if (!fs::is_directory(*sysroot)) throw UsageError("--sysroot " + *sysroot + " is not a folder", "check the path");
+    options.files = std::make_shared<RootedFileSystem>(*sysroot);
+    root = (fs::absolute(*sysroot) / "").lexically_normal().string();
+  }
+  // Folders are inside the sysroot, whether they are spelt with its path or without.
+  const auto add = [&](const std::string& list, Strings& folders) {
+    for (const std::string& entry : split(list, ':')) {
+      const std::string folder = fs::absolute(entry.empty() ? "." : entry).lexically_normal().string();
+      folders.push_back(sysroot && (folder + "/").starts_with(root) ? (folder + "/").substr(root.size() - 1) : folder);
+    }
+  };
+  add(get_env("AUDITWHEEL_LD_LIBRARY_PATH").value_or(""), options.library_path);
+  if (ldpaths) add(*ldpaths, options.system_folders.emplace());
+  if (!ldpaths && !sysroot && !glob_match("*-android_*.whl", fs::path(wheel).filename().string())) {
+    add(get_env("LD_LIBRARY_PATH").value_or(""), options.library_path);
+  }
+  return options;
+}
+
+void AuditFlags::declare(Command& command) {
+  command.option("--exclude", exclude, "A library that users have, by needed name or path; repeatable")
+      .value_name("GLOB");
+  command.option("--against", against, "Wheels whose libraries are linked to, not bundled; repeatable")
+      .value_name("PATH");
+  command.option("--bundle", bundle, "A driver or stub to bundle after all; repeatable").value_name("GLOB");
+  search.declare(command);
+  command.flag("--disable-isa-ext-check", skip_isa_check, "Accept binaries that need more than the baseline x86-64");
+  command.flag("--allow-pure-python-wheel", allow_pure, "Let a wheel without binaries pass");
+}
+
+void require_file(const std::string& path) {
+  if (!fs::is_regular_file(path)) throw UsageError("cannot access " + path + ". No such file", "check the path");
+}
+
+}  // namespace wheelyard::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+// The flags and variables that `show`, `repair` and `lddtree` share.
+
+#include "audit/system.hpp"
+#include "cli/command.hpp"
+
+namespace wheelyard::cli {
+
+struct SearchFlags {
+  std::optional<std::string> ldpaths;
+  std::optional<std::string> sysroot;
+
+  void declare(Command& command);
+  // Also reads AUDITWHEEL_LD_LIBRARY_PATH and LD_LIBRARY_PATH, which is not meant for an Android wheel.
+  audit::SystemOptions system_options(const std::string& wheel = {}) const;
+};
+
+struct AuditFlags {
+  SearchFlags search;
+  Strings exclude;
+  Strings against;
+  Strings bundle;
+  bool skip_isa_check = false;
+  bool allow_pure = false;
+
+  void declare(Command& command);
+};
+
+// Throws the UsageError that auditwheel's users expect for a path that is no file.
+void require_file(const std::string& path);
+
+}  // namespace wheelyard::cli

@@ -1,0 +1,100 @@
+#include "base/console.hpp"
+#include "base/json.hpp"
+#include "cli/library_flags.hpp"
+#include "repair/describe.hpp"
+#include "repair/owners.hpp"
+
+namespace wheelyard::cli {
+namespace {
+
+struct RepairArguments {
+  Strings wheels;
+  AuditFlags flags;
+  repair::Options options;
+  std::string folder = "wheelhouse";
+  std::optional<std::string> level;
+  std::string patcher;
+  bool keep_tags = false;
+  bool json = false;
+};
+
+repair::Options repair_options(const RepairArguments& arguments, const std::string& wheel) {
+  const AuditFlags& flags = arguments.flags;
+  repair::Options options = arguments.options;
+  options.output_folder = arguments.folder;
+  options.update_tags = !arguments.keep_tags;
+  options.check_isa = !flags.skip_isa_check;
+  options.allow_pure = flags.allow_pure;
+  options.exclude = flags.exclude;
+  options.bundle = flags.bundle;
+  options.against.assign(flags.against.begin(), flags.against.end());
+  options.system = flags.search.system_options(wheel);
+  options.may_patch = arguments.patcher != "none";
+  if (arguments.level) options.level = std::stoi(*arguments.level);
+  if (flags.search.sysroot) options.query = repair::query_sysroot(*flags.search.sysroot);
+  return options;
+}
+
+void report_repair(const repair::Result& result, const RepairArguments& arguments) {
+  const bool dry_run = arguments.options.dry_run;
+  for (const std::string& warning : result.plan.warnings) console::warning(warning);
+  const Strings lines = repair::describe_plan(result.plan, dry_run || console::verbosity() > 0);
+  if (dry_run) {
+    if (!arguments.json)
+      console::print(join(lines, "\n") + (lines.empty() ? "" : "\n") + "write " + result.output.string() + "\n");
+    return;
+  }
+  for (const std::string& line : lines) console::message("  " + line);
+  console::message((result.pure ? "Pure wheel copied to " : "\nFixed-up wheel written to ") + result.output.string());
+}
+
+int repair_all(const RepairArguments& arguments) {
+  Json results = Json::array();
+  for (const std::string& wheel : arguments.wheels) {
+    require_file(wheel);
+    console::message("Repairing " + fs::path(wheel).filename().string());
+    const repair::Result result = repair::repair_wheel(wheel, repair_options(arguments, wheel));
+    report_repair(result, arguments);
+    results.push_back(repair::result_json(result));
+  }
+  if (arguments.json) console::print(dump_json({{"format", 1}, {"wheels", results}}));
+  return 0;
+}
+
+}  // namespace
+
+void add_repair_command(Command& program) {
+  const auto arguments = std::make_shared<RepairArguments>();
+  repair::Options& options = arguments->options;
+  Command command = program.subcommand("repair", "Bundle the libraries that wheels need, and tag them");
+  command.option("WHEEL", arguments->wheels, "The wheels to repair; the first failure stops the rest").required();
+  command.option("-w,--wheel-dir", arguments->folder, "Where to write them (default: wheelhouse)").value_name("DIR");
+  command.option("--plat", options.plat, "The policy to meet, such as manylinux_2_28 (default: auto)")
+      .value_name("TAG")
+      .env("AUDITWHEEL_PLAT");
+  command.flag("--only-plat", options.only_plat, "Do not add a more portable tag that the wheel also meets");
+  command.flag("--no-update-tags", arguments->keep_tags, "Keep the wheel's tags");
+  command
+      .option("-L,--lib-sdir", options.lib_sdir,
+              "What follows the project's name in the libraries' folder (default: .libs)")
+      .value_name("SUFFIX");
+  arguments->flags.declare(command);
+  command.flag("--strip", options.strip, "Strip the binaries before patching them");
+  command.option("-z,--zip-compression-level", arguments->level, "Compress every member again, at this level")
+      .choices(split("0 1 2 3 4 5 6 7 8 9", ' '))
+      .value_name("0-9")
+      .env("AUDITWHEEL_ZIP_COMPRESSION_LEVEL");
+  command
+      .option("--patcher", arguments->patcher, "With none, fail if a binary needs patching; the others change nothing")
+      .choices({"patchelf", "lief-patchelf", "none"})
+      .env("AUDITWHEEL_PATCHER");
+  command.option("--jobs", options.threads, "Threads to use (default: one per core)");
+  command.flag("--dry-run", options.dry_run, "Print the edits and write nothing");
+  command.flag("--json", arguments->json, "Print the result as JSON");
+  command.examples({"wheelyard repair dist/*.whl -w wheelhouse --plat manylinux_2_28",
+                    "wheelyard repair dist/kernels-*.whl --against torch-*.whl",
+                    "wheelyard repair dist/*_aarch64.whl --sysroot /srv/arm64 --dry-run"});
+  command.action([arguments] { return repair_all(*arguments); });
+}
+
+}  // namespace wheelyard::cli

@@ -1,0 +1,139 @@
+#include "repair/apply.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/json.hpp"
+#include "base/parallel.hpp"
+#include "repair/owners.hpp"
+#include "repair/sbom.hpp"
+#include "repair/strip.hpp"
+#include "wheel/rewrite.hpp"
+
+namespace wheelyard::repair {
+namespace {
+
+// One binary on its way into the new wheel.
+struct BinaryJob {
+  std::string label;
+  std::string member;
+  const binary::Changes* changes = nullptr;
+  const wheel::Member* original = nullptr;  // null for a graft
+  const Graft* graft = nullptr;
+
+  std::shared_ptr<const ByteSource> content;  // set if it is not the original member's
+  binary::Patched patched;
+};
+
+Strings expected_needs(Strings needed, const binary::Changes& changes) {
+  std::erase_if(needed, [&](const std::string& name) { return contains(changes.removed_needs, name); });
+  for (std::string& name : needed) {
+    if (changes.renamed_needs.contains(name)) name = changes.renamed_needs.at(name);
+  }
+  return needed;
+}
+
+// Reads the patched binary as a loader would, so that a fault in the patcher cannot reach a user's wheel.
+void confirm_patch(const std::shared_ptr<const ByteSource>& source, const Patch& patch, const binary::Binary& before,
+                   const binary::Changes& changes) {
+  const binary::Binary after = binary::read_binary(PatchedSource(source, patch), binary::Exports::python_entry_points);
+  const auto same_names = [](const auto& a, const auto& b) {
+    return std::ranges::equal(a, b, {}, &binary::Symbol::name, &binary::Symbol::name);
+  };
+  const auto names_a_need = [&](const binary::SymbolVersion& version) {
+    return !changes.renamed_needs.contains(version.library) || contains(after.needed, version.library);
+  };
+  if (after.needed != expected_needs(before.needed, changes) ||
+      after.soname != (changes.soname ? changes.soname : before.soname) ||
+      after.search_path() != changes.search_path.value_or(before.search_path()) ||
+      after.interpreter != before.interpreter || after.platform.isa_level != before.platform.isa_level ||
+      !same_names(after.imports, before.imports) || !same_names(after.exports, before.exports) ||
+      !std::ranges::all_of(after.versions, names_a_need)) {
+    throw Error("the patched binary does not read back as intended",
+                "nothing was written; please report this with the file");
+  }
+}
+
+void prepare(BinaryJob& job, const wheel::Contents& contents, const FileSystem& files, Stripper* stripper) {
+  if (job.graft != nullptr) job.content = files.open(job.graft->real_path);
+  std::shared_ptr<const ByteSource> source = job.content ? job.content : contents.open(*job.original);
+  if (stripper != nullptr) source = job.content = stripper->strip(*source);
+  if (job.changes == nullptr) return;
+  job.patched = binary::patch_binary(*source, *job.changes);
+  confirm_patch(
+      source, job.patched.patch,
+      job.content ? binary::read_binary(*source, binary::Exports::python_entry_points) : *job.original->binary,
+      *job.changes);
+}
+
+std::vector<BinaryJob> list_jobs(const wheel::Contents& contents, const audit::Survey& survey, const Plan& plan,
+                                 bool strip) {
+  std::vector<BinaryJob> jobs;
+  for (const wheel::Member& member : contents.members) {
+    if (!member.binary || !member.binary->loadable || member.binary->platform.arch != survey.arch) continue;
+    const auto edit = std::ranges::find(plan.edits, member.name(), &BinaryEdit::member);
+    if (edit != plan.edits.end()) {
+      jobs.push_back({member.name(), edit->moved_to.value_or(member.name()), &edit->changes, &member});
+    } else if (strip) {
+      jobs.push_back({member.name(), member.name(), nullptr, &member});
+    }
+  }
+  for (const Graft& graft : plan.grafts) jobs.push_back({graft.source, graft.member, &graft.changes, nullptr, &graft});
+  return jobs;
+}
+
+// Installers point "#!python" at the environment's interpreter. A JSON string is also a Python string.
+std::string launcher_for(const std::string& program) {
+  return fmt::format(R"(#!python
+"""Starts the real program, which is installed beside its libraries."""
+
+import os
+import sys
+import sysconfig
+
+os.execv(os.path.join(sysconfig.get_path("platlib"), {}), sys.argv)
+)",
+                     dump_json(program, -1));
+}
+
+void add_binary(BinaryJob& job, const FileSystem& files, wheel::Rewrite& rewrite) {
+  if (job.original != nullptr && job.member != job.original->name()) {
+    rewrite.renamed[job.original->name()] = job.member;
+    rewrite.files[job.original->name()] = {std::make_shared<MemorySource>(launcher_for(job.member)),
+                                           job.original->entry->mode};
+  }
+  if (!job.content) {
+    rewrite.patches[job.original->name()] = std::move(job.patched.patch);
+    return;
+  }
+  const unsigned mode = job.graft != nullptr ? files.node(job.graft->real_path).mode | 0200 : job.original->entry->mode;
+  rewrite.files[job.member] = {std::make_shared<PatchedSource>(job.content, std::move(job.patched.patch)), mode};
+}
+
+}  // namespace
+
+fs::path apply_plan(const wheel::Contents& contents, const audit::Survey& survey, const FileSystem& files, Plan& plan,
+                    const Options& options) {
+  std::optional<Stripper> stripper;
+  if (options.strip) stripper.emplace(survey.arch);
+  std::vector<BinaryJob> jobs = list_jobs(contents, survey, plan, options.strip);
+  parallel_for(jobs.size(), options.threads, [&](size_t i) {
+    with_context(fmt::format("{}: cannot patch {}", contents.wheel->file_name(), jobs[i].label),
+                 [&] { prepare(jobs[i], contents, files, stripper ? &*stripper : nullptr); });
+  });
+
+  wheel::Rewrite rewrite{plan.file_name};
+  for (BinaryJob& job : jobs) {
+    for (const std::string& warning : job.patched.warnings) plan.warnings.push_back(job.member + ": " + warning);
+    add_binary(job, files, rewrite);
+  }
+  const std::string info = contents.wheel->dist_info() + "/";
+  if (plan.metadata) rewrite.set_text(info + "METADATA", *plan.metadata);
+  if (plan.wheel_file) rewrite.set_text(info + "WHEEL", *plan.wheel_file);
+  const Query query = options.query || options.system.files ? options.query : query_host;
+  if (const auto sbom = make_sbom(plan, files, query)) rewrite.set_text(info + std::string(sbom_path), *sbom);
+  return wheel::write_wheel(contents, rewrite, options.output_folder, {options.level, options.threads});
+}
+
+}  // namespace wheelyard::repair

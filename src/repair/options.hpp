@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "audit/system.hpp"
+
+namespace wheelyard::repair {
+
+// Runs a program on the machine that the libraries come from, and returns its output if it succeeds.
+using Query = std::function<std::optional<std::string>(const Strings& argv)>;
+
+struct Options {
+  fs::path output_folder = "wheelhouse";
+  std::string plat = "auto";  // a policy or an alias, with or without the architecture
+  bool only_plat = false;
+  bool update_tags = true;
+  bool check_isa = true;
+  bool allow_pure = false;  // a wheel tagged "any" that has no binaries is copied
+  std::string lib_sdir = ".libs";
+
+  Strings exclude;
+  Strings provided;  // like `exclude`, but no warning comes if one matches nothing
+  Strings bundle;    // drivers and stubs to bundle after all
+  // Wheels, folders of wheels and environments whose libraries are linked to, not bundled.
+  std::vector<fs::path> against;
+  bool require_against = true;  // adds a requirement on each that is used, unless one admits it already
+
+  audit::SystemOptions system;
+  Query query;  // for rpm, to fill the SBOM; by default it runs here, if `system` is the host
+
+  bool may_patch = true;
+  bool strip = false;
+  std::optional<int> level;  // compresses every member again
+  unsigned threads = 0;      // one per core
+  bool dry_run = false;
+};
+
+}  // namespace wheelyard::repair

@@ -1,0 +1,64 @@
+#pragma once
+
+// A repair as plain data. Planning reads and writes nothing.
+
+#include <map>
+
+#include "repair/target.hpp"
+
+namespace wheelyard::repair {
+
+// A library from the build machine, copied into the wheel under a name that holds its hash.
+struct Graft {
+  std::string needed;     // the name that it was needed by
+  std::string chain;      // what needs it
+  std::string found_at;   // the path by which the search found it on that machine
+  std::string source;     // that path with the links to the file followed
+  std::string real_path;  // with every link followed
+  std::string sha256;     // of the source, in hex
+  std::string member;
+  binary::Changes changes;
+};
+
+struct BinaryEdit {
+  std::string member;
+  std::optional<std::string> moved_to;  // for a script, whose place a launcher takes
+  binary::Changes changes;
+  Strings removed_entries;  // of its search path
+  bool relinked = false;    // whether it will look for a library under another name, or in another place
+};
+
+// A library that another package ships.
+struct Link {
+  std::string needed;
+  std::string project;
+  std::string version;
+  std::string path;
+};
+
+struct LeftOut {
+  std::string needed;
+  std::string reason;
+};
+
+struct Plan {
+  std::string file_name;
+  std::string policy;
+  std::vector<Graft> grafts;
+  std::vector<BinaryEdit> edits;
+  std::vector<Link> links;
+  std::vector<LeftOut> left_out;
+  Strings pins;                           // requirements that are added or replaced
+  std::optional<std::string> metadata;    // the new METADATA, if it changes
+  std::optional<std::string> wheel_file;  // the new WHEEL, likewise
+  Strings warnings;
+};
+
+// The system's libraries that the policy does not allow, once each. Throws if a needed one is missing.
+std::vector<const audit::Library*> libraries_to_bundle(const audit::Survey& survey, const audit::Policy& policy);
+
+// `hashes` has the SHA-256, in hex, of each of those libraries.
+Plan plan_repair(const wheel::Contents& contents, const audit::Survey& survey, const Target& target,
+                 const std::map<const audit::Library*, std::string>& hashes, const Options& options);
+
+}  // namespace wheelyard::repair

@@ -1,0 +1,67 @@
+#include "repair/repair.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "base/parallel.hpp"
+#include "repair/apply.hpp"
+#include "wheel/verify.hpp"
+
+namespace wheelyard::repair {
+namespace {
+
+std::map<const audit::Library*, std::string> hash_libraries(const std::vector<const audit::Library*>& libraries,
+                                                            const FileSystem& files, unsigned threads) {
+  std::map<const audit::Library*, std::string> hashes;
+  for (const audit::Library* library : libraries) hashes[library];
+  parallel_for(libraries.size(), threads,
+               [&](size_t i) { hashes.at(libraries[i]) = to_hex(sha256(*files.open(libraries[i]->place))); });
+  return hashes;
+}
+
+void warn_of_record(const wheel::Contents& contents, Plan& plan) {
+  const Strings faults = wheel::record_faults(contents);
+  if (faults.empty()) return;
+  const std::string more =
+      faults.size() > 1 ? fmt::format(", and has {} more", count_of(faults.size() - 1, "fault")) : "";
+  plan.warnings.push_back(fmt::format("{}{}; it is written anew", faults.front(), more));
+}
+
+Result copy_pure(const wheel::Wheel& wheel, const Options& options) {
+  const fs::path output = (fs::absolute(options.output_folder) / wheel.file_name()).lexically_normal();
+  if (!options.dry_run) write_file_atomic(output, InputFile(wheel.path()));
+  return {wheel.path(), output, true, {wheel.file_name()}};
+}
+
+}  // namespace
+
+Result repair_wheel(const fs::path& path, const Options& options) {
+  const wheel::Wheel wheel(path);
+  const std::vector<audit::Package> packages = audit::open_packages(options.against);
+  audit::SurveyOptions survey_options{requested_platform(options.plat, wheel.name()), options.exclude, options.bundle,
+                                      audit::packages_to_link(wheel.name(), packages), true};
+  survey_options.exclude.insert(survey_options.exclude.end(), options.provided.begin(), options.provided.end());
+
+  const wheel::Contents contents = wheel::scan(wheel, {true, binary::Exports::python_entry_points, options.threads});
+  audit::System system(options.system);
+  std::optional<audit::Survey> survey;
+  try {
+    survey = audit::survey_wheel(contents, system, survey_options);
+  } catch (const audit::NotPlatformWheel&) {
+    if (options.allow_pure && wheel.name().platforms == Strings{"any"}) return copy_pure(wheel, options);
+    throw;
+  }
+
+  const Target target = choose_target(contents, *survey, options);
+  const auto hashes =
+      hash_libraries(libraries_to_bundle(*survey, survey->policies[target.rank]), system.files(), options.threads);
+  Result result{path, {}, false, plan_repair(contents, *survey, target, hashes, options)};
+  warn_of_record(contents, result.plan);
+  result.output = options.dry_run ? (fs::absolute(options.output_folder) / result.plan.file_name).lexically_normal()
+                                  : apply_plan(contents, *survey, system.files(), result.plan, options);
+  return result;
+}
+
+}  // namespace wheelyard::repair

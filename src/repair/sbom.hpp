@@ -1,0 +1,13 @@
+#pragma once
+
+#include "repair/plan.hpp"
+
+namespace wheelyard::repair {
+
+// Scanners look for the bill of materials under auditwheel's name.
+inline constexpr std::string_view sbom_path = "sboms/auditwheel.cdx.json";
+
+// The CycloneDX document that names the system packages that were bundled; nothing if no graft comes from one.
+std::optional<std::string> make_sbom(const Plan& plan, const FileSystem& files, const Query& query);
+
+}  // namespace wheelyard::repair

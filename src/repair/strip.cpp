@@ -1,0 +1,41 @@
+#include "repair/strip.hpp"
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "base/system.hpp"
+#include "binary/binary.hpp"
+
+namespace wheelyard::repair {
+namespace {
+
+bool handles(const fs::path& program, const std::string& arch) {
+  const InputFile file(program);
+  return !binary::has_binary_magic(file.read(0, std::min<uint64_t>(file.size(), 8), "its start")) ||
+         binary::read_binary(file, binary::Exports::python_entry_points).platform.arch == arch;
+}
+
+// GNU strip knows only the architecture that it was built for.
+std::string find_strip(const std::string& arch) {
+  if (const auto chosen = get_env("STRIP")) return *chosen;
+  if (const auto native = find_program("strip"); native && handles(*native, arch)) return native->string();
+  const std::string triplet =
+      arch == "armv7l" ? "arm-linux-gnueabihf" : replace_all(arch, "ppc", "powerpc") + "-linux-gnu";
+  for (const std::string& name : {triplet + "-strip", std::string("llvm-strip")}) {
+    if (const auto program = find_program(name)) return program->string();
+  }
+  throw Error("--strip found no strip program for " + arch,
+              "install binutils for it or llvm-strip, or name one in STRIP");
+}
+
+}  // namespace
+
+Stripper::Stripper(const std::string& arch) : program_(find_strip(arch)) {}
+
+std::shared_ptr<const ByteSource> Stripper::strip(const ByteSource& binary) {
+  const fs::path path = folder_.path() / std::to_string(count_++);
+  write_file_atomic(path, binary);
+  run_checked({.argv = {program_, "-s", path.string()}}, "repair without --strip, or name another program in STRIP");
+  return std::make_shared<InputFile>(path);
+}
+
+}  // namespace wheelyard::repair
