@@ -16,6 +16,14 @@ inline const std::string probe = own_folder + "probe";
 inline const std::string folder_lock = own_folder + "write.lock";
 inline const std::string wheelhouse = own_folder + "wheelhouse.json";
 
+inline std::string lock(const std::string& id) {
+  return locks + id + ".json";
+}
+// A note, written before a package, of the lock that it came from. If the publish dies, a rerun that has built other
+// bytes from the same lock can tell by this that the package left behind is as good as its own.
+inline std::string claim(const std::string& origin, const std::string& sha256) {
+  return claims + origin + "-" + sha256;
+}
 inline std::string metadata_of(const std::string& wheel) {
   return wheel + ".metadata";
 }

@@ -1,5 +1,6 @@
 #include "publish/wheel_file.hpp"
 
+#include "audit/tags.hpp"
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "base/system.hpp"
@@ -14,6 +15,7 @@ WheelFile read_metadata_of(const wheel::Wheel& wheel) {
       wheel.path(), {.name = wheel.file_name(), .wheel = wheel.name()}, *wheel.read(wheel.dist_info() + "/METADATA")};
   IndexFile& entry = file.entry;
   entry.metadata_sha256 = sha256_hex(file.metadata);
+  for (const zip::Entry& member : wheel.archive().entries()) file.unpacked_size += member.size;
   entry.upload_time = unix_now();
   with_context(wheel.path().string(), [&] {
     entry.requirements = std::make_shared<Requirements>(packaging::requirements_of(wheel.metadata()));
@@ -24,7 +26,12 @@ WheelFile read_metadata_of(const wheel::Wheel& wheel) {
 }
 
 void check_sound(const wheel::Wheel& wheel) {
-  refuse_if_any(wheel.path().string() + " is not fit to publish", wheel::verify(wheel),
+  const wheel::Contents contents = wheel::scan(wheel, {.binaries = binary::Exports::python_entry_points});
+  Strings faults = wheel::naming_faults(wheel);
+  for (const Strings& more : {wheel::record_faults(contents), audit::tag_faults(contents)}) {
+    faults.insert(faults.end(), more.begin(), more.end());
+  }
+  refuse_if_any(wheel.path().string() + " is not fit to publish", faults,
                 "`wheelyard check` says more; `wheelyard edit` or `repair` writes a wheel that agrees with itself");
 }
 

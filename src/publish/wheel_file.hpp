@@ -12,6 +12,7 @@ struct WheelFile {
   fs::path path;
   IndexFile entry;       // not yet listed
   std::string metadata;  // the bytes of METADATA
+  uint64_t unpacked_size = 0;
 };
 
 // Hashes the wheel and reads its metadata.

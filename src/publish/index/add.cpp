@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/console.hpp"
-#include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "base/system.hpp"
 #include "publish/index/plans.hpp"
@@ -13,16 +12,6 @@
 
 namespace wheelyard::publish {
 namespace {
-
-std::string lock_key(const std::string& id) {
-  return layout::locks + id + ".json";
-}
-
-// A note, written before a wheel, of the lock that it came from. If the publish dies, a rerun that has built other
-// bytes from the same lock can tell by this that the wheel left behind is as good as its own.
-std::string claim_key(const std::string& lock_id, const std::string& sha256) {
-  return layout::claims + sha256_hex(lock_id + " " + sha256);
-}
 
 class Addition {
  public:
@@ -86,7 +75,7 @@ class Addition {
   // Takes the stored wheel in place of ours if the same lock built it.
   void adopt_twin(Item& item) const {
     const std::string origin = item.wheel.entry.origin;
-    if (!item.is_blocked() || origin.empty() || !store_.stat(claim_key(origin, *item.stored))) return;
+    if (!item.is_blocked() || origin.empty() || !store_.stat(layout::claim(origin, *item.stored))) return;
     const TempDir scratch;
     WheelFile twin = describe_wheel(store_.fetch(item.wheel.entry.name, scratch.path()));
     twin.entry.origin = origin;
@@ -110,7 +99,7 @@ class Addition {
       if (result_.files[i].uploads() || items_[i].is_lost) upload(items_[i], progress);
     });
     if (options_.lock && result_.count(Outcome::Status::added) > 0) {
-      store_.put_text(lock_key(options_.lock->id), options_.lock->text, Put::if_absent());
+      store_.put_text(layout::lock(options_.lock->id), options_.lock->text, Put::if_absent());
     }
   }
 
@@ -118,15 +107,11 @@ class Addition {
     const TempDir scratch;
     const IndexFile entry = item.wheel.entry;
     WheelFile wheel = item.wheel.open(scratch.path());
-    if (!entry.origin.empty()) item.claim = claim_key(entry.origin, entry.sha256);
+    if (!entry.origin.empty()) item.claim = layout::claim(entry.origin, entry.sha256);
     if (!item.stored) {
       if (!item.claim.empty()) store_.put_text(item.claim, entry.name + "\n");
-      const Put how{
-          .replaces = "", .sha256 = entry.sha256, .progress = [&](uint64_t bytes) { progress.advance(bytes); }};
-      for (Contention contention(store_.locate(entry.name)); !item.stored;) {
-        item.stored = store_.put(entry.name, InputFile(wheel.path), how) ? entry.sha256 : store_.sha256_of(entry.name);
-        if (!item.stored) contention.lost("");
-      }
+      item.stored = store_.put_new(entry.name, InputFile(wheel.path), entry.sha256,
+                                   [&](uint64_t bytes) { progress.advance(bytes); });
       adopt_twin(item);
       if (item.is_blocked()) return;
       if (item.wheel.entry.sha256 != entry.sha256) wheel = item.wheel.open(scratch.path());
@@ -199,8 +184,8 @@ PublishResult promote(Store& from, Store& to, const Strings& selectors, AddOptio
 std::optional<StoredLock> last_published_lock(Store& store) {
   const std::string id = Snapshot(store).state().lock();
   if (id.empty()) return std::nullopt;
-  const auto lock = store.get(lock_key(id));
-  if (!lock) throw Error("the index is damaged: " + store.locate(lock_key(id)) + " is missing");
+  const auto lock = store.get(layout::lock(id));
+  if (!lock) throw Error("the index is damaged: " + store.locate(layout::lock(id)) + " is missing");
   return StoredLock{id, lock->bytes};
 }
 

@@ -25,6 +25,8 @@ struct AddOptions {
   OnExisting on_existing = OnExisting::refuse;
   bool dry_run = false;
   std::optional<StoredLock> lock;
+  // A digest of all that the files were built from. A file that is there with the same one counts as published.
+  std::string origin;
   std::string action = "publish";
 };
 

@@ -13,6 +13,14 @@ bool Store::put_text(const std::string& key, std::string text, const Put& how) {
   return put(key, MemorySource(std::move(text)), how);
 }
 
+std::string Store::put_new(const std::string& key, const ByteSource& content, const std::string& sha256,
+                           const std::function<void(uint64_t)>& progress) {
+  for (Contention contention(locate(key));; contention.lost("")) {
+    if (put(key, content, {.replaces = "", .sha256 = sha256, .progress = progress})) return sha256;
+    if (const auto other = sha256_of(key)) return *other;
+  }
+}
+
 void Store::try_remove(const std::string& key) {
   try {
     remove(key);

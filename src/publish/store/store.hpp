@@ -61,6 +61,9 @@ class Store {
   virtual size_t abort_uploads(const std::string& /*folder*/, int64_t /*time*/) { return 0; }
 
   bool put_text(const std::string& key, std::string text, const Put& how = {});
+  // Writes a package unless its key is taken, and returns the SHA-256 of what the key then holds.
+  std::string put_new(const std::string& key, const ByteSource& content, const std::string& sha256,
+                      const std::function<void(uint64_t)>& progress = {});
   // For tidying up, which a publisher that may not delete does without.
   void try_remove(const std::string& key);
   // In hex, from the content itself. Nothing if the object is missing.

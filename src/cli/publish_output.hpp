@@ -1,0 +1,19 @@
+#pragma once
+
+// What `publish` and `index` share.
+
+#include "cli/command.hpp"
+#include "publish/outcome.hpp"
+#include "publish/store/store.hpp"
+
+namespace wheelyard::cli {
+
+// --endpoint, and for a command that writes, --acl.
+void add_store_options(Command& command, publish::StoreOptions& options, bool writes);
+// Throws a UsageError if one of those is given for something that is not a bucket.
+void check_store_options(const publish::StoreOptions& options, const std::string& destination);
+
+void print_publish_result(const publish::PublishResult& result, const std::string& destination, bool dry_run,
+                          bool json);
+
+}  // namespace wheelyard::cli

@@ -1,0 +1,212 @@
+#include "publish/conda/channel.hpp"
+
+#include <algorithm>
+
+#include "base/console.hpp"
+#include "base/json.hpp"
+#include "base/parallel.hpp"
+#include "publish/conda/tar.hpp"
+#include "publish/layout.hpp"
+
+namespace wheelyard::publish {
+namespace {
+
+// Not the ordered kind, which takes quadratic time over a channel's many keys.
+using Repodata = nlohmann::json;
+
+constexpr const char* origin_field = "wheelyard_origin";
+
+const char* section_of(const CondaPackage& package) {
+  return package.path.extension() == ".conda" ? "packages.conda" : "packages";
+}
+
+std::string text_field(const Repodata& record, const char* name) {
+  return record.is_object() && record.contains(name) && record[name].is_string() ? record[name].get<std::string>() : "";
+}
+
+struct Subdir {
+  std::optional<Object> stored;
+  Repodata data;
+
+  Subdir(Store& store, const std::string& name) : stored(store.get(name + "/repodata.json")) {
+    data = stored ? Repodata::parse(stored->bytes, nullptr, false)
+                  : Repodata{{"info", {{"subdir", name}}}, {"removed", Repodata::array()}, {"repodata_version", 1}};
+    const std::string where = store.locate(name + "/repodata.json");
+    for (const char* section : {"packages", "packages.conda"}) {
+      if (data.is_object() && !data.contains(section)) data[section] = Repodata::object();
+      if (!data.is_object() || !data[section].is_object())
+        throw Error(where + " is damaged", "restore it, or remake it with conda-index");
+    }
+    if (data.value("repodata_version", Repodata(1)) != 1)
+      throw Error(where + " has a repodata_version other than 1, which wheelyard cannot edit");
+  }
+};
+
+class ChannelAddition {
+ public:
+  ChannelAddition(Store& store, std::vector<CondaPackage> packages, const AddOptions& options)
+      : store_(store),
+        packages_(std::move(packages)),
+        options_(options),
+        origin_(options.origin),
+        stored_(packages_.size()) {}
+
+  PublishResult run() {
+    std::map<std::string, Subdir> subdirs;
+    subdirs.try_emplace("noarch", store_, "noarch");
+    for (size_t i = 0; i < packages_.size(); ++i) {
+      stored_[i] = store_.sha256_of(packages_[i].key());
+      adopt_twin(i);
+      result_.files.push_back(
+          judge(i, subdirs.try_emplace(packages_[i].subdir, store_, packages_[i].subdir).first->second));
+    }
+    settle();
+    check_pins(subdirs);
+    if (options_.dry_run) return result_;
+
+    store_.check_writable();
+    upload_all();
+    // Clients take a channel without it for no channel at all.
+    enter("noarch", {});
+    for (const std::vector<size_t>& wave : conda_waves(packages_)) {
+      std::map<std::string, std::vector<size_t>> by_subdir;
+      for (const size_t i : wave) by_subdir[packages_[i].subdir].push_back(i);
+      for (const auto& [subdir, numbers] : by_subdir) enter(subdir, numbers);
+    }
+    for (size_t i = 0; i < packages_.size() && !origin_.empty(); ++i) {
+      if (result_.files[i].uploads()) store_.try_remove(layout::claim(origin_, packages_[i].sha256));
+    }
+    return result_;
+  }
+
+ private:
+  void settle() {
+    settle_taken(result_.files, options_.on_existing,
+                 "publish with a new build number, or pass over such files with --on-existing skip");
+  }
+
+  void adopt_twin(size_t i) {
+    if (!stored_[i] || stored_[i] == packages_[i].sha256 || origin_.empty() ||
+        !store_.stat(layout::claim(origin_, *stored_[i])))
+      return;
+    const TempDir scratch;
+    packages_[i] = read_conda_package(store_.fetch(packages_[i].key(), scratch.path()));
+  }
+
+  Outcome judge(size_t i, const Subdir& subdir) const {
+    const CondaPackage& package = packages_[i];
+    Outcome outcome{package.key(), package.size, package.sha256};
+    const Repodata& section = subdir.data[section_of(package)];
+    if (const auto record = section.find(package.file_name()); record != section.end()) {
+      outcome.status = Outcome::Status::present;
+      if (text_field(*record, "sha256") != package.sha256 &&
+          (origin_.empty() || text_field(*record, origin_field) != origin_)) {
+        mark_taken(outcome, "is already there with other content");
+      }
+    } else if (contains(subdir.data.value("removed", Repodata::array()), Repodata(package.file_name()))) {
+      mark_taken(outcome, "was removed from the channel, and a name is never used again");
+    } else if (stored_[i] && stored_[i] != package.sha256) {
+      mark_taken(outcome, "is there with other content, unlisted: an interrupted publish or another tool left it");
+    }
+    return outcome;
+  }
+
+  // A dependency "NAME ==VERSION [BUILD]" on a package of this channel must be met by it, on that platform.
+  void check_pins(const std::map<std::string, Subdir>& subdirs) const {
+    struct Offer {
+      std::string subdir, version, build;
+    };
+    std::map<std::string, std::vector<Offer>> offers;
+    for (const auto& [name, subdir] : subdirs) {
+      for (const char* section : {"packages", "packages.conda"}) {
+        for (const Repodata& record : subdir.data[section]) {
+          offers[text_field(record, "name")].push_back(
+              {name, text_field(record, "version"), text_field(record, "build")});
+        }
+      }
+    }
+    for (size_t i = 0; i < packages_.size(); ++i) {
+      if (result_.files[i].uploads())
+        offers[packages_[i].name].push_back({packages_[i].subdir, packages_[i].version, packages_[i].build});
+    }
+    Strings faults;
+    for (size_t i = 0; i < packages_.size(); ++i) {
+      const std::string& subdir = packages_[i].subdir;
+      for (const std::string& spec : result_.files[i].uploads() ? packages_[i].depends : Strings()) {
+        const Strings parts = split(spec, ' ');
+        if (parts.size() < 2 || !parts[1].starts_with("==") || parts[1].find_first_of(",|*") != std::string::npos ||
+            !offers.contains(parts[0]))
+          continue;
+        const std::string version = parts[1].substr(2);
+        const auto parsed = packaging::Version::try_parse(version);
+        const auto meets = [&](const Offer& offer) {
+          return (offer.version == version || (parsed && parsed == packaging::Version::try_parse(offer.version))) &&
+                 (parts.size() < 3 || glob_match(parts[2], offer.build)) &&
+                 (offer.subdir == subdir || offer.subdir == "noarch" || subdir == "noarch");
+        };
+        if (std::ranges::none_of(offers[parts[0]], meets))
+          faults.push_back(packages_[i].key() + " requires " + spec + ", which is not in the channel");
+      }
+    }
+    refuse_if_any("these packages would not install from the channel", faults,
+                  "publish the pinned packages first, or in the same command");
+  }
+
+  void upload_all() {
+    console::Progress progress("Uploading", result_.bytes_to_upload());
+    parallel_for(packages_.size(), 4, [&](size_t i) {
+      if (!result_.files[i].uploads() || stored_[i]) return;
+      const std::string key = packages_[i].key();
+      const std::string sha256 = packages_[i].sha256;
+      if (!origin_.empty()) store_.put_text(layout::claim(origin_, sha256), key + "\n");
+      stored_[i] =
+          store_.put_new(key, InputFile(packages_[i].path), sha256, [&](uint64_t bytes) { progress.advance(bytes); });
+      adopt_twin(i);
+      if (stored_[i] != packages_[i].sha256)
+        mark_taken(result_.files[i], "was published with other content at the same moment");
+    });
+    settle();
+  }
+
+  void enter(const std::string& name, const std::vector<size_t>& numbers) {
+    const std::string key = name + "/repodata.json";
+    for (Contention contention(store_.locate(key));;) {
+      Subdir subdir(store_, name);
+      bool changed = !subdir.stored;
+      for (const size_t i : numbers) {
+        const CondaPackage& package = packages_[i];
+        Repodata& section = subdir.data[section_of(package)];
+        if (!result_.files[i].uploads() || section.contains(package.file_name())) continue;
+        Repodata& record = section[package.file_name()] = Repodata::parse(package.index_json);
+        record.update({{"md5", to_hex(package.md5)}, {"sha256", package.sha256}, {"size", package.size}});
+        if (!origin_.empty()) record[origin_field] = origin_;
+        changed = true;
+      }
+      if (!changed || store_.put_text(key, subdir.data.dump(), Put::in_place_of(subdir.stored))) break;
+      contention.lost(subdir.stored);
+    }
+    // Clients prefer the compressed copy. It is read before its source, so a slow writer cannot put an old one back.
+    for (Contention contention(store_.locate(key + ".zst"));;) {
+      const auto copy = store_.get(key + ".zst");
+      const std::string compressed = compress_zstd(store_.get(key).value_or(Object()).bytes);
+      if ((copy && copy->bytes == compressed) || store_.put_text(key + ".zst", compressed, Put::in_place_of(copy)))
+        break;
+      contention.lost(copy);
+    }
+  }
+
+  Store& store_;
+  std::vector<CondaPackage> packages_;
+  const AddOptions& options_;
+  std::string origin_;
+  std::vector<std::optional<std::string>> stored_;  // the SHA-256 of what each package's key holds
+  PublishResult result_;
+};
+
+}  // namespace
+
+PublishResult add_to_channel(Store& store, std::vector<CondaPackage> packages, const AddOptions& options) {
+  return ChannelAddition(store, std::move(packages), options).run();
+}
+
+}  // namespace wheelyard::publish

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "base/file.hpp"
+#include "publish/conda/recipe.hpp"
+
+namespace wheelyard::publish {
+
+// Writes the wheels' conda packages as <folder>/<subdir>/<file>, and returns their paths. The same wheel and options
+// give the same bytes.
+std::vector<fs::path> convert_to_conda(const std::vector<fs::path>& wheels, const fs::path& folder,
+                                       const CondaOptions& options);
+
+}  // namespace wheelyard::publish

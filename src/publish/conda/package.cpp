@@ -1,0 +1,89 @@
+#include "publish/conda/package.hpp"
+
+#include "base/hash.hpp"
+#include "base/json.hpp"
+#include "publish/conda/recipe.hpp"
+#include "publish/conda/tar.hpp"
+#include "publish/pins.hpp"
+#include "zip/archive.hpp"
+
+namespace wheelyard::publish {
+namespace {
+
+std::map<std::string, std::string> read_conda_info(const std::shared_ptr<InputFile>& file) {
+  const Strings wanted = {"info/index.json", "info/about.json", "info/has_prefix"};
+  if (file->path().extension() != ".conda") return read_tar_members(*file, wanted);
+  const zip::Archive archive(file);
+  const auto part = [&](const std::string& kind) {
+    const std::string name = kind + file->path().stem().string() + ".tar.zst";
+    const zip::Entry* entry = archive.find(name);
+    if (entry == nullptr) throw Error("it has no " + name, "a conda package must keep the name that it was built with");
+    return archive.scan(*entry, [](std::string_view) {}).content;
+  };
+  part("pkg-");
+  return read_tar_members(*part("info-"), wanted);
+}
+
+}  // namespace
+
+bool is_conda_file(const fs::path& path) {
+  return path.extension() == ".conda" || path.filename().string().ends_with(".tar.bz2");
+}
+
+CondaPackage read_conda_package(const fs::path& path) {
+  const auto file = std::make_shared<InputFile>(path);
+  return with_context(path.string() + " is not a sound conda package", [&] {
+    auto info = read_conda_info(file);
+    if (!info.contains("info/index.json")) throw Error("it has no info/index.json");
+    CondaPackage package = decode_json(info["info/index.json"], "info/index.json", [&](const Json& index) {
+      return CondaPackage{path,
+                          index.at("name"),
+                          index.at("version"),
+                          index.at("build"),
+                          index.at("subdir"),
+                          index.value("depends", Strings())};
+    });
+    for (const std::string& word : {package.name, package.version, package.build, package.subdir}) {
+      if (!is_conda_word(word))
+        throw Error("info/index.json has the invalid name, version, build or subdir '" + percent_encode(word) + "'");
+    }
+    const std::string expected = package.name + "-" + package.version + "-" + package.build +
+                                 (path.extension() == ".conda" ? ".conda" : ".tar.bz2");
+    if (package.file_name() != expected) throw Error("by its info/index.json, it should be named " + expected);
+    package.index_json = info["info/index.json"];
+    package.about_json = info.contains("info/about.json") ? info["info/about.json"] : "{}";
+    package.has_prefix = info.contains("info/has_prefix");
+    package.size = file->size();
+    package.sha256 = to_hex(sha256(*file));
+    package.md5 = md5_of(*file);
+    return package;
+  });
+}
+
+std::string conda_spec_name(const std::string& spec) {
+  return spec.substr(0, spec.find_first_of(" =<>!~["));
+}
+
+std::vector<std::vector<size_t>> conda_waves(const std::vector<CondaPackage>& packages) {
+  std::map<std::string, Dependencies> graph;
+  for (const CondaPackage& package : packages) {
+    Dependencies& needs = graph[package.name];
+    for (const std::string& spec : package.depends) needs.pinned.insert(conda_spec_name(spec));
+  }
+  std::vector<std::vector<size_t>> waves;
+  for (const Strings& names : dependency_waves(graph)) {
+    waves.emplace_back();
+    for (size_t i = 0; i < packages.size(); ++i) {
+      if (contains(names, packages[i].name)) waves.back().push_back(i);
+    }
+  }
+  return waves;
+}
+
+std::string md5_of(const ByteSource& content) {
+  Hasher hasher(Hasher::Kind::md5);
+  for_each_piece(content, [&](std::string_view piece) { hasher.update(piece); });
+  return hasher.finish();
+}
+
+}  // namespace wheelyard::publish

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace wheelyard::publish {
+
+// A .conda or .tar.bz2 file on this machine, made by anything.
+struct CondaPackage {
+  fs::path path;
+  std::string name;
+  std::string version;
+  std::string build;
+  std::string subdir;
+  Strings depends;
+  std::string index_json;
+  std::string about_json;  // "{}" if it has none
+  bool has_prefix = false;
+  uint64_t size = 0;
+  std::string sha256;  // in hex
+  std::string md5;     // raw
+
+  std::string file_name() const { return path.filename().string(); }
+  std::string key() const { return subdir + "/" + file_name(); }
+};
+
+bool is_conda_file(const fs::path& path);
+// Throws if it is malformed, or not named as its info/index.json says.
+CondaPackage read_conda_package(const fs::path& path);
+
+// The name in a dependency such as "python >=3.9".
+std::string conda_spec_name(const std::string& spec);
+// The numbers of the packages, in waves that each depend only on earlier ones.
+std::vector<std::vector<size_t>> conda_waves(const std::vector<CondaPackage>& packages);
+
+// Raw.
+std::string md5_of(const ByteSource& content);
+
+}  // namespace wheelyard::publish

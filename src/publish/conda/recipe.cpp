@@ -1,0 +1,217 @@
+#include "publish/conda/recipe.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "packaging/name.hpp"
+#include "publish/target.hpp"
+
+namespace wheelyard::publish {
+namespace {
+
+using packaging::Requirement;
+using packaging::Version;
+
+struct CondaPlatform {
+  std::string_view subdir;
+  std::string_view pattern;
+};
+constexpr std::array<CondaPlatform, 12> conda_platforms = {{{"linux-64", "*linux*_x86_64"},
+                                                            {"linux-32", "*linux*_i686"},
+                                                            {"linux-aarch64", "*linux*_aarch64"},
+                                                            {"linux-armv7l", "*linux*_armv7l"},
+                                                            {"linux-ppc64le", "*linux*_ppc64le"},
+                                                            {"linux-riscv64", "*linux*_riscv64"},
+                                                            {"linux-s390x", "*linux*_s390x"},
+                                                            {"osx-64", "macosx*_x86_64"},
+                                                            {"osx-arm64", "macosx*_arm64"},
+                                                            {"win-64", "win_amd64"},
+                                                            {"win-arm64", "win_arm64"},
+                                                            {"win-32", "win32"}}};
+
+std::string conda_range(const packaging::SpecifierSet& specifiers) {
+  Strings clauses;
+  for (const auto& [op, operand] : specifiers.clauses) {
+    const bool wildcard = operand.ends_with(".*");
+    Version version = Version::parse(operand.substr(0, operand.size() - (wildcard ? 2 : 0))).without_local();
+    if (op == "~=") {
+      clauses.push_back(">=" + version.to_string());
+      version.release.pop_back();
+      clauses.push_back(version.base().to_string() + ".*");
+    } else if (wildcard) {
+      clauses.push_back((op == "==" ? "" : op) + version.to_string() + ".*");
+    } else {
+      clauses.push_back((op == "===" ? "==" : op) + version.to_string());
+    }
+  }
+  return join(clauses, ",");
+}
+
+// The oldest C library or macOS that the tags allow, as one of conda's virtual packages.
+std::optional<std::string> system_requirement(const Strings& platforms) {
+  static const std::map<std::string, std::string> aliases = {
+      {"manylinux1", "2.5"}, {"manylinux2010", "2.12"}, {"manylinux2014", "2.17"}};
+  std::set<Version> floors;
+  for (const std::string& platform : platforms) {
+    const Strings parts = split(platform, '_');
+    if (aliases.contains(parts[0])) floors.insert(Version::parse(aliases.at(parts[0])));
+    if (parts.size() > 3 && (parts[0] == "manylinux" || parts[0] == "macosx"))
+      floors.insert(Version::parse(parts[1] + "." + parts[2]));
+  }
+  if (floors.empty()) return std::nullopt;
+  return (platforms[0].starts_with("macosx") ? "__osx >=" : "__glibc >=") + floors.begin()->to_string();
+}
+
+class RecipePlanner {
+ public:
+  RecipePlanner(const packaging::WheelName& wheel, const packaging::Metadata& metadata, const CondaOptions& options)
+      : wheel_(wheel),
+        options_(options),
+        requirements_(packaging::requirements_of(metadata)),
+        requires_python_(packaging::SpecifierSet::parse(metadata.get("Requires-Python").value_or(""))) {
+    for (const auto& [from, to] : options.names) names_[packaging::normalize_name(from)] = trim(to);
+  }
+
+  std::vector<CondaRecipe> plan() const {
+    std::vector<CondaRecipe> recipes;
+    for (const auto& [subdir, targets] : targets_by_subdir()) recipes.push_back(recipe_for(subdir, targets));
+    if (!recipes.empty()) return recipes;
+    if (options_.python.empty() && options_.subdir.empty()) {
+      throw Error("conda has no platform or Python for the tags " + wheel_.tag_set(),
+                  "it runs CPython on glibc Linux, macOS and Windows");
+    }
+    throw Error(
+        fmt::format("its tags {} do not cover {}", wheel_.tag_set(), trim(options_.python + " " + options_.subdir)),
+        "check --python and --subdir");
+  }
+
+ private:
+  std::map<std::string, std::vector<Target>> targets_by_subdir() const {
+    const bool is_noarch = contains(wheel_.platforms, "any") && options_.subdir.empty();
+    std::map<std::string, std::vector<Target>> targets;
+    for (const auto& group : target_groups({.wheel = wheel_, .requires_python = requires_python_.to_string()})) {
+      for (const Target& target : group) {
+        const std::string subdir = conda_subdir(target.platform);
+        if (subdir.empty() || !target.python.starts_with("cp") ||
+            (!options_.subdir.empty() && subdir != options_.subdir))
+          continue;
+        if (!options_.python.empty() && target.abi != "cp" + replace_all(options_.python, ".", "")) continue;
+        targets[is_noarch ? "noarch" : subdir].push_back(target);
+      }
+    }
+    return targets;
+  }
+
+  CondaRecipe recipe_for(const std::string& subdir, const std::vector<Target>& targets) const {
+    const std::string project = wheel_.project();
+    const auto mapped = names_.find(project);
+    const bool is_renamed = mapped != names_.end() && is_conda_word(mapped->second);
+    CondaRecipe recipe{
+        .name = !options_.name.empty() ? options_.name
+                : is_renamed           ? mapped->second
+                                       : project,
+        .version = wheel_.version.without_local().to_string(),
+        .build_number =
+            options_.build_number +
+            parse_unsigned(wheel_.build.substr(0, wheel_.build.find_first_not_of("0123456789"))).value_or(0),
+        .subdir = subdir};
+    if (!is_conda_word(recipe.name) || recipe.name != to_lower(recipe.name)) {
+      throw UsageError("'" + recipe.name + "' cannot be a conda package's name",
+                       "use lower-case letters, digits, '-', '_' and '.'");
+    }
+    Strings build = {add_python(recipe.depends, targets)};
+    const std::string variant = replace_all(options_.variant, "-", "_");
+    if (!variant.empty() && !wheel_.version.local.starts_with(to_lower(replace_all(variant, "_", "."))))
+      build.push_back(variant);
+    if (!wheel_.version.local.empty()) build.push_back(wheel_.version.local);
+    build.push_back(std::to_string(recipe.build_number));
+    recipe.build = join(build, "_");
+    if (!is_conda_word(recipe.build))
+      throw UsageError("the variant '" + options_.variant + "' cannot be part of a conda build string");
+
+    Strings platforms = wheel_.platforms;
+    std::erase_if(platforms,
+                  [&](const std::string& tag) { return conda_subdir(tag) != subdir && !tag.ends_with("_universal2"); });
+    if (const auto system = system_requirement(platforms)) recipe.depends.push_back(*system);
+    for (const Requirement& requirement : requirements_) {
+      if (const auto spec = spec_for(requirement, targets)) add_unique(recipe.depends, *spec);
+    }
+    return recipe;
+  }
+
+  // Returns the start of the build string.
+  std::string add_python(Strings& depends, const std::vector<Target>& targets) const {
+    const auto minor_of = [](const Target& target) { return parse_unsigned(target.python.substr(3)).value_or(0); };
+    const Target& oldest = *std::ranges::min_element(targets, {}, minor_of);
+    const auto is_oldest = [&](const Target& target) { return target.python == oldest.python; };
+    const std::string version = oldest.python.substr(2, 1) + "." + std::to_string(minor_of(oldest));
+    const std::string range = conda_range(requires_python_);
+    if (std::ranges::all_of(targets, is_oldest)) {
+      depends.push_back("python " + version + ".*" + (range.empty() ? "" : "," + range));
+      depends.push_back("python_abi " + version + ".* *_" + oldest.abi);
+      return "py" + oldest.abi.substr(2);
+    }
+    const std::string floor = ">=" + version;
+    depends.push_back("python " + (range.starts_with(floor) ? range : range.empty() ? floor : floor + "," + range));
+    if (wheel_.abis != Strings{"abi3"}) return "py";
+    depends.emplace_back("python-gil");
+    return "py" + oldest.python.substr(2) + "abi3";
+  }
+
+  std::optional<std::string> spec_for(const Requirement& requirement, const std::vector<Target>& targets) const {
+    const auto mapped = names_.find(requirement.project());
+    const std::string name = mapped == names_.end() ? requirement.project() : mapped->second;
+    const auto applies = [&](const Target& target) { return requirement.may_apply(target.environment()); };
+    if (name.empty() || std::ranges::none_of(targets, applies)) return std::nullopt;
+    if (mapped == names_.end() && !std::ranges::all_of(targets, applies)) {
+      throw OpenMarker(
+          "conda cannot express the marker of its requirement " + requirement.to_string(),
+          fmt::format("narrow the package with --python and --subdir, always require it with --map {0}={0}, "
+                      "or drop it with --map {0}=",
+                      name));
+    }
+    if (contains(name, ' ')) return name;
+    if (mapped == names_.end() && !requirement.url.empty()) {
+      throw Error("conda cannot express its requirement by URL on " + name,
+                  fmt::format("map it with --map {}=NAME, or drop it", name));
+    }
+    if (requirement.specifiers.empty()) return name;
+    std::string spec = name + " " + conda_range(requirement.specifiers);
+    // The local label has moved from the version into the build string.
+    for (const auto& clause : requirement.specifiers.clauses) {
+      const std::string label = clause.is_exact() ? Version::parse(clause.operand).local : "";
+      if (!label.empty()) return spec + " *_" + label + "_*";
+    }
+    return spec;
+  }
+
+  const packaging::WheelName& wheel_;
+  const CondaOptions& options_;
+  Requirements requirements_;
+  packaging::SpecifierSet requires_python_;
+  std::map<std::string, std::string> names_;
+};
+
+}  // namespace
+
+std::vector<CondaRecipe> plan_conda(const packaging::WheelName& wheel, const packaging::Metadata& metadata,
+                                    const CondaOptions& options) {
+  return RecipePlanner(wheel, metadata, options).plan();
+}
+
+std::string conda_subdir(const std::string& platform) {
+  for (const auto& [subdir, pattern] : conda_platforms) {
+    if (glob_match(pattern, platform) && !platform.starts_with("musl")) return std::string(subdir);
+  }
+  return {};
+}
+
+bool is_conda_word(std::string_view word) {
+  return !word.empty() && word[0] != '.' && word[0] != '-' && !contains(word, '~') &&
+         percent_encode(word, "+!") == word;
+}
+
+}  // namespace wheelyard::publish

@@ -1,0 +1,53 @@
+#pragma once
+
+// What conda package a wheel becomes: pure functions of its name and metadata.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "packaging/metadata.hpp"
+#include "packaging/tag.hpp"
+
+namespace wheelyard::publish {
+
+struct CondaOptions {
+  std::string name;  // empty: the wheel's, mapped like a dependency's
+  // A project to its conda name, to a whole spec such as "pytorch >=2.4", or to nothing, which drops it.
+  std::map<std::string, std::string> names;
+  std::string variant;        // joins the wheel's local label in the build string
+  uint64_t build_number = 0;  // the number of the wheel's build tag is added
+  // These narrow a wheel that is for many Pythons or platforms: "3.12" or "3.13t", and "linux-64".
+  std::string python;
+  std::string subdir;
+  Strings formats = {"conda"};  // conda, tar.bz2
+};
+
+struct CondaRecipe {
+  std::string name;
+  std::string version;
+  std::string build;
+  uint64_t build_number = 0;
+  std::string subdir;
+  Strings depends;
+
+  std::string stem() const { return name + "-" + version + "-" + build; }
+};
+
+// Conda has no markers. This is thrown for one that the wheel's tags and the options leave open.
+class OpenMarker : public Error {
+ public:
+  using Error::Error;
+};
+
+// One per conda platform that the wheel is for.
+std::vector<CondaRecipe> plan_conda(const packaging::WheelName& wheel, const packaging::Metadata& metadata,
+                                    const CondaOptions& options);
+
+// Conda's name for a platform tag or a cell's platform, such as "linux-64"; empty if it has none.
+std::string conda_subdir(const std::string& platform);
+// Whether it may be a package's name, version, build string or subdir, and so part of a path.
+bool is_conda_word(std::string_view word);
+
+}  // namespace wheelyard::publish

@@ -1,0 +1,91 @@
+#include "publish/publish.hpp"
+
+#include "base/url.hpp"
+#include "publish/conda/channel.hpp"
+#include "publish/upload/anaconda.hpp"
+#include "publish/upload/pypi.hpp"
+
+namespace wheelyard::publish {
+namespace {
+
+struct Packages {
+  std::vector<WheelFile> wheels;
+  std::vector<CondaPackage> conda;
+};
+
+Packages examine_all(const std::vector<fs::path>& files, Service service) {
+  for (const fs::path& path : files) {
+    if (path.extension() != ".whl" && (!is_conda_file(path) || service == Service::pypi)) {
+      throw UsageError(
+          path.string() + (service == Service::pypi ? " is not a wheel" : " is not a wheel or a conda package"),
+          "name the files themselves, as in dist/*.whl");
+    }
+  }
+  Packages packages;
+  std::map<std::string, std::string> hashes;
+  const auto is_first = [&](const std::string& name, const std::string& sha256) {
+    const auto [seen, is_new] = hashes.emplace(name, sha256);
+    if (seen->second != sha256) throw Error("two different files are both named " + name, "publish only one of them");
+    return is_new;
+  };
+  for (const fs::path& path : files) {
+    if (is_conda_file(path)) {
+      CondaPackage package = read_conda_package(path);
+      if (is_first(package.key(), package.sha256)) packages.conda.push_back(std::move(package));
+    } else {
+      WheelFile wheel = examine_wheel(path);
+      if (is_first(wheel.entry.name, wheel.entry.sha256)) packages.wheels.push_back(std::move(wheel));
+    }
+  }
+  return packages;
+}
+
+PublishResult publish_to_store(Store& store, const Packages& packages, const AddOptions& options) {
+  std::vector<Incoming> wheels;
+  for (const WheelFile& wheel : packages.wheels) {
+    wheels.push_back({wheel.entry, [&wheel](const fs::path&) { return wheel; }});
+    wheels.back().entry.origin = options.origin;
+  }
+  if (packages.conda.empty()) return add_to_index(store, wheels, options);
+  if (wheels.empty()) return add_to_channel(store, packages.conda, options);
+  // A refusal of either kind must come before the first write.
+  AddOptions rehearsal = options;
+  rehearsal.dry_run = true;
+  add_to_channel(store, packages.conda, rehearsal);
+  PublishResult result = add_to_index(store, wheels, options);
+  for (Outcome& file : add_to_channel(store, packages.conda, options).files) result.files.push_back(std::move(file));
+  return result;
+}
+
+}  // namespace
+
+Service service_of(const std::string& destination) {
+  if (destination == "pypi" || destination.starts_with("pypi+")) return Service::pypi;
+  if (destination.starts_with("anaconda://")) return Service::anaconda;
+  if (destination.starts_with("s3://")) return Service::s3;
+  if (!destination.empty() && (destination.find("://") == std::string::npos || destination.starts_with("file:///")))
+    return Service::folder;
+  throw UsageError("cannot publish to '" + redact_url(destination) + "'",
+                   "give a folder, s3://BUCKET/PREFIX, pypi, pypi+URL or anaconda://OWNER/LABEL");
+}
+
+PublishResult publish_files(const std::vector<fs::path>& files, const std::string& destination,
+                            const PublishOptions& options) {
+  const Service service = service_of(destination);
+  if (options.on_existing == OnExisting::overwrite && service != Service::anaconda) {
+    throw UsageError("only Anaconda allows overwriting", "publish under a new version or build tag");
+  }
+  const auto store =
+      service == Service::folder || service == Service::s3 ? open_store(destination, options.store) : nullptr;
+  const Packages packages = examine_all(files, service);
+  if (store) return publish_to_store(*store, packages, options);
+  if (service == Service::anaconda) {
+    return upload_to_anaconda(packages.wheels, packages.conda, destination, options.on_existing, options.dry_run);
+  }
+  // "pypi+" with nothing after it, as an unset variable leaves it, must not mean PyPI.
+  if (destination == "pypi+") throw UsageError("pypi+ must be followed by the URL of an upload API");
+  return upload_to_pypi(packages.wheels, {destination == "pypi" ? "" : destination.substr(5), options.index_url,
+                                          options.max_size, options.on_existing, options.dry_run});
+}
+
+}  // namespace wheelyard::publish

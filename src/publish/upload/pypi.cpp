@@ -1,0 +1,251 @@
+#include "publish/upload/pypi.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/console.hpp"
+#include "base/json.hpp"
+#include "base/log.hpp"
+#include "base/system.hpp"
+#include "publish/index/plans.hpp"
+#include "publish/upload/form.hpp"
+#include "publish/upload/pypi_rules.hpp"
+
+namespace wheelyard::publish {
+namespace {
+
+constexpr std::string_view pypi_upload_url = "https://upload.pypi.org/legacy/";
+
+// The parser's own messages quote the text, which here is secret.
+std::string token_field(const http::Request& request, const char* name, const std::string& action) {
+  const http::Response response = http::send(request);
+  if (!response.ok()) {
+    throw response.failure(action,
+                           "the project's trusted publisher must name this repository, workflow file and environment, "
+                           "and the job must not be in a reusable workflow");
+  }
+  const Json answer = Json::parse(response.body, nullptr, false);
+  if (!answer.is_object() || !answer.contains(name) || !answer[name].is_string()) {
+    throw Error(fmt::format("{}: the answer of {} has no '{}'", action, redact_url(response.url), name));
+  }
+  return answer[name];
+}
+
+// Trades GitHub's proof of which workflow this is for a short-lived token.
+std::string mint_token(const Url& server, const std::string& oidc_url, const std::string& oidc_token) {
+  const std::string action = "trusted publishing failed";
+  const std::string audience = token_field({.url = server.origin() + "/_/oidc/audience"}, "audience", action);
+  const std::string proof =
+      token_field({.url = oidc_url + (contains(oidc_url, '?') ? "&" : "?") + "audience=" + percent_encode(audience),
+                   .headers = {{"Authorization", "bearer " + oidc_token}}},
+                  "value", action);
+  add_secret(proof);
+  const MemorySource body(dump_json({{"token", proof}}, -1));
+  return token_field({.method = "POST",
+                      .url = server.origin() + "/_/oidc/mint-token",
+                      .headers = {{"Content-Type", "application/json"}},
+                      .body = &body},
+                     "token", action);
+}
+
+class PypiUpload {
+ public:
+  PypiUpload(const std::vector<WheelFile>& wheels, const PypiOptions& options)
+      : wheels_(wheels),
+        options_(options),
+        server_(service_url(options.upload_url.empty() ? std::string(pypi_upload_url) : options.upload_url)),
+        index_(service_url(options.index_url.empty() ? simple_index_url(server_.to_string()) : options.index_url)),
+        is_warehouse_(server_.path == "/legacy/" || server_.path == "/legacy") {
+    if (!index_.path.ends_with('/')) index_.path += '/';
+  }
+
+  PublishResult run() {
+    check_rules();
+    Files entries;
+    std::map<std::string, Dependencies> graph;
+    for (const WheelFile& wheel : wheels_) {
+      entries.push_back(wheel.entry);
+      add_to_graph(graph, wheel.entry);
+    }
+    result_ =
+        plan_addition([&](const std::string& project) { return listed(project); }, entries, {}, options_.on_existing);
+    for (const std::string& name : unhashed_)
+      result_.warnings.push_back(name + " is there, but the server gives no SHA-256 to compare");
+    check_release_ages();
+    if (options_.dry_run) return result_;
+
+    console::Progress progress("Uploading", result_.bytes_to_upload());
+    for (const Strings& wave : dependency_waves(graph)) {
+      for (size_t i = 0; i < wheels_.size(); ++i) {
+        if (!result_.files[i].uploads() || !contains(wave, wheels_[i].entry.wheel.project())) continue;
+        upload(i, progress);
+        sent_.push_back(i);
+      }
+    }
+    return result_;
+  }
+
+ private:
+  void check_rules() const {
+    const uint64_t limit = options_.max_size != 0 ? options_.max_size : is_warehouse_ ? pypi_size_limit : UINT64_MAX;
+    Strings faults;
+    for (const WheelFile& wheel : wheels_) {
+      Strings own = is_warehouse_ ? pypi_faults(wheel) : Strings();
+      if (wheel.entry.size > limit)
+        own.push_back(fmt::format("its {} are over the limit of {}", human_size(wheel.entry.size), human_size(limit)));
+      for (const std::string& fault : own) faults.push_back(wheel.entry.name + ": " + fault);
+    }
+    refuse_if_any(server_.host + " would reject this, so nothing was uploaded", faults,
+                  "`wheelyard edit` changes versions and requirements, `wheelyard repair` gives a manylinux tag, and "
+                  "--max-size states a limit that PyPI has raised");
+  }
+
+  void check_release_ages() {
+    constexpr int64_t open_for = int64_t{14} * 24 * 3600;
+    Strings faults;
+    for (size_t i = 0; i < wheels_.size() && is_warehouse_; ++i) {
+      const packaging::WheelName& wheel = wheels_[i].entry.wheel;
+      const auto closes_it = [&](const IndexFile& file) {
+        return file.wheel.version == wheel.version && file.upload_time != 0 && file.upload_time < unix_now() - open_for;
+      };
+      if (result_.files[i].uploads() && std::ranges::any_of(pages_[wheel.project()], closes_it)) {
+        add_unique(faults, wheel.project() + " " + wheel.version.to_string() +
+                               " is older than 14 days, and takes no new files");
+      }
+    }
+    refuse_if_any(server_.host + " would reject this, so nothing was uploaded", faults, "publish a new version");
+  }
+
+  const Files* listed(const std::string& project) {
+    if (!pages_.contains(project)) {
+      Files& files = pages_[project] = read_page(project);
+      for (const WheelFile& wheel : wheels_) {
+        IndexFile* file = find_file(files, wheel.entry.name);
+        if (file == nullptr) continue;
+        file->size = wheel.entry.size;
+        if (!file->sha256.empty()) continue;
+        file->sha256 = wheel.entry.sha256;
+        unhashed_.push_back(file->name);
+      }
+    }
+    return lookup_in(pages_)(project);
+  }
+
+  Files read_page(const std::string& project) {
+    http::Request request{
+        .headers = {{"Accept", "application/vnd.pypi.simple.v1+json, text/html;q=0.1"}, {"Cache-Control", "max-age=0"}},
+        .follow_redirects = false,
+        .accept_compressed = true};
+    if (!is_warehouse_ && index_.origin() == server_.origin()) {
+      if (const auto login = stated_login()) request.headers.push_back(*login);
+    }
+    // A private server sends unknown projects on to PyPI, whose files are not its own.
+    Url url = index_.resolve(project + "/");
+    for (int redirects = 0; redirects < 5 && url.origin() == index_.origin(); ++redirects) {
+      request.url = url.to_string();
+      const http::Response response = http::send(request);
+      if (response.ok()) return parse_simple_page(response.body, project);
+      if (response.status >= 429) throw response.failure("cannot see what is published");
+      if (!response.header("location")) break;
+      url = url.resolve(*response.header("location"));
+    }
+    return {};
+  }
+
+  static http::Headers::value_type basic_login(const std::string& user, const std::string& password) {
+    add_secret(password);
+    add_secret(to_base64(user + ":" + password));
+    return {"Authorization", "Basic " + to_base64(user + ":" + password)};
+  }
+
+  static std::optional<http::Headers::value_type> stated_login() {
+    if (const auto token = get_env("PYPI_TOKEN")) return basic_login("__token__", std::string(trim(*token)));
+    if (const auto password = get_env("TWINE_PASSWORD"))
+      return basic_login(get_env("TWINE_USERNAME").value_or("__token__"), *password);
+    return std::nullopt;
+  }
+
+  http::Headers login() {
+    if (const auto stated = stated_login()) return {*stated};
+    if (!is_warehouse_) return {};
+    const auto oidc_url = get_env("ACTIONS_ID_TOKEN_REQUEST_URL");
+    const auto oidc_token = get_env("ACTIONS_ID_TOKEN_REQUEST_TOKEN");
+    if (!oidc_url || !oidc_token) {
+      throw Error("there is no token for " + server_.host,
+                  "set PYPI_TOKEN; for trusted publishing, give the GitHub job the permission id-token: write");
+    }
+    // A minted token lasts 15 minutes.
+    if (unix_now() > minted_at_ + 300) {
+      add_secret(*oidc_token);
+      minted_ = {basic_login("__token__", mint_token(server_, *oidc_url, *oidc_token))};
+      minted_at_ = unix_now();
+    }
+    return minted_;
+  }
+
+  void upload(size_t i, console::Progress& progress) {
+    const WheelFile& wheel = wheels_[i];
+    http::Response response = FormUpload{
+        server_.to_string(), login(), pypi_form(wheel), "content", wheel.entry.name, wheel.path, [&](uint64_t bytes) {
+          progress.advance(bytes);
+        }}.send();
+    if (response.ok()) return;
+    const bool exists = response.status == 409 ||
+                        (response.status == 400 &&
+                         to_lower(response.reason + response.body).find("already exist") != std::string::npos);
+    if (!exists) {
+      response.body = mask_secrets(response.body);
+      response.reason = mask_secrets(response.reason);
+      const char* hint = response.status < 400 ? "uploads never follow a redirect: give the final address"
+                         : response.status == 401 || response.status == 403
+                             ? "check PYPI_TOKEN, and that it may upload to this project"
+                             : "a rerun skips the files that did go up";
+      throw response.failure("cannot upload " + wheel.entry.name, hint);
+    }
+    // Perhaps it is our own upload, whose reply was lost.
+    const Files files = read_page(wheel.entry.wheel.project());
+    const IndexFile* there = find_file(files, wheel.entry.name);
+    if (there != nullptr && there->sha256 == wheel.entry.sha256) return;
+    // PyPI answers 200 to the same bytes.
+    if (is_warehouse_ || (there != nullptr && !there->sha256.empty())) {
+      mark_taken(result_.files[i], "is already there with other content");
+      const std::vector<Outcome> so_far = result_.files;
+      settle_taken(result_.files, options_.on_existing, "publish under a new version or build tag");
+      for (const size_t sent : sent_) result_.files[sent] = so_far[sent];
+    } else {
+      result_.files[i].status = Outcome::Status::present;
+      result_.warnings.push_back(wheel.entry.name + " is there, but the server gives no SHA-256 to compare");
+    }
+  }
+
+  const std::vector<WheelFile>& wheels_;
+  const PypiOptions& options_;
+  Url server_;
+  Url index_;
+  bool is_warehouse_;  // the software of PyPI and TestPyPI, with its rules
+  Projects pages_;
+  Strings unhashed_;
+  std::vector<size_t> sent_;
+  http::Headers minted_;
+  int64_t minted_at_ = 0;
+  PublishResult result_;
+};
+
+}  // namespace
+
+PublishResult upload_to_pypi(const std::vector<WheelFile>& wheels, const PypiOptions& options) {
+  return PypiUpload(wheels, options).run();
+}
+
+std::string simple_index_url(const std::string& upload_url) {
+  Url url = Url::parse(upload_url.empty() ? pypi_upload_url : upload_url);
+  if (!url.path.ends_with('/')) url.path += '/';
+  if (url.path == "/legacy/") {
+    url.path = "/";
+    if (url.host.starts_with("upload.")) url.host.erase(0, 7);
+  }
+  return url.origin() + url.path + "simple/";
+}
+
+}  // namespace wheelyard::publish
