@@ -13,6 +13,19 @@ std::string extended_label(const std::string& label, const std::string& addition
 
 }  // namespace
 
+std::optional<std::string> version_in_file(std::string_view text) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  if (const auto whole = packaging::Version::try_parse(trim(text))) return whole->to_string();
+  for (const std::string& line : split_lines(text)) {
+    const std::string name = to_lower(line.substr(0, line.find_first_of(" :=")));
+    const size_t open = line.find_first_of("'\"", line.find('='));
+    if ((name != "__version__" && name != "version") || open == line.npos) continue;
+    const std::string quoted = line.substr(open + 1, line.find(line[open], open + 1) - open - 1);
+    if (const auto version = packaging::Version::try_parse(quoted)) return version->to_string();
+  }
+  return std::nullopt;
+}
+
 bool changes_version(const Versioning& rules, std::string_view channel) {
   return !rules.version.empty() || !rules.version_file.empty() || !rules.local_version.empty() ||
          rules.commit_label != 0 || (channel == "nightly" && rules.dated);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,9 @@ struct VersionInputs {
   // False for a pure wheel whose metadata is the same in every variant: it gets no `local-version`.
   bool differs_by_variant = true;
 };
+
+// The version in a `version-file`: all of its text, or what a line of it assigns to `__version__` or `version`.
+std::optional<std::string> version_in_file(std::string_view text);
 
 // Whether the rules can give another version than the source's. If not, there is nothing to offer or enforce.
 bool changes_version(const Versioning& rules, std::string_view channel);

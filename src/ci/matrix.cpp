@@ -1,0 +1,92 @@
+#include "ci/matrix.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/json.hpp"
+
+namespace wheelyard::ci {
+namespace {
+
+// A matrix is data, in which GitHub evaluates nothing, so the lock job hands over the value of each expression.
+// Outside a workflow they stay as written.
+Strings evaluated_labels(const Strings& labels) {
+  Strings result;
+  for (std::string label : labels) {
+    for (const std::string& expression : expressions_in(label)) {
+      const char* value = std::getenv(expression_variable(expression).c_str());
+      if (value != nullptr) label = replace_all(label, expression, value);
+    }
+    if (!label.empty()) result.push_back(label);
+  }
+  if (result.empty()) throw Error("the runner '" + join(labels, ", ") + "' comes to no label", "give the expression a default, with || 'LABEL'");
+  return result;
+}
+
+Json job_row(const Job& job) {
+  return {{"runner", evaluated_labels(job.runner)},
+          {"minutes", job.minutes},
+          {"optional", job.optional},
+          {"python", job.python},
+          {"secrets", job.secrets},
+          {"steps", job.steps}};
+}
+
+bool is_due(const stack::Destination& destination, const stack::Occasion& occasion) {
+  return !occasion.is_pull_request() && !destination.when.unmet(occasion);
+}
+
+std::string output_line(const std::string& name, const Json& value) { return name + "=" + dump_json(value, -1) + "\n"; }
+
+}  // namespace
+
+std::string shard_id(size_t index) { return index == 0 ? "cells" : "cells-" + std::to_string(index + 1); }
+
+std::string cell_matrix(const stack::Stack& stack, const std::vector<stack::Cell>& cells, const Shape& shape,
+                        const stack::Occasion& occasion) {
+  Strings idle;
+  Strings top_level;
+  for (const stack::Destination& destination : stack.destinations) {
+    if (!is_due(destination, occasion)) {
+      idle.push_back(publish_job_id(destination));
+    } else if (is_top_level(destination)) {
+      top_level.push_back(publish_job_id(destination));
+    }
+  }
+  const std::string hint = "inputs can narrow what the stack file lists, but the workflow is written from the file";
+  std::vector<Json> shards(shape.shards, Json::array());
+  size_t count = 0;
+  for (const stack::Cell& cell : cells) {
+    Json jobs = Json::object();
+    for (const Job& job : jobs_of(stack, stack.resolve(cell))) {
+      if (contains(idle, job.id)) continue;
+      if (shape.find(job.id) == nullptr) throw UsageError(cell.id + " needs a job " + job.id + ", which the workflow lacks", hint);
+      jobs[job.id] = job_row(job);
+    }
+    if (!jobs.empty()) shards[count++ % shards.size()].push_back({{"cell", cell.id}, {"jobs", std::move(jobs)}});
+  }
+  if (shards.front().size() > most_jobs_in_a_matrix) {
+    throw UsageError("the workflow has no room for " + count_of(count, "cell"), hint);
+  }
+  std::string lines;
+  for (size_t i = 0; i < shards.size(); ++i) lines += output_line(shard_id(i), shards[i]);
+  return lines + output_line("destinations", top_level);
+}
+
+std::string image_matrix(const stack::Stack& stack, const std::vector<stack::Cell>& cells) {
+  std::vector<std::pair<std::string, stack::Image>> covered;
+  Json rows = Json::array();
+  for (const stack::Cell& cell : cells) {
+    if (!cell.is_linux()) continue;
+    const stack::ResolvedCell resolved = stack.resolve(cell);
+    const size_t before = covered.size();
+    for (const stack::Image& image : images_of(resolved)) {
+      if (!contains(covered, std::pair(cell.arch, image))) covered.emplace_back(cell.arch, image);
+    }
+    if (covered.size() == before) continue;
+    rows.push_back({{"cell", cell.id}, {"jobs", {{"image", job_row(image_job(stack, resolved))}}}});
+  }
+  return output_line("cells", rows);
+}
+
+}  // namespace wheelyard::ci

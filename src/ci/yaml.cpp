@@ -1,0 +1,115 @@
+#include "ci/yaml.hpp"
+
+#include <yaml-cpp/emitter.h>
+
+#include <algorithm>
+#include <cctype>
+
+namespace wheelyard::ci {
+namespace {
+
+std::string double_quoted(const std::string& text) {
+  YAML::Emitter emitter;
+  emitter << YAML::EscapeNonAscii << YAML::DoubleQuoted << text;
+  return emitter.c_str();
+}
+
+bool is_printable_ascii(char c) { return c >= ' ' && c <= '~'; }
+
+// Whether every YAML reader takes the text, unquoted, for this very string. yaml-cpp would leave "3.10" and "no" bare.
+bool can_be_plain(const std::string& text, bool in_row) {
+  static const Strings other_types = {"true", "false", "yes", "no", "on", "off", "y", "n", "null", ".inf", ".nan"};
+  if (text.empty() || contains(other_types, to_lower(text)) || !std::ranges::all_of(text, is_printable_ascii)) return false;
+  const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
+  const bool starts_well = is_letter(text[0]) || text[0] == '$' || text[0] == '/' ||
+                           (text[0] == '.' && text.size() > 1 && (is_letter(text[1]) || text[1] == '/'));
+  return starts_well && text.back() != ' ' && text.back() != ':' && text.find(": ") == text.npos &&
+         text.find(" #") == text.npos && (!in_row || text.find_first_of(",[]{}:?") == text.npos);
+}
+
+std::string scalar(const std::string& text, bool in_row = false) {
+  return can_be_plain(text, in_row) ? text : double_quoted(text);
+}
+
+bool can_be_block(const std::string& text) {
+  return contains(text, '\n') && text[0] != ' ' && text[0] != '\n' && !text.ends_with("\n\n") &&
+         std::ranges::all_of(text, [](char c) { return c == '\n' || is_printable_ascii(c); });
+}
+
+}  // namespace
+
+Yaml::Yaml(std::string text) : kind_(Kind::string), text_(std::move(text)) {}
+
+Yaml Yaml::literal(std::string text) {
+  Yaml node(std::move(text));
+  node.kind_ = Kind::literal;
+  return node;
+}
+
+Yaml Yaml::row(const Strings& items) {
+  if (items.empty()) return {};
+  Strings scalars;
+  for (const std::string& item : items) scalars.push_back(scalar(item, true));
+  return literal("[" + join(scalars, ", ") + "]");
+}
+
+Yaml& Yaml::set(const std::string& key, Yaml value) {
+  value.key_ = key;
+  const auto same = std::ranges::find(children_, key, &Yaml::key_);
+  (same == children_.end() ? children_.emplace_back() : *same) = std::move(value);
+  return *this;
+}
+
+Yaml& Yaml::set_if_any(const std::string& key, Yaml value) { return value.empty() ? *this : set(key, std::move(value)); }
+
+Yaml& Yaml::add(Yaml item) {
+  kind_ = Kind::list;
+  children_.push_back(std::move(item));
+  return *this;
+}
+
+Yaml& Yaml::comment(std::string text) {
+  comment_ = std::move(text);
+  return *this;
+}
+
+Yaml& Yaml::spaced() {
+  spaced_ = true;
+  return *this;
+}
+
+std::string Yaml::to_string() const {
+  std::string out;
+  write_members(out, 0, false);
+  return out;
+}
+
+void Yaml::write_members(std::string& out, size_t indent, bool starts_inline) const {
+  for (const Yaml& child : children_) {
+    const bool first = &child == children_.data();
+    if (spaced_ && !first) out += '\n';
+    if (!first || !starts_inline) out.append(indent, ' ');
+    // GitHub reads YAML 1.2, in which its key "on" is text.
+    out += kind_ == Kind::list ? "-" : (child.key_ == "on" ? child.key_ : scalar(child.key_)) + ":";
+    if (kind_ == Kind::list && child.kind_ == Kind::mapping && !child.empty()) {
+      out += ' ';
+      child.write_members(out, indent + 2, true);
+    } else {
+      child.write_value(out, indent + 2);
+    }
+  }
+}
+
+void Yaml::write_value(std::string& out, size_t indent) const {
+  if (kind_ == Kind::string && can_be_block(text_)) {
+    out += text_.ends_with('\n') ? " |\n" : " |-\n";
+    for (const std::string& line : split_lines(text_)) out += std::string(line.empty() ? 0 : indent, ' ') + line + "\n";
+    return;
+  }
+  if (kind_ == Kind::string) out += " " + scalar(text_);
+  if (kind_ == Kind::literal) out += " " + text_;
+  out += comment_.empty() ? "\n" : " # " + comment_ + "\n";
+  write_members(out, indent, false);
+}
+
+}  // namespace wheelyard::ci
