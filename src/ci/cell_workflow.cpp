@@ -16,7 +16,9 @@ class CellJobWriter {
     Yaml yaml;
     yaml.set_if_any("needs", Yaml::row(job_.needs));
     // A cell need not have every job, and one that it lacks must not hold up the rest.
-    yaml.set("if", expression((job_.needs.empty() ? "" : "!failure() && !cancelled() && ") + row_));
+    std::string condition = (job_.needs.empty() ? "" : "!failure() && !cancelled() && ") + row_;
+    if (job_.kind == "publish") condition += " && !" + is_pull_request;
+    yaml.set("if", expression(condition));
     yaml.set("runs-on", expression(row_ + ".runner")).set("timeout-minutes", expression(row_ + ".minutes"));
     if (job_.optional) yaml.set("continue-on-error", expression(row_ + ".optional"));
     yaml.set_if_any("environment", job_.environment).set("permissions", permissions(project_, job_.asks_for_token));
@@ -88,17 +90,17 @@ Strings cell_secrets(const Project& project) {
 
 Yaml cell_workflow(const Project& project) {
   const auto input = [](const char* description) {
-    return Yaml().set("description", description).set("type", "string").set("required", Yaml::boolean(true));
+    return Yaml().set("description", description).set("type", "string").set("required", Yaml::boolean(true)).compact();
   };
   Yaml inputs;
   inputs.set("cell", input("The cell's id")).set("jobs", input("Its jobs, from `wheelyard ci matrix`"));
   inputs.set("artifacts", input("What artifact names start with"));
   Yaml secrets;
-  for (const std::string& name : cell_secrets(project)) secrets.set(name, Yaml().set("required", Yaml::boolean(false)));
+  for (const std::string& name : cell_secrets(project)) secrets.set(name, Yaml().set("required", Yaml::boolean(false)).compact());
   const Yaml call = Yaml().set("inputs", inputs).set_if_any("secrets", secrets);
   Yaml jobs;
   for (const JobShape& shape : project.shape.jobs) jobs.set(shape.job.id, CellJobWriter(project, shape).write());
-  return start_workflow(project.ci().name + " cell", Yaml().set("workflow_call", call)).set("jobs", jobs.spaced());
+  return start_workflow(project.ci(), project.ci().name + " cell", Yaml().set("workflow_call", call)).set("jobs", jobs.spaced());
 }
 
 }  // namespace wheelyard::ci

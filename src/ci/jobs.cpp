@@ -128,7 +128,7 @@ class CellJobs {
     std::map<std::string, std::vector<Part>> by_name;
     for (const stack::Settings& package : cell_.packages) {
       for (const stack::Test& test : package.tests) {
-        const bool says_nothing = test.imports.empty() && test.command.empty();
+        const bool says_nothing = test.imports.empty() && test.command.empty() && test.probe.empty() && test.report.empty();
         if (package.is_built() || !says_nothing) by_name[test.name].push_back({&package, &test});
       }
     }

@@ -64,9 +64,8 @@ Yaml user_step(const stack::CiStep& step, const std::string& id, const JobContex
 }
 
 Yaml install_step(const stack::CiSettings& ci) {
-  if (!ci.install.empty()) return script_step("Install wheelyard", {}, ci.install);
-  return script_step("Install wheelyard", Yaml().set("WHEELYARD_SOURCE", expression("vars.WHEELYARD_SOURCE")),
-                     std::string(data::install_sh.substr(data::install_sh.find('\n') + 1)));
+  const std::string_view usual = data::install_sh.substr(data::install_sh.find('\n') + 1);
+  return script_step("Install wheelyard", {}, ci.install.empty() ? std::string(usual) : ci.install);
 }
 
 bool uses_github_registry(const Shape& shape, bool pushed) {
@@ -120,19 +119,19 @@ Strings secrets_of_steps(const stack::CiSettings& ci, const std::string& kind) {
 Yaml checkout_step(const stack::CiSettings& ci) {
   Yaml with = Yaml().set("persist-credentials", Yaml::boolean(false));
   if (ci.submodules) with.set("submodules", "recursive");
-  return pinned_action("checkout", "de0fac2e4500dabe0009e67214ff5f5447ce83dd", "v6.0.2").set("with", with);
+  return pinned_action("checkout", "de0fac2e4500dabe0009e67214ff5f5447ce83dd", "v6.0.2").set("with", with.compact());
 }
 
 Yaml python_step(const std::string& row) {
   return pinned_action("setup-python", "a309ff8b426b58ec0e2a45f0f869d46889d02405", "v6.2.0")
       .set("if", row + ".python")
-      .set("with", Yaml().set("python-version", expression(row + ".python")));
+      .set("with", Yaml().set("python-version", expression(row + ".python")).compact());
 }
 
 Yaml download_step(const std::string& how, const std::string& name, const std::string& path, bool merge) {
   Yaml with = Yaml().set(how, name).set("path", path);
   if (merge) with.set("merge-multiple", Yaml::boolean(true));
-  return pinned_action("download-artifact", "37930b1c2abaa49bbe596cd826c3c89aef350131", "v7.0.0").set("with", with);
+  return pinned_action("download-artifact", "37930b1c2abaa49bbe596cd826c3c89aef350131", "v7.0.0").set("with", with.compact());
 }
 
 Yaml upload_step(const Project& project, const std::string& name, const Strings& paths, const std::string& if_none,
@@ -155,8 +154,8 @@ Yaml logs_step(const Project& project, const std::string& name) {
                      "ignore", "always()");
 }
 
-Yaml script_step(const std::string& name, const Yaml& env, const std::string& script) {
-  return Yaml().set("name", name).set_if_any("env", env).set("run", script);
+Yaml script_step(const std::string& name, const Yaml& env, const std::string& script, const std::string& id) {
+  return Yaml().set("name", name).set_if_any("id", id).set_if_any("env", env).set("run", script);
 }
 
 Yaml steps_around(const Project& project, const JobContext& job, const std::vector<Yaml>& middle) {
@@ -186,10 +185,11 @@ Yaml permissions(const Project& project, bool asks_for_token, bool pushes_images
   return granted;
 }
 
-Yaml start_workflow(const std::string& name, Yaml triggers) {
+Yaml start_workflow(const stack::CiSettings& ci, const std::string& name, Yaml triggers) {
   Yaml workflow;
   workflow.spaced().set("name", name).set("on", std::move(triggers)).set("permissions", Yaml::literal("{}"));
-  return workflow.set("defaults", Yaml().set("run", Yaml().set("shell", "bash")));
+  if (ci.install.empty()) workflow.set("env", Yaml().set("WHEELYARD_SOURCE", expression("vars.WHEELYARD_SOURCE")));
+  return workflow.set("defaults", Yaml().set("run", Yaml().set("shell", "bash").compact()));
 }
 
 Yaml plain_job(const Project& project, const Strings& needs, const std::string& condition) {

@@ -52,14 +52,14 @@ Yaml upload_step(const Project& project, const std::string& name, const Strings&
                  const std::string& condition = {});
 // The logs, kept files and run record. `name` lacks its last part.
 Yaml logs_step(const Project& project, const std::string& name);
-Yaml script_step(const std::string& name, const Yaml& env, const std::string& script);
+Yaml script_step(const std::string& name, const Yaml& env, const std::string& script, const std::string& id = {});
 
 // The user's first steps, the checkout and the installation; then `middle`; then the user's last steps.
 Yaml steps_around(const Project& project, const JobContext& job, const std::vector<Yaml>& middle);
 
 Yaml permissions(const Project& project, bool asks_for_token = false, bool pushes_images = false);
 // What every workflow has between its triggers and its jobs.
-Yaml start_workflow(const std::string& name, Yaml triggers);
+Yaml start_workflow(const stack::CiSettings& ci, const std::string& name, Yaml triggers);
 // A job of the top level on `ci.runner`.
 Yaml plain_job(const Project& project, const Strings& needs, const std::string& condition);
 // The variables through which `wheelyard ci matrix` gets the values of the runners' expressions.

@@ -44,7 +44,7 @@ Yaml lock_job(const Project& project, Strings outputs) {
   Yaml env = label_variables(project.shape);
   const std::string script = project.command("ci matrix") + whole_run_flags(project, env) + " >> \"$GITHUB_OUTPUT\"";
   const std::vector<Yaml> steps = {
-      check_step(project), lock_step(project), script_step("List the jobs", env, script).set("id", "matrix"),
+      check_step(project), lock_step(project), script_step("List the jobs", env, script, "matrix"),
       upload_step(project, artifact_prefix(project.ci()) + "@lock", {project.own("ci/wheelyard.lock")}, "error")};
   return plain_job(project, {}, owner_guard(project.ci())).set("outputs", matrix_outputs(outputs)).set("steps", steps_around(project, {"lock"}, steps));
 }
@@ -142,7 +142,7 @@ Yaml top_workflow(const Project& project) {
   }
   jobs.set("report", report_job(project, everything));
   const stack::CiSettings& ci = project.ci();
-  return start_workflow(ci.name, triggers(project)).set("concurrency", concurrency(ci, artifact_prefix(ci))).set("jobs", jobs.spaced());
+  return start_workflow(ci, ci.name, triggers(project)).set("concurrency", concurrency(ci, artifact_prefix(ci))).set("jobs", jobs.spaced());
 }
 
 Yaml image_workflow(const Project& project) {
@@ -152,11 +152,11 @@ Yaml image_workflow(const Project& project) {
   for (const std::string& each : project.shape.expressions) {
     env.set(expression_variable(each), replace_all(each, "inputs.", "github.event.inputs."));
   }
-  const Yaml list_step = script_step("List the jobs", env, project.command("ci matrix") + " --images >> \"$GITHUB_OUTPUT\"").set("id", "matrix");
+  const Yaml list_step = script_step("List the jobs", env, project.command("ci matrix") + " --images >> \"$GITHUB_OUTPUT\"", "matrix");
   Yaml list = plain_job(project, {}, owner_guard(ci)).set("outputs", matrix_outputs({"cells"}));
   list.set("steps", steps_around(project, {"lock"}, {check_step(project), list_step}));
   Yaml jobs = Yaml().set("list", list).set("image", image_build_job(project));
-  return start_workflow(ci.name + " images", image_triggers(project)).set("concurrency", concurrency(ci, "images")).set("jobs", jobs.spaced());
+  return start_workflow(ci, ci.name + " images", image_triggers(project)).set("concurrency", concurrency(ci, "images")).set("jobs", jobs.spaced());
 }
 
 }  // namespace wheelyard::ci

@@ -82,7 +82,7 @@ Yaml input_table(const std::vector<Input>& inputs, bool form) {
     } else {
       entry.set("type", "string");
     }
-    table.set(input.name, entry);
+    table.set(input.name, entry.compact());
   }
   return table;
 }
@@ -103,7 +103,7 @@ Yaml call_trigger(const Project& project, const std::vector<Input>& inputs) {
   Yaml prefix = Yaml().set("description", "What artifact names start with. Give each call in a run its own.");
   prefix.set("type", "string");
   Yaml secrets;
-  for (const std::string& name : all_secrets(project)) secrets.set(name, Yaml().set("required", Yaml::boolean(false)));
+  for (const std::string& name : all_secrets(project)) secrets.set(name, Yaml().set("required", Yaml::boolean(false)).compact());
   return Yaml().set("inputs", input_table(inputs, false).set("artifacts", prefix)).set_if_any("secrets", secrets);
 }
 

@@ -73,6 +73,19 @@ Yaml& Yaml::comment(std::string text) {
   return *this;
 }
 
+Yaml& Yaml::compact() {
+  compact_ = true;
+  return *this;
+}
+
+std::string Yaml::one_line() const {
+  Strings members;
+  for (const Yaml& child : children_) {
+    members.push_back(scalar(child.key_, true) + ": " + (child.kind_ == Kind::string ? scalar(child.text_, true) : child.text_));
+  }
+  return "{ " + join(members, ", ") + " }";
+}
+
 Yaml& Yaml::spaced() {
   spaced_ = true;
   return *this;
@@ -104,6 +117,10 @@ void Yaml::write_value(std::string& out, size_t indent) const {
   if (kind_ == Kind::string && can_be_block(text_)) {
     out += text_.ends_with('\n') ? " |\n" : " |-\n";
     for (const std::string& line : split_lines(text_)) out += std::string(line.empty() ? 0 : indent, ' ') + line + "\n";
+    return;
+  }
+  if (const std::string line = compact_ ? one_line() : ""; compact_ && indent + key_.size() + line.size() <= 120) {
+    out += " " + line + "\n";
     return;
   }
   if (kind_ == Kind::string) out += " " + scalar(text_);

@@ -31,6 +31,8 @@ class Yaml {
 
   // At the end of a scalar's line.
   Yaml& comment(std::string text);
+  // A mapping of scalars goes on one line, if that is short.
+  Yaml& compact();
   // A blank line between its members.
   Yaml& spaced();
 
@@ -41,6 +43,7 @@ class Yaml {
   enum class Kind { string, literal, mapping, list };
 
   void write_members(std::string& out, size_t indent, bool starts_inline) const;
+  std::string one_line() const;
   void write_value(std::string& out, size_t indent) const;
 
   Kind kind_ = Kind::mapping;
@@ -48,6 +51,7 @@ class Yaml {
   std::string text_;
   std::string comment_;
   bool spaced_ = false;
+  bool compact_ = false;
   std::vector<Yaml> children_;
 };
 

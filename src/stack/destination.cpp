@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/system.hpp"
+
 namespace wheelyard::stack {
 namespace {
 
@@ -14,6 +16,17 @@ std::optional<std::string> unmet_condition(const std::string& what, const String
 }
 
 }  // namespace
+
+Occasion occasion_in_actions(const std::string& channel) {
+  Occasion occasion{channel};
+  occasion.event = get_env("GITHUB_EVENT_NAME").value_or("");
+  occasion.owner = get_env("GITHUB_REPOSITORY_OWNER").value_or("");
+  // For pull_request_target, the ref is that of the base branch.
+  const std::string ref = occasion.is_pull_request() ? "" : get_env("GITHUB_REF").value_or("");
+  if (ref.starts_with("refs/heads/")) occasion.branch = ref.substr(11);
+  if (ref.starts_with("refs/tags/")) occasion.tag = ref.substr(10);
+  return occasion;
+}
 
 std::optional<std::string> Conditions::unmet(const Occasion& occasion) const {
   if (auto why = unmet_condition("channel", channel, occasion.channel)) return why;

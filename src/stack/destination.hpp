@@ -20,6 +20,9 @@ struct Occasion {
   bool is_pull_request() const { return event.starts_with("pull_request"); }
 };
 
+// The occasion as the GITHUB_ variables tell it. Outside GitHub Actions, it has only the channel.
+Occasion occasion_in_actions(const std::string& channel);
+
 // Each list holds globs, of which one must match; an empty list always holds.
 struct Conditions {
   Strings channel;

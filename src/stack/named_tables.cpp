@@ -98,6 +98,11 @@ void read_ci_lists(const std::vector<Table>& tables, const Stack& stack, CiSetti
       with_context(table.origin.to_string() + ": ci.inputs." + table.name, [&] { check_set_key(key, stack.packages); });
     }
   }
+  for (const Assignment& assignment : tables.front().fixed) {
+    if (assignment.key->path != "ci.install" || ci.install.find("${{") == std::string::npos) continue;
+    throw assignment.value.origin.error("ci.install: an expression would become part of the script",
+                                        "write the value itself, or put it into $GITHUB_ENV in a [[ci.before]] step");
+  }
   ci.before = read_ci_steps(tables, "ci.before", stack.root);
   ci.after = read_ci_steps(tables, "ci.after", stack.root);
 }

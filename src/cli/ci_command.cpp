@@ -1,0 +1,74 @@
+#include <memory>
+
+#include "base/console.hpp"
+#include "base/error.hpp"
+#include "ci/matrix.hpp"
+#include "ci/workflows.hpp"
+#include "cli/stack_options.hpp"
+
+namespace wheelyard::cli {
+namespace {
+
+int write_workflows(const std::string& file, bool check) {
+  const ci::Project project = ci::load_project(file);
+  for (const std::string& warning : project.stack.warnings) console::warning(warning);
+  const ci::WorkflowChanges changes = ci::workflow_changes(project);
+  if (changes.empty()) {
+    console::message("the workflows are up to date");
+    return 0;
+  }
+  Strings written;
+  for (const auto& [path, text] : changes.writes) written.push_back(path);
+  if (check) {
+    written.insert(written.end(), changes.removals.begin(), changes.removals.end());
+    throw Error("out of date: " + join(written, ", "), "run `" + project.command("ci github") + "` and commit the result");
+  }
+  ci::apply_changes(project, changes);
+  for (const std::string& path : written) console::print("wrote " + path + "\n");
+  for (const std::string& path : changes.removals) console::print("removed " + path + "\n");
+  if (project.ci().install.empty()) {
+    console::message("Unless the runners have wheelyard, set the repository variable WHEELYARD_SOURCE to what pip "
+                     "installs it from, or set ci.install.");
+  }
+  return 0;
+}
+
+int print_matrix(const StackOptions& options, bool images) {
+  const OpenedStack opened = open_stack(options);
+  if (images) {
+    console::print(ci::image_matrix(opened.stack, opened.cells));
+  } else {
+    const ci::Shape shape = ci::shape_of(ci::load_for_each_channel(options.file));
+    const stack::Occasion occasion = stack::occasion_in_actions(opened.stack.choices.channel);
+    console::print(ci::cell_matrix(opened.stack, opened.cells, shape, occasion));
+  }
+  return 0;
+}
+
+}  // namespace
+
+void add_ci_command(Command& program) {
+  struct Flags {
+    StackOptions stack;
+    bool check = false;
+    bool images = false;
+  };
+  const auto flags = std::make_shared<Flags>();
+  Command group = program.subcommand("ci", "Spread the matrix over a CI system");
+
+  Command github = group.subcommand("github", "Write the workflows for GitHub Actions");
+  add_file_option(github, flags->stack.file);
+  github.flag("--check", flags->check, "Write nothing, and fail if the workflows are out of date");
+  github.examples({"wheelyard ci github", "wheelyard ci github --check"});
+  github.action([flags] { return write_workflows(flags->stack.file, flags->check); });
+
+  Command matrix = group.subcommand("matrix", "Print each cell's jobs, as the workflows' first job does");
+  add_file_option(matrix, flags->stack.file);
+  matrix.option("--lock", flags->stack.lock, "Use this lock's channel, settings and sources").value_name("FILE");
+  matrix.option("--only", flags->stack.only, "Only the cells that match").value_name("GLOB");
+  matrix.flag("--images", flags->images, "Print the jobs of the images' workflow instead");
+  matrix.examples({"wheelyard ci matrix --lock wheelyard.lock >> \"$GITHUB_OUTPUT\""});
+  matrix.action([flags] { return print_matrix(flags->stack, flags->images); });
+}
+
+}  // namespace wheelyard::cli

@@ -1,0 +1,207 @@
+"""`wheelyard ci github` and `ci matrix`. Linters and act judge the same workflows in tests/services."""
+
+import json
+import re
+
+import pytest
+
+from support.programs import run, wheelyard
+from support.workflows import generate
+
+SMALL = 'format = 1\nmatrix.python = ["3.12"]\nmatrix.platform = ["manylinux_x86_64"]\npackage.a.path = "."\n'
+MAIN = {"GITHUB_EVENT_NAME": "push", "GITHUB_REF": "refs/heads/main"}
+
+
+def matrix(folder, *flags, env=MAIN):
+    lines = wheelyard("ci", "matrix", *flags, cwd=folder, env=env).stdout.splitlines()
+    return {name: json.loads(value) for name, value in (line.split("=", 1) for line in lines)}
+
+
+def step(job, name):
+    return next(each for each in job["steps"] if each.get("name") == name)
+
+
+def wide_stack(variants):
+    return f"""format = 1
+[matrix]
+platform = ["manylinux_x86_64", "manylinux_aarch64", "win_amd64"]
+python = ["3.11", "3.12", "3.13", "3.14"]
+variant = {json.dumps([f"v{n}" for n in range(variants)])}
+[package.torch]
+git = "https://example.org/torch"
+test.runner = "gpu-{{variant}}"
+[publish.nightly]
+to = "s3://example/{{variant}}"
+secrets = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]
+[publish.pypi]
+to = "pypi"
+when.tag = "v*"
+trusted-publishing = true
+[ci]
+schedule = "0 3 * * *"
+max-parallel = 11
+"""
+
+
+def test_check_fails_until_the_workflows_are_written_again(tmp_path):
+    image = 'image.b.dockerfile = "Dockerfile"\nbuild.image = "b"\n'
+    assert set(generate(tmp_path, SMALL + image)) == {"wheels", "wheels-cell", "wheels-images"}
+    top = tmp_path / ".github/workflows/wheels.yml"
+    top.write_bytes(top.read_bytes().replace(b"\n", b"\r\n"))
+    wheelyard("ci", "github", "--check", cwd=tmp_path)
+
+    (tmp_path / "wheelyard.toml").write_text(SMALL + 'ci.owner = "me"\n')
+    before = top.read_bytes()
+    stderr = wheelyard("ci", "github", "--check", cwd=tmp_path, code=1).stderr
+    assert "out of date: .github/workflows/wheels.yml, .github/workflows/wheels-images.yml" in stderr
+    assert top.read_bytes() == before
+
+    workflows = generate(tmp_path)
+    assert set(workflows) == {"wheels", "wheels-cell"}
+    assert workflows["wheels"]["jobs"]["lock"]["if"] == "${{ github.repository_owner == 'me' }}"
+
+
+def test_a_workflow_written_by_hand_is_kept(tmp_path):
+    (tmp_path / ".github/workflows").mkdir(parents=True)
+    (tmp_path / ".github/workflows/wheels.yml").write_text("mine")
+    (tmp_path / "wheelyard.toml").write_text(SMALL)
+    assert "ci.name" in wheelyard("ci", "github", cwd=tmp_path, code=1).stderr
+    assert [path.read_text() for path in (tmp_path / ".github/workflows").iterdir()] == ["mine"]
+
+
+def test_96_cells_take_at_most_400_lines(tmp_path):
+    generate(tmp_path, wide_stack(8))
+    assert len(matrix(tmp_path)["cells"]) == 96
+    assert sum(len(path.read_text().splitlines()) for path in (tmp_path / ".github/workflows").iterdir()) <= 400
+
+
+def test_a_large_matrix_is_sharded(tmp_path):
+    jobs = generate(tmp_path, wide_stack(25))["wheels"]["jobs"]
+    outputs = matrix(tmp_path)
+    assert [len(outputs[shard]) for shard in ("cells", "cells-2")] == [150, 150]
+    assert len({row["cell"] for row in outputs["cells"] + outputs["cells-2"]}) == 300
+    assert [jobs[shard]["strategy"]["max-parallel"] for shard in ("cells", "cells-2")] == [6, 5]
+    assert jobs["publish-pypi"]["needs"] == ["lock", "cells", "cells-2"]
+    assert matrix(tmp_path, "--only", "cp312-win_amd64-v0")["cells-2"] == []
+
+
+def test_secrets_and_permissions_reach_only_their_jobs(tmp_path):
+    stack = wide_stack(2) + '[[override]]\nselect = "*-v1"\nsecrets = ["LICENCE"]\n'
+    stack += '[[ci.after]]\njobs = "report"\nrun = "notify"\nenv.HOOK = "${{ secrets.HOOK }}"\n'
+    workflows = generate(tmp_path, stack)
+    jobs = {**workflows["wheels"]["jobs"], **workflows["wheels-cell"]["jobs"]}
+
+    def having(text):
+        return {name for name, job in jobs.items() if text in json.dumps(job)}
+
+    assert having("secrets.AWS_SECRET_ACCESS_KEY") == {"cells", "publish-nightly"}
+    assert having("secrets.LICENCE") == {"cells", "build", "test"}
+    assert having("secrets.HOOK") == {"report"}
+    assert having("id-token") == {"publish-pypi"} <= set(workflows["wheels"]["jobs"])
+    assert "contains(fromJSON(inputs.jobs).build.secrets, 'LICENCE')" in step(jobs["build"], "Build")["env"]["LICENCE"]
+    top = json.dumps(workflows["wheels"])
+    assert top.count("secrets.") == top.count("!startsWith(github.event_name, 'pull_request') && secrets.") == 4
+    for workflow in workflows.values():
+        assert workflow["permissions"] == {}
+    for each in (each for job in jobs.values() for each in job.get("steps", [])):
+        assert "${{" not in each.get("run", "")
+        assert "uses" not in each or re.fullmatch(r"actions/[a-z-]+@[0-9a-f]{40}", each["uses"])
+
+
+def test_the_event_says_which_publishing_jobs_there_are(tmp_path):
+    generate(tmp_path, wide_stack(1))
+
+    def publishers(**env):
+        outputs = matrix(tmp_path, env={**MAIN, **env})
+        return [job for job in outputs["cells"][0]["jobs"] if job.startswith("publish")] + outputs["destinations"]
+
+    assert publishers() == ["publish-nightly"]
+    assert publishers(GITHUB_REF="refs/tags/v1") == ["publish-nightly", "publish-pypi"]
+    assert publishers(GITHUB_EVENT_NAME="pull_request") == publishers(GITHUB_EVENT_NAME="pull_request_target") == []
+
+
+def test_each_cell_gets_its_own_jobs(tmp_path):
+    workflows = generate(
+        tmp_path,
+        """format = 1
+matrix = { platform = ["manylinux_aarch64", "win_amd64"], python = "3.12" }
+package.base = { path = ".", build = { timeout = "5h", image = "b", runner = ["${{ vars.POOL }}big", "{arch}"] } }
+package."up.per" = { path = ".", needs = "base", build.allow-failure = true, tests.gpu.runner = "gpu" }
+override = [{ select = "*-win_*", package = "up.per", enabled = false }]
+[ci]
+job-per-package = true
+timeout = "2h"
+before = [{ run = "a" }, { run = "b", select = "*-win_*", if = "${{ always() }}", before-checkout = true }]
+""",
+    )
+    jobs = workflows["wheels-cell"]["jobs"]
+    assert {name: job.get("needs") for name, job in jobs.items()} == {
+        "build-base": None,
+        "build-up_per": ["build-base"],
+        "test": ["build-base", "build-up_per"],
+        "test-gpu": ["build-base", "build-up_per"],
+    }
+    assert step(jobs["build-up_per"], "Build")["run"].endswith("--package up.per")
+    first, checkout, second = jobs["test"]["steps"][:3]
+    assert first == {"if": "contains(fromJSON(inputs.jobs).test.steps, 'before-2') && (always())", "run": "b"}
+    assert "checkout" in checkout["uses"]
+    assert second == {"run": "a"}
+
+    variables = step(workflows["wheels"]["jobs"]["lock"], "List the jobs")["env"]
+    (label,) = (name for name, value in variables.items() if value == "${{ vars.POOL }}")
+    linux, windows = (row["jobs"] for row in matrix(tmp_path, env={label: "eu-"})["cells"])
+    common = {"secrets": [], "steps": []}
+    assert linux["build-base"] == {"runner": ["eu-big", "aarch64"], "minutes": 320, "optional": False, "python": "", **common}
+    assert linux["build-up_per"] == {"runner": ["ubuntu-24.04-arm"], "minutes": 120, "optional": True, "python": "3.12", **common}
+    assert linux["test-gpu"]["runner"] == ["gpu"]
+    assert list(windows) == ["build-base", "test"]
+    assert windows["test"]["steps"] == ["before-2"]
+
+
+def test_as_few_image_jobs_as_cover_the_images(tmp_path):
+    stack = wide_stack(2) + '[image.b]\ndockerfile = "{variant}/Dockerfile"\n[build]\nimage = "b"\n'
+    assert "v1/**" in generate(tmp_path, stack)["wheels-images"]["on"]["push"]["paths"]
+    assert [row["cell"] for row in matrix(tmp_path, "--images")["cells"]] == [
+        f"cp311-manylinux_{arch}-{variant}" for arch in ("x86_64", "aarch64") for variant in ("v0", "v1")
+    ]
+
+
+@pytest.mark.parametrize("packages", [1, 30])
+def test_inputs_reach_the_lock_as_data(tmp_path, packages):
+    stack = SMALL + "".join(f'package.p{n}.git = "u"\n' for n in range(packages))
+    stack += 'ci.inputs.sdk = { set = ["sdk.url", "env.URL"], description = "yes: #1\\n3.10 é" }\n'
+    top = generate(tmp_path, stack, file="my ci/stack.toml")["wheels"]
+    inputs = top["on"]["workflow_dispatch"]["inputs"]
+    assert inputs["sdk"]["description"] == "yes: #1\n3.10 é"
+    assert len(inputs) <= 25
+
+    lock = step(top["jobs"]["lock"], "Lock")
+    odd = "a b '$(exit 1)' *"
+    given = {**dict.fromkeys(lock["env"], ""), "CHANNEL": "dev", "INPUT_SDK": odd}
+    given |= {"INPUT_SOURCE_P0": "v1"} if packages == 1 else {"INPUT_SOURCES": "p0=v1 p1=*"}
+    words = run("bash", "-ec", "wheelyard() { printf '%s\\n' \"$@\"; }\n" + lock["run"], env=given).stdout.splitlines()
+    assert words == [
+        *["lock", "-f", "my ci/stack.toml", "--channel", "dev", "-o", "my ci/.wheelyard/ci/wheelyard.lock"],
+        *["--set", f"sdk.url={odd}", "--set", f"env.URL={odd}"],
+        *(["--source", "p0=v1"] if packages == 1 else ["--source=p0=v1", "--source=p1=*"]),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ('package.a.build.runner = "x"\npackage.b = { path = ".", build.runner = "y" }', "job-per-package"),
+        ("ci.on = []", "nothing would start"),
+        ('ci.inputs.only.set = "dated"', "cannot be called 'only'"),
+        ('ci.on = "push"\nci.inputs.x.set = "dated"', "ci.on has neither"),
+        ('build.runner = "${{ vars.X"', "does not end"),
+        ('ci.install = "pip install ${{ inputs.x }}"', "part of the script"),
+        ('image.b.dockerfile = "../Dockerfile"\nbuild.image = "b"', "outside the repository"),
+        (f'ci.install = "{"x" * 200_000}"', "GitHub reads 512 kB"),
+    ],
+    ids=range(8),
+)
+def test_what_no_workflow_can_do_is_refused(tmp_path, keys, message):
+    (tmp_path / "wheelyard.toml").write_text(SMALL + "tests.x.imports = 'a'\ntests.y.imports = 'a'\n" + keys)
+    assert message in wheelyard("ci", "github", cwd=tmp_path, code=2).stderr
+    assert not (tmp_path / ".github").exists()
