@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "ci/expression.hpp"
 
 namespace wheelyard::ci {
 namespace {
@@ -12,7 +13,9 @@ namespace {
 // Around the steps that have limits: checking out, installing, repairing, moving artifacts.
 constexpr uint64_t spare_minutes = 20;
 
-uint64_t to_minutes(uint64_t seconds) { return (seconds + 59) / 60; }
+uint64_t to_minutes(uint64_t seconds) {
+  return (seconds + 59) / 60;
+}
 
 std::string job_id(const std::string& kind, const std::string& subject) {
   return subject.empty() ? kind : kind + "-" + replace_all(to_lower(subject), ".", "_");
@@ -128,7 +131,8 @@ class CellJobs {
     std::map<std::string, std::vector<Part>> by_name;
     for (const stack::Settings& package : cell_.packages) {
       for (const stack::Test& test : package.tests) {
-        const bool says_nothing = test.imports.empty() && test.command.empty() && test.probe.empty() && test.report.empty();
+        const bool says_nothing =
+            test.imports.empty() && test.command.empty() && test.probe.empty() && test.report.empty();
         if (package.is_built() || !says_nothing) by_name[test.name].push_back({&package, &test});
       }
     }
@@ -165,7 +169,8 @@ void merge_job(Shape& shape, const Job& job) {
   const auto known = std::ranges::find_if(shape.jobs, [&](const JobShape& each) { return each.job.id == job.id; });
   if (known == shape.jobs.end()) return shape.jobs.push_back({job, job.secrets});
   if (known->job.subject != job.subject) {
-    throw UsageError("'" + job.subject + "' and '" + known->job.subject + "' would both be the job " + job.id, "rename one");
+    throw UsageError("'" + job.subject + "' and '" + known->job.subject + "' would both be the job " + job.id,
+                     "rename one");
   }
   add_all(known->job.needs, job.needs);
   add_all(known->job.secrets, job.secrets);
@@ -179,7 +184,8 @@ void order_jobs(std::vector<JobShape>& jobs) {
   Strings placed;
   for (auto next = jobs.begin(); next != jobs.end(); ++next) {
     const auto rank = [&](const JobShape& each) {
-      const bool ready = std::ranges::all_of(each.job.needs, [&](const std::string& id) { return contains(placed, id); });
+      const bool ready =
+          std::ranges::all_of(each.job.needs, [&](const std::string& id) { return contains(placed, id); });
       return !ready ? 3 : each.job.kind == "build" ? 0 : each.job.kind == "test" ? 1 : 2;
     };
     const auto best = std::ranges::min_element(next, jobs.end(), {}, rank);
@@ -199,11 +205,17 @@ bool is_top_level(const stack::Destination& destination) {
   return destination.trusted_publishing && (to == "pypi" || to.starts_with("pypi+"));
 }
 
-std::string publish_job_id(const stack::Destination& destination) { return job_id("publish", destination.name); }
+std::string publish_job_id(const stack::Destination& destination) {
+  return job_id("publish", destination.name);
+}
 
-std::vector<Job> jobs_of(const stack::Stack& stack, const stack::ResolvedCell& cell) { return CellJobs(stack, cell).all(); }
+std::vector<Job> jobs_of(const stack::Stack& stack, const stack::ResolvedCell& cell) {
+  return CellJobs(stack, cell).all();
+}
 
-Job image_job(const stack::Stack& stack, const stack::ResolvedCell& cell) { return CellJobs(stack, cell).image(); }
+Job image_job(const stack::Stack& stack, const stack::ResolvedCell& cell) {
+  return CellJobs(stack, cell).image();
+}
 
 std::vector<stack::Image> images_of(const stack::ResolvedCell& cell) {
   std::vector<stack::Image> images;
@@ -217,22 +229,13 @@ std::vector<stack::Image> images_of(const stack::ResolvedCell& cell) {
   return images;
 }
 
-std::string step_id(std::string_view when, size_t index) { return std::string(when) + "-" + std::to_string(index + 1); }
-
-Strings expressions_in(const std::string& label) {
-  Strings found;
-  for (size_t start = label.find("${{"); start != label.npos; start = label.find("${{", start + 3)) {
-    size_t end = start;
-    for (bool quoted = false; end < label.size() && (quoted || label.compare(end, 2, "}}") != 0); ++end) {
-      if (label[end] == '\'') quoted = !quoted;
-    }
-    if (end == label.size()) throw UsageError("'" + label + "' has an expression that does not end", "close it with }}");
-    found.push_back(label.substr(start, end + 2 - start));
-  }
-  return found;
+std::string step_id(std::string_view when, size_t index) {
+  return std::string(when) + "-" + std::to_string(index + 1);
 }
 
-std::string expression_variable(const std::string& expression) { return "WHEELYARD_LABEL_" + sha256_hex(expression).substr(0, 8); }
+std::string expression_variable(const std::string& expression) {
+  return "WHEELYARD_LABEL_" + sha256_hex(expression).substr(0, 8);
+}
 
 const JobShape* Shape::find(std::string_view id) const {
   const auto found = std::ranges::find_if(jobs, [&](const JobShape& each) { return each.job.id == id; });

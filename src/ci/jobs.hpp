@@ -44,8 +44,7 @@ Job image_job(const stack::Stack& stack, const stack::ResolvedCell& cell);
 // "before-1", "after-2"
 std::string step_id(std::string_view when, size_t index);
 
-// The ${{ }} expressions in a runner's label, and the variable in which a workflow hands over the value of one.
-Strings expressions_in(const std::string& label);
+// The variable in which a workflow hands over the value of an expression in a runner's label.
 std::string expression_variable(const std::string& expression);
 
 struct JobShape {
@@ -57,7 +56,7 @@ struct Shape {
   std::vector<JobShape> jobs;
   size_t shards = 1;
   Strings expressions;
-  Strings switchable;    // the packages that get an input for their source
+  Strings switchable;  // the packages that get an input for their source
   std::vector<stack::Image> images;
 
   const JobShape* find(std::string_view id) const;

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/json.hpp"
+#include "ci/expression.hpp"
 
 namespace wheelyard::ci {
 namespace {
@@ -19,7 +20,9 @@ Strings evaluated_labels(const Strings& labels) {
     }
     if (!label.empty()) result.push_back(label);
   }
-  if (result.empty()) throw Error("the runner '" + join(labels, ", ") + "' comes to no label", "give the expression a default, with || 'LABEL'");
+  if (result.empty())
+    throw Error("the runner '" + join(labels, ", ") + "' comes to no label",
+                "give the expression a default, with || 'LABEL'");
   return result;
 }
 
@@ -36,11 +39,15 @@ bool is_due(const stack::Destination& destination, const stack::Occasion& occasi
   return !occasion.is_pull_request() && !destination.when.unmet(occasion);
 }
 
-std::string output_line(const std::string& name, const Json& value) { return name + "=" + dump_json(value, -1) + "\n"; }
+std::string output_line(const std::string& name, const Json& value) {
+  return name + "=" + dump_json(value, -1) + "\n";
+}
 
 }  // namespace
 
-std::string shard_id(size_t index) { return index == 0 ? "cells" : "cells-" + std::to_string(index + 1); }
+std::string shard_id(size_t index) {
+  return index == 0 ? "cells" : "cells-" + std::to_string(index + 1);
+}
 
 std::string cell_matrix(const stack::Stack& stack, const std::vector<stack::Cell>& cells, const Shape& shape,
                         const stack::Occasion& occasion) {
@@ -60,7 +67,8 @@ std::string cell_matrix(const stack::Stack& stack, const std::vector<stack::Cell
     Json jobs = Json::object();
     for (const Job& job : jobs_of(stack, stack.resolve(cell))) {
       if (contains(idle, job.id)) continue;
-      if (shape.find(job.id) == nullptr) throw UsageError(cell.id + " needs a job " + job.id + ", which the workflow lacks", hint);
+      if (shape.find(job.id) == nullptr)
+        throw UsageError(cell.id + " needs a job " + job.id + ", which the workflow lacks", hint);
       jobs[job.id] = job_row(job);
     }
     if (!jobs.empty()) shards[count++ % shards.size()].push_back({{"cell", cell.id}, {"jobs", std::move(jobs)}});

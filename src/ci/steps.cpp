@@ -1,7 +1,6 @@
 #include "ci/steps.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/error.hpp"
 #include "ci/data/install.sh.hpp"
@@ -13,27 +12,11 @@ Yaml pinned_action(const char* action, const char* commit, const char* version) 
   return Yaml().set("uses", Yaml(std::string("actions/") + action + "@" + commit).comment(version));
 }
 
-// The text with `replace(NAME)` in place of each "secrets.NAME" in its expressions. The token is GitHub's own.
-template <class Replace>
-std::string map_secrets(std::string text, Replace&& replace) {
-  const auto in_name = [](unsigned char c) { return std::isalnum(c) || c == '_'; };
-  Strings done;
-  for (const std::string& written : expressions_in(text)) {
-    if (contains(done, written)) continue;
-    done.push_back(written);
-    std::string changed = written;
-    for (size_t at = changed.find("secrets."); at != changed.npos; at = changed.find("secrets.", at + 1)) {
-      size_t end = at + 8;
-      while (end < changed.size() && in_name(changed[end])) ++end;
-      const std::string name = changed.substr(at + 8, end - at - 8);
-      if (in_name(changed[at - 1]) || changed[at - 1] == '.' || name == "GITHUB_TOKEN") continue;
-      const std::string replacement = replace(name);
-      changed.replace(at, end - at, replacement);
-      at += replacement.size() - 1;
-    }
-    text = replace_all(text, written, changed);
-  }
-  return text;
+// The token is GitHub's own: no workflow declares it, and on a pull request from a fork it can only read.
+std::string map_secrets(const std::string& text, const std::function<std::string(const std::string&)>& replace) {
+  return replace_references(text, "secrets", [&](const std::string& name) {
+    return name == "GITHUB_TOKEN" ? "secrets." + name : replace(name);
+  });
 }
 
 Yaml user_table(const stack::StringMap& table, const JobContext& job) {
@@ -76,15 +59,14 @@ bool uses_github_registry(const Shape& shape, bool pushed) {
 
 }  // namespace
 
-const std::string is_pull_request = "startsWith(github.event_name, 'pull_request')";
-
 std::string Project::relative(const stack::fs::path& path) const {
   std::string text = path.lexically_relative(repository).generic_string();
   if (text == ".." || text.starts_with("../")) {
     throw UsageError(path.string() + " is outside the repository", "a workflow has only what is checked out");
   }
   if (text.find_first_of("*?[]{}!+#\\\n") != text.npos) {
-    throw UsageError("a workflow would read the path '" + text + "' as a pattern", "rename it, without *?[]{}!+# or \\");
+    throw UsageError("a workflow would read the path '" + text + "' as a pattern",
+                     "rename it, without *?[]{}!+# or \\");
   }
   return text;
 }
@@ -94,11 +76,9 @@ std::string Project::command(const std::string& verb) const {
   return "wheelyard " + verb + (file == "wheelyard.toml" ? "" : " -f " + shell_quote(file));
 }
 
-std::string expression(const std::string& text) { return "${{ " + text + " }}"; }
-
-std::string expression_string(const std::string& text) { return "'" + replace_all(text, "'", "''") + "'"; }
-
-std::string guarded_secret(const std::string& name) { return "!" + is_pull_request + " && secrets." + name + " || ''"; }
+std::string guarded_secret(const std::string& name) {
+  return "!" + is_pull_request + " && secrets." + name + " || ''";
+}
 
 Strings secrets_of_steps(const stack::CiSettings& ci, const std::string& kind) {
   Strings names;
@@ -131,7 +111,8 @@ Yaml python_step(const std::string& row) {
 Yaml download_step(const std::string& how, const std::string& name, const std::string& path, bool merge) {
   Yaml with = Yaml().set(how, name).set("path", path);
   if (merge) with.set("merge-multiple", Yaml::boolean(true));
-  return pinned_action("download-artifact", "37930b1c2abaa49bbe596cd826c3c89aef350131", "v7.0.0").set("with", with.compact());
+  return pinned_action("download-artifact", "37930b1c2abaa49bbe596cd826c3c89aef350131", "v7.0.0")
+      .set("with", with.compact());
 }
 
 Yaml upload_step(const Project& project, const std::string& name, const Strings& paths, const std::string& if_none,

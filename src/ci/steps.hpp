@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "ci/expression.hpp"
 #include "ci/jobs.hpp"
 #include "ci/yaml.hpp"
 
@@ -22,14 +23,10 @@ struct Project {
   std::string own(const std::string& path) const { return relative(stack.root / ".wheelyard") + "/" + path; }
   // "wheelyard VERB", with -f if that is needed.
   std::string command(const std::string& verb) const;
-  std::string workflow_path(const std::string& suffix) const { return ".github/workflows/" + ci().name + suffix + ".yml"; }
+  std::string workflow_path(const std::string& suffix) const {
+    return ".github/workflows/" + ci().name + suffix + ".yml";
+  }
 };
-
-// "${{ text }}"
-std::string expression(const std::string& text);
-// A string literal in an expression.
-std::string expression_string(const std::string& text);
-extern const std::string is_pull_request;
 
 // A secret's value in a workflow that events start: empty on a pull request.
 std::string guarded_secret(const std::string& name);

@@ -11,9 +11,13 @@ namespace {
 
 Yaml concurrency(const stack::CiSettings& ci, const std::string& name) {
   // GitHub keeps one waiting run per group and drops the others, which must not happen to those that people start.
-  const std::string group = "${{ github.workflow }}-" + name +
-                            "-${{ github.event_name }}-${{ github.event_name == 'workflow_dispatch' && github.run_id || github.ref }}";
-  return Yaml().set("group", group).set("cancel-in-progress", ci.cancel_in_progress ? Yaml::boolean(*ci.cancel_in_progress) : Yaml(expression(is_pull_request)));
+  const std::string group =
+      "${{ github.workflow }}-" + name +
+      "-${{ github.event_name }}-${{ github.event_name == 'workflow_dispatch' && github.run_id || github.ref }}";
+  return Yaml()
+      .set("group", group)
+      .set("cancel-in-progress",
+           ci.cancel_in_progress ? Yaml::boolean(*ci.cancel_in_progress) : Yaml(expression(is_pull_request)));
 }
 
 Yaml matrix_strategy(const std::string& output, uint64_t max_parallel) {
@@ -36,7 +40,8 @@ Yaml check_step(const Project& project) {
 std::string whole_run_flags(const Project& project, Yaml& env) {
   const std::string only = only_input(project.ci());
   if (!only.empty()) env.set("ONLY", expression(only));
-  return " --lock " + shell_quote(project.own("ci/wheelyard.lock")) + (only.empty() ? "" : R"( ${ONLY:+--only "$ONLY"})");
+  return " --lock " + shell_quote(project.own("ci/wheelyard.lock")) +
+         (only.empty() ? "" : R"( ${ONLY:+--only "$ONLY"})");
 }
 
 Yaml lock_job(const Project& project, Strings outputs) {
@@ -46,7 +51,9 @@ Yaml lock_job(const Project& project, Strings outputs) {
   const std::vector<Yaml> steps = {
       check_step(project), lock_step(project), script_step("List the jobs", env, script, "matrix"),
       upload_step(project, artifact_prefix(project.ci()) + "@lock", {project.own("ci/wheelyard.lock")}, "error")};
-  return plain_job(project, {}, owner_guard(project.ci())).set("outputs", matrix_outputs(outputs)).set("steps", steps_around(project, {"lock"}, steps));
+  return plain_job(project, {}, owner_guard(project.ci()))
+      .set("outputs", matrix_outputs(outputs))
+      .set("steps", steps_around(project, {"lock"}, steps));
 }
 
 Yaml shard_job(const Project& project, size_t index) {
@@ -54,9 +61,12 @@ Yaml shard_job(const Project& project, size_t index) {
   const uint64_t limit = project.ci().max_parallel;
   const uint64_t shards = project.shape.shards;
   const uint64_t share = limit == 0 ? 0 : std::max<uint64_t>(1, limit / shards + (index < limit % shards ? 1 : 0));
-  const bool asks_for_token = std::ranges::any_of(project.shape.jobs, [](const JobShape& each) { return each.job.asks_for_token; });
+  const bool asks_for_token =
+      std::ranges::any_of(project.shape.jobs, [](const JobShape& each) { return each.job.asks_for_token; });
   Yaml with;
-  with.set("cell", expression("matrix.cell")).set("jobs", expression("toJSON(matrix.jobs)")).set("artifacts", artifact_prefix(project.ci()));
+  with.set("cell", expression("matrix.cell"))
+      .set("jobs", expression("toJSON(matrix.jobs)"))
+      .set("artifacts", artifact_prefix(project.ci()));
   Yaml secrets;
   for (const std::string& name : cell_secrets(project)) secrets.set(name, expression(guarded_secret(name)));
   Yaml job;
@@ -78,7 +88,9 @@ Yaml publish_job(const Project& project, const stack::Destination& destination, 
       download_step("name", prefix + "@lock", project.own("ci")),
       download_step("pattern", prefix + "@*@{wheels,results}", project.own("handover"), true),
       script_step("Publish", env, script), logs_step(project, prefix + "@all@" + id)};
-  const std::string due = "!cancelled() && needs.lock.result == 'success' && contains(fromJSON(needs.lock.outputs.destinations), " + expression_string(id) + ")";
+  const std::string due =
+      "!cancelled() && needs.lock.result == 'success' && contains(fromJSON(needs.lock.outputs.destinations), " +
+      expression_string(id) + ")";
   Yaml job = plain_job(project, needs, due);
   job.set("permissions", permissions(project, true)).set_if_any("environment", destination.environment);
   return job.set("steps", steps_around(project, {"publish"}, steps));
@@ -88,12 +100,13 @@ Yaml report_job(const Project& project, const Strings& needs) {
   const std::string prefix = artifact_prefix(project.ci());
   const std::string records = shell_quote(project.own("records"));
   const std::string page = project.own("report.html");
-  const std::string script = "wheelyard report " + records + " -o " + shell_quote(page) + "\nwheelyard report " + records +
-                             " --markdown >> \"$GITHUB_STEP_SUMMARY\"\n";
+  const std::string script = "wheelyard report " + records + " -o " + shell_quote(page) + "\nwheelyard report " +
+                             records + " --markdown >> \"$GITHUB_STEP_SUMMARY\"\n";
   const std::vector<Yaml> steps = {download_step("pattern", prefix + "@*@logs", project.own("records")),
                                    script_step("Report", {}, script),
                                    upload_step(project, prefix + "@report", {page}, "error")};
-  return plain_job(project, needs, "!cancelled() && needs.lock.result == 'success'").set("steps", steps_around(project, {"report"}, steps));
+  return plain_job(project, needs, "!cancelled() && needs.lock.result == 'success'")
+      .set("steps", steps_around(project, {"report"}, steps));
 }
 
 Yaml image_triggers(const Project& project) {
@@ -105,7 +118,8 @@ Yaml image_triggers(const Project& project) {
   }
   const stack::CiSettings& ci = project.ci();
   Yaml on;
-  if (!ci.branches.empty()) on.set("push", Yaml().set("branches", Yaml::row(ci.branches)).set("paths", Yaml::row(paths)));
+  if (!ci.branches.empty())
+    on.set("push", Yaml().set("branches", Yaml::row(ci.branches)).set("paths", Yaml::row(paths)));
   if (contains(ci.on, "pull_request")) on.set("pull_request", Yaml().set("paths", Yaml::row(paths)));
   return on.set("workflow_dispatch", {});
 }
@@ -116,13 +130,18 @@ Yaml image_build_job(const Project& project) {
   Yaml env = Yaml().set("CELL", expression("matrix.cell"));
   if (pushes) env.set("PUSH", expression("!" + is_pull_request + " && 'yes' || ''"));
   for (const std::string& name : project.ci().secrets) env.set(name, expression(guarded_secret(name)));
-  const std::string script = project.command("run") + " --only \"$CELL\" --stage image" + (pushes ? " ${PUSH:+--publish}" : "");
+  const std::string script =
+      project.command("run") + " --only \"$CELL\" --stage image" + (pushes ? " ${PUSH:+--publish}" : "");
   Yaml job;
-  job.set("name", expression("matrix.cell")).set("needs", Yaml::row({"list"})).set("if", "needs.list.outputs.cells != '[]'");
+  job.set("name", expression("matrix.cell"))
+      .set("needs", Yaml::row({"list"}))
+      .set("if", "needs.list.outputs.cells != '[]'");
   job.set("strategy", matrix_strategy("needs.list.outputs.cells", project.ci().max_parallel));
   job.set("runs-on", expression(row + ".runner")).set("timeout-minutes", expression(row + ".minutes"));
   job.set("permissions", permissions(project, false, pushes));
-  return job.set("steps", steps_around(project, {"image", row}, {script_step("Build the images", env, script), logs_step(project, project.ci().name + "@${{ matrix.cell }}@image")}));
+  return job.set("steps", steps_around(project, {"image", row},
+                                       {script_step("Build the images", env, script),
+                                        logs_step(project, project.ci().name + "@${{ matrix.cell }}@image")}));
 }
 
 }  // namespace
@@ -142,21 +161,26 @@ Yaml top_workflow(const Project& project) {
   }
   jobs.set("report", report_job(project, everything));
   const stack::CiSettings& ci = project.ci();
-  return start_workflow(ci, ci.name, triggers(project)).set("concurrency", concurrency(ci, artifact_prefix(ci))).set("jobs", jobs.spaced());
+  return start_workflow(ci, ci.name, triggers(project))
+      .set("concurrency", concurrency(ci, artifact_prefix(ci)))
+      .set("jobs", jobs.spaced());
 }
 
 Yaml image_workflow(const Project& project) {
   const stack::CiSettings& ci = project.ci();
-  // This workflow has no inputs, and only through the event may an expression read one that is not declared.
+  // This workflow has no inputs, so to it they are all empty.
   Yaml env;
   for (const std::string& each : project.shape.expressions) {
-    env.set(expression_variable(each), replace_all(each, "inputs.", "github.event.inputs."));
+    env.set(expression_variable(each), replace_references(each, "inputs", [](const std::string&) { return "''"; }));
   }
-  const Yaml list_step = script_step("List the jobs", env, project.command("ci matrix") + " --images >> \"$GITHUB_OUTPUT\"", "matrix");
+  const Yaml list_step =
+      script_step("List the jobs", env, project.command("ci matrix") + " --images >> \"$GITHUB_OUTPUT\"", "matrix");
   Yaml list = plain_job(project, {}, owner_guard(ci)).set("outputs", matrix_outputs({"cells"}));
   list.set("steps", steps_around(project, {"lock"}, {check_step(project), list_step}));
   Yaml jobs = Yaml().set("list", list).set("image", image_build_job(project));
-  return start_workflow(ci, ci.name + " images", image_triggers(project)).set("concurrency", concurrency(ci, "images")).set("jobs", jobs.spaced());
+  return start_workflow(ci, ci.name + " images", image_triggers(project))
+      .set("concurrency", concurrency(ci, "images"))
+      .set("jobs", jobs.spaced());
 }
 
 }  // namespace wheelyard::ci
