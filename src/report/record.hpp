@@ -149,8 +149,7 @@ struct InstallLine {
 struct RunRecord {
   std::string program_version;
   std::string stack_file;
-  std::string command;
-  std::string host;  // as in "linux x86_64"
+  std::string host;  // its platform, as in "manylinux_x86_64"
   std::string channel;
   std::string date;  // of the lock: YYYYMMDD
   std::string lock;  // the lock's SHA-256; records with the same one belong to one run

@@ -123,7 +123,6 @@ void fields(Is<InstallLine> auto& line, auto& field) {
 void fields(Is<RunRecord> auto& record, auto& field) {
   field("wheelyard", record.program_version);
   field("stack_file", record.stack_file);
-  field("command", record.command);
   field("host", record.host);
   field("channel", record.channel);
   field("date", record.date);

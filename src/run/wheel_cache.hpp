@@ -74,6 +74,7 @@ class WheelCache {
   // The entry that the step last used, even if it has left the cache since.
   std::optional<CacheEntry> latest(const CacheSlot& slot) const;
   void remember(const CacheSlot& slot, const CacheEntry& entry) const;
+  void forget() const { remove_tree(root_ / "latest"); }
 
   // The most recently used first.
   std::vector<Listed> list() const;

@@ -1,0 +1,58 @@
+#include <memory>
+
+#include "base/interrupt.hpp"
+#include "base/process.hpp"
+#include "cli/run_request.hpp"
+#include "report/terminal.hpp"
+#include "run/actions.hpp"
+#include "run/run.hpp"
+
+namespace wheelyard::cli {
+namespace {
+
+struct RunFlags {
+  RunOptions run;
+  bool keep_going = false;
+  bool incremental = false;
+  unsigned respin = 0;
+  bool json = false;
+};
+
+int run_and_report(const RunFlags& flags) {
+  run::Request request = make_request(flags.run);
+  request.keep_going = flags.keep_going;
+  request.incremental = flags.incremental;
+  request.respin = flags.respin;
+
+  const InterruptScope interrupts;
+  const report::RunRecord record = run::run_stack(request);
+  if (record.steps.empty()) console::warning("nothing ran: no selected cell has a step that this machine can do");
+  console::print(flags.json ? report::to_json_text(record) : "\n" + report::summary_text(record));
+  check_interrupt();
+  return record.succeeded() ? 0 : 1;
+}
+
+}  // namespace
+
+void add_run_command(Command& program) {
+  const auto flags = std::make_shared<RunFlags>();
+  Command command = program.subcommand("run", "Build, repair, check and test the stack");
+  add_run_options(command, flags->run);
+  command.flag("-k,--keep-going", flags->keep_going, "After a failure, go on with all that does not need it");
+  command.flag("--incremental", flags->incremental, "Keep the build folders for the next run, and cache nothing");
+  command.option("--respin", flags->respin, "Give every built wheel this build tag, and so a new name").value_name("N");
+  command.flag("--json", flags->json, "Print the run record in place of the table");
+  command.examples({"wheelyard run", "wheelyard run --only 'cp312-*' --source torch=pull/1234 --keep-going",
+                    "wheelyard run --lock wheelyard.lock --only cp312-manylinux_x86_64-xpu --stage test",
+                    "wheelyard run --channel nightly --publish"});
+  command.action([flags] {
+    try {
+      return run_and_report(*flags);
+    } catch (const Error& error) {
+      if (run::under_actions()) run::annotate("error", "wheelyard", error.what());
+      throw Error(mask_secrets(error.what()), mask_secrets(error.hint()), error.exit_code());
+    }
+  });
+}
+
+}  // namespace wheelyard::cli

@@ -1,0 +1,45 @@
+#include <memory>
+
+#include "base/error.hpp"
+#include "cli/run_request.hpp"
+#include "run/run.hpp"
+
+namespace wheelyard::cli {
+namespace {
+
+struct ShellFlags {
+  StackOptions stack;
+  std::string cell;
+  std::string package;
+  std::string step = "build";
+  std::string script;
+};
+
+int open_shell(ShellFlags& flags) {
+  flags.stack.only = {flags.cell};
+  flags.stack.packages = {flags.package};
+  run::Request request = make_request(flags.stack);
+  if (request.cells.size() > 1) {
+    Strings ids;
+    for (const stack::Cell& cell : request.cells) ids.push_back(cell.id);
+    throw UsageError("'" + flags.cell + "' matches several cells", "name one of " + join(ids, ", "));
+  }
+  return run::open_step_shell(std::move(request), flags.step, flags.script);
+}
+
+}  // namespace
+
+void add_shell_command(Command& program) {
+  const auto flags = std::make_shared<ShellFlags>();
+  Command command = program.subcommand("shell", "Open the environment of a build or a test");
+  command.option("CELL", flags->cell, "The cell, or a pattern that matches only one").required();
+  command.option("PACKAGE", flags->package, "The package").required();
+  command.option("--step", flags->step, "build (the default), test or test:NAME").value_name("STEP");
+  command.option("-c,--command", flags->script, "Run this script there, and exit with its code").value_name("SCRIPT");
+  add_choice_options(command, flags->stack);
+  command.examples({"wheelyard shell cp312-manylinux_x86_64-xpu backend",
+                    "wheelyard shell 'cp312-*-cpu' backend --step test -c 'pytest -x {source}/test'"});
+  command.action([flags] { return open_shell(*flags); });
+}
+
+}  // namespace wheelyard::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+// Output for GitHub Actions: folded logs, annotations and the job summary.
+
+#include <string_view>
+
+#include "report/record.hpp"
+
+namespace wheelyard::run {
+
+bool under_actions();
+
+// Prints the step's log as a group, then its warnings and its failure.
+void show_step_in_actions(const report::StepRecord& step);
+// `level` is "error" or "warning".
+void annotate(std::string_view level, std::string_view title, std::string_view text);
+void append_job_summary(const report::RunRecord& record);
+
+}  // namespace wheelyard::run

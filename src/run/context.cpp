@@ -1,0 +1,80 @@
+#include "run/context.hpp"
+
+#include "base/hash.hpp"
+#include "report/log_digest.hpp"
+
+namespace wheelyard::run {
+
+WheelIdentity RunContext::identity() const {
+  return [this](const Unit& unit) {
+    const auto product = products.find(unit.id());
+    return product ? std::optional(product->identity) : std::nullopt;
+  };
+}
+
+std::vector<Product> RunContext::products_of(const Unit& unit, const Strings& packages) const {
+  std::vector<Product> found;
+  found.reserve(packages.size());
+  for (const std::string& name : packages) found.push_back(products.find(unit.sibling(name).id()).value());
+  return found;
+}
+
+std::string RunContext::subject(const Unit& unit) const {
+  Strings packages = unit.resolved->run_closure(unit.name());
+  packages.push_back(unit.name());
+  std::string identities;
+  for (const std::string& name : packages) identities += identity()(unit.sibling(name)).value_or("none");
+  return sha256_hex(identities);
+}
+
+Verdict RunContext::verdict(const Unit& unit) const {
+  Strings titles;
+  if (unit.settings->is_built() && unit.settings->check.enabled) titles.emplace_back("check");
+  for (const stack::Test* test : tests_of(*unit.settings)) titles.push_back(title_of(*test));
+  const std::string judged = subject(unit);
+  Verdict verdict;
+  for (const std::string& title : titles) {
+    const auto result = handover.result(unit, title, judged);
+    const report::State state = result ? result->state : report::State::not_run;
+    if (state == report::State::failed) {
+      (result->allowed_failure ? verdict.allowed_failures : verdict.failed).push_back(title);
+    } else if (state == report::State::skipped) {
+      verdict.skipped.push_back(title);
+    } else if (state != report::State::passed) {
+      verdict.missing.push_back(title);
+    }
+  }
+  return verdict;
+}
+
+const std::shared_ptr<Log>& StepContext::log() {
+  if (!log_) {
+    log_ = std::make_shared<Log>(run.workspace.log(planned.id));
+    record.log = run.workspace.relative(log_->path());
+  }
+  return log_;
+}
+
+void StepContext::announce(Strings reasons) {
+  record.reasons = std::move(reasons);
+  if (on_announce) on_announce(log());
+}
+
+void StepContext::warn(const std::string& text) {
+  add_unique(record.warnings, mask_secrets(text));
+}
+
+void StepContext::digest_log() {
+  if (!log_ || !record.excerpt.empty()) return;
+  log_->flush();
+  report::LogDigest digest = report::digest_log(InputFile(log_->path()));
+  record.excerpt = std::move(digest.excerpt);
+  record.compiler_errors = std::move(digest.compiler_errors);
+}
+
+void StepContext::skip(const std::string& reason) {
+  record.state = report::State::skipped;
+  record.reasons = {mask_secrets(reason)};
+}
+
+}  // namespace wheelyard::run

@@ -1,0 +1,127 @@
+#pragma once
+
+// What the steps of a run share, and what each one is given. A step is a function of a StepContext: it fills in its
+// record, and throws an Error to fail.
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "run/forecast.hpp"
+#include "run/workspace.hpp"
+
+namespace wheelyard::run {
+
+// Values that one step leaves for others.
+template <class Value>
+class Shelf {
+ public:
+  void put(const std::string& key, Value value) {
+    const std::scoped_lock lock(mutex_);
+    values_.insert_or_assign(key, std::move(value));
+  }
+  std::optional<Value> find(const std::string& key) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = values_.find(key);
+    return found == values_.end() ? std::nullopt : std::optional(found->second);
+  }
+  std::optional<Value> take(const std::string& key) {
+    const std::scoped_lock lock(mutex_);
+    auto node = values_.extract(key);
+    return node ? std::optional(std::move(node.mapped())) : std::nullopt;
+  }
+  // The value that is there, after putting this one if there was none.
+  Value first(const std::string& key, Value value) {
+    const std::scoped_lock lock(mutex_);
+    return values_.try_emplace(key, std::move(value)).first->second;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, Value> values_;
+};
+
+class Site;
+
+// A wheel as its build left it.
+struct BuiltWheel {
+  CacheEntry entry;
+  fs::path path;
+  Inputs portable;
+  Strings changes;
+  std::optional<Unit> shared_from;
+};
+
+// How the check and the tests of a wheel went, in this run or in those that were handed over. Each list holds titles
+// of steps, such as "test:a100".
+struct Verdict {
+  Strings missing;  // not run, or run on other wheels
+  Strings failed;
+  Strings allowed_failures;
+  Strings skipped;
+};
+
+struct RunContext {
+  const Request& request;
+  const Plan& plan;
+  Resolver& resolver;
+  Workspace workspace;
+  WheelCache cache;
+  Handover handover;
+  std::string lock_id;
+  bool lock_is_whole = true;  // false if a look-up failed and was left for its step to report
+
+  // By the unit's id.
+  Shelf<BuiltWheel> built;
+  Shelf<std::shared_ptr<Site>> build_sites;  // from a build until its repair
+  Shelf<Product> products;
+  Shelf<CacheEntry> repairs;
+
+  Shelf<std::pair<std::string, std::string>> versions;  // of each source: the first cell's, and that cell
+  Shelf<report::ImageRecord> images;                    // by the step's id
+  Memo<std::optional<stack::Lock>> last_green;
+
+  WheelIdentity identity() const;
+  // The wheels of these packages in the unit's cell, which must be finished.
+  std::vector<Product> products_of(const Unit& unit, const Strings& packages) const;
+  // Stands for the unit's wheel and those installed with it.
+  std::string subject(const Unit& unit) const;
+  // The unit must have a product.
+  Verdict verdict(const Unit& unit) const;
+};
+
+class StepContext {
+ public:
+  StepContext(RunContext& shared, const PlannedStep& step, report::StepRecord& result, unsigned job_count)
+      : run(shared), planned(step), unit(step.unit), record(result), jobs(job_count) {}
+
+  RunContext& run;
+  const PlannedStep& planned;
+  const Unit& unit;
+  report::StepRecord& record;  // its state is `passed` unless the step changes that
+  const unsigned jobs;
+
+  // Opened on first use, so a step that only reuses a result leaves the log of the run that made it.
+  const std::shared_ptr<Log>& log();
+  bool has_log() const { return log_ != nullptr; }
+  // Tells the user that real work starts, and why.
+  void announce(Strings reasons);
+  void warn(const std::string& text);
+  void skip(const std::string& reason);
+  // Puts the lines that matter into the record, unless it has some already.
+  void digest_log();
+  double elapsed() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+  fs::path folder() const { return run.workspace.step_folder(planned.id); }
+
+  std::function<void(const std::shared_ptr<Log>&)> on_announce;
+
+ private:
+  std::shared_ptr<Log> log_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace wheelyard::run

@@ -1,0 +1,201 @@
+#include "run/executor.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "run/last_green.hpp"
+#include "run/progress.hpp"
+#include "run/scheduler.hpp"
+#include "run/steps.hpp"
+
+namespace wheelyard::run {
+namespace {
+
+using report::State;
+
+void perform(StepContext& step) {
+  if (step.planned.action == Action::take) return take_step(step);
+  if (step.planned.action == Action::handover) return handover_step(step);
+  switch (step.planned.stage) {
+    case Stage::image:
+      return image_step(step);
+    case Stage::build:
+      return build_step(step);
+    case Stage::repair:
+      return repair_step(step);
+    case Stage::check:
+      return check_step(step);
+    case Stage::test:
+      return test_step(step);
+    case Stage::conda:
+    case Stage::publish:
+      throw Error("this stage is not part of this build of wheelyard");
+  }
+}
+
+Task task_for(const PlannedStep& step) {
+  // A build that was never timed counts as one of middling length.
+  constexpr double usual_seconds = 60;
+  Task task{step.needs, step.after};
+  const bool is_quick = step.action == Action::reuse || step.action == Action::handover || step.action == Action::skip;
+  if (is_quick) {
+    task.load = Task::Load::none;
+  } else if (step.action != Action::take && (step.stage == Stage::build || step.stage == Stage::repair)) {
+    task.load = Task::Load::wide;
+    task.weight = step.stage == Stage::repair ? 1 : step.expected_seconds > 0 ? step.expected_seconds : usual_seconds;
+  }
+  return task;
+}
+
+// It starts from the source, so it also works on a machine that has nothing of this run but its lock.
+std::string replay_command(const RunContext& run, const PlannedStep& step) {
+  const Request& request = run.request;
+  Strings words{"wheelyard", "run"};
+  const auto add = [&](const char* flag, const std::string& value) { words.insert(words.end(), {flag, value}); };
+  if (const std::string file = path_for_user(request.stack.file); file != "wheelyard.toml") add("-f", file);
+  if (request.lock_file.empty() && run.lock_is_whole) {
+    add("--lock", path_for_user(run.workspace.lock()));
+  } else {
+    if (!request.lock_file.empty()) add("--lock", request.lock_file);
+    words.insert(words.end(), request.choice_flags.begin(), request.choice_flags.end());
+  }
+  add("--only", step.unit.cell().id);
+  if (step.unit.settings) add("--package", step.unit.name());
+  if (step.stage == Stage::publish) {
+    words.emplace_back("--publish");
+    add("--destination", step.name);
+    if (request.respin > 0) add("--respin", std::to_string(request.respin));
+  } else if (step.stage == Stage::image || step.stage == Stage::build || step.stage == Stage::repair) {
+    add("--stage", step.stage == Stage::image ? "image" : "build");
+  } else {
+    add("--stage", "build," + std::string(name_of(step.stage)));
+  }
+  if (step.test && !step.name.empty()) add("--test", step.name);
+  if (request.incremental) words.emplace_back("--incremental");
+  return mask_secrets(command_line(words));
+}
+
+class Executor final : public TaskRunner {
+ public:
+  Executor(RunContext& run, std::vector<bool> wanted)
+      : run_(run), wanted_(std::move(wanted)), progress_(std::ranges::count(wanted_, true), run.request.trial) {
+    for (const PlannedStep& step : run.plan.steps) {
+      report::StepRecord& record = records_.emplace_back();
+      record.id = step.id;
+      record.stage = name_of(step.stage);
+      record.name = step.name;
+      if (step.stage != Stage::image) record.cell = step.unit.cell().id;
+      if (step.stage != Stage::image && step.unit.settings) record.package = step.unit.name();
+      for (const auto* earlier : {&step.needs, &step.after}) {
+        for (const size_t index : *earlier) add_unique(record.after, run.plan.steps[index].id);
+      }
+    }
+  }
+
+  std::vector<report::StepRecord> records() && { return std::move(records_); }
+
+  Outcome run(size_t task, unsigned jobs) override {
+    if (!wanted_[task]) return Outcome::passed;
+    const PlannedStep& planned = run_.plan.steps[task];
+    report::StepRecord& record = records_[task];
+    record.state = State::passed;
+    record.jobs = jobs;
+    record.started_ms =
+        std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch())
+            .count();
+    StepContext step(run_, planned, record, jobs);
+    step.on_announce = [&](const std::shared_ptr<Log>& log) { progress_.started(record, log); };
+    guarded(step, perform);
+    record.seconds = step.elapsed();
+    if (record.reused.ends_with("cache") && record.saved_seconds != 0) record.saved_seconds -= record.seconds;
+    guarded(step, hand_over_result);
+    if (step.has_log()) step.log()->flush();
+    progress_.ended(record, run_.workspace.root());
+    if (record.state == State::passed || record.state == State::skipped) return Outcome::passed;
+    return record.allowed_failure ? Outcome::gave_up : Outcome::failed;
+  }
+
+  void block(size_t task, size_t culprit) override {
+    if (!wanted_[task] || records_[culprit].state == State::interrupted) return;
+    records_[task].state = State::blocked;
+    records_[task].reasons = {records_[culprit].id + " failed"};
+    if (run_.plan.steps[task].stage == Stage::repair) run_.build_sites.take(run_.plan.steps[task].unit.id());
+    progress_.ended(records_[task], run_.workspace.root());
+  }
+
+  bool interrupted() const override { return wheelyard::interrupted(); }
+
+ private:
+  static void hand_over_result(StepContext& step) {
+    const Stage stage = step.planned.stage;
+    if (step.record.package.empty() || step.planned.action == Action::handover || step.record.reused == "handover")
+      return;
+    const bool makes_the_wheel = stage == Stage::build || stage == Stage::repair;
+    step.run.handover.put_result(step.unit, step.record, makes_the_wheel ? "" : step.run.subject(step.unit));
+  }
+
+  void guarded(StepContext& step, void (*body)(StepContext&)) {
+    try {
+      body(step);
+    } catch (const Interrupted&) {
+      step.record.state = State::interrupted;
+    } catch (const Error& error) {
+      fail(step, error.what(), error.hint());
+    } catch (const std::exception& error) {
+      fail(step, error.what(), "");
+    }
+  }
+
+  void fail(StepContext& step, const std::string& error, const std::string& hint) {
+    report::StepRecord& record = step.record;
+    if (record.state == State::failed) return;
+    record.state = State::failed;
+    record.allowed_failure = step.planned.allow_failure;
+    record.reused.clear();
+    record.error = mask_secrets(error);
+    record.hint = mask_secrets(hint);
+    record.replay = replay_command(run_, step.planned);
+    try {
+      if (record.findings.empty() && step.planned.stage != Stage::repair) step.digest_log();
+      step.log()->line("error: " + error);
+      if (!record.package.empty() && !run_.request.trial) record.upstream = upstream_changes(step);
+    } catch (const Error& second) {
+      step.warn(second.what());
+    }
+    const bool has_environment = step.planned.stage == Stage::build || step.planned.stage == Stage::test;
+    if (record.hint.empty() && has_environment && !record.excerpt.empty()) record.hint = shell_hint(step);
+  }
+
+  std::string shell_hint(const StepContext& step) const {
+    Strings words{"wheelyard", "shell", step.record.cell, step.record.package};
+    if (const std::string file = path_for_user(run_.request.stack.file); file != "wheelyard.toml") {
+      words.insert(words.end(), {"-f", file});
+    }
+    if (run_.lock_is_whole) words.insert(words.end(), {"--lock", path_for_user(run_.workspace.lock())});
+    if (step.planned.test) words.insert(words.end(), {"--step", step.record.title()});
+    return fmt::format("`{}` opens this step's environment", command_line(words));
+  }
+
+  RunContext& run_;
+  std::vector<bool> wanted_;
+  std::vector<report::StepRecord> records_;  // each is written by one thread at a time
+  Progress progress_;
+};
+
+}  // namespace
+
+std::vector<report::StepRecord> execute(RunContext& run, const std::optional<std::vector<bool>>& only) {
+  std::vector<Task> tasks;
+  std::vector<bool> wanted;
+  for (const PlannedStep& step : run.plan.steps) {
+    wanted.push_back(step.action != Action::skip && (!only || (*only)[tasks.size()]));
+    tasks.push_back(task_for(step));
+    if (!wanted.back()) tasks.back().load = Task::Load::none;
+  }
+  Executor executor(run, std::move(wanted));
+  schedule(tasks, {run.request.jobs, run.request.keep_going}, executor);
+  return std::move(executor).records();
+}
+
+}  // namespace wheelyard::run

@@ -1,0 +1,30 @@
+#include "run/steps.hpp"
+
+namespace wheelyard::run {
+
+void image_step(StepContext& step) {
+  Resolver& resolver = step.run.resolver;
+  const stack::Image& recipe = *step.planned.machine->recipe;
+  const stack::Cell& cell = step.unit.cell();
+  const environment::Engine engine = resolver.engine();
+  const std::string name = resolver.image(*step.planned.machine, cell).value();
+  auto image = environment::find_image(engine, name, cell.arch);
+  if (image) {
+    step.record.reused = "cache";
+  } else {
+    step.announce({name});
+    image = environment::build_image(engine, resolver.recipe(recipe, cell), step.log().get());
+  }
+  const bool pushes = recipe.push && step.run.request.publish;
+  if (pushes) {
+    const auto retries = static_cast<unsigned>(resolver.stack().fetch.retries);
+    image = environment::push_image(engine, name, cell.arch, step.log().get(), retries);
+    step.record.outputs = {image->pinned};
+  }
+  const size_t at = image->pinned.find('@');
+  const bool in_registry = pushes || (recipe.push && at != std::string::npos);
+  step.run.images.put(step.planned.id, {name, at == std::string::npos ? image->id : image->pinned.substr(at + 1),
+                                        in_registry ? engine.name + " pull " + shell_quote(name) : ""});
+}
+
+}  // namespace wheelyard::run

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "base/error.hpp"
+#include "base/interrupt.hpp"
+
+namespace wheelyard::run {
+
+// Computes each key's value once, even if threads ask together. A failure is remembered too.
+template <class Value>
+class Memo {
+ public:
+  template <class Compute>
+  const Value& get(const std::string& key, Compute&& compute) {
+    Slot& slot = slot_for(key);
+    const std::scoped_lock lock(slot.mutex);
+    if (!slot.value && !slot.failure) {
+      try {
+        slot.value.emplace(compute());
+      } catch (const Interrupted&) {
+        throw;
+      } catch (const Error& error) {
+        slot.failure = error;
+      }
+    }
+    // A copy, because those who catch an Error add their context to it.
+    if (slot.failure) throw Error(*slot.failure);
+    return *slot.value;
+  }
+
+ private:
+  struct Slot {
+    std::mutex mutex;
+    std::optional<Value> value;
+    std::optional<Error> failure;
+  };
+
+  Slot& slot_for(const std::string& key) {
+    const std::scoped_lock lock(mutex_);
+    return slots_[key];
+  }
+
+  std::mutex mutex_;
+  std::unordered_map<std::string, Slot> slots_;
+};
+
+}  // namespace wheelyard::run

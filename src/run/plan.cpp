@@ -1,0 +1,226 @@
+#include "run/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+
+namespace wheelyard::run {
+namespace {
+
+Strings wanted_packages(const stack::ResolvedCell& cell, const Strings& named) {
+  Strings wanted = named;
+  for (const std::string& name : named) {
+    if (!cell.find(name)) continue;
+    for (const std::string& need : cell.all_needs(name)) wanted.push_back(need);
+  }
+  Strings packages;
+  for (const stack::Settings& package : cell.packages) {
+    if (!package.source_only && (named.empty() || contains(wanted, package.name))) packages.push_back(package.name);
+  }
+  return packages;
+}
+
+void require_known(const char* flag, const Strings& asked, const Strings& known) {
+  for (const std::string& name : asked) {
+    if (contains(known, name)) continue;
+    throw UsageError(
+        fmt::format("{} {}: the selected cells and stages have none of that name", flag, shell_quote(name)),
+        known.empty() ? fmt::format("leave out {}", flag) : "they have " + command_line(known));
+  }
+}
+
+class Layout {
+ public:
+  Layout(const Request& request, Plan& plan) : request_(request), stages_(request.stages), plan_(plan) {}
+
+  void add_cell(const PlannedCell& cell) {
+    cell_ = &cell;
+    finished_.clear();
+    const size_t first = plan_.steps.size();
+    for (const std::string& name : cell.packages) {
+      const Unit unit{&cell.resolved, &cell.resolved.at(name)};
+      if (stages_.image) add_images(unit);
+      if (stages_.uses_wheels()) add_package(unit);
+    }
+    if (stages_.publish) add_destinations(first);
+  }
+
+  void finish() const {
+    require_known("--test", request_.tests, test_names_);
+    require_known("--destination", request_.destinations, destination_names_);
+  }
+
+ private:
+  size_t add(PlannedStep step) {
+    const std::string title = std::string(name_of(step.stage)) + (step.name.empty() ? "" : ":" + step.name);
+    if (step.id.empty()) step.id = (step.unit.settings ? step.unit.id() : cell_->resolved.cell.id) + "/" + title;
+    step.cell = cell_;
+    if (!cell_->skipped.empty()) {
+      step.action = Action::skip;
+      step.reasons = {cell_->skipped};
+    }
+    plan_.steps.push_back(std::move(step));
+    return plan_.steps.size() - 1;
+  }
+
+  // The step that makes the image, if the stack file has its recipe. Cells with equal recipes share it.
+  std::vector<size_t> image_for(const Unit& unit, const stack::Step& machine) {
+    if (!machine.recipe) return {};
+    size_t namesakes = 0;
+    for (const size_t index : images_) {
+      PlannedStep& other = plan_.steps[index];
+      if (other.name != machine.recipe->name) continue;
+      ++namesakes;
+      if (other.machine->recipe == machine.recipe && other.unit.cell().arch == unit.cell().arch &&
+          other.cell->skipped.empty() == cell_->skipped.empty()) {
+        other.allow_failure = other.allow_failure && machine.allow_failure;
+        return {index};
+      }
+    }
+    const std::string& name = machine.recipe->name;
+    images_.push_back(add({.id = "image/" + name + (namesakes > 0 ? fmt::format(".{}", namesakes + 1) : ""),
+                           .stage = Stage::image,
+                           .name = name,
+                           .unit = unit,
+                           .machine = &machine,
+                           .allow_failure = machine.allow_failure}));
+    return {images_.back()};
+  }
+
+  void add_images(const Unit& unit) {
+    if (unit.settings->is_built()) image_for(unit, unit.settings->build);
+    for (const stack::Test* test : tests_of(*unit.settings)) image_for(unit, *test);
+  }
+
+  std::vector<size_t> with_wheels(std::vector<size_t> steps, const Strings& packages) const {
+    for (const std::string& name : packages) steps.push_back(finished_.at(name));
+    return steps;
+  }
+
+  // Adds the steps that end with the unit's finished wheel, and returns the last.
+  size_t add_wheel(const Unit& unit) {
+    const stack::Settings& settings = *unit.settings;
+    PlannedStep step{.unit = unit, .allow_failure = settings.build.allow_failure};
+    if (!stages_.build) {
+      step.action = Action::handover;
+      step.needs = with_wheels({}, unit.resolved->all_needs(unit.name()));
+      return add(step);
+    }
+    if (!settings.is_built()) {
+      step.action = Action::take;
+      return add(step);
+    }
+    step.machine = &settings.build;
+    step.needs = with_wheels(image_for(unit, settings.build), unit.resolved->build_closure(unit.name()));
+    step.needs = with_wheels({add(step)}, unit.resolved->run_closure(unit.name()));
+    step.stage = Stage::repair;
+    return add(step);
+  }
+
+  void add_package(const Unit& unit) {
+    const stack::Settings& settings = *unit.settings;
+    const size_t wheel = finished_[unit.name()] = add_wheel(unit);
+    if (is_only_needed(request_, unit)) return;
+    std::vector<size_t> proofs = with_wheels({wheel}, unit.resolved->run_closure(unit.name()));
+    const bool allowed = settings.build.allow_failure;
+    if (stages_.check && settings.is_built() && settings.check.enabled) {
+      proofs = {add({.stage = Stage::check, .unit = unit, .allow_failure = allowed, .needs = proofs})};
+    }
+    for (const stack::Test* test : stages_.test ? tests_of(settings) : std::vector<const stack::Test*>{}) {
+      add_unique(test_names_, test->name);
+      if (!request_.tests.empty() && !contains(request_.tests, test->name)) continue;
+      std::vector<size_t> needs = image_for(unit, *test);
+      needs.insert(needs.end(), proofs.begin(), proofs.end());
+      add({.stage = Stage::test,
+           .name = test->name,
+           .unit = unit,
+           .machine = test,
+           .test = test,
+           .allow_failure = test->allow_failure,
+           .needs = needs});
+    }
+    if (stages_.conda && settings.conda.enabled) {
+      PlannedStep step{.stage = Stage::conda, .unit = unit, .allow_failure = allowed};
+      if (!settings.conda.command.empty()) step.machine = &settings.build;
+      if (step.machine) step.needs = image_for(unit, settings.build);
+      step.needs.insert(step.needs.end(), proofs.begin(), proofs.end());
+      add(step);
+    }
+  }
+
+  // A destination may accept a cell with failures, so its step waits for the cell's others and needs none of them.
+  void add_destinations(size_t first_of_cell) {
+    std::vector<size_t> after;
+    for (size_t i = first_of_cell; i < plan_.steps.size(); ++i) after.push_back(i);
+    for (const stack::Destination& destination : request_.stack.destinations) {
+      add_unique(destination_names_, destination.name);
+      if (!request_.destinations.empty() && !contains(request_.destinations, destination.name)) continue;
+      if (!destination.select.matches(cell_->resolved.cell)) continue;
+      add({.stage = Stage::publish,
+           .name = destination.name,
+           .unit = {&cell_->resolved},
+           .destination = &destination,
+           .after = after});
+    }
+  }
+
+  const Request& request_;
+  const Stages& stages_;
+  Plan& plan_;
+  const PlannedCell* cell_ = nullptr;
+  std::map<std::string, size_t> finished_;  // by package, in the current cell
+  std::vector<size_t> images_;
+  Strings test_names_;
+  Strings destination_names_;
+};
+
+}  // namespace
+
+std::string_view name_of(Stage stage) {
+  constexpr std::array<std::string_view, 7> names{"image", "build", "repair", "check", "test", "conda", "publish"};
+  return names.at(static_cast<size_t>(stage));
+}
+
+std::string_view name_of(Action action) {
+  constexpr std::array<std::string_view, 7> names{"run", "reuse", "share", "take", "handover", "unresolved", "skip"};
+  return names.at(static_cast<size_t>(action));
+}
+
+bool is_only_needed(const Request& request, const Unit& unit) {
+  return request.stages.chosen && !request.packages.empty() && !contains(request.packages, unit.name());
+}
+
+std::string foreign_reason(const PlannedCell& planned, const Stages& stages, const std::string& host_platform) {
+  const stack::Cell& cell = planned.resolved.cell;
+  if (cell.platform == host_platform || !(stages.image || stages.build || stages.test)) return {};
+  if (!cell.is_linux()) return cell.system == stack::System::windows ? "it needs Windows" : "it needs macOS";
+  for (const std::string& name : planned.packages) {
+    const stack::Settings& package = planned.resolved.at(name);
+    const auto on_host = [](const stack::Test* test) { return test->image.empty(); };
+    if ((stages.build && package.is_built() && package.build.image.empty()) ||
+        (stages.test && std::ranges::any_of(tests_of(package), on_host))) {
+      return fmt::format("this machine is {}, and {} has no image", host_platform, name);
+    }
+  }
+  return {};
+}
+
+Plan lay_out(const Request& request, const SkipReason& skip_reason) {
+  Plan plan;
+  Layout layout(request, plan);
+  for (const stack::Cell& cell : request.cells) {
+    PlannedCell& planned = plan.cells.emplace_back(PlannedCell{request.stack.resolve(cell)});
+    planned.packages = wanted_packages(planned.resolved, request.packages);
+    planned.skipped = planned.packages.empty() ? "it has no package to build" : skip_reason(planned);
+    layout.add_cell(planned);
+  }
+  layout.finish();
+  return plan;
+}
+
+}  // namespace wheelyard::run

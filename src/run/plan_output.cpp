@@ -1,0 +1,180 @@
+#include "run/plan_output.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+
+#include "base/json.hpp"
+#include "report/terminal.hpp"
+#include "run/forecast.hpp"
+#include "run/freeze.hpp"
+#include "run/workspace.hpp"
+
+namespace wheelyard::run {
+namespace {
+
+std::optional<stack::Lock> lock_of_last_run(const Workspace& workspace) {
+  try {
+    return stack::read_lock(workspace.lock());
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::string step_title(const PlannedStep& step) {
+  return std::string(name_of(step.stage)) + (step.name.empty() ? "" : ":" + step.name);
+}
+
+Json step_ids(const Plan& plan, const std::vector<size_t>& indexes) {
+  Strings ids;
+  for (const size_t index : indexes) add_unique(ids, plan.steps[index].id);
+  return ids;
+}
+
+Json step_json(const Plan& plan, const PlannedStep& step) {
+  const bool is_image = step.stage == Stage::image;
+  const stack::Step* machine = is_image ? nullptr : step.machine;
+  Json json = Json::object();
+  json["id"] = step.id;
+  json["stage"] = name_of(step.stage);
+  json["cell"] = is_image ? "" : step.unit.cell().id;
+  json["package"] = is_image || !step.unit.settings ? "" : step.unit.name();
+  json["name"] = step.name;
+  json["needs"] = step_ids(plan, step.needs);
+  json["after"] = step_ids(plan, step.after);
+  json["action"] = name_of(step.action);
+  json["reasons"] = step.reasons;
+  json["unresolved"] = step.unresolved;
+  json["key"] = step.key;
+  json["image"] = machine ? machine->image : "";
+  json["runner"] = machine ? machine->runner : Strings{};
+  json["timeout"] = machine ? machine->timeout : 0;
+  json["allow_failure"] = step.allow_failure;
+  return json;
+}
+
+std::string plan_json(const Request& request, const Plan& plan, Resolver& resolver) {
+  Json json = {{"format", plan_format},
+               {"stack_file", request.stack.file.filename().string()},
+               {"channel", request.stack.choices.channel},
+               {"date", resolver.date()},
+               {"sources", Json::array()},
+               {"cells", Json::array()},
+               {"steps", Json::array()}};
+  for (const report::SourceRecord& source : describe_sources(plan, resolver)) {
+    json["sources"].push_back({{"package", source.package},
+                               {"kind", source.kind},
+                               {"location", source.location},
+                               {"ref", source.ref},
+                               {"revision", source.revision}});
+  }
+  for (const PlannedCell& planned : plan.cells) {
+    const stack::Cell& cell = planned.resolved.cell;
+    json["cells"].push_back({{"id", cell.id},
+                             {"platform", cell.platform},
+                             {"arch", cell.arch},
+                             {"python", cell.python},
+                             {"variant", cell.variant},
+                             {"packages", planned.packages},
+                             {"skipped", planned.skipped}});
+  }
+  for (const PlannedStep& step : plan.steps) json["steps"].push_back(step_json(plan, step));
+  return dump_json(json);
+}
+
+std::string forecast_words(const PlannedStep& step) {
+  Strings notes = step.reasons;
+  if (!step.unresolved.empty()) {
+    notes.push_back((step.action == Action::unresolved ? "" : "unresolved: ") + join(step.unresolved, ", "));
+  }
+  return std::string(name_of(step.action)) + (notes.empty() ? "" : ": " + join(notes, "; "));
+}
+
+// A row for each package: its steps, and what becomes of its wheel.
+std::vector<Strings> cell_rows(const std::vector<const PlannedStep*>& steps) {
+  std::vector<Strings> rows;
+  const PlannedStep* build = nullptr;
+  for (const PlannedStep* step : steps) {
+    if (step->stage == Stage::build) {
+      build = step;
+      rows.push_back({"  " + step->unit.name(), step->machine ? "build" : "wheel", forecast_words(*step)});
+    } else if (step->stage == Stage::publish) {
+      rows.push_back({"  " + step_title(*step), step->destination->to.written(), ""});
+    } else if (build && step->stage != Stage::image) {
+      rows.back()[1] += " " + step_title(*step);
+      const bool wheel_exists = build->action == Action::reuse || build->action == Action::share;
+      if (step->stage == Stage::repair && wheel_exists && !step->reasons.empty()) {
+        rows.back()[2] += "; repair anew: " + join(step->reasons, "; ");
+      }
+    }
+  }
+  return rows;
+}
+
+std::string plan_text(const Request& request, const Plan& plan, Resolver& resolver, bool from_last_run) {
+  std::string text = fmt::format("{}, channel {}, date {}\n", count_of(plan.cells.size(), "cell"),
+                                 request.stack.choices.channel, resolver.date());
+  std::vector<Strings> sources;
+  for (const report::SourceRecord& source : describe_sources(plan, resolver)) {
+    const std::string location = source.kind == "path" ? path_for_user(source.location) : source.location;
+    sources.push_back({"  " + source.package, source.kind, location + (source.ref.empty() ? "" : " @ " + source.ref),
+                       source.revision.empty() ? "unresolved" : source.revision.substr(0, 12)});
+  }
+  if (!sources.empty()) {
+    text += fmt::format("\nsources{}\n{}", from_last_run ? ", as the last run found them" : "",
+                        report::format_table(sources));
+  }
+
+  std::map<const PlannedCell*, std::vector<const PlannedStep*>> steps;
+  std::map<Action, size_t> builds;
+  std::string images;
+  for (const PlannedStep& step : plan.steps) {
+    steps[step.cell].push_back(&step);
+    if (step.stage == Stage::build) ++builds[step.action];
+    if (step.stage == Stage::image && step.action != Action::skip) {
+      images += fmt::format("  {}\n", resolver.image(*step.machine, step.unit.cell()).value_or(step.name));
+    }
+  }
+  if (!images.empty()) text += "\nimages\n" + images;
+  for (const PlannedCell& cell : plan.cells) {
+    text += "\n" + console::styled(cell.resolved.cell.id, console::Style::bold, console::Stream::out);
+    text += cell.skipped.empty() ? "\n" + report::format_table(cell_rows(steps[&cell]))
+                                 : ": skipped: " + cell.skipped + "\n";
+  }
+  Strings counts;
+  for (const auto& [action, count] : builds) counts.push_back(fmt::format("{} {}", name_of(action), count));
+  return counts.empty() ? text : text + "\nbuilds: " + join(counts, ", ") + "\n";
+}
+
+}  // namespace
+
+std::vector<report::SourceRecord> describe_sources(const Plan& plan, Resolver& resolver) {
+  std::vector<report::SourceRecord> sources;
+  std::set<std::string> seen;
+  for (const PlannedCell& cell : plan.cells) {
+    if (!cell.skipped.empty()) continue;
+    for (const stack::Settings& package : cell.resolved.packages) {
+      const bool is_used = contains(cell.packages, package.name) || contains(cell.packages, package.place_in.package);
+      if (!is_used || !seen.insert(stack::source_key(package, cell.resolved.cell)).second) continue;
+      try {
+        sources.push_back(resolver.sources().describe({&cell.resolved, &package}));
+      } catch (const Error&) {
+        if (resolver.offline()) throw;
+      }
+    }
+  }
+  return sources;
+}
+
+std::string describe_plan(const Request& request, bool as_json) {
+  const Workspace workspace(request.stack);
+  Plan plan = plan_for_host(request);
+  const auto last_run = request.lock ? std::nullopt : lock_of_last_run(workspace);
+  Resolver resolver(request, {.offline = true, .last_run = last_run});
+  forecast(plan, request, resolver, WheelCache(cache_folder()), Handover(workspace.handover()));
+  const bool from_last_run = last_run && !last_run->sources.empty();
+  return mask_secrets(as_json ? plan_json(request, plan, resolver) : plan_text(request, plan, resolver, from_last_run));
+}
+
+}  // namespace wheelyard::run

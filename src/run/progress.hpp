@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "base/log.hpp"
+#include "report/record.hpp"
+
+namespace wheelyard::run {
+
+// Tells the user how a run is going, on standard error: a line for each step that ends, and for those that are
+// running either live lines on a terminal or a line when they start. Safe to share among threads.
+class Progress {
+ public:
+  Progress(size_t total_steps, bool silent);
+  ~Progress();
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  void started(const report::StepRecord& step, const std::shared_ptr<Log>& log);
+  // Paths in the record are under `root`.
+  void ended(const report::StepRecord& step, const fs::path& root);
+
+ private:
+  struct Active {
+    std::string label;
+    std::shared_ptr<Log> log;
+    std::chrono::steady_clock::time_point since;
+  };
+
+  void draw() const;
+
+  const size_t total_;
+  const bool silent_;
+  std::mutex mutex_;
+  std::condition_variable_any wake_;
+  size_t ended_ = 0;
+  std::map<std::string, Active> active_;
+  std::jthread ticker_;
+};
+
+}  // namespace wheelyard::run

@@ -1,0 +1,198 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "audit/survey.hpp"
+#include "repair/describe.hpp"
+#include "run/products.hpp"
+#include "run/stamp.hpp"
+#include "run/step_cache.hpp"
+#include "run/steps.hpp"
+
+namespace wheelyard::run {
+namespace {
+
+struct Finished {
+  fs::path wheel;
+  std::vector<report::BundledLibrary> bundled;
+};
+
+// The build's own environment, or after a cached build one like it: the libraries are to be seen as the build saw them.
+std::shared_ptr<Site> site_for_repair(StepContext& step, const BuiltWheel& built, std::shared_ptr<Site> of_build) {
+  if (of_build) return of_build;
+  Site::Options options = build_site_options(step);
+  options.keep = options.keep || has_build_tree(step, built.entry);
+  options.with_source = false;
+  options.variables.clear();
+  return std::make_shared<Site>(step, options);
+}
+
+repair::Options repair_options(StepContext& step, Site& site, const fs::path& folder) {
+  const stack::Settings& settings = *step.unit.settings;
+  environment::Environment& environment = site.environment();
+  repair::Options options{.output_folder = folder,
+                          .plat = settings.repair.plat.empty() ? "auto" : settings.repair.plat,
+                          .exclude = settings.repair.exclude,
+                          .provided = settings.provided,
+                          .require_against = false,
+                          .strip = settings.repair.strip,
+                          .threads = step.jobs};
+  for (const Product& need : step.run.products_of(step.unit, step.unit.resolved->run_closure(step.unit.name()))) {
+    options.against.push_back(need.path);
+  }
+  options.system.library_path = environment.library_paths();
+  if (!environment.spec().container) return options;
+  options.system.files = environment.files();
+  options.query = [&environment](const Strings& argv) -> std::optional<std::string> {
+    if (!environment.find_program(argv.front())) return std::nullopt;
+    const ProcessResult result = environment.run(argv, {.capture = true});
+    return result.ok() ? std::optional(result.out) : std::nullopt;
+  };
+  return options;
+}
+
+Finished bundle_libraries(StepContext& step, const fs::path& wheel, Site& site, const fs::path& folder) {
+  repair::Result result;
+  try {
+    result = repair::repair_wheel(wheel, repair_options(step, site, folder));
+  } catch (const audit::NotPlatformWheel&) {
+    step.warn("the wheel has a platform tag and no binaries, so it is left as it is");
+    return {wheel};
+  } catch (const Error& error) {
+    // The command's own hints name flags.
+    if (error.hint().find("--") == std::string::npos) throw;
+    throw Error(error.what(), error.hint() +
+                                  "; in the stack file these are 'library-paths', 'needs', 'provided', "
+                                  "'repair.exclude' and 'repair.plat'");
+  }
+  Finished finished{result.output};
+  for (const std::string& line : repair::describe_plan(result.plan, true)) step.log()->line(line);
+  // By the name that the search found, so that a link that is pointed at a newer file counts as a change.
+  for (const repair::Graft& graft : result.plan.grafts) {
+    finished.bundled.push_back({graft.member, graft.found_at, graft.sha256});
+  }
+  for (const std::string& warning : result.plan.warnings) step.warn(warning);
+  return finished;
+}
+
+Finished stamp_and_repair(StepContext& step, const BuiltWheel& built, const std::shared_ptr<Site>& of_build) {
+  const wheel::Wheel wheel(built.path);
+  const wheel::MetadataEdit edit = stack_edit(step, wheel);
+  const wheel::PlannedEdit planned = wheel::plan_edit(wheel, edit);
+  for (const std::string& name : planned.unmatched_removals) {
+    if (contains(step.unit.settings->remove_requires, name)) step.log()->line("no requirement matches " + name);
+  }
+  const bool enabled = step.unit.settings->repair.enabled;
+  const bool bundles = enabled && !is_pure_wheel(built.entry.file);
+  // Either rewrite also makes RECORD right.
+  const bool edits = planned.changes_anything || (enabled && !bundles);
+  const fs::path stamped = edits ? wheel::edit_wheel(wheel, edit, step.folder() / "stamped", step.jobs) : built.path;
+  if (!bundles) return {stamped};
+  return bundle_libraries(step, stamped, *site_for_repair(step, built, of_build), step.folder());
+}
+
+std::optional<Finished> finished_by(const RunContext& run, const Unit& peer) {
+  const auto entry = run.repairs.find(peer.id());
+  if (!entry) return std::nullopt;
+  return Finished{run.workspace.step_folder(peer.id() + "/repair") / entry->file, entry->bundled};
+}
+
+// Another Python's cell has finished this very wheel, and would have pinned the same versions.
+std::optional<Finished> finished_by_builder(StepContext& step, const BuiltWheel& built) {
+  RunContext& run = step.run;
+  if (!built.shared_from || built.shared_from->cell().variant != step.unit.cell().variant ||
+      recipe_digest(run.resolver, *built.shared_from) != recipe_digest(run.resolver, step.unit)) {
+    return std::nullopt;
+  }
+  for (const std::string& name : step.unit.settings->run_needs) {
+    const auto theirs = run.products.find(built.shared_from->cell().id + "/" + name);
+    const auto mine = run.products.find(step.unit.sibling(name).id());
+    if (!theirs || !mine || theirs->record.version != mine->record.version) return std::nullopt;
+  }
+  return finished_by(run, *built.shared_from);
+}
+
+bool have_same_members(const fs::path& one, const fs::path& other) {
+  const auto members = [](const fs::path& path) {
+    const wheel::Wheel wheel(path);
+    std::map<std::string, std::pair<uint32_t, uint64_t>> found;
+    for (const zip::Entry& entry : wheel.archive().entries()) found[entry.name] = {entry.crc, entry.size};
+    return found;
+  };
+  return members(one) == members(other);
+}
+
+// One name stands for one file: where an earlier cell has made the same wheel, its bytes are the ones to test.
+Finished designated_copy(StepContext& step, Finished mine) {
+  const PlannedStep& build = step.run.plan.steps[step.planned.needs.front()];
+  for (const size_t index : build.peers) {
+    const Unit& peer = step.run.plan.steps[index].unit;
+    const auto theirs = finished_by(step.run, peer);
+    if (!theirs || theirs->wheel.filename() != mine.wheel.filename()) continue;
+    if (have_same_members(theirs->wheel, mine.wheel)) return *theirs;
+    if (peer.cell().variant == step.unit.cell().variant || is_pure_wheel(mine.wheel.filename())) {
+      step.warn(fmt::format("{} made other content under the name {}; an index can hold only one of the two",
+                            peer.cell().id, mine.wheel.filename().string()));
+    }
+  }
+  return mine;
+}
+
+CacheEntry repair_anew(StepContext& step, const BuiltWheel& built, const std::shared_ptr<Site>& of_build,
+                       Inputs inputs) {
+  auto finished = finished_by_builder(step, built);
+  if (finished) {
+    step.record.reused = "cell";
+  } else {
+    finished = designated_copy(step, stamp_and_repair(step, built, of_build));
+  }
+  const fs::path wheel = step.folder() / finished->wheel.filename();
+  link_or_copy(finished->wheel, wheel);
+  step.log()->line("wrote " + wheel.filename().string());
+  CacheEntry entry = describe_wheel(step, std::move(inputs), wheel);
+  entry.bundled = finished->bundled;
+  entry.needs_build_tree = std::ranges::any_of(entry.bundled, is_in_build_tree);
+  require_one_version(step, entry.version);
+  store_cached(step, entry, wheel);
+  return entry;
+}
+
+}  // namespace
+
+void repair_step(StepContext& step) {
+  RunContext& run = step.run;
+  const Unit& unit = step.unit;
+  if (run.products.find(unit.id())) {
+    step.record.reused = "handover";
+    return;
+  }
+  auto site = run.build_sites.take(unit.id()).value_or(nullptr);
+  const BuiltWheel built = run.built.find(unit.id()).value();
+  remove_tree(step.folder());
+  Inputs inputs = repair_inputs(run.resolver, unit, built_identity(built.entry), run.identity());
+  auto entry = fetch_cached(step, inputs, step.folder());
+  Strings reasons = entry ? changed_libraries(unit, entry->bundled, run.workspace.root()) : Strings{};
+  if (entry && reasons.empty() && !site) {
+    require_one_version(step, entry->version);
+    step.record.warnings = entry->warnings;
+    remember_use(step, *entry);
+  } else {
+    if (!entry && !site && !built.shared_from) reasons = miss_reasons(run.cache, slot_of(unit, Stage::repair), inputs);
+    step.record.reused.clear();
+    step.record.saved_seconds = 0;
+    step.announce(reasons);
+    remove_tree(step.folder());
+    entry = repair_anew(step, built, site, std::move(inputs));
+  }
+  site.reset();
+  run.repairs.put(unit.id(), *entry);
+
+  Product product = make_product(step, step.folder() / entry->file, entry->sha256);
+  product.record.bundled = entry->bundled;
+  product.record.changes = built.changes.empty() ? reasons : built.changes;
+  deliver(step, std::move(product));
+  const bool was_built_clean = step.record.reused != "cache" && !run.request.incremental;
+  if (was_built_clean && !entry->needs_build_tree) discard_folder(run.workspace.step_folder(unit.id() + "/build"));
+}
+
+}  // namespace wheelyard::run

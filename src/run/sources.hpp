@@ -1,0 +1,83 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "packaging/index_settings.hpp"
+#include "packaging/pyproject.hpp"
+#include "packaging/target.hpp"
+#include "report/record.hpp"
+#include "run/memo.hpp"
+#include "run/unit.hpp"
+#include "source/distribution.hpp"
+#include "source/tree.hpp"
+#include "stack/lock.hpp"
+
+namespace wheelyard::run {
+
+// What a look-up may use besides the given lock.
+struct Access {
+  // For `plan`: nothing is fetched, and an answer that would need it is std::nullopt.
+  bool offline = false;
+  std::optional<stack::Lock> last_run;  // stands in for the network when offline
+  bool fresh = false;                   // no recent answer of an index is reused
+};
+
+// The Python and platform that a unit's wheels and requirements are chosen for.
+packaging::Target target_of(const Unit& unit);
+
+// Turns the sources that a stack asks for into fixed ones. Each look-up is made once; safe to share among threads.
+// Results are empty only when offline.
+class Sources {
+ public:
+  Sources(const stack::Stack& stack, std::map<std::string, stack::LockedSource> given, const Access& access);
+
+  std::optional<stack::LockedSource> locked(const Unit& unit);
+  // With its patches and the sources placed in it.
+  std::optional<std::string> content_id(const Unit& unit);
+  std::optional<packaging::PyProject> project(const Unit& unit);
+  // The outer value is whether the answer is known, the inner whether the file exists.
+  using FileText = std::optional<std::optional<std::string>>;
+  FileText read(const Unit& unit, const std::string& path);
+  // Empty if the source has none.
+  std::optional<std::string> commit(const Unit& unit);
+  // Where a `path` source stands relative to its git tags, for back ends that take the version from there.
+  std::string description(const Unit& unit);
+  report::SourceRecord describe(const Unit& unit);
+
+  // These fetch what they need.
+  fs::path fetch_file(const Unit& unit);  // of an sdist or wheel
+  fs::path materialize(const Unit& unit, const fs::path& folder, source::Reuse reuse, Log* log);
+  fs::path root_in(const Unit& unit, const fs::path& folder);
+
+  const packaging::IndexSettings& indexes(const stack::Settings& settings);
+  FetchOptions fetch_options(Log* log = nullptr) const;
+  const std::vector<fs::path>& left_out() const { return left_out_; }
+  // Those given, and those found so far.
+  std::map<std::string, stack::LockedSource> entries() const;
+
+ private:
+  std::string tree_key(const Unit& unit) const;
+  std::optional<source::Tree> tree(const Unit& unit, bool fetched);
+  std::optional<stack::LockedSource> look_up(const Unit& unit);
+  std::optional<std::string> pinned_ref(const Unit& unit);
+  source::DistributionQuery query(const Unit& unit);
+  std::optional<std::string> read_from_repository(const Unit& unit, const std::string& path);
+
+  const stack::Stack& stack_;
+  const Access& access_;
+  fs::path cache_;
+  std::vector<fs::path> left_out_;
+  mutable std::mutex mutex_;
+  std::map<std::string, stack::LockedSource> entries_;
+  Memo<std::optional<stack::LockedSource>> locked_;
+  Memo<std::optional<std::string>> content_ids_;
+  Memo<std::optional<packaging::PyProject>> projects_;
+  Memo<FileText> files_;
+  Memo<std::string> git_answers_;
+  Memo<fs::path> downloads_;
+  Memo<packaging::IndexSettings> indexes_;
+};
+
+}  // namespace wheelyard::run

@@ -1,0 +1,57 @@
+#include "run/step_cache.hpp"
+
+#include "base/hash.hpp"
+#include "packaging/tag.hpp"
+
+namespace wheelyard::run {
+namespace {
+
+template <class Write>
+void write_to_cache(StepContext& step, Write&& write) {
+  if (step.run.request.incremental) return;
+  try {
+    write();
+  } catch (const Error& error) {
+    step.warn(std::string("the wheel is not cached: ") + error.what());
+  }
+}
+
+}  // namespace
+
+std::optional<CacheEntry> fetch_cached(StepContext& step, const Inputs& inputs, const fs::path& folder) {
+  auto entry = step.run.cache.fetch(inputs.key(), folder);
+  if (entry) {
+    step.record.reused = "cache";
+    step.record.saved_seconds = entry->seconds;
+  }
+  return entry;
+}
+
+CacheEntry describe_wheel(const StepContext& step, Inputs inputs, const fs::path& wheel) {
+  const std::string file = wheel.filename();
+  return {.slot = slot_of(step.unit, step.planned.stage),
+          .inputs = std::move(inputs),
+          .file = file,
+          .sha256 = file_sha256_hex(wheel),
+          .size = fs::file_size(wheel),
+          .seconds = step.elapsed(),
+          .version = packaging::WheelName::parse(file).version.to_string(),
+          .warnings = step.record.warnings};
+}
+
+void store_cached(StepContext& step, const CacheEntry& entry, const fs::path& wheel) {
+  write_to_cache(step, [&] {
+    step.run.cache.store(entry, wheel);
+    step.run.cache.remember(entry.slot, entry);
+  });
+}
+
+void remember_use(StepContext& step, const CacheEntry& entry) {
+  if (step.run.request.incremental) return;
+  try {
+    step.run.cache.remember(slot_of(step.unit, step.planned.stage), entry);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a read-only cache serves its wheels all the same
+  }
+}
+
+}  // namespace wheelyard::run

@@ -1,0 +1,279 @@
+#include "run/step_inputs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/hash.hpp"
+#include "base/system.hpp"
+#include "base/version.hpp"
+#include "environment/compiler.hpp"
+#include "environment/python.hpp"
+#include "run/versions.hpp"
+
+namespace wheelyard::run {
+namespace {
+
+void add_known(Inputs& inputs, std::string name, const std::optional<std::string>& value) {
+  if (value) {
+    inputs.add(std::move(name), *value);
+  } else {
+    inputs.add_unresolved(std::move(name));
+  }
+}
+
+// A run has met any failure here while making its lock. A plan goes on: the thing may be on the machine that builds.
+template <class Find>
+std::optional<std::string> on_this_machine(const Resolver& resolver, Find&& find) {
+  try {
+    return find();
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const Error&) {
+    if (!resolver.offline()) throw;
+    return std::nullopt;
+  }
+}
+
+class TemplateInputs {
+ public:
+  TemplateInputs(Inputs& inputs, stack::Placeholders values) : inputs_(inputs), values_(std::move(values)) {
+    // These would make every cell and every folder differ. A build's key names its cell and Python by itself.
+    for (const char* name : {"root", "python", "abi", "cell"}) values_.erase(name);
+  }
+
+  void add(const std::string& name, const stack::Templates& templates) {
+    Strings texts;
+    for (const stack::Template& text : templates) {
+      if (!text.empty()) texts.push_back(mask_secrets(text.partial(values_)));
+    }
+    inputs_.add_list(name, texts);
+  }
+
+  void add_each(const std::string& prefix, const stack::TemplateMap& variables) {
+    // A variable that is set and empty differs from one that is not set.
+    for (const auto& [name, value] : variables) inputs_.add_list(prefix + name, {mask_secrets(value.partial(values_))});
+  }
+
+ private:
+  Inputs& inputs_;
+  stack::Placeholders values_;
+};
+
+void add_file(Inputs& inputs, const std::string& name, const fs::path& path) {
+  std::error_code error;
+  if (fs::is_regular_file(path, error)) inputs.add_opaque(name, file_sha256_hex(path));
+}
+
+// Scripts that a command names as {root}/PATH decide the build as much as the command does.
+void add_files_under_root(Inputs& inputs, const stack::Templates& templates, stack::Placeholders values,
+                          const fs::path& root) {
+  constexpr std::string_view mark = "{root}/";
+  values.erase("root");
+  for (const stack::Template& written : templates) {
+    if (written.written().find(mark) == std::string::npos) continue;
+    const std::string text = written.partial(values);
+    for (size_t at = text.find(mark); at != std::string::npos; at = text.find(mark, at)) {
+      at += mark.size();
+      const std::string path = text.substr(at, text.find_first_of(" \t\n\"';&|)<>:", at) - at);
+      add_file(inputs, "file " + path, root / path);
+    }
+  }
+}
+
+bool takes_version_from_git(const Strings& requirements) {
+  constexpr std::array<std::string_view, 5> marks{"scm", "vcs", "versioneer", "versioning", "versioningit"};
+  return std::ranges::any_of(requirements, [&](const std::string& line) {
+    return std::ranges::any_of(marks, [&](std::string_view mark) { return line.find(mark) != std::string::npos; });
+  });
+}
+
+void add_machine(Inputs& inputs, Resolver& resolver, const Unit& unit, const stack::Placeholders& values) {
+  const stack::Build& build = unit.settings->build;
+  if (!build.image.empty()) {
+    add_known(inputs, "image", on_this_machine(resolver, [&] { return resolver.image_identity(build, unit.cell()); }));
+    Strings mounts;
+    for (const stack::Mount& mount : build.mounts) mounts.push_back(mount.host + ":" + mount.target);
+    for (std::string& mount : mounts) mount = replace_all(mount, resolver.stack().root.string(), "{root}");
+    inputs.add_list("mounts", mounts);
+    inputs.add_opaque("container options", mask_secrets(join(build.container_options, "\n")));
+    return;
+  }
+  // An activation script may be what brings the Python, so its absence is for the build to find.
+  add_known(inputs, "interpreter", on_this_machine(resolver, [&]() -> std::string {
+              try {
+                return environment::find_host_python(unit.cell().python).identity;
+              } catch (const Interrupted&) {
+                throw;
+              } catch (const Error&) {
+                if (build.activate.empty() && build.setup.empty()) throw;
+                return "";
+              }
+            }));
+  Variables declared;
+  for (const std::string& name : unit.settings->pass_env) {
+    if (const auto value = get_env(name)) declared[name] = *value;
+  }
+  for (const auto& [name, value] : build.env) declared[name] = value.partial(values);
+  inputs.add("compiler", environment::host_compiler_identity(declared));
+}
+
+void add_edit_settings(Inputs& inputs, Resolver& resolver, const Unit& unit) {
+  const stack::Settings& settings = *unit.settings;
+  add_known(inputs, "version", version_input(resolver, unit));
+  inputs.add("rename", settings.rename);
+  inputs.add_list("add-requires", settings.add_requires);
+  inputs.add_list("remove-requires", settings.remove_requires);
+  inputs.add_list("run-needs", settings.run_needs);
+  inputs.add("pin-needs", settings.pin_needs);
+  inputs.add_list("provided", settings.provided);
+  inputs.add("repair.enabled", settings.repair.enabled ? "" : "false");
+  inputs.add("repair.plat", settings.repair.plat);
+  inputs.add_list("repair.exclude", settings.repair.exclude);
+  inputs.add("repair.strip", settings.repair.strip ? "true" : "");
+}
+
+// Where the host has a file that a container sees at `path`; empty if it is the image's own.
+fs::path host_path_of(const stack::Build& build, const std::string& path, const fs::path& root) {
+  if (build.image.empty() || path.starts_with(root.string() + "/")) return path;
+  for (const stack::Mount& mount : build.mounts) {
+    const std::string& target = mount.target.empty() ? mount.host : mount.target;
+    if (path == target || path.starts_with(target + "/")) return mount.host + path.substr(target.size());
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string need_input(const std::string& package) {
+  return "wheel of " + package;
+}
+
+Inputs portable_inputs(Resolver& resolver, const Unit& unit) {
+  const stack::Settings& settings = *unit.settings;
+  const stack::Build& build = settings.build;
+  Sources& sources = resolver.sources();
+  Inputs inputs;
+  inputs.add("package", settings.name);
+  add_known(inputs, "source", sources.content_id(unit));
+  if (!settings.is_built()) return inputs;
+  inputs.add("stated version", settings.versioning.version);
+  inputs.add("subdirectory", settings.source.subdirectory);
+  for (const fs::path& patch : settings.source.patches) add_file(inputs, "patch " + patch.filename().string(), patch);
+
+  const stack::Templates templates = build_templates(settings);
+  for (const std::string& name : placeholder_names(templates)) {
+    if (name.starts_with("source:")) {
+      add_known(inputs, "source of " + name.substr(7), sources.content_id(unit.sibling(name.substr(7))));
+    }
+    if (name == "commit") add_known(inputs, "commit", sources.commit(unit));
+    if (name == "date") inputs.add("date", resolver.date());
+  }
+
+  const stack::Placeholders values = resolver.stack().placeholders(unit.cell(), unit.name());
+  add_files_under_root(inputs, templates, values, resolver.stack().root);
+  TemplateInputs written(inputs, values);
+  written.add("build.setup", build.setup);
+  written.add("activate", build.activate);
+  written.add("build.requires", build.requirements);
+  written.add("build.before", {build.before});
+  written.add("build.command", {build.command});
+  written.add("build.output", {build.command.empty() ? stack::Template() : build.output});
+  written.add("library-paths", settings.library_paths);
+  written.add("stub-paths", settings.stub_paths);
+  written.add("generated.command", {settings.generated.command});
+  written.add("sdk.install", {settings.sdk.install});
+  written.add_each("variable ", build.env);
+  written.add_each("config setting ", build.config_settings);
+  inputs.add_list("generated.files", settings.generated.files);
+  inputs.add("sdk", settings.sdk.sha256);
+  inputs.add_list("build needs", unit.resolved->build_closure(unit.name()));
+  return inputs;
+}
+
+Inputs build_inputs(Resolver& resolver, const Unit& unit, Inputs portable, const WheelIdentity& identity) {
+  const stack::Settings& settings = *unit.settings;
+  const stack::Stack& stack = resolver.stack();
+  Inputs inputs = std::move(portable);
+  inputs.add("target", unit.cell().plain_id);
+  if (contains(placeholder_names(build_templates(settings)), "cell")) inputs.add("cell", unit.cell().id);
+  add_known(inputs, "version", version_input(resolver, unit));
+
+  stack::Placeholders values = stack.placeholders(unit.cell(), unit.name());
+  values["root"] = stack.root;
+  add_machine(inputs, resolver, unit, values);
+  for (const stack::Template& script : settings.build.activate) {
+    const fs::path path = host_path_of(settings.build, stack.root / script.partial(values), stack.root);
+    if (!path.empty()) add_file(inputs, "activation script " + script.written(), path);
+  }
+  const Variables callers = settings.pass_env.empty() ? Variables() : current_variables();
+  for (const std::string& name : settings.pass_env) {
+    if (callers.contains(name) && !contains(settings.secrets, name)) {
+      inputs.add_opaque("passed variable " + name, "=" + callers.at(name));
+    }
+  }
+
+  if (const auto requirements = resolver.requirements(unit, nullptr)) {
+    Strings lines = requirements->pins;
+    for (const std::string& line : requirements->lines) add_unique(lines, mask_secrets(line));
+    inputs.add_list("build requirements", lines);
+    if (takes_version_from_git(requirements->lines)) inputs.add("git tag", resolver.sources().description(unit));
+  } else {
+    inputs.add_unresolved("build requirements");
+  }
+  Strings indexes = settings.extra_index_urls;
+  if (!settings.index_url.empty()) indexes.insert(indexes.begin(), settings.index_url);
+  for (std::string& url : indexes) url = without_credentials(url);
+  inputs.add_list("indexes", indexes);
+
+  for (const std::string& name : unit.resolved->build_closure(unit.name())) {
+    add_known(inputs, need_input(name), identity(unit.sibling(name)));
+  }
+  return inputs;
+}
+
+Inputs repair_inputs(Resolver& resolver, const Unit& unit, const std::optional<std::string>& built,
+                     const WheelIdentity& identity) {
+  const stack::Settings& settings = *unit.settings;
+  Inputs inputs;
+  add_known(inputs, "built wheel", built);
+  inputs.add("wheelyard", program_version());
+  add_edit_settings(inputs, resolver, unit);
+  if (!settings.versioning.local_version.empty()) {
+    inputs.add("metadata by variant", metadata_differs_by_variant(resolver.stack(), unit) ? "differs" : "");
+  }
+  for (const std::string& name : unit.resolved->run_closure(unit.name())) {
+    add_known(inputs, need_input(name), identity(unit.sibling(name)));
+  }
+  return inputs;
+}
+
+std::string recipe_digest(Resolver& resolver, const Unit& unit) {
+  Inputs inputs = portable_inputs(resolver, unit);
+  if (unit.settings->is_built()) {
+    add_edit_settings(inputs, resolver, unit);
+    inputs.add("image", unit.settings->build.image);
+  }
+  return inputs.unresolved().empty() ? inputs.key() : "";
+}
+
+bool is_in_build_tree(const report::BundledLibrary& library) {
+  return library.source.find("/.wheelyard/work/") != std::string::npos;
+}
+
+Strings changed_libraries(const Unit& unit, const std::vector<report::BundledLibrary>& bundled, const fs::path& root) {
+  Strings changes;
+  for (const report::BundledLibrary& library : bundled) {
+    // What a build made in its own folders is covered by the build's key.
+    if (is_in_build_tree(library)) continue;
+    const fs::path path = host_path_of(unit.settings->build, library.source, root);
+    std::error_code error;
+    if (!path.empty() && (!fs::is_regular_file(path, error) || file_sha256_hex(path) != library.sha256)) {
+      changes.push_back(fmt::format("bundled library {} changed", library.source));
+    }
+  }
+  return changes;
+}
+
+}  // namespace wheelyard::run

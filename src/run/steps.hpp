@@ -1,0 +1,24 @@
+#pragma once
+
+#include "run/site.hpp"
+
+namespace wheelyard::run {
+
+void image_step(StepContext& step);
+void build_step(StepContext& step);
+void repair_step(StepContext& step);
+void check_step(StepContext& step);
+void test_step(StepContext& step);
+
+// These stand in for a build: of a `wheel` source, and of a run that does not build.
+void take_step(StepContext& step);
+void handover_step(StepContext& step);
+
+// How the environment of the step's unit is set up for its build, and for one of its tests.
+Site::Options build_site_options(StepContext& step);
+Site::Options test_site_options(StepContext& step, const stack::Test& test);
+
+// Whether the unit's build folder still holds the build that made this wheel.
+bool has_build_tree(const StepContext& step, const CacheEntry& built);
+
+}  // namespace wheelyard::run

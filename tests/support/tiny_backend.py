@@ -1,0 +1,46 @@
+"""A PEP 517 back end that builds in milliseconds. tests/support/stacks.py copies it into each package.
+
+It runs the shell script of recipe.json in the source, then packs the folder files/ as a wheel.
+"""
+
+import base64
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+
+
+def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
+    recipe = json.loads(Path("recipe.json").read_text())
+    settings = json.dumps(config_settings or {})
+    variables = {**os.environ, "SITE": sysconfig.get_path("purelib"), "CONFIG_SETTINGS": settings}
+    if subprocess.run(["sh", "-ec", recipe["script"]], env=variables).returncode:
+        sys.exit("the recipe failed")
+
+    python = f"cp{sys.version_info[0]}{sys.version_info[1]}"
+    platform = sysconfig.get_platform().replace("-", "_")
+    kind = os.environ.get("WHEEL_KIND", recipe["kind"])
+    tag = {"pure": "py3-none-any", "abi3": f"cp39-abi3-{platform}", "native": f"{python}-{python}-{platform}"}[kind]
+    version = os.environ.get(recipe["version_variable"], recipe["version"])
+    stem = f"{recipe['name'].replace('-', '_')}-{version}"
+    requires = "".join(f"Requires-Dist: {line}\n" for line in recipe["requires"])
+    files = {str(path.relative_to("files")): path.read_bytes() for path in Path("files").rglob("*") if path.is_file()}
+    files = dict(sorted(files.items()))
+    metadata = f"Metadata-Version: 2.1\nName: {recipe['name']}\nVersion: {version}\n{requires}"
+    files[f"{stem}.dist-info/METADATA"] = metadata.encode()
+    wheel = f"Wheel-Version: 1.0\nRoot-Is-Purelib: {str(kind == 'pure').lower()}\nTag: {tag}\n"
+    files[f"{stem}.dist-info/WHEEL"] = wheel.encode()
+    record = "".join(
+        f"{name},sha256={base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b'=').decode()},{len(data)}\n"
+        for name, data in files.items()
+    )
+    files[f"{stem}.dist-info/RECORD"] = f"{record}{stem}.dist-info/RECORD,,\n".encode()
+    name = f"{stem}-{tag}.whl"
+    with zipfile.ZipFile(Path(wheel_directory, name), "w", zipfile.ZIP_DEFLATED) as archive:
+        for member, data in files.items():
+            archive.writestr(member, data)
+    return name
