@@ -42,12 +42,14 @@ Strings Environment::script_command(const std::string& script) const {
     return {*bash, "-c", "set -eo pipefail; shopt -s inherit_errexit 2>/dev/null || :; " + script, "script"};
   }
   // A shell that cannot see into a pipe must not run one.
-  const std::string otherwise = replace_all(script, "||", "").find('|') == std::string::npos
-                                    ? ":"
-                                    : "echo 'error: this sh lacks pipefail, so a script with a pipe needs bash' >&2; exit 2";
-  return {"/bin/sh", "-c",
-          fmt::format("set -e; if (set -o pipefail) 2>/dev/null; then set -o pipefail; else {}; fi; {}", otherwise, script),
-          "script"};
+  const std::string otherwise =
+      replace_all(script, "||", "").find('|') == std::string::npos
+          ? ":"
+          : "echo 'error: this sh lacks pipefail, so a script with a pipe needs bash' >&2; exit 2";
+  return {
+      "/bin/sh", "-c",
+      fmt::format("set -e; if (set -o pipefail) 2>/dev/null; then set -o pipefail; else {}; fi; {}", otherwise, script),
+      "script"};
 }
 
 ProcessResult Environment::run_script(const std::string& script, const RunOptions& options) {
@@ -82,7 +84,7 @@ std::optional<std::string> Environment::find_program(const std::string& name) co
 }
 
 fs::path Environment::site_packages() const {
-  return venv() / "lib" / ("python" + python_.name) / "site-packages";
+  return venv() / "lib" / program_name(python_.name) / "site-packages";
 }
 
 Strings Environment::library_paths() const {

@@ -9,6 +9,7 @@
 #include "environment/requirement_lines.hpp"
 #include "environment/requirements.hpp"
 #include "packaging/name.hpp"
+#include "packaging/target.hpp"
 #include "zip/archive.hpp"
 
 namespace wheelyard::environment {
@@ -87,7 +88,8 @@ ProcessResult Installer::run_installer(const Strings& lines, const fs::path& fol
   Strings argv = command("install");
   if (!has_uv_) argv.insert(argv.end(), {"--no-compile", "--progress-bar=off"});
   if (has_uv_ && environment_.spec().indexes.no_index) argv.emplace_back("--no-index");
-  for (const Strings& more : {flags, write_requirements(lines, files.path())}) argv.insert(argv.end(), more.begin(), more.end());
+  for (const Strings& more : {flags, write_requirements(lines, files.path())})
+    argv.insert(argv.end(), more.begin(), more.end());
   Strings shown = lines;
   std::erase_if(shown, [](const std::string& line) { return line.starts_with(constraint_mark); });
   environment_.log().line("Installing " + join(shown, ", "));
@@ -101,7 +103,8 @@ bool Installer::has_everything(const Strings& requirements) const {
   return std::ranges::all_of(wheels_, [](const Held& held) { return !held.record.empty(); }) &&
          std::ranges::all_of(requirements, [&](const std::string& line) {
            const auto wanted = requirement_on(line);
-           if (!wanted || !wanted->extras.empty() || !wanted->url.empty() || !installed.contains(wanted->project())) return false;
+           if (!wanted || !wanted->extras.empty() || !wanted->url.empty() || !installed.contains(wanted->project()))
+             return false;
            const auto version = packaging::Version::try_parse(installed.at(wanted->project()));
            return version && wanted->specifiers.contains(*version);
          });
@@ -135,8 +138,8 @@ Strings Installer::stack_lines(const Strings& requirements) {
 // Pins are made before the build, when neither the stack's wheels nor a back end have said what they need.
 Strings Installer::pin_lines(const Strings& requirements) const {
   std::vector<packaging::Requirement> demands;
-  const std::string abi = "cp" + replace_all(environment_.python().name, ".", "");
-  auto markers = packaging::marker_environment({abi.substr(0, abi.find('t')), abi, "any"});
+  const packaging::Target target{.python = environment_.python().name};
+  auto markers = packaging::marker_environment({target.interpreter(), target.abi(), "any"});
   markers.erase("extra");
   const auto demand = [&](const Strings& lines) {
     for (const std::string& line : lines) {
@@ -152,7 +155,8 @@ Strings Installer::pin_lines(const Strings& requirements) const {
     const auto pin = packaging::Requirement::parse(line);
     const auto version = packaging::Version::try_parse(pin.specifiers.empty() ? "" : pin.specifiers.clauses[0].operand);
     const auto against = std::ranges::find_if(demands, [&](const packaging::Requirement& other) {
-      return other.project() == pin.project() && version && (!other.url.empty() || !other.specifiers.contains(*version));
+      return other.project() == pin.project() && version &&
+             (!other.url.empty() || !other.specifiers.contains(*version));
     });
     if (against == demands.end()) {
       lines.push_back(std::string(constraint_mark) + line);
@@ -169,14 +173,16 @@ void Installer::install_lines(const Strings& requirements, const fs::path& folde
   Strings projects;
   for (const Held& held : wheels_) projects.push_back(held.project);
   Strings lines = without_projects(requirements, projects);
-  const std::string hint = wheels_.empty() ? "the installer's own message is in the log"
-                                           : fmt::format("they must accept the stack's {}, which nothing may replace", join(projects, ", "));
+  const std::string hint =
+      wheels_.empty() ? "the installer's own message is in the log"
+                      : fmt::format("they must accept the stack's {}, which nothing may replace", join(projects, ", "));
 
   // One hash makes an installer ask for the hash of everything, so those lines go first and alone.
   if (std::ranges::any_of(lines, has_hash)) {
     Strings hashed = lines;
     std::erase_if(hashed, [](const std::string& line) { return !has_hash(line) && !is_option_line(line); });
-    environment_.require(run_installer(hashed, folder, {"--no-deps", "--require-hashes"}), "installing the requirements");
+    environment_.require(run_installer(hashed, folder, {"--no-deps", "--require-hashes"}),
+                         "installing the requirements");
     std::erase(lines, "--require-hashes");
     for (std::string& line : lines) line = line.substr(0, line.find(" --hash"));
   }
@@ -196,7 +202,8 @@ void Installer::install_lines(const Strings& requirements, const fs::path& folde
   for (Held& held : wheels_) {
     if (!held.record.empty()) continue;
     held.record = installed_record(environment_, held.project);
-    write_file_atomic(environment_.venv() / ("wheelyard-" + held.project + ".wheel"), held.digest + sha256_hex(held.record));
+    write_file_atomic(environment_.venv() / ("wheelyard-" + held.project + ".wheel"),
+                      held.digest + sha256_hex(held.record));
   }
   check_stack_wheels();
 }

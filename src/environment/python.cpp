@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "environment/data/describe_python.py.hpp"
 #include "environment/variables.hpp"
-#include "packaging/version.hpp"
+#include "packaging/target.hpp"
 
 namespace wheelyard::environment {
 namespace {
@@ -84,13 +84,13 @@ class PythonSearch {
   }
 
   Strings other_folders() const {
-    Strings folders = installations("/opt/python/cp*");
+    Strings folders = installations("/opt/python/*");
     const auto add = [&](const Strings& more) { folders.insert(folders.end(), more.begin(), more.end()); };
     add(pyenv_folders(variable_or("PYENV_ROOT", home_ + "/.pyenv")));
-    for (const std::string& root :
-         {value_of(variables_, "CONDA_PREFIX"), value_of(variables_, "MAMBA_ROOT_PREFIX"),
-          fs::path(value_of(variables_, "CONDA_EXE")).parent_path().parent_path().string(), home_ + "/.conda",
-          home_ + "/miniforge3", home_ + "/miniconda3", home_ + "/anaconda3", home_ + "/micromamba", std::string("/opt/conda")}) {
+    for (const std::string& root : {value_of(variables_, "CONDA_PREFIX"), value_of(variables_, "MAMBA_ROOT_PREFIX"),
+                                    fs::path(value_of(variables_, "CONDA_EXE")).parent_path().parent_path().string(),
+                                    home_ + "/.conda", home_ + "/miniforge3", home_ + "/miniconda3",
+                                    home_ + "/anaconda3", home_ + "/micromamba", std::string("/opt/conda")}) {
       if (root.empty()) continue;
       folders.push_back(root + "/bin");
       add(installations(root + "/envs/*"));
@@ -99,8 +99,9 @@ class PythonSearch {
       folders.push_back(prefix + "/bin");
     }
     const std::string data = variable_or("XDG_DATA_HOME", home_ + "/.local/share");
-    add(installations(variable_or("UV_PYTHON_INSTALL_DIR", data + "/uv/python") + "/cpython-*"));
-    for (const std::string& version : installations(variable_or("RUNNER_TOOL_CACHE", "/opt/hostedtoolcache") + "/Python/*", "")) {
+    add(installations(variable_or("UV_PYTHON_INSTALL_DIR", data + "/uv/python") + "/*"));
+    for (const std::string& version :
+         installations(variable_or("RUNNER_TOOL_CACHE", "/opt/hostedtoolcache") + "/Python/*", "")) {
       add(installations(version + "/*"));
     }
     return folders;
@@ -108,8 +109,8 @@ class PythonSearch {
 
   std::optional<Python> find_in(const std::string& folder, const std::string& name, bool any_name) {
     if (!folder.starts_with('/') || !searched_.insert(folder).second) return std::nullopt;
-    const std::string version = name.substr(0, name.find('t'));
-    Strings programs = {name.empty() ? "python3" : "python" + name};
+    const std::string version = packaging::Target{.python = name}.python_version();
+    Strings programs = {name.empty() ? "python3" : program_name(name)};
     if (name != version) programs.push_back("python" + version);
     if (any_name) programs.insert(programs.end(), {"python3", "python"});
     for (const std::string& program : programs) {
@@ -126,18 +127,19 @@ class PythonSearch {
   std::optional<Python> probe(const std::string& path) {
     if ((files_->node(files_->real_path(path).value_or("/")).mode & 0111) == 0) return std::nullopt;
     // Through env, so that a program which cannot start is an exit code.
-    const ProcessResult result = machine_.run({.argv = {"/usr/bin/env", path, "-I", "-c", std::string(data::describe_python_py)},
-                                               .variables = variables_,
-                                               .folder = "/",
-                                               .time_limit = std::chrono::minutes(2)},
-                                              Machine::User::caller);
+    const ProcessResult result =
+        machine_.run({.argv = {"/usr/bin/env", path, "-I", "-c", std::string(data::describe_python_py)},
+                      .variables = variables_,
+                      .folder = "/",
+                      .time_limit = std::chrono::minutes(2)},
+                     Machine::User::caller);
     const Strings facts = split_lines(result.out);
     if (!result.ok() && !path.ends_with("/python")) {
       const Strings messages = split_lines(trim(result.err));
       broken_.push_back(fmt::format("{} {}{}", path, result.ending(), messages.empty() ? "" : ": " + messages[0]));
     }
-    if (!result.ok() || facts.size() != 5 || facts[0] != "cpython") return std::nullopt;
-    return Python{.path = facts[1], .name = facts[2], .version = facts[3], .identity = facts[4]};
+    if (!result.ok() || facts.size() != 4) return std::nullopt;
+    return Python{.path = facts[0], .name = facts[1], .version = facts[2], .identity = facts[3]};
   }
 
   const Machine& machine_;
@@ -151,6 +153,10 @@ class PythonSearch {
 
 }  // namespace
 
+std::string program_name(const std::string& name) {
+  return name.starts_with("pypy") ? name : "python" + name;
+}
+
 std::optional<Python> try_find_python(const Machine& machine, const Variables& variables, const std::string& name) {
   return PythonSearch(machine, variables).find(name);
 }
@@ -158,13 +164,15 @@ std::optional<Python> try_find_python(const Machine& machine, const Variables& v
 Python find_python(const Machine& machine, const Variables& variables, const std::string& name) {
   PythonSearch search(machine, variables);
   if (auto python = search.find(name)) return *python;
-  std::string message = fmt::format("cannot find Python {} in {}: looked on PATH and in /opt/python, pyenv, conda and uv",
-                                    name.empty() ? "3" : name, machine.description());
+  std::string message =
+      fmt::format("cannot find Python {} in {}: looked on PATH and in /opt/python, pyenv, conda and uv",
+                  name.empty() ? "3" : name, machine.description());
   if (const Strings seen = search.versions_seen(); !seen.empty()) message += "\n  found: " + join(seen, ", ");
   for (const std::string& broken : search.broken()) message += "\n  " + broken;
-  throw Error(message, machine.is_host()
-                           ? fmt::format("install it, as with `uv python install {}`, or leave its cells out with --only", name)
-                           : "choose an image that has it, or install it in `setup`");
+  throw Error(message,
+              machine.is_host()
+                  ? fmt::format("install it, as with `uv python install {}`, or leave its cells out with --only", name)
+                  : "choose an image that has it, or install it in `setup`");
 }
 
 std::optional<Python> try_find_host_python(const std::string& name) {

@@ -31,7 +31,7 @@ Strings lines_to_resolve(const ResolveRequest& request) {
     if (!requirement || !requirement->url.empty()) continue;
     if (requirement->marker) {
       const Target& target = request.target;
-      const packaging::Tag tag{"cp" + replace_all(target.python_version(), ".", ""), target.abi(), target.platform_tags().at(0)};
+      const packaging::Tag tag{target.interpreter(), target.abi(), target.platform_tags().at(0)};
       const auto holds = requirement->marker->evaluate(packaging::marker_environment(tag));
       if (holds == false) continue;
       if (holds == true) requirement->marker.reset();
@@ -43,8 +43,14 @@ Strings lines_to_resolve(const ResolveRequest& request) {
 }
 
 fs::path resolution_path(const Strings& lines, const ResolveRequest& request, const fs::path& cache) {
-  const Json key = {1, lines, request.provided, request.target.python, request.target.platform,
-                    request.target.effective_system_version(), request.indexes.indexes(), request.indexes.find_links};
+  const Json key = {1,
+                    lines,
+                    request.provided,
+                    request.target.python,
+                    request.target.platform,
+                    request.target.effective_system_version(),
+                    request.indexes.indexes(),
+                    request.indexes.find_links};
   return cache / "resolutions" / sha256_hex(dump_json(key, -1)).substr(0, 32);
 }
 
@@ -113,13 +119,13 @@ class Resolver {
     std::string overrides;
     for (const std::string& project : provided_) overrides += project + " ; sys_platform == 'never'\n";
     write_file_atomic(scratch_.path() / "overrides.txt", overrides);
-    Process compile = process({uv.string(), "pip", "compile", "--quiet", "--color=never", "--no-header", "--no-annotate",
-                               "--python", python_.path, "--override", "overrides.txt"});
+    Process compile = process({uv.string(), "pip", "compile", "--quiet", "--color=never", "--no-header",
+                               "--no-annotate", "--python", python_.path, "--override", "overrides.txt"});
     std::erase(compile.argv, "-r");
     if (request_.indexes.no_index) compile.argv.emplace_back("--no-index");
     if (!is_native_) {
-      compile.argv.insert(compile.argv.end(), {"--python-version", request_.target.python_version(), "--python-platform",
-                                               uv_platform(request_.target)});
+      compile.argv.insert(compile.argv.end(), {"--python-version", request_.target.python_version(),
+                                               "--python-platform", uv_platform(request_.target)});
     }
     Strings pins;
     for (const std::string& line : split_lines(run_checked(compile))) {
@@ -136,7 +142,8 @@ class Resolver {
                                "--ignore-installed", "--report", "report.json"});
     if (!is_native_) {
       dry_run.argv.insert(dry_run.argv.end(), {"--target", "unused", "--only-binary=:all:", "--python-version",
-                                               request_.target.python_version(), "--abi", request_.target.abi()});
+                                               request_.target.python_version(), "--abi", request_.target.abi(),
+                                               "--implementation", request_.target.interpreter().substr(0, 2)});
       for (const std::string& tag : request_.target.platform_tags()) dry_run.argv.push_back("--platform=" + tag);
     }
     try {

@@ -16,7 +16,8 @@ std::pair<int, int> major_and_minor(const std::string& text) {
 Strings macos_platform_tags(int major, int minor, const std::string& arch) {
   Strings tags;
   const auto add = [&](int tag_major, int tag_minor) {
-    if (tag_major > 10 || arch != "arm64") tags.push_back(fmt::format("macosx_{}_{}_{}", tag_major, tag_minor, arch));
+    if (arch == "x86_64" || (arch == "arm64" && tag_major > 10))
+      tags.push_back(fmt::format("macosx_{}_{}_{}", tag_major, tag_minor, arch));
     tags.push_back(fmt::format("macosx_{}_{}_universal2", tag_major, tag_minor));
   };
   for (int older = major; older > 10; --older) add(older, 0);
@@ -27,11 +28,16 @@ Strings macos_platform_tags(int major, int minor, const std::string& arch) {
 }  // namespace
 
 std::string Target::python_version() const {
-  return python.substr(0, python.find('t'));
+  return replace_all(replace_all(python, "pypy", ""), "t", "");
+}
+
+std::string Target::interpreter() const {
+  return (python.starts_with("pypy") ? "pp" : "cp") + replace_all(python_version(), ".", "");
 }
 
 std::string Target::abi() const {
-  return "cp" + replace_all(python, ".", "");
+  const std::string compact = replace_all(python, ".", "");
+  return python.starts_with("pypy") ? compact + "_pp73" : "cp" + compact;
 }
 
 std::string Target::system() const {
@@ -71,18 +77,20 @@ Strings Target::platform_tags() const {
 std::vector<Tag> Target::tags() const {
   const int minor = major_and_minor(python_version()).second;
   const std::string stable_abi = python.ends_with('t') ? "abi3t" : "abi3";
-  const std::string interpreter = fmt::format("cp3{}", minor);
+  const bool has_stable_abi = !python.starts_with("pypy");
   const Strings platforms = platform_tags();
   std::vector<Tag> tags;
   const auto add = [&](const std::string& python_tag, const std::string& abi_tag) {
     for (const std::string& platform_tag : platforms) tags.push_back({python_tag, abi_tag, platform_tag});
   };
-  for (const std::string& abi_tag : {abi(), stable_abi, std::string("none")}) add(interpreter, abi_tag);
-  for (int older = minor - 1; older >= 2; --older) add(fmt::format("cp3{}", older), stable_abi);
+  add(interpreter(), abi());
+  if (has_stable_abi) add(interpreter(), stable_abi);
+  add(interpreter(), "none");
+  for (int older = minor - 1; has_stable_abi && older >= 2; --older) add(fmt::format("cp3{}", older), stable_abi);
   Strings generic = {fmt::format("py3{}", minor), "py3"};
   for (int older = minor - 1; older >= 0; --older) generic.push_back(fmt::format("py3{}", older));
   for (const std::string& python_tag : generic) add(python_tag, "none");
-  tags.push_back({interpreter, "none", "any"});
+  tags.push_back({interpreter(), "none", "any"});
   for (const std::string& python_tag : generic) tags.push_back({python_tag, "none", "any"});
   return tags;
 }

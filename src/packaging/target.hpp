@@ -7,14 +7,15 @@
 
 namespace wheelyard::packaging {
 
-// A CPython on a platform that wheels are chosen for. It need not exist on this machine.
+// A Python on a platform that wheels are chosen for. It need not exist on this machine.
 struct Target {
-  std::string python;    // 3.12, 3.13t
+  std::string python;    // 3.12, 3.13t, pypy3.11
   std::string platform;  // manylinux_x86_64, musllinux_aarch64, win_amd64, macosx_arm64
   // Of the C library or macOS, as in "2.28". Empty: this machine's if it is that platform, else a common one.
   std::string system_version;
 
-  std::string python_version() const;  // without the "t"
+  std::string python_version() const;  // just the numbers
+  std::string interpreter() const;     // cp313, pp311
   std::string abi() const;             // cp313t
   std::string system() const;          // manylinux, musllinux, win, macosx
   std::string arch() const;

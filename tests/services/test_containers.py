@@ -1,0 +1,228 @@
+"""Builds and tests in real containers, under podman and under the docker command."""
+
+import json
+import os
+import platform
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from support.containers import IMAGE, SYSTEM_PYTHON, containers_of, docker_service, podman_variables, registry
+from support.programs import PROGRAM, run
+from support.stand_ins import Yard, commit, git, index_wheel, project, step, write_files
+from support.wheels import members
+
+IN_IMAGE = f"matrix.python = ['{SYSTEM_PYTHON}']\nbuild.image = '{IMAGE}'\n"
+UNTESTED = "test.enabled = false\n"
+USES_THE_IMAGE = {"c": "int only_here(void); int f(void) { return only_here(); }", "link": "-lonlyhere"}
+
+
+@pytest.fixture(scope="module")
+def docker():
+    with docker_service() as variables:
+        yield variables
+
+
+@pytest.fixture
+def podman_yard(tmp_path):
+    yard = Yard(tmp_path, podman_variables(), "a stack")
+    yield yard
+    assert containers_of(tmp_path, yard.variables) == []
+
+
+@pytest.fixture(params=["podman", "docker"])
+def yard(request, podman_yard):
+    if request.param == "docker":
+        podman_yard.variables |= request.getfixturevalue("docker")
+    return podman_yard
+
+
+def test_a_build_sees_the_image_and_only_what_is_declared(yard, tmp_path):
+    index_wheel(yard.index, "tool", "1.0")
+    write_files(tmp_path, {"data/file": "mounted"})
+    facts = {
+        "variables": 'echo "$FROM_IMAGE|$LEAK|$ACTIVE|$QUOTED|${#TOKEN}"; echo $TOKEN >&2',
+        "files": "cat /data/file /etc/installed; touch /data/new 2>/dev/null || echo ' read-only'",
+        "tool": "python -c 'import tool; print(tool.__version__)'",
+    }
+    project(yard.folder / "pkg", build_requires=["tool"], facts=facts, **USES_THE_IMAGE)
+    yard.write(f"""{IN_IMAGE}
+        secrets = ["TOKEN"]
+        env.QUOTED = "it's \\"$FROM_IMAGE\\""
+        build.mounts = ["../data:/data:ro"]
+        build.setup = ["echo ' by root' >/etc/installed; echo export ACTIVE=on >/etc/env.sh"]
+        build.activate = ["/etc/env.sh"]
+        package.pkg = {{ path = "pkg", local-version = "cpu" }}
+        test.image = ""
+        test.command = '''python -c "import pkg; assert (pkg.lib.f(), pkg.__version__) == (42, '1.0+cpu')" '''
+    """)
+    variables = {"LEAK": "1", "TOKEN": "open-sesame"}
+    yard.run(env=variables)
+    assert yard.variables["WHEELYARD_CONTAINER_ENGINE"] + " run --detach" in yard.logs()
+    assert yard.facts("pkg") == {
+        "variables": 'yes||on|it\'s "yes"|11',
+        "files": "mounted by root\n read-only",
+        "tool": "1.0",
+        "config_settings": None,
+    }
+    assert [name for name in members(yard.wheel("pkg")) if name.startswith("pkg.libs/libonlyhere-")]
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"open-sesame" in path.read_bytes()]
+    assert step(yard.run(env=variables), "pkg/build")["reused"] == "cache"
+
+
+def test_repair_reads_a_container_that_the_host_cannot_see_into(podman_yard, docker):
+    """As with an engine in a virtual machine: in its own namespace, wheelyard does not see the container's process."""
+    yard = podman_yard.write(IN_IMAGE + UNTESTED + "package.pkg.path = 'pkg'")
+    project(yard.folder / "pkg", **USES_THE_IMAGE)
+    run("unshare", "--pid", "--fork", "--mount-proc", PROGRAM, "run", cwd=yard.folder, env=yard.variables | docker)
+    assert [name for name in members(yard.wheel("pkg")) if name.startswith("pkg.libs/libonlyhere-")]
+
+
+def test_named_tests_have_their_own_devices_and_an_image_without_uv_uses_pip(podman_yard):
+    yard = podman_yard
+    project(yard.folder / "pkg")
+    yard.write(f"""{IN_IMAGE}
+        package.pkg.path = "pkg"
+        test = {{ imports = ["pkg"], needs-hardware = true, setup = ["rm /usr/local/bin/uv"] }}
+        tests.here = {{ devices = ["/dev/null:/dev/npu0"], command = "test -c /dev/npu0" }}
+        tests.absent.devices = ["/dev/no-such-npu*"]
+    """)
+    record = yard.run()
+    assert (step(record, "test:here")["state"], step(record, "test:absent")["state"]) == ("passed", "skipped")
+    assert "-m pip install" in yard.logs()
+
+
+def test_a_failure_or_a_time_limit_removes_the_container(yard):
+    project(yard.folder / "pkg")
+    yard.write(IN_IMAGE + "package.pkg.path = 'pkg'")
+    assert "exited with code 7" in yard.failure("--set", "build.before=(exit 7) | cat")
+    assert containers_of(yard.folder, yard.variables) == []
+    assert "time limit" in yard.failure("--set", "build.before=sleep 9999", "--set", "build.timeout=2s")
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_ctrl_c_removes_the_container_and_the_next_run_one_that_a_kill_left(yard, how):
+    project(yard.folder / "pkg")
+    yard.write(IN_IMAGE + UNTESTED + "package.pkg.path = 'pkg'")
+    (yard.folder / ".wheelyard").mkdir()
+    os.mkfifo(yard.folder / ".wheelyard/started")
+    command = [PROGRAM, "run", "--set", "build.before=echo >{root}/.wheelyard/started; sleep 9999"]
+    variables = {name: str(value) for name, value in (os.environ | yard.variables).items() if value is not None}
+    with subprocess.Popen(command, cwd=yard.folder, env=variables) as process:
+        try:
+            run("cat", yard.folder / ".wheelyard/started", timeout=120)
+        finally:
+            process.send_signal(how)
+    assert process.returncode == (130 if how == signal.SIGINT else -how)
+    assert len(containers_of(yard.folder, yard.variables)) == (how == signal.SIGKILL)
+    if how == signal.SIGKILL:
+        yard.run()
+
+
+def test_another_users_source_builds_and_the_outputs_belong_to_the_caller():
+    assert os.geteuid() == 0, "this test plays two other users, so it needs root"
+    # Not under tmp_path, which only root can enter.
+    with tempfile.TemporaryDirectory() as name, docker_service(owner=4321) as service:
+        home = Path(name)
+        yard = Yard(home, service | {"HOME": home, "WHEELYARD_CACHE_DIR": home / "cache"})
+        source = project(yard.folder / "pkg", facts={"describe": "git describe --tags --dirty", "user": "id -u; id -g"})
+        git(source, "tag", "v1.0", commit(source))
+        yard.write(f"""{IN_IMAGE}
+            build.setup = ["test $(id -u) = 0"]
+            build.before = "git -C {{root}}/pkg describe --tags"
+            package.pkg.path = "pkg"
+            test.imports = ["pkg"]
+        """)
+        program = shutil.copy(PROGRAM, home)
+        shutil.copy(shutil.which("docker", path=service["PATH"]), home)
+        run("chown", "-R", "4321:4322", home)
+        run("chown", "-R", "1234:1234", source)
+        variables = yard.variables | {"PATH": f"{home}:/usr/bin:/bin"}
+        run(program, "run", cwd=yard.folder, env=variables, user=4321, group=4322, extra_groups=[])
+        assert (yard.facts("pkg")["describe"], yard.facts("pkg")["user"]) == ("v1.0", "4321\n4322")
+        outputs = [path for path in home.rglob("*") if not path.is_relative_to(source)]
+        assert {path.lstat().st_uid for path in outputs} == {4321}
+
+
+def test_an_image_is_built_by_content_pushed_and_then_pulled_rather_than_built(yard, tmp_path):
+    project(yard.folder / "pkg", facts={"chip": "cat /chip /copied"})
+    dockerfile = f"FROM {IMAGE}\nARG CHIP\nCOPY copied /\nRUN echo $CHIP >/chip\n"
+    write_files(yard.folder, {"docker/Dockerfile": dockerfile, "docker/copied": tmp_path.name})
+    with registry(tmp_path / "registry") as host:
+        yard.write(f"""{UNTESTED}
+            matrix = {{ python = ["{SYSTEM_PYTHON}"], variant = ["a2"] }}
+            build.image = "builder"
+            package.pkg.path = "pkg"
+            [image.builder]
+            dockerfile = "docker/Dockerfile"
+            args.CHIP = "{{variant}}"
+            repository = "{host}/builder"
+            push = true
+        """)
+        (image,) = yard.run("--publish")["images"]
+        assert yard.facts("pkg")["chip"] == f"a2\n{tmp_path.name}"
+        assert image["name"].startswith(f"{host}/builder:{platform.machine()}-")
+        assert image["pull"] == f"{yard.variables['WHEELYARD_CONTAINER_ENGINE']} pull {image['name']}"
+        run("podman", "rmi", image["name"], env=yard.variables)
+        yard.run("--set", "env.AGAIN=1")
+        assert " pull --quiet " in yard.logs() and " build --file " not in yard.logs()
+        run("podman", "rmi", image["name"], env=yard.variables)
+
+
+def test_a_lock_holds_an_image_whose_tag_moves(podman_yard, tmp_path):
+    yard = podman_yard
+    project(yard.folder / "pkg", facts={"release": "echo $RELEASE"})
+    with registry(tmp_path / "registry") as host:
+
+        def release(number):
+            write_files(tmp_path / "context", {"Dockerfile": f"FROM {IMAGE}\nENV RELEASE={number}\n"})
+            run("podman", "build", "--tag", f"{host}/builder", tmp_path / "context", env=yard.variables)
+            run("podman", "push", f"{host}/builder", env=yard.variables)
+            run("podman", "rmi", f"{host}/builder", env=yard.variables)
+
+        release(1)
+        yard.write(IN_IMAGE.replace(IMAGE, f"{host}/builder") + UNTESTED + "package.pkg.path = 'pkg'").wheelyard("lock")
+        (pinned,) = json.loads((yard.folder / "wheelyard.lock").read_text())["images"].values()
+        assert pinned.startswith(f"{host}/builder@sha256:")
+        release(2)
+        yard.run("--lock", "wheelyard.lock")
+        assert yard.facts("pkg")["release"] == "1"
+        run("podman", "rmi", pinned, env=yard.variables)
+        assert "cannot pull the image" in yard.failure("--set", f"build.image={host}/builder:absent")
+
+
+def test_a_shell_opens_in_the_container(yard):
+    project(yard.folder / "pkg")
+    yard.write(IN_IMAGE + "env.DECLARED = 'set'\npackage.pkg.path = 'pkg'")
+    script = "echo $FROM_IMAGE $DECLARED *.toml; command -v python; exit 5\n"
+    lines = yard.wheelyard("shell", "cp*", "pkg", input=script, code=5).stdout.splitlines()
+    assert lines[0] == "yes set pyproject.toml" and lines[1].endswith("/venv/bin/python")
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [
+        ("build.mounts=/no/such/folder", "cannot mount /no/such/folder"),
+        ("build.devices=/dev/no-such-npu", "no device /dev/no-such-npu"),
+        ("build.container-options=--no-such-flag", "cannot start a container"),
+        ("matrix.python=3.99", f"cannot find Python 3.99 in the image {IMAGE}"),
+        ("build.compiler-cache=ccache", "asks for ccache"),
+    ],
+)
+def test_bad_settings_get_their_cause_and_a_hint(podman_yard, setting, expected):
+    project(podman_yard.folder / "pkg")
+    message = podman_yard.write(IN_IMAGE + "package.pkg.path = 'pkg'").failure("--set", setting)
+    assert expected in message and "hint:" in message
+
+
+def test_without_an_engine_the_error_says_what_is_wrong_with_each(tmp_path, docker):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/docker").symlink_to(shutil.which("docker", path=docker["PATH"]))
+    yard = Yard(tmp_path, {"PATH": tmp_path / "bin", "DOCKER_HOST": f"unix://{tmp_path}/no-daemon"})
+    project(yard.folder / "pkg")
+    message = yard.write(IN_IMAGE + "package.pkg.path = 'pkg'").failure()
+    for text in ("no container engine", "docker does not answer", "podman is not on PATH", "hint:"):
+        assert text in message

@@ -1,0 +1,195 @@
+"""The five pipeline examples, unchanged, run to the end on tiny stand-in repositories, images and indexes."""
+
+import platform
+import shutil
+import zipfile
+
+import pytest
+from support.containers import IMAGE, SYSTEM_PYTHON, containers_of, podman_variables
+from support.programs import ROOT, run
+from support.stand_ins import Yard, add_to_index, commit, index_wheel, project, step, write_files
+from support.wheels import dist_info, members
+
+ARCH = platform.machine()
+CELL = f"cp{SYSTEM_PYTHON.replace('.', '')}-manylinux_{ARCH}"
+ASCEND = "/usr/local/Ascend/ascend-toolkit"
+NAMES = [
+    "registry.example.org/cann:a2",
+    f"quay.io/pypa/manylinux_2_28_{ARCH}",
+    "docker.io/condaforge/miniforge3",
+    "docker.io/pytorch/manylinux2_28-builder:xpu",
+    "docker.io/pytorch/manylinux2_28-builder:cpu",
+    f"registry.example.org/builder:xpu-{ARCH}",
+    f"quay.io/ascend/manylinux:8.5.0-910b-manylinux_2_28-py{SYSTEM_PYTHON}",
+]
+VENDOR_SCRIPT = f"""
+library() {{ mkdir -p "$(dirname $1)"; echo "int $2(void) {{ return 1; }}" | gcc -shared -fPIC -xc - -o $1; }}
+program() {{ printf '#!/bin/sh\\n%s\\n' "$2" >/usr/local/bin/$1; chmod +x /usr/local/bin/$1; }}
+library {ASCEND}/lib/libascendcl.so acl
+library {ASCEND}/latest/{ARCH}-linux/devlib/libascend_hal.so hal
+library /opt/intel/oneapi/lib/libsycl.so sycl
+mkdir -p /usr/local/Ascend/nnal/atb
+echo 'export LIBRARY_PATH={ASCEND}/lib LD_LIBRARY_PATH={ASCEND}/lib' >{ASCEND}/set_env.sh
+echo 'export ATB=set' >/usr/local/Ascend/nnal/atb/set_env.sh
+echo 'export LIBRARY_PATH=/opt/intel/oneapi/lib LD_LIBRARY_PATH=/opt/intel/oneapi/lib' >/opt/intel/oneapi/setvars.sh
+for name in dnf apt-get conda; do program $name 'echo "$@" >>/etc/installed'; done
+program ccache 'echo ccache version 4.9'
+program sccache 'exit 1'
+"""
+LINK_TORCH = "-L\"$(python -c 'import torch; print(*torch.__path__)')\" -ltorch"
+TORCH = {"c": "int tensor(void) { return 1; }"}
+
+
+@pytest.fixture(scope="module")
+def engine(tmp_path_factory):
+    """One image with two vendors' SDKs and some package managers, under every name that the examples use."""
+    variables = podman_variables()
+    dockerfile = f"FROM {IMAGE}\nCOPY vendor.sh /\nRUN sh -e /vendor.sh\n"
+    context = write_files(tmp_path_factory.mktemp("image"), {"Dockerfile": dockerfile, "vendor.sh": VENDOR_SCRIPT})
+    run("podman", "build", *(f"--tag={name}" for name in NAMES), context, env=variables)
+    return variables
+
+
+@pytest.fixture
+def github(tmp_path):
+    return tmp_path / "github"
+
+
+@pytest.fixture
+def example(tmp_path, engine, github):
+    """Copies an example, and returns it with the flags that lead it to the stand-ins."""
+
+    def copy(name):
+        yard = Yard(tmp_path, engine | {"GIT_ALLOW_PROTOCOL": "file"})
+        shutil.copytree(ROOT / "examples" / name, yard.folder, dirs_exist_ok=True)
+        settings = [f'fetch.mirrors."https://github.com/"={github.as_uri()}/']
+        settings += [f"matrix.python={SYSTEM_PYTHON}", f"matrix.platform=manylinux_{ARCH}"]
+        return yard, [f"--set={setting}" for setting in settings]
+
+    yield copy
+    assert containers_of(tmp_path, engine) == []
+
+
+def states(record):
+    return {each["state"] for each in record["steps"]}
+
+
+def libraries(wheel):
+    return [name for name in members(wheel) if ".so" in name]
+
+
+def test_ascend_backend(example, github, tmp_path):
+    yard, flags = example("ascend-backend")
+    commit(project(github / "pytorch/pytorch", "torch", **TORCH), {"version.txt": "2.9.0a0\n"})
+    header = "torch_npu/csrc/inductor/aoti_torch/generated/c_shim_npu.h"
+    files = {
+        "requirements.txt": "torch==2.8\npyyaml\n",
+        "ci/build.sh": "python backend.py dist",
+        "generate_code.sh": f"echo shim >{header}",
+        header: "shim\n",
+    }
+    code = "int tensor(void), acl(void); int npu(void) { return tensor() + acl(); }"
+    backend = project(github / "Ascend/pytorch", "torch-npu", c=code, link=f"{LINK_TORCH} -lascendcl", files=files)
+    head = commit(backend, branch="master")
+    for name in ("pyyaml", "torchvision", "torch-scatter"):
+        index_wheel(yard.index, name, "1.0", requires=["torch"] * (name != "pyyaml"))
+    write_files(tmp_path, {"npu-smi": "#!/bin/sh\necho one NPU"})
+    flags += [f"--only={CELL}-a2", "--channel=nightly"]
+
+    assert step(yard.run(*flags), "torch-npu/test")["state"] == "skipped"
+    flags += ["--set=test.devices=/dev/null:/dev/davinci0", f"--set=test.mounts={tmp_path}/npu-smi:/usr/bin/npu-smi"]
+    record = yard.run(*flags)
+    assert states(record) == {"passed"}
+    assert step(record, "torch-npu/test")["probes"][0]["output"] == "one NPU\n"
+    assert "torch-scatter==1.0" in step(record, "torch-npu/test")["installed"]
+    wheel = yard.wheel("torch_npu")
+    assert wheel.name.startswith(f"torch_npu-1.0.dev{record['date']}+git{head[:7]}-")
+    assert libraries(wheel) == ["torch_npu/libtorch_npu.so"]
+
+    commit(backend, {"generate_code.sh": f"echo changed >{header}"})
+    assert "c_shim_npu.h" in yard.failure(*flags)
+
+
+def test_xpu_pins(example, github):
+    yard, flags = example("xpu-pins")
+    pins = {}
+    ops = github / "intel/torch-xpu-ops"
+    pins["third_party/xpu.txt"] = commit(ops, {"mark": "pinned"})
+    commit(ops, {"mark": "main"})
+    triton = project(github / "intel/intel-xpu-backend-for-triton", "triton", c="int jit;")
+    triton_pin = commit(triton, {"python/triton/__init__.py": "__version__ = '3.5.0'"})
+    pins[".ci/docker/ci_commit_pins/triton-xpu.txt"] = triton_pin
+    for name in ("vision", "audio"):
+        code = "int tensor(void); int f(void) { return tensor(); }"
+        folder = project(github / "pytorch" / name, f"torch{name}", c=code, link=LINK_TORCH)
+        pins[f".github/ci_commit_pins/{name}.txt"] = commit(folder)
+        commit(folder, {"backend.py": "raise SystemExit('not the pinned commit')"})
+    torch = project(
+        github / "pytorch/pytorch",
+        "torch",
+        c="int sycl(void); int tensor(void) { return sycl(); }",
+        link="-lsycl",
+        code="class __config__: show = lambda: 'USE_XPU=1'\nclass xpu: device_count = lambda: 0",
+        facts={"ops": "cat third_party/torch-xpu-ops/mark"},
+    )
+    commit(torch, pins | {"version.txt": "2.9.0a0\n"})
+
+    record = yard.run(*flags, "--source=torch-xpu-ops=pinned", "--set=package.torch.test.devices=/dev/null:/dev/dri")
+    assert states(record) == {"passed"}
+    assert yard.facts("torch")["ops"] == "pinned"
+    assert step(record, "torch/test")["probes"][0]["output"] == "USE_XPU=1 0\n"
+    assert yard.wheel("triton_xpu").name.startswith(f"triton_xpu-3.5.0+git{triton_pin[:8]}-")
+    assert libraries(yard.wheel("torch")) == ["torch/libtorch.so"]
+    assert "Requires-Dist: torch==2.9.0a0+xpu" in dist_info(yard.wheel("torchvision"), "METADATA")
+
+
+def test_nightly_matrix(example, github):
+    yard, flags = example("nightly-matrix")
+    facts = {"seen": 'echo $DESIRED_CUDA $USE_XPU; ls "$BUILDER_ROOT"'}
+    commit(project(github / "pytorch/pytorch", "torch", facts=facts, **TORCH), {"version.txt": "2.9.0a0"}, "nightly")
+    smoke_test = "import torch; print('smoke', torch.__version__)"
+    commit(github / "pytorch/builder", {"test/smoke_test/smoke_test.py": smoke_test})
+    index_wheel(yard.index, "nvidia-cuda-runtime-cu12", "12.0")
+
+    record = yard.run(*flags, f"--only={CELL}-xpu", "--channel=nightly")
+    assert states(record) == {"passed"}
+    assert yard.facts("torch")["seen"] == "xpu 1\ntest"
+    assert f"smoke 2.9.0.dev{record['date']}+xpu" in yard.logs()
+    assert "Requires-Dist: nvidia-cuda-runtime-cu12" in dist_info(yard.wheel("torch"), "METADATA")
+
+
+def test_triton_conda(example, github):
+    yard, flags = example("triton-conda")
+    pin = commit(project(github / "triton-lang/triton", c="int jit;", facts={"installed": "cat /etc/installed"}))
+    (yard.folder / "triton.txt").write_text(pin)
+
+    record = yard.run(*flags)
+    assert states(record) == {"passed"}
+    assert yard.wheel("triton").name.startswith(f"triton-1.0+git{pin[:8]}-")
+    assert yard.facts("triton")["installed"] == "install -y llvm-devel zlib-devel"
+    (package,) = step(record, "triton/conda")["outputs"]
+    assert "/torchtriton-1.0" in package and zipfile.is_zipfile(yard.folder / package)
+
+
+def test_npu_kernels(example, github, tmp_path):
+    yard, flags = example("npu-kernels")
+    run("python", "backend.py", yard.index, cwd=project(tmp_path / "torch", version="2.9.0", **TORCH))
+    add_to_index(yard.index, next(yard.index.glob("torch-*.whl")))
+    index_wheel(yard.index, "torch-npu", "2.9.0.post2", requires=["torch"])
+    index_wheel(yard.index, "pip", "99.0")
+    kernels = project(
+        github / "huawei-csl/pto-kernels",
+        c="int tensor(void), acl(void), hal(void); int f(void) { return tensor() + acl() + hal(); }",
+        link=f"{LINK_TORCH} -lascendcl -lascend_hal",
+        facts={"atb": "echo $ATB"},
+    )
+    commit(kernels, {"Makefile": "wheel:\n\tpython backend.py .\n", "requirements.txt": "torch-npu\n"})
+    flags += [f"--set={key}={yard.index.as_uri()}" for key in ("extra-index-urls", "package.torch.source-index")]
+
+    record = yard.run(*flags)
+    assert states(record) == {"passed"}
+    wheel = yard.wheel("pto_kernels")
+    assert f"manylinux_2_27_{ARCH}" in wheel.name
+    assert libraries(wheel) == ["pto_kernels/libpto_kernels.so"]
+    assert yard.facts("pto_kernels")["atb"] == "set"
+    assert "pto_kernels/facts.json" in yard.logs()

@@ -1,0 +1,148 @@
+"""Tiny projects, repositories and indexes that stand in for real ones."""
+
+import contextlib
+import functools
+import hashlib
+import http.server
+import json
+import sys
+import textwrap
+import threading
+from pathlib import Path
+from urllib.parse import quote
+
+from support.programs import run, wheelyard
+from support.wheels import make_wheel, members
+
+PYTHON = "{}.{}".format(*sys.version_info)
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        if text.startswith("#!"):
+            path.chmod(0o755)
+    return Path(folder)
+
+
+def project(folder, name=None, version="1.0", build_requires=(), files=None, **description):
+    """A project for stand_in_backend.py, which gets `description`."""
+    name = name or Path(folder).name
+    own = {
+        "pyproject.toml": f"[build-system]\nrequires = {json.dumps(list(build_requires))}\n"
+        f"build-backend = 'backend'\nbackend-path = ['.']\n[project]\nname = '{name}'\nversion = '{version}'\n",
+        "project.json": json.dumps({"name": name, "version": version, **description}),
+        "backend.py": Path(__file__).with_name("stand_in_backend.py").read_text(),
+    }
+    return write_files(folder, own | (files or {}))
+
+
+def git(folder, *arguments):
+    settings = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "protocol.file.allow=always"]
+    return run("git", *settings, *arguments, cwd=folder, env={"GIT_CONFIG_GLOBAL": "/dev/null"}).stdout.strip()
+
+
+def commit(folder, files=None, branch="main"):
+    """Commits everything in the folder, which becomes a repository if it is none, and returns the commit."""
+    write_files(folder, files or {})
+    if not Path(folder, ".git").exists():
+        git(folder, "init", "--quiet", "--initial-branch", branch)
+    git(folder, "add", "--all")
+    git(folder, "commit", "--quiet", "--allow-empty", "--message", "A change")
+    return git(folder, "rev-parse", "HEAD")
+
+
+def add_to_index(index, file):
+    """Lists a file in a simple index, in whose folder it must be."""
+    page = Path(index, file.name.split("-")[0].replace("_", "-"), "index.html")
+    page.parent.mkdir(parents=True, exist_ok=True)
+    with open(page, "a") as links:
+        links.write(f'<a href="../{quote(file.name)}#sha256={sha256_of(file)}">{file.name}</a>\n')
+    return file
+
+
+def index_wheel(index, name, version, files=None, tag="py3-none-any", **options):
+    module = {f"{name.replace('-', '_')}/__init__.py": f"__version__ = {version!r}\n"}
+    return add_to_index(index, make_wheel(index, module | (files or {}), name, version, tag, **options))
+
+
+def sha256_of(path):
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+@contextlib.contextmanager
+def serve(folder, refuse=lambda request: None):
+    """Yields the URL of a server of the folder. `refuse` may return a status in place of a file."""
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def send_head(self):
+            status = refuse(self)
+            if not status:
+                return super().send_head()
+            self.send_response(status)
+            self.send_header("WWW-Authenticate", "Basic")
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+            return None
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+class Yard:
+    """A folder with a stack file. Its runs use the tests' Python, and no index but the folder `index` beside it."""
+
+    def __init__(self, tmp_path, variables=None, name="stack"):
+        self.folder = tmp_path / name
+        self.index = tmp_path / "index"
+        self.folder.mkdir(exist_ok=True)
+        self.index.mkdir(exist_ok=True)
+        unset = ("PIP_FIND_LINKS", "PIP_EXTRA_INDEX_URL", "UV_INDEX", "UV_INDEX_URL", "UV_DEFAULT_INDEX")
+        self.variables = dict.fromkeys(unset) | {
+            "PIP_CONFIG_FILE": "/dev/null",
+            "PIP_INDEX_URL": self.index.as_uri(),
+            "UV_NO_CONFIG": "1",
+            "UV_CACHE_DIR": tmp_path / "uv-cache",
+            "PIP_CACHE_DIR": tmp_path / "pip-cache",
+            **(variables or {}),
+        }
+
+    def write(self, text):
+        (self.folder / "wheelyard.toml").write_text("format = 1\n" + textwrap.dedent(text))
+        return self
+
+    def wheelyard(self, *arguments, env=None, **options):
+        return wheelyard(*arguments, cwd=self.folder, env=self.variables | (env or {}), **options)
+
+    def run(self, *arguments, code=0, **options):
+        """Returns the run record."""
+        return json.loads(self.wheelyard("run", "--json", *arguments, code=code, **options).stdout)
+
+    def failure(self, *arguments, code=1, **options):
+        """All that a failing run prints."""
+        result = self.wheelyard("run", *arguments, code=code, **options)
+        return result.stdout + result.stderr
+
+    def wheel(self, name):
+        (wheel,) = self.folder.glob(f"wheelhouse/**/{name}-*.whl")
+        return wheel
+
+    def facts(self, name):
+        return json.loads(members(self.wheel(name))[f"{name}/facts.json"])
+
+    def logs(self):
+        return "".join(path.read_text() for path in sorted(self.folder.glob(".wheelyard/logs/**/*.log")))
+
+
+def step(record, suffix):
+    (found,) = (each for each in record["steps"] if each["id"].endswith("/" + suffix))
+    return found
