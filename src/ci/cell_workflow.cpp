@@ -34,14 +34,18 @@ class CellJobWriter {
     if (job_.kind != "publish") list.push_back(python_step(row_));
     list.push_back(download_step("name", "${{ inputs.artifacts }}@lock", project_.own("ci")));
     if (!job_.needs.empty()) {
-      list.push_back(download_step("pattern", artifact(job_.kind == "publish" ? "*@{wheels,results}" : "*@wheels"), handover, true));
+      list.push_back(download_step("pattern", artifact(job_.kind == "publish" ? "*@{wheels,results}" : "*@wheels"),
+                                   handover, true));
     }
     const std::string title = job_.kind == "build" ? "Build" : job_.kind == "test" ? "Test" : "Publish";
-    list.push_back(script_step(title, variables(), project_.command("run") + " --lock " + shell_quote(project_.own("ci/wheelyard.lock")) + " --only \"$CELL\" " + stage_flags()));
+    list.push_back(script_step(title, variables(),
+                               project_.command("run") + " --lock " + shell_quote(project_.own("ci/wheelyard.lock")) +
+                                   " --only \"$CELL\" " + stage_flags()));
     // Each job uploads only what it made, so that no file comes twice in one download.
     if (job_.kind == "build") {
       const Strings of_package = {handover + "/locks", handover + "/*/" + job_.subject, handover + "/*/skipped"};
-      list.push_back(upload_step(project_, artifact(job_.id + "@wheels"), job_.subject.empty() ? Strings{handover} : of_package, "error"));
+      list.push_back(upload_step(project_, artifact(job_.id + "@wheels"),
+                                 job_.subject.empty() ? Strings{handover} : of_package, "error"));
     } else if (job_.kind == "test") {
       list.push_back(upload_step(project_, artifact(job_.id + "@results"), {handover + "/*/*/test*.json"}, "ignore"));
     }
@@ -54,15 +58,18 @@ class CellJobWriter {
     if (job_.kind == "publish") return "--stage publish --publish --destination " + subject;
     if (job_.kind == "test") {
       const auto is_test = [](const JobShape& each) { return each.job.kind == "test"; };
-      return std::ranges::count_if(project_.shape.jobs, is_test) == 1 ? "--stage test --keep-going" : "--stage test --keep-going --test " + subject;
+      return std::ranges::count_if(project_.shape.jobs, is_test) == 1 ? "--stage test --keep-going"
+                                                                      : "--stage test --keep-going --test " + subject;
     }
-    return std::string("--stage build,check") + (job_.makes_conda ? ",conda" : "") + (job_.subject.empty() ? "" : " --package " + subject);
+    return std::string("--stage build,check") + (job_.makes_conda ? ",conda" : "") +
+           (job_.subject.empty() ? "" : " --package " + subject);
   }
 
   Yaml variables() const {
     Yaml env = Yaml().set("CELL", expression("inputs.cell"));
     for (const std::string& name : job_.secrets) {
-      const std::string gate = "contains(" + row_ + ".secrets, " + expression_string(name) + ") && secrets." + name + " || ''";
+      const std::string gate =
+          "contains(" + row_ + ".secrets, " + expression_string(name) + ") && secrets." + name + " || ''";
       const std::string value = contains(shape_.common_secrets, name) ? "secrets." + name : gate;
       // GitHub passes its own token on by itself, so the caller cannot hold it back.
       env.set(name, expression(name == "GITHUB_TOKEN" ? "!" + is_pull_request + " && (" + value + ") || ''" : value));
@@ -96,11 +103,13 @@ Yaml cell_workflow(const Project& project) {
   inputs.set("cell", input("The cell's id")).set("jobs", input("Its jobs, from `wheelyard ci matrix`"));
   inputs.set("artifacts", input("What artifact names start with"));
   Yaml secrets;
-  for (const std::string& name : cell_secrets(project)) secrets.set(name, Yaml().set("required", Yaml::boolean(false)).compact());
+  for (const std::string& name : cell_secrets(project))
+    secrets.set(name, Yaml().set("required", Yaml::boolean(false)).compact());
   const Yaml call = Yaml().set("inputs", inputs).set_if_any("secrets", secrets);
   Yaml jobs;
   for (const JobShape& shape : project.shape.jobs) jobs.set(shape.job.id, CellJobWriter(project, shape).write());
-  return start_workflow(project.ci(), project.ci().name + " cell", Yaml().set("workflow_call", call)).set("jobs", jobs.spaced());
+  return start_workflow(project.ci(), project.ci().name + " cell", Yaml().set("workflow_call", call))
+      .set("jobs", jobs.spaced());
 }
 
 }  // namespace wheelyard::ci

@@ -12,8 +12,8 @@ namespace wheelyard::ci {
 // "cells", "cells-2"...
 std::string shard_id(size_t index);
 
-// Per shard, a JSON list of {"cell": ID, "jobs": {ID: {"runner", "minutes", "optional", "python", "secrets", "steps"}}};
-// and "destinations", the top-level publishing jobs that are due. `shape` is that of the workflow.
+// Per shard, a JSON list of {"cell": ID, "jobs": {ID: {"runner", "minutes", "optional", "python", "secrets",
+// "steps"}}}; and "destinations", the top-level publishing jobs that are due. `shape` is that of the workflow.
 std::string cell_matrix(const stack::Stack& stack, const std::vector<stack::Cell>& cells, const Shape& shape,
                         const stack::Occasion& occasion);
 

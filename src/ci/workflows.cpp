@@ -28,7 +28,8 @@ fs::path repository_of(const fs::path& folder) {
 Project load_project(const fs::path& stack_file) {
   std::vector<stack::Stack> stacks = load_for_each_channel(stack_file);
   Shape shape = shape_of(stacks);
-  if (shape.jobs.empty()) throw UsageError("no cell has anything to build", "see the packages' `enabled` and `source-only`");
+  if (shape.jobs.empty())
+    throw UsageError("no cell has anything to build", "see the packages' `enabled` and `source-only`");
   fs::path repository = repository_of(stacks.front().root);
   return {std::move(stacks.front()), std::move(shape), std::move(repository)};
 }

@@ -2,8 +2,8 @@
 
 // The GitHub Actions workflows of a stack.
 //
-// `needs` waits for a whole matrix, so a matrix cannot chain build, test and publish cell by cell. Instead the top-level
-// workflow's matrix calls a second workflow once per cell, and that one holds the chain.
+// `needs` waits for a whole matrix, so a matrix cannot chain build, test and publish cell by cell. Instead the
+// top-level workflow's matrix calls a second workflow once per cell, and that one holds the chain.
 //
 // Artifacts are named PREFIX@CELL@JOB@CONTENT. No name has an "@", so a pattern for one cell matches no other.
 

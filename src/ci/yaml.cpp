@@ -14,12 +14,15 @@ std::string double_quoted(const std::string& text) {
   return emitter.c_str();
 }
 
-bool is_printable_ascii(char c) { return c >= ' ' && c <= '~'; }
+bool is_printable_ascii(char c) {
+  return c >= ' ' && c <= '~';
+}
 
 // Whether every YAML reader takes the text, unquoted, for this very string. yaml-cpp would leave "3.10" and "no" bare.
 bool can_be_plain(const std::string& text, bool in_row) {
   static const Strings other_types = {"true", "false", "yes", "no", "on", "off", "y", "n", "null", ".inf", ".nan"};
-  if (text.empty() || contains(other_types, to_lower(text)) || !std::ranges::all_of(text, is_printable_ascii)) return false;
+  if (text.empty() || contains(other_types, to_lower(text)) || !std::ranges::all_of(text, is_printable_ascii))
+    return false;
   const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
   const bool starts_well = is_letter(text[0]) || text[0] == '$' || text[0] == '/' ||
                            (text[0] == '.' && text.size() > 1 && (is_letter(text[1]) || text[1] == '/'));
@@ -60,7 +63,9 @@ Yaml& Yaml::set(const std::string& key, Yaml value) {
   return *this;
 }
 
-Yaml& Yaml::set_if_any(const std::string& key, Yaml value) { return value.empty() ? *this : set(key, std::move(value)); }
+Yaml& Yaml::set_if_any(const std::string& key, Yaml value) {
+  return value.empty() ? *this : set(key, std::move(value));
+}
 
 Yaml& Yaml::add(Yaml item) {
   kind_ = Kind::list;
@@ -81,7 +86,8 @@ Yaml& Yaml::compact() {
 std::string Yaml::one_line() const {
   Strings members;
   for (const Yaml& child : children_) {
-    members.push_back(scalar(child.key_, true) + ": " + (child.kind_ == Kind::string ? scalar(child.text_, true) : child.text_));
+    members.push_back(scalar(child.key_, true) + ": " +
+                      (child.kind_ == Kind::string ? scalar(child.text_, true) : child.text_));
   }
   return "{ " + join(members, ", ") + " }";
 }

@@ -21,14 +21,16 @@ int write_workflows(const std::string& file, bool check) {
   for (const auto& [path, text] : changes.writes) written.push_back(path);
   if (check) {
     written.insert(written.end(), changes.removals.begin(), changes.removals.end());
-    throw Error("out of date: " + join(written, ", "), "run `" + project.command("ci github") + "` and commit the result");
+    throw Error("out of date: " + join(written, ", "),
+                "run `" + project.command("ci github") + "` and commit the result");
   }
   ci::apply_changes(project, changes);
   for (const std::string& path : written) console::print("wrote " + path + "\n");
   for (const std::string& path : changes.removals) console::print("removed " + path + "\n");
   if (project.ci().install.empty()) {
-    console::message("Unless the runners have wheelyard, set the repository variable WHEELYARD_SOURCE to what pip "
-                     "installs it from, or set ci.install.");
+    console::message(
+        "Unless the runners have wheelyard, set the repository variable WHEELYARD_SOURCE to what pip "
+        "installs it from, or set ci.install.");
   }
   return 0;
 }

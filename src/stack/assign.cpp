@@ -10,9 +10,13 @@ std::string Value::fill(const std::string& written) const {
   return key.fill == Fill::none || written.find('{') == written.npos ? written : Template(written).text(placeholders);
 }
 
-void assign(bool& member, const Value& value) { member = value.node.boolean; }
+void assign(bool& member, const Value& value) {
+  member = value.node.boolean;
+}
 
-void assign(std::optional<bool>& member, const Value& value) { member = value.node.boolean; }
+void assign(std::optional<bool>& member, const Value& value) {
+  member = value.node.boolean;
+}
 
 void assign(uint64_t& member, const Value& value) {
   member = value.key.type == Type::duration ? parse_duration(value.node.text).value()
@@ -20,7 +24,9 @@ void assign(uint64_t& member, const Value& value) {
                                             : static_cast<uint64_t>(value.node.integer);
 }
 
-void assign(std::string& member, const Value& value) { member = value.fill(value.node.text); }
+void assign(std::string& member, const Value& value) {
+  member = value.fill(value.node.text);
+}
 
 void assign(Strings& member, const Value& value) {
   member = value.node.strings();
@@ -31,7 +37,9 @@ void assign(StringMap& member, const Value& value) {
   for (const Node& entry : value.node.children) member[entry.key] = value.fill(entry.text);
 }
 
-void assign(Template& member, const Value& value) { member = Template(value.node.text); }
+void assign(Template& member, const Value& value) {
+  member = Template(value.node.text);
+}
 
 void assign(Templates& member, const Value& value) {
   member.clear();
@@ -42,14 +50,18 @@ void assign(TemplateMap& member, const Value& value) {
   for (const Node& entry : value.node.children) member[entry.key] = Template(entry.text);
 }
 
-void assign(fs::path& member, const Value& value) { member = path_from(value.root, value.fill(value.node.text)); }
+void assign(fs::path& member, const Value& value) {
+  member = path_from(value.root, value.fill(value.node.text));
+}
 
 void assign(std::vector<fs::path>& member, const Value& value) {
   member.clear();
   for (const std::string& item : value.node.strings()) member.push_back(path_from(value.root, value.fill(item)));
 }
 
-void assign(PackagePath& member, const Value& value) { member = parse_package_path(value.fill(value.node.text)); }
+void assign(PackagePath& member, const Value& value) {
+  member = parse_package_path(value.fill(value.node.text));
+}
 
 void assign(std::vector<Mount>& member, const Value& value) {
   member.clear();
@@ -61,7 +73,9 @@ void assign(std::vector<Mount>& member, const Value& value) {
   }
 }
 
-void assign(Selector& member, const Value& value) { member = Selector(value.node.strings()); }
+void assign(Selector& member, const Value& value) {
+  member = Selector(value.node.strings());
+}
 
 std::optional<uint64_t> parse_duration(std::string_view text) {
   if (text == "none") return 0;
@@ -84,7 +98,8 @@ std::optional<uint64_t> parse_size(std::string_view text) {
   double number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
   const auto unit = units.find(to_lower(trim(text.substr(end - text.data()))));
-  if (error != std::errc() || unit == units.end() || !(number >= 0 && number * unit->second < 1e18)) return std::nullopt;
+  if (error != std::errc() || unit == units.end() || !(number >= 0 && number * unit->second < 1e18))
+    return std::nullopt;
   return static_cast<uint64_t>(number * unit->second);
 }
 

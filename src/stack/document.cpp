@@ -24,7 +24,9 @@ class Converter {
       node.kind = Node::Kind::string;
       node.text = string->get();
     } else {
-      node.kind = value.is_integer() ? Node::Kind::integer : value.is_boolean() ? Node::Kind::boolean : Node::Kind::other;
+      node.kind = value.is_integer()   ? Node::Kind::integer
+                  : value.is_boolean() ? Node::Kind::boolean
+                                       : Node::Kind::other;
       node.integer = value.is_integer() ? value.as_integer()->get() : 0;
       node.boolean = value.is_boolean() && value.as_boolean()->get();
       node.text = written(value.source().begin);

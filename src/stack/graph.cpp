@@ -33,7 +33,9 @@ Ordering order_nodes(const Edges& edges) {
   return result;
 }
 
-size_t index_in(const ResolvedCell& cell, std::string_view name) { return &cell.at(name) - cell.packages.data(); }
+size_t index_in(const ResolvedCell& cell, std::string_view name) {
+  return &cell.at(name) - cell.packages.data();
+}
 
 Edges pin_edges(const ResolvedCell& cell) {
   Edges edges(cell.packages.size());
@@ -156,9 +158,13 @@ const Settings& ResolvedCell::at(std::string_view name) const {
                    "see its `python` and `enabled` keys");
 }
 
-Strings ResolvedCell::build_closure(std::string_view name) const { return closure_of(*this, at(name).build_needs, false); }
+Strings ResolvedCell::build_closure(std::string_view name) const {
+  return closure_of(*this, at(name).build_needs, false);
+}
 
-Strings ResolvedCell::run_closure(std::string_view name) const { return closure_of(*this, at(name).run_needs, false); }
+Strings ResolvedCell::run_closure(std::string_view name) const {
+  return closure_of(*this, at(name).run_needs, false);
+}
 
 Strings ResolvedCell::all_needs(std::string_view name) const {
   Strings names = closure_of(*this, {std::string(name)}, true);

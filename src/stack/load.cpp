@@ -95,7 +95,8 @@ class Loader {
       throw file_origin_.error("the stack has no package", "add [package.NAME], and below it path = \".\"");
     }
     if (const Strings channels = {"dev", "nightly", "release"}; !contains(channels, stack_.choices.channel)) {
-      throw UsageError("'" + stack_.choices.channel + "' is not a channel", suggest(stack_.choices.channel, channels, "channels"));
+      throw UsageError("'" + stack_.choices.channel + "' is not a channel",
+                       suggest(stack_.choices.channel, channels, "channels"));
     }
     read_top_level(tables_.front());
     check_variants(matrix_.variant);
@@ -127,7 +128,8 @@ class Loader {
       if (!key.starts_with("matrix.") || key == "matrix.exclude") continue;
       Strings seen;
       for (const std::string& item : assignment.value.strings()) {
-        if (contains(seen, item)) throw assignment.value.origin.error(key + " lists '" + item + "' twice", "remove one");
+        if (contains(seen, item))
+          throw assignment.value.origin.error(key + " lists '" + item + "' twice", "remove one");
         seen.push_back(item);
       }
       if (seen.empty() && key != "matrix.variant") {
@@ -149,7 +151,8 @@ class Loader {
     for (const std::string& set : stack_.choices.sets) {
       for (Table& table : read_tables(parse_set(set), stack_.packages, true)) {
         if (table.kind.empty()) read_top_level(table);
-        if (table.kind == "package") with_context(table.origin.to_string(), [&] { stack_.require_package(table.name); });
+        if (table.kind == "package")
+          with_context(table.origin.to_string(), [&] { stack_.require_package(table.name); });
         tables_.push_back(std::move(table));
       }
     }
@@ -245,7 +248,8 @@ class Loader {
   void warn_of_idle_selectors(Matrix matrix) {
     const bool lists_pythons = !matrix.python.empty();
     const bool lists_platforms = !matrix.platform.empty();
-    if (!lists_pythons) matrix.python = {"3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"};
+    if (!lists_pythons)
+      matrix.python = {"3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"};
     if (!lists_platforms) matrix.platform = known_platforms();
     std::vector<Cell> cells;
     const auto warn = [&](const Assignment& assignment, const std::string& what) {

@@ -36,7 +36,8 @@ LockedSource decode_source(const std::string& key, const Json& entry) {
   const auto require = [&](bool holds, const char* field) {
     if (!holds) throw Error("the " + std::string(field) + " of '" + key + "' is not valid");
   };
-  require(source.commit.empty() || (source.commit.size() >= 7 && is_hex(source.commit, {source.commit.size()})), "commit");
+  require(source.commit.empty() || (source.commit.size() >= 7 && is_hex(source.commit, {source.commit.size()})),
+          "commit");
   require(is_hex(source.sha256, {0, 64}), "sha256");
   require(source.filename.find_first_of("/\\") == std::string::npos && !source.filename.starts_with('.'), "filename");
   return source;
@@ -58,7 +59,9 @@ Lock decode_lock(const Json& json) {
   return lock;
 }
 
-std::string_view package_of_key(std::string_view key) { return key.substr(0, key.find(':')); }
+std::string_view package_of_key(std::string_view key) {
+  return key.substr(0, key.find(':'));
+}
 
 }  // namespace
 
@@ -90,7 +93,8 @@ std::string format_lock(const Lock& lock) {
     }
     json["sources"][key] = std::move(entry);
   }
-  for (const auto& [key, lines] : lock.requirements) json["requirements"][without_credentials(key)] = public_list(lines);
+  for (const auto& [key, lines] : lock.requirements)
+    json["requirements"][without_credentials(key)] = public_list(lines);
   return dump_json(json);
 }
 
@@ -115,7 +119,9 @@ Lock read_lock(const fs::path& path) {
   return parse_lock(read_file(path), path.string());
 }
 
-std::string lock_id(const Lock& lock) { return sha256_hex(format_lock(lock)); }
+std::string lock_id(const Lock& lock) {
+  return sha256_hex(format_lock(lock));
+}
 
 Strings unlocked_sources(const Lock& lock, const Stack& stack, const std::vector<Cell>& cells) {
   Strings missing;
@@ -144,9 +150,11 @@ void check_lock_fits(const Lock& lock, const Stack& stack, const std::vector<Cel
   for (const std::string& key : unlocked_sources(lock, stack, cells)) {
     const std::string_view package = package_of_key(key);
     if (contains(unlocked, package)) continue;
-    const auto held = std::ranges::find_if(lock.sources, [&](const auto& entry) { return package_of_key(entry.first) == package; });
+    const auto held =
+        std::ranges::find_if(lock.sources, [&](const auto& entry) { return package_of_key(entry.first) == package; });
     throw UsageError("the lock no longer fits " + stack.file.filename().string() + ": the stack asks for '" + key +
-                         "', and the lock has " + (held == lock.sources.end() ? "no such package" : "'" + held->first + "'"),
+                         "', and the lock has " +
+                         (held == lock.sources.end() ? "no such package" : "'" + held->first + "'"),
                      std::string(relock_hint) + ", or run without --lock");
   }
 }

@@ -49,7 +49,8 @@ class CellResolver {
     return origin;
   }
 
-  [[noreturn]] void fail(const Draft& draft, const Strings& keys, const std::string& what, const std::string& hint) const {
+  [[noreturn]] void fail(const Draft& draft, const Strings& keys, const std::string& what,
+                         const std::string& hint) const {
     throw locate(draft.name, keys).error("package '" + draft.name + "' in " + cell_.id + ": " + what, hint);
   }
 
@@ -153,7 +154,8 @@ class CellResolver {
   void add_test(Draft& draft, Test test) {
     if (!test.enabled) return;
     if (test.needs_hardware && test.probe.empty()) {
-      fail(draft, {"test.needs-hardware"}, "test.needs-hardware has no probe", "add test.probe, which fails without the device");
+      fail(draft, {"test.needs-hardware"}, "test.needs-hardware has no probe",
+           "add test.probe, which fails without the device");
     }
     find_recipe(test);
     draft.tests.push_back(std::move(test));
@@ -180,7 +182,8 @@ class CellResolver {
     if (plat == "auto") plat.clear();
     if (plat.empty()) return;
     if (!plat.starts_with("manylinux") && !plat.starts_with("musllinux") && !plat.starts_with("linux")) {
-      fail(draft, {"repair.plat"}, "repair.plat '" + plat + "' is not a Linux platform tag", "write it as in manylinux_2_28");
+      fail(draft, {"repair.plat"}, "repair.plat '" + plat + "' is not a Linux platform tag",
+           "write it as in manylinux_2_28");
     }
     // One default can stand above a matrix of several systems: it holds for the cells of its own.
     if (!cell_.is_linux() || plat.starts_with(cell_.system == System::linux_musl ? "manylinux" : "musllinux")) {
@@ -207,7 +210,8 @@ class CellResolver {
     needs(!draft.sdk.url.empty(), "sdk.url", !draft.sdk.sha256.empty(), "sdk.sha256");
     for (const std::string& secret : draft.secrets) {
       if (!contains(draft.pass_env, secret)) continue;
-      fail(draft, {"pass-env"}, secret + " is in both secrets and pass-env", "remove it from pass-env, whose values are stored");
+      fail(draft, {"pass-env"}, secret + " is in both secrets and pass-env",
+           "remove it from pass-env, whose values are stored");
     }
   }
 
@@ -232,12 +236,16 @@ void apply_all(const std::vector<Assignment>& assignments, Target target, const 
   }
 }
 
-ResolvedCell Stack::resolve(const Cell& cell) const { return CellResolver(*this, cell).resolve(); }
+ResolvedCell Stack::resolve(const Cell& cell) const {
+  return CellResolver(*this, cell).resolve();
+}
 
 std::vector<Cell> Stack::select(const Strings& only) const {
   for (const std::string& pattern : only) {
     const Selector selector({pattern});
-    if (!selector.patterns().empty() && std::ranges::any_of(cells, [&](const Cell& cell) { return selector.matches(cell); })) continue;
+    if (!selector.patterns().empty() &&
+        std::ranges::any_of(cells, [&](const Cell& cell) { return selector.matches(cell); }))
+      continue;
     Strings ids;
     for (const Cell& cell : cells) ids.push_back(cell.id);
     if (ids.size() > 12 && !nearest(pattern, ids)) {
@@ -258,8 +266,9 @@ void Stack::require_package(std::string_view name) const {
 }
 
 Placeholders Stack::placeholders(const Cell& cell, std::string_view package) const {
-  Placeholders values = {{"cell", cell.id},       {"variant", cell.variant}, {"platform", cell.platform}, {"arch", cell.arch},
-                         {"python", cell.python}, {"abi", cell.abi},         {"channel", choices.channel}};
+  Placeholders values = {{"cell", cell.id},           {"variant", cell.variant}, {"platform", cell.platform},
+                         {"arch", cell.arch},         {"python", cell.python},   {"abi", cell.abi},
+                         {"channel", choices.channel}};
   if (!package.empty()) values.emplace("package", package);
   return values;
 }

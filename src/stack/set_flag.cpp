@@ -33,7 +33,8 @@ SplitAssignment split_assignment(const std::string& text) {
 // The type that the key takes: a string for an entry of a table, and nothing for a table of keys or an unknown key.
 std::optional<Type> type_at(Strings parts) {
   const bool setting = !contains(names_under("", false), parts[0]) || parts == Strings{"publish"};
-  if (parts.size() > 2 && (parts[0] == "package" || parts[0] == "variant")) parts.erase(parts.begin(), parts.begin() + 2);
+  if (parts.size() > 2 && (parts[0] == "package" || parts[0] == "variant"))
+    parts.erase(parts.begin(), parts.begin() + 2);
   if (parts.size() > 2 && parts[0] == "tests") {
     parts.erase(parts.begin());
     parts[0] = "test";
@@ -60,7 +61,8 @@ Node read_set_value(const std::string& text, std::optional<Type> type, const Ori
     throw origin.error("the list is not valid TOML", R"(write a,b or quote the whole of it: 'KEY=["a", "b"]')");
   }
   Node list{Node::Kind::array, origin};
-  for (const std::string& item : split(text, type == Type::words ? ',' : '\0')) list.children.push_back(plain(trim(item)));
+  for (const std::string& item : split(text, type == Type::words ? ',' : '\0'))
+    list.children.push_back(plain(trim(item)));
   return list;
 }
 

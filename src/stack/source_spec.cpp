@@ -2,14 +2,17 @@
 
 #include <algorithm>
 
-
 namespace wheelyard::stack {
 namespace {
 
-bool has_scheme(std::string_view text) { return text.find("://") != text.npos; }
+bool has_scheme(std::string_view text) {
+  return text.find("://") != text.npos;
+}
 
 // Git's "user@host:path". No ref has a colon.
-bool is_scp_like(std::string_view text) { return text.find(':') < text.find('/'); }
+bool is_scp_like(std::string_view text) {
+  return text.find(':') < text.find('/');
+}
 
 bool starts_as_path(std::string_view text) {
   return text == "." || text == ".." || text.starts_with("./") || text.starts_with("../") || text.starts_with('/') ||
@@ -81,7 +84,8 @@ void apply_spec(Draft& draft, std::string_view spec, const fs::path& root) {
     replace_source(source, spec.ends_with(".whl") ? Source::Kind::wheel : Source::Kind::sdist, spec);
   } else if (starts_as_path(spec) && (at == spec.npos || fs::exists(path_from(root, spec)))) {
     replace_source(source, Source::Kind::path, spec);
-  } else if (const std::string_view url = spec.substr(0, at); starts_as_path(url) || has_scheme(url) || is_scp_like(url)) {
+  } else if (const std::string_view url = spec.substr(0, at);
+             starts_as_path(url) || has_scheme(url) || is_scp_like(url)) {
     use_git(source, url, at == spec.npos ? "" : spec.substr(at + 1));
   } else if (at != spec.npos) {
     use_git(source, sibling_repository(source.repository, url), spec.substr(at + 1));
@@ -95,7 +99,8 @@ std::string request_of(const Source& source) {
   if (source.kind == Source::Kind::path) return "path " + location;
   if (source.kind == Source::Kind::git) {
     if (source.pin.empty()) return "git " + location + "@" + (source.ref.empty() ? "HEAD" : source.ref);
-    return "git " + location + " pinned by " + source.pin.package + (source.pin.package.empty() ? "" : ":") + source.pin.path;
+    return "git " + location + " pinned by " + source.pin.package + (source.pin.package.empty() ? "" : ":") +
+           source.pin.path;
   }
   std::string request = (source.kind == Source::Kind::sdist ? "sdist " : "wheel ") + location;
   if (source.local || has_scheme(location)) return request;
@@ -139,8 +144,8 @@ std::string rebase_source_choice(const std::string& choice, const fs::path& fold
   const size_t at = fs::exists(path_from(folder, spec)) ? spec.npos : spec.find('@');
   const fs::path path = path_from(folder, spec.substr(0, at));
   // What lies beside the stack file moves with it; what was given by its absolute path stays.
-  const std::string rebased = spec.starts_with('/') || spec.starts_with('~') ? path.string()
-                                                                             : "./" + path.lexically_relative(root).string();
+  const std::string rebased =
+      spec.starts_with('/') || spec.starts_with('~') ? path.string() : "./" + path.lexically_relative(root).string();
   return choice.substr(0, start) + rebased + (at == spec.npos ? "" : spec.substr(at));
 }
 
@@ -148,7 +153,8 @@ std::string without_credentials(std::string_view text) {
   std::string result(text);
   for (size_t scheme = result.find("://"); scheme != result.npos; scheme = result.find("://", scheme + 3)) {
     const size_t start = scheme + 3;
-    const std::string_view authority = std::string_view(result).substr(start, result.find_first_of("/ \"'", start) - start);
+    const std::string_view authority =
+        std::string_view(result).substr(start, result.find_first_of("/ \"'", start) - start);
     const size_t at = authority.rfind('@');
     if (at == authority.npos) continue;
     // A token can stand in the user's place of a web URL; ssh needs its user, which is no secret.

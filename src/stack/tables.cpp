@@ -131,7 +131,8 @@ class TableReader {
       }
     } else if (const Strings inner = names_under(path + ".", true); plain && !inner.empty()) {
       const std::string example = contains(inner, "command") ? "command" : inner.front();
-      require_table(node, written, node.key + "." + (node.kind == Node::Kind::boolean ? "enabled" : example) + " = ...");
+      require_table(node, written,
+                    node.key + "." + (node.kind == Node::Kind::boolean ? "enabled" : example) + " = ...");
       for (const Node& member : node.children) read_setting(table, member, {path + ".", written + ".", place.test});
     } else {
       unknown(node, place.written, valid_settings(table, place.prefix));

@@ -4,7 +4,6 @@ import json
 import re
 
 import pytest
-
 from support.programs import run, wheelyard
 from support.workflows import generate
 
@@ -151,8 +150,20 @@ before = [{ run = "a" }, { run = "b", select = "*-win_*", if = "${{ always() }}"
     (label,) = (name for name, value in variables.items() if value == "${{ vars.POOL }}")
     linux, windows = (row["jobs"] for row in matrix(tmp_path, env={label: "eu-"})["cells"])
     common = {"secrets": [], "steps": []}
-    assert linux["build-base"] == {"runner": ["eu-big", "aarch64"], "minutes": 320, "optional": False, "python": "", **common}
-    assert linux["build-up_per"] == {"runner": ["ubuntu-24.04-arm"], "minutes": 120, "optional": True, "python": "3.12", **common}
+    assert linux["build-base"] == {
+        "runner": ["eu-big", "aarch64"],
+        "minutes": 320,
+        "optional": False,
+        "python": "",
+        **common,
+    }
+    assert linux["build-up_per"] == {
+        "runner": ["ubuntu-24.04-arm"],
+        "minutes": 120,
+        "optional": True,
+        "python": "3.12",
+        **common,
+    }
     assert linux["test-gpu"]["runner"] == ["gpu"]
     assert list(windows) == ["build-base", "test"]
     assert windows["test"]["steps"] == ["before-2"]

@@ -53,4 +53,6 @@ def setup_python(_store):
 
 
 if __name__ == "__main__":
-    {"upload-artifact": upload, "download-artifact": download, "setup-python": setup_python}[sys.argv[1]](Path(sys.argv[2]))
+    {"upload-artifact": upload, "download-artifact": download, "setup-python": setup_python}[sys.argv[1]](
+        Path(sys.argv[2])
+    )

@@ -35,7 +35,9 @@ TEST(Version, ChannelsAndLabels) {
 }
 
 TEST(Version, IsReadFromAPlainOrAPythonFile) {
-  EXPECT_EQ(version_in_file("\xef\xbb\xbf" "2.9.0a0\r\n"), "2.9.0a0");
+  EXPECT_EQ(version_in_file("\xef\xbb\xbf"
+                            "2.9.0a0\r\n"),
+            "2.9.0a0");
   EXPECT_EQ(version_in_file("import x\nmin_version = '1'\n__version__: str = '3.2.0'  # ours\n"), "3.2.0");
   EXPECT_EQ(version_in_file("version=\"1.0\""), "1.0");
   EXPECT_EQ(version_in_file("__version__ = get('name')"), std::nullopt);
