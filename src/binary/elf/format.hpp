@@ -33,7 +33,8 @@ inline constexpr uint64_t symtab = 2, hash = 5, dynamic = 6, note = 7, nobits = 
                           verdef = 0x6ffffffd, verneed = 0x6ffffffe, versym = 0x6fffffff;
 }
 namespace dt {
-inline constexpr uint64_t null = 0, needed = 1, hash = 4, strtab = 5, symtab = 6, strsz = 10, soname = 14, rpath = 15,
+inline constexpr uint64_t null = 0, needed = 1, pltrelsz = 2, hash = 4, strtab = 5, symtab = 6, rela = 7, relasz = 8,
+                          strsz = 10, soname = 14, rpath = 15, rel = 17, relsz = 18, pltrel = 20, jmprel = 23,
                           runpath = 29, gnu_hash = 0x6ffffef5, versym = 0x6ffffff0, verdef = 0x6ffffffc,
                           verneed = 0x6ffffffe, verneednum = 0x6fffffff, auxiliary = 0x7ffffffd, filter = 0x7fffffff;
 }

@@ -49,7 +49,10 @@ bool is_vacated(const Image& image, const Extent& wanted, std::vector<Extent> le
     for (const Extent& extent : leaving) {
       if (extent.offset <= free_up_to + max_padding) free_up_to = std::max(free_up_to, extent.end());
     }
-    return free_up_to >= wanted.end();
+    const auto follows_padding = [&](const Extent& next) {
+      return next.offset >= wanted.end() && next.offset <= free_up_to + max_padding;
+    };
+    return free_up_to >= wanted.end() || std::ranges::any_of(movable_extents(image), follows_padding);
   }
   const auto stays_in_the_way = [&](const Section& section) {
     const Extent extent{section.offset, section.type == sht::nobits ? 0 : section.size};

@@ -198,13 +198,29 @@ uint64_t Image::symbol_count() const {
   if (const auto table = tag(dt::gnu_hash)) {
     if (const uint64_t count = measure_gnu_hash(*table).symbols; count > 0) return count;
   }
-  // Nothing is exported, so nothing is hashed: the symbols run up to the next table.
-  const Segment& segment = segment_at(*address, "the symbol table");
-  uint64_t end = segment.vaddr + segment.filesz;
-  for (const uint64_t other : {dt::strtab, dt::versym, dt::verneed, dt::verdef, dt::gnu_hash}) {
-    if (tag(other) > address) end = std::min(end, *tag(other));
+  return count_relocated_symbols();
+}
+
+// Where nothing is exported, nothing is hashed; the symbols that matter are then those that relocations name.
+uint64_t Image::count_relocated_symbols() const {
+  constexpr std::string_view what = "the relocations";
+  struct Table {
+    uint64_t address_tag;
+    uint64_t size_tag;
+    bool has_addends;
+  };
+  uint64_t last = 0;
+  for (const Table& table : {Table{dt::rela, dt::relasz, true}, Table{dt::rel, dt::relsz, false},
+                             Table{dt::jmprel, dt::pltrelsz, tag(dt::pltrel) == dt::rela}}) {
+    if (!tag(table.address_tag) || tag(table.size_tag).value_or(0) == 0) continue;
+    const std::string bytes = read_at(*tag(table.address_tag), *tag(table.size_tag), what);
+    for (ByteCursor cursor(bytes, what, codec.endian); cursor.remaining() > 0;
+         cursor.take(table.has_addends ? codec.word : 0)) {
+      cursor.take(codec.word);
+      last = std::max(last, cursor.uint(codec.word) >> (codec.word == 8 ? 32 : 8));
+    }
   }
-  return (end - *address) / entry_size;
+  return last + 1;
 }
 
 }  // namespace wheelyard::binary::elf

@@ -67,6 +67,7 @@ class Image {
                                       std::string_view what) const;
   void read_sections();
   void read_dynamic();
+  uint64_t count_relocated_symbols() const;
 };
 
 }  // namespace wheelyard::binary::elf

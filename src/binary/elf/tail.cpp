@@ -101,7 +101,7 @@ class Layout {
     const std::optional<HeaderRoom> room = grows ? find_header_room(image_) : std::nullopt;
     const bool relocates = grows && !room;
 
-    // The segment starts with its first table, as `strip` expects, and on a page of its own.
+    // The segment has pages of its own.
     const uint64_t page = page_size(image_);
     uint64_t offset = reserve(0, room && !room->evicted.empty() ? room->evicted.front().offset : 0);
     uint64_t address = checked_add(align_up(memory_end, page), offset % page);
@@ -111,6 +111,13 @@ class Layout {
 
     header_.phnum = segments_.size() + 1;
     if (header_.phnum >= 0xffff) throw Error("it has no room for another program header");
+    // Of two segments that start together, llvm-strip takes the first listed for the outer one. PT_INTERP and PT_PHDR
+    // are listed before the loaded segments, so they must start later.
+    const Segment* interpreter = image_.find_segment(pt::interp);
+    if (relocates || (room && interpreter != nullptr && !room->evicted.empty() &&
+                      room->evicted.front().offset == interpreter->offset)) {
+      tail_.append(tail_alignment, '\0');
+    }
     if (room) use_room(*room);
     if (relocates) {
       header_.phoff = reserve(header_.phnum * header_.phentsize);
