@@ -29,10 +29,11 @@ CompilerCache::CompilerCache(Environment& environment, Variables& variables) : e
     sccache_start_ = sccache_totals().value_or(CompilerCacheStats());
     return;
   }
-  variables.emplace("CCACHE_DIR", folder(spec).string());
+  // ccache expands variables in its settings.
+  variables.emplace("CCACHE_DIR", escape_dollars(folder(spec).string()));
   // Relative paths let another checkout hit too. Sources and headers are always newly written here, which ccache would
   // otherwise distrust.
-  variables.emplace("CCACHE_BASEDIR", spec.work.string());
+  variables.emplace("CCACHE_BASEDIR", escape_dollars(spec.work.string()));
   variables.emplace("CCACHE_NOHASHDIR", "1");
   variables.emplace("CCACHE_SLOPPINESS", "include_file_ctime,include_file_mtime");
   variables.emplace("CCACHE_COMPILERCHECK", "content");
@@ -41,7 +42,7 @@ CompilerCache::CompilerCache(Environment& environment, Variables& variables) : e
   remove_tree(ccache_log_);
   const std::string version = environment.run({program_, "--version"}, {.capture = true}).out;
   const bool is_old = glob_match("ccache version 3.*", version) || glob_match("ccache version 4.[0-2][!0-9]*", version);
-  variables[is_old ? "CCACHE_LOGFILE" : "CCACHE_STATSLOG"] = ccache_log_.string();
+  variables[is_old ? "CCACHE_LOGFILE" : "CCACHE_STATSLOG"] = escape_dollars(ccache_log_.string());
 }
 
 std::optional<CompilerCacheStats> CompilerCache::sccache_totals() const {
