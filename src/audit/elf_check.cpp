@@ -155,10 +155,20 @@ class ElfChecker {
                          must_work ? "" : "; it works only if that is loaded first"),
              "`wheelyard repair` adds the search path");
     } else if (name.file != nullptr && !name.file->package.project.empty() &&
-               !installation_.is_required(name.file->package) && unrequired_.insert(&name.file->package).second) {
-      report(false, "requirement", requester,
-             fmt::format("needs {} from {}, which the wheel does not require", name.name, name.file->package.label),
+               used_packages_.insert(&name.file->package).second) {
+      check_provider(requester, name.name, name.file->package);
+    }
+  }
+
+  void check_provider(const InstalledFile& requester, const std::string& library, const Package& package) {
+    const std::string start = fmt::format("needs {} from {}", library, package.label);
+    if (!installation_.is_required(package)) {
+      report(false, "requirement", requester, start + ", which the wheel does not require",
              "`wheelyard repair --against` adds the requirement");
+    }
+    if (!installation_.fits_python(package)) {
+      report(false, "requirement", requester,
+             start + ", of which only a wheel for another Python was given: " + package.wheel_name->tag_set(), "");
     }
   }
 
@@ -216,7 +226,7 @@ class ElfChecker {
   std::deque<Load> loads_;
   std::set<const InstalledFile*> loaded_by_path_;
   std::set<std::tuple<const InstalledFile*, std::string, bool>> reported_;
-  std::set<const Package*> unrequired_;
+  std::set<const Package*> used_packages_;
   std::map<std::string, bool> mentions_;
   std::map<std::string, Unverified> unverified_;
 };

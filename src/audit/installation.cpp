@@ -56,14 +56,19 @@ void Installation::choose_packages(const std::vector<const Package*>& offered) {
   };
   for (const Package* package : offered) {
     if (package->project == wheel().project) continue;
-    if (package->wheel_name && !install_together(*wheel().wheel_name, *package->wheel_name)) continue;
+    if (package->wheel_name && !share_platform(*wheel().wheel_name, *package->wheel_name)) continue;
     const auto twin = std::ranges::find(packages_, package->project, &Package::project);
     if (package->project.empty() || twin == packages_.end()) {
       packages_.push_back(package);
-    } else if (!is_admitted(*twin) && is_admitted(package)) {
+    } else if (std::pair(fits_python(*package), is_admitted(package)) >
+               std::pair(fits_python(**twin), is_admitted(*twin))) {
       *twin = package;
     }
   }
+}
+
+bool Installation::fits_python(const Package& package) const {
+  return !package.wheel_name || install_together(*wheel().wheel_name, *package.wheel_name);
 }
 
 void Installation::require(const Package& package) {

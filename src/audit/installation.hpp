@@ -59,6 +59,8 @@ class Installation {
   const Package* find_project(const std::string& project) const;
   // Whether the wheel requires it, directly or not, if only through an extra.
   bool is_required(const Package& package) const { return required_.contains(package.project); }
+  // A wheel for another Python stands in where none fits: most of a framework's libraries are the same for all.
+  bool fits_python(const Package& package) const;
   // The wheel's own requirements that no package here meets.
   Strings absent_requirements() const;
 

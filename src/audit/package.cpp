@@ -139,6 +139,12 @@ std::vector<Package> open_packages(const std::vector<fs::path>& paths) {
   return packages;
 }
 
+bool share_platform(const packaging::WheelName& a, const packaging::WheelName& b) {
+  return std::ranges::any_of(a.platforms, [&](const std::string& first) {
+    return std::ranges::any_of(b.platforms, [&](const std::string& second) { return platforms_meet(first, second); });
+  });
+}
+
 bool install_together(const packaging::WheelName& a, const packaging::WheelName& b) {
   for (const packaging::Tag& first : a.tags()) {
     for (const packaging::Tag& second : b.tags()) {

@@ -41,6 +41,7 @@ std::vector<Package> open_packages(const std::vector<fs::path>& paths);
 std::vector<const Package*> packages_beside(const packaging::WheelName& wheel, const std::vector<Package>& packages);
 // The same, but a plain folder is refused: nothing would install it beside the wheel.
 std::vector<const Package*> packages_to_link(const packaging::WheelName& wheel, const std::vector<Package>& packages);
+bool share_platform(const packaging::WheelName& a, const packaging::WheelName& b);
 bool install_together(const packaging::WheelName& a, const packaging::WheelName& b);
 
 // The requirements that hold on some machine that installs the wheel, with these extras.
