@@ -2,59 +2,194 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
+#include "report/comparison.hpp"
+#include "report/critical_path.hpp"
+#include "report/log_digest.hpp"
+#include "report/overview.hpp"
 #include "report/terminal.hpp"
 
 namespace wheelyard::report {
 namespace {
 
-std::string markdown_text(std::string_view text) {
-  std::string escaped;
-  for (const char character : text) {
-    if (std::string_view("\\`*_[]<>|&~#!$@").find(character) != std::string_view::npos) escaped += '\\';
-    escaped += character == '\n' || character == '\r' ? ' ' : character;
-  }
-  return escaped;
+// GitHub drops a step's whole summary if it is over 1 MiB. These leave room for what the user's own commands add.
+constexpr size_t most_of_summary = 900 << 10;
+constexpr size_t most_of_block = 32 << 10;
+// Up to here each cell gets a row, with a column for each package.
+constexpr size_t most_cells_as_rows = 12;
+
+// A code span is the one place where GitHub makes no link, mention or emoji of anything. In a table, even there a bar
+// ends the field.
+std::string code_span(std::string_view text, bool in_table = false) {
+  std::string line = plain_line(replace_all(replace_all(text, "\r", " "), "\n", " "));
+  if (in_table) line = replace_all(line, "|", "\\|");
+  std::string ticks = "`";
+  while (line.find(ticks) != std::string::npos) ticks += '`';
+  return line.empty() ? line : ticks.size() == 1 ? ticks + line + ticks : fmt::format("{0} {1} {0}", ticks, line);
 }
 
-std::string markdown_row(const Strings& fields) {
-  std::string row = "|";
-  for (const std::string& field : fields) row += " " + markdown_text(field) + " |";
-  return row + "\n";
+// Ordinary words stay as they are.
+std::string markdown_text(std::string_view text, bool in_table = false) {
+  const auto is_plain = [](char byte) {
+    return std::isalnum(static_cast<unsigned char>(byte)) ||
+           std::string_view(" -.,;()%/+'").find(byte) != std::string_view::npos;
+  };
+  const bool stays = std::ranges::all_of(replace_all(text, ": ", ""), is_plain) && text.find("www.") == text.npos &&
+                     (text.empty() || std::isalnum(static_cast<unsigned char>(text.front())));
+  return stays ? std::string(text) : code_span(text, in_table);
 }
 
-// The fence is longer than any run of backticks inside.
+std::string table_field(std::string_view text) {
+  return markdown_text(text, true);
+}
+
+std::string markdown_table(const Strings& heading, const std::vector<Strings>& rows) {
+  std::string table = "| " + join(heading, " | ") + " |\n| " + join(Strings(heading.size(), "---"), " | ") + " |\n";
+  for (const Strings& row : rows) table += "| " + join(row, " | ") + " |\n";
+  return table;
+}
+
+// The fence is longer than any run of backticks inside. Of a long text, both ends are kept: the replay command is last.
 std::string code_block(std::string_view text) {
+  Strings lines;
+  for (const std::string& line : split_lines(text)) lines.push_back(plain_line(line));
+  std::string body = join(lines, "\n");
+  if (body.size() > most_of_block) {
+    size_t head = most_of_block / 2;
+    size_t tail = body.size() - head;
+    while (head > 0 && (body[head] & 0xC0) == 0x80) --head;
+    while (tail < body.size() && (body[tail] & 0xC0) == 0x80) ++tail;
+    body.replace(head, tail - head, "\n...\n");
+  }
   std::string fence = "```";
-  while (text.find(fence) != std::string_view::npos) fence += '`';
-  return fmt::format("\n{}text\n{}\n{}\n", fence, text, fence);
+  while (body.find(fence) != std::string::npos) fence += '`';
+  return fmt::format("{}text\n{}\n{}\n", fence, body, fence);
+}
+
+std::string folded(const std::string& title, const std::string& content) {
+  return fmt::format("<details><summary>{}</summary>\n\n{}\n</details>\n", title, content);
+}
+
+std::string emoji_of(Status status) {
+  constexpr std::array<const char*, 5> marks{"❌", "⚠️", "⏸️", "➖", "✅"};
+  return marks.at(static_cast<size_t>(status));
+}
+
+std::string cell_rows(const RunRecord& run, const Overview& overview) {
+  const Strings packages = packages_of(run);
+  Strings heading{"cell"};
+  for (const std::string& package : packages) heading.push_back(table_field(package));
+  heading.emplace_back("result");
+  std::vector<Strings> rows;
+  for (const CellView& view : overview.cells) {
+    Strings& row = rows.emplace_back(Strings{table_field(view.cell->id)});
+    for (const std::string& package : packages) row.push_back(table_field(package_state(run, view.cell->id, package)));
+    const bool failed = view.step && view.step->state == State::failed;
+    const std::string why = failed ? " failed" : view.why.empty() ? "" : ": " + table_field(view.why);
+    row.push_back(emoji_of(view.status) + " " + table_field(view.label) + why);
+  }
+  return markdown_table(heading, rows);
+}
+
+std::string cell_grid(const Overview& overview) {
+  Strings heading = overview.has_variants ? Strings{"variant", "platform"} : Strings{"platform"};
+  for (const std::string& python : overview.pythons) heading.push_back(table_field(python));
+  std::vector<Strings> rows;
+  for (const GridRow& line : overview.rows) {
+    Strings& row = rows.emplace_back();
+    if (overview.has_variants) row.push_back(table_field(line.variant));
+    row.push_back(table_field(line.platform));
+    for (const int index : line.cells) {
+      const CellView* view = index < 0 ? nullptr : &overview.cells[index];
+      row.push_back(
+          !view ? "" : emoji_of(view->status) + (view->status == Status::passed ? "" : " " + table_field(view->label)));
+    }
+  }
+  return markdown_table(heading, rows);
+}
+
+std::string change_list(const Comparison& changes) {
+  Strings items;
+  if (!changes.broken.empty()) items.push_back(count_of(changes.broken.size(), "cell") + " newly failing");
+  if (!changes.fixed.empty()) items.push_back(count_of(changes.fixed.size(), "cell") + " fixed");
+  for (const SourceMove& move : changes.sources) {
+    const std::string span = code_span(move.from + " → " + move.to);
+    items.push_back(markdown_text(move.package) + " " +
+                    (move.url.empty() ? span : fmt::format("[{}]({})", span, move.url)));
+  }
+  if (!changes.wheels.empty()) items.push_back(count_of(changes.wheels.size(), "wheel") + " changed");
+  return "Since the last run: " + (items.empty() ? "nothing changed" : join(items, "; ")) + "\n";
+}
+
+std::string failure_part(const std::vector<const StepRecord*>& group) {
+  const StepRecord& first = *group.front();
+  std::string text =
+      fmt::format("#### {} {} failed{}\n\n", emoji_of(status_of(first.state, first.allowed_failure)),
+                  markdown_text(step_name(first)), group.size() > 1 ? " in " + count_of(group.size(), "cell") : "");
+  text += code_block(failure_text(first, console::Stream::out));
+  Strings replays;
+  for (size_t i = 1; i < group.size(); ++i)
+    replays.push_back(group[i]->replay.empty() ? group[i]->cell : group[i]->replay);
+  return replays.empty() ? text : text + "\n" + folded("The other cells", code_block(join(replays, "\n")));
+}
+
+std::string time_list(const RunRecord& run) {
+  Strings chain;
+  for (const StepRecord* step : critical_path(run)) {
+    chain.push_back(fmt::format("{} ({})", markdown_text(step_name(*step)), human_duration(step->seconds)));
+  }
+  std::string list = chain.empty() ? "" : "- critical path: " + join(chain, " → ") + "\n";
+  for (const std::string& line : cache_lines(run)) list += "- " + markdown_text(line) + "\n";
+  return list;
+}
+
+std::string wheel_table(const RunRecord& run, const Comparison& changes) {
+  std::vector<Strings> rows;
+  for (size_t i = 0; i < run.wheels.size(); ++i) {
+    const WheelRecord& wheel = run.wheels[i];
+    Strings libraries;
+    for (const BundledLibrary& library : wheel.bundled) libraries.push_back(fs::path(library.name).filename());
+    const auto change = changes.wheels.find(i);
+    const Strings notes = change == changes.wheels.end() ? wheel.changes
+                          : change->second.is_new        ? Strings{"new"}
+                                                         : change->second.notes;
+    rows.push_back({code_span(wheel.file, true), human_size(wheel.size), table_field(join(libraries, ", ")),
+                    code_span(short_revision(wheel.commit), true), table_field(join(notes, "; "))});
+  }
+  return rows.empty() ? ""
+                      : folded(count_of(rows.size(), "wheel"),
+                               markdown_table({"wheel", "size", "bundled", "commit", "changed"}, rows));
 }
 
 }  // namespace
 
-std::string markdown_report(const RunRecord& record) {
-  std::string page = fmt::format("### wheelyard: {}\n", record.interrupted   ? "interrupted"
-                                                        : record.succeeded() ? "passed"
-                                                                             : "failed");
-  const Strings packages = packages_of(record);
-  if (!record.cells.empty()) {
-    Strings heading{"cell"};
-    heading.insert(heading.end(), packages.begin(), packages.end());
-    heading.emplace_back("result");
-    page += "\n" + markdown_row(heading) + markdown_row(Strings(heading.size(), "---"));
-  }
-  for (const CellRecord& cell : record.cells) {
-    Strings row{cell.id};
-    for (const std::string& package : packages) row.push_back(package_state(record, cell.id, package));
-    row.push_back(std::string(name_of(outcome_of(record, cell).state)) +
-                  (cell.skipped.empty() ? "" : ": " + cell.skipped));
-    page += markdown_row(row);
-  }
-  for (const StepRecord& step : record.steps) {
-    if (step.state == State::failed) page += code_block(failure_text(step, console::Stream::out));
-  }
-  for (const std::string& line : cache_lines(record)) page += "\n" + markdown_text(line) + "\n";
-  for (const ImageRecord& image : record.images) page += code_block(image.pull.empty() ? image.name : image.pull);
-  for (const InstallLine& line : record.install) page += code_block(line.command);
+std::string markdown_report(const Report& report) {
+  const RunRecord& run = report.run;
+  const Overview overview(run);
+  const Comparison changes = report.previous ? Comparison(*report.previous, run) : Comparison();
+  std::string page;
+  size_t left_out = 0;
+  const auto add = [&](const std::string& part) {
+    if (page.size() + part.size() > most_of_summary) {
+      ++left_out;
+    } else if (!part.empty()) {
+      page += part + "\n";
+    }
+  };
+  add(fmt::format("### {} wheelyard: {}\n", emoji_of(overview.status), markdown_text(overview.headline)));
+  for (const std::string& note : report.notes) add("> " + markdown_text(note) + "\n");
+  if (report.previous) add(change_list(changes));
+  if (!overview.cells.empty())
+    add(overview.cells.size() <= most_cells_as_rows ? cell_rows(run, overview) : cell_grid(overview));
+  for (const auto& group : overview.failures) add(failure_part(group));
+  add(time_list(run));
+  for (const ImageRecord& image : run.images) add(code_block(image.pull.empty() ? image.name : image.pull));
+  for (const InstallLine& line : run.install) add(code_block(line.command));
+  add(wheel_table(run, changes));
+  if (left_out > 0)
+    page += fmt::format("Left out for size: {}. The HTML report has everything.\n", count_of(left_out, "part"));
   return page;
 }
 

@@ -1,0 +1,64 @@
+#include <memory>
+
+#include "base/console.hpp"
+#include "base/error.hpp"
+#include "cli/command.hpp"
+#include "report/html/page.hpp"
+#include "report/markdown.hpp"
+
+namespace wheelyard::cli {
+namespace {
+
+struct ReportFlags {
+  Strings paths;
+  Strings previous;
+  std::optional<std::string> output;
+  bool markdown = false;
+  bool json = false;
+};
+
+int write_report(const ReportFlags& flags) {
+  if (flags.markdown && flags.json)
+    throw UsageError("--markdown and --json do not go together", "run it once for each");
+  const Strings paths = flags.paths.empty() ? Strings{".wheelyard"} : flags.paths;
+  if (flags.json && !flags.previous.empty()) throw UsageError("--previous does nothing with --json", "leave it out");
+  const report::Report loaded =
+      report::load_report({paths.begin(), paths.end()}, {flags.previous.begin(), flags.previous.end()});
+  for (const std::string& note : loaded.notes) console::warning(note);
+
+  const bool is_page = !flags.markdown && !flags.json;
+  const std::string output = flags.output.value_or(is_page ? ".wheelyard/report.html" : "-");
+  if (output.empty()) throw UsageError("--output is empty", "name a file, or - for standard output");
+  const std::string text =
+      flags.markdown ? report::markdown_report(loaded)
+      : flags.json   ? report::to_json_text(loaded.run)
+                     : report::html_report(loaded, output == "-" ? fs::path() : fs::absolute(output).parent_path());
+  if (output == "-") {
+    console::print(text);
+  } else {
+    write_file_atomic(output, text);
+    console::message("wrote " + output);
+  }
+  return 0;
+}
+
+}  // namespace
+
+void add_report_command(Command& program) {
+  const auto flags = std::make_shared<ReportFlags>();
+  Command command = program.subcommand("report", "Render a run as HTML or Markdown");
+  command.option("PATH", flags->paths, "Run records, or folders to search for them (default: .wheelyard)");
+  command
+      .option("-o,--output", flags->output,
+              "Where to write; - is standard output (default for a page: .wheelyard/report.html)")
+      .value_name("FILE");
+  command.flag("--markdown", flags->markdown, "Print a job summary in place of the page");
+  command.flag("--json", flags->json, "Print the merged run record in place of the page");
+  command.option("--previous", flags->previous, "The records of an earlier run, to show what changed")
+      .value_name("PATH");
+  command.examples({"wheelyard report", "wheelyard report records/ --previous yesterday.json -o report.html",
+                    "wheelyard report records/ --markdown >> \"$GITHUB_STEP_SUMMARY\""});
+  command.action([flags] { return write_report(*flags); });
+}
+
+}  // namespace wheelyard::cli

@@ -1,0 +1,135 @@
+// One card for each cause of failure.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "report/html/sections.hpp"
+#include "report/log_digest.hpp"
+
+namespace wheelyard::report::html {
+namespace {
+
+// The page must stay small enough to mail, however long the logs and however many the failures.
+constexpr uint64_t most_of_one_log = 64 << 10;
+constexpr uint64_t most_of_all_logs = 4 << 20;
+
+bool looks_like_error(const std::string& line) {
+  const std::string lower = to_lower(line);
+  const auto has = [&](const char* words) { return lower.find(words) != std::string::npos; };
+  return has("error:") || has("error c") || has("error lnk") || has("undefined reference") || has("undefined symbol") ||
+         line.starts_with("FAILED") || line.starts_with("E   ");
+}
+
+Html log_block(const Strings& lines) {
+  Html block;
+  for (const std::string& raw : lines) {
+    const std::string line = plain_line(raw) + "\n";
+    if (looks_like_error(line)) {
+      block += tag("mark", line);
+    } else {
+      block += line;
+    }
+  }
+  return tag("pre.log", tag("code", block));
+}
+
+Html log_ending(const Page& page, const StepRecord& step, uint64_t most) {
+  const auto path = page.report.logs.find(step.id);
+  if (path == page.report.logs.end()) return {};
+  try {
+    const InputFile log(path->second);
+    const uint64_t length = std::min(log.size(), most);
+    Strings lines = split_lines(log.read(log.size() - length, length, "the log"));
+    const bool is_whole = length == log.size();
+    if (!is_whole && lines.size() > 1) lines.erase(lines.begin());
+    const std::string title =
+        is_whole ? "The whole log"
+                 : fmt::format("The last {} of the log's {}", human_size(length), human_size(log.size()));
+    return fold("details.ending", tag("span", title), log_block(lines), false);
+  } catch (const Error& error) {
+    return tag("p.dim", error.what());
+  }
+}
+
+Html upstream_list(const StepRecord& step) {
+  Html items;
+  for (const UpstreamRange& range : step.upstream) {
+    const std::string span = short_revision(range.good) + ".." + short_revision(range.bad);
+    items +=
+        tag("li", range.package, " ", tag("code", link_or_text(compare_url(range.url, range.good, range.bad), span)));
+  }
+  return items.empty() ? items : tag("ul.plain", items);
+}
+
+std::string bisect_command(const StepRecord& step) {
+  if (step.upstream.empty() || !contains(Strings{"build", "repair", "check", "test"}, step.stage)) return {};
+  Strings commands;
+  for (const UpstreamRange& range : step.upstream) {
+    commands.push_back(fmt::format("wheelyard bisect {} --good {} --bad {} --only {}", shell_quote(range.package),
+                                   shell_quote(range.good), shell_quote(range.bad), shell_quote(step.cell)));
+  }
+  return join(commands, "\n");
+}
+
+Html failure_body(const Page& page, const StepRecord& step, uint64_t most_of_log) {
+  Html parts;
+  const auto add = [&](const char* name, const Html& content) {
+    if (!content.empty()) parts += tag("dt", name) += tag("dd", content);
+  };
+  Html findings;
+  for (const Finding& finding : step.findings) {
+    findings += tag(finding.severity == "error" ? "pre.finding.failed" : "pre.finding.allowed", finding.text);
+  }
+  add("Findings", findings);
+  add("Compiler errors", list_of("ul.plain.mono.errors", step.compiler_errors));
+  Html log = step.excerpt.empty() ? Html() : log_block(step.excerpt);
+  log += log_ending(page, step, most_of_log);
+  add("Log", log += log_link(page, step, step.log));
+  add("Kept", list_of("ul.plain.mono", step.artifacts));
+  add("Since last green", upstream_list(step));
+  if (!step.replay.empty()) add("Replay", command_box(step.replay));
+  for (const std::string& command : split_lines(bisect_command(step))) add("Bisect", command_box(command));
+  if (!step.hint.empty()) add("Hint", tag("span.dim", step.hint));
+  return tag("p.error", step.error) += tag("dl.parts", parts);
+}
+
+Html failure_card(const Page& page, const std::vector<const StepRecord*>& group, uint64_t most_of_log) {
+  const StepRecord& first = *group.front();
+  const Status status = status_of(first.state, first.allowed_failure);
+  Strings cells;
+  Html others;
+  for (const StepRecord* step : group) {
+    cells.push_back(step->cell);
+    if (step == &first) continue;
+    others += tag("div", Attribute{"data-cell", step->cell},
+                  fold("details.entry", tag("code", step->cell), failure_body(page, *step, most_of_log), false,
+                       step_anchor(*step)));
+  }
+  const std::string more = count_of(group.size() - 1, "more cell");
+  const bool is_new =
+      std::ranges::all_of(cells, [&](const std::string& cell) { return page.changes.broken.contains(cell); });
+  return tag(
+      with_status("article.card.failure", status), Attribute{"id", step_anchor(first)},
+      Attribute{"data-cell", join(cells, " ")},
+      tag("h3", status_mark(status), step_name(first), first.allowed_failure ? " failed, which is allowed" : " failed",
+          is_new ? tag("span.badge", "new") : Html(),
+          tag("span.where", tag("code", first.cell), others.empty() ? "" : " and " + more)),
+      failure_body(page, first, most_of_log),
+      others.empty() ? others : fold("details.others", tag("span", "The same failure in ", more), others, false));
+}
+
+}  // namespace
+
+Html failures_section(const Page& page) {
+  size_t count = 0;
+  for (const auto& group : page.overview.failures) count += group.size();
+  Html cards;
+  for (const auto& group : page.overview.failures) {
+    cards += failure_card(page, group, std::min(most_of_one_log, most_of_all_logs / count));
+  }
+  return cards;
+}
+
+}  // namespace wheelyard::report::html

@@ -1,0 +1,209 @@
+#include "report/merge.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <tuple>
+
+namespace wheelyard::report {
+namespace {
+
+// A job that does not build still has a step for each wheel, which only picks it up from the job that did.
+bool is_stand_in(const StepRecord& step, const RunRecord& record) {
+  const bool makes_wheel = step.stage == "build" || step.stage == "repair";
+  return step.reused == "handover" || (makes_wheel && !record.stages.empty() && !contains(record.stages, "build"));
+}
+
+int authority(const StepRecord& step, const RunRecord& record) {
+  if (is_stand_in(step, record)) return 0;
+  if (step.state == State::not_run || step.state == State::blocked) return 1;
+  return step.state == State::skipped ? 2 : 3;
+}
+
+// Replaces the element with the same key, or appends.
+template <class Element, class Key>
+void put_by(std::vector<Element>& list, const Element& element, Key key) {
+  const auto found = std::ranges::find(list, std::invoke(key, element), key);
+  (found == list.end() ? list.emplace_back() : *found) = element;
+}
+
+class Merger {
+ public:
+  explicit Merger(const std::vector<RunRecord>& records) : records_(records), order_(records.size()) {
+    std::iota(order_.begin(), order_.end(), 0);
+    std::ranges::stable_sort(order_, {}, [&](size_t index) { return records[index].started_ms; });
+  }
+
+  MergedRun merge() && {
+    for (const size_t index : order_) {
+      add_heading(records_[index]);
+      add_lists(records_[index]);
+      for (const StepRecord& step : records_[index].steps) add_step(step, index);
+    }
+    for (const size_t index : order_) {
+      add_failed_handovers(index);
+      add_wheels(records_[index]);
+    }
+    if (records_.size() > 1) {
+      link_jobs();
+      mark_missing_tests();
+    }
+    finish();
+    return std::move(merged_);
+  }
+
+ private:
+  void add_heading(const RunRecord& record) {
+    if (run_.started_ms == 0) run_.started_ms = record.started_ms;
+    const double offset = (static_cast<double>(record.started_ms) - static_cast<double>(run_.started_ms)) / 1000;
+    run_.seconds = std::max(run_.seconds, offset + record.seconds);
+    run_.program_version = record.program_version;
+    run_.stack_file = record.stack_file;
+    run_.channel = record.channel;
+    run_.date = record.date;
+    run_.lock = record.lock;
+    run_.jobs = std::max(run_.jobs, record.jobs);
+    for (const std::string& stage : record.stages) add_unique(run_.stages, stage);
+    add_unique(hosts_, record.host);
+    locks_.insert(record.lock);
+  }
+
+  void add_lists(const RunRecord& record) {
+    for (const CellRecord& cell : record.cells) {
+      put_by(run_.cells, cell, &CellRecord::id);
+      if (contains(record.stages, "test")) tested_.insert(cell.id);
+    }
+    for (const SourceRecord& source : record.sources) {
+      put_by(run_.sources, source,
+             [](const SourceRecord& each) { return std::tie(each.package, each.location, each.ref); });
+    }
+    for (const ImageRecord& image : record.images) put_by(run_.images, image, &ImageRecord::name);
+    for (const InstallLine& line : record.install) {
+      const auto same = [&](const InstallLine& other) {
+        return other.variant == line.variant && is_local(other) == is_local(line) &&
+               (is_local(line) || other.command == line.command);
+      };
+      if (std::ranges::none_of(run_.install, same)) run_.install.push_back(line);
+    }
+  }
+
+  static bool is_local(const InstallLine& line) { return line.command.find("file://") != std::string::npos; }
+
+  const RunRecord& record_of(const StepRecord& step) const { return records_[merged_.origins.at(step.id)]; }
+
+  void add_step(const StepRecord& step, size_t origin) {
+    const auto [place, is_new] = places_.try_emplace(step.id, run_.steps.size());
+    if (is_new) {
+      run_.steps.push_back(step);
+    } else if (StepRecord& held = run_.steps[place->second];
+               authority(step, records_[origin]) >= authority(held, record_of(held))) {
+      held = step;
+    } else {
+      return;
+    }
+    merged_.origins[step.id] = origin;
+  }
+
+  // A wheel that was built but did not arrive is a failure of its own, unless a later job did get it.
+  void add_failed_handovers(size_t origin) {
+    const RunRecord& record = records_[origin];
+    for (const StepRecord& step : record.steps) {
+      if (step.state != State::failed || !is_stand_in(step, record) || merged_.origins.at(step.id) == origin) continue;
+      const auto is_explained = [&](const StepRecord& other) {
+        const bool is_wheel_step = other.stage == "build" || other.stage == "repair";
+        return other.cell == step.cell && is_wheel_step && other.package == step.package &&
+               other.state != State::passed;
+      };
+      const auto is_stuck = [&](const StepRecord& other) {
+        return other.cell == step.cell && other.state != State::passed && merged_.origins.at(other.id) == origin;
+      };
+      if (std::ranges::any_of(run_.steps, is_explained) || std::ranges::none_of(run_.steps, is_stuck)) continue;
+      StepRecord failure = step;
+      failure.id += ":handover";
+      failure.name = "handover";
+      add_step(failure, origin);
+    }
+  }
+
+  void add_wheels(const RunRecord& record) {
+    for (const WheelRecord& wheel : record.wheels) {
+      const auto [place, is_new] = wheels_.try_emplace(wheel.file + wheel.sha256, run_.wheels.size());
+      if (is_new) run_.wheels.push_back(wheel);
+      WheelRecord& held = run_.wheels[place->second];
+      for (const std::string& cell : wheel.cells) add_unique(held.cells, cell);
+      for (const std::string& path : wheel.listed) add_unique(held.listed, path);
+    }
+  }
+
+  // A step that waited for a stand-in really waited for all that other jobs had done to that wheel.
+  void link_jobs() {
+    std::map<std::pair<std::string, std::string>, std::vector<const StepRecord*>> by_unit;
+    for (const StepRecord& step : run_.steps) by_unit[{step.cell, step.package}].push_back(&step);
+    for (StepRecord& step : run_.steps) {
+      for (const std::string& id : Strings(step.after)) {
+        if (!places_.contains(id) || merged_.origins.at(id) == merged_.origins.at(step.id)) continue;
+        const StepRecord& awaited = run_.steps[places_.at(id)];
+        for (const StepRecord* other : by_unit[{awaited.cell, awaited.package}]) {
+          const bool came_first = other->started_ms != 0 && end_ms(*other) <= static_cast<double>(step.started_ms);
+          if (came_first && &record_of(*other) != &record_of(step)) add_unique(step.after, other->id);
+        }
+      }
+    }
+  }
+
+  // A job whose runner was lost leaves no record, and its cell must not look green for that.
+  void mark_missing_tests() {
+    if (tested_.empty()) return;
+    for (const CellRecord& cell : run_.cells) {
+      if (tested_.contains(cell.id) || outcome_of(run_, cell).state != State::passed) continue;
+      run_.steps.push_back({.id = cell.id + "/test",
+                            .stage = "test",
+                            .cell = cell.id,
+                            .reasons = {"no job left a record of its tests"}});
+    }
+  }
+
+  void finish() {
+    run_.host = join(hosts_, ", ");
+    // An interrupted job counts until another attempt has replaced all its steps.
+    for (const auto& [id, origin] : merged_.origins) run_.interrupted |= records_[origin].interrupted;
+    for (const RunRecord& record : records_) run_.interrupted |= record.interrupted && record.steps.empty();
+    // A runner's own wheelhouse is of no use to a reader who can install from an index.
+    std::set<std::string> published;
+    for (const InstallLine& line : run_.install) {
+      if (!is_local(line) && records_.size() > 1) published.insert(line.variant);
+    }
+    std::erase_if(run_.install,
+                  [&](const InstallLine& line) { return is_local(line) && published.contains(line.variant); });
+    if (locks_.size() > 1) {
+      merged_.notes.push_back(
+          fmt::format("These records come from {} different locks, so they may be of different runs. Each step shows "
+                      "its latest result.",
+                      locks_.size()));
+    }
+  }
+
+  const std::vector<RunRecord>& records_;
+  std::vector<size_t> order_;
+  MergedRun merged_;
+  RunRecord& run_ = merged_.run;
+  std::map<std::string, size_t> places_;
+  std::map<std::string, size_t> wheels_;
+  std::set<std::string> tested_;
+  std::set<std::string> locks_;
+  Strings hosts_;
+};
+
+}  // namespace
+
+MergedRun merge_records(const std::vector<RunRecord>& records) {
+  return Merger(records).merge();
+}
+
+double end_ms(const StepRecord& step) {
+  return static_cast<double>(step.started_ms) + step.seconds * 1000;
+}
+
+}  // namespace wheelyard::report

@@ -1,0 +1,131 @@
+#include "report/report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.hpp"
+#include "report/merge.hpp"
+
+namespace wheelyard::report {
+namespace {
+
+constexpr const char* record_name = "run.json";
+
+void search_for_records(const fs::path& folder, std::vector<fs::path>& found) {
+  std::error_code error;
+  std::set<fs::path> inside;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (!entry.is_symlink(error) && entry.is_directory(error)) inside.insert(entry.path());
+  }
+  const bool has_record = fs::is_regular_file(folder / record_name, error);
+  if (has_record) found.push_back(folder / record_name);
+  for (const fs::path& path : inside) {
+    // What builds and tests wrote may have any name.
+    const bool is_own = has_record || folder.filename() == ".wheelyard";
+    if (is_own && contains(Strings{"artifacts", "handover", "logs", "trial", "work"}, path.filename().string()))
+      continue;
+    search_for_records(path, found);
+  }
+}
+
+std::vector<fs::path> find_records(const std::vector<fs::path>& paths) {
+  std::vector<fs::path> found;
+  for (const fs::path& path : paths) {
+    constexpr const char* hint =
+        "`wheelyard run` leaves one as .wheelyard/run.json; name it, or a folder that holds it";
+    std::error_code error;
+    if (!fs::exists(path, error))
+      throw UsageError(fmt::format("there is no run record: {} does not exist", path.string()), hint);
+    const size_t before = found.size();
+    if (fs::is_directory(path, error)) {
+      search_for_records(path, found);
+    } else {
+      found.push_back(path);
+    }
+    if (found.size() == before) throw UsageError("there is no run record in " + path.string(), hint);
+  }
+  std::set<fs::path> seen;
+  std::erase_if(found, [&](const fs::path& path) {
+    std::error_code error;
+    const fs::path real = fs::canonical(path, error);
+    return !error && !seen.insert(real).second;
+  });
+  return found;
+}
+
+// Times go into arithmetic and calendars.
+RunRecord read_checked_record(const fs::path& path) {
+  RunRecord record = read_record(path);
+  const auto require = [&](int64_t started_ms, double seconds, double saved_seconds) {
+    constexpr int64_t year_9999_ms = 253'370'764'800'000;
+    constexpr double decade = 3.2e8;
+    if (started_ms < 0 || started_ms > year_9999_ms || seconds < 0 ||
+        std::max(seconds, std::abs(saved_seconds)) > decade) {
+      throw Error(path.string() + " holds an impossible time");
+    }
+  };
+  require(record.started_ms, record.seconds, 0);
+  for (const StepRecord& step : record.steps) require(step.started_ms, step.seconds, step.saved_seconds);
+  return record;
+}
+
+// The record names it from the stack's folder, as ".wheelyard/logs/...", and it travels beside the record. Records come
+// from other machines and pages get published, so nothing outside that folder of logs is read.
+std::optional<fs::path> log_beside(const fs::path& record_file, const std::string& log) {
+  const size_t start = log.find("logs/");
+  if (start == std::string::npos) return std::nullopt;
+  std::error_code error;
+  const fs::path folder = fs::weakly_canonical(fs::absolute(record_file).parent_path(), error);
+  const fs::path path = fs::canonical(folder / log.substr(start), error);
+  if (error || !path.string().starts_with((folder / "logs" / "").string()) || !fs::is_regular_file(path, error)) {
+    return std::nullopt;
+  }
+  return path;
+}
+
+Report load_one_run(const std::vector<fs::path>& files) {
+  std::vector<RunRecord> records;
+  std::vector<fs::path> origins;
+  Strings faults;
+  for (const fs::path& file : files) {
+    try {
+      records.push_back(read_checked_record(file));
+      origins.push_back(file);
+    } catch (const Error& error) {
+      if (records.empty() && &file == &files.back()) throw;
+      faults.push_back(fmt::format("A record is left out, so this report is incomplete: {}", error.what()));
+    }
+  }
+  MergedRun merged = merge_records(records);
+  Report report{.run = std::move(merged.run), .records = records.size(), .notes = std::move(faults)};
+  report.notes.insert(report.notes.end(), merged.notes.begin(), merged.notes.end());
+  for (const StepRecord& step : report.run.steps) {
+    if (step.log.empty()) continue;
+    if (const auto log = log_beside(origins[merged.origins.at(step.id)], step.log)) report.logs[step.id] = *log;
+  }
+  return report;
+}
+
+}  // namespace
+
+Report load_report(const std::vector<fs::path>& paths, const std::vector<fs::path>& previous) {
+  const std::vector<fs::path> files = find_records(paths);
+  Report report = load_one_run(files);
+  if (!previous.empty()) {
+    Report earlier = with_context("--previous", [&] { return load_one_run(find_records(previous)); });
+    for (const std::string& note : earlier.notes) report.notes.push_back("Of the previous run: " + note);
+    report.previous = std::move(earlier.run);
+  } else if (const fs::path beside = files.front().parent_path() / "previous-run.json";
+             files.size() == 1 && files.front().filename() == record_name && fs::exists(beside)) {
+    try {
+      report.previous = read_checked_record(beside);
+    } catch (const Error& error) {
+      report.notes.push_back(fmt::format("There is no comparison with the previous run: {}", error.what()));
+    }
+  }
+  return report;
+}
+
+}  // namespace wheelyard::report
