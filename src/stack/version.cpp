@@ -39,7 +39,7 @@ std::string stack_version(const Versioning& rules, const VersionInputs& inputs) 
     if (!date || inputs.date.size() != 8) throw Error("'" + inputs.date + "' is not a date in the form YYYYMMDD");
     // "a0" is how a main branch says "not yet released", which ".dev" says too. A real pre-release keeps its place.
     if (version.pre && version.pre->phase == "a" && version.pre->number == 0) version.pre.reset();
-    version.dev = *date;
+    version.dev = date;
   }
   // A label of the stack's replaces the source's own.
   if (nightly || !rules.local_version.empty() || rules.commit_label != 0) version.local.clear();

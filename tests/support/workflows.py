@@ -11,6 +11,7 @@ import yaml
 from support.programs import PROGRAM, conda_environment, run, wheelyard
 
 PIPELINES = ["ascend-backend", "xpu-pins", "nightly-matrix", "triton-conda", "npu-kernels"]
+STAND_IN = Path(__file__).with_name("action_stand_in.py")
 ACTION_INPUTS = {
     "upload-artifact": ["name", "path", "if-no-files-found", "include-hidden-files", "overwrite"],
     "download-artifact": ["name", "pattern", "path", "merge-multiple"],
@@ -49,7 +50,7 @@ def stand_ins(repository, folder):
         step = {
             "shell": "bash",
             "env": {key.upper().replace("-", "_") + "_INPUT": f"${{{{ inputs.{key} }}}}" for key in inputs},
-            "run": f"'{sys.executable}' -IS '{Path(__file__).with_name('action_stand_in.py')}' {name} '{folder}/artifacts'",
+            "run": f"'{sys.executable}' -IS '{STAND_IN}' {name} '{folder}/artifacts'",
         }
         action = {
             "name": name,
@@ -75,11 +76,14 @@ def act(repository, folder, event, *flags, labels=("ubuntu-24.04",), env=None):
     ]
     variables = {
         "ACT_DISABLE_VERSION_CHECK": "1",
+        "TERM": "dumb",  # act gives each step a terminal, which GitHub does not
         "XDG_CONFIG_HOME": folder / "config",
         "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}",
         **(env or {}),
     }
     result = run(*command, cwd=repository, env=variables, code=None)
     entries = [json.loads(line) for line in result.stdout.splitlines() if line.startswith("{")]
-    results = {entry["job"].strip(): entry["jobResult"] for entry in entries if "jobResult" in entry}
+    # "cp311-manylinux_x86_64-cpu-1/wheels cell/build" becomes "cpu/build".
+    short = r"^wheels/|^.*_x86_64-|^.*_aarch64-|(-\d+)?/wheels cell"
+    results = {re.sub(short, "", each["job"].strip()): each["jobResult"] for each in entries if "jobResult" in each}
     return results, "\n".join(f"[{e.get('job', '').strip()}] {e['msg'].rstrip()}" for e in entries) + result.stderr

@@ -1,0 +1,80 @@
+"""The demo's generated workflow, run by act: each job in a checkout of its own, with only artifacts between them."""
+
+import re
+import shutil
+import sys
+
+from support.programs import DEV_CACHE, ROOT, run
+from support.workflows import act, generate
+
+CHAIN = ["build", "test", "test-cpu", "publish-nightly"]
+# A third variant, so that one cell can fail while another passes. The demo's CUDA cell is skipped on every machine.
+ADDITIONS = """
+[[override]]
+select = "*-cuda"
+skip-unless = "false"
+
+[[override]]
+select = "*-alt"
+package = "yard-backend"
+tests.cpu.runner = "accelerator"
+
+[[override]]
+package = "pyyaml"
+build.env.CFLAGS = "-O0 -g0"
+
+[publish.nightly]
+to = "%s/{variant}"
+when = { channel = "nightly", branch = "main" }
+
+[ci]
+max-parallel = 1
+schedule = "0 3 * * *"
+inputs.test = { set = "variant.alt.tests.cpu.command" }
+
+# The builders keep a cache; the other machines start empty.
+[[ci.before]]
+jobs = ["test", "publish"]
+run = 'echo "WHEELYARD_CACHE_DIR=$RUNNER_TEMP/cache" >> "$GITHUB_ENV"'
+"""
+
+
+def downloads():
+    """What the demo takes from an index, since act runs without a network."""
+    folder = DEV_CACHE / "demo-downloads"
+    if not (folder / "complete").exists():
+        pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", folder]
+        run(*pip, "setuptools", "wheel", "packaging", "Cython", "nvidia-cuda-runtime>=13,<14")
+        run(*pip, "--no-binary", "PyYAML", "PyYAML==6.0.3")
+        (folder / "complete").touch()
+    return folder
+
+
+def test_from_lock_to_index_and_again_with_a_failing_cell(tmp_path):
+    repository, index = tmp_path / "repository", tmp_path / "index"
+    shutil.copytree(ROOT / "examples/demo", repository, ignore=shutil.ignore_patterns(".wheelyard", "wheelhouse"))
+    stack = (repository / "wheelyard.toml").read_text().replace('"cuda"]', '"cuda", "alt"]', 1) + ADDITIONS % index
+    generate(repository, stack)
+    offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": downloads(), "UV_NO_INDEX": "1", "UV_FIND_LINKS": downloads()}
+    options = {"labels": ["ubuntu-24.04", "accelerator"], "env": offline}
+
+    results, log = act(repository, tmp_path / "first", "schedule", **options)
+    chains = [f"{variant}/{job}" for variant in ("cpu", "cuda", "alt") for job in CHAIN]
+    assert results == dict.fromkeys(["lock", *chains, "cuda/test-gpu", "report"], "success"), log
+    assert sorted(path.name for path in index.iterdir()) == ["alt", "cpu"]
+    assert "x86_64-alt" in (tmp_path / "first/artifacts/wheels@report/report.html").read_text()
+    site = tmp_path / "site"
+    pip = [sys.executable, "-m", "pip", "--isolated", "install", "-q", "--pre", "--target", site]
+    run(*pip, "--index-url", (index / "cpu").as_uri(), "yard-backend")
+    run(sys.executable, "-S", repository / "backend/tests/smoke.py", "cpu", env={"PYTHONPATH": site})
+    (backend,) = site.glob("yard_backend-*.dist-info")
+    assert re.fullmatch(r"yard_backend-1\.0\.dev\d{8}\+cpu\.dist-info", backend.name)
+
+    shutil.rmtree(index)
+    inputs = ["--input", "channel=nightly", "--input", "test=exit 3", "--input", "only=*-{cpu,alt}"]
+    results, log = act(repository, tmp_path / "second", "workflow_dispatch", *inputs, **options)
+    assert results["alt/test-cpu"] == "failure", log
+    assert results["cpu/publish-nightly"] == results["report"] == "success", log
+    assert not {"alt/publish-nightly", "cuda/build"} & set(results)
+    assert [path.name for path in index.iterdir()] == ["cpu"]
+    assert list((tmp_path / "second/artifacts").glob("*-alt@test-cpu@logs/logs/**/*.log"))
