@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,12 @@ using Locate = std::function<Origin(const std::string& package, const Strings& k
 
 // Checks what the packages of a cell ask of one another, and sorts them so that each follows its needs.
 void order_packages(ResolvedCell& cell, const Locate& locate);
+
+// Every cell, before exclusions.
+std::vector<Cell> product_of(const Matrix& matrix);
+
+// Warnings about the file's tables: names that nothing matches. `matrix` is the file's own, before any --set.
+Strings likely_slips(std::span<const Table> tables, const Matrix& matrix, const Cell& example);
 
 // Fills in the destinations and the [ci] table from the tables of the file and of each --set.
 std::vector<Destination> read_destinations(const std::vector<Table>& tables, const Stack& stack);

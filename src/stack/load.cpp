@@ -4,8 +4,10 @@
 
 #include "base/file.hpp"
 #include "base/process.hpp"
+#include "base/system.hpp"
 #include "packaging/name.hpp"
 #include "stack/layers.hpp"
+#include "stack/source_spec.hpp"
 #include "stack/suggest.hpp"
 
 namespace wheelyard::stack {
@@ -38,11 +40,6 @@ Strings package_names(const Node& document) {
     names.push_back(package.key);
   }
   return names;
-}
-
-const Assignment* find_assignment(const std::vector<Assignment>& assignments, std::string_view path) {
-  const auto found = std::ranges::find_if(assignments, [&](const Assignment& each) { return each.key->path == path; });
-  return found == assignments.end() ? nullptr : &*found;
 }
 
 // A later layer may change the source, but within one table the keys must agree.
@@ -108,7 +105,8 @@ class Loader {
     read_images();
     stack_.destinations = read_destinations(tables_, stack_);
     read_ci_lists(tables_, stack_, *ci_);
-    warn_of_idle_selectors(file_matrix);
+    stack_.warnings = likely_slips({tables_.data(), file_tables_}, file_matrix, stack_.cells.front());
+    refuse_secrets_in_flags();
     std::string& shared = stack_.cache.shared;
     if (!shared.empty() && shared.find("://") == shared.npos) shared = path_from(stack_.root, shared).string();
     stack_.ci = ci_;
@@ -172,17 +170,6 @@ class Loader {
     }
   }
 
-  static std::vector<Cell> product_of(const Matrix& matrix) {
-    std::vector<Cell> cells;
-    for (const std::string& platform : matrix.platform) {
-      for (const std::string& python : matrix.python) {
-        if (matrix.variant.empty()) cells.push_back(make_cell(python, platform));
-        for (const std::string& variant : matrix.variant) cells.push_back(make_cell(python, platform, variant));
-      }
-    }
-    return cells;
-  }
-
   void make_cells() {
     if (matrix_.platform.empty()) matrix_.platform = {host_platform()};
     if (matrix_.python.empty()) {
@@ -244,30 +231,21 @@ class Loader {
     }
   }
 
-  // A selector or Python that no cell has is probably misspelt. An axis that the file leaves open may be anything.
-  void warn_of_idle_selectors(Matrix matrix) {
-    const bool lists_pythons = !matrix.python.empty();
-    const bool lists_platforms = !matrix.platform.empty();
-    if (!lists_pythons)
-      matrix.python = {"3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"};
-    if (!lists_platforms) matrix.platform = known_platforms();
-    std::vector<Cell> cells;
-    const auto warn = [&](const Assignment& assignment, const std::string& what) {
-      stack_.warnings.push_back(assignment.value.origin.to_string() + ": " + what);
-    };
-    for (size_t i = 0; i < file_tables_; ++i) {
-      for (const Assignment& assignment : tables_[i].fixed) {
-        if (assignment.key->form != Form::selector) continue;
-        if (cells.empty()) cells = product_of(matrix);
-        for (const std::string& pattern : assignment.value.strings()) {
-          const Selector selector({pattern});
-          if (std::ranges::any_of(cells, [&](const Cell& cell) { return selector.matches(cell); })) continue;
-          warn(assignment, "'" + pattern + "' matches no cell; their ids are like " + stack_.cells.front().id);
+  // Flags are written into the lock, which is uploaded and published.
+  void refuse_secrets_in_flags() const {
+    const std::string flags = without_credentials(join(stack_.choices.sets, " ") + " " + join(stack_.choices.sources, " "));
+    for (const Table& table : tables_) {
+      for (const auto* assignments : {&table.settings, &table.fixed}) {
+        for (const Assignment& assignment : *assignments) {
+          if (!assignment.key->path.ends_with("secrets")) continue;
+          for (const std::string& name : assignment.value.strings()) {
+            // A short value may well be there by chance.
+            const std::string value = get_env(name).value_or("");
+            if (value.size() < 8 || flags.find(value) == flags.npos) continue;
+            throw UsageError("a --set or --source holds the value of the secret " + name + ", and flags go into the lock",
+                             "let the step read $" + name + " instead");
+          }
         }
-      }
-      const Assignment* pythons = lists_pythons ? find_assignment(tables_[i].settings, "python") : nullptr;
-      for (const std::string& python : pythons != nullptr ? pythons->value.strings() : Strings()) {
-        if (!contains(matrix.python, python)) warn(*pythons, "Python " + python + " is not in matrix.python");
       }
     }
   }
@@ -282,6 +260,17 @@ class Loader {
 };
 
 }  // namespace
+
+std::vector<Cell> product_of(const Matrix& matrix) {
+  std::vector<Cell> cells;
+  for (const std::string& platform : matrix.platform) {
+    for (const std::string& python : matrix.python) {
+      if (matrix.variant.empty()) cells.push_back(make_cell(python, platform));
+      for (const std::string& variant : matrix.variant) cells.push_back(make_cell(python, platform, variant));
+    }
+  }
+  return cells;
+}
 
 Stack parse_stack(std::string_view text, const fs::path& file, const Choices& choices) {
   return Loader(parse_document(text, file.string()), file, choices).load();

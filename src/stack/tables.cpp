@@ -186,6 +186,11 @@ class TableReader {
 
 }  // namespace
 
+const Assignment* find_assignment(const std::vector<Assignment>& assignments, std::string_view path) {
+  const auto found = std::ranges::find_if(assignments, [&](const Assignment& each) { return each.key->path == path; });
+  return found == assignments.end() ? nullptr : &*found;
+}
+
 std::vector<Table> read_tables(const Node& document, const Strings& packages, bool from_flag) {
   return TableReader(packages, from_flag).read(document);
 }

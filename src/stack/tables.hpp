@@ -26,6 +26,8 @@ struct Table {
   Strings tests;  // the names under `tests`
 };
 
+const Assignment* find_assignment(const std::vector<Assignment>& assignments, std::string_view path);
+
 // The top level comes first, and the rest in the document's order. `packages` are the stack's. At the top level of a
 // --set, the keys of a package are allowed too.
 std::vector<Table> read_tables(const Node& document, const Strings& packages, bool from_flag);

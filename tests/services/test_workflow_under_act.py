@@ -4,7 +4,9 @@ import re
 import shutil
 import sys
 
+import pytest
 from support.programs import DEV_CACHE, ROOT, run
+from support.stacks import Stack
 from support.workflows import act, generate
 
 CHAIN = ["build", "test", "test-cpu", "publish-nightly"]
@@ -78,3 +80,57 @@ def test_from_lock_to_index_and_again_with_a_failing_cell(tmp_path):
     assert not {"alt/publish-nightly", "cuda/build"} & set(results)
     assert [path.name for path in index.iterdir()] == ["cpu"]
     assert list((tmp_path / "second/artifacts").glob("*-alt@test-cpu@logs/logs/**/*.log"))
+
+
+PER_PACKAGE = """
+matrix.variant = ["good", "bad"]
+package.core.path = "core"
+package.app = { path = "app", needs = "core", secrets = "LICENCE", test.command = 'test "$LICENCE" = "$EXPECTED"' }
+pass-env = "EXPECTED"
+override = [{ select = "*-bad", package = "app", build = { before = "exit 1", allow-failure = true } }]
+
+[publish.pypi]
+to = "pypi+http://127.0.0.1:8080"
+when.tag = "v*"
+trusted-publishing = true
+secrets = ["TWINE_USERNAME", "TWINE_PASSWORD"]
+
+[ci]
+job-per-package = true
+
+# A server in act's own network namespace, for as long as the job lasts.
+[[ci.before]]
+jobs = ["publish"]
+run = '''
+ip link set lo up
+setsid timeout 300 "$TEST_PYTHON" -m pypiserver run -i 127.0.0.1 -a . -P . --disable-fallback "$UPLOADS" &> server.log &
+echo $! > server.pid
+until (: < /dev/tcp/127.0.0.1/8080) 2> /dev/null; do kill -0 $!; sleep 0.1; done
+'''
+
+[[ci.after]]
+jobs = ["publish"]
+if = "always()"
+run = 'kill "$(cat server.pid)"'
+"""
+
+
+@pytest.mark.parametrize("event", ["push", "pull_request"])
+def test_a_job_per_package_an_allowed_failure_and_pypi(tmp_path, event):
+    stack = Stack(tmp_path / "repository")
+    stack.package("core")
+    stack.package("app", "import core")
+    stack.file(PER_PACKAGE)
+    generate(stack.root)
+    uploads = tmp_path / "uploads"
+    uploads.mkdir()
+    (tmp_path / "event.json").write_text('{"ref": "refs/tags/v1", "number": 1}')
+    flags = ["-e", tmp_path / "event.json", "-sLICENCE=made-up", "-sTWINE_USERNAME=me", "-sTWINE_PASSWORD=invented"]
+    env = {"TEST_PYTHON": sys.executable, "UPLOADS": uploads, "EXPECTED": "made-up" if event == "push" else ""}
+    results, log = act(stack.root, tmp_path / "act", event, *flags, env=env)
+
+    jobs = [f"{variant}/{job}" for variant in ("good", "bad") for job in ("build-core", "build-app", "test")]
+    jobs += ["lock", "report"] + (["publish-pypi"] if event == "push" else [])
+    assert results == dict.fromkeys(jobs, "success"), log
+    wheels = ["app-1.0-py3-none-any.whl", "core-1.0-py3-none-any.whl"]
+    assert sorted(path.name for path in uploads.iterdir()) == (wheels if event == "push" else [])
