@@ -33,8 +33,9 @@ bool is_variable_name(const std::string& text) {
 bool is_cron(const std::string& text) {
   Strings fields = split(text, ' ');
   std::erase(fields, "");
-  return fields.size() == 5 &&
-         std::ranges::all_of(text, [](unsigned char c) { return std::isalnum(c) || contains(std::string_view(" *,-/"), static_cast<char>(c)); });
+  return fields.size() == 5 && std::ranges::all_of(text, [](unsigned char c) {
+           return std::isalnum(c) || contains(std::string_view(" *,-/"), static_cast<char>(c));
+         });
 }
 
 void check_form(Form form, const std::string& text, const Strings& packages) {

@@ -233,7 +233,8 @@ class Loader {
 
   // Flags are written into the lock, which is uploaded and published.
   void refuse_secrets_in_flags() const {
-    const std::string flags = without_credentials(join(stack_.choices.sets, " ") + " " + join(stack_.choices.sources, " "));
+    const std::string flags =
+        without_credentials(join(stack_.choices.sets, " ") + " " + join(stack_.choices.sources, " "));
     for (const Table& table : tables_) {
       for (const auto* assignments : {&table.settings, &table.fixed}) {
         for (const Assignment& assignment : *assignments) {
@@ -242,8 +243,9 @@ class Loader {
             // A short value may well be there by chance.
             const std::string value = get_env(name).value_or("");
             if (value.size() < 8 || flags.find(value) == flags.npos) continue;
-            throw UsageError("a --set or --source holds the value of the secret " + name + ", and flags go into the lock",
-                             "let the step read $" + name + " instead");
+            throw UsageError(
+                "a --set or --source holds the value of the secret " + name + ", and flags go into the lock",
+                "let the step read $" + name + " instead");
           }
         }
       }

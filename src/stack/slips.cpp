@@ -1,4 +1,5 @@
-// What is allowed, because a stack file may keep rules for cells that it does not build today, but is probably misspelt.
+// What is allowed, because a stack file may keep rules for cells that it does not build today, but is probably
+// misspelt.
 
 #include <algorithm>
 
@@ -23,7 +24,8 @@ void find_idle_selectors(std::span<const Table> tables, Matrix matrix, const Cel
       for (const std::string& pattern : assignment.value.strings()) {
         const Selector selector({pattern});
         if (std::ranges::any_of(cells, [&](const Cell& cell) { return selector.matches(cell); })) continue;
-        warnings.push_back(assignment.value.origin.to_string() + ": '" + pattern + "' matches no cell; their ids are like " + example.id);
+        warnings.push_back(assignment.value.origin.to_string() + ": '" + pattern +
+                           "' matches no cell; their ids are like " + example.id);
       }
     }
   }
@@ -54,7 +56,8 @@ void find_idle_images(std::span<const Table> tables, Strings& warnings) {
   for (const Table& table : tables) {
     const auto names_it = [&](const std::string& glob) { return glob_match(glob, table.name); };
     if (table.kind != "image" || std::ranges::any_of(globs, names_it)) continue;
-    warnings.push_back(table.origin.to_string() + ": no step uses the image '" + table.name + "', so it is never built");
+    warnings.push_back(table.origin.to_string() + ": no step uses the image '" + table.name +
+                       "', so it is never built");
   }
 }
 

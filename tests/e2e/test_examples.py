@@ -4,7 +4,6 @@ import json
 import shutil
 
 import pytest
-
 from support.programs import ROOT, wheelyard
 from support.workflows import PIPELINES
 
@@ -28,7 +27,9 @@ def test_a_pipeline_is_short_and_plans_without_a_network(tmp_path, name):
 
 def test_windows_cells_show_as_skipped(tmp_path):
     cells = plan(tmp_path, "nightly-matrix")["cells"]
-    assert {cell["id"] for cell in cells if cell.get("skipped")} == {cell["id"] for cell in cells if "-win_" in cell["id"]}
+    assert {cell["id"] for cell in cells if cell.get("skipped")} == {
+        cell["id"] for cell in cells if "-win_" in cell["id"]
+    }
 
 
 def test_one_flag_switches_a_source(tmp_path):

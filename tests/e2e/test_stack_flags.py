@@ -39,7 +39,9 @@ def test_a_path_in_source_is_from_the_current_folder(stack, tmp_path):
 
 
 def test_a_secret_in_a_flag_is_refused(stack):
-    stderr = stack.wheelyard("lock", "--set", "env.URL=x?t=made-up-value", env={"TOKEN": "made-up-value"}, code=2).stderr
+    stderr = stack.wheelyard(
+        "lock", "--set", "env.URL=x?t=made-up-value", env={"TOKEN": "made-up-value"}, code=2
+    ).stderr
     assert "the secret TOKEN" in stderr
     assert "made-up-value" not in stderr
     assert not (stack.root / "wheelyard.lock").exists()

@@ -81,7 +81,8 @@ override = [{ select = "*-gpu", dated = false }, { select = "*-win_*", python = 
 }
 
 TEST(Matrix, WarnsOfAnImageThatNoStepUses) {
-  const std::string images = "image.builder.dockerfile = 'D'\nimage.test-a2.dockerfile = 'D'\ntest.image = 'test-{variant}'\n";
+  const std::string images =
+      "image.builder.dockerfile = 'D'\nimage.test-a2.dockerfile = 'D'\ntest.image = 'test-{variant}'\n";
   EXPECT_THAT(stack_of(images + "build.image = 'buidler'\n" + one_package).warnings,
               ElementsAre(HasSubstr("w.toml:2: no step uses the image 'builder'")));
 }
