@@ -2,6 +2,8 @@
 
 import json
 import re
+import zipfile
+from pathlib import Path
 
 import pytest
 from support.programs import run, wheelyard
@@ -216,3 +218,81 @@ def test_what_no_workflow_can_do_is_refused(tmp_path, keys, message):
     (tmp_path / "wheelyard.toml").write_text(SMALL + "tests.x.imports = 'a'\ntests.y.imports = 'a'\n" + keys)
     assert message in wheelyard("ci", "github", cwd=tmp_path, code=2).stderr
     assert not (tmp_path / ".github").exists()
+
+
+def test_the_defaults_need_no_ci_table(tmp_path):
+    top = generate(tmp_path, SMALL)["wheels"]
+    assert list(top["on"]) == ["push", "pull_request", "workflow_dispatch"]
+    assert top["on"]["push"] == {"branches": ["main"], "tags": ["v*"]}
+    channel = step(top["jobs"]["lock"], "Lock")["env"]["CHANNEL"]
+    assert channel == "${{ inputs.channel || github.ref_type == 'tag' && 'release' || 'dev' }}"
+
+
+def test_the_ci_keys_reach_the_workflow(tmp_path):
+    own = {
+        "id": "x",
+        "uses": "./.github/actions/x",
+        "with": {"python": "3.10"},
+        "continue-on-error": True,
+        "timeout-minutes": 5,
+    }
+    stack = """[ci]
+name = "nightly"
+on = ["push", "pull_request"]
+branches = ["release/**"]
+tags = []
+paths = ["src/**"]
+schedule = ["0 3 * * 1-5"]
+channel = { pull-request = "nightly", schedule = "release" }
+runner = ["self-hosted", "small"]
+secrets = ["GIT_TOKEN"]
+retention-days = 3
+cancel-in-progress = false
+submodules = true
+install = "true"
+[[ci.after]]
+jobs = "lock"
+id = "x"
+uses = "./.github/actions/x"
+with.python = "3.10"
+continue-on-error = true
+timeout-minutes = 5
+[[ci.after]]
+jobs = "lock"
+run = "x"
+shell = "sh"
+working-directory = "w"
+"""
+    top = generate(tmp_path, SMALL + stack)["nightly"]
+    paths = ["src/**", "wheelyard.toml", ".github/workflows/nightly*.yml"]
+    assert top["on"] == {
+        "push": {"branches": ["release/**"], "paths": paths},
+        "pull_request": {"paths": paths},
+        "schedule": [{"cron": "0 3 * * 1-5"}],
+    }
+    assert top["concurrency"]["cancel-in-progress"] is False
+    lock = top["jobs"]["lock"]
+    assert lock["runs-on"] == ["self-hosted", "small"]
+    assert lock["steps"][0]["with"]["submodules"] == "recursive"
+    assert step(lock, "Install wheelyard")["run"] == "true"
+    pull_request = "startsWith(github.event_name, 'pull_request')"
+    assert step(lock, "Lock")["env"] == {
+        "CHANNEL": "${{ github.event_name == 'schedule' && 'release' || " + pull_request + " && 'nightly' || 'dev' }}",
+        "GIT_TOKEN": "${{ !" + pull_request + " && secrets.GIT_TOKEN || '' }}",
+    }
+    assert lock["steps"][-3]["with"]["retention-days"] == 3
+    assert lock["steps"][-2:] == [own, {"shell": "sh", "working-directory": "w", "run": "x"}]
+
+
+def test_the_default_installation(tmp_path):
+    script = step(generate(tmp_path, SMALL)["wheels"]["jobs"]["lock"], "Install wheelyard")["run"]
+    env = {"RUNNER_TEMP": tmp_path, "GITHUB_PATH": tmp_path / "path", "PATH": "/usr/bin:/bin", "WHEELYARD_SOURCE": ""}
+    assert "set this repository variable" in run("bash", "-ec", script, env=env, code=1).stderr
+
+    with zipfile.ZipFile(wheel := tmp_path / "wheelyard-1-py3-none-any.whl", "w") as archive:
+        archive.writestr("wheelyard-1.data/scripts/wheelyard", "#!/bin/sh\n")
+        archive.writestr("wheelyard-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: wheelyard\nVersion: 1\n")
+        archive.writestr("wheelyard-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        archive.writestr("wheelyard-1.dist-info/RECORD", "")
+    run("bash", "-ec", script, env={**env, "WHEELYARD_SOURCE": wheel, "PIP_NO_INDEX": "1"})
+    assert (Path((tmp_path / "path").read_text().strip()) / "wheelyard").is_file()
