@@ -63,7 +63,8 @@ void print_history(const publish::State& state, bool json) {
                        {"time", format_utc(commit.time)},
                        {"action", commit.action},
                        {"summary", commit.summary},
-                       {"lock", commit.lock.empty() ? Json() : Json(commit.lock)}});
+                       {"lock", commit.lock.empty() ? Json() : Json(commit.lock)},
+                       {"cell", commit.cell.empty() ? Json() : Json(commit.cell)}});
     lines +=
         fmt::format("{:>5}  {}  {:<8}  {}\n", commit.serial, format_utc(commit.time), commit.action, commit.summary);
   }

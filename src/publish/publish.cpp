@@ -44,7 +44,7 @@ PublishResult publish_to_store(Store& store, const Packages& packages, const Add
   std::vector<Incoming> wheels;
   for (const WheelFile& wheel : packages.wheels) {
     wheels.push_back({wheel.entry, [&wheel](const fs::path&) { return wheel; }});
-    wheels.back().entry.origin = options.origin;
+    wheels.back().entry.origin = options.origin_of(wheel.entry.name);
   }
   if (packages.conda.empty()) return add_to_index(store, wheels, options);
   if (wheels.empty()) return add_to_channel(store, packages.conda, options);

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "run/conda_stage.hpp"
 #include "run/last_green.hpp"
 #include "run/progress.hpp"
+#include "run/publish_stage.hpp"
 #include "run/scheduler.hpp"
 #include "run/steps.hpp"
 
@@ -29,8 +31,9 @@ void perform(StepContext& step) {
     case Stage::test:
       return test_step(step);
     case Stage::conda:
+      return conda_step(step);
     case Stage::publish:
-      throw Error("this stage is not part of this build of wheelyard");
+      return publish_step(step);
   }
 }
 

@@ -1,5 +1,8 @@
 #include "run/last_green.hpp"
 
+#include "run/actions.hpp"
+#include "run/publish_stage.hpp"
+
 namespace wheelyard::run {
 namespace {
 
@@ -13,11 +16,18 @@ std::optional<stack::LockedSource> green_entry(const stack::Lock& green, const U
   return std::nullopt;
 }
 
+std::optional<std::string> find_last_green(const stack::Stack& stack, const std::vector<stack::Cell>& cells,
+                                           bool only_folders) {
+  const fs::path local = Workspace(stack).last_green();
+  return fs::exists(local) ? read_file(local) : published_lock(stack, cells, only_folders);
+}
+
 }  // namespace
 
-std::string last_green_lock(const stack::Stack& stack, const std::vector<stack::Cell>& /*cells*/) {
-  const fs::path local = Workspace(stack).last_green();
-  if (fs::exists(local)) return read_file(local);
+std::string last_green_lock(const stack::Stack& stack, const std::vector<stack::Cell>& cells) {
+  const auto lock =
+      with_context("cannot read the last green lock", [&] { return find_last_green(stack, cells, false); });
+  if (lock) return *lock;
   throw Error("there is no last green lock: no run of the whole stack has passed here, and none was published",
               "run the stack once without --lock");
 }
@@ -28,7 +38,9 @@ std::vector<report::UpstreamRange> upstream_changes(StepContext& step) {
   if (needs.empty()) return {};
   const auto& green = run.last_green.get("", [&]() -> std::optional<stack::Lock> {
     try {
-      return stack::parse_lock(last_green_lock(run.request.stack, run.request.cells), "the last green lock");
+      // A failure on somebody's laptop is no reason to call on a bucket.
+      const auto lock = find_last_green(run.request.stack, run.request.cells, !run.request.publish && !under_actions());
+      return lock ? std::optional(stack::parse_lock(*lock, "the last green lock")) : std::nullopt;
     } catch (const Error&) {
       return std::nullopt;
     }

@@ -10,6 +10,7 @@
 #include "run/executor.hpp"
 #include "run/freeze.hpp"
 #include "run/plan_output.hpp"
+#include "run/publish_stage.hpp"
 #include "run/steps.hpp"
 #include "run/wheelhouse_step.hpp"
 
@@ -146,6 +147,7 @@ report::RunRecord run_stack(const Request& request) {
   // The record outlives a wheelhouse that cannot be written.
   save();
   if (!record.interrupted) fill_wheelhouse(run, record);
+  add_published_install_lines(run, record);
   save();
   if (is_green(request, record)) write_file_atomic(workspace.last_green(), stack::format_lock(run.resolver.lock()));
   if (under_actions()) append_job_summary(record);

@@ -2,6 +2,7 @@
 
 #include "base/hash.hpp"
 #include "packaging/tag.hpp"
+#include "run/shared_cache.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -22,8 +23,11 @@ std::optional<CacheEntry> fetch_cached(StepContext& step, const Inputs& inputs, 
   auto entry = step.run.cache.fetch(inputs.key(), folder);
   if (entry) {
     step.record.reused = "cache";
-    step.record.saved_seconds = entry->seconds;
+  } else if (entry = fetch_shared(step, inputs.key(), folder); entry) {
+    step.record.reused = "shared-cache";
+    write_to_cache(step, [&] { step.run.cache.store(*entry, folder / entry->file); });
   }
+  if (entry) step.record.saved_seconds = entry->seconds;
   return entry;
 }
 
@@ -44,6 +48,7 @@ void store_cached(StepContext& step, const CacheEntry& entry, const fs::path& wh
     step.run.cache.store(entry, wheel);
     step.run.cache.remember(entry.slot, entry);
   });
+  store_shared(step, entry, wheel);
 }
 
 void remember_use(StepContext& step, const CacheEntry& entry) {

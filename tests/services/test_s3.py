@@ -23,6 +23,7 @@ from support.indexes import (
 )
 from support.programs import PROGRAM, run, wheelyard
 from support.s3 import BUCKET, KEY_ID, SECRET, prefix_of, seaweedfs
+from support.stacks import Stack
 from support.web import HANG_UP
 from support.wheels import make_wheel
 
@@ -342,3 +343,14 @@ def test_a_profile_signs_for_the_real_server(site, tmp_path):
     variables = {"AWS_ACCESS_KEY_ID": None, "AWS_SECRET_ACCESS_KEY": None, "AWS_PROFILE": "ci"}
     variables |= {"AWS_CONFIG_FILE": tmp_path / "config", "AWS_SHARED_CREDENTIALS_FILE": tmp_path / "keys"}
     assert statuses(stack(tmp_path, "1"), site, env=variables) == ["added", "added"]
+
+
+def test_a_stack_caches_and_publishes_in_the_bucket(web, site, tmp_path):
+    for name in ("first", "second"):
+        machine = Stack(tmp_path / name)
+        machine.package("core")
+        machine.file(f'[package.core]\npath = "core"\n[cache]\nshared = "{site}/cache"\n[publish.out]\nto = "{site}"')
+        flags = ["--publish"] if name == "first" else ["--lock", "last-green"]
+        machine.run(*flags, env={"WHEELYARD_CACHE_DIR": tmp_path / f"{name}-cache"})
+    assert machine.step("core/build")["reused"] == "shared-cache"
+    assert install("uv", web(site), tmp_path / "t", "core") == ["core-1.0"]

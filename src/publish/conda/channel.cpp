@@ -45,11 +45,7 @@ struct Subdir {
 class ChannelAddition {
  public:
   ChannelAddition(Store& store, std::vector<CondaPackage> packages, const AddOptions& options)
-      : store_(store),
-        packages_(std::move(packages)),
-        options_(options),
-        origin_(options.origin),
-        stored_(packages_.size()) {}
+      : store_(store), packages_(std::move(packages)), options_(options), stored_(packages_.size()) {}
 
   PublishResult run() {
     std::map<std::string, Subdir> subdirs;
@@ -73,21 +69,24 @@ class ChannelAddition {
       for (const size_t i : wave) by_subdir[packages_[i].subdir].push_back(i);
       for (const auto& [subdir, numbers] : by_subdir) enter(subdir, numbers);
     }
-    for (size_t i = 0; i < packages_.size() && !origin_.empty(); ++i) {
-      if (result_.files[i].uploads()) store_.try_remove(layout::claim(origin_, packages_[i].sha256));
+    for (size_t i = 0; i < packages_.size(); ++i) {
+      if (result_.files[i].uploads() && !origin(i).empty())
+        store_.try_remove(layout::claim(origin(i), packages_[i].sha256));
     }
     return result_;
   }
 
  private:
+  std::string origin(size_t i) const { return options_.origin_of(packages_[i].file_name()); }
+
   void settle() {
     settle_taken(result_.files, options_.on_existing,
                  "publish with a new build number, or pass over such files with --on-existing skip");
   }
 
   void adopt_twin(size_t i) {
-    if (!stored_[i] || stored_[i] == packages_[i].sha256 || origin_.empty() ||
-        !store_.stat(layout::claim(origin_, *stored_[i])))
+    if (!stored_[i] || stored_[i] == packages_[i].sha256 || origin(i).empty() ||
+        !store_.stat(layout::claim(origin(i), *stored_[i])))
       return;
     const TempDir scratch;
     packages_[i] = read_conda_package(store_.fetch(packages_[i].key(), scratch.path()));
@@ -100,7 +99,7 @@ class ChannelAddition {
     if (const auto record = section.find(package.file_name()); record != section.end()) {
       outcome.status = Outcome::Status::present;
       if (text_field(*record, "sha256") != package.sha256 &&
-          (origin_.empty() || text_field(*record, origin_field) != origin_)) {
+          (origin(i).empty() || text_field(*record, origin_field) != origin(i))) {
         mark_taken(outcome, "is already there with other content");
       }
     } else if (contains(subdir.data.value("removed", Repodata::array()), Repodata(package.file_name()))) {
@@ -158,7 +157,7 @@ class ChannelAddition {
       if (!result_.files[i].uploads() || stored_[i]) return;
       const std::string key = packages_[i].key();
       const std::string sha256 = packages_[i].sha256;
-      if (!origin_.empty()) store_.put_text(layout::claim(origin_, sha256), key + "\n");
+      if (!origin(i).empty()) store_.put_text(layout::claim(origin(i), sha256), key + "\n");
       stored_[i] =
           store_.put_new(key, InputFile(packages_[i].path), sha256, [&](uint64_t bytes) { progress.advance(bytes); });
       adopt_twin(i);
@@ -179,7 +178,7 @@ class ChannelAddition {
         if (!result_.files[i].uploads() || section.contains(package.file_name())) continue;
         Repodata& record = section[package.file_name()] = Repodata::parse(package.index_json);
         record.update({{"md5", to_hex(package.md5)}, {"sha256", package.sha256}, {"size", package.size}});
-        if (!origin_.empty()) record[origin_field] = origin_;
+        if (!origin(i).empty()) record[origin_field] = origin(i);
         changed = true;
       }
       if (!changed || store_.put_text(key, subdir.data.dump(), Put::in_place_of(subdir.stored))) break;
@@ -198,7 +197,6 @@ class ChannelAddition {
   Store& store_;
   std::vector<CondaPackage> packages_;
   const AddOptions& options_;
-  std::string origin_;
   std::vector<std::optional<std::string>> stored_;  // the SHA-256 of what each package's key holds
   PublishResult result_;
 };

@@ -92,15 +92,15 @@ class Addition {
     result_ = plan_addition(index.lookup(), files, blocked, options_.on_existing);
   }
 
+  bool stores_lock() const { return options_.lock && result_.count(Outcome::Status::skipped) == 0; }
+
   void upload_all() {
     constexpr unsigned files_at_once = 4;
     console::Progress progress("Uploading", result_.bytes_to_upload());
     parallel_for(items_.size(), files_at_once, [&](size_t i) {
       if (result_.files[i].uploads() || items_[i].is_lost) upload(items_[i], progress);
     });
-    if (options_.lock && result_.count(Outcome::Status::added) > 0) {
-      store_.put_text(layout::lock(options_.lock->id), options_.lock->text, Put::if_absent());
-    }
+    if (stores_lock()) store_.put_text(layout::lock(options_.lock->id), options_.lock->text, Put::if_absent());
   }
 
   void upload(Item& item, console::Progress& progress) const {
@@ -133,9 +133,16 @@ class Addition {
       Files& files = index.edit(entry.wheel.project());
       insert_file(files, std::move(entry));
     }
-    if (names.empty()) return std::nullopt;
-    return Change{options_.action, summarize(names), index.set_listed(names, true),
-                  options_.lock ? std::optional(options_.lock->id) : std::nullopt};
+    Commit commit{.action = options_.action, .summary = summarize(names)};
+    if (stores_lock()) {
+      commit.lock = options_.lock->id;
+      commit.cell = options_.lock->cell;
+    }
+    // A cell whose wheels another has published still records that it passed with this lock.
+    const auto says_the_same = [&](const Commit& old) { return old.lock == commit.lock && old.cell == commit.cell; };
+    if (names.empty() && (commit.lock.empty() || std::ranges::any_of(index.state().log, says_the_same)))
+      return std::nullopt;
+    return Change{commit, index.set_listed(names, true)};
   }
 
   Store& store_;
@@ -181,12 +188,13 @@ PublishResult promote(Store& from, Store& to, const Strings& selectors, AddOptio
   return add_to_index(to, std::move(wheels), options);
 }
 
-std::optional<StoredLock> last_published_lock(Store& store) {
-  const std::string id = Snapshot(store).state().lock();
-  if (id.empty()) return std::nullopt;
-  const auto lock = store.get(layout::lock(id));
-  if (!lock) throw Error("the index is damaged: " + store.locate(layout::lock(id)) + " is missing");
-  return StoredLock{id, lock->bytes};
+std::optional<GreenLock> last_published_lock(Store& store, const Strings& cells) {
+  const Snapshot index(store);
+  const Commit* commit = index.state().last_green(cells);
+  if (commit == nullptr) return std::nullopt;
+  const auto lock = store.get(layout::lock(commit->lock));
+  if (!lock) throw Error("the index is damaged: " + store.locate(layout::lock(commit->lock)) + " is missing");
+  return GreenLock{lock->bytes, commit->time};
 }
 
 }  // namespace wheelyard::publish

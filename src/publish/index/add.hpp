@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 
 #include "publish/outcome.hpp"
@@ -19,15 +20,18 @@ struct Incoming {
 struct StoredLock {
   std::string id;
   std::string text;
+  std::string cell;  // that passed with it
 };
 
 struct AddOptions {
   OnExisting on_existing = OnExisting::refuse;
   bool dry_run = false;
   std::optional<StoredLock> lock;
-  // A digest of all that the files were built from. A file that is there with the same one counts as published.
-  std::string origin;
+  // By file name, a digest of all that the file was built from. One that is there with the same counts as published.
+  std::map<std::string, std::string> origins;
   std::string action = "publish";
+
+  std::string origin_of(const std::string& name) const { return origins.contains(name) ? origins.at(name) : ""; }
 };
 
 // Uploads the wheels, then lists them all in one commit.
@@ -36,7 +40,11 @@ PublishResult add_to_index(Store& store, std::vector<Incoming> wheels, const Add
 // Copies the selected wheels of one index, and all that they pin, into another.
 PublishResult promote(Store& from, Store& to, const Strings& selectors, AddOptions options);
 
-// The lock that was last published to the index, if any was.
-std::optional<StoredLock> last_published_lock(Store& store);
+struct GreenLock {
+  std::string text;
+  int64_t time = 0;  // when it was published
+};
+// See State::last_green.
+std::optional<GreenLock> last_published_lock(Store& store, const Strings& cells);
 
 }  // namespace wheelyard::publish

@@ -44,7 +44,8 @@ class Rebuilder {
     Strings names;
     for (const auto& [name, why] : lost) names.push_back(name);
     for (const auto& [project, files] : projects) index.edit(project);
-    return Change{"rebuild", "unlisted " + count_of(names.size(), "file"), index.set_listed(names, false)};
+    return Change{{.action = "rebuild", .summary = "unlisted " + count_of(names.size(), "file")},
+                  index.set_listed(names, false)};
   }
 
   std::optional<Change> adopt_unknown(Snapshot& index) {
@@ -84,7 +85,8 @@ class Rebuilder {
       index.edit(project) = std::move(files);
     }
     result.projects = graph.size();
-    return Change{"rebuild", "adopted " + count_of(result.adopted.size(), "file"), dependency_waves(graph)};
+    return Change{{.action = "rebuild", .summary = "adopted " + count_of(result.adopted.size(), "file")},
+                  dependency_waves(graph)};
   }
 
   RebuildResult result;

@@ -25,6 +25,24 @@ Strings State::listed_projects() const {
   return names;
 }
 
+const Commit* State::last_green(const Strings& cells) const {
+  const Commit* latest = nullptr;
+  const Commit* of_slowest_cell = nullptr;
+  Strings seen;
+  uint64_t horizon = serial();
+  for (size_t i = log.size(); i-- > 0;) {
+    const Commit& commit = log[i];
+    if (commit.serial > horizon) continue;
+    if (commit.back_to != 0) horizon = commit.back_to;
+    if (commit.lock.empty()) continue;
+    if (latest == nullptr) latest = &commit;
+    if (!contains(cells, commit.cell) || contains(seen, commit.cell)) continue;
+    seen.push_back(commit.cell);
+    of_slowest_cell = &commit;
+  }
+  return of_slowest_cell != nullptr ? of_slowest_cell : latest;
+}
+
 std::string format_state(const State& state) {
   Json document = {{"format", state_format}, {"waves", state.waves}};
   Json& projects = document["projects"] = Json::array();
@@ -37,7 +55,9 @@ std::string format_state(const State& state) {
                    {"time", commit.time},
                    {"action", commit.action},
                    {"summary", commit.summary},
-                   {"lock", commit.lock}});
+                   {"lock", commit.lock},
+                   {"cell", commit.cell},
+                   {"back_to", commit.back_to}});
   }
   return dump_json(document, -1);
 }
@@ -57,8 +77,8 @@ State parse_state(std::string_view text, std::string_view what) {
     }
     for (const Json& commit : document.at("log")) {
       state.log.push_back({commit.at("serial"), commit.at("id"), commit.at("time"), commit.at("action"),
-                           commit.at("summary"), commit.at("lock")});
-      require(is_hex_digits(state.lock()), "lock id");
+                           commit.at("summary"), commit.at("lock"), commit.at("cell"), commit.at("back_to")});
+      require(is_hex_digits(state.log.back().lock), "lock id");
     }
     state.waves = document.at("waves").get<std::vector<Strings>>();
     for (const Strings& wave : state.waves) {

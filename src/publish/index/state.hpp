@@ -18,7 +18,9 @@ struct Commit {
   int64_t time = 0;
   std::string action;  // publish, promote, prune, delete, yank, unyank, rollback or rebuild
   std::string summary;
-  std::string lock;  // the id of the last published lock as of this commit, if any
+  std::string lock;      // the id of the lock that a stack published with, if one did
+  std::string cell;      // and the cell that had passed
+  uint64_t back_to = 0;  // of a rollback
 };
 
 struct State {
@@ -33,7 +35,9 @@ struct State {
   std::vector<Strings> waves;
 
   uint64_t serial() const { return log.empty() ? 0 : log.back().serial; }
-  std::string lock() const { return log.empty() ? "" : log.back().lock; }
+  // The commit with the latest lock that every one of these cells has published or gone beyond. Cells that never
+  // published do not count, and nor do commits that were rolled back. Null if none has a lock.
+  const Commit* last_green(const Strings& cells) const;
   Strings listed_projects() const;
 };
 

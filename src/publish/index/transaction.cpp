@@ -195,9 +195,10 @@ Snapshot::Race Snapshot::replace_state(const State& next) const {
 
 bool Snapshot::commit(const Change& change) {
   std::random_device random;
-  const Commit commit{next_serial(),  fmt::format("{:08x}{:08x}", random(), random()),
-                      unix_now(),     change.action,
-                      change.summary, change.lock.value_or(state_.lock())};
+  Commit commit = change.commit;
+  commit.serial = next_serial();
+  commit.id = fmt::format("{:08x}{:08x}", random(), random());
+  commit.time = unix_now();
   State next = state_;
   next.waves = change.waves;
   next.log.push_back(commit);

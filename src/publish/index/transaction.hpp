@@ -25,10 +25,8 @@ namespace wheelyard::publish {
 struct Superseded {};
 
 struct Change {
-  std::string action;
-  std::string summary;
-  std::vector<Strings> waves;       // the projects whose pages to write
-  std::optional<std::string> lock;  // unset: as before
+  Commit commit;               // its serial, id and time are filled in
+  std::vector<Strings> waves;  // the projects whose pages to write
 };
 
 // An index as of one state, with the edits that are to become the next.

@@ -78,7 +78,8 @@ PruneResult prune(Store& store, const PruneOptions& options) {
   PruneResult result;
   apply_plan(store, options.dry_run, [&](Snapshot& index) -> std::optional<Change> {
     result.unlisted = plan_prune(index.all_projects(), options.keep);
-    const Change change{"prune", summarize(result.unlisted), index.set_listed(result.unlisted, false)};
+    const Change change{{.action = "prune", .summary = summarize(result.unlisted)},
+                        index.set_listed(result.unlisted, false)};
     result.deleted = expired_files(index.all_projects(), cutoff());
     return result.unlisted.empty() ? std::nullopt : std::optional(change);
   });
@@ -91,7 +92,8 @@ PruneResult prune(Store& store, const PruneOptions& options) {
       for (const std::string& name : result.deleted) {
         find_file(index.edit(packaging::WheelName::parse(name).project()), name)->deleted = true;
       }
-      return result.deleted.empty() ? std::nullopt : std::optional(Change{"delete", summarize(result.deleted)});
+      return result.deleted.empty() ? std::nullopt
+                                    : std::optional(Change{{.action = "delete", .summary = summarize(result.deleted)}});
     });
   }
   sweep(store, cutoff());
@@ -122,7 +124,7 @@ YankResult yank(Store& store, const Strings& selectors, const std::optional<std:
       }
     }
     if (result.changed.empty()) return std::nullopt;
-    return Change{reason ? "yank" : "unyank", summarize(result.changed), {projects}};
+    return Change{{.action = reason ? "yank" : "unyank", .summary = summarize(result.changed)}, {projects}};
   });
   return result;
 }
@@ -144,12 +146,10 @@ RollbackPlan rollback(Store& store, uint64_t serial, bool dry_run) {
       finished = dry_run || step.relist.empty();
       if (!finished) step.unlist.clear();
       const Strings& names = finished ? step.unlist : step.relist;
-      const auto then = std::ranges::find(state.log, serial, &Commit::serial);
-      const std::string lock = then == state.log.end() ? "" : then->lock;
-      if (names.empty() && lock == state.lock()) return std::nullopt;
-      return Change{"rollback",
-                    fmt::format("to {}, {} {}", serial, finished ? "unlisting" : "listing", summarize(names)),
-                    index.set_listed(names, !finished), lock};
+      if (names.empty()) return std::nullopt;
+      const std::string summary =
+          fmt::format("to {}, {} {}", serial, finished ? "unlisting" : "listing", summarize(names));
+      return Change{{.action = "rollback", .summary = summary, .back_to = serial}, index.set_listed(names, !finished)};
     });
     done.relist.insert(done.relist.end(), step.relist.begin(), step.relist.end());
     done.unlist = step.unlist;

@@ -1,0 +1,236 @@
+#include "run/publish_stage.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "base/interrupt.hpp"
+#include "base/process.hpp"
+#include "base/system.hpp"
+#include "publish/conda/package.hpp"
+#include "publish/index/upkeep.hpp"
+#include "publish/publish.hpp"
+#include "run/conda_stage.hpp"
+#include "source/git_command.hpp"
+
+namespace wheelyard::run {
+namespace {
+
+// Away from GitHub Actions, the checkout tells the branch and the tags.
+std::optional<std::string> why_not_due(const stack::Stack& stack, const stack::Conditions& when) {
+  if (is_pull_request()) return "a pull request never publishes";
+  stack::Occasion occasion = stack::occasion_in_actions(stack.choices.channel);
+  if (!occasion.event.empty() || !when.unmet(occasion) || !find_program("git")) return when.unmet(occasion);
+  for (const std::string& tag : split_lines(source::ask_git(stack.root, {"tag", "--points-at", "HEAD"}).value_or(""))) {
+    stack::Occasion tagged = occasion;
+    tagged.tag = tag;
+    if (!when.unmet(tagged)) return std::nullopt;
+  }
+  occasion.branch = source::ask_git(stack.root, {"branch", "--show-current"}).value_or("");
+  return when.unmet(occasion);
+}
+
+// The check, the tests and the conda build of the unit, which has a wheel.
+Verdict verdict_with_conda(const RunContext& run, const Unit& unit, bool needs_conda) {
+  Verdict verdict = run.verdict(unit);
+  if (!unit.settings->conda.enabled) return verdict;
+  const auto conda = run.handover.result(unit, "conda", run.subject(unit));
+  if (conda && conda->state == report::State::failed) {
+    (conda->allowed_failure ? verdict.allowed_failures : verdict.failed).emplace_back("conda");
+  } else if (needs_conda && (!conda || conda->state == report::State::interrupted)) {
+    verdict.missing.emplace_back("conda");
+  }
+  return verdict;
+}
+
+// Why the cell is not published, if that is for a reason that the run has shown already or that the stack file
+// expects. Throws for any other.
+std::optional<std::string> why_withheld(const StepContext& step) {
+  const RunContext& run = step.run;
+  const stack::Destination& destination = *step.planned.destination;
+  const stack::ResolvedCell& cell = *step.unit.resolved;
+  Strings gave_up;
+  Strings unproven;
+  for (const std::string& name : step.planned.cell->packages) {
+    const Unit unit = step.unit.sibling(name);
+    if (unit.settings->source_only) continue;
+    const bool is_blocked =
+        std::ranges::any_of(cell.all_needs(name), [&](const auto& need) { return contains(gave_up, need); });
+    if (!run.products.find(unit.id())) {
+      if (!destination.allow_failures || !(is_blocked || unit.settings->build.allow_failure))
+        return name + " was not built";
+      gave_up.push_back(name);
+      continue;
+    }
+    const Verdict verdict = verdict_with_conda(run, unit, destination.kind == "conda");
+    const auto fault = [&](const Strings& titles, std::string_view what) {
+      return fmt::format("{} of {} {}", titles[0], name, what);
+    };
+    if (!verdict.failed.empty()) {
+      if (run.request.stages.check || run.request.stages.test) return fault(verdict.failed, "failed");
+      throw Error(fault(verdict.failed, "failed in an earlier run"), "see that run's log");
+    }
+    if (!verdict.allowed_failures.empty()) {
+      if (!destination.allow_failures)
+        return fault(verdict.allowed_failures, "failed, and 'allow-failures' is not set");
+      gave_up.push_back(name);
+    } else if (!verdict.missing.empty() && !is_blocked) {
+      unproven.push_back(fault(verdict.missing, "has not run on this wheel"));
+    }
+    if (!verdict.skipped.empty() && !destination.allow_skipped_tests) {
+      return fault(verdict.skipped, "was skipped, and 'allow-skipped-tests' is not set");
+    }
+  }
+  publish::refuse_if_any("the cell is not proven", unproven,
+                         "run that stage too, or copy the .wheelyard/handover of the run that did");
+  return std::nullopt;
+}
+
+// The cell's packages that go to the destination, with their wheels.
+std::vector<std::pair<Unit, Product>> published_units(const RunContext& run, const PlannedStep& step) {
+  const stack::Destination& destination = *step.destination;
+  std::vector<std::pair<Unit, Product>> units;
+  for (const std::string& name : step.cell->packages) {
+    const Unit unit = step.unit.sibling(name);
+    const auto product = run.products.find(unit.id());
+    if (!product || !unit.settings->publish || (!destination.packages.empty() && !contains(destination.packages, name)))
+      continue;
+    if (destination.kind != "conda" || unit.settings->conda.enabled) units.emplace_back(unit, *product);
+  }
+  return units;
+}
+
+publish::PublishOptions publish_options(const StepContext& step, const std::string& to) {
+  const stack::Destination& destination = *step.planned.destination;
+  publish::PublishOptions options;
+  options.on_existing = destination.on_existing == "skip"        ? publish::OnExisting::skip_set
+                        : destination.on_existing == "overwrite" ? publish::OnExisting::overwrite
+                                                                 : publish::OnExisting::refuse;
+  options.store = {destination.endpoint, destination.acl};
+  options.max_size = destination.max_size;
+  if (publish::service_of(to) == publish::Service::pypi) {
+    options.index_url = destination.url.text(step.run.request.stack.placeholders(step.unit.cell()));
+  }
+  return options;
+}
+
+void record_publication(StepContext& step, const std::string& to, const publish::PublishResult& result) {
+  using Status = publish::Outcome::Status;
+  for (const std::string& warning : result.warnings) step.warn(warning);
+  for (const publish::Outcome& file : result.files) {
+    step.log()->line(fmt::format("{} {}", file.status_name(), file.name));
+    if (file.uploads()) step.record.outputs.push_back(mask_secrets(to + (to.ends_with('/') ? "" : "/") + file.name));
+    if (file.status == Status::skipped) step.skip(file.reason + "; --respin N publishes the cell under new names");
+  }
+  if (result.count(Status::present) == result.files.size()) step.record.reasons = {"already published"};
+}
+
+void prune_destination(StepContext& step, const std::string& to) {
+  const stack::Destination& destination = *step.planned.destination;
+  const publish::PruneResult pruned = with_context("the cell is published, but pruning failed", [&] {
+    return publish::prune(*publish::open_store(to, {destination.endpoint, destination.acl}),
+                          {destination.keep, destination.grace});
+  });
+  for (const std::string& name : pruned.unlisted) step.log()->line("unlisted " + name);
+  for (const std::string& name : pruned.deleted) step.log()->line("deleted " + name);
+}
+
+std::optional<publish::GreenLock> lock_of_index(const stack::Stack& stack, const stack::Destination& destination,
+                                                const stack::Cell& cell, const Strings& cell_ids) {
+  try {
+    return publish::last_published_lock(
+        *publish::open_store(stack.destination_of(destination, cell), {destination.endpoint}), cell_ids);
+  } catch (const Error&) {
+    check_interrupt();
+    // A pull request has no credentials for the bucket, but can read what users read.
+    if (destination.url.empty()) throw;
+    return publish::last_published_lock(*publish::open_store(destination.url.text(stack.placeholders(cell))), cell_ids);
+  }
+}
+
+}  // namespace
+
+void publish_step(StepContext& step) {
+  const RunContext& run = step.run;
+  const stack::Destination& destination = *step.planned.destination;
+  const stack::Cell& cell = step.unit.cell();
+  if (const auto why = why_not_due(run.request.stack, destination.when)) return step.skip(*why);
+  if (const auto why = why_withheld(step)) return step.skip(*why);
+
+  const std::string to = run.request.stack.destination_of(destination, cell);
+  publish::PublishOptions options = publish_options(step, to);
+  std::vector<fs::path> files;
+  for (const auto& [unit, product] : published_units(run, step.planned)) {
+    if (product.incremental)
+      throw Error(product.record.file + " comes from an incremental build", "publish from a clean build");
+    // Variants that share a name must not pass for each other. A pure wheel is the same in all of them.
+    const std::string origin = sha256_hex(product.origin + (product.record.tag.ends_with("-any") ? "" : cell.variant));
+    for (const fs::path& file :
+         destination.kind == "conda" ? conda_packages_of(run, unit) : std::vector{product.path}) {
+      files.push_back(file);
+      options.origins[file.filename()] = origin;
+    }
+    // Only a whole cell says that the lock is good.
+    if (run.request.packages.empty())
+      options.lock = {product.lock, stack::format_lock(run.handover.lock(product.lock)), cell.id};
+  }
+  if (files.empty()) return step.skip("the cell has nothing for this destination");
+
+  step.announce({});
+  record_publication(step, to, publish::publish_files(files, to, options));
+  if (destination.keep != 0 && step.record.state == report::State::passed) prune_destination(step, to);
+}
+
+void add_published_install_lines(const RunContext& run, report::RunRecord& record) {
+  Strings seen;
+  for (const PlannedStep& step : run.plan.steps) {
+    if (step.stage != Stage::publish || step.destination->url.empty()) continue;
+    const auto result = std::ranges::find(record.steps, step.id, &report::StepRecord::id);
+    const stack::Cell& cell = step.unit.cell();
+    const std::string id = step.name + "/" + cell.variant;
+    if (result == record.steps.end() || result->state != report::State::passed || contains(seen, id)) continue;
+    seen.push_back(id);
+    const bool is_conda = step.destination->kind == "conda";
+    Strings words = is_conda ? Strings{"conda", "install", "-c"} : Strings{"pip", "install", "--extra-index-url"};
+    words.push_back(step.destination->url.text(run.request.stack.placeholders(cell)));
+    for (const auto& [unit, product] : published_units(run, step)) {
+      if (!is_conda) words.push_back(product.record.distribution + "==" + product.record.version);
+      for (const fs::path& file : is_conda ? conda_packages_of(run, unit) : std::vector<fs::path>()) {
+        const publish::CondaPackage package = publish::read_conda_package(file);
+        add_unique(words, package.name + "=" + package.version + "=" + package.build);
+      }
+    }
+    record.install.push_back({cell.variant, mask_secrets(command_line(words))});
+  }
+}
+
+std::optional<std::string> published_lock(const stack::Stack& stack, const std::vector<stack::Cell>& cells,
+                                          bool only_folders) {
+  for (const stack::Destination& destination : stack.destinations) {
+    std::map<std::string, std::pair<const stack::Cell*, Strings>> indexes;
+    for (const stack::Cell& cell : cells) {
+      const std::string to = stack.destination_of(destination, cell);
+      const publish::Service service = publish::service_of(to);
+      const bool keeps_locks =
+          service == publish::Service::folder || (service == publish::Service::s3 && !only_folders);
+      if (!keeps_locks || destination.kind == "conda" || !destination.select.matches(cell)) continue;
+      indexes[to].first = &cell;
+      indexes[to].second.push_back(cell.id);
+    }
+    // The variant that has been broken for longest decides.
+    std::optional<publish::GreenLock> oldest;
+    for (const auto& [to, of_index] : indexes) {
+      const auto lock = lock_of_index(stack, destination, *of_index.first, of_index.second);
+      if (lock && (!oldest || lock->time < oldest->time)) oldest = lock;
+    }
+    if (oldest) return oldest->text;
+  }
+  return std::nullopt;
+}
+
+bool is_pull_request() {
+  return stack::occasion_in_actions("").is_pull_request() || get_env("CI_MERGE_REQUEST_IID");
+}
+
+}  // namespace wheelyard::run

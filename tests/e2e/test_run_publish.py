@@ -1,0 +1,224 @@
+"""`wheelyard run --publish`, `--lock last-green` from an index, and conda packages of a stack."""
+
+import json
+import shutil
+
+import pytest
+from support.indexes import index, install, links, publish, pure_wheel, versions
+from support.programs import run
+from support.stacks import Stack, cell, commit_all, write
+from support.web import Server
+
+PACKAGES = """
+[package.core]
+path = "core"
+
+[package.app]
+path = "app"
+needs = ["core"]
+"""
+# Each build gives other bytes.
+UNREPRODUCIBLE = "head -c 8 /dev/urandom > files/core/noise"
+
+
+@pytest.fixture
+def stack(tmp_path):
+    stack = Stack(tmp_path / "stack")
+    stack.package("core", script=UNREPRODUCIBLE)
+    stack.package("app", "import core")
+    return stack
+
+
+@pytest.fixture
+def site(tmp_path):
+    return tmp_path / "site"
+
+
+def forget_builds(stack, tmp_path):
+    """Makes it a fresh machine."""
+    shutil.rmtree(stack.root / ".wheelyard")
+    stack.env["WHEELYARD_CACHE_DIR"] = tmp_path / "other-cache"
+
+
+def test_reruns(stack, site, tmp_path):
+    stack.file(PACKAGES + f'[publish.nightly]\nto = "{site}"\nurl = "http://127.0.0.1/whl"')
+    stack.run("--channel", "nightly")
+    assert not site.exists()
+    lock = shutil.copy(stack.root / ".wheelyard/wheelyard.lock", tmp_path / "the.lock")
+    stack.run("--lock", lock, "--stage", "publish", "--publish")
+    (version,) = versions(site, "app")
+    assert install("uv", site, tmp_path / "t", "app") == [f"app-{version}", f"core-{version}"]
+    assert len(stack.step("publish:nightly")["outputs"]) == 2
+    assert (
+        stack.record["install"][-1]["command"]
+        == f"pip install --extra-index-url http://127.0.0.1/whl core=={version} app=={version}"
+    )
+    published = index("list", site)
+
+    forget_builds(stack, tmp_path)
+    stack.run("--lock", lock, "--publish")
+    assert stack.step("publish:nightly")["reasons"] == ["already published"]
+
+    stack.package("core", "changed = True")
+    stack.run("--lock", lock, "--publish")
+    assert stack.step("publish:nightly")["state"] == "skipped"
+    assert (
+        "other content"
+        in stack.run("--lock", lock, "--publish", "--set", "publish.nightly.on-existing=refuse", code=1).stderr
+    )
+    assert index("list", site) == published
+
+    stack.run("--lock", lock, "--publish", "--respin", "1")
+    install("uv", site, tmp_path / "respun", "app")
+    assert (tmp_path / "respun/core/__init__.py").read_text() == "changed = True"
+
+
+def test_a_rebuild_from_the_same_lock_completes_a_broken_publish(stack, site, tmp_path):
+    stack.file(PACKAGES + f'[publish.out]\nto = "{site}"')
+    write(site / "_wheelyard/locks", "a file in the way, so that the publish fails once its wheels are up")
+    stack.run("--publish", code=1)
+    first = (site / "core-1.0-py3-none-any.whl").read_bytes()
+    assert not links(site, "core")
+    (site / "_wheelyard/locks").unlink()
+    lock = shutil.copy(stack.root / ".wheelyard/wheelyard.lock", tmp_path / "the.lock")
+    forget_builds(stack, tmp_path)
+    stack.run("--lock", lock, "--publish")
+    assert stack.wheel("core").read_bytes() != first == (site / "core-1.0-py3-none-any.whl").read_bytes()
+    assert index("verify", site, "--deep")["files"] == 2
+
+
+@pytest.mark.parametrize(
+    ("test", "code", "reason", "opt_in"),
+    [
+        ('{ command = "false" }', 1, "test of app failed", None),
+        ('{ command = "false", allow-failure = true }', 0, "'allow-failures' is not set", "allow-failures"),
+        ('{ probe = "false", needs-hardware = true }', 0, "'allow-skipped-tests' is not set", "allow-skipped-tests"),
+    ],
+)
+def test_only_a_cell_that_passed_is_published(test, code, reason, opt_in, stack, site):
+    stack.file(PACKAGES + f'test = {test}\n[publish.out]\nto = "{site}"')
+    stack.run("--publish", "--keep-going", code=code)
+    assert reason in stack.step("publish:out")["reasons"][0] and not site.exists()
+    if opt_in:
+        stack.run("--publish", "--stage", "publish", "--set", f"publish.out.{opt_in}=true")
+        assert versions(site, "app") == ["1.0"]
+    else:
+        assert "failed in an earlier run" in stack.run("--publish", "--stage", "publish", code=1).stderr
+
+
+def test_an_untested_cell_is_refused(stack, site):
+    stack.file(PACKAGES + f'[publish.out]\nto = "{site}"')
+    assert "test of core has not run" in stack.run("--stage", "build,check,publish", "--publish", code=1).stderr
+    assert not site.exists()
+
+
+def test_conditions_and_pruning(stack, tmp_path):
+    stack.file(
+        PACKAGES
+        + f"""
+        [publish.main]
+        to = "{tmp_path}/main"
+        when = {{ branch = "main" }}
+        package = ["core"]
+        keep = 1
+
+        [publish.release]
+        to = "{tmp_path}/release"
+        when = {{ tag = "v*" }}
+
+        [publish.ours]
+        to = "{tmp_path}/ours"
+        when = {{ owner = "us", event = "push" }}
+        """
+    )
+    commit_all(stack.root)
+    publish([pure_wheel(tmp_path, "core", "0.9")], tmp_path / "main")
+
+    def published(**variables):
+        stack.run("--stage", "publish", "--publish", env={f"GITHUB_{name}": value for name, value in variables.items()})
+        return [
+            step["name"] for step in stack.record["steps"] if step["stage"] == "publish" and step["state"] == "passed"
+        ]
+
+    stack.run()
+    assert published() == ["main"]
+    assert (versions(tmp_path / "main", "core"), versions(tmp_path / "main", "app")) == (["1.0"], [])
+    run("git", "tag", "v1", cwd=stack.root)
+    assert published() == ["main", "release"]
+    assert published(EVENT_NAME="push", REF="refs/heads/fix", REPOSITORY_OWNER="us") == ["ours"]
+    assert published(EVENT_NAME="pull_request_target", REF="refs/heads/main", REPOSITORY_OWNER="us") == []
+
+
+def test_last_green_comes_from_the_index_while_upstream_is_broken(stack, site, tmp_path):
+    upstream = stack.package("core", "api = 1", folder=tmp_path / "upstream")
+    good = commit_all(upstream)
+    stack.package("app", "from core import api")
+    text = PACKAGES.replace('path = "core"', f'git = "{upstream.as_uri()}"') + 'test.imports = ["app"]\n'
+    stack.file(text + f'[publish.out]\nto = "{site}"')
+    assert "no last green lock" in stack.run("--lock", "last-green", code=1).stderr
+    stack.run("--publish")
+
+    stack.package("core", "renamed = 1", folder=upstream)
+    bad = commit_all(upstream)
+    shutil.rmtree(stack.root / ".wheelyard")
+    stack.run("--publish", code=1)
+    assert [(moved["good"], moved["bad"]) for moved in stack.step("app/test")["upstream"]] == [(good, bad)]
+    stack.run("--lock", "last-green")
+
+    shutil.rmtree(stack.root / ".wheelyard")
+    with (
+        Server(lambda request: (403, "")) as bucket,
+        Server(lambda request: (200, (site / request.path[1:]).read_bytes())) as web,
+    ):
+        stack.file(text + f'[publish.out]\nto = "s3://private"\nendpoint = "{bucket.url}"\nurl = "{web.url}"')
+        stack.run(
+            "--lock", "last-green", env={"AWS_CONFIG_FILE": "/dev/null", "AWS_SHARED_CREDENTIALS_FILE": "/dev/null"}
+        )
+    assert stack.record["sources"][0]["revision"] == good
+
+
+def test_conda_packages(stack, site):
+    stack.package("app", requires=["numpy>=2", "dropped", 'tomli; python_version < "3.7"'])
+    stack.package("own")
+    stack.file(
+        f"""
+        [matrix]
+        variant = ["xpu"]
+
+        [package.core]
+        path = "core"
+        conda = {{ enabled = true, name = "libcore", formats = ["conda", "tar.bz2"] }}
+
+        [package.app]
+        path = "app"
+        needs = ["core"]
+        test.enabled = false
+        conda = {{ enabled = true, build-number = 2, dependencies = {{ numpy = "numpy-base", dropped = "" }} }}
+
+        [package.own]
+        path = "own"
+        conda.enabled = true
+        conda.output = "built/*"
+        conda.command = '''
+            test -f {{wheel}}
+            mkdir info built
+            echo '{{"name": "own", "version": "1", "build": "0", "subdir": "linux-64"}}' > info/index.json
+            tar cjf built/own-1-0.tar.bz2 info/index.json
+        '''
+
+        [publish.channel]
+        to = "{site}"
+        kind = "conda"
+        """
+    )
+    stack.run()
+    stack.run("--stage", "publish", "--publish")
+    assert stack.step("publish:channel", cell("xpu"))["state"] == "passed"
+    packages = {}
+    for path in site.glob("*/repodata.json"):
+        repodata = json.loads(path.read_text())
+        packages |= repodata["packages"] | repodata["packages.conda"]
+    (app,) = (name for name in packages if name.startswith("app-1.0-py3") and name.endswith("_2.conda"))
+    assert set(packages) == {app, "libcore-1.0-py_0.conda", "libcore-1.0-py_0.tar.bz2", "own-1-0.tar.bz2"}
+    assert packages[app]["depends"][2:] == ["numpy-base >=2", "libcore ==1.0"]
+    assert not list(site.glob("*.whl"))

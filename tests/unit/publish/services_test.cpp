@@ -1,0 +1,83 @@
+// What is decided about conda, S3 and PyPI without asking them.
+
+#include <gmock/gmock.h>
+
+#include "publish/conda/recipe.hpp"
+#include "publish/store/s3_client.hpp"
+#include "publish/store/s3_text.hpp"
+#include "publish/upload/form.hpp"
+#include "publish/upload/pypi.hpp"
+#include "publish/upload/pypi_rules.hpp"
+
+namespace wheelyard::publish {
+namespace {
+
+Strings recipes_of(const std::string& wheel, const std::string& metadata, const CondaOptions& options = {}) {
+  Strings lines;
+  for (const CondaRecipe& recipe :
+       plan_conda(packaging::WheelName::parse(wheel + ".whl"), packaging::Metadata::parse(metadata), options)) {
+    lines.push_back(recipe.subdir + "/" + recipe.stem() + ": " + join(recipe.depends, "; "));
+  }
+  return lines;
+}
+
+}  // namespace
+
+TEST(CondaRecipe, FollowsTheTags) {
+  EXPECT_EQ(
+      recipes_of("My_Lib-2.0.dev1+rocm7.2-3-cp313-cp313t-manylinux2014_aarch64.manylinux_2_28_aarch64", ""),
+      Strings{
+          "linux-aarch64/my-lib-2.0.dev1-py313t_rocm7.2_3: python 3.13.*; python_abi 3.13.* *_cp313t; __glibc >=2.17"});
+  EXPECT_EQ(recipes_of("a-1-cp39-abi3-macosx_11_0_universal2", "", {.variant = "mps"}),
+            (Strings{"osx-64/a-1-py39abi3_mps_0: python >=3.9; python-gil; __osx >=11.0",
+                     "osx-arm64/a-1-py39abi3_mps_0: python >=3.9; python-gil; __osx >=11.0"}));
+}
+
+TEST(CondaRecipe, TranslatesRequirements) {
+  const std::string metadata =
+      "Requires-Python: >=3.10\nRequires-Dist: Torch==2.9+cpu\nRequires-Dist: b==1.*,!=1.3.*\nRequires-Dist: c>1\n"
+      "Requires-Dist: old; python_version < '3.10'\nRequires-Dist: win; os_name == 'nt'\n";
+  CondaOptions options{.names = {{"torch", "pytorch"}, {"C", "libc2 >=5"}}};
+  EXPECT_THROW(recipes_of("a-1-py3-none-any", metadata, options), OpenMarker);
+  options.subdir = "win-64";
+  EXPECT_EQ(recipes_of("a-1-py3-none-any", metadata, options),
+            Strings{"win-64/a-1-py_0: python >=3.10; pytorch ==2.9 *_cpu_*; b 1.*,!=1.3.*; libc2 >=5; win"});
+}
+
+TEST(S3, Addresses) {
+  EXPECT_EQ(S3Address::parse("s3://b//x/y/").prefix, "x/y/");
+  EXPECT_THROW(S3Address::parse("s3://b/x/../y"), UsageError);
+  EXPECT_THROW(S3Address::parse("s3://user@b/x"), UsageError);
+  EXPECT_EQ(bucket_url("b", "eu-west-1", {}, "").to_string(), "https://b.s3.eu-west-1.amazonaws.com/");
+  EXPECT_EQ(bucket_url("b.c", "cn-north-1", {}, "").to_string(), "https://s3.cn-north-1.amazonaws.com.cn/b.c/");
+  EXPECT_EQ(bucket_url("b", "x", "https://Store.example:443/s3", "").to_string(), "https://store.example/s3/b/");
+  EXPECT_EQ(bucket_url("b", "x", "https://store.example:9000", "virtual").to_string(), "https://b.store.example:9000/");
+  EXPECT_THROW(bucket_url("b", "elsewhere.example/", {}, ""), Error);
+}
+
+TEST(S3, Texts) {
+  EXPECT_EQ(xml_text("<KeyCount>1</KeyCount><Key>a&amp;lt;&#43;&#x22;&b</Key>", "Key"), "a&lt;+\"&b");
+  EXPECT_EQ(parse_time("2001-09-09T01:46:40.123Z"), 1'000'000'000);
+  EXPECT_EQ(parse_time("2001-09-08T20:16:40-05:30"), 1'000'000'000);
+  EXPECT_EQ(parse_time("2001-02-30T00:00:00Z"), std::nullopt);
+}
+
+TEST(Pypi, Addresses) {
+  EXPECT_EQ(simple_index_url("https://upload.index.example/legacy/"), "https://index.example/simple/");
+  EXPECT_EQ(simple_index_url("https://example.org/team/dev"), "https://example.org/team/dev/simple/");
+  for (const char* url :
+       {"http://example.org/", "http://127.0.0.1.example.org/", "https://me:token@example.org/", "ftp://x"}) {
+    EXPECT_THROW(service_url(url), UsageError) << url;
+  }
+}
+
+TEST(Pypi, ReadsAnHtmlPage) {
+  const Files files = parse_simple_page(
+      "<a href='/p/a-2%2Bx-py3-none-any.whl?t=1#sha256=AB'>x</a><a href=\"a-1.tar.gz#md5=0\"><a href=\"../\"> href=",
+      "a");
+  ASSERT_EQ(files.size(), 2);
+  EXPECT_EQ(files[0].name + files[0].sha256, "a-1.tar.gz");
+  EXPECT_EQ(files[1].name + " " + files[1].sha256, "a-2+x-py3-none-any.whl ab");
+}
+
+}  // namespace wheelyard::publish
