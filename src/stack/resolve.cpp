@@ -153,8 +153,8 @@ class CellResolver {
 
   void add_test(Draft& draft, Test test) {
     if (!test.enabled) return;
-    if (test.needs_hardware && test.probe.empty()) {
-      fail(draft, {"test.needs-hardware"}, "test.needs-hardware has no probe",
+    if (test.needs_hardware && test.probe.empty() && test.devices.empty()) {
+      fail(draft, {"test.needs-hardware"}, "test.needs-hardware has no probe and no devices",
            "add test.probe, which fails without the device");
     }
     find_recipe(test);

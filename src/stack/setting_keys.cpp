@@ -27,7 +27,7 @@ std::vector<Key> source_keys() {
      set_source<Source::Kind::sdist>, own, Fill::package},
     {"wheel", string, "A finished wheel, taken as it is: a requirement, a path or a URL.",
      set_source<Source::Kind::wheel>, own, Fill::package},
-    {"ref", string, "The branch, tag, commit or `refs/pull/N/head` of a git source. Default: the remote's `HEAD`.",
+    {"ref", string, "The branch, tag, commit or `pull/N` of a git source. Default: the remote's `HEAD`.",
      WHEELYARD_SETS(draft->source.ref), own, Fill::package},
     {"pin", string, "A file that holds the commit of a git source: `PATH` or `PACKAGE:PATH`.",
      WHEELYARD_SETS(draft->source.pin), own, Fill::package, Form::package_path},
@@ -89,7 +89,7 @@ std::vector<Key> package_keys() {
     {"remove-requires", words, "Requirements to remove from it, by name or glob.",
      WHEELYARD_SETS(draft->remove_requires), any, Fill::package},
 
-    {"env", table, "Variables for every step. `$NAME` in a value is expanded.",
+    {"env", table, "Variables for every step. `$NAME` in a value is expanded, and `$$` is a dollar.",
      WHEELYARD_SETS(draft->shared_env), any, Fill::step, Form::variable},
     {"pass-env", words, "Variables taken from the caller. Their values are part of the cache key.",
      WHEELYARD_SETS(draft->pass_env), any, Fill::none, Form::variable},
@@ -198,7 +198,7 @@ std::vector<Key> stage_keys() {
      WHEELYARD_SETS(test->extras), any, Fill::package, Form::name},
     {"test.requires-after", list, "Requirements that are installed after the stack, and built against it.",
      WHEELYARD_SETS(test->requires_after), any, Fill::step},
-    {"test.needs-hardware", boolean, "If the probe fails, the test is skipped and not failed. Default: `false`.",
+    {"test.needs-hardware", boolean, "Skip the test if the probe fails or a device is missing. Default: `false`.",
      WHEELYARD_SETS(test->needs_hardware), any},
 
     {"conda.enabled", boolean, "Make a conda package too. Default: `false`.",

@@ -6,8 +6,9 @@ import shutil
 import sys
 
 import pytest
+from support.containers import podman_variables
 from support.programs import DEV_CACHE, ROOT, run, wheelyard
-from support.stacks import Stack
+from support.stacks import Stack, write
 from support.workflows import act, generate
 
 CHAIN = ["build", "test", "test-cpu", "publish-nightly"]
@@ -143,3 +144,25 @@ def test_a_job_per_package_an_allowed_failure_and_pypi(tmp_path, event):
     assert results == dict.fromkeys(jobs, "success"), log
     wheels = ["app-1.0-py3-none-any.whl", "core-1.0-py3-none-any.whl"]
     assert sorted(path.name for path in uploads.iterdir()) == (wheels if event == "push" else [])
+
+
+def test_a_pull_request_builds_the_images_and_pushes_none(tmp_path):
+    stack = Stack(tmp_path / "repository")
+    stack.package("core")
+    write(stack.root / "docker/Dockerfile", "FROM scratch\nARG CHIP\nCOPY Dockerfile /$CHIP\n")
+    stack.file("""
+        matrix = { python = ["3.11", "3.12"], variant = ["a2", "a3"] }
+        package.core = { path = "core", build.image = "builder" }
+        [image.builder]
+        dockerfile = "docker/Dockerfile"
+        args.CHIP = "{variant}"
+        repository = "127.0.0.1:1/act-{variant}"
+        push = true
+        """)
+    generate(stack.root)
+    podman = podman_variables()
+    results, log = act(stack.root, tmp_path / "act", "pull_request", workflow="wheels-images", env=podman)
+    assert list(results.values()) == ["success"] * 3, log
+    images = sorted(set(re.findall(r"127\.0\.0\.1:1/act-a\d:\w+-[0-9a-f]+", log)))
+    assert len(images) == 2, log
+    run("podman", "rmi", *images, env=podman)

@@ -63,14 +63,22 @@ def stand_ins(repository, folder):
     return flags
 
 
-def act(repository, folder, event, *flags, labels=("ubuntu-24.04",), env=None):
+def act(repository, folder, event, *flags, workflow="wheels", labels=("ubuntu-24.04",), env=None):
     """Runs the workflow on this machine, without a network. Returns each job's result by its name, and the log."""
     run("git", "add", "-A", cwd=repository)
     run("git", "-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-qm.", "--allow-empty", cwd=repository)
     run("git", "config", "remote.origin.url", "https://github.com/example/stack", cwd=repository)
     command = [
         *["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])],
-        *[tool("act"), event, "--json", "-W", ".github/workflows/wheels.yml", *stand_ins(repository, folder), *flags],
+        *[
+            tool("act"),
+            event,
+            "--json",
+            "-W",
+            f".github/workflows/{workflow}.yml",
+            *stand_ins(repository, folder),
+            *flags,
+        ],
         *["--no-cache-server", "--container-daemon-socket", "-", "--action-cache-path", folder / "jobs"],
         *[f"-P{label}=-self-hosted" for label in labels],
     ]
