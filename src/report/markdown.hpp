@@ -8,8 +8,5 @@ namespace wheelyard::report {
 
 // The run in GitHub's Markdown, within the size that a job summary may have. Text from logs and wheels stays text.
 std::string markdown_report(const Report& report);
-inline std::string markdown_report(const RunRecord& record) {
-  return markdown_report(Report{.run = record});
-}
 
 }  // namespace wheelyard::report

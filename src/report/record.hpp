@@ -115,8 +115,9 @@ struct WheelRecord {
   std::string commit;
   Strings requirements;
   std::vector<BundledLibrary> bundled;
-  Strings changes;  // the inputs that changed since the wheel was last built
-  Strings listed;   // its paths in the wheelhouse; none if it did not pass
+  Strings external;  // libraries that it needs, and that were left out as provided, excluded or a driver
+  Strings changes;   // the inputs that changed since the wheel was last built
+  Strings listed;    // its paths in the wheelhouse; none if it did not pass
 };
 
 struct SourceRecord {

@@ -89,6 +89,7 @@ void fields(Is<WheelRecord> auto& wheel, auto& field) {
   field("commit", wheel.commit);
   field("requirements", wheel.requirements);
   field("bundled", wheel.bundled);
+  field("external", wheel.external);
   field("changes", wheel.changes);
   field("listed", wheel.listed);
 }

@@ -175,6 +175,8 @@ Strings cache_lines(const RunRecord& record) {
       reuse[step.reused].first += step.stage == "build" ? 1 : 0;
       reuse[step.reused].second += step.saved_seconds;
     }
+    // What a step that did its work spent on storing the result there.
+    if (step.reused.empty() && step.saved_seconds < 0) reuse["shared-cache"].second += step.saved_seconds;
     if (step.compiler_cache) {
       compilers[step.compiler_cache->tool].hits += step.compiler_cache->hits;
       compilers[step.compiler_cache->tool].misses += step.compiler_cache->misses;

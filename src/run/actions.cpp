@@ -59,11 +59,11 @@ void show_step_in_actions(const report::StepRecord& step) {
   annotate(step.allowed_failure ? "warning" : "error", label, join(lines, "\n"));
 }
 
-void append_job_summary(const report::RunRecord& record) {
+void append_job_summary(const report::Report& report) {
   const auto path = get_env("GITHUB_STEP_SUMMARY");
   if (!path) return;
   std::ofstream file(*path, std::ios::app);
-  if (!(file << report::markdown_report(record) << std::flush))
+  if (!(file << report::markdown_report(report) << std::flush))
     console::warning("cannot write the job summary " + *path);
 }
 

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "report/record.hpp"
+#include "report/report.hpp"
 
 namespace wheelyard::run {
 
@@ -14,6 +14,6 @@ bool under_actions();
 void show_step_in_actions(const report::StepRecord& step);
 // `level` is "error" or "warning".
 void annotate(std::string_view level, std::string_view title, std::string_view text);
-void append_job_summary(const report::RunRecord& record);
+void append_job_summary(const report::Report& report);
 
 }  // namespace wheelyard::run

@@ -22,9 +22,13 @@ bool holds_on_host(const std::string& script, const fs::path& root) {
   return run_process({.argv = {"sh", "-ec", script}, .folder = root}).ok();
 }
 
+// The unit's source, and those that it reads. A placed source may have its pin in the tree that it goes into.
 void freeze_sources(Resolver& resolver, const Unit& unit) {
-  resolver.sources().locked(unit);
-  for (const std::string& name : unit.resolved->source_needs(unit.name())) freeze_sources(resolver, unit.sibling(name));
+  Strings names{unit.name()};
+  for (size_t i = 0; i < names.size(); ++i) {
+    resolver.sources().locked(unit.sibling(names[i]));
+    for (const std::string& name : unit.resolved->source_needs(names[i])) add_unique(names, name);
+  }
 }
 
 template <class Body, class OnError>
@@ -77,7 +81,7 @@ void register_secrets(const Plan& plan) {
 Plan plan_for_host(const Request& request) {
   const stack::Stack& stack = request.stack;
   const std::string platform = stack::host_platform();
-  const Handover handover(Workspace(stack).handover());
+  const Handover handover(Workspace(stack, request.trial).handover());
   std::map<std::string, bool> answers;
   Plan plan = lay_out(request, [&](const PlannedCell& planned) -> std::string {
     const stack::Cell& cell = planned.resolved.cell;

@@ -15,6 +15,7 @@ namespace {
 struct Finished {
   fs::path wheel;
   std::vector<report::BundledLibrary> bundled;
+  Strings external;
 };
 
 // The build's own environment, or after a cached build one like it: the libraries are to be seen as the build saw them.
@@ -59,11 +60,8 @@ Finished bundle_libraries(StepContext& step, const fs::path& wheel, Site& site, 
     step.warn("the wheel has a platform tag and no binaries, so it is left as it is");
     return {wheel};
   } catch (const Error& error) {
-    // The command's own hints name flags.
-    if (error.hint().find("--") == std::string::npos) throw;
-    throw Error(error.what(), error.hint() +
-                                  "; in the stack file these are 'library-paths', 'needs', 'provided', "
-                                  "'repair.exclude' and 'repair.plat'");
+    if (interrupted()) throw;
+    throw Error(error.what(), in_stack_file_terms(error.hint()));
   }
   Finished finished{result.output};
   for (const std::string& line : repair::describe_plan(result.plan, true)) step.log()->line(line);
@@ -71,7 +69,8 @@ Finished bundle_libraries(StepContext& step, const fs::path& wheel, Site& site, 
   for (const repair::Graft& graft : result.plan.grafts) {
     finished.bundled.push_back({graft.member, graft.found_at, graft.sha256});
   }
-  for (const std::string& warning : result.plan.warnings) step.warn(warning);
+  for (const repair::LeftOut& library : result.plan.left_out) finished.external.push_back(library.needed);
+  for (const std::string& warning : result.plan.warnings) step.warn(in_stack_file_terms(warning));
   return finished;
 }
 
@@ -94,7 +93,7 @@ Finished stamp_and_repair(StepContext& step, const BuiltWheel& built, const std:
 std::optional<Finished> finished_by(const RunContext& run, const Unit& peer) {
   const auto entry = run.repairs.find(peer.id());
   if (!entry) return std::nullopt;
-  return Finished{run.workspace.step_folder(peer.id() + "/repair") / entry->file, entry->bundled};
+  return Finished{run.workspace.step_folder(peer.id() + "/repair") / entry->file, entry->bundled, entry->external};
 }
 
 // Another Python's cell has finished this very wheel, and would have pinned the same versions.
@@ -151,6 +150,7 @@ CacheEntry repair_anew(StepContext& step, const BuiltWheel& built, const std::sh
   step.log()->line("wrote " + wheel.filename().string());
   CacheEntry entry = describe_wheel(step, std::move(inputs), wheel);
   entry.bundled = finished->bundled;
+  entry.external = finished->external;
   entry.needs_build_tree = std::ranges::any_of(entry.bundled, is_in_build_tree);
   require_one_version(step, entry.version);
   store_cached(step, entry, wheel);
@@ -158,6 +158,21 @@ CacheEntry repair_anew(StepContext& step, const BuiltWheel& built, const std::sh
 }
 
 }  // namespace
+
+std::string in_stack_file_terms(std::string hint) {
+  for (const auto& [flag, key] : {std::pair{"LD_LIBRARY_PATH", "'library-paths'"},
+                                  {", or overrule it with --bundle", ""},
+                                  {"--exclude", "'repair.exclude'"},
+                                  {"--provided", "'provided'"},
+                                  {"`wheelyard repair --against`", "'needs'"},
+                                  {"--against", "'needs'"},
+                                  {"--plat", "'repair.plat'"},
+                                  {"--strip", "'repair.strip'"},
+                                  {" and AUDITWHEEL_PLAT", ""}}) {
+    hint = replace_all(hint, flag, key);
+  }
+  return hint;
+}
 
 void repair_step(StepContext& step) {
   RunContext& run = step.run;
@@ -189,6 +204,7 @@ void repair_step(StepContext& step) {
 
   Product product = make_product(step, step.folder() / entry->file, entry->sha256);
   product.record.bundled = entry->bundled;
+  product.record.external = entry->external;
   product.record.changes = built.changes.empty() ? reasons : built.changes;
   deliver(step, std::move(product));
   const bool was_built_clean = step.record.reused != "cache" && !run.request.incremental;

@@ -41,8 +41,8 @@ struct Request {
   bool incremental = false;
   unsigned respin = 0;
 
-  // A trial, such as one point of a bisection, prints no progress and leaves the wheelhouse, the run record and the
-  // last green lock as they are.
+  // A trial, such as one point of a bisection, prints no progress and leaves the wheelhouse, the logs, the run
+  // record and the last green lock as they are.
   bool trial = false;
 
   // For the replay commands.

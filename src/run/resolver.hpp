@@ -22,6 +22,10 @@ class Resolver {
   Resolver(const Request& request, Access access);
 
   const stack::Stack& stack() const { return stack_; }
+  // Any cell of the stack, selected or not.
+  const stack::ResolvedCell& resolved(const stack::Cell& cell) {
+    return cells_.get(cell.id, [&] { return stack_.resolve(cell); });
+  }
   Sources& sources() { return sources_; }
   const std::string& date() const { return date_; }
   bool offline() const { return access_.offline; }
@@ -57,6 +61,7 @@ class Resolver {
   mutable std::mutex mutex_;
   std::map<std::string, Strings> locked_pins_;
   std::map<std::string, std::string> locked_images_;
+  Memo<stack::ResolvedCell> cells_;
   Memo<std::optional<Strings>> pins_;
   Memo<std::optional<std::string>> images_;
 };

@@ -11,6 +11,7 @@
 #include "run/freeze.hpp"
 #include "run/plan_output.hpp"
 #include "run/publish_stage.hpp"
+#include "run/run_report.hpp"
 #include "run/steps.hpp"
 #include "run/wheelhouse_step.hpp"
 
@@ -27,9 +28,9 @@ class Session {
         context_{request,
                  plan_,
                  resolver_,
-                 Workspace(request.stack),
+                 Workspace(request.stack, request.trial),
                  WheelCache(cache_folder()),
-                 Handover(Workspace(request.stack).handover())} {}
+                 Handover(Workspace(request.stack, request.trial).handover())} {}
 
   RunContext& context() { return context_; }
 
@@ -107,14 +108,15 @@ void tidy_up(const RunContext& run) {
   }
 }
 
-void require_sense(const Request& request) {
+void require_sense(const Request& request, const Plan& plan) {
   if (request.incremental && request.publish) {
     throw UsageError("--incremental and --publish do not go together", "publish from a clean build");
   }
   if (request.incremental && !request.stages.build) {
     throw UsageError("--incremental does nothing in these stages", "add 'build' to --stage");
   }
-  if (request.stages.publish && request.stack.destinations.empty()) {
+  const auto pushes = [](const PlannedStep& step) { return step.stage == Stage::image && step.machine->recipe->push; };
+  if (request.stages.publish && request.stack.destinations.empty() && std::ranges::none_of(plan.steps, pushes)) {
     throw UsageError("--publish: the stack file has no destination",
                      "add a table such as [publish.nightly], with 'to'");
   }
@@ -123,10 +125,10 @@ void require_sense(const Request& request) {
 }  // namespace
 
 report::RunRecord run_stack(const Request& request) {
-  require_sense(request);
   const auto start = std::chrono::steady_clock::now();
   Session session(request);
   RunContext& run = session.context();
+  require_sense(request, run.plan);
   const Workspace& workspace = run.workspace;
   report::RunRecord record = start_record(request);
   if (!request.trial && fs::exists(workspace.record())) fs::rename(workspace.record(), workspace.previous_record());
@@ -150,7 +152,7 @@ report::RunRecord run_stack(const Request& request) {
   add_published_install_lines(run, record);
   save();
   if (is_green(request, record)) write_file_atomic(workspace.last_green(), stack::format_lock(run.resolver.lock()));
-  if (under_actions()) append_job_summary(record);
+  write_reports(workspace);
   return record;
 }
 

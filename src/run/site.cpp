@@ -66,17 +66,15 @@ environment::Spec Site::spec(unsigned jobs) {
                          .secrets = settings.secrets,
                          .indexes = resolver.sources().indexes(settings),
                          .time_limit = std::chrono::seconds(machine_.timeout)};
-  std::string image;
   if (!machine_.image.empty()) {
-    image = resolver.image(machine_, unit_.cell()).value();
+    const std::string image = resolver.image(machine_, unit_.cell()).value();
     spec.container = {resolver.engine(), image, unit_.cell().arch, {}, machine_.devices, machine_.container_options};
     for (const stack::Mount& mount : machine_.mounts) {
       spec.container->mounts.push_back({mount.host, mount.target, mount.read_only});
     }
   }
   if (const stack::Sdk& sdk = settings.sdk; !sdk.url.empty()) {
-    const std::string recipe = sdk.install.empty() ? "" : sdk.install.partial(values_) + "\n" + image;
-    const fs::path folder = environment::sdk_folder(spec.fetch.cache, sdk.sha256, recipe);
+    const fs::path folder = sdk_folder_of(resolver, unit_, machine_);
     const fs::path installer = environment::sdk_installer(folder, sdk.url);
     values_["sdk"] = folder;
     values_["installer"] = installer;
@@ -176,6 +174,13 @@ void Site::with_evidence(StepContext& step, const std::function<void()>& body) {
     throw;
   }
   gather_evidence(step);
+}
+
+fs::path sdk_folder_of(Resolver& resolver, const Unit& unit, const stack::Step& machine) {
+  const stack::Sdk& sdk = unit.settings->sdk;
+  std::string recipe = sdk.install.partial(resolver.stack().placeholders(unit.cell(), unit.name()));
+  if (!recipe.empty() && !machine.image.empty()) recipe += "\n" + resolver.image(machine, unit.cell()).value();
+  return environment::sdk_folder(resolver.sources().fetch_options().cache, sdk.sha256, recipe);
 }
 
 std::vector<fs::path> files_matching(const fs::path& folder, const std::string& pattern) {

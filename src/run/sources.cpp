@@ -156,12 +156,9 @@ std::string Sources::tree_key(const Unit& unit) const {
   return key;
 }
 
-std::optional<source::Tree> Sources::tree(const Unit& unit, bool fetched) {
+std::optional<source::Tree> Sources::own_tree(const Unit& unit, bool fetched) {
   const stack::Source& source = unit.settings->source;
-  if (source.kind == SourceKind::wheel) {
-    throw Error(fmt::format("{} is taken as a wheel, so it has no source folder", unit.name()),
-                "build it from source, or leave out what reads its source");
-  }
+  if (source.kind == SourceKind::wheel) return tree_behind_wheel(unit);
   const auto fixed = locked(unit);
   if (!fixed) return std::nullopt;
   source::Tree tree{.location = source.location, .patches = source.patches, .place_at = unit.settings->place_in.path};
@@ -177,12 +174,18 @@ std::optional<source::Tree> Sources::tree(const Unit& unit, bool fetched) {
     tree.location = fetched || source.local ? fetch_file(unit).string() : fixed->url;
     tree.sha256 = fixed->sha256;
   }
-  for (const std::string& name : unit.resolved->placed_in(unit.name())) {
-    auto placed = this->tree(unit.sibling(name), fetched);
-    if (!placed) return std::nullopt;
-    tree.placed.push_back(std::move(*placed));
-  }
   return tree;
+}
+
+std::optional<source::Tree> Sources::tree(const Unit& unit, bool fetched) {
+  auto whole = own_tree(unit, fetched);
+  if (!whole || unit.settings->source.kind == SourceKind::wheel) return whole;
+  for (const std::string& name : unit.resolved->placed_in(unit.name())) {
+    auto placed = tree(unit.sibling(name), fetched);
+    if (!placed) return std::nullopt;
+    whole->placed.push_back(std::move(*placed));
+  }
+  return whole;
 }
 
 std::optional<std::string> Sources::content_id(const Unit& unit) {
@@ -197,40 +200,56 @@ std::optional<std::string> Sources::content_id(const Unit& unit) {
   });
 }
 
-std::optional<std::string> Sources::read_from_repository(const Unit& unit, const std::string& path) {
-  const std::string& repository = unit.settings->source.repository;
-  if (repository.empty()) throw pin_in_wheel_error(unit, "the stack file gives it no git URL");
-  const auto commit = source::wheel_commit(fetch_file(unit));
-  if (!commit) throw pin_in_wheel_error(unit, "the wheel does not say which commit it was built from");
-  try {
-    return source::read_git_file({repository, source::resolve_ref(repository, *commit, fetch_options())}, path,
-                                 fetch_options());
-  } catch (const Interrupted&) {
-    throw;
-  } catch (const Error& error) {
-    throw pin_in_wheel_error(unit, error.what());
-  }
+source::Tree Sources::tree_behind_wheel(const Unit& unit) {
+  const stack::Source& source = unit.settings->source;
+  if (source.repository.empty()) throw pin_in_wheel_error(unit, "the stack file gives it no git URL");
+  const fs::path wheel = fetch_file(unit);
+  const std::string& commit = git_answers_.get("behind " + wheel.string(), [&] {
+    const auto stated = source::wheel_commit(wheel);
+    if (!stated) throw pin_in_wheel_error(unit, "the wheel does not say which commit it was built from");
+    try {
+      std::string full = source::resolve_ref(source.repository, *stated, fetch_options());
+      // A full commit is taken on trust, and a nightly's may be in no repository that we can read.
+      source::read_git_file({source.repository, full}, "pyproject.toml", fetch_options());
+      return full;
+    } catch (const Interrupted&) {
+      throw;
+    } catch (const Error& error) {
+      throw pin_in_wheel_error(unit, error.what());
+    }
+  });
+  return {.kind = source::Tree::Kind::git, .location = source.repository, .commit = commit};
 }
 
+// It leaves alone the placed sources that the path does not lead into: their pins may be the very file to read.
 Sources::FileText Sources::read(const Unit& unit, const std::string& path) {
-  return files_.get(tree_key(unit) + "\n" + path, [&]() -> FileText {
-    const stack::Settings& settings = *unit.settings;
-    const auto from_tree = [&] {
-      return with_context("the source of " + unit.name(),
-                          [&] { return source::read_tree_file(tree(unit, true).value(), path, fetch_options()); });
-    };
-    const bool is_here = settings.source.local && settings.source.kind != SourceKind::git &&
-                         settings.source.kind != SourceKind::wheel && unit.resolved->placed_in(unit.name()).empty();
-    if (is_here && settings.source.kind == SourceKind::path) return from_tree();
-    const auto id = content_id(unit);
-    if (!id) return std::nullopt;
-    const fs::path memory = cache_ / "source-files" / sha256_hex(*id + "\n" + path);
-    if (auto text = recall_file(memory)) return text;
-    if (access_.offline) return is_here ? FileText(from_tree()) : std::nullopt;
-    const auto text = settings.source.kind == SourceKind::wheel ? read_from_repository(unit, path) : from_tree();
-    memorize_file(memory, text);
-    return text;
-  });
+  for (const std::string& name : unit.resolved->placed_in(unit.name())) {
+    const Unit placed = unit.sibling(name);
+    const fs::path inside = fs::path(path).lexically_normal().lexically_relative(placed.settings->place_in.path);
+    const bool is_its_pin =
+        placed.settings->source.pin.package == unit.name() && placed.settings->source.pin.path == path;
+    if (!is_its_pin && !inside.empty() && *inside.begin() != "..") return read(placed, inside.generic_string());
+  }
+  return files_.get(tree_key(unit) + "\n" + path, [&] { return read_own_file(unit, path); });
+}
+
+Sources::FileText Sources::read_own_file(const Unit& unit, const std::string& path) {
+  const stack::Source& source = unit.settings->source;
+  const auto from_tree = [&] {
+    return with_context("the source of " + unit.name(),
+                        [&] { return source::read_tree_file(own_tree(unit, true).value(), path, fetch_options()); });
+  };
+  if (source.kind == SourceKind::path) return from_tree();
+  const auto fixed = locked(unit);
+  if (!fixed) return std::nullopt;
+  const std::string id =
+      source.kind == SourceKind::wheel ? fixed->sha256 : source::content_id(own_tree(unit, false).value());
+  const fs::path memory = cache_ / "source-files" / sha256_hex(id + "\n" + path);
+  if (auto text = recall_file(memory)) return text;
+  if (access_.offline) return source.local && source.kind == SourceKind::sdist ? FileText(from_tree()) : std::nullopt;
+  const auto text = from_tree();
+  memorize_file(memory, text);
+  return text;
 }
 
 std::optional<packaging::PyProject> Sources::project(const Unit& unit) {

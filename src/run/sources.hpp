@@ -52,6 +52,7 @@ class Sources {
   fs::path root_in(const Unit& unit, const fs::path& folder);
 
   const packaging::IndexSettings& indexes(const stack::Settings& settings);
+  source::DistributionQuery query(const Unit& unit);
   FetchOptions fetch_options(Log* log = nullptr) const;
   const std::vector<fs::path>& left_out() const { return left_out_; }
   // Those given, and those found so far.
@@ -59,11 +60,14 @@ class Sources {
 
  private:
   std::string tree_key(const Unit& unit) const;
+  // With `fetched`, an sdist is on this machine. The first leaves out the sources that are placed in it.
+  std::optional<source::Tree> own_tree(const Unit& unit, bool fetched);
   std::optional<source::Tree> tree(const Unit& unit, bool fetched);
+  FileText read_own_file(const Unit& unit, const std::string& path);
   std::optional<stack::LockedSource> look_up(const Unit& unit);
   std::optional<std::string> pinned_ref(const Unit& unit);
-  source::DistributionQuery query(const Unit& unit);
-  std::optional<std::string> read_from_repository(const Unit& unit, const std::string& path);
+  // The repository of a package that is taken as a wheel, at the commit that the wheel was built from.
+  source::Tree tree_behind_wheel(const Unit& unit);
 
   const stack::Stack& stack_;
   const Access& access_;

@@ -66,7 +66,7 @@ wheel::MetadataEdit stack_edit(StepContext& step, const wheel::Wheel& built) {
   }
 
   const bool labelled =
-      !is_pure_wheel(built.file_name()) || pins_a_label || metadata_differs_by_variant(resolver.stack(), unit);
+      !is_pure_wheel(built.file_name()) || pins_a_label || metadata_differs_by_variant(resolver, unit);
   packaging::Version made = built.name().version;
   // A wheel that another cell built may have taken the label that was offered there.
   const auto builder = step.run.built.find(unit.id()).value().shared_from;

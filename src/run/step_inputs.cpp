@@ -82,6 +82,29 @@ void add_files_under_root(Inputs& inputs, const stack::Templates& templates, sta
   }
 }
 
+// What the placeholders that only a step fills in will stand for.
+void add_placeholders(Inputs& inputs, Resolver& resolver, const Unit& unit, const stack::Templates& templates) {
+  Sources& sources = resolver.sources();
+  for (const std::string& name : placeholder_names(templates)) {
+    if (name.starts_with("source:")) {
+      const std::string other = name.substr(name.find(':') + 1);
+      add_known(inputs, "source of " + other, sources.content_id(unit.sibling(other)));
+    }
+    if (name == "source") add_known(inputs, "source", sources.content_id(unit));
+    if (name == "commit") add_known(inputs, "commit", sources.commit(unit));
+    if (name == "date") inputs.add("date", resolver.date());
+  }
+}
+
+void add_passed_variables(Inputs& inputs, const stack::Settings& settings) {
+  const Variables callers = settings.pass_env.empty() ? Variables() : current_variables();
+  for (const std::string& name : settings.pass_env) {
+    if (callers.contains(name) && !contains(settings.secrets, name)) {
+      inputs.add_opaque("passed variable " + name, "=" + callers.at(name));
+    }
+  }
+}
+
 bool takes_version_from_git(const Strings& requirements) {
   constexpr std::array<std::string_view, 5> marks{"scm", "vcs", "versioneer", "versioning", "versioningit"};
   return std::ranges::any_of(requirements, [&](const std::string& line) {
@@ -163,13 +186,7 @@ Inputs portable_inputs(Resolver& resolver, const Unit& unit) {
   for (const fs::path& patch : settings.source.patches) add_file(inputs, "patch " + patch.filename().string(), patch);
 
   const stack::Templates templates = build_templates(settings);
-  for (const std::string& name : placeholder_names(templates)) {
-    if (name.starts_with("source:")) {
-      add_known(inputs, "source of " + name.substr(7), sources.content_id(unit.sibling(name.substr(7))));
-    }
-    if (name == "commit") add_known(inputs, "commit", sources.commit(unit));
-    if (name == "date") inputs.add("date", resolver.date());
-  }
+  add_placeholders(inputs, resolver, unit, templates);
 
   const stack::Placeholders values = resolver.stack().placeholders(unit.cell(), unit.name());
   add_files_under_root(inputs, templates, values, resolver.stack().root);
@@ -207,12 +224,7 @@ Inputs build_inputs(Resolver& resolver, const Unit& unit, Inputs portable, const
     const fs::path path = host_path_of(settings.build, stack.root / script.partial(values), stack.root);
     if (!path.empty()) add_file(inputs, "activation script " + script.written(), path);
   }
-  const Variables callers = settings.pass_env.empty() ? Variables() : current_variables();
-  for (const std::string& name : settings.pass_env) {
-    if (callers.contains(name) && !contains(settings.secrets, name)) {
-      inputs.add_opaque("passed variable " + name, "=" + callers.at(name));
-    }
-  }
+  add_passed_variables(inputs, settings);
 
   if (const auto requirements = resolver.requirements(unit, nullptr)) {
     Strings lines = requirements->pins;
@@ -241,11 +253,31 @@ Inputs repair_inputs(Resolver& resolver, const Unit& unit, const std::optional<s
   inputs.add("wheelyard", program_version());
   add_edit_settings(inputs, resolver, unit);
   if (!settings.versioning.local_version.empty()) {
-    inputs.add("metadata by variant", metadata_differs_by_variant(resolver.stack(), unit) ? "differs" : "");
+    inputs.add("metadata by variant", metadata_differs_by_variant(resolver, unit) ? "differs" : "");
   }
   for (const std::string& name : unit.resolved->run_closure(unit.name())) {
     add_known(inputs, need_input(name), identity(unit.sibling(name)));
   }
+  return inputs;
+}
+
+Inputs test_inputs(Resolver& resolver, const Unit& unit, const stack::Test& test) {
+  const stack::Settings& settings = *unit.settings;
+  const stack::Templates templates = test_templates(test);
+  Inputs inputs;
+  add_placeholders(inputs, resolver, unit, templates);
+  add_passed_variables(inputs, settings);
+  TemplateInputs written(inputs, resolver.stack().placeholders(unit.cell(), unit.name()));
+  written.add("templates", templates);
+  written.add("command", {test.command});
+  written.add("sdk.install", {settings.sdk.install});
+  written.add_each("variable ", test.env);
+  inputs.add("sdk", settings.sdk.sha256);
+  inputs.add_list("imports", test.imports);
+  inputs.add_list("extras", test.extras);
+  inputs.add("timeout", std::to_string(test.timeout));
+  inputs.add("machine", test.image.empty() ? environment::find_host_python(unit.cell().python).identity
+                                           : resolver.image_identity(test, unit.cell()).value());
   return inputs;
 }
 

@@ -24,6 +24,9 @@ Inputs build_inputs(Resolver& resolver, const Unit& unit, Inputs portable, const
 Inputs repair_inputs(Resolver& resolver, const Unit& unit, const std::optional<std::string>& built,
                      const WheelIdentity& identity);
 
+// What a test is told and where it runs; its wheels and requirements are the caller's to add.
+Inputs test_inputs(Resolver& resolver, const Unit& unit, const stack::Test& test);
+
 // A digest of all that the stack file and the sources say about the finished wheel, the same on every machine.
 // Empty while unresolved.
 std::string recipe_digest(Resolver& resolver, const Unit& unit);

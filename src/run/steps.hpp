@@ -18,6 +18,9 @@ void handover_step(StepContext& step);
 Site::Options build_site_options(StepContext& step);
 Site::Options test_site_options(StepContext& step, const stack::Test& test);
 
+// A hint of the commands `repair` and `check`, with the keys of the stack file in place of their flags.
+std::string in_stack_file_terms(std::string hint);
+
 // Whether the unit's build folder still holds the build that made this wheel.
 bool has_build_tree(const StepContext& step, const CacheEntry& built);
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "run/data/installed_first.py.hpp"
+#include "run/passed_tests.hpp"
 #include "run/steps.hpp"
 #include "wheel/layout.hpp"
 #include "wheel/wheel.hpp"
@@ -66,6 +67,9 @@ Site::Options test_site_options(StepContext& step, const stack::Test& test) {
 
 void test_step(StepContext& step) {
   const stack::Test& test = *step.planned.test;
+  const auto key = test_key(step);
+  if (key && reuse_pass(step, *key)) return;
+  note_pass(step, std::nullopt);
   remove_tree(step.run.workspace.artifacts(step.planned.id));
   if (const Strings missing = environment::missing_devices(test.devices); test.needs_hardware && !missing.empty()) {
     return step.skip("no hardware: this machine lacks " + join(missing, ", "));
@@ -76,6 +80,7 @@ void test_step(StepContext& step) {
     site.with_evidence(step, [&] { run_test(step, site, test); });
   }
   discard_folder(step.folder());
+  note_pass(step, key);
 }
 
 }  // namespace wheelyard::run

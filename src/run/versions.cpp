@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "packaging/version.hpp"
 #include "stack/version.hpp"
 
 namespace wheelyard::run {
@@ -29,13 +28,14 @@ std::optional<std::string> stated_version(Resolver& resolver, const Unit& unit) 
   if (const stack::PackagePath& file = rules.version_file; !file.empty()) {
     const auto text = sources.read(file.package.empty() ? unit : unit.sibling(file.package), file.path);
     if (!text) return std::nullopt;
-    const auto version = *text ? packaging::Version::try_parse(trim(**text)) : std::nullopt;
+    const auto version = *text ? stack::version_in_file(**text) : std::nullopt;
     if (!version) {
       throw Error(fmt::format("the version file {} of {} {}", file.path, unit.name(),
                               *text ? "does not hold a version" : "does not exist"),
-                  "'version-file' names a file in the source that holds just the version, such as 2.9.0a0");
+                  "'version-file' names a file in the source that holds a version such as 2.9.0a0, or assigns it to "
+                  "__version__");
     }
-    return version->to_string();
+    return version;
   }
   const auto project = sources.project(unit);
   if (!project) return std::nullopt;
@@ -58,10 +58,10 @@ std::optional<std::string> version_input(Resolver& resolver, const Unit& unit) {
   return "*" + ruled_version(resolver, unit, "0", true).substr(1);
 }
 
-bool metadata_differs_by_variant(const stack::Stack& stack, const Unit& unit) {
-  for (const stack::Cell& cell : stack.cells) {
+bool metadata_differs_by_variant(Resolver& resolver, const Unit& unit) {
+  for (const stack::Cell& cell : resolver.stack().cells) {
     if (cell.plain_id != unit.cell().plain_id || cell.id == unit.cell().id) continue;
-    const stack::ResolvedCell other = stack.resolve(cell);
+    const stack::ResolvedCell& other = resolver.resolved(cell);
     const stack::Settings* settings = other.find(unit.name());
     if (settings && metadata_edits({&other, settings}) != metadata_edits(unit)) return true;
   }

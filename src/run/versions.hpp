@@ -22,6 +22,6 @@ std::optional<std::string> version_input(Resolver& resolver, const Unit& unit);
 // Whether the package's metadata in this cell differs from that in another variant's. It depends on the stack file
 // alone (labels in pins are the caller's to add), so a machine that builds one cell comes to the same answer as one
 // that builds all.
-bool metadata_differs_by_variant(const stack::Stack& stack, const Unit& unit);
+bool metadata_differs_by_variant(Resolver& resolver, const Unit& unit);
 
 }  // namespace wheelyard::run

@@ -47,6 +47,7 @@ CacheEntry decode_entry(const Json& json) {
                    .size = json.at("size"),
                    .seconds = json.at("seconds"),
                    .version = json.at("version"),
+                   .external = json.at("external"),
                    .needs_build_tree = json.at("needs_build_tree"),
                    .warnings = json.at("warnings")};
   for (const Json& library : json.at("bundled")) {
@@ -77,6 +78,7 @@ std::string format_entry(const CacheEntry& entry) {
                                       {"version", entry.version},
                                       {"inputs", inputs},
                                       {"bundled", bundled},
+                                      {"external", entry.external},
                                       {"needs_build_tree", entry.needs_build_tree},
                                       {"warnings", entry.warnings}});
   return sha256_hex(body) + "\n" + body;

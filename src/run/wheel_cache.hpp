@@ -37,6 +37,7 @@ struct CacheEntry {
   double seconds = 0;  // that making it took
   std::string version;
   std::vector<report::BundledLibrary> bundled;
+  Strings external;
   bool needs_build_tree = false;  // a library was bundled from the build's own folders
   Strings warnings;
 

@@ -22,11 +22,11 @@ fs::path Workspace::step_folder(const std::string& id) const {
 }
 
 fs::path Workspace::log(const std::string& id) const {
-  return folder() / "logs" / (id_as_path(id) + ".log");
+  return results_ / "logs" / (id_as_path(id) + ".log");
 }
 
 fs::path Workspace::artifacts(const std::string& id) const {
-  return folder() / "artifacts" / id_as_path(id);
+  return results_ / "artifacts" / id_as_path(id);
 }
 
 FileLock Workspace::claim() const {

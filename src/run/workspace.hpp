@@ -11,7 +11,9 @@ namespace wheelyard::run {
 // Where a run keeps its files, beside the stack file. All paths are absolute.
 class Workspace {
  public:
-  explicit Workspace(const stack::Stack& stack) : root_(stack.root) {}
+  // A trial's logs, artifacts and handover lie apart, so that those of the last real run stay.
+  explicit Workspace(const stack::Stack& stack, bool trial = false)
+      : root_(stack.root), results_(trial ? folder() / "trial" : folder()) {}
 
   const fs::path& root() const { return root_; }
   fs::path folder() const { return root_ / ".wheelyard"; }
@@ -19,7 +21,7 @@ class Workspace {
   fs::path previous_record() const { return folder() / "previous-run.json"; }
   fs::path lock() const { return folder() / "wheelyard.lock"; }
   fs::path last_green() const { return folder() / "last-green.lock"; }
-  fs::path handover() const { return folder() / "handover"; }
+  fs::path handover() const { return results_ / "handover"; }
   fs::path wheelhouse(const std::string& variant = {}) const;
 
   // These take a step's id. Its folder is the same in every run, so that compiler caches hit.
@@ -35,6 +37,7 @@ class Workspace {
 
  private:
   fs::path root_;
+  fs::path results_;
 };
 
 // wheelyard's own files, which are no part of a source that they lie in.

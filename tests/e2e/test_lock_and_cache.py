@@ -58,6 +58,28 @@ def test_a_lock_gives_another_machine_the_same_inputs(stack, tmp_path):
     assert "hint:" in error
 
 
+def test_a_package_taken_as_a_wheel_has_its_pins_and_tests_at_the_wheels_commit(stack, tmp_path):
+    vision = stack.package("vision", "OLD = 1", folder=tmp_path / "vision")
+    core = stack.package("core", folder=tmp_path / "core")
+    write(core / "vision.txt", commit_all(vision))
+    write(core / "smoke.sh", "python -c 'import core.version'")
+    files = {"core/__init__.py": "", "core/version.py": f"git_version = '{commit_all(core)}'"}
+    make_wheel(tmp_path / "index", files, name="core", tag="py3-none-any")
+    write(vision / "files/vision/__init__.py", "NEW = 1")
+    write(core / "vision.txt", commit_all(vision))
+    write(core / "smoke.sh", "false")
+    commit_all(core)
+    stack.file(f"""
+        package.core = {{ git = "{core}", test.command = "sh {{source}}/smoke.sh" }}
+        package.vision = {{ git = "{vision}", pin = "core:vision.txt", needs = ["core"] }}
+    """)
+    stack.run("--source", "core=wheel")
+    assert members(stack.wheel("vision"))["vision/__init__.py"] == b"OLD = 1"
+
+    release(tmp_path, "core", "2.0")
+    assert "--source vision=wheel" in stack.run("--source", "core=wheel", code=1).stderr
+
+
 def test_plan_fetches_and_writes_nothing(stack, tmp_path):
     commit = commit_all(stack.package("a", folder=tmp_path / "upstream"))
     stack.package("b")

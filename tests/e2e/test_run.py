@@ -19,6 +19,7 @@ from support.stacks import (
     Stack,
     cell,
     commit_all,
+    is_running,
     path_with_other_python,
     shared_library,
     write,
@@ -87,7 +88,6 @@ def test_only_what_changed_is_made_again(native_stack, tmp_path):
     assert {step["action"] for step in stack.plan().values() if step["stage"] in ("build", "repair")} == {"reuse"}
     assert "cache: 2 builds reused" in stack.run().stdout
     assert stack.did("build") == stack.did("repair") == []
-    assert stack.did("test") == ["back", "core"]
     assert stack.wheel("back").read_bytes() == first
 
     write(stack.root / "back/code.c", "int core(void); int back(void) { return core() + 200; }")
@@ -208,13 +208,6 @@ def test_the_installed_wheel_is_tested_even_from_inside_the_checkout(stack):
     """)
     stack.run()
     assert stack.step("a/test")["state"] == "passed"
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
 
 
 def test_ctrl_c_stops_every_child_and_the_next_run_carries_on(stack, tmp_path):

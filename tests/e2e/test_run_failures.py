@@ -155,6 +155,30 @@ def test_a_build_command_must_end_well_with_one_sound_wheel(stack, command, word
     assert stack.wheels() == []
 
 
+def test_the_check_stops_a_wheel_that_needs_a_symbol_which_upstream_removed(stack):
+    stack.native_package("core", "int kept(void) { return 1; }")
+    code = "int kept(void), removed(void); int back(void) { return kept() + removed(); }"
+    stack.native_package("back", code, '"$SITE/core/libcore.so"')
+    stack.file('package.core.path = "core"\npackage.back = { path = "back", needs = ["core"] }')
+    error = stack.run("--keep-going", code=1).stderr
+    (finding,) = stack.step("back/check")["findings"]
+    assert "removed" in finding["text"]
+    assert finding["text"].splitlines()[0] in error
+    assert stack.step("back/test")["state"] == "blocked"
+    assert [name.split("-")[0] for name in stack.wheels()] == ["core"]
+
+
+def test_the_check_proves_a_wheel_against_a_library_that_is_not_bundled(stack, tmp_path):
+    stub = shared_library(tmp_path / "stubs/libdevice.so.1", "int start(void) { return 0; }")
+    shared_library(tmp_path / "older/libdevice.so.1", "int begin(void) { return 0; }")
+    stack.native_package("a", "int start(void); int a(void) { return start(); }", stub)
+    stack.file(f'package.a = {{ path = "a", stub-paths = ["{stub.parent}"], provided = ["libdevice*"] }}')
+    stack.run("--stage", "build,check")
+    assert stack.record["wheels"][0]["external"] == ["libdevice.so.1"]
+    assert "start" in stack.run("--stage", "check", "--set", "check.against=../older", code=1).stderr
+    assert "does not have" in stack.run("--stage", "check", "--set", "check.against=../none", code=1).stderr
+
+
 def test_a_damaged_wheel_source_is_named(stack):
     write(stack.root / "a-1.0-py3-none-any.whl", "junk")
     stack.file('package.a.wheel = "a-1.0-py3-none-any.whl"')

@@ -79,6 +79,29 @@ def test_a_test_that_lacks_its_hardware_is_skipped_and_never_passed(stack):
     assert stack.did("test") == ["a"]
 
 
+def test_a_pass_is_reused_only_while_nothing_that_the_test_uses_has_changed(stack, tmp_path):
+    stack.package("a")
+    write(stack.root / "checks/check.sh", "true")
+    stack.file("""
+        package.checks = { path = "checks", source-only = true }
+        package.a = { path = "a", test.command = "sh {source:checks}/check.sh" }
+    """)
+    stack.run()
+    stack.run()
+    assert (stack.step("a/test")["reused"], stack.step("a/test")["state"]) == ("cache", "passed")
+    stack.run("--stage", "build,test")
+    assert stack.did("test") == ["a"]
+
+    stack.run()
+    write(stack.root / "checks/check.sh", "false")
+    stack.run(code=1)
+
+    reaches_outside = ("--set", f"package.a.test.command=test ! -e {tmp_path}/broken")
+    stack.run(*reaches_outside)
+    (tmp_path / "broken").touch()
+    stack.run(*reaches_outside, code=1)
+
+
 def test_artifacts_are_kept_after_a_failure_too(stack):
     stack.package("a", script="mkdir -p logs/deep; echo cause > logs/deep/config.log; exit 1")
     stack.file('package.a = { path = "a", build.artifacts = ["logs/**/*.log"] }')

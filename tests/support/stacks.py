@@ -43,6 +43,13 @@ def commit_all(folder, message="change"):
     return run("git", "-C", folder, "rev-parse", "HEAD").stdout.strip()
 
 
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
 class Stack:
     def __init__(self, root):
         self.root = Path(root)
