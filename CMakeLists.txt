@@ -41,6 +41,11 @@ wheelyard_layer(ci PUBLIC stack PRIVATE yaml)
 wheelyard_layer(run PUBLIC report stack source environment publish repair)
 include(Program)
 
+# These layers spend their time waiting for other programs, and compile a third quicker with less optimisation.
+foreach(target IN ITEMS source environment publish report ci run wheelyard)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+
 if(WHEELYARD_TESTS)
   enable_testing()
   add_subdirectory(tests)

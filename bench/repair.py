@@ -54,7 +54,9 @@ def torch_patched(bench: Bench) -> None:
     prefix = real.torch_environment()
     bench.compare("PyTorch, large library patched, grafts", real.torch_wheel(), prefix / "lib")
     site = unpack(only_wheel(bench.work / "out"), bench.work / "site")
-    code = f"import torch; assert torch.__file__.startswith({str(site)!r}); assert torch.ones(3).sum() == 3"
+    # The environment's numpy would load a second OpenMP runtime beside the bundled one.
+    code = "import sys; sys.modules['numpy'] = None\n"
+    code += f"import torch; assert torch.__file__.startswith({str(site)!r}); assert torch.ones(3).sum() == 3"
     run(prefix / "bin/python", "-c", code, cwd=site)
 
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/background_hasher.hpp"
 #include "base/console.hpp"
 #include "base/error.hpp"
-#include "base/hash.hpp"
 #include "base/parallel.hpp"
 
 namespace wheelyard::wheel {
@@ -15,6 +15,8 @@ namespace {
 
 // Each thread may hold a binary's symbol tables, so more of them would cost memory and gain little.
 constexpr unsigned max_scan_threads = 16;
+// A member this large is likely to be still inflating when all the others are done.
+constexpr uint64_t background_hash_size = 64 << 20;
 
 }  // namespace
 
@@ -27,8 +29,8 @@ bool has_library_name(std::string_view path) {
 Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOptions& options, std::string& warning,
                    const std::function<void(uint64_t)>& progress) {
   constexpr size_t magic_size = 8;
-  std::optional<Hasher> hasher;
-  if (options.hashes) hasher.emplace();
+  std::optional<BackgroundHasher> hasher;
+  if (options.hashes) hasher.emplace(entry.size >= background_hash_size && options.threads != 1);
   std::string head;
   const zip::Verified verified = wheel.scan(entry, [&](std::string_view piece) {
     if (head.size() < magic_size) head += piece.substr(0, magic_size);

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "zip/noise.hpp"
 
 namespace wheelyard::zip {
 namespace {
@@ -110,6 +111,20 @@ libdeflate_compressor* compressor_for(int level) {
   return compressor.get();
 }
 
+std::string compress_run(std::string_view content, int level, bool last) {
+  libdeflate_compressor* compressor = compressor_for(level);
+  std::string part(libdeflate_deflate_compress_bound(compressor, content.size()), '\0');
+  part.resize(libdeflate_deflate_compress(compressor, content.data(), content.size(), part.data(), part.size()));
+  if (part.empty()) throw Error("libdeflate could not compress");
+  if (last) return part;
+
+  const FinalBlock block = find_final_block(MemorySource(part), content);
+  char& header = part[block.first_bit / 8];
+  header = static_cast<char>(header & ~(1 << (block.first_bit % 8)));
+  if (block.end_bit % 8 != 0) part.replace(part.size() - 1, 1, lead_out(part.back(), block.end_bit % 8));
+  return part;
+}
+
 }  // namespace
 
 uint32_t update_crc(uint32_t crc, std::string_view bytes) {
@@ -129,16 +144,17 @@ std::optional<std::string> inflate_whole(std::string_view compressed, size_t siz
 }
 
 std::string deflate_part(std::string_view content, int level, bool last) {
-  libdeflate_compressor* compressor = compressor_for(level);
-  std::string part(libdeflate_deflate_compress_bound(compressor, content.size()), '\0');
-  part.resize(libdeflate_deflate_compress(compressor, content.data(), content.size(), part.data(), part.size()));
-  if (part.empty()) throw Error("libdeflate could not compress");
-  if (last) return part;
-
-  const FinalBlock block = find_final_block(MemorySource(part), content);
-  char& header = part[block.first_bit / 8];
-  header = static_cast<char>(header & ~(1 << (block.first_bit % 8)));
-  if (block.end_bit % 8 != 0) part.replace(part.size() - 1, 1, lead_out(part.back(), block.end_bit % 8));
+  constexpr size_t cell_size = 0xffff;  // the most that a stored block holds
+  std::string part;
+  size_t done = 0;
+  for (size_t at = 0; at + cell_size <= content.size(); at += cell_size) {
+    const std::string_view cell = content.substr(at, cell_size);
+    if (!is_noise(cell)) continue;
+    if (done < at) part += compress_run(content.substr(done, at - done), level, false);
+    part.append("\0\xff\xff\0\0", 5).append(cell);
+    done = at + cell_size;
+  }
+  if (last || done < content.size()) part += compress_run(content.substr(done), level, last);
   return part;
 }
 

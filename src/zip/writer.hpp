@@ -21,7 +21,7 @@ struct Header {
 };
 
 struct WriterOptions {
-  int level = 6;
+  int level = 5;                           // libdeflate's 5 is within 1% of zlib's 6 in size
   unsigned threads = 0;                    // one per core
   std::function<void(uint64_t)> progress;  // called with each amount of content written
 };

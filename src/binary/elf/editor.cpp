@@ -20,7 +20,10 @@ class StringTable {
   uint64_t intern(const std::string& text) {
     if (text.find('\0') != std::string::npos) throw Error("a new name holds a NUL");
     const std::string entry = text + '\0';
-    if (const size_t found = bytes_.find(entry); found != std::string::npos) return found;
+    // Reusing a string can spare a new segment, but searching a large table for each name would take longer than it
+    // saves.
+    const size_t from = old_size_ <= max_searched_size ? 0 : old_size_;
+    if (const size_t found = bytes_.find(entry, from); found != std::string::npos) return found;
     bytes_ += entry;
     return bytes_.size() - entry.size();
   }
@@ -28,6 +31,8 @@ class StringTable {
   std::string added() const { return bytes_.substr(old_size_); }
 
  private:
+  static constexpr size_t max_searched_size = 256 << 10;
+
   std::string bytes_;
   size_t old_size_;
 };

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/background_hasher.hpp"
 #include "base/file_system.hpp"
 #include "base/hash.hpp"
 
@@ -42,6 +43,16 @@ TEST(FileSystem, LinksStayInsideTheRoot) {
   EXPECT_EQ(files.real_path("/loop"), std::nullopt);
   EXPECT_EQ(files.real_path("/../etc/passwd"), std::nullopt);
   EXPECT_EQ(files.glob("/lib/*.1"), Strings{"/lib/libx.so.1"});
+}
+
+TEST(Hash, InTheBackgroundIsTheSame) {
+  std::string all;
+  BackgroundHasher hasher(true);
+  for (char piece = 0; piece < 14; ++piece) {
+    hasher.update(std::string(700'001, piece));
+    all.append(700'001, piece);
+  }
+  EXPECT_EQ(hasher.finish(), sha256(all));
 }
 
 TEST(Hash, MatchesPublishedVectors) {

@@ -15,6 +15,7 @@
 #include "base/text.hpp"
 #include "support/errors.hpp"
 #include "zip/deflate.hpp"
+#include "zip/noise.hpp"
 #include "zip/writer.hpp"
 
 namespace wheelyard::zip {
@@ -231,6 +232,20 @@ TEST(Deflate, PartsJoinAtEveryLevel) {
       stream += deflate_part(part, level, size == 10);
     }
     EXPECT_TRUE(inflate_with_zlib(stream, content.size()) == content) << level;
+  }
+}
+
+TEST(Deflate, StoresNoiseButCompressesRepeatsOfIt) {
+  Random random(11);
+  std::string noise(0xffff * 3, '\0');
+  for (char& c : noise) c = static_cast<char>(random());
+  std::string repeats;
+  while (repeats.size() < noise.size()) repeats += noise.substr(0, 20'000);
+  EXPECT_TRUE(is_noise(noise.substr(0, 0xffff)));
+  EXPECT_LT(deflate_part(repeats, 5, true).size(), 25'000U);
+  for (const std::string& content : {noise, noise + "tail", repeats + noise + repeats}) {
+    const std::string stream = deflate_part(content, 5, false) + deflate_part(content, 5, true);
+    EXPECT_TRUE(inflate_with_zlib(stream, 2 * content.size()) == content + content);
   }
 }
 

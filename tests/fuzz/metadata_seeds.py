@@ -1,0 +1,13 @@
+SEEDS = [
+    "1!2.3.4rc5.post6.dev7+cu130.a",
+    "torch[a,b] (>=2.0,!=2.1.*,~=2.2) ; python_version < '3.12' and (os_name in 'posix' or extra == \"x\")",
+    "name @ file:///a/b.whl ; 'a' not in sys_platform",
+    "demo_x-1.0+cpu-2b-py2.py3-none-manylinux1_x86_64.any.whl",
+    'a.py,sha256=AAAA,12\r\n"b,""c",,\n',
+    "Name: a\r\nVersion: 1\r\nLicense: x\r\n  y\r\nRequires-Dist: Torch[z]>1; os_name == 'nt'\r\n\r\nBody: text",
+]
+
+
+def make(folder):
+    for number, seed in enumerate(SEEDS):
+        (folder / str(number)).write_bytes(seed.encode())
