@@ -47,12 +47,21 @@ void check_form(const JudgedWheel& judged, CheckResult& result) {
   add("tag", tag_faults(judged.contents), "`wheelyard show` tells which tag the wheel deserves");
 }
 
+// A pure or stable-ABI wheel often has one requirement per Python; only its neighbour's tag can tell which holds.
+bool surely_applies(const packaging::Requirement& requirement, const packaging::WheelName& wheel,
+                    const Package& neighbour) {
+  packaging::MarkerEnvironment environment = packaging::marker_environment(wheel.tags().front());
+  if (neighbour.wheel_name) environment.merge(packaging::marker_environment(neighbour.wheel_name->tags().front()));
+  return !requirement.marker || requirement.marker->evaluate(environment).value_or(false);
+}
+
 // Both ways: what the wheel asks of its neighbours, and what those that are not judged themselves ask of it.
 void check_requirements(const JudgedWheel& judged, const Installation& installation,
                         const std::vector<Package>& against, CheckResult& result) {
   const auto check = [&](const Package& asker, const Package& offered) {
     for (const packaging::Requirement& requirement : active_requirements(asker.metadata, judged.wheel.name())) {
       if (requirement.project() != offered.project || requirement.specifiers.contains(offered.version)) continue;
+      if (!surely_applies(requirement, judged.wheel.name(), &asker == &judged.package ? offered : asker)) continue;
       result.findings.push_back({true, "requirement", judged.wheel.file_name(), "",
                                  fmt::format("{} requires {}{}, which does not admit {}", asker.label, requirement.name,
                                              requirement.specifiers.to_string(), offered.label),

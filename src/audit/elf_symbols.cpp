@@ -44,6 +44,9 @@ std::optional<Strings> SymbolBinder::absent_sources(const std::string& symbol, c
     const bool is_helper = symbol.starts_with("__") && requester.platform.arch != "x86_64";
     if (!comparable || is_helper) absent.push_back(loaded.name);
   }
+  // A library is far more likely to use those that it names than theirs.
+  const auto is_indirect = [&](const std::string& name) { return !contains(requester.needed, name); };
+  if (!std::ranges::all_of(absent, is_indirect)) std::erase_if(absent, is_indirect);
   return absent;
 }
 

@@ -237,6 +237,13 @@ def test_requirements_must_admit_one_another(tmp_path):
     ]
 
 
+def test_a_requirement_for_another_python_does_not_count(tmp_path):
+    requires = ["numpy<2; python_version < '3.9'", "numpy>=2; python_version >= '3.9'"]
+    user = make_wheel(tmp_path, {}, tag="cp37-abi3-linux_x86_64", requires=requires)
+    check(user, make_wheel(tmp_path, {}, "numpy", "2", "cp312-cp312-linux_x86_64"), code=0)
+    check(user, make_wheel(tmp_path, {}, "numpy", "1", "cp312-cp312-linux_x86_64"), code=1)
+
+
 def test_malformed_wheels_are_all_reported(tmp_path):
     good = make_wheel(tmp_path, {"demo.py": ""}, tag="py3-none-any")
     edited = tmp_path / "demo-1.0-py2-none-any.whl"

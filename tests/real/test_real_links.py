@@ -7,8 +7,7 @@ from support import real
 from support.programs import wheelyard
 
 # The Ascend SDK's libraries, which are not on PyPI.
-ASCEND = """libascend* libacl* libhccl* libge_* libgraph* libopapi* libnnopbase* libruntime* libmsprof* libprofapi*
-    libc_sec* libmmpa* liberror_manager* libplatform* libregister* libunified_dlog* libtiling_api* libatb*"""
+ASCEND = "libascend* libacl* libhccl* libge_* libgraph* libatb* libfmk_*"
 ASCEND_FLAGS = [f"--provided={pattern}" for pattern in ASCEND.split()]
 # torch's CUDA wheels take several GB, so they are left out.
 CUDA_FLAGS = ["--provided=libcu*", "--provided=libnv*", "--provided=libnccl*"]
@@ -49,7 +48,9 @@ def findings(*arguments, code):
 
 @pytest.mark.parametrize("requirements", SETS)
 def test_sets_that_work_pass(requirements):
-    assert findings(*real.download_set(*requirements.split()).glob("*.whl"), code=None) == []
+    # Two of numba's modules are optional, and do fail to import without these.
+    optional = ["--provided=libtbb.so.12", "--provided=libgomp.so.1.0.0"] if "numba" in requirements else []
+    assert findings(*real.download_set(*requirements.split()).glob("*.whl"), *optional, code=None) == []
 
 
 @pytest.mark.parametrize(("arch", "libc"), [("aarch64", "glibc"), ("x86_64", "musl")])
@@ -81,7 +82,9 @@ def test_torchvision_against_two_torches():
 
 def test_torch_npu_against_two_torches_without_the_sdk():
     npu = real.download("torch-npu==2.9.1")
-    assert findings(npu, "--against", real.download("torch==2.9.1"), *ASCEND_FLAGS, code=None) == []
+    # It links to PyPI's torch, but pins the build from PyTorch's own index, as pip would say too.
+    (pin,) = findings(npu, "--against", real.download("torch==2.9.1"), *ASCEND_FLAGS, code=1)
+    assert pin["message"] == "torch-npu 2.9.1 requires torch==2.9.1+cpu, which does not admit torch 2.9.1"
 
     broken = findings(npu, "--against", real.download("torch==2.14.1"), *ASCEND_FLAGS, code=1)
     causes = {error["name"].split("(")[0]: error["cause"] for error in broken if error["kind"] == "symbol"}
