@@ -27,7 +27,7 @@ struct IndexFile {
   std::shared_ptr<const Requirements> requirements = std::make_shared<Requirements>();
   int64_t upload_time = 0;
   std::optional<std::string> yanked;  // the reason, which may be empty
-  std::string origin;                 // a digest of the lock that it was built from; in a wheelhouse, its owner
+  std::string origin;                 // see is_same_origin; in a wheelhouse, its owner
 
   // The serials of the changes that listed it, unlisted it, listed it again...
   std::vector<uint64_t> listings;

@@ -22,7 +22,7 @@ inline std::string lock(const std::string& id) {
 // A note, written before a package, of the lock that it came from. If the publish dies, a rerun that has built other
 // bytes from the same lock can tell by this that the package left behind is as good as its own.
 inline std::string claim(const std::string& origin, const std::string& sha256) {
-  return claims + origin + "-" + sha256;
+  return claims + origin.substr(0, origin.find(' ')) + "-" + sha256;
 }
 inline std::string metadata_of(const std::string& wheel) {
   return wheel + ".metadata";

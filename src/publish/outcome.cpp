@@ -21,6 +21,10 @@ uint64_t PublishResult::bytes_to_upload() const {
   return bytes;
 }
 
+bool is_same_origin(const std::string& a, const std::string& b) {
+  return std::ranges::any_of(split(a, ' '), [&](const std::string& digest) { return contains(split(b, ' '), digest); });
+}
+
 void mark_taken(Outcome& file, const std::string& why) {
   file.status = Outcome::Status::skipped;
   file.reason = file.name + " " + why;

@@ -39,6 +39,10 @@ struct PublishResult {
   uint64_t bytes_to_upload() const;
 };
 
+// An origin is digests, separated by spaces, each of which identifies what a file was built from. One in common is
+// enough.
+bool is_same_origin(const std::string& a, const std::string& b);
+
 // Marks a file whose name is taken: "<name> <why>".
 void mark_taken(Outcome& file, const std::string& why);
 // Applies the policy to the files so marked. `hint` is for a refusal.

@@ -101,6 +101,20 @@ std::vector<std::pair<Unit, Product>> published_units(const RunContext& run, con
   return units;
 }
 
+// First the lock, for a rerun. Then the sources and settings, for a package that keeps its version from one night to
+// the next: built again, it has other bytes and another lock, and would otherwise hold back its cell for good.
+std::string published_origin(const RunContext& run, const Unit& unit, const Product& product) {
+  // Variants that share a name must not pass for each other. A pure wheel is the same in all of them.
+  const std::string variant = product.record.tag.ends_with("-any") ? "" : unit.cell().variant;
+  const auto digest = [&](const std::string& text) { return sha256_hex(text + variant).substr(0, 32); };
+  Strings recipes = {product.recipe};
+  for (const auto& [name, identity] : product.needs) {
+    const Product need = run.products.find(unit.sibling(name).id()).value();
+    recipes.insert(recipes.end(), {need.recipe, need.record.version});
+  }
+  return digest(product.origin) + (contains(recipes, "") ? "" : " " + digest(join(recipes, " ")));
+}
+
 publish::PublishOptions publish_options(const StepContext& step, const std::string& to) {
   const stack::Destination& destination = *step.planned.destination;
   publish::PublishOptions options;
@@ -164,12 +178,10 @@ void publish_step(StepContext& step) {
   for (const auto& [unit, product] : published_units(run, step.planned)) {
     if (product.incremental)
       throw Error(product.record.file + " comes from an incremental build", "publish from a clean build");
-    // Variants that share a name must not pass for each other. A pure wheel is the same in all of them.
-    const std::string origin = sha256_hex(product.origin + (product.record.tag.ends_with("-any") ? "" : cell.variant));
     for (const fs::path& file :
          destination.kind == "conda" ? conda_packages_of(run, unit) : std::vector{product.path}) {
       files.push_back(file);
-      options.origins[file.filename()] = origin;
+      options.origins[file.filename()] = published_origin(run, unit, product);
     }
     // Only a whole cell says that the lock is good.
     if (run.request.packages.empty())

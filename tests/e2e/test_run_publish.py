@@ -73,6 +73,16 @@ def test_reruns(stack, site, tmp_path):
     assert (tmp_path / "respun/core/__init__.py").read_text() == "changed = True"
 
 
+def test_a_package_that_keeps_its_version_does_not_hold_back_the_next_night(stack, site, tmp_path):
+    stack.file(PACKAGES.replace('path = "core"', 'path = "core"\ndated = false') + f'[publish.out]\nto = "{site}"')
+    stack.run("--channel", "nightly", "--publish")
+    lock = json.loads((stack.root / ".wheelyard/wheelyard.lock").read_text())
+    forget_builds(stack, tmp_path)
+    stack.run("--lock", write(tmp_path / "later.lock", json.dumps({**lock, "date": "20990101"})), "--publish")
+    assert stack.wheel("core").read_bytes() != (site / stack.wheel("core").name).read_bytes()
+    assert install("uv", site, tmp_path / "t", "app") == ["app-1.0.dev20990101", "core-1.0"]
+
+
 def test_a_rebuild_from_the_same_lock_completes_a_broken_publish(stack, site, tmp_path):
     stack.file(PACKAGES + f'[publish.out]\nto = "{site}"')
     write(site / "_wheelyard/locks", "a file in the way, so that the publish fails once its wheels are up")

@@ -99,7 +99,7 @@ class ChannelAddition {
     if (const auto record = section.find(package.file_name()); record != section.end()) {
       outcome.status = Outcome::Status::present;
       if (text_field(*record, "sha256") != package.sha256 &&
-          (origin(i).empty() || text_field(*record, origin_field) != origin(i))) {
+          !is_same_origin(text_field(*record, origin_field), origin(i))) {
         mark_taken(outcome, "is already there with other content");
       }
     } else if (contains(subdir.data.value("removed", Repodata::array()), Repodata(package.file_name()))) {

@@ -27,7 +27,7 @@ struct AddOptions {
   OnExisting on_existing = OnExisting::refuse;
   bool dry_run = false;
   std::optional<StoredLock> lock;
-  // By file name, a digest of all that the file was built from. One that is there with the same counts as published.
+  // By file name. A file that is there with the same origin counts as published: see is_same_origin.
   std::map<std::string, std::string> origins;
   std::string action = "publish";
 

@@ -32,7 +32,7 @@ Outcome judge_addition(const IndexFile& file, const Files* known, bool blocked) 
       mark_taken(outcome, "is there with other content, unlisted: an interrupted publish or another tool left it");
   } else if (!old->is_listed()) {
     mark_taken(outcome, "was removed from the index, and a name is never used again");
-  } else if (old->sha256 == file.sha256 || (!file.origin.empty() && old->origin == file.origin)) {
+  } else if (old->sha256 == file.sha256 || is_same_origin(old->origin, file.origin)) {
     outcome = {file.name, old->size, old->sha256, Outcome::Status::present};
   } else {
     mark_taken(outcome, "is already there with other content" + (old->name == file.name ? "" : ", as " + old->name));
