@@ -177,6 +177,8 @@ class Merger {
     }
     std::erase_if(run_.install,
                   [&](const InstallLine& line) { return is_local(line) && published.contains(line.variant); });
+    std::ranges::stable_sort(run_.install, {}, &InstallLine::variant);
+    if (records_.size() > 1) std::ranges::stable_sort(run_.wheels, {}, &WheelRecord::file);
     if (locks_.size() > 1) {
       merged_.notes.push_back(
           fmt::format("These records come from {} different locks, so they may be of different runs. Each step shows "

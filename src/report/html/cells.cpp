@@ -8,29 +8,31 @@
 namespace wheelyard::report::html {
 namespace {
 
-Html change_badge(const Page& page, const std::string& cell) {
-  if (page.changes.broken.contains(cell)) return tag("span.badge", "new");
-  return page.changes.fixed.contains(cell) ? tag("span.badge", "fixed") : Html();
+Html change_dot() {
+  return tag("span.dot", Attribute{"role", "img"}, Attribute{"aria-label", "changed"});
 }
 
 Html grid_tile(const Page& page, const CellView& view) {
   const std::string& id = view.cell->id;
   const bool failed = view.step && view.step->state == State::failed;
-  const std::string culprit = failed ? step_name(*view.step) + ": " : "";
-  return tag(with_status("a.tile", view.status), Attribute{"data-cell", id},
-             Attribute{"href", "#" + (failed ? step_anchor(*view.step) : cell_anchor(id))},
-             Attribute{"title", view.why.empty() ? id : id + "\n" + culprit + view.why}, status_mark(view.status),
-             tag("span.label", view.label,
-                 failed && !view.step->package.empty() ? tag("small", " ", view.step->package) : Html()),
-             change_badge(page, id));
+  const bool is_new = page.changes.broken.contains(id);
+  const bool is_fixed = page.changes.fixed.contains(id);
+  std::string tip = id + (is_new ? ", newly failing" : is_fixed ? ", fixed" : "");
+  if (!view.why.empty()) tip += "\n" + (failed ? step_name(*view.step) + ": " : "") + view.why;
+  return tag(with_status("a.tile", view.status), Attribute{"data-cell", id}, Attribute{"title", tip},
+             Attribute{"href", "#" + (failed ? step_anchor(*view.step) : cell_anchor(id))}, status_mark(view.status),
+             tag("span.label", tag("span", view.label), failed ? tag("small", view.step->package) : Html()),
+             is_new || is_fixed ? change_dot() : Html());
 }
 
-Html grid_legend(const Overview& overview) {
+Html grid_legend(const Page& page) {
   Html items;
-  for (const auto& [status, count] : overview.counts) {
+  for (const auto& [status, count] : page.overview.counts) {
     const std::string_view words = status == Status::allowed ? "allowed to fail" : name_of(status);
     items += tag("li", status_mark(status), fmt::format("{} {}", count, words));
   }
+  if (!page.changes.broken.empty() || !page.changes.fixed.empty())
+    items += tag("li", change_dot(), "newly failing or fixed");
   return tag("ul.legend", items);
 }
 
@@ -105,7 +107,7 @@ Html matrix_section(const Page& page) {
     rows += tag(starts_group && above ? "tr.group" : "tr", fields);
     above = &row;
   }
-  return grid_legend(overview) +=
+  return grid_legend(page) +=
          tag("div.card.scroll", tag(overview.pythons.size() < 5 ? "table.grid.narrow" : "table.grid",
                                     tag("thead", tag("tr", head)), tag("tbody", rows)));
 }

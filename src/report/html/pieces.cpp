@@ -25,7 +25,9 @@ Html status_mark(Status status) {
 }
 
 Html command_box(const std::string& command) {
-  return tag("div.command", tag("code", command), tag("button.copy.scripted", "Copy"));
+  Html words;
+  for (const std::string& word : split(command, ' ')) (words += words.empty() ? "" : " ") += tag("span", word);
+  return tag("div.command", tag("code", words), tag("button.copy.scripted", "Copy"));
 }
 
 Html link_or_text(const std::string& url, const std::string& text) {

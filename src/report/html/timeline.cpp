@@ -17,6 +17,12 @@ using Steps = std::vector<const StepRecord*>;
 
 constexpr size_t rows_shown_at_first = 12;
 
+std::string tick_label(double seconds) {
+  std::string label = seconds == 0 ? "0" : human_duration(seconds);
+  if (label.ends_with(" 00s") || label.ends_with(" 00m")) label.resize(label.size() - 4);
+  return replace_all(label, ".0s", "s");
+}
+
 class Chart {
  public:
   explicit Chart(const RunRecord& run) : path_(critical_path(run)), critical_(path_.begin(), path_.end()) {
@@ -40,8 +46,7 @@ class Chart {
     tick = std::max(tick, span_ms_ / 8000);
     Html marks;
     for (int i = 0; i * tick * 1000 < span_ms_ * 0.96; ++i) {
-      marks +=
-          tag("span", Attribute{"style", "left:" + percent(i * tick * 1000)}, i == 0 ? "0" : human_duration(i * tick));
+      marks += tag("span", Attribute{"style", "left:" + percent(i * tick * 1000)}, tick_label(i * tick));
     }
     return tag("div.row.axis", tag("span"), tag("div.track", marks));
   }
@@ -153,7 +158,10 @@ Html cache_card(const RunRecord& run) {
     if (step.stage != "build" || step.started_ms == 0 || !step.reused.empty()) continue;
     ++built;
     seconds += step.seconds;
-    if (!step.reasons.empty()) ++reasons[step.package + ": " + step.reasons.front()];
+    if (!step.reasons.empty()) {
+      // Less the old and the new value, which differ from cell to cell.
+      ++reasons[step.package + ": " + step.reasons.front().substr(0, step.reasons.front().find(": "))];
+    }
   }
   if (built > 0)
     lines.push_back(fmt::format("{} ran, which took {}", count_of(built, "build"), human_duration(seconds)));
