@@ -20,10 +20,17 @@ constexpr size_t most_of_block = 32 << 10;
 // Up to here each cell gets a row, with a column for each package.
 constexpr size_t most_cells_as_rows = 12;
 
+// Without colours and control characters. A command must stay whole, so only a coloured line may be cut short.
+std::string printable_line(std::string line) {
+  if (line.find('\x1b') != std::string::npos) return plain_line(line);
+  std::erase_if(line, [](unsigned char byte) { return byte < ' ' && byte != '\t'; });
+  return line;
+}
+
 // A code span is the one place where GitHub makes no link, mention or emoji of anything. In a table, even there a bar
 // ends the field.
 std::string code_span(std::string_view text, bool in_table = false) {
-  std::string line = plain_line(replace_all(replace_all(text, "\r", " "), "\n", " "));
+  std::string line = printable_line(replace_all(replace_all(text, "\r", " "), "\n", " "));
   if (in_table) line = replace_all(line, "|", "\\|");
   std::string ticks = "`";
   while (line.find(ticks) != std::string::npos) ticks += '`';
@@ -54,7 +61,7 @@ std::string markdown_table(const Strings& heading, const std::vector<Strings>& r
 // The fence is longer than any run of backticks inside. Of a long text, both ends are kept: the replay command is last.
 std::string code_block(std::string_view text) {
   Strings lines;
-  for (const std::string& line : split_lines(text)) lines.push_back(plain_line(line));
+  for (const std::string& line : split_lines(text)) lines.push_back(printable_line(line));
   std::string body = join(lines, "\n");
   if (body.size() > most_of_block) {
     size_t head = most_of_block / 2;

@@ -281,6 +281,8 @@ Answer find_break(Request request, const Question& question) {
   narrow_to_upstream(request, question.package);
   const auto only_search = FileLock::try_lock(Workspace(request.stack).folder() / "bisect" / ".busy");
   if (!only_search) throw Error("another search is running in this folder", "wait for it, or use a copy of the folder");
+  // Also hides the folder from git, should the search end before its first trial.
+  Workspace(request.stack).claim();
   return Search(std::move(request), question).run();
 }
 
