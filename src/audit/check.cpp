@@ -6,6 +6,7 @@
 #include <list>
 
 #include "audit/elf_check.hpp"
+#include "audit/foreign/check.hpp"
 #include "audit/tags.hpp"
 #include "base/error.hpp"
 #include "wheel/layout.hpp"
@@ -76,10 +77,25 @@ void check_requirements(const JudgedWheel& judged, const Installation& installat
   }
 }
 
+// A folder offers other files to the wheels of each system.
+std::vector<Package> open_providers(const std::vector<fs::path>& wheels, const std::vector<fs::path>& paths) {
+  std::set<binary::Format> formats;
+  for (const fs::path& path : wheels) {
+    const auto name = packaging::WheelName::try_parse(path.filename().string());
+    if (name && !contains(name->platforms, "any")) formats.insert(wheel::format_of(*name));
+  }
+  if (formats.size() <= 1) return open_packages(paths, formats.empty() ? binary::Format::elf : *formats.begin());
+  std::vector<Package> packages = open_packages(paths);
+  const auto unpacked = std::ranges::find_if(packages, [](const Package& package) { return !package.wheel_name; });
+  if (unpacked == packages.end()) return packages;
+  throw UsageError("the wheels are for several systems, and " + unpacked->label + " can provide for only one",
+                   "check the wheels of each system in a run of their own");
+}
+
 }  // namespace
 
 CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions& options) {
-  const std::vector<Package> against = open_packages(options.against);
+  const std::vector<Package> against = open_providers(wheels, options.against);
   CheckResult result{.wheels = wheels.size()};
   std::list<JudgedWheel> judged;
   std::vector<const Package*> offered;
@@ -107,7 +123,11 @@ CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions
     const Installation installation(one.package, offered, cache);
     check_form(one, result);
     check_requirements(one, installation, against, result);
-    check_elf_links(one.contents, installation, options.provided, host, result);
+    if (wheel::format_of(one.wheel.name()) == binary::Format::elf) {
+      check_elf_links(one.contents, installation, options.provided, host, result);
+    } else {
+      foreign::check_links(one.contents, installation, options.provided, result);
+    }
   }
   return result;
 }

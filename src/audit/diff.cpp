@@ -15,6 +15,13 @@ std::string lasting_name(std::string name) {
   const size_t dot = name.find('.', name.rfind('/') + 1);
   if (dot == std::string::npos) return name;
   if (glob_match(".cpython-*.so", name.substr(dot))) return name.substr(0, dot) + ".so";
+  if (glob_match(".cp3*.pyd", name.substr(dot))) return name.substr(0, dot) + ".pyd";
+  constexpr size_t dll_mark = 33;
+  if (const size_t end = name.rfind('.'); to_lower(name).ends_with(".dll") && end > dll_mark &&
+                                          name[end - dll_mark] == '-' &&
+                                          name.find_first_not_of("0123456789abcdef", end - dll_mark + 1) == end) {
+    return name.erase(end - dll_mark, dll_mark);
+  }
   constexpr size_t mark = 9;
   const bool hashed =
       dot > mark && name[dot - mark] == '-' && name.find_first_not_of("0123456789abcdef", dot - mark + 1) == dot;
@@ -48,15 +55,20 @@ Usage usage_of(const fs::path& path, const DiffSide& provider) {
   const wheel::Wheel user(path);
   Usage usage;
   Strings needed;
-  for (const wheel::Member& member : wheel::scan(user, {false, binary::Exports::python_entry_points}).members) {
+  for (const wheel::Member& member : wheel::scan(user, {false, binary::Exports::all}).members) {
     if (!member.binary) continue;
     for (const std::string& name : member.binary->needed) add_unique(needed, name);
-    for (const binary::Symbol& symbol : member.binary->imports) add_unique(usage.importers[symbol.name], member.name());
+    for (const binary::Binary& slice : member.binary->per_arch()) {
+      for (const binary::Symbol& symbol : slice.imports) add_unique(usage.importers[symbol.name], member.name());
+    }
   }
   for (size_t next = 0; next < needed.size();) {
     const std::string name = posix::name_of(needed[next++]);
     for (const auto& [key, member] : provider.members) {
-      if (!member->binary || (posix::name_of(member->name()) != name && member->binary->soname != name)) continue;
+      if (!member->binary) continue;
+      const std::string own = posix::name_of(member->name());
+      const bool any_case = member->binary->platform.format == binary::Format::pe;
+      if ((any_case ? to_lower(own) != to_lower(name) : own != name) && member->binary->soname != name) continue;
       usage.libraries.insert(key);
       for (const std::string& further : member->binary->needed) add_unique(needed, further);
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "audit/foreign/platform.hpp"
 #include "audit/policy.hpp"
 #include "base/error.hpp"
 #include "base/file_system.hpp"
@@ -19,7 +20,7 @@ Package open_wheel_package(const fs::path& path) {
   const auto wheel = std::make_shared<wheel::Wheel>(path);
   Package package = describe_wheel(*wheel);
   for (const zip::Entry& entry : wheel->archive().entries()) {
-    if (!wheel::has_library_name(entry.name)) continue;
+    if (!wheel::has_library_name(entry.name, wheel::format_of(wheel->name()))) continue;
     package.files.push_back({entry.name, wheel::installed_path(entry.name), [wheel, &entry] {
                                std::string warning;
                                return wheel::scan_member(*wheel, entry, {false, binary::Exports::all}, warning).binary;
@@ -28,11 +29,11 @@ Package open_wheel_package(const fs::path& path) {
   return package;
 }
 
-Package::File file_on_disk(const fs::path& path, std::string installed) {
-  return {path.string(), std::move(installed), [path]() -> std::shared_ptr<const binary::Binary> {
+Package::File file_on_disk(const fs::path& path, std::string installed, binary::Format format) {
+  return {path.string(), std::move(installed), [path, format]() -> std::shared_ptr<const binary::Binary> {
             if (!fs::is_regular_file(path)) return nullptr;
             const InputFile file(path);
-            if (!binary::has_binary_magic(file.read(0, std::min<uint64_t>(file.size(), 8), "its start")))
+            if (!binary::has_binary_magic(file.read(0, std::min<uint64_t>(file.size(), 8), "its start"), format))
               return nullptr;
             return with_context(path.string() + " is malformed", [&] {
               return std::make_shared<binary::Binary>(binary::read_binary(file, binary::Exports::all));
@@ -40,7 +41,7 @@ Package::File file_on_disk(const fs::path& path, std::string installed) {
           }};
 }
 
-Package open_installed(const fs::path& dist_info) {
+Package open_installed(const fs::path& dist_info, binary::Format format) {
   Package package;
   package.metadata = packaging::Metadata::parse(read_file(dist_info / "METADATA"));
   const std::string name = package.metadata.get("Name").value_or("");
@@ -51,29 +52,29 @@ Package open_installed(const fs::path& dist_info) {
   if (!fs::exists(dist_info / "RECORD")) return package;
   for (const auto& row :
        with_context(dist_info.string(), [&] { return packaging::parse_record(read_file(dist_info / "RECORD")); })) {
-    if (!wheel::has_library_name(row.path)) continue;
-    package.files.push_back(
-        file_on_disk(dist_info.parent_path() / row.path, posix::normal(posix::join(wheel::site_packages, row.path))));
+    if (!wheel::has_library_name(row.path, format)) continue;
+    package.files.push_back(file_on_disk(dist_info.parent_path() / row.path,
+                                         posix::normal(posix::join(wheel::site_packages, row.path)), format));
   }
   return package;
 }
 
 // SDKs keep their libraries a few folders down, as in lib64/ or targets/x86_64-linux/lib/.
-Package open_library_folder(const fs::path& folder, int max_depth) {
+Package open_library_folder(const fs::path& folder, int max_depth, binary::Format format) {
   Strings paths;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error), end;
        !error && entry != end; entry.increment(error)) {
     if (entry.depth() >= max_depth) entry.disable_recursion_pending();
-    if (wheel::has_library_name(entry->path().string())) paths.push_back(entry->path().string());
+    if (wheel::has_library_name(entry->path().string(), format)) paths.push_back(entry->path().string());
   }
   std::ranges::sort(paths, {}, [](const std::string& path) { return std::pair(std::ranges::count(path, '/'), path); });
   Package package{folder.string()};
-  for (const std::string& path : paths) package.files.push_back(file_on_disk(path, ""));
+  for (const std::string& path : paths) package.files.push_back(file_on_disk(path, "", format));
   return package;
 }
 
-void open_folder(const fs::path& folder, std::vector<Package>& packages) {
+void open_folder(const fs::path& folder, binary::Format format, std::vector<Package>& packages) {
   constexpr int sdk_depth = 4;
   const RootedFileSystem host;
   const std::string root = fs::absolute(folder).string();
@@ -85,16 +86,18 @@ void open_folder(const fs::path& folder, std::vector<Package>& packages) {
   for (const std::string& python : host.glob(root + "/lib/python3*")) {
     if (const auto site = host.real_path(python + "/site-packages")) add_unique(sites, *site);
   }
+  if (const auto site = host.real_path(root + "/Lib/site-packages")) add_unique(sites, *site);
   for (const std::string& site : sites) {
     for (const std::string& dist_info : host.glob(site + "/*.dist-info")) {
-      if (fs::exists(dist_info + "/METADATA")) packages.push_back(open_installed(dist_info));
+      if (fs::exists(dist_info + "/METADATA")) packages.push_back(open_installed(dist_info, format));
     }
   }
-  // A conda environment keeps its native libraries in lib/, outside any distribution.
-  if (sites.size() > 1) packages.push_back(open_library_folder(folder / "lib", 0));
+  // A conda environment keeps its native libraries in lib/ or Library/bin/, outside any distribution.
+  if (sites.size() > 1)
+    packages.push_back(open_library_folder(folder / (format == binary::Format::pe ? "Library/bin" : "lib"), 0, format));
   if (packages.size() > before) return;
 
-  packages.push_back(open_library_folder(folder, sdk_depth));
+  packages.push_back(open_library_folder(folder, sdk_depth, format));
   if (packages.back().files.empty()) {
     throw UsageError(folder.string() + " holds no wheel, installed package or library",
                      "check the path given to --against");
@@ -102,6 +105,9 @@ void open_folder(const fs::path& folder, std::vector<Package>& packages) {
 }
 
 bool platforms_meet(const std::string& a, const std::string& b) {
+  if (const auto mac = foreign::MacTag::parse(a), other = foreign::MacTag::parse(b); mac && other) {
+    return std::ranges::any_of(mac->archs(), [&](const std::string& arch) { return contains(other->archs(), arch); });
+  }
   const auto first = PlatformTag::parse(a);
   const auto second = PlatformTag::parse(b);
   if (!first || !second) return a == b || a == "any" || b == "any";
@@ -125,11 +131,11 @@ Package describe_wheel(const wheel::Wheel& wheel) {
   return {name.project() + " " + name.version.to_string(), name.project(), name.version, wheel.metadata(), name};
 }
 
-std::vector<Package> open_packages(const std::vector<fs::path>& paths) {
+std::vector<Package> open_packages(const std::vector<fs::path>& paths, binary::Format format) {
   std::vector<Package> packages;
   for (const fs::path& path : paths) {
     if (fs::is_directory(path)) {
-      open_folder(path, packages);
+      open_folder(path, format, packages);
     } else if (fs::exists(path)) {
       packages.push_back(open_wheel_package(path));
     } else {

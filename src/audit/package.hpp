@@ -33,8 +33,8 @@ struct Package {
 Package describe_wheel(const wheel::Wheel& wheel);
 
 // Each path is a wheel, a folder of wheels, an environment or its site-packages, or else a folder of libraries.
-// No library is read yet.
-std::vector<Package> open_packages(const std::vector<fs::path>& paths);
+// No library is read yet. Outside wheels, only libraries in `format` count.
+std::vector<Package> open_packages(const std::vector<fs::path>& paths, binary::Format format = binary::Format::elf);
 
 // The packages that could be installed beside `wheel`: those for its platform and Python, less its own project.
 // Throws if that leaves two versions of one project.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "audit/foreign/tags.hpp"
 #include "audit/verdict.hpp"
 #include "base/posix_path.hpp"
 
@@ -63,7 +64,7 @@ void check_symbols(const std::vector<const wheel::Member*>& members, const std::
 
 // A module named for one CPython is invisible to every other, unless the wheel has a copy for that one too.
 void check_python(const std::vector<const wheel::Member*>& members, const packaging::WheelName& name, Strings& faults) {
-  constexpr std::string_view marker = ".cpython-";
+  const std::string_view marker = wheel::format_of(name) == binary::Format::pe ? ".cp" : ".cpython-";
   std::map<std::string, Strings> abis_by_module;
   for (const wheel::Member* member : members) {
     const std::string& path = member->name();
@@ -102,7 +103,7 @@ Strings symbol_faults(const wheel::Contents& contents, const std::string& platfo
 Strings tag_faults(const wheel::Contents& contents) {
   const std::vector<const wheel::Member*> members = members_to_judge(contents);
   const packaging::WheelName& name = contents.wheel->name();
-  Strings faults;
+  Strings faults = foreign::tag_faults(contents);
   Strings judged;
   for (const std::string& text : name.platforms) {
     const auto tag = PlatformTag::parse(text);

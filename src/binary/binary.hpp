@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,8 @@
 #include "base/text.hpp"
 
 namespace wheelyard::binary {
+
+enum class Format { elf, pe, macho };
 
 struct Platform {
   unsigned bits = 64;
@@ -20,12 +23,15 @@ struct Platform {
   std::string arch;        // as in wheel tags; empty if no tag covers it
   std::string arch_fault;  // why it is empty
   int isa_level = 1;       // the x86-64 level that the binary says it needs
+  Format format = Format::elf;
+  uint32_t min_macos = 0;  // the oldest that it runs on, as 0xMMMMmmpp
 
   // Whether one process can load both.
   bool can_load(const Platform& other) const;
 };
 
-// A symbol version that the binary defines, or needs from a library.
+// A symbol version that the binary defines, or needs from a library. PE and Mach-O have no versions but tie an import
+// to one library, so they have a nameless entry for each that is needed.
 struct SymbolVersion {
   std::string name;
   std::string library;  // empty if defined here
@@ -35,7 +41,7 @@ struct SymbolVersion {
 struct Symbol {
   enum class Kind : uint8_t { unknown, function, data };
 
-  std::string name;
+  std::string name;  // without Mach-O's leading underscore; a PE import by ordinal is spelt "#12"
   int version = -1;  // an index into Binary::versions
   Kind kind = Kind::unknown;
   bool weak = false;
@@ -57,7 +63,21 @@ struct Binary {
   std::vector<Symbol> imports;
   std::vector<Symbol> exports;
 
-  // The entries of the search path that the loader honours: RUNPATH if there is one, else RPATH.
+  // PE and Mach-O only.
+  bool program = false;
+  Strings optional_needs;          // those of `needed` that it loads without: delay-loaded, forwarded to, or weak
+  Strings reexported;              // those of `needed` whose symbols it passes on as its own
+  std::vector<uint32_t> ordinals;  // that a DLL exports, ascending
+  bool confined_search = false;    // its DependentLoadFlags say where Windows may look for its DLLs
+  bool coff_symbols = false;       // as MinGW leaves them
+  Strings run_paths;               // LC_RPATH
+  std::vector<Binary> slices;      // of a universal file, which is itself described as their union
+
+  // The slices, or this alone.
+  std::span<const Binary> per_arch() const { return slices.empty() ? std::span(this, 1) : std::span(slices); }
+  const Binary* for_arch(std::string_view arch) const;
+
+  // The entries of the search path that the loader honours: RUNPATH if there is one, else RPATH; or LC_RPATH.
   Strings search_path() const;
   const SymbolVersion* version_of(const Symbol& symbol) const {
     return symbol.version < 0 ? nullptr : &versions[symbol.version];
@@ -73,8 +93,11 @@ struct Changes {
   Strings removed_needs;
   std::optional<Strings> search_path;  // replaces both RPATH and RUNPATH; an empty list removes them
   bool as_runpath = false;
+  bool widen_search = false;  // clears DependentLoadFlags
 
-  bool empty() const { return !soname && renamed_needs.empty() && removed_needs.empty() && !search_path; }
+  bool empty() const {
+    return !soname && renamed_needs.empty() && removed_needs.empty() && !search_path && !widen_search;
+  }
 };
 
 struct Patched {
@@ -82,8 +105,8 @@ struct Patched {
   Strings warnings;
 };
 
-// Whether content that starts like this is in a format that `read_binary` knows.
-bool has_binary_magic(std::string_view head);
+// Whether content that starts like this is in that format. Eight bytes are enough.
+bool has_binary_magic(std::string_view head, Format format = Format::elf);
 // These throw on a malformed binary, naming the field. One for a platform that no wheel tag covers, such as GPU code,
 // is described only by its platform.
 Binary read_binary(const ByteSource& source, Exports exports);

@@ -35,7 +35,7 @@ audit::SystemOptions SearchFlags::system_options(const std::string& wheel) const
 }
 
 void AuditFlags::declare(Command& command) {
-  command.option("--exclude", exclude, "A library that users have, by needed name or path; repeatable")
+  command.option("-e,--exclude,--no-dll", exclude, "A library that users have, by needed name or path; repeatable")
       .value_name("GLOB");
   command.option("--against", against, "Wheels whose libraries are linked to, not bundled; repeatable")
       .value_name("PATH");

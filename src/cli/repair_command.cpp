@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "base/console.hpp"
 #include "base/json.hpp"
+#include "cli/foreign_flags.hpp"
 #include "cli/library_flags.hpp"
 #include "repair/describe.hpp"
 #include "repair/owners.hpp"
@@ -10,6 +13,8 @@ namespace {
 struct RepairArguments {
   Strings wheels;
   AuditFlags flags;
+  ForeignFlags foreign;
+  std::optional<std::string> lib_sdir;
   repair::Options options;
   std::string folder = "wheelhouse";
   std::optional<std::string> level;
@@ -32,6 +37,9 @@ repair::Options repair_options(const RepairArguments& arguments, const std::stri
   options.may_patch = arguments.patcher != "none";
   if (arguments.level) options.level = std::stoi(*arguments.level);
   if (flags.search.sysroot) options.query = repair::query_sysroot(*flags.search.sysroot);
+  options.lib_sdir = arguments.lib_sdir.value_or(options.lib_sdir);
+  options.foreign_lib_sdir = arguments.lib_sdir;
+  arguments.foreign.apply(wheel, flags, options);
   return options;
 }
 
@@ -49,6 +57,11 @@ void report_repair(const repair::Result& result, const RepairArguments& argument
 }
 
 int repair_all(const RepairArguments& arguments) {
+  arguments.foreign.refuse_idle(arguments.wheels);
+  const repair::Options& given = arguments.options;
+  if (std::ranges::none_of(arguments.wheels, is_linux_wheel) && (given.plat != "auto" || given.only_plat)) {
+    console::warning("--plat, AUDITWHEEL_PLAT and --only-plat are for Linux wheels, and none is given");
+  }
   Json results = Json::array();
   for (const std::string& wheel : arguments.wheels) {
     require_file(wheel);
@@ -75,8 +88,8 @@ void add_repair_command(Command& program) {
   command.flag("--only-plat", options.only_plat, "Do not add a more portable tag that the wheel also meets");
   command.flag("--no-update-tags", arguments->keep_tags, "Keep the wheel's tags");
   command
-      .option("-L,--lib-sdir", options.lib_sdir,
-              "What follows the project's name in the libraries' folder (default: .libs)")
+      .option("-L,--lib-sdir", arguments->lib_sdir,
+              "What follows the project's name in the libraries' folder (default: .libs; on macOS, .dylibs)")
       .value_name("SUFFIX");
   arguments->flags.declare(command);
   command.flag("--strip", options.strip, "Strip the binaries before patching them");
@@ -91,9 +104,12 @@ void add_repair_command(Command& program) {
   command.option("--jobs", options.threads, "Threads to use (default: one per core)");
   command.flag("--dry-run", options.dry_run, "Print the edits and write nothing");
   command.flag("--json", arguments->json, "Print the result as JSON");
+  arguments->foreign.declare_search(command);
+  arguments->foreign.declare_edits(command);
   command.examples({"wheelyard repair dist/*.whl -w wheelhouse --plat manylinux_2_28",
                     "wheelyard repair dist/kernels-*.whl --against torch-*.whl",
-                    "wheelyard repair dist/*_aarch64.whl --sysroot /srv/arm64 --dry-run"});
+                    "wheelyard repair dist/*_aarch64.whl --sysroot /srv/arm64 --dry-run",
+                    "wheelyard repair dist/*-win_amd64.whl --add-path build/bin"});
   command.action([arguments] { return repair_all(*arguments); });
 }
 

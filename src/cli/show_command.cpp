@@ -1,7 +1,9 @@
+#include "audit/foreign/show.hpp"
 #include "audit/show.hpp"
 #include "base/console.hpp"
 #include "base/json.hpp"
-#include "cli/library_flags.hpp"
+#include "cli/foreign_flags.hpp"
+#include "repair/foreign/plan.hpp"
 
 namespace wheelyard::cli {
 namespace {
@@ -9,29 +11,53 @@ namespace {
 struct ShowArguments {
   std::string wheel;
   AuditFlags flags;
+  ForeignFlags foreign;
   bool json = false;
 };
 
+constexpr int show_indent = 4;
+
+void show_foreign(const ShowArguments& arguments, const wheel::Contents& contents,
+                  const std::vector<audit::Package>& packages) {
+  const AuditFlags& flags = arguments.flags;
+  repair::Options options{.exclude = flags.exclude, .bundle = flags.bundle};
+  arguments.foreign.apply(arguments.wheel, flags, options);
+  audit::foreign::require_binaries(contents);
+  const audit::System system(options.system);
+  const audit::foreign::Graph graph =
+      audit::foreign::trace(contents, audit::packages_to_link(contents.wheel->name(), packages), &system.files(),
+                            repair::foreign::graph_options(options));
+  for (const std::string& warning : graph.warnings) console::warning(warning);
+  const audit::foreign::Report report = audit::foreign::examine(contents, graph);
+  console::print(arguments.json ? dump_json(audit::foreign::show_json(report), show_indent)
+                                : audit::foreign::show_text(report));
+}
+
 int show(const ShowArguments& arguments) {
-  constexpr int indent = 4;
   const AuditFlags& flags = arguments.flags;
   require_file(arguments.wheel);
   const wheel::Wheel input(arguments.wheel);
-  const auto packages = audit::open_packages({flags.against.begin(), flags.against.end()});
+  arguments.foreign.refuse_idle({arguments.wheel});
+  const binary::Format format = wheel::format_of(input.name());
+  const auto packages = audit::open_packages({flags.against.begin(), flags.against.end()}, format);
   audit::System system(flags.search.system_options(arguments.wheel));
   const wheel::Contents contents = wheel::scan(input, {false, binary::Exports::python_entry_points});
   try {
+    if (format != binary::Format::elf) {
+      show_foreign(arguments, contents, packages);
+      return 0;
+    }
     const audit::Findings findings = audit::examine(
         contents, system, {{}, flags.exclude, flags.bundle, audit::packages_to_link(input.name(), packages)},
         !flags.skip_isa_check);
     for (const std::string& warning : findings.warnings) console::warning(warning);
-    console::print(arguments.json ? dump_json(audit::show_json(findings), indent)
+    console::print(arguments.json ? dump_json(audit::show_json(findings), show_indent)
                                   : audit::show_text(findings, console::verbosity() > 0));
   } catch (const audit::NotPlatformWheel& error) {
-    const bool passes = flags.allow_pure && input.name().platforms == Strings{"any"};
+    const bool passes = flags.allow_pure && (format != binary::Format::elf || input.name().platforms == Strings{"any"});
     Json result = {{"version", 1}, {"wheel", input.file_name()}};
     result[passes ? "pure" : "error"] = passes ? Json(true) : Json(error.what());
-    if (arguments.json) console::print(dump_json(result, indent));
+    if (arguments.json) console::print(dump_json(result, show_indent));
     if (!passes) throw;
     console::message(error.what());
   }
@@ -46,6 +72,7 @@ void add_show_command(Command& program) {
   command.option("WHEEL", arguments->wheel, "The wheel to audit").required();
   command.flag("--json", arguments->json, "Print the result as JSON");
   arguments->flags.declare(command);
+  arguments->foreign.declare_search(command);
   command.examples({"wheelyard show dist/demo-1.0-cp312-cp312-linux_x86_64.whl",
                     "wheelyard show dist/*.whl --against torch-*.whl --json"});
   command.action([arguments] { return show(*arguments); });

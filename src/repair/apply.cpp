@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/json.hpp"
 #include "base/parallel.hpp"
@@ -34,48 +35,70 @@ Strings expected_needs(Strings needed, const binary::Changes& changes) {
   return needed;
 }
 
-// Reads the patched binary as a loader would, so that a fault in the patcher cannot reach a user's wheel.
-void confirm_patch(const std::shared_ptr<const ByteSource>& source, const Patch& patch, const binary::Binary& before,
-                   const binary::Changes& changes) {
-  const binary::Binary after = binary::read_binary(PatchedSource(source, patch), binary::Exports::python_entry_points);
+// MSVC keeps symbols outside its binaries, and strip programs are known to damage them.
+bool is_worth_stripping(const binary::Binary& binary) {
+  return binary.platform.format != binary::Format::pe || binary.coff_symbols;
+}
+
+bool reads_as_intended(const binary::Binary& before, const binary::Binary& after, const binary::Changes& changes) {
+  if (!before.loadable && before.platform.format == binary::Format::macho) return !after.loadable;
   const auto same_names = [](const auto& a, const auto& b) {
     return std::ranges::equal(a, b, {}, &binary::Symbol::name, &binary::Symbol::name);
   };
   const auto names_a_need = [&](const binary::SymbolVersion& version) {
     return !changes.renamed_needs.contains(version.library) || contains(after.needed, version.library);
   };
-  if (after.needed != expected_needs(before.needed, changes) ||
-      after.soname != (changes.soname ? changes.soname : before.soname) ||
-      after.search_path() != changes.search_path.value_or(before.search_path()) ||
-      after.interpreter != before.interpreter || after.platform.isa_level != before.platform.isa_level ||
-      !same_names(after.imports, before.imports) || !same_names(after.exports, before.exports) ||
-      !std::ranges::all_of(after.versions, names_a_need)) {
+  Strings needs = expected_needs(before.needed, changes);
+  if (before.platform.format == binary::Format::pe) {
+    // Two spellings of one DLL's name become one.
+    for (const std::string& name : std::exchange(needs, {})) add_unique(needs, name);
+  }
+  return after.needed == needs && after.soname == (changes.soname ? changes.soname : before.soname) &&
+         after.search_path() == changes.search_path.value_or(before.search_path()) &&
+         after.interpreter == before.interpreter && after.platform.isa_level == before.platform.isa_level &&
+         after.platform.arch == before.platform.arch &&
+         after.confined_search == (before.confined_search && !changes.widen_search) &&
+         same_names(after.imports, before.imports) && same_names(after.exports, before.exports) &&
+         std::ranges::all_of(after.versions, names_a_need);
+}
+
+// Reads the patched binary as a loader would, so that a fault in the patcher cannot reach a user's wheel.
+void confirm_patch(const std::shared_ptr<const ByteSource>& source, const Patch& patch, const binary::Binary& before,
+                   const binary::Changes& changes) {
+  const binary::Binary after = binary::read_binary(PatchedSource(source, patch), binary::Exports::python_entry_points);
+  const auto as_intended = [&](const auto& old, const auto& now) { return reads_as_intended(old, now, changes); };
+  if (!std::ranges::equal(before.per_arch(), after.per_arch(), as_intended)) {
     throw Error("the patched binary does not read back as intended",
                 "nothing was written; please report this with the file");
   }
 }
 
 void prepare(BinaryJob& job, const wheel::Contents& contents, const FileSystem& files, Stripper* stripper) {
+  const auto read = [](const ByteSource& bytes) {
+    return binary::read_binary(bytes, binary::Exports::python_entry_points);
+  };
   if (job.graft != nullptr) job.content = files.open(job.graft->real_path);
+  if (job.graft != nullptr && job.graft->is_companion) return;
   std::shared_ptr<const ByteSource> source = job.content ? job.content : contents.open(*job.original);
-  if (stripper != nullptr) source = job.content = stripper->strip(*source);
+  if (stripper != nullptr && is_worth_stripping(job.content ? read(*source) : *job.original->binary)) {
+    source = job.content = stripper->strip(*source);
+  }
   if (job.changes == nullptr) return;
   job.patched = binary::patch_binary(*source, *job.changes);
-  confirm_patch(
-      source, job.patched.patch,
-      job.content ? binary::read_binary(*source, binary::Exports::python_entry_points) : *job.original->binary,
-      *job.changes);
+  confirm_patch(source, job.patched.patch, job.content ? read(*source) : *job.original->binary, *job.changes);
 }
 
-std::vector<BinaryJob> list_jobs(const wheel::Contents& contents, const audit::Survey& survey, const Plan& plan,
+std::vector<BinaryJob> list_jobs(const wheel::Contents& contents, const std::string& arch, const Plan& plan,
                                  bool strip) {
   std::vector<BinaryJob> jobs;
   for (const wheel::Member& member : contents.members) {
-    if (!member.binary || !member.binary->loadable || member.binary->platform.arch != survey.arch) continue;
+    if (!member.binary || !member.binary->loadable ||
+        (member.binary->platform.format != binary::Format::macho && member.binary->platform.arch != arch))
+      continue;
     const auto edit = std::ranges::find(plan.edits, member.name(), &BinaryEdit::member);
     if (edit != plan.edits.end()) {
       jobs.push_back({member.name(), edit->moved_to.value_or(member.name()), &edit->changes, &member});
-    } else if (strip) {
+    } else if (strip && is_worth_stripping(*member.binary)) {
       jobs.push_back({member.name(), member.name(), nullptr, &member});
     }
   }
@@ -113,11 +136,11 @@ void add_binary(BinaryJob& job, const FileSystem& files, wheel::Rewrite& rewrite
 
 }  // namespace
 
-fs::path apply_plan(const wheel::Contents& contents, const audit::Survey& survey, const FileSystem& files, Plan& plan,
+fs::path apply_plan(const wheel::Contents& contents, const std::string& arch, const FileSystem& files, Plan& plan,
                     const Options& options) {
   std::optional<Stripper> stripper;
-  if (options.strip) stripper.emplace(survey.arch);
-  std::vector<BinaryJob> jobs = list_jobs(contents, survey, plan, options.strip);
+  if (options.strip) stripper.emplace(arch);
+  std::vector<BinaryJob> jobs = list_jobs(contents, arch, plan, options.strip);
   parallel_for(jobs.size(), options.threads, [&](size_t i) {
     with_context(fmt::format("{}: cannot patch {}", contents.wheel->file_name(), jobs[i].label),
                  [&] { prepare(jobs[i], contents, files, stripper ? &*stripper : nullptr); });
@@ -128,6 +151,7 @@ fs::path apply_plan(const wheel::Contents& contents, const audit::Survey& survey
     for (const std::string& warning : job.patched.warnings) plan.warnings.push_back(job.member + ": " + warning);
     add_binary(job, files, rewrite);
   }
+  for (const Loader& loader : plan.loaders) rewrite.set_text(loader.member, loader.text);
   const std::string info = contents.wheel->dist_info() + "/";
   if (plan.metadata) rewrite.set_text(info + "METADATA", *plan.metadata);
   if (plan.wheel_file) rewrite.set_text(info + "WHEEL", *plan.wheel_file);

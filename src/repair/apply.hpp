@@ -5,7 +5,7 @@
 namespace wheelyard::repair {
 
 // Writes the repaired wheel and returns its path. What the patcher has to say is added to the plan's warnings.
-fs::path apply_plan(const wheel::Contents& contents, const audit::Survey& survey, const FileSystem& files, Plan& plan,
+fs::path apply_plan(const wheel::Contents& contents, const std::string& arch, const FileSystem& files, Plan& plan,
                     const Options& options);
 
 }  // namespace wheelyard::repair

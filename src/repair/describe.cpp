@@ -7,15 +7,17 @@
 namespace wheelyard::repair {
 namespace {
 
-void describe_changes(const binary::Changes& changes, Strings& lines) {
-  if (changes.soname) lines.push_back("  set SONAME to " + *changes.soname);
+void describe_changes(const binary::Changes& changes, bool macos, Strings& lines) {
+  if (changes.soname) lines.push_back((macos ? "  set the install name to " : "  set SONAME to ") + *changes.soname);
+  if (changes.widen_search) lines.emplace_back("  clear DependentLoadFlags");
   for (const auto& [from, to] : changes.renamed_needs)
     lines.push_back(fmt::format("  need {} instead of {}", to, from));
   for (const std::string& name : changes.removed_needs) lines.push_back("  no longer need " + name);
   if (!changes.search_path) return;
-  lines.push_back(changes.search_path->empty() ? "  clear the search path"
-                                               : fmt::format("  set {} to {}", changes.as_runpath ? "RUNPATH" : "RPATH",
-                                                             join(*changes.search_path, ":")));
+  const char* elf_entry = changes.as_runpath ? "RUNPATH" : "RPATH";
+  lines.push_back(changes.search_path->empty()
+                      ? "  clear the search path"
+                      : fmt::format("  set {} to {}", macos ? "LC_RPATH" : elf_entry, join(*changes.search_path, ":")));
 }
 
 template <class Value>
@@ -24,21 +26,24 @@ Json or_null(const std::optional<Value>& value) {
 }
 
 Json changes_json(const binary::Changes& changes) {
-  return {{"soname", or_null(changes.soname)},
-          {"renamed_needs", changes.renamed_needs},
-          {"removed_needs", changes.removed_needs},
-          {"search_path", or_null(changes.search_path)}};
+  Json json = {{"soname", or_null(changes.soname)},
+               {"renamed_needs", changes.renamed_needs},
+               {"removed_needs", changes.removed_needs},
+               {"search_path", or_null(changes.search_path)}};
+  if (changes.widen_search) json["clear_dependent_load_flags"] = true;
+  return json;
 }
 
 }  // namespace
 
 Strings describe_plan(const Plan& plan, bool every_edit) {
+  const bool macos = plan.policy.starts_with("macosx_");
   Strings lines;
   for (const Graft& graft : plan.grafts) {
     lines.push_back(fmt::format("bundle {} as {}", graft.source, graft.member));
     if (!every_edit) continue;
     lines.push_back("  for " + graft.chain);
-    describe_changes(graft.changes, lines);
+    describe_changes(graft.changes, macos, lines);
   }
   for (const Link& link : plan.links)
     lines.push_back(fmt::format("link to {} of {} {}", link.path, link.project, link.version));
@@ -51,7 +56,11 @@ Strings describe_plan(const Plan& plan, bool every_edit) {
     if (edit.moved_to) lines.push_back(fmt::format("move {} to {}, and leave a launcher", edit.member, *edit.moved_to));
     if (!every_edit) continue;
     lines.push_back("patch " + edit.member);
-    describe_changes(edit.changes, lines);
+    describe_changes(edit.changes, macos, lines);
+  }
+  for (const Loader& loader : plan.loaders) {
+    lines.push_back(fmt::format("make {} look for DLLs in {}", loader.member, join(loader.folders, ", ")));
+    for (const std::string& path : loader.preloaded) lines.push_back("  and load " + path + ", which is delay-loaded");
   }
   return lines;
 }
@@ -62,7 +71,7 @@ Json result_json(const Result& result) {
                {"output", result.output.string()},
                {"pure", result.pure},
                {"policy", result.pure ? Json() : Json(plan.policy)}};
-  for (const char* key : {"bundled", "patched", "linked", "left_out"}) json[key] = Json::array();
+  for (const char* key : {"bundled", "patched", "linked", "left_out", "loaders"}) json[key] = Json::array();
   for (const Graft& graft : plan.grafts) {
     json["bundled"].push_back({{"library", graft.needed},
                                {"source", graft.source},
@@ -83,6 +92,10 @@ Json result_json(const Result& result) {
   }
   for (const LeftOut& library : plan.left_out)
     json["left_out"].push_back({{"library", library.needed}, {"reason", library.reason}});
+  for (const Loader& loader : plan.loaders) {
+    json["loaders"].push_back(
+        {{"member", loader.member}, {"folders", loader.folders}, {"preloaded", loader.preloaded}});
+  }
   json["pins"] = plan.pins;
   json["warnings"] = plan.warnings;
   return json;

@@ -48,7 +48,24 @@ std::vector<const audit::Package*> note_outside_libraries(const audit::Survey& s
   return packages;
 }
 
-void require(const wheel::Wheel& wheel, const std::vector<const audit::Package*>& packages, Plan& plan) {
+// Tidying a search path is not needed for the wheel to work, so it alone does not fail --patcher none.
+void forgo_patching(Plan& plan) {
+  Strings members;
+  for (const BinaryEdit& edit : plan.edits) {
+    if (edit.relinked || !edit.changes.removed_needs.empty()) members.push_back(edit.member);
+    plan.warnings.push_back(
+        fmt::format("{} keeps '{}' in its search path", edit.member, join(edit.removed_entries, ":")));
+  }
+  if (!members.empty()) {
+    throw Error("The 'none' patcher can't patch the following files:\n" + join(members, "\n"),
+                "leave out --patcher, or exclude their libraries");
+  }
+  plan.edits.clear();
+}
+
+}  // namespace
+
+void require_packages(const wheel::Wheel& wheel, const std::vector<const audit::Package*>& packages, Plan& plan) {
   packaging::Metadata metadata = wheel.metadata();
   for (const audit::Package* package : packages) {
     // A range that admits the package is its author's choice; a bare name says nothing about the ABI.
@@ -90,23 +107,6 @@ void retag(const wheel::Wheel& wheel, const Target& target, Plan& plan) {
   if (fields.to_string() != wheel.wheel_file().to_string()) plan.wheel_file = fields.to_string();
 }
 
-// Tidying a search path is not needed for the wheel to work, so it alone does not fail --patcher none.
-void forgo_patching(Plan& plan) {
-  Strings members;
-  for (const BinaryEdit& edit : plan.edits) {
-    if (edit.relinked || !edit.changes.removed_needs.empty()) members.push_back(edit.member);
-    plan.warnings.push_back(
-        fmt::format("{} keeps '{}' in its search path", edit.member, join(edit.removed_entries, ":")));
-  }
-  if (!members.empty()) {
-    throw Error("The 'none' patcher can't patch the following files:\n" + join(members, "\n"),
-                "leave out --patcher, or exclude their libraries");
-  }
-  plan.edits.clear();
-}
-
-}  // namespace
-
 std::vector<const audit::Library*> libraries_to_bundle(const audit::Survey& survey, const audit::Policy& policy) {
   std::vector<const audit::Library*> libraries;
   std::map<std::string, std::string> missing;
@@ -143,7 +143,7 @@ Plan plan_repair(const wheel::Contents& contents, const audit::Survey& survey, c
   plan_linkage(wheel, survey, policy, hashes, options, plan);
   if (!options.may_patch) forgo_patching(plan);
   const std::vector<const audit::Package*> linked = note_outside_libraries(survey, policy, plan);
-  if (options.require_against) require(wheel, linked, plan);
+  if (options.require_against) require_packages(wheel, linked, plan);
   if (options.update_tags) retag(wheel, target, plan);
   return plan;
 }

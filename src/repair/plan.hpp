@@ -8,7 +8,8 @@
 
 namespace wheelyard::repair {
 
-// A library from the build machine, copied into the wheel under a name that holds its hash.
+// A library from the build machine, copied into the wheel under a name that holds its hash unless it is for
+// macOS or must keep its own.
 struct Graft {
   std::string needed;     // the name that it was needed by
   std::string chain;      // what needs it
@@ -18,6 +19,7 @@ struct Graft {
   std::string sha256;     // of the source, in hex
   std::string member;
   binary::Changes changes;
+  bool is_companion = false;  // no binary, but a DLL's debug symbols or import library
 };
 
 struct BinaryEdit {
@@ -41,6 +43,14 @@ struct LeftOut {
   std::string reason;
 };
 
+// A Python file that will tell Windows where DLLs are. The paths are relative to its folder.
+struct Loader {
+  std::string member;
+  Strings folders;
+  Strings preloaded;
+  std::string text;  // of the whole new file
+};
+
 struct Plan {
   std::string file_name;
   std::string policy;
@@ -52,7 +62,13 @@ struct Plan {
   std::optional<std::string> metadata;    // the new METADATA, if it changes
   std::optional<std::string> wheel_file;  // the new WHEEL, likewise
   Strings warnings;
+  std::vector<Loader> loaders;
 };
+
+// Adds a requirement on each package, unless the wheel has one that admits it.
+void require_packages(const wheel::Wheel& wheel, const std::vector<const audit::Package*>& packages, Plan& plan);
+// Sets the file name and WHEEL.
+void retag(const wheel::Wheel& wheel, const Target& target, Plan& plan);
 
 // The system's libraries that the policy does not allow, once each. Throws if a needed one is missing.
 std::vector<const audit::Library*> libraries_to_bundle(const audit::Survey& survey, const audit::Policy& policy);

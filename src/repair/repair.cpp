@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "audit/foreign/show.hpp"
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "repair/apply.hpp"
+#include "repair/foreign/plan.hpp"
 #include "wheel/verify.hpp"
 
 namespace wheelyard::repair {
@@ -35,10 +37,30 @@ Result copy_pure(const wheel::Wheel& wheel, const Options& options) {
   return {wheel.path(), output, true, {wheel.file_name()}};
 }
 
+Result repair_foreign(const wheel::Wheel& wheel, const Options& options) {
+  const std::vector<audit::Package> packages = audit::open_packages(options.against, wheel::format_of(wheel.name()));
+  const wheel::Contents contents = wheel::scan(wheel, {true, binary::Exports::python_entry_points, options.threads});
+  try {
+    audit::foreign::require_binaries(contents);
+  } catch (const audit::NotPlatformWheel&) {
+    if (options.allow_pure) return copy_pure(wheel, options);
+    if (options.search.include.empty()) throw;
+  }
+  const audit::System system(options.system);
+  const audit::foreign::Graph graph = audit::foreign::trace(contents, audit::packages_to_link(wheel.name(), packages),
+                                                            &system.files(), foreign::graph_options(options));
+  Result result{wheel.path(), {}, false, foreign::plan_repair({contents, graph, system.files(), options})};
+  warn_of_record(contents, result.plan);
+  result.output = options.dry_run ? (fs::absolute(options.output_folder) / result.plan.file_name).lexically_normal()
+                                  : apply_plan(contents, graph.archs.front(), system.files(), result.plan, options);
+  return result;
+}
+
 }  // namespace
 
 Result repair_wheel(const fs::path& path, const Options& options) {
   const wheel::Wheel wheel(path);
+  if (wheel::format_of(wheel.name()) != binary::Format::elf) return repair_foreign(wheel, options);
   const std::vector<audit::Package> packages = audit::open_packages(options.against);
   audit::SurveyOptions survey_options{requested_platform(options.plat, wheel.name()), options.exclude, options.bundle,
                                       audit::packages_to_link(wheel.name(), packages), true};
@@ -60,7 +82,7 @@ Result repair_wheel(const fs::path& path, const Options& options) {
   Result result{path, {}, false, plan_repair(contents, *survey, target, hashes, options)};
   warn_of_record(contents, result.plan);
   result.output = options.dry_run ? (fs::absolute(options.output_folder) / result.plan.file_name).lexically_normal()
-                                  : apply_plan(contents, *survey, system.files(), result.plan, options);
+                                  : apply_plan(contents, survey->arch, system.files(), result.plan, options);
   return result;
 }
 

@@ -11,7 +11,7 @@ struct Result {
   Plan plan;
 };
 
-// Makes a Linux wheel self-contained and tags it. It prints nothing but a progress bar: the caller reports
+// Makes a wheel self-contained and tags it. It prints nothing but a progress bar: the caller reports
 // `plan.warnings`. Throws audit::NotPlatformWheel if the wheel has no binaries. After a failure the output folder is
 // as it was.
 Result repair_wheel(const fs::path& path, const Options& options);

@@ -20,7 +20,17 @@ constexpr uint64_t background_hash_size = 64 << 20;
 
 }  // namespace
 
-bool has_library_name(std::string_view path) {
+binary::Format format_of(const packaging::WheelName& name) {
+  const auto all_match = [&](const Strings& patterns) {
+    return std::ranges::all_of(name.platforms, [&](const std::string& tag) { return matches_any(patterns, tag); });
+  };
+  if (all_match({"win32", "win_?*"})) return binary::Format::pe;
+  return all_match({"macosx_*"}) ? binary::Format::macho : binary::Format::elf;
+}
+
+bool has_library_name(std::string_view path, binary::Format format) {
+  if (format == binary::Format::pe) return to_lower(path).ends_with(".dll") || to_lower(path).ends_with(".pyd");
+  if (format == binary::Format::macho && path.ends_with(".dylib")) return true;
   const std::string_view name = path.substr(path.rfind('/') + 1);
   const size_t at = name.rfind(".so.");
   return name.ends_with(".so") || (at != std::string_view::npos && name.find_first_of("0123456789", at) == at + 4);
@@ -38,13 +48,14 @@ Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOption
     if (progress) progress(piece.size());
   });
   Member member{&entry, hasher ? hasher->finish() : "", verified.stream};
-  if (!options.binaries || !binary::has_binary_magic(head) || entry.name.ends_with(".py")) return member;
+  const binary::Format format = format_of(wheel.name());
+  if (!options.binaries || !binary::has_binary_magic(head, format) || entry.name.ends_with(".py")) return member;
   try {
     member.binary = std::make_shared<binary::Binary>(binary::read_binary(*verified.content, *options.binaries));
   } catch (Error& error) {
-    if (has_library_name(entry.name) || (entry.mode & 0111) != 0) {
+    if (has_library_name(entry.name, format) || (entry.mode & 0111) != 0) {
       error.add_context(fmt::format("{}: {} is malformed", wheel.path().string(), entry.name),
-                        "build it again; if it is only data, give it no execute permission and no .so name");
+                        "build it again; if it is only data, give it no execute permission and no library's name");
       throw;
     }
     warning = fmt::format("{} starts like a binary but is treated as data: {}", entry.name, error.what());

@@ -42,7 +42,11 @@ Contents scan(const Wheel& wheel, const ScanOptions& options);
 Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOptions& options, std::string& warning,
                    const std::function<void(uint64_t)>& progress = {});
 
-// Whether a file is named like a shared library: "libx.so", "libx.so.1.2" or "x.cpython-312-x86_64-linux-gnu.so".
-bool has_library_name(std::string_view path);
+// Whether a file is named like a shared library: "libx.so", "libx.so.1.2" or "x.cpython-312-x86_64-linux-gnu.so";
+// on macOS also "libx.dylib"; on Windows "x.dll" or "x.pyd", in any case.
+bool has_library_name(std::string_view path, binary::Format format = binary::Format::elf);
+
+// The format of the binaries that the wheel's platform loads. Those of any other are plain data to it.
+binary::Format format_of(const packaging::WheelName& name);
 
 }  // namespace wheelyard::wheel

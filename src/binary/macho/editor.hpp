@@ -1,0 +1,15 @@
+#pragma once
+
+// Changing the install names and search paths of a Mach-O file.
+//
+// They are held in the load commands, which code follows at a fixed distance, so the commands can only grow into the
+// padding that the linker left. A slice that was signed, or is for arm64, then gets an ad-hoc signature. That changes
+// its size, and so may move the later slices of a universal file.
+
+#include "binary/binary.hpp"
+
+namespace wheelyard::binary::macho {
+
+Patched patch(const ByteSource& source, const Changes& changes);
+
+}  // namespace wheelyard::binary::macho
