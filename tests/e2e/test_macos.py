@@ -1,4 +1,4 @@
-"""macOS wheels. Nothing here can load Mach-O, so LLVM's tools, repairwheel and a check of each page's hash confirm them."""
+"""macOS wheels. Nothing here loads Mach-O, so LLVM, repairwheel and the hash of each page confirm them."""
 
 import json
 import shutil
