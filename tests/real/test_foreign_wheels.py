@@ -16,10 +16,10 @@ RUNTIME = ["--provided", "msvcp140*.dll", "--provided", "vcruntime140_threads.dl
 @pytest.mark.parametrize(
     ("requirement", "platform"),
     [
-        *(("numpy==2.3.4", platform) for platform in (WINDOWS, "win32", "win_arm64", "macosx_11_0_arm64")),
+        *(("numpy==2.3.4", platform) for platform in (WINDOWS, "win_arm64", "macosx_11_0_arm64")),
         *(("pillow==12.0.0", platform) for platform in (MACOS, "macosx_14_0_x86_64")),
         *((name, WINDOWS) for name in ("shapely==2.1.2", "h5py==3.15.1", "psycopg2-binary==2.9.11")),
-        *((name, "macosx_14_0_universal2") for name in ("pyzmq==27.1.0", "cryptography==46.0.3")),
+        ("pyzmq==27.1.0", "macosx_14_0_universal2"),
     ],
 )
 def test_a_published_wheel_links_and_needs_nothing(requirement, platform):
@@ -28,11 +28,27 @@ def test_a_published_wheel_links_and_needs_nothing(requirement, platform):
     assert " 0 errors" in wheelyard("check", wheel).stdout
 
 
+@pytest.mark.parametrize(
+    ("requirement", "platform", "fault"),
+    [
+        ("numpy==2.3.4", "win32", "needs MSVCP140.dll, which nothing provides"),
+        ("cryptography==46.0.3", "macosx_14_0_universal2", "_rust.abi3.so needs macOS 10.13"),
+    ],
+)
+def test_a_published_wheels_fault_is_found(requirement, platform, fault):
+    lines = wheelyard("check", download(requirement, platform), code=1).stdout.splitlines()
+    errors = [line for line in lines if line.startswith("error:")]
+    assert errors and all(line.endswith(fault) for line in errors)
+
+
 @pytest.mark.parametrize("platform", [WINDOWS, MACOS])
 def test_torchvision_links_to_torch(platform):
     torch, vision = foreign_wheels.torch(platform), download("torchvision==0.24.1", platform)
     assert "c10" in wheelyard("check", vision, *RUNTIME, code=1).stdout
-    assert " 0 errors" in wheelyard("check", vision, torch, *RUNTIME).stdout
+    # Both macOS wheels bundle a library for a newer system than their tags say, and torch's was renamed by hand.
+    lines = wheelyard("check", vision, torch, *RUNTIME, code=int(platform == MACOS)).stdout.splitlines()
+    errors = [line for line in lines if line.startswith("error:")]
+    assert len(errors) == (3 if platform == MACOS else 0) and all(" tag" in line for line in errors)
     shown = json.loads(wheelyard("show", "--json", vision, "--against", torch).stdout)
     assert any("torch_cpu" in row["library"] and row["action"] == "link" for row in shown["repair"])
 

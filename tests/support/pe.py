@@ -144,7 +144,8 @@ def sign(path):
 def assert_only_names_changed(before, after):
     """Every byte that was in memory is still at its address, but for pointers to names and to debug data."""
     old, new = parse(before), parse(after)
-    assert set(new.get_warnings()) <= set(old.get_warnings())
+    # One of pefile's warnings quotes the share of zeros in the file.
+    assert {text for text in new.get_warnings() if "makes up" not in text} <= set(old.get_warnings())
     assert new.OPTIONAL_HEADER.CheckSum == (new.generate_checksum() if old.OPTIONAL_HEADER.CheckSum else 0)
     fields = [entry.struct.get_field_absolute_offset("Name") for entry in getattr(old, "DIRECTORY_ENTRY_IMPORT", [])]
     fields += [e.struct.get_field_absolute_offset("szName") for e in getattr(old, "DIRECTORY_ENTRY_DELAY_IMPORT", [])]
