@@ -8,6 +8,7 @@
 #include "audit/verdict.hpp"
 #include "audit/warnings.hpp"
 #include "base/posix_path.hpp"
+#include "wheel/layout.hpp"
 
 namespace wheelyard::audit {
 namespace {
@@ -146,6 +147,12 @@ class ElfChecker {
       report(!requester.binary()->interpreter && is_entry_point(*load.names.front().file), "library", requester,
              "needs " + name.name + ", which many Pythons do not have",
              "`wheelyard repair` removes a module's link to libpython");
+    } else if (name.file != nullptr && name.how != LoadedName::How::search_path && !name.file->file.installed.empty() &&
+               load.names.front().file->binary()->interpreter && wheel::is_script(load.names.front().file->file.name)) {
+      // No import comes before a command.
+      report(true, "library", requester,
+             fmt::format("needs {}, but its search path does not lead to {}", name.name, name.file->label()),
+             "`wheelyard repair` adds the search path");
     } else if (name.how == LoadedName::How::stray) {
       const bool may_be_loaded =
           loaded_by_path_.contains(name.file) || python_mentions(name.name.substr(0, name.name.find('.')));
@@ -207,9 +214,17 @@ class ElfChecker {
   void report_undefined(const binary::Symbol& symbol, InstalledFile& file, const Load& load) {
     Diagnosis diagnosis = binder_.diagnose(symbol, file, load);
     // A plug-in gets symbols from the binary that opens it, and RTLD_GLOBAL offers them to every later module.
-    const bool in_wheel = diagnosis.cause == Diagnosis::Cause::moved &&
-                          diagnosis.provider.ends_with("(" + installation_.wheel().label + ")");
-    const bool may_work = in_wheel && (!is_entry_point(*load.names.front().file) || python_mentions("RTLD_GLOBAL"));
+    const auto is_home = [&](const Package* package) {
+      return diagnosis.cause == Diagnosis::Cause::moved && diagnosis.provider.ends_with("(" + package->label + ")");
+    };
+    const auto home = std::ranges::find_if(installation_.packages(), is_home);
+    bool may_work = false;
+    if (is_home(&installation_.wheel())) {
+      may_work = !is_entry_point(*load.names.front().file) || python_mentions("RTLD_GLOBAL");
+    } else if (home != installation_.packages().end()) {
+      // A binary that links to none of a package's libraries must have been meant to get the symbol that way.
+      may_work = std::ranges::none_of(load.files(), [&](InstalledFile* loaded) { return &loaded->package == *home; });
+    }
     const binary::SymbolVersion* version = file.binary()->version_of(symbol);
     const std::string message = "needs " + diagnosis.readable + (version != nullptr ? "@" + version->name : "");
     report(!may_work, "symbol", file, message, may_work ? "" : rebuild_hint, std::move(diagnosis));

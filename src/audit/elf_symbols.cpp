@@ -8,16 +8,22 @@ namespace wheelyard::audit {
 namespace {
 
 bool is_python_api(std::string_view name) {
+  // Other projects borrow the prefix.
+  static const Strings others = {"PyArray_*", "PyUFunc_*", "PyTorch*", "PyGObject*", "PySide*", "PyQt*", "PyInit_*"};
+  if (name.starts_with("Py") && matches_any(others, name)) return false;
   if (name.starts_with('_')) name.remove_prefix(1);
   return name.starts_with("Py") || name.starts_with("PY_") || name.starts_with("GraalPy");
 }
 
-// A reference without a version takes any definition; one with a version takes that one, or one without.
+// A reference without a version takes the default definition, or the library's very first version. One with a version
+// takes that one, or a definition without.
 bool defines(InstalledFile& file, const std::string& name, const binary::SymbolVersion* wanted) {
   const auto [first, end] = file.exports_named(name);
   return std::any_of(first, end, [&](const auto& entry) {
     const binary::SymbolVersion* version = file.binary()->version_of(*entry.second);
-    return wanted == nullptr || version == nullptr || version->name == wanted->name;
+    if (version == nullptr || wanted != nullptr) return version == nullptr || version->name == wanted->name;
+    return !entry.second->hidden_version ||
+           version == &*std::ranges::find(file.binary()->versions, "", &binary::SymbolVersion::library);
   });
 }
 
@@ -88,7 +94,7 @@ Diagnosis SymbolBinder::diagnose(const binary::Symbol& symbol, InstalledFile& re
     // A folder may hold a whole SDK, so only what was loaded from it counts.
     const bool in_load =
         std::ranges::any_of(load.files(), [&](InstalledFile* file) { return &file->package == package; });
-    if (!in_load || package->project.empty()) continue;
+    if (package->project.empty() || (!in_load && !installation_.is_required(*package))) continue;
     for (InstalledFile* file : installation_.files_of(*package)) files.push_back(file);
   }
   installation_.cache().read_all(files);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "audit/drivers.hpp"
+#include "audit/survey.hpp"
 #include "base/error.hpp"
 #include "base/posix_path.hpp"
 #include "wheel/layout.hpp"
@@ -46,9 +47,12 @@ Resolver::Resolver(System& system, ResolverOptions options)
   }
 }
 
-const Library& Resolver::add_wheel_file(const std::string& member, const binary::Binary& binary) {
-  const std::string place = wheel::installed_path(member);
-  return wheel_files_.try_emplace(place, Library{Library::Home::wheel, member, place, &binary}).first->second;
+const Library& Resolver::add_wheel_file(const wheel::Member& member) {
+  const std::string place = wheel::installed_path(member.name());
+  return wheel_files_
+      .try_emplace(place,
+                   Library{Library::Home::wheel, member.name(), place, member.binary.get(), nullptr, member.entry->crc})
+      .first->second;
 }
 
 const Library& Resolver::add_system_file(const SystemLibrary& file) {
@@ -145,21 +149,46 @@ void Resolver::search(const std::vector<Folder>& folders, bool in_wheel_only, Re
 // By file name, else by soname, since wheels cannot hold the links that usually give a library that name.
 const Library* Resolver::shipped_elsewhere(const Resolution& resolution) const {
   const std::string name = posix::name_of(resolution.name);
-  const Library* best = nullptr;
-  std::pair<bool, size_t> best_rank;
+  const Library& requester = *resolution.needed_by;
+  std::vector<const Library*> candidates;
   for (const auto& [place, library] : wheel_files_) {
-    const bool named = posix::name_of(place) == name;
-    if ((!named && library.binary->soname != name) || !library.binary->dynamic || is_stub(place)) continue;
-    const std::pair rank(!named,
-                         split(wheel::origin_entry(posix::folder_of(place), resolution.needed_by->place), '/').size());
-    if (best == nullptr || rank < best_rank) std::tie(best, best_rank) = std::pair(&library, rank);
+    // A module is often named like the library that it wraps.
+    const bool is_module = extension_generation(*library.binary, place) != 0;
+    const bool answers = library.binary->soname == name || (posix::name_of(place) == name && !is_module);
+    if (answers && &library != &requester && library.binary->dynamic && !is_stub(place)) candidates.push_back(&library);
   }
-  return best;
+  if (candidates.empty()) return nullptr;
+
+  // Several may be builds for different back ends. The one beside the binary, or in a folder named like one of its
+  // search path, is the one that it was linked to; without such a sign none is taken.
+  const auto sign = [&](const Library* library) {
+    const Strings folders = split(posix::folder_of(library->place), '/');
+    size_t best = posix::folder_of(library->place) == posix::folder_of(requester.place) ? 1 : 0;
+    for (const std::string& entry : requester.binary->search_path()) {
+      const Strings parts = split(posix::normal(entry), '/');
+      best = std::max<size_t>(
+          best,
+          2 * (std::mismatch(parts.rbegin(), parts.rend(), folders.rbegin(), folders.rend()).first - parts.rbegin()));
+    }
+    return best;
+  };
+  const Library* chosen = std::ranges::max(candidates, {}, [&](const Library* library) {
+    return std::pair(sign(library), posix::name_of(library->place) == name);
+  });
+  const auto rivals = [&](const Library* other) { return sign(other) == sign(chosen) && other->crc != chosen->crc; };
+  return std::ranges::any_of(candidates, rivals) ? nullptr : chosen;
 }
 
-const Library* Resolver::in_other_package(const std::string& name) {
-  const auto found = other_files_.find(posix::name_of(name));
-  return found == other_files_.end() ? nullptr : &found->second;
+const Library* Resolver::in_other_package(const std::string& needed) {
+  const std::string name = posix::name_of(needed);
+  if (other_files_.contains(name)) return &other_files_.at(name);
+  // The file may have a longer version in its name than its soname has.
+  for (auto next = other_files_.upper_bound(name); next != other_files_.end() && next->first.starts_with(name);
+       ++next) {
+    const auto binary = std::ranges::find(next->second.package->files, next->second.name, &Package::File::name)->read();
+    if (binary && binary->soname == name) return &other_files_.try_emplace(name, next->second).first->second;
+  }
+  return nullptr;
 }
 
 void Resolver::resolve_one(const Tree& tree, Resolution& resolution) {

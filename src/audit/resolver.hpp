@@ -20,6 +20,7 @@ struct Library {
   std::string place;                       // the installed path; on the system, the one with every link followed
   const binary::Binary* binary = nullptr;  // null in another package, which is not read
   const Package* package = nullptr;        // that other package
+  uint32_t crc = 0;                        // in the wheel, to tell copies from other builds
 };
 
 // What became of one needed name.
@@ -71,7 +72,7 @@ class Resolver {
  public:
   Resolver(System& system, ResolverOptions options);
 
-  const Library& add_wheel_file(const std::string& member, const binary::Binary& binary);
+  const Library& add_wheel_file(const wheel::Member& member);
   const Library& add_system_file(const SystemLibrary& file);
   Tree resolve(const Library& root);
 
@@ -92,7 +93,7 @@ class Resolver {
   std::vector<Folder> folders_for(const Library& root, const Library& requester) const;
   void search(const std::vector<Folder>& folders, bool in_wheel_only, Resolution& resolution);
   const Library* shipped_elsewhere(const Resolution& resolution) const;
-  const Library* in_other_package(const std::string& name);
+  const Library* in_other_package(const std::string& needed);
 
   System& system_;
   ResolverOptions options_;

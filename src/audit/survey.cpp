@@ -160,7 +160,7 @@ Survey survey_wheel(const wheel::Contents& contents, System& system, const Surve
       system,
       ResolverOptions{survey.libc, options.exclude, options.bundle, options.against, is_allowed, options.for_repair});
   for (const wheel::Member* member : members) {
-    survey.binaries.push_back(&survey.resolver->add_wheel_file(member->name(), *member->binary));
+    survey.binaries.push_back(&survey.resolver->add_wheel_file(*member));
   }
   grow_trees(survey, options);
   survey.used_excludes = survey.resolver->used_excludes();

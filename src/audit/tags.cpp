@@ -7,6 +7,7 @@
 #include "audit/foreign/tags.hpp"
 #include "audit/verdict.hpp"
 #include "base/posix_path.hpp"
+#include "wheel/layout.hpp"
 
 namespace wheelyard::audit {
 namespace {
@@ -19,21 +20,23 @@ void check_machine(const std::vector<const wheel::Member*>& members, const std::
     return member->binary->platform.arch == tag.arch &&
            (!libc || !tag.libc || tag.libc == Libc::android || libc == tag.libc);
   };
-  // Static programs run under any libc, and often on related architectures.
-  const auto dynamic =
-      std::ranges::find_if(members, [](const wheel::Member* member) { return member->binary->dynamic; });
-  const auto is_module = [](const wheel::Member* member) {
-    return extension_generation(*member->binary, member->name()) != 0;
-  };
-  const auto module = std::ranges::find_if(members, is_module);
-  const auto suffices = [&](const wheel::Member* member) {
-    return fits(member) && (module == members.end() || is_module(member));
-  };
-  if (dynamic == members.end() || std::ranges::any_of(members, suffices)) return;
-  const wheel::Member& witness = **(module != members.end() ? module : dynamic);
-  const auto libc = libc_of(*witness.binary, posix::name_of(witness.name()));
-  faults.push_back(fmt::format("the tag {} is false: {} is for {}{}", text, witness.name(),
-                               witness.binary->platform.arch, libc ? fmt::format(" with {}", libc_name(*libc)) : ""));
+  // Each module needs a copy that fits; without modules, any binary will do. Static programs run under any libc, and
+  // often on related architectures.
+  std::map<std::string, std::vector<const wheel::Member*>> groups;
+  for (const wheel::Member* member : members) {
+    const std::string name = posix::name_of(member->name());
+    if (extension_generation(*member->binary, name) != 0) groups[name.substr(0, name.find('.'))].push_back(member);
+  }
+  if (groups.empty()) groups[""] = members;
+  for (const auto& [module, copies] : groups) {
+    const auto witness =
+        std::ranges::find_if(copies, [](const wheel::Member* member) { return member->binary->dynamic; });
+    if (witness == copies.end() || std::ranges::any_of(copies, fits)) continue;
+    const auto libc = libc_of(*(*witness)->binary, posix::name_of((*witness)->name()));
+    faults.push_back(fmt::format("the tag {} is false: {} is for {}{}", text, (*witness)->name(),
+                                 (*witness)->binary->platform.arch,
+                                 libc ? fmt::format(" with {}", libc_name(*libc)) : ""));
+  }
 }
 
 void check_symbols(const std::vector<const wheel::Member*>& members, const std::string& text, const PlatformTag& tag,
@@ -41,7 +44,18 @@ void check_symbols(const std::vector<const wheel::Member*>& members, const std::
   const auto policy = tag.libc ? policy_for_tag(tag) : std::nullopt;
   if (!policy) return;
   std::set<std::string> shipped;
-  for (const wheel::Member* member : members) shipped.insert(posix::name_of(member->name()));
+  std::set<std::string> searched;
+  for (const wheel::Member* member : members) {
+    for (const std::string& entry : member->binary->search_path()) {
+      if (const auto folder = wheel::expand_origin(entry, wheel::installed_path(member->name())))
+        searched.insert(*folder);
+    }
+  }
+  // A system library that the wheel brings along answers for its own versions, if the loader can find it.
+  for (const wheel::Member* member : members) {
+    if (searched.contains(posix::folder_of(wheel::installed_path(member->name()))))
+      shipped.insert(posix::name_of(member->name()));
+  }
   for (const wheel::Member* member : members) {
     const auto libc = libc_of(*member->binary, posix::name_of(member->name()));
     if (member->binary->platform.arch != tag.arch || (libc && libc != tag.libc)) continue;

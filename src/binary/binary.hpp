@@ -59,6 +59,7 @@ struct Binary {
   std::optional<std::string> rpath;
   std::optional<std::string> runpath;
   bool executable_stack = false;
+  bool has_trailer = false;  // data after all that its headers describe, which it may read from its own end
   std::vector<SymbolVersion> versions;
   std::vector<Symbol> imports;
   std::vector<Symbol> exports;

@@ -22,6 +22,7 @@ std::string_view first_line(std::string_view text) {
 }  // namespace
 
 Metadata Metadata::parse(std::string_view text) {
+  constexpr size_t max_fields = 100'000;
   Metadata metadata;
   if (first_line(text).ends_with("\r\n")) metadata.newline_ = "\r\n";
   while (!text.empty()) {
@@ -31,6 +32,8 @@ Metadata Metadata::parse(std::string_view text) {
       if (metadata.fields_.empty()) throw Error("the first line " + in_quotes(trim(line)) + " is indented");
       metadata.fields_.back().lines += line;
     } else if (colon != std::string_view::npos && is_field_name(line.substr(0, colon))) {
+      if (metadata.fields_.size() == max_fields)
+        throw Error("it has more than " + std::to_string(max_fields) + " fields, which is the limit");
       metadata.fields_.push_back({to_lower(line.substr(0, colon)), std::string(line)});
     } else {
       break;

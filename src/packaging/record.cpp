@@ -25,10 +25,13 @@ std::string csv_field(const std::string& text) {
 }  // namespace
 
 std::vector<RecordRow> parse_record(std::string_view text) {
+  constexpr size_t max_rows = 500'000;
   std::vector<RecordRow> rows;
   for (Scanner in(text, "RECORD");;) {
     in.take_while([](char c) { return c == '\r' || c == '\n'; });
     if (in.at_end()) return rows;
+    if (rows.size() == max_rows)
+      throw Error("it has more than " + std::to_string(max_rows) + " rows, which is the limit");
     RecordRow& row = rows.emplace_back();
     row.path = scan_csv_field(in, rows.size());
     if (in.accept(",")) row.hash = scan_csv_field(in, rows.size());

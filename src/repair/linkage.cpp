@@ -13,24 +13,27 @@ namespace {
 using audit::Library;
 using audit::Resolution;
 
+// How far the search paths as they are can be trusted to lead a binary to a library that it needs.
+enum class Reach { none, loaded_by_root, roots_rpath, own_path };
+
 // What one binary needs done, gathered from every tree that it is in.
 struct Wants {
   binary::Changes changes;
-  Strings folders;  // installed paths that it must search
+  std::vector<std::pair<const Library*, Reach>> libraries;  // in the wheel once it is repaired, or in another
+  Strings libpythons;
+  bool in_program = false;
   bool needs_waived = false;
 };
 
-// Whether the loader finds a library of the wheel for `requester` with the search paths as they are.
-bool already_found(const audit::Tree& tree, const Library& requester, const Resolution& resolution) {
+Reach reach_of(const audit::Tree& tree, const Library& requester, const Resolution& resolution) {
   const auto leads_there = [&](const Library& library) {
     return contains(audit::Resolver::search_folders(library), posix::folder_of(resolution.library->place));
   };
-  if (requester.home != Library::Home::wheel) return false;
-  if (leads_there(requester)) return true;
-  if (&requester == tree.root) return false;
-  // The root's own needs are loaded first, and its RPATH also serves those below it that have no RUNPATH.
-  return contains(tree.root->binary->needed, resolution.name) ||
-         (!requester.binary->runpath && !tree.root->binary->runpath && leads_there(*tree.root));
+  if (requester.home != Library::Home::wheel || resolution.library->home != Library::Home::wheel) return Reach::none;
+  if (leads_there(requester)) return Reach::own_path;
+  if (&requester == tree.root) return Reach::none;
+  if (!requester.binary->runpath && !tree.root->binary->runpath && leads_there(*tree.root)) return Reach::roots_rpath;
+  return contains(tree.root->binary->needed, resolution.name) ? Reach::loaded_by_root : Reach::none;
 }
 
 // An SDK's standard place is as likely on the user's machine as on the builder's.
@@ -62,6 +65,7 @@ class Linker {
         if (resolution->library->home == Library::Home::system) add_graft(tree, *resolution);
       }
     }
+    choose_scripts_to_move();
     for (size_t i = 0; i < grafted_.size(); ++i) finish_graft(plan_.grafts[i], *grafted_[i]);
     for (const Library* file : survey_.binaries) add_edit(*file);
   }
@@ -71,35 +75,69 @@ class Linker {
     return libs_folder_ + "/" + graft_name(posix::name_of(library.name), hashes_.at(&library));
   }
 
+  std::string moved_member(const Library& script) const {
+    return wheel_.name().name + ".scripts/" + posix::name_of(script.name);
+  }
+
+  // Where it is installed once the wheel is repaired.
+  std::string place_of(const Library& library) const {
+    if (library.home == Library::Home::system) return wheel::installed_path(graft_member(library));
+    return moved_.contains(&library) ? wheel::installed_path(moved_member(library)) : library.place;
+  }
+
   void gather(const audit::Tree& tree, const Library& requester) {
     Wants& wants = wants_[&requester];
+    wants.in_program |= tree.root->binary->interpreter.has_value();
+    // An RPATH also serves the libraries further down.
+    wants.needs_waived |= !requester.binary->runpath && std::ranges::any_of(tree.resolutions, &Resolution::is_waived);
     for (const std::string& name : requester.binary->needed) {
       const Resolution& resolution = *tree.find(name);
       wants.needs_waived |= resolution.is_waived();
-      if (resolution.state == Resolution::State::python) drop_libpython(requester, name, wants);
+      if (resolution.state == Resolution::State::python) add_unique(wants.libpythons, name);
       if (resolution.state != Resolution::State::found || policy_.allows_library(name)) continue;
 
       const Library& library = *resolution.library;
-      const bool in_wheel = library.home == Library::Home::wheel;
-      if (in_wheel && requester.home == Library::Home::wheel &&
-          wheel::expand_origin(name, requester.place) == library.place)
+      if (requester.home == Library::Home::wheel && wheel::expand_origin(name, requester.place) == library.place)
         continue;
-      const std::string place =
-          library.home == Library::Home::system ? wheel::installed_path(graft_member(library)) : library.place;
-      if (posix::name_of(place) != name) wants.changes.renamed_needs.try_emplace(name, posix::name_of(place));
-      if (!in_wheel || !already_found(tree, requester, resolution)) add_unique(wants.folders, posix::folder_of(place));
+      const std::string file_name = posix::name_of(place_of(library));
+      if (file_name != name) wants.changes.renamed_needs.try_emplace(name, file_name);
+      const std::pair need(&library, reach_of(tree, requester, resolution));
+      if (!contains(wants.libraries, need)) wants.libraries.push_back(need);
     }
   }
 
-  void drop_libpython(const Library& requester, const std::string& name, Wants& wants) {
-    if (requester.binary->interpreter) {
-      add_unique(plan_.warnings, fmt::format("the program {} needs {}, which is not bundled; users must have it",
-                                             requester.name, name));
-      return;
+  // Commands are not installed at a fixed distance from site-packages, so one that needs a library there moves there
+  // too. The files that it loads from beside it, or that load it, go with it.
+  void choose_scripts_to_move() {
+    const auto is_script = [](const Library* file) {
+      return file->home == Library::Home::wheel && wheel::is_script(file->name);
+    };
+    for (bool grew = true; grew;) {
+      const size_t before = moved_.size();
+      for (const Library* file : survey_.binaries) {
+        if (!is_script(file)) continue;
+        for (const auto& [library, reach] : wants_[file].libraries) {
+          if (moved_.contains(library) || (reach == Reach::none && !is_script(library))) moved_.insert(file);
+          if (moved_.contains(file) && is_script(library)) moved_.insert(library);
+        }
+      }
+      grew = moved_.size() > before;
     }
-    add_unique(wants.changes.removed_needs, name);
-    add_unique(plan_.warnings, fmt::format("Removing {} dependency from {}: the interpreter supplies its symbols", name,
-                                           requester.name));
+  }
+
+  binary::Changes name_changes(const Library& library) {
+    const Wants& wants = wants_[&library];
+    binary::Changes changes = wants.changes;
+    for (const std::string& name : wants.libpythons) {
+      if (!wants.in_program) changes.removed_needs.push_back(name);
+      plan_.warnings.push_back(
+          wants.in_program
+              ? fmt::format("{} needs {} to run as part of a program; it is not bundled, so users must have it",
+                            library.name, name)
+              : fmt::format("Removing {} dependency from {}: the interpreter supplies its symbols", name,
+                            library.name));
+    }
+    return changes;
   }
 
   void add_graft(const audit::Tree& tree, const Resolution& resolution) {
@@ -109,8 +147,8 @@ class Linker {
     if (wheel_.archive().find(member) != nullptr ||
         std::ranges::find(plan_.grafts, member, &Graft::member) != plan_.grafts.end())
       return;
-    plan_.grafts.push_back(
-        {resolution.name, tree.chain_to(resolution), resolution.path, library.name, library.place, hashes_.at(&library), member});
+    plan_.grafts.push_back({resolution.name, tree.chain_to(resolution), resolution.path, library.name, library.place,
+                            hashes_.at(&library), member});
     grafted_.push_back(&library);
   }
 
@@ -142,44 +180,64 @@ class Linker {
   }
 
   void finish_graft(Graft& graft, const Library& library) {
-    const Wants& wants = wants_.at(&library);
-    graft.changes = wants.changes;
+    graft.changes = name_changes(library);
     graft.changes.soname = posix::name_of(graft.member);
     Strings entries;
-    for (const std::string& folder : wants.folders)
-      entries.push_back(entry_for(folder, wheel::installed_path(graft.member)));
+    for (const auto& [needed, reach] : wants_.at(&library).libraries) {
+      add_unique(entries, entry_for(posix::folder_of(place_of(*needed)), place_of(library)));
+    }
     set_search_path(graft.changes, std::move(entries), false);
   }
 
-  void add_edit(const Library& file) {
+  // The entries of the file's search path that will still mean something on a user's machine.
+  Strings kept_entries(const Library& file, BinaryEdit& edit) {
     const Wants& wants = wants_[&file];
-    BinaryEdit edit{file.name, std::nullopt, wants.changes};
-    // Commands are not installed at a fixed distance from site-packages, so the program itself moves there.
-    if (wheel::is_script(file.name) && !wants.folders.empty())
-      edit.moved_to = wheel_.name().name + ".scripts/" + posix::name_of(file.name);
-    const std::string place = wheel::installed_path(edit.moved_to.value_or(file.name));
-
+    const bool has_grafts = std::ranges::any_of(
+        wants.libraries, [](const auto& need) { return need.first->home == Library::Home::system; });
+    const bool needs_moved = std::ranges::any_of(wants.libraries, [&](const auto& need) { return moved_.contains(need.first); });
     Strings entries;
-    Strings folders;
     for (const std::string& entry : file.binary->search_path()) {
       if (const auto folder = wheel::expand_origin(entry, file.place)) {
-        add_unique(entries, edit.moved_to ? entry_for(*folder, place) : entry);
-        folders.push_back(*folder);
-      } else if (wants.needs_waived && wants.folders.empty() && is_standard_place(entry)) {
-        add_unique(entries, entry);
+        // There it would now find a launcher under the library's name.
+        if (needs_moved && folder == "bin") continue;
+        add_unique(entries, edit.moved_to ? entry_for(*folder, place_of(file)) : entry);
       } else {
-        add_unique(edit.removed_entries, entry);
+        add_unique(wants.needs_waived && !has_grafts && is_standard_place(entry) ? entries : edit.removed_entries,
+                   entry);
       }
     }
-    const size_t kept = entries.size();
-    for (const std::string& folder : wants.folders) {
-      if (!contains(folders, folder)) entries.push_back(entry_for(folder, place));
+    return entries;
+  }
+
+  void add_edit(const Library& file) {
+    BinaryEdit edit{file.name, std::nullopt, name_changes(file)};
+    if (moved_.contains(&file)) edit.moved_to = moved_member(file);
+    edit.relinked = edit.moved_to || !edit.changes.renamed_needs.empty();
+    Strings entries = kept_entries(file, edit);
+    bool changes_path = !edit.removed_entries.empty();
+
+    // A binary that is patched at all gets its own way to each library, so that it also loads on its own.
+    const std::string place = place_of(file);
+    const Strings kept = entries;
+    for (const auto& [library, reach] : wants_[&file].libraries) {
+      const std::string folder = posix::folder_of(place_of(*library));
+      if (std::ranges::any_of(kept,
+                              [&](const std::string& entry) { return wheel::expand_origin(entry, place) == folder; }))
+        continue;
+      add_unique(entries, entry_for(folder, place));
+      edit.relinked |= reach == Reach::none || moved_.contains(library);
+      changes_path |= reach == Reach::loaded_by_root;
+    }
+    const bool is_needed = edit.relinked || !edit.changes.empty();
+    if (file.binary->has_trailer && (is_needed || changes_path)) {
+      plan_.warnings.push_back(
+          file.name + " has data after its ELF content, " +
+          (is_needed ? "which no longer ends the file now that it is patched" : "so its search path is left as it is"));
+      if (!is_needed) return;
     }
     // RPATH, unlike RUNPATH, wins over LD_LIBRARY_PATH, so that nothing can shadow what the wheel was built with.
-    edit.relinked = entries.size() > kept || !edit.changes.renamed_needs.empty();
-    if (edit.relinked || edit.moved_to || !edit.removed_entries.empty()) {
+    if (edit.relinked || changes_path)
       set_search_path(edit.changes, std::move(entries), !edit.relinked && file.binary->runpath);
-    }
     if (!edit.changes.empty()) plan_.edits.push_back(std::move(edit));
   }
 
@@ -190,6 +248,7 @@ class Linker {
   Plan& plan_;
   std::string libs_folder_;
   std::map<const Library*, Wants> wants_;
+  std::set<const Library*> moved_;
   std::vector<const Library*> grafted_;  // in the order of the plan's grafts
 };
 

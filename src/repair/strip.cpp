@@ -8,6 +8,18 @@
 namespace wheelyard::repair {
 namespace {
 
+// A wheel can have more binaries than a process may have open files.
+class ReopenedFile final : public ByteSource {
+ public:
+  explicit ReopenedFile(fs::path path) : path_(std::move(path)), size_(InputFile(path_).size()) {}
+  uint64_t size() const override { return size_; }
+  void read_into(uint64_t offset, std::span<char> out) const override { InputFile(path_).read_into(offset, out); }
+
+ private:
+  fs::path path_;
+  uint64_t size_;
+};
+
 bool handles(const fs::path& program, const std::string& arch) {
   const InputFile file(program);
   return !binary::has_binary_magic(file.read(0, std::min<uint64_t>(file.size(), 8), "its start")) ||
@@ -35,7 +47,7 @@ std::shared_ptr<const ByteSource> Stripper::strip(const ByteSource& binary) {
   const fs::path path = folder_.path() / std::to_string(count_++);
   write_file_atomic(path, binary);
   run_checked({.argv = {program_, "-s", path.string()}}, "repair without --strip, or name another program in STRIP");
-  return std::make_shared<InputFile>(path);
+  return std::make_shared<ReopenedFile>(path);
 }
 
 }  // namespace wheelyard::repair

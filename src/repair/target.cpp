@@ -65,10 +65,19 @@ void refuse_if_out_of_reach(const wheel::Wheel& wheel, const audit::Survey& surv
 }
 
 // A tag that the wheel came with is kept, so it must be true. Naming a platform is the way to replace a false one.
-void drop_false_tags(const wheel::Contents& contents, const audit::Survey& survey, const Options& options,
-                     Target& target) {
+void drop_false_tags(const wheel::Contents& contents, const audit::Survey& survey, const audit::Assessment& assessment,
+                     const Options& options, Target& target) {
   for (const std::string& platform : contents.wheel->name().platforms) {
-    const Strings faults = audit::symbol_faults(contents, platform);
+    Strings faults = audit::symbol_faults(contents, platform);
+    const auto tag = audit::PlatformTag::parse(platform);
+    const auto policy = tag && tag->libc ? audit::policy_for_tag(*tag) : std::nullopt;
+    for (const auto& [name, external] : assessment.externals) {
+      const audit::Library* graft = external.resolution->library;
+      if (!policy || graft == nullptr) continue;
+      for (const audit::Blocker& blocker : audit::too_recent_versions(graft->name, *graft->binary, *policy)) {
+        faults.push_back(fmt::format("the tag {} would be false: {}", platform, blocker.describe()));
+      }
+    }
     if (faults.empty() || contains(target.added_tags, platform)) continue;
     if (options.plat == "auto" || !options.update_tags) {
       throw UsageError(
@@ -125,7 +134,7 @@ Target choose_target(const wheel::Contents& contents, const audit::Survey& surve
     add_unique(target.added_tags, survey.policies[rank].name);
     for (const std::string& alias : survey.policies[rank].aliases) add_unique(target.added_tags, alias);
   }
-  drop_false_tags(contents, survey, options, target);
+  drop_false_tags(contents, survey, verdict.assessments[target.rank], options, target);
   return target;
 }
 

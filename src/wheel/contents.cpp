@@ -15,6 +15,8 @@ namespace {
 
 // Each thread may hold a binary's symbol tables, so more of them would cost memory and gain little.
 constexpr unsigned max_scan_threads = 16;
+// Imports are kept for the whole wheel. PyTorch has some 30,000.
+constexpr size_t max_imports = 1'500'000;
 // A member this large is likely to be still inflating when all the others are done.
 constexpr uint64_t background_hash_size = 64 << 20;
 
@@ -78,10 +80,16 @@ Contents scan(const Wheel& wheel, const ScanOptions& options) {
   console::Progress bar("reading " + wheel.file_name(), total);
   const std::function<void(uint64_t)> progress = [&](uint64_t bytes) { bar.advance(bytes); };
   Strings warnings(order.size());
+  std::atomic<size_t> imports = 0;
   parallel_for(order.size(), std::min(options.threads == 0 ? core_count() : options.threads, max_scan_threads),
                [&](size_t i) {
                  Member& member = contents.members[order[i]];
                  member = scan_member(wheel, *member.entry, options, warnings[order[i]], progress);
+                 if (member.binary && (imports += member.binary->imports.size()) > max_imports) {
+                   throw Error(fmt::format("{}: its binaries import more than {} symbols, which is the limit",
+                                           wheel.path().string(), max_imports),
+                               "split the wheel");
+                 }
                });
   std::erase(warnings, "");
   contents.warnings = std::move(warnings);

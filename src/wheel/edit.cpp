@@ -36,16 +36,21 @@ packaging::WheelName edited_name(packaging::WheelName name, const MetadataEdit& 
   return name;
 }
 
+std::string leading_name(const std::string& requirement) {
+  return requirement.substr(0, requirement.find_first_of(" \t[(;@<>=!~"));
+}
+
 // Returns the patterns that matched nothing.
 Strings edit_requirements(packaging::Metadata& metadata, const MetadataEdit& edit) {
   Strings unmatched;
   for (const std::string& pattern : edit.remove_requires) {
     size_t removed = 0;
-    for (const packaging::Requirement& requirement : packaging::requirements_of(metadata)) {
-      if (glob_match(packaging::normalize_name(pattern), requirement.project())) {
-        removed += packaging::remove_requirement(metadata, requirement.name);
-      }
-    }
+    // By the leading name alone, so that a malformed requirement can be removed too.
+    metadata.rewrite("Requires-Dist", [&](const std::string& text) -> std::optional<std::string> {
+      if (!glob_match(packaging::normalize_name(pattern), packaging::normalize_name(leading_name(text)))) return text;
+      ++removed;
+      return std::nullopt;
+    });
     if (removed == 0) unmatched.push_back(pattern);
   }
   for (const std::string& text : edit.add_requires) {
@@ -57,10 +62,17 @@ Strings edit_requirements(packaging::Metadata& metadata, const MetadataEdit& edi
 }
 
 // Extras often require their own project, as in `demo[a,b]; extra == "all"`.
-void rename_self_references(packaging::Metadata& metadata, const std::string& old_project, const std::string& name) {
+void update_self_references(packaging::Metadata& metadata, const packaging::WheelName& old,
+                            const std::optional<std::string>& name, const packaging::Version& version) {
   metadata.rewrite("Requires-Dist", [&](const std::string& text) {
-    const packaging::Requirement requirement = packaging::Requirement::parse(text);
-    return requirement.project() == old_project ? name + text.substr(requirement.name.size()) : text;
+    if (packaging::normalize_name(leading_name(text)) != old.project()) return text;
+    packaging::Requirement requirement = packaging::Requirement::parse(text);
+    if (!requirement.specifiers.contains(old.version) || requirement.specifiers.contains(version)) {
+      return name.value_or(requirement.name) + text.substr(requirement.name.size());
+    }
+    requirement.name = name.value_or(requirement.name);
+    requirement.specifiers = {{{"==", version.to_string()}}};
+    return requirement.to_string();
   });
 }
 
@@ -85,10 +97,8 @@ PlannedEdit plan_edit(const Wheel& wheel, const MetadataEdit& edit) {
 
   packaging::Metadata metadata = wheel.metadata();
   with_context(wheel.file_name(), [&] {
-    if (edit.name) {
-      metadata.set("Name", *edit.name);
-      rename_self_references(metadata, wheel.name().project(), *edit.name);
-    }
+    if (edit.name) metadata.set("Name", *edit.name);
+    if (edit.name || new_version) update_self_references(metadata, wheel.name(), edit.name, name.version);
     if (new_version || (edit.version && metadata.get("Version") != version)) metadata.set("Version", version);
     plan.unmatched_removals = edit_requirements(metadata, edit);
   });

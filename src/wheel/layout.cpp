@@ -36,10 +36,11 @@ bool is_script(std::string_view member) {
 }
 
 std::optional<std::string_view> after_origin(std::string_view entry) {
-  for (const std::string_view token : {"$ORIGIN", "${ORIGIN}"}) {
-    if (entry.starts_with(token) && (entry == token || entry[token.size()] == '/')) return entry.substr(token.size());
-  }
-  return std::nullopt;
+  constexpr std::string_view braced = "${ORIGIN}";
+  constexpr std::string_view bare = "$ORIGIN";
+  if (entry.starts_with(braced)) return entry.substr(braced.size());
+  if (!entry.starts_with(bare) || glob_match("[A-Za-z0-9_]*", entry.substr(bare.size()))) return std::nullopt;
+  return entry.substr(bare.size());
 }
 
 std::optional<std::string> expand_origin(std::string_view entry, std::string_view installed_binary) {

@@ -53,10 +53,14 @@ std::string new_name(const Rewrite& rewrite, const std::string& name) {
 
 std::map<std::string, Item> list_items(const Contents& contents, const Rewrite& rewrite) {
   std::map<std::string, Item> items;
+  // Installers do without entries for folders, so a wheel of very many deep paths gets only so many.
+  size_t folder_allowance = 8 << 20;
   const auto item_named = [&](const std::string& name) -> Item& {
     for (size_t slash = name.rfind('/'); slash != std::string::npos && slash > 0; slash = name.rfind('/', slash - 1)) {
       const std::string folder = name.substr(0, slash + 1);
-      if (folder != name && !items.try_emplace(sort_key(folder), Item{folder}).second) break;
+      if (folder == name) continue;
+      if (folder.size() > folder_allowance || !items.try_emplace(sort_key(folder), Item{folder}).second) break;
+      folder_allowance -= std::min(folder_allowance, folder.size() + sizeof(Item));
     }
     return items.try_emplace(sort_key(name), Item{name}).first->second;
   };

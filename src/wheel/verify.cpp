@@ -94,6 +94,10 @@ Strings naming_faults(const Wheel& wheel) {
   if (!packaging::normalize_name(wheel.dist_info()).starts_with(name.project() + "-")) {
     differ("name", name.name, "the .dist-info folder", wheel.dist_info());
   }
+  const std::string stem = wheel.dist_info().substr(0, wheel.dist_info().rfind('.'));
+  const auto folder_version = packaging::Version::try_parse(stem.substr(stem.rfind('-') + 1));
+  if (folder_version && folder_version != name.version)
+    differ("version", name.version.to_string(), "the .dist-info folder", wheel.dist_info());
   const std::string build = wheel.wheel_file().get("Build").value_or(name.build);
   if (build != name.build) differ("build tag", name.build, "WHEEL", build);
   const std::set<std::string> declared = tag_names(wheel.wheel_file().get_all("Tag"));

@@ -11,6 +11,8 @@ namespace wheelyard::zip {
 namespace {
 
 constexpr uint64_t max_members = 500'000;
+constexpr uint64_t max_name_size = 4096;
+constexpr int max_name_depth = 128;
 constexpr uint64_t max_directory_size = 128 << 20;
 constexpr uint64_t max_total_size = uint64_t{256} << 30;
 // Content beyond `always_allowed_size` may be at most `max_expansion` times the archive.
@@ -67,6 +69,10 @@ void check_name(const std::string& name) {
   if (name.empty()) throw Error("a member has no name");
   if (std::ranges::any_of(name, [](unsigned char c) { return c < 0x20 || c == 0x7f; })) {
     throw Error(fmt::format("the name of member {} holds a control character", percent_encode(name, "/ ")));
+  }
+  if (name.size() > max_name_size || std::ranges::count(name, '/') > max_name_depth) {
+    throw Error(fmt::format("the name of member {}... is over the limit of {} bytes or {} folders", name.substr(0, 60),
+                            max_name_size, max_name_depth));
   }
   // Windows reads a backslash as a separator and "C:" as a root.
   const std::string path = replace_all(name, "\\", "/");

@@ -134,6 +134,20 @@ def test_a_malformed_library_is_refused(module, tmp_path, size, cause):
     assert list(tmp_path.iterdir()) == [wheel]
 
 
+@pytest.mark.parametrize(
+    "files", [{"a/" * 200 + "b": ""}, {"demo-1.0.dist-info/METADATA": "a:\n" * 200_000}], ids=["depth", "fields"]
+)
+def test_what_would_take_unbounded_memory_is_refused(tmp_path, files):
+    assert "the limit" in wheelyard("show", make_wheel(tmp_path, files), code=1).stderr
+
+
+def test_edit_follows_a_pin_on_itself_and_removes_a_malformed_requirement(tmp_path):
+    wheel = make_wheel(tmp_path, {}, requires=['demo[a]==1.0; extra == "all"', "pytz>dev"])
+    wheelyard("edit", wheel, "-w", tmp_path / "out", "--version", "2", "--remove-requires", "pytz")
+    (line,) = (line for line in dist_info(only_wheel(tmp_path / "out"), "METADATA").splitlines() if "Requires" in line)
+    assert line.startswith("Requires-Dist: demo[a]==2")
+
+
 def test_a_write_that_fails_leaves_the_folder_as_it_was(module, tmp_path):
     def limit_file_size():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

@@ -261,6 +261,46 @@ def test_malformed_wheels_are_all_reported(tmp_path):
     wheelyard("check", good, "--against", tmp_path / "absent", code=2)
 
 
+def test_numpys_api_is_not_the_interpreters(tmp_path):
+    module = extension(tmp_path / "e.so", "extern void** PyArray_API;", "!PyArray_API")
+    assert errors(check(binary_wheel(tmp_path, {"demo/e.so": module}), code=1))[0]["name"] == "PyArray_API"
+
+
+def test_one_right_module_does_not_hide_a_wrong_one(tmp_path):
+    wrong = library(tmp_path / "f.so", "void PyInit_f(void) {}", compiler="aarch64-linux-gnu-gcc")
+    wheel = binary_wheel(tmp_path, {"e.so": extension(tmp_path / "e.so", "", "1"), "f.so": wrong})
+    assert errors(check(wheel, code=1))[0]["message"].endswith("f.so is for aarch64 with glibc")
+
+
+def test_a_command_needs_its_own_search_path_and_its_copied_variables(tmp_path):
+    built = library(tmp_path / "1/libt.so", "int variable;")
+    tool = compile_source(tmp_path / "tool", "extern int variable; int main(void) { return variable; }", built)
+    provider = binary_wheel(tmp_path / "2", {"t/libt.so": library(tmp_path / "2/libt.so", "int other;")}, name="t")
+    user = binary_wheel(tmp_path, {"demo-1.0.data/scripts/tool": tool}, requires=["t"])
+    assert [error["message"] for error in errors(check(user, provider, code=1))] == [
+        "needs libt.so, but its search path does not lead to t/libt.so (t 1.0)",
+        "needs variable",
+    ]
+
+
+def test_a_reference_without_a_version_cannot_take_a_retired_one(tmp_path):
+    (tmp_path / "map").write_text("V1 { first; }; V2 { f; } V1;")
+    source = 'void first(void) {} void old(void) {} __asm__(".symver old, f@V2");'
+    retired = library(tmp_path / "2/libt.so", source, f"-Wl,--version-script={tmp_path}/map")
+    links = [library(tmp_path / "libt.so", "void f(void) {}"), "-Wl,-rpath,$ORIGIN"]
+    wheel = binary_wheel(
+        tmp_path, {"demo/e.so": extension(tmp_path / "e.so", "int f(void);", "f()", *links), "demo/libt.so": retired}
+    )
+    assert not loads(tmp_path / "site", wheel)
+    assert errors(check(wheel, code=1))[0]["name"] == "f"
+
+
+def test_a_symbol_that_a_required_package_may_offer_globally_is_a_warning(stack, tmp_path):
+    module = extension(tmp_path / "e.so", "namespace fw { int helper(); }", "fw::helper()", **CXX)
+    (finding,) = check(binary_wheel(tmp_path, {"demo/e.so": module}, requires=["fw"]), stack[0], code=0)["findings"]
+    assert finding["provider"] == "fw/lib/libfw.so (fw 1)"
+
+
 def test_a_program_is_checked_too(tmp_path):
     gone = library(tmp_path / "libgone.so", "int gone;")
     tool = compile_source(tmp_path / "tool", "int main(void) {}", gone)

@@ -8,34 +8,25 @@ import zipfile
 
 import pytest
 from support.native import (
+    A,
     binary_wheel,
     chain,
     compile_source,
     dynamic_section,
     extension,
     graft_name,
+    install,
     library,
     repair,
+    uses_a,
     value_of,
 )
 from support.programs import run, wheelyard
 from support.wheels import assert_record_is_right, dist_info, make_wheel, members, unpack
 
-A = "int a(void) { return 42; }"
-
-
-def uses_a(folder, *flags):
-    return extension(folder / "e.so", "int a(void);", "a()", *flags)
-
 
 def bundled(wheel):
     return sorted(name.split("/")[1] for name in members(wheel) if ".libs/" in name)
-
-
-def install(folder, *wheels):
-    run("uv", "venv", "-q", "--python", sys.executable, folder)
-    run("uv", "pip", "install", "-q", "--python", folder / "bin/python", "--no-index", *wheels)
-    return next(folder.glob("lib/python*/site-packages"))
 
 
 def test_a_repaired_wheel_installs_and_loads_without_the_build_machine(tmp_path):

@@ -1,6 +1,5 @@
 """Runs that are killed, and builds that misbehave."""
 
-
 from support.kills import kill_at_seeded_points
 from support.stacks import Stack
 

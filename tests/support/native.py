@@ -12,6 +12,7 @@ from support.wheels import make_wheel, only_wheel
 PYTHON_TAG = "cp{0}{1}-cp{0}{1}".format(*sys.version_info)
 LINUX_TAG = f"{PYTHON_TAG}-linux_x86_64"
 
+A = "int a(void) { return 42; }"
 MODULE = """
 #include <Python.h>
 {declarations}
@@ -76,3 +77,14 @@ def dynamic_section(path):
 def graft_name(path):
     stem, rest = path.name.split(".", 1)
     return f"{stem}-{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}.{rest}"
+
+
+def install(folder, *wheels):
+    run("uv", "venv", "-q", "--python", sys.executable, folder)
+    run("uv", "pip", "install", "-q", "--python", folder / "bin/python", "--no-index", *wheels)
+    return next(folder.glob("lib/python*/site-packages"))
+
+
+def uses_a(folder, *flags, name="e"):
+    """A module whose value() is that of the function in A."""
+    return extension(folder / f"{name}.so", "int a(void);", "a()", *flags)

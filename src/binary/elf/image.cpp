@@ -198,18 +198,19 @@ uint64_t Image::symbol_count() const {
   if (const auto table = tag(dt::gnu_hash)) {
     if (const uint64_t count = measure_gnu_hash(*table).symbols; count > 0) return count;
   }
-  return count_relocated_symbols();
+  // Where nothing is exported, nothing is hashed; the symbols that matter are then those that relocations name.
+  uint64_t last = 0;
+  for_each_relocation([&](uint64_t symbol, uint64_t) { last = std::max(last, symbol); });
+  return last + 1;
 }
 
-// Where nothing is exported, nothing is hashed; the symbols that matter are then those that relocations name.
-uint64_t Image::count_relocated_symbols() const {
+void Image::for_each_relocation(const std::function<void(uint64_t, uint64_t)>& visit) const {
   constexpr std::string_view what = "the relocations";
   struct Table {
     uint64_t address_tag;
     uint64_t size_tag;
     bool has_addends;
   };
-  uint64_t last = 0;
   for (const Table& table : {Table{dt::rela, dt::relasz, true}, Table{dt::rel, dt::relsz, false},
                              Table{dt::jmprel, dt::pltrelsz, tag(dt::pltrel) == dt::rela}}) {
     if (!tag(table.address_tag) || tag(table.size_tag).value_or(0) == 0) continue;
@@ -217,10 +218,11 @@ uint64_t Image::count_relocated_symbols() const {
     for (ByteCursor cursor(bytes, what, codec.endian); cursor.remaining() > 0;
          cursor.take(table.has_addends ? codec.word : 0)) {
       cursor.take(codec.word);
-      last = std::max(last, cursor.uint(codec.word) >> (codec.word == 8 ? 32 : 8));
+      const uint64_t info = cursor.uint(codec.word);
+      const int type_bits = codec.word == 8 ? 32 : 8;
+      visit(info >> type_bits, info & ((uint64_t{1} << type_bits) - 1));
     }
   }
-  return last + 1;
 }
 
 }  // namespace wheelyard::binary::elf

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -44,6 +45,8 @@ class Image {
   std::string read_strings() const;
   std::vector<NeededVersions> read_needed_versions() const;
   uint64_t symbol_count() const;
+  // Passes the symbol's index and the relocation's type.
+  void for_each_relocation(const std::function<void(uint64_t, uint64_t)>& visit) const;
 
   struct HashTable {
     uint64_t size;  // in bytes
@@ -67,7 +70,6 @@ class Image {
                                       std::string_view what) const;
   void read_sections();
   void read_dynamic();
-  uint64_t count_relocated_symbols() const;
 };
 
 }  // namespace wheelyard::binary::elf

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <set>
 
 #include "base/error.hpp"
 #include "binary/elf/image.hpp"
@@ -149,6 +150,30 @@ Symbol::Kind symbol_kind(uint64_t type) {
   return type == function || type == indirect_function ? Symbol::Kind::function : Symbol::Kind::data;
 }
 
+// A program holds its own copy of a library's variable, so its table shows such an import as defined.
+std::set<uint64_t> copied_symbols(const Image& image) {
+  const std::map<uint64_t, uint64_t> copy_types = {{em::x86, 5},   {em::x86_64, 5},   {em::aarch64, 1024},
+                                                   {em::arm, 20},  {em::ppc64, 19},   {em::s390, 9},
+                                                   {em::riscv, 4}, {em::loongarch, 4}};
+  std::set<uint64_t> symbols;
+  if (image.find_segment(pt::interp) == nullptr) return symbols;
+  image.for_each_relocation([&, copy = copy_types.at(image.header.machine)](uint64_t symbol, uint64_t type) {
+    if (type == copy) symbols.insert(symbol);
+  });
+  return symbols;
+}
+
+bool has_trailer(const Image& image) {
+  uint64_t end = image.header.shoff + image.sections.size() * image.header.shentsize;
+  for (const Segment& segment : image.segments) end = std::max(end, segment.offset + segment.filesz);
+  for (const Section& section : image.sections)
+    end = std::max(end, section.type == sht::nobits ? 0 : section.offset + section.size);
+  if (end >= image.source.size()) return false;
+  const uint64_t length = std::min<uint64_t>(image.source.size() - end, 4096);
+  return image.source.read(image.source.size() - length, length, "its end").find_first_not_of('\0') !=
+         std::string::npos;
+}
+
 void read_symbols(const Image& image, NameTable& names, Exports exports, Binary& binary) {
   constexpr uint64_t local_binding = 0;
   constexpr uint64_t weak_binding = 2;
@@ -162,11 +187,12 @@ void read_symbols(const Image& image, NameTable& names, Exports exports, Binary&
   const auto versym = image.tag(dt::versym);
   const std::string indexes = versym ? image.read_at(*versym, count * 2, "the symbols' versions") : "";
 
+  const std::set<uint64_t> copied = copied_symbols(image);
   for (uint64_t i = 1; i < count; ++i) {
     const auto entry = image.codec.decode<SymbolEntry>(table, i * entry_size, "a symbol");
     if (entry.info >> 4 == local_binding || entry.name == 0) continue;
     const std::string_view name = names.at(entry.name, "a symbol's name");
-    const bool defined = entry.shndx != 0;
+    const bool defined = entry.shndx != 0 && !copied.contains(i);
     const bool visible = (entry.other & 3) == default_visibility || (entry.other & 3) == protected_visibility;
     if (defined && !(visible && (exports == Exports::all || could_be_entry_point(name)))) continue;
 
@@ -199,6 +225,7 @@ Binary read(const ByteSource& source, Exports exports) {
   binary.executable_stack = stack != nullptr
                                 ? (stack->flags & pf::execute) != 0
                                 : contains(std::array{em::x86, em::x86_64, em::s390}, binary.platform.machine);
+  binary.has_trailer = has_trailer(image);
   NameTable names(image.read_strings());
   read_names(image, names, binary);
   read_symbols(image, names, exports, binary);
