@@ -97,7 +97,8 @@ void unpack_members(const fs::path& archive, const fs::path& folder) {
       make_folders(path.parent_path());
       std::error_code error;
       fs::copy_file(folder / reader.checked_name(original), path, fs::copy_options::skip_existing, error);
-      if (error) throw os_error(fmt::format("cannot unpack {} from {}", name.string(), archive.string()), error.value());
+      if (error)
+        throw os_error(fmt::format("cannot unpack {} from {}", name.string(), archive.string()), error.value());
     } else if (::archive_entry_filetype(entry) == AE_IFDIR) {
       make_folders(path);
     } else if (const char* target = ::archive_entry_symlink(entry)) {

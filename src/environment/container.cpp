@@ -45,7 +45,8 @@ void add_mount_flags(Strings& argv, const std::vector<Mount>& mounts) {
     if ((host + target).find(':') == std::string::npos) {
       argv.push_back(fmt::format("--volume={}:{}{}", host, target, mount.read_only ? ":ro" : ""));
     } else {
-      argv.push_back(fmt::format("--mount=type=bind,source={},target={}{}", host, target, mount.read_only ? ",readonly" : ""));
+      argv.push_back(
+          fmt::format("--mount=type=bind,source={},target={}{}", host, target, mount.read_only ? ",readonly" : ""));
     }
   }
 }
@@ -166,11 +167,13 @@ class Container final : public Machine {
   }
 
   Error start_failure(const std::string& messages) const {
-    const bool lacks_emulator = is_foreign(spec_.arch) && to_lower(messages).find("exec format error") != std::string::npos;
-    return Error(mask_secrets(fmt::format("cannot start a container from {}: {}", spec_.image, trim(messages))),
-                 lacks_emulator
-                     ? fmt::format("{} needs an emulator here: install qemu-user-static, which registers one", spec_.arch)
-                     : "the image needs /bin/sh and sleep; check `mounts`, `devices` and `container-options` too");
+    const bool lacks_emulator =
+        is_foreign(spec_.arch) && to_lower(messages).find("exec format error") != std::string::npos;
+    return Error(
+        mask_secrets(fmt::format("cannot start a container from {}: {}", spec_.image, trim(messages))),
+        lacks_emulator
+            ? fmt::format("{} needs an emulator here: install qemu-user-static, which registers one", spec_.arch)
+            : "the image needs /bin/sh and sleep; check `mounts`, `devices` and `container-options` too");
   }
 
   void inspect() {
@@ -184,7 +187,8 @@ class Container final : public Machine {
     });
     image_variables_.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
     direct_files_ = files_through_proc(pid);
-    if (direct_files_ || run({.argv = {"/bin/sh", "-c", ":"}, .variables = image_variables_}, User::caller).ok()) return;
+    if (direct_files_ || run({.argv = {"/bin/sh", "-c", ":"}, .variables = image_variables_}, User::caller).ok())
+      return;
     const ProcessResult logs = run_process({.argv = engine({"logs", name_.text()})});
     throw start_failure("it stopped at once: " + logs.out + logs.err);
   }
@@ -214,8 +218,9 @@ class Container final : public Machine {
       if (is_variable_name(name)) script += fmt::format("export {}={}\n", name, shell_quote(value));
     }
     if (unusual.size() > 1) argv.insert(argv.begin(), unusual.begin(), unusual.end());
-    return fmt::format("{}cd {} || exit\nexec {}{}\n", script, shell_quote(process.folder.empty() ? "/" : process.folder.string()),
-                       command_line(argv), redirection);
+    return fmt::format("{}cd {} || exit\nexec {}{}\n", script,
+                       shell_quote(process.folder.empty() ? "/" : process.folder.string()), command_line(argv),
+                       redirection);
   }
 
   ContainerSpec spec_;
@@ -233,7 +238,8 @@ std::unique_ptr<Machine> start_container(const ContainerSpec& spec, const fs::pa
 Strings missing_devices(const Strings& devices) {
   Strings missing;
   for (const std::string& device : devices) {
-    if (device_paths(device.starts_with('/') ? device.substr(0, device.find(':')) : device).empty()) missing.push_back(device);
+    if (device_paths(device.starts_with('/') ? device.substr(0, device.find(':')) : device).empty())
+      missing.push_back(device);
   }
   return missing;
 }

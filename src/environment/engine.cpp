@@ -74,10 +74,10 @@ ProcessResult run_with_retries(const Strings& argv, Log* log, unsigned retries) 
     if (log != nullptr) log->line("$ " + command_line(argv));
     ProcessResult result = run_process({.argv = argv, .log = log});
     const std::string messages = to_lower(result.err);
-    const bool is_lasting = std::ranges::any_of(
-        Strings{"manifest unknown", "not found", "denied", "unauthorized", "invalid reference", "no matching manifest",
-                "no image found", "name unknown"},
-        [&](const std::string& sign) { return messages.find(sign) != std::string::npos; });
+    const bool is_lasting =
+        std::ranges::any_of(Strings{"manifest unknown", "not found", "denied", "unauthorized", "invalid reference",
+                                    "no matching manifest", "no image found", "name unknown"},
+                            [&](const std::string& sign) { return messages.find(sign) != std::string::npos; });
     if (result.ok() || is_lasting || retry >= retries) return result;
     http::back_off(retry, std::chrono::seconds(1));
   }

@@ -7,12 +7,35 @@ namespace {
 
 // Anything else, such as CFLAGS or PYTHONPATH, could change a wheel without changing its cache key.
 bool always_enters(const std::string& name) {
-  static const Strings patterns = {
-      "PATH",      "HOME",        "USER",        "LOGNAME",        "SHELL",          "TERM",          "TMPDIR",
-      "TZ",        "LANG",        "LC_*",        "XDG_*",          "*_proxy",        "*_PROXY",       "SSL_CERT_*",
-      "*_CA_BUNDLE", "GIT_SSL_CA*", "SSH_AUTH_SOCK", "NETRC",        "PIP_*",          "UV_*",          "CCACHE_*",
-      "SCCACHE_*", "PYENV_*",     "CARGO_HOME",  "RUSTUP_HOME",    "CONDA_PREFIX",   "CONDA_EXE",     "MAMBA_ROOT_PREFIX",
-      "RUNNER_TOOL_CACHE"};
+  static const Strings patterns = {"PATH",
+                                   "HOME",
+                                   "USER",
+                                   "LOGNAME",
+                                   "SHELL",
+                                   "TERM",
+                                   "TMPDIR",
+                                   "TZ",
+                                   "LANG",
+                                   "LC_*",
+                                   "XDG_*",
+                                   "*_proxy",
+                                   "*_PROXY",
+                                   "SSL_CERT_*",
+                                   "*_CA_BUNDLE",
+                                   "GIT_SSL_CA*",
+                                   "SSH_AUTH_SOCK",
+                                   "NETRC",
+                                   "PIP_*",
+                                   "UV_*",
+                                   "CCACHE_*",
+                                   "SCCACHE_*",
+                                   "PYENV_*",
+                                   "CARGO_HOME",
+                                   "RUSTUP_HOME",
+                                   "CONDA_PREFIX",
+                                   "CONDA_EXE",
+                                   "MAMBA_ROOT_PREFIX",
+                                   "RUNNER_TOOL_CACHE"};
   return std::ranges::any_of(patterns, [&](const std::string& pattern) { return glob_match(pattern, name); });
 }
 

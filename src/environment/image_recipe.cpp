@@ -47,7 +47,9 @@ Strings copied_patterns(const std::string& dockerfile) {
     std::erase(words, "");
     const std::string verb = words.empty() ? "" : to_lower(words[0]);
     for (const std::string& word : words) {
-      if (word.starts_with("--mount=") && (word.find("type=bind") != std::string::npos || word.find("type=") == std::string::npos)) return {"**"};
+      if (word.starts_with("--mount=") &&
+          (word.find("type=bind") != std::string::npos || word.find("type=") == std::string::npos))
+        return {"**"};
     }
     if ((verb != "copy" && verb != "add") || line.find("--from=") != std::string::npos) continue;
     for (size_t i = 1; i + 1 < words.size(); ++i) {
@@ -60,7 +62,8 @@ Strings copied_patterns(const std::string& dockerfile) {
 }
 
 Strings ignore_rules(const ImageRecipe& recipe) {
-  for (const fs::path& path : {fs::path(recipe.dockerfile.string() + ".dockerignore"), recipe.context / ".dockerignore"}) {
+  for (const fs::path& path :
+       {fs::path(recipe.dockerfile.string() + ".dockerignore"), recipe.context / ".dockerignore"}) {
     if (fs::is_regular_file(path)) return split_lines(read_file(path));
   }
   return {};
@@ -103,7 +106,8 @@ std::set<std::string> copied_files(const ImageRecipe& recipe, const Strings& pat
 
 std::string image_name(const ImageRecipe& recipe) {
   const std::string dockerfile = with_context(
-      "the Dockerfile", [&] { return read_file(recipe.dockerfile); }, "check `dockerfile`: it is relative to the stack file");
+      "the Dockerfile", [&] { return read_file(recipe.dockerfile); },
+      "check `dockerfile`: it is relative to the stack file");
   if (!fs::is_directory(recipe.context)) {
     throw Error("the image's context " + recipe.context.string() + " is not a folder", "check `context`");
   }
@@ -115,7 +119,8 @@ Image build_image(const Engine& engine, const ImageRecipe& recipe, Log* log) {
   const std::string name = image_name(recipe);
   if (auto image = find_image(engine, name, recipe.arch)) return *image;
   // Only a registry that the user named: on a public one, anybody could own the default name.
-  if (const auto reference = ImageReference::parse(name); reference.names_registry && reference.registry != "localhost") {
+  if (const auto reference = ImageReference::parse(name);
+      reference.names_registry && reference.registry != "localhost") {
     try {
       return pull_image(engine, name, recipe.arch, log, 0);
     } catch (const Error&) {
@@ -127,9 +132,11 @@ Image build_image(const Engine& engine, const ImageRecipe& recipe, Log* log) {
   for (const auto& [key, value] : recipe.args) argv.insert(argv.end(), {"--build-arg", key + "=" + value});
   argv.push_back(recipe.context.string());
   if (log != nullptr) log->line("$ " + command_line(argv));
-  with_context("cannot build the image " + name, [&] { run_checked({.argv = argv, .log = log}, "correct " + recipe.dockerfile.string()); });
+  with_context("cannot build the image " + name,
+               [&] { run_checked({.argv = argv, .log = log}, "correct " + recipe.dockerfile.string()); });
   if (auto image = find_image(engine, name, recipe.arch)) return *image;
-  throw Error(fmt::format("the image {} was built, but {} does not have it for {}", name, engine.name, engine_platform(recipe.arch)),
+  throw Error(fmt::format("the image {} was built, but {} does not have it for {}", name, engine.name,
+                          engine_platform(recipe.arch)),
               "check the architecture of its FROM image, and that the builder loads its results into the engine");
 }
 

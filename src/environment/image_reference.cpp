@@ -19,7 +19,8 @@ ImageReference ImageReference::parse(const std::string& name) {
     written.erase(colon);
   }
   const std::string first = written.substr(0, written.find('/'));
-  reference.names_registry = first != written && (first == "localhost" || first.find_first_of(".:") != std::string::npos);
+  reference.names_registry =
+      first != written && (first == "localhost" || first.find_first_of(".:") != std::string::npos);
   reference.registry = reference.names_registry ? first : "docker.io";
   reference.repository = written.substr(reference.names_registry ? first.size() + 1 : 0);
   if (reference.registry == "docker.io" && reference.repository.find('/') == std::string::npos) {

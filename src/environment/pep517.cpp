@@ -30,9 +30,10 @@ Json call_hook(Environment& environment, const BackendCall& call, const std::str
                                               {"config_settings", call.config_settings}}));
   const fs::path answer = folder / "answer";
   remove_tree(answer);
-  const ProcessResult result = environment.run(
-      {environment.venv_python().string(), (folder / "call_backend.py").string(), (folder / hook).string(), answer.string()},
-      {.folder = call.project, .variables = call.variables});
+  const ProcessResult result =
+      environment.run({environment.venv_python().string(), (folder / "call_backend.py").string(),
+                       (folder / hook).string(), answer.string()},
+                      {.folder = call.project, .variables = call.variables});
   const std::string what = fmt::format("the build back end {} ({})", project.backend, hook);
   environment.require(result, what);
   if (!fs::exists(answer)) throw Error(what + " ended without an answer", "its output is in the log");
@@ -43,7 +44,8 @@ void install_dynamic_requirements(Installer& installer, const BackendCall& call)
   const Json answer = call_hook(installer.environment(), call, "get_requires_for_build_wheel", {});
   Strings requirements;
   for (const Json& item : answer) {
-    if (!item.is_string()) throw Error("the build back end asks for " + dump_json(answer, -1) + ", which are not requirements");
+    if (!item.is_string())
+      throw Error("the build back end asks for " + dump_json(answer, -1) + ", which are not requirements");
     requirements.push_back(item);
   }
   installer.install(requirements, call.project);

@@ -123,8 +123,8 @@ void Environment::set_initial_variables() {
 // Scripts that run before there is a virtual environment get the cell's Python too, if it is there already.
 void Environment::offer_python() {
   if (spec_.setup.empty() && !spec_.sdk && spec_.activate.empty()) return;
-  const auto python = machine_->is_host() ? try_find_host_python(spec_.python)
-                                          : try_find_python(*machine_, variables_, spec_.python);
+  const auto python =
+      machine_->is_host() ? try_find_host_python(spec_.python) : try_find_python(*machine_, variables_, spec_.python);
   if (!python) return;
   python_ = *python;
   const fs::path bin = spec_.scratch / "bin";
@@ -177,7 +177,8 @@ void Environment::activate() {
     const ProcessResult result = run_as(Machine::User::caller, argv, {.capture = true});
     require(result, "the activation script " + script);
     if (result.out.empty()) {
-      throw Error(fmt::format("the activation script {} ended the shell", script), "it is sourced: use `return`, not `exit`");
+      throw Error(fmt::format("the activation script {} ended the shell", script),
+                  "it is sourced: use `return`, not `exit`");
     }
     variables_ = parse_variables(result.out);
   }

@@ -17,8 +17,11 @@ std::optional<std::string> option_value(std::string_view line, std::string_view 
 }
 
 void read_requirements_into(Strings& lines, const fs::path& path, const FileReader& read, bool constrains, int depth) {
-  if (depth > 16) throw Error("the requirements file " + path.string() + " includes itself", "remove the loop of -r lines");
-  std::optional<std::string> text = read ? read(path.string()) : fs::is_regular_file(path) ? std::optional(read_file(path)) : std::nullopt;
+  if (depth > 16)
+    throw Error("the requirements file " + path.string() + " includes itself", "remove the loop of -r lines");
+  std::optional<std::string> text = read                        ? read(path.string())
+                                    : fs::is_regular_file(path) ? std::optional(read_file(path))
+                                                                : std::nullopt;
   if (!text) throw Error("the requirements file " + path.string() + " does not exist", "check `requirements-files`");
   if (text->starts_with("\xEF\xBB\xBF")) text->erase(0, 3);
   for (const std::string& raw : split_lines(replace_all(replace_all(*text, "\r\n", "\n"), "\\\n", " "))) {
@@ -27,8 +30,8 @@ void read_requirements_into(Strings& lines, const fs::path& path, const FileRead
     const auto included = option_value(line, "-r", "--requirement");
     const auto constraints = option_value(line, "-c", "--constraint");
     if ((included || constraints) && line.find("://") == std::string::npos) {
-      read_requirements_into(lines, (path.parent_path() / (included ? *included : *constraints)).lexically_normal(), read,
-                             !included, depth + 1);
+      read_requirements_into(lines, (path.parent_path() / (included ? *included : *constraints)).lexically_normal(),
+                             read, !included, depth + 1);
     } else if (!line.empty()) {
       lines.push_back(constrains && !is_option_line(line) ? std::string(constraint_mark) + line : line);
     }
@@ -75,7 +78,8 @@ Strings read_requirements_file(const std::string& path, const FileReader& read) 
 Strings without_projects(const Strings& requirements, const Strings& projects) {
   Strings kept = requirements;
   std::erase_if(kept, [&](const std::string& line) {
-    const auto requirement = requirement_on(line.substr(line.starts_with(constraint_mark) ? constraint_mark.size() : 0));
+    const auto requirement =
+        requirement_on(line.substr(line.starts_with(constraint_mark) ? constraint_mark.size() : 0));
     return requirement && std::ranges::any_of(projects, [&](const std::string& project) {
              return packaging::normalize_name(project) == requirement->project();
            });

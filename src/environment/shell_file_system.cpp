@@ -9,7 +9,8 @@ namespace wheelyard::environment {
 std::string ShellFileSystem::output_of(const std::string& script, const std::string& path) const {
   ProcessResult result = machine_.run(
       {.argv = {"/bin/sh", "-c", script, "sh", path}, .variables = machine_.base_variables()}, Machine::User::caller);
-  if (!result.ok()) throw Error(fmt::format("cannot read {} in {}: {}", path, machine_.description(), trim(result.err)));
+  if (!result.ok())
+    throw Error(fmt::format("cannot read {} in {}: {}", path, machine_.description(), trim(result.err)));
   return std::move(result.out);
 }
 
@@ -26,7 +27,9 @@ done)";
   Listing nodes;
   for (const std::string& entry : split(output_of(script, folder), '/')) {
     if (entry.empty()) continue;
-    const Node::Kind kind = entry[0] == 'l' ? Node::Kind::link : entry[0] == 'd' ? Node::Kind::folder : Node::Kind::file;
+    const Node::Kind kind = entry[0] == 'l'   ? Node::Kind::link
+                            : entry[0] == 'd' ? Node::Kind::folder
+                                              : Node::Kind::file;
     nodes[entry.substr(1)] = {kind, entry[0] == 'f' ? 0644U : 0755U};
   }
   return listings_[folder] = std::move(nodes);

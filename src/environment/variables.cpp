@@ -94,7 +94,8 @@ void set_installer_variables(Variables& variables, const packaging::IndexSetting
   set("UV_INDEX", as_urls(indexes.extra_index_urls));
   // uv fails on a folder that is missing, where pip warns.
   Strings links = indexes.find_links;
-  std::erase_if(links, [](const std::string& link) { return !local_path_of(link).empty() && !fs::exists(local_path_of(link)); });
+  std::erase_if(
+      links, [](const std::string& link) { return !local_path_of(link).empty() && !fs::exists(local_path_of(link)); });
   variables.erase("UV_FIND_LINKS");
   set("PIP_FIND_LINKS", as_urls(links));
   set("UV_FIND_LINKS", as_urls(links), ",");
@@ -112,7 +113,8 @@ void set_installer_variables(Variables& variables, const packaging::IndexSetting
   variables["PIP_DISABLE_PIP_VERSION_CHECK"] = "1";
 }
 
-std::optional<std::string> find_program_in(const FileSystem& files, const Variables& variables, const std::string& name) {
+std::optional<std::string> find_program_in(const FileSystem& files, const Variables& variables,
+                                           const std::string& name) {
   for (const std::string& folder : split(value_of(variables, "PATH"), ':')) {
     const auto real = folder.starts_with('/') ? files.real_path(folder + "/" + name) : std::nullopt;
     if (!real) continue;

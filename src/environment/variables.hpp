@@ -24,6 +24,7 @@ std::string expand_variables(std::string_view text, const Variables& variables);
 void set_installer_variables(Variables& variables, const packaging::IndexSettings& indexes);
 
 // The path of an executable on the PATH of `variables`.
-std::optional<std::string> find_program_in(const FileSystem& files, const Variables& variables, const std::string& name);
+std::optional<std::string> find_program_in(const FileSystem& files, const Variables& variables,
+                                           const std::string& name);
 
 }  // namespace wheelyard::environment

@@ -1,9 +1,9 @@
 #include "packaging/index_settings.hpp"
 
 #include <fmt/core.h>
+#include <toml++/toml.h>
 
 #include <sstream>
-#include <toml++/toml.h>
 
 #include "base/error.hpp"
 

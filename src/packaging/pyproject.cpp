@@ -1,7 +1,6 @@
 #include "packaging/pyproject.hpp"
 
 #include <fmt/core.h>
-
 #include <toml++/toml.h>
 
 #include "base/error.hpp"

@@ -194,7 +194,8 @@ class Linker {
     const Wants& wants = wants_[&file];
     const bool has_grafts = std::ranges::any_of(
         wants.libraries, [](const auto& need) { return need.first->home == Library::Home::system; });
-    const bool needs_moved = std::ranges::any_of(wants.libraries, [&](const auto& need) { return moved_.contains(need.first); });
+    const bool needs_moved =
+        std::ranges::any_of(wants.libraries, [&](const auto& need) { return moved_.contains(need.first); });
     Strings entries;
     for (const std::string& entry : file.binary->search_path()) {
       if (const auto folder = wheel::expand_origin(entry, file.place)) {

@@ -54,7 +54,8 @@ void forgo_patching(Plan& plan) {
   for (const BinaryEdit& edit : plan.edits) {
     if (edit.relinked || !edit.changes.removed_needs.empty()) members.push_back(edit.member);
     if (edit.removed_entries.empty()) continue;
-    plan.warnings.push_back(fmt::format("{} keeps '{}' in its search path", edit.member, join(edit.removed_entries, ":")));
+    plan.warnings.push_back(
+        fmt::format("{} keeps '{}' in its search path", edit.member, join(edit.removed_entries, ":")));
   }
   if (!members.empty()) {
     throw Error("The 'none' patcher can't patch the following files:\n" + join(members, "\n"),
@@ -78,7 +79,8 @@ void require_packages(const wheel::Wheel& wheel, const std::vector<const audit::
     packaging::pin_requirement(metadata, package->project, package->version.without_local());
     plan.pins.push_back(package->project + "==" + package->version.without_local().to_string());
     // The requirement that took the pin may be for another system.
-    if (std::ranges::none_of(audit::active_requirements(metadata, wheel.name()), suffices)) metadata.add("Requires-Dist", plan.pins.back());
+    if (std::ranges::none_of(audit::active_requirements(metadata, wheel.name()), suffices))
+      metadata.add("Requires-Dist", plan.pins.back());
   }
   if (!plan.pins.empty()) plan.metadata = metadata.to_string();
 }

@@ -69,7 +69,8 @@ Lookup look_up(const Requirement& requirement, const DistributionQuery& query, c
   const std::string project = requirement.project();
   Lookup lookup;
   for (const IndexLink& link : project_links(project, query.indexes, options)) {
-    Candidate candidate{{.url = without_credentials(link.url), .filename = file_name_of(link.url), .sha256 = link.sha256}};
+    Candidate candidate{
+        {.url = without_credentials(link.url), .filename = file_name_of(link.url), .sha256 = link.sha256}};
     const auto wheel = WheelName::try_parse(candidate.file.filename);
     if (wheel && wheel->project() != project) continue;
     const std::optional<Version> version = wheel ? wheel->version : sdist_version(candidate.file.filename, project);
@@ -107,12 +108,14 @@ Error nothing_fits(const Lookup& lookup, const DistributionQuery& query) {
   const std::string what = query.kind == DistributionQuery::Kind::sdist
                                ? "sdist"
                                : fmt::format("{}-{} wheel", query.target.abi(), query.target.platform);
-  return Error(fmt::format("no {} matches \"{}\" in {}", what, query.location, places.empty() ? "any index" : join(places, ", ")),
+  return Error(fmt::format("no {} matches \"{}\" in {}", what, query.location,
+                           places.empty() ? "any index" : join(places, ", ")),
                newest.empty() ? "check the name, and `source-index` or your pip and uv settings"
                               : "the newest there are " + join(newest, ", "));
 }
 
-Distribution direct_distribution(const std::string& location, const DistributionQuery& query, const FetchOptions& options) {
+Distribution direct_distribution(const std::string& location, const DistributionQuery& query,
+                                 const FetchOptions& options) {
   const bool is_url = location.find("://") != std::string::npos;
   const size_t fragment = is_url ? location.find("#sha256=") : std::string::npos;
   const std::string url = is_url ? location.substr(0, location.find('#')) : location;

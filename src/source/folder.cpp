@@ -55,7 +55,8 @@ class FolderListing {
   };
 
   FolderListing(const fs::path& folder, const std::vector<fs::path>& left_out) {
-    if (!fs::is_directory(folder)) throw Error("the source folder " + folder.string() + " does not exist", "check `path`");
+    if (!fs::is_directory(folder))
+      throw Error("the source folder " + folder.string() + " does not exist", "check `path`");
     root = fs::canonical(folder);
     enclosing = enclosing_repository(root);
     for (const fs::path& path : left_out) {
@@ -127,9 +128,10 @@ class FolderListing {
 
 // Whether the build seems to ask git for its version. Only then does a new commit or tag change the source.
 bool asks_git_for_version(const FolderListing& listing) {
-  static const Strings build_files = {"pyproject.toml", "setup.py", "setup.cfg", "CMakeLists.txt", "meson.build", "Makefile"};
-  static const Strings signs = {"setuptools_scm", "setuptools-scm",     "use_scm_version", "hatch-vcs", "versioneer",
-                                "versioningit",   "dynamic-versioning", "git-versioning",  "dunamai",   "\"scm\"",
+  static const Strings build_files = {"pyproject.toml", "setup.py",    "setup.cfg",
+                                      "CMakeLists.txt", "meson.build", "Makefile"};
+  static const Strings signs = {"setuptools_scm", "setuptools-scm",     "use_scm_version", "hatch-vcs",  "versioneer",
+                                "versioningit",   "dynamic-versioning", "git-versioning",  "dunamai",    "\"scm\"",
                                 "git describe",   "\"describe\"",       "'describe'",      "} describe", "rev-parse"};
   return std::ranges::any_of(listing.items, [](const auto& named) {
     const auto& [name, item] = named;
@@ -164,7 +166,8 @@ std::string folder_digest(const fs::path& folder, const std::vector<fs::path>& l
   parallel_for(items.size(), 0, [&](size_t i) {
     check_interrupt();
     const auto& [name, item] = items[i];
-    const std::string content = item.kind <= Kind::executable ? file_sha256_hex(item.from) : sha256_hex(item.from.string());
+    const std::string content =
+        item.kind <= Kind::executable ? file_sha256_hex(item.from) : sha256_hex(item.from.string());
     lines[i] = fmt::format("{} {} {}", static_cast<int>(item.kind), content, name);
   });
   if (listing.enclosing && asks_git_for_version(listing)) {
@@ -179,7 +182,8 @@ void copy_folder(const fs::path& folder, const std::vector<fs::path>& left_out, 
   const fs::path root = listing.enclosing ? target / listing.enclosing->prefix : target;
   std::set<fs::path> folders = {root};
   const std::vector<std::pair<std::string, FolderListing::Item>> items(listing.items.begin(), listing.items.end());
-  for (const auto& [name, item] : items) folders.insert(item.kind == Kind::folder ? root / name : (root / name).parent_path());
+  for (const auto& [name, item] : items)
+    folders.insert(item.kind == Kind::folder ? root / name : (root / name).parent_path());
   for (const fs::path& path : folders) make_folders(path);
   parallel_for(items.size(), 0, [&](size_t i) {
     check_interrupt();
@@ -194,10 +198,12 @@ void copy_folder(const fs::path& folder, const std::vector<fs::path>& left_out, 
     if (error) throw os_error("cannot copy " + item.from.string(), error.value());
   });
 
-  for (const std::string& name : listing.repositories) copy_repository(fs::canonical(listing.root / name), root / name, {});
+  for (const std::string& name : listing.repositories)
+    copy_repository(fs::canonical(listing.root / name), root / name, {});
   if (!listing.enclosing) return;
   Strings replaced;
-  for (const std::string& name : listing.replaced) replaced.push_back((listing.enclosing->prefix / name).generic_string());
+  for (const std::string& name : listing.replaced)
+    replaced.push_back((listing.enclosing->prefix / name).generic_string());
   copy_repository(listing.enclosing->top, target, replaced);
 }
 

@@ -113,8 +113,8 @@ CachedRepository CachedRepository::with_history(const std::string& url, const St
   repository.lock(FileLock::Mode::exclusive);
   repository.prepare_to_write(commits.empty() ? "" : commits[0]);
   // A filter needs a named remote. Naming it on the command line keeps credentials out of the cache.
-  Strings arguments = {"-c",      "remote.origin.url=" + options.mirrored(url), "fetch", "--quiet", "--no-tags",
-                       "--filter=tree:0", "origin"};
+  Strings arguments = {
+      "-c", "remote.origin.url=" + options.mirrored(url), "fetch", "--quiet", "--no-tags", "--filter=tree:0", "origin"};
   if (commits.empty()) arguments.insert(arguments.end(), {"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"});
   for (const std::string& commit : commits) arguments.push_back(fmt::format("+{0}:refs/wheelyard/{0}", commit));
   const ProcessResult result = git_with_retries({}, repository.command(arguments), options);

@@ -29,8 +29,9 @@ bool is_local_repository(const std::string& url) {
 std::string submodule_url(std::string parent, std::string url) {
   if (!url.starts_with("./") && !url.starts_with("../")) {
     if (is_local_repository(url) && !is_local_repository(parent)) {
-      throw Error(fmt::format("{} has the submodule {}, which is a folder of this machine", without_credentials(parent), url),
-                  "a remote repository's submodules must be remote too");
+      throw Error(
+          fmt::format("{} has the submodule {}, which is a folder of this machine", without_credentials(parent), url),
+          "a remote repository's submodules must be remote too");
     }
     return url;
   }
@@ -79,8 +80,8 @@ std::vector<Submodule> submodules_of(const GitSource& source, const fs::path& fo
 void copy_commit(const GitSource& source, const fs::path& folder, const CachedRepository& cached) {
   remove_tree(folder);
   init_repository(folder, source.commit, false);
-  Strings fetch = {"-c", "protocol.version=2", "-c", "protocol.file.allow=always", "fetch", "--quiet", "--depth=1",
-                   "--no-tags", "--", cached.path().string(), source.commit};
+  Strings fetch = {"-c",        "protocol.version=2", "-c", "protocol.file.allow=always", "fetch",      "--quiet",
+                   "--depth=1", "--no-tags",          "--", cached.path().string(),       source.commit};
   const std::string tag = "refs/tags/" + version_tag_of(source.ref);
   if (tag != "refs/tags/" && cached.ask({"rev-parse", "--verify", tag + "^{commit}"}) == source.commit) {
     fetch.push_back(tag + ":" + tag);
@@ -129,7 +130,8 @@ std::optional<std::string> read_git_file(const GitSource& source, const std::str
   std::vector<Submodule> submodules;
   auto content = use_cached(source, options, [&](const CachedRepository& cached) -> std::optional<std::string> {
     const std::string name = source.commit + ":" + normal;
-    const std::string answer = git({}, cached.command({"cat-file", "--batch=%(objecttype)", "--follow-symlinks"}), name + "\n");
+    const std::string answer =
+        git({}, cached.command({"cat-file", "--batch=%(objecttype)", "--follow-symlinks"}), name + "\n");
     if (answer.starts_with("blob\n")) return answer.substr(5, answer.size() - 6);
     // "Missing" is also git's word for an object that the cache has lost.
     if (git({}, cached.command({"ls-tree", source.commit, "--", normal})).starts_with("100")) {

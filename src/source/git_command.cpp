@@ -11,8 +11,8 @@ namespace wheelyard::source {
 namespace {
 
 Variables git_variables() {
-  Variables variables = overlay({{"GIT_HTTP_LOW_SPEED_LIMIT", "1"}, {"GIT_HTTP_LOW_SPEED_TIME", "300"}},
-                                current_variables());
+  Variables variables =
+      overlay({{"GIT_HTTP_LOW_SPEED_LIMIT", "1"}, {"GIT_HTTP_LOW_SPEED_TIME", "300"}}, current_variables());
   for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR",
                            "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_PREFIX", "GIT_NAMESPACE"}) {
     variables.erase(name);

@@ -21,7 +21,8 @@ Strings nul_separated(std::string_view output);
 // Runs a command that talks to a remote, again while it fails for a reason that may pass.
 ProcessResult git_with_retries(const fs::path& folder, const Strings& arguments, const FetchOptions& options);
 // What to throw if that failed.
-[[noreturn]] void throw_remote_failure(const std::string& url, const ProcessResult& result, const FetchOptions& options);
+[[noreturn]] void throw_remote_failure(const std::string& url, const ProcessResult& result,
+                                       const FetchOptions& options);
 
 // `sample_id` is any object name of the repository, whose length tells the hash function.
 void init_repository(const fs::path& folder, std::string_view sample_id, bool bare);

@@ -93,9 +93,9 @@ std::vector<Commit> list_commits(const std::string& url, const std::string& good
     throw Error(fmt::format("{} is not an ancestor of {} in {}", good, bad, without_credentials(url)),
                 "the good commit must be the older one, and in the history of the bad one");
   }
-  const Strings fields = nul_separated(git({}, history.command({"log", "-z", "--first-parent", "--reverse",
-                                                                "--no-show-signature", "--format=%H%x00%an%x00%ct%x00%s",
-                                                                good + ".." + bad})));
+  const Strings fields =
+      nul_separated(git({}, history.command({"log", "-z", "--first-parent", "--reverse", "--no-show-signature",
+                                             "--format=%H%x00%an%x00%ct%x00%s", good + ".." + bad})));
   std::vector<Commit> commits;
   for (size_t i = 0; i + 3 < fields.size(); i += 4) {
     commits.push_back(

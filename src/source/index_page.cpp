@@ -12,9 +12,17 @@ namespace {
 
 std::string html_unescape(std::string text) {
   // "&amp;" comes last, so that what it gives is not read again.
-  for (const auto& [entity, character] : std::initializer_list<std::pair<const char*, const char*>>{
-           {"&lt;", "<"}, {"&gt;", ">"}, {"&#60;", "<"}, {"&#62;", ">"}, {"&#61;", "="}, {"&#x3D;", "="},
-           {"&#43;", "+"}, {"&quot;", "\""}, {"&#39;", "'"}, {"&#x27;", "'"}, {"&amp;", "&"}}) {
+  for (const auto& [entity, character] : std::initializer_list<std::pair<const char*, const char*>>{{"&lt;", "<"},
+                                                                                                    {"&gt;", ">"},
+                                                                                                    {"&#60;", "<"},
+                                                                                                    {"&#62;", ">"},
+                                                                                                    {"&#61;", "="},
+                                                                                                    {"&#x3D;", "="},
+                                                                                                    {"&#43;", "+"},
+                                                                                                    {"&quot;", "\""},
+                                                                                                    {"&#39;", "'"},
+                                                                                                    {"&#x27;", "'"},
+                                                                                                    {"&amp;", "&"}}) {
     if (text.find('&') != std::string::npos) text = replace_all(text, entity, character);
   }
   return text;
@@ -61,7 +69,8 @@ std::vector<IndexLink> local_links(const fs::path& path, bool is_index) {
     return parse_index_html(read_file(page), file_url(page));
   }
   std::vector<IndexLink> links;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path)) links.push_back({.url = file_url(entry.path())});
+  for (const fs::directory_entry& entry : fs::directory_iterator(path))
+    links.push_back({.url = file_url(entry.path())});
   return links;
 }
 
@@ -121,7 +130,8 @@ std::vector<IndexLink> parse_index_json(std::string_view page, const std::string
 std::vector<IndexLink> project_links(const std::string& project, const packaging::IndexSettings& indexes,
                                      const FetchOptions& options) {
   Strings pages = indexes.find_links;
-  for (const std::string& index : indexes.indexes()) pages.push_back(index + (index.ends_with('/') ? "" : "/") + project + "/");
+  for (const std::string& index : indexes.indexes())
+    pages.push_back(index + (index.ends_with('/') ? "" : "/") + project + "/");
   std::vector<std::vector<IndexLink>> found(pages.size());
   parallel_for(pages.size(), pages.size(), [&](size_t i) {
     const std::string page = options.mirrored(pages[i]);

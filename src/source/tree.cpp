@@ -19,7 +19,8 @@ GitSource git_source_of(const Tree& tree) {
 }
 
 std::string read_patch(const fs::path& patch) {
-  return with_context("patch", [&] { return read_file(patch); }, "check `patches`: paths are relative to the stack file");
+  return with_context(
+      "patch", [&] { return read_file(patch); }, "check `patches`: paths are relative to the stack file");
 }
 
 void apply_patch(const fs::path& patch, const fs::path& root, const Strings& flags = {}) {
@@ -30,13 +31,15 @@ void apply_patch(const fs::path& patch, const fs::path& root, const Strings& fla
   process.input = read_patch(patch);
   const ProcessResult result = run_process(process);
   if (result.ok()) return;
-  throw Error(fmt::format("the patch {} does not apply:\n  {}", patch.string(), join(split_lines(trim(result.err)), "\n  ")),
-              "make it anew with `git diff` against this version of the source, or drop it if upstream has the change");
+  throw Error(
+      fmt::format("the patch {} does not apply:\n  {}", patch.string(), join(split_lines(trim(result.err)), "\n  ")),
+      "make it anew with `git diff` against this version of the source, or drop it if upstream has the change");
 }
 
 std::optional<std::string> read_unpatched(const Tree& tree, const std::string& path, const FetchOptions& options) {
   if (tree.kind == Tree::Kind::git) return read_git_file(git_source_of(tree), path, options);
-  if (tree.kind == Tree::Kind::archive) return read_archive_member(download(tree.location, tree.sha256, options).path, path);
+  if (tree.kind == Tree::Kind::archive)
+    return read_archive_member(download(tree.location, tree.sha256, options).path, path);
   const fs::path file = fs::path(tree.location) / path;
   if (!fs::is_regular_file(file)) return std::nullopt;
   return read_file(file);
@@ -46,7 +49,8 @@ fs::path place_in(const fs::path& root, const std::string& place_at) {
   const fs::path real_root = fs::canonical(root);
   fs::path inner = fs::path(place_at).lexically_normal();
   if (!inner.has_filename()) inner = inner.parent_path();
-  const fs::path place = (fs::weakly_canonical((real_root / inner).parent_path()) / inner.filename()).lexically_normal();
+  const fs::path place =
+      (fs::weakly_canonical((real_root / inner).parent_path()) / inner.filename()).lexically_normal();
   const fs::path relative = place.lexically_relative(real_root);
   if (relative.empty() || relative == "." || *relative.begin() == "..") {
     throw Error(fmt::format("cannot place a source at \"{}\", which is not inside the other source", place_at),

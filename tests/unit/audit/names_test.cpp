@@ -51,7 +51,8 @@ TEST(Policy, ATagBetweenTwoPoliciesKeepsItsOwnGlibc) {
 }
 
 TEST(Libraries, AreKnownByName) {
-  for (const char* name : {"libpython3.9.so", "libpython3.7m.so.1.0", "libpython3.13t.so.1.0"}) EXPECT_TRUE(is_libpython(name));
+  for (const char* name : {"libpython3.9.so", "libpython3.7m.so.1.0", "libpython3.13t.so.1.0"})
+    EXPECT_TRUE(is_libpython(name));
   for (const char* name : {"libpython3.so", "libpython3.9-x.so", "libpythonic.so"}) EXPECT_FALSE(is_libpython(name));
   EXPECT_TRUE(is_driver("libnvidia-ml.so.1"));
   EXPECT_FALSE(is_driver("libcudart.so.13"));
@@ -62,8 +63,10 @@ TEST(Libraries, AreKnownByName) {
 TEST(Layout, SearchPathsLeadBetweenInstalledPlaces) {
   const std::string module = wheel::installed_path("a-1.data/platlib/a/e.so");
   EXPECT_EQ(module, wheel::installed_path("a/e.so"));
-  EXPECT_EQ(wheel::origin_entry(posix::folder_of(wheel::installed_path("b-1.data/data/lib/libb.so")), module), "$ORIGIN/../../..");
-  EXPECT_EQ(wheel::expand_origin("${ORIGIN}/../lib64/python3.12/site-packages/a", "bin/tool"), posix::folder_of(module));
+  EXPECT_EQ(wheel::origin_entry(posix::folder_of(wheel::installed_path("b-1.data/data/lib/libb.so")), module),
+            "$ORIGIN/../../..");
+  EXPECT_EQ(wheel::expand_origin("${ORIGIN}/../lib64/python3.12/site-packages/a", "bin/tool"),
+            posix::folder_of(module));
   EXPECT_EQ(wheel::expand_origin("$ORIGINAL", module), std::nullopt);
 }
 
