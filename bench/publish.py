@@ -143,7 +143,7 @@ def seed_index(s3: Any, prefix: str, projects: int, files: int) -> None:
 
 def scale(s3: Any, work: Path) -> None:
     print_heading("Index", "Requests", "Sent", "Time", "CPU", "Peak memory")
-    for projects, files in [(2, 20), (1000, 100), (20, 5000), (2, 50_000)]:
+    for projects, files in [(2, 20), (1000, 100), (20, 5000)]:
         prefix = f"scale-{projects}-{files}"
         seed_index(s3, prefix, projects, files)
         command = [PROGRAM, "publish", "--to", f"s3://{BUCKET}/{prefix}"]

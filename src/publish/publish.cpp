@@ -1,5 +1,8 @@
 #include "publish/publish.hpp"
 
+#include <algorithm>
+#include <future>
+
 #include "base/url.hpp"
 #include "publish/conda/channel.hpp"
 #include "publish/upload/anaconda.hpp"
@@ -13,7 +16,7 @@ struct Packages {
   std::vector<CondaPackage> conda;
 };
 
-Packages examine_all(const std::vector<fs::path>& files, Service service) {
+void require_known_kinds(const std::vector<fs::path>& files, Service service) {
   for (const fs::path& path : files) {
     if (path.extension() != ".whl" && (!is_conda_file(path) || service == Service::pypi)) {
       throw UsageError(
@@ -21,6 +24,9 @@ Packages examine_all(const std::vector<fs::path>& files, Service service) {
           "name the files themselves, as in dist/*.whl");
     }
   }
+}
+
+Packages describe_all(const std::vector<fs::path>& files) {
   Packages packages;
   std::map<std::string, std::string> hashes;
   const auto is_first = [&](const std::string& name, const std::string& sha256) {
@@ -33,7 +39,7 @@ Packages examine_all(const std::vector<fs::path>& files, Service service) {
       CondaPackage package = read_conda_package(path);
       if (is_first(package.key(), package.sha256)) packages.conda.push_back(std::move(package));
     } else {
-      WheelFile wheel = examine_wheel(path);
+      WheelFile wheel = describe_wheel(path);
       if (is_first(wheel.entry.name, wheel.entry.sha256)) packages.wheels.push_back(std::move(wheel));
     }
   }
@@ -77,8 +83,21 @@ PublishResult publish_files(const std::vector<fs::path>& files, const std::strin
   }
   const auto store =
       service == Service::folder || service == Service::s3 ? open_store(destination, options.store) : nullptr;
-  const Packages packages = examine_all(files, service);
-  if (store) return publish_to_store(*store, packages, options);
+  require_known_kinds(files, service);
+  const std::shared_future<void> checked = std::async(std::launch::async, [&] {
+    for (const fs::path& path : files) {
+      if (!is_conda_file(path)) require_sound_wheel(path);
+    }
+  });
+  const Packages packages = describe_all(files);
+
+  // Checking a large wheel takes about as long as sending it, and a store can be sent most of it at no risk.
+  constexpr uint64_t large_wheel = 32 << 20;
+  const auto is_large = [](const WheelFile& wheel) { return wheel.entry.size > large_wheel; };
+  AddOptions adding = options;
+  adding.await_check = [checked] { std::shared_future(checked).get(); };
+  if (!store || options.dry_run || std::ranges::none_of(packages.wheels, is_large)) checked.get();
+  if (store) return publish_to_store(*store, packages, adding);
   if (service == Service::anaconda) {
     return upload_to_anaconda(packages.wheels, packages.conda, destination, options.on_existing, options.dry_run);
   }

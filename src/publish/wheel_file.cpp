@@ -2,7 +2,6 @@
 
 #include "audit/tags.hpp"
 #include "base/hash.hpp"
-#include "base/parallel.hpp"
 #include "base/system.hpp"
 #include "publish/outcome.hpp"
 #include "wheel/verify.hpp"
@@ -25,7 +24,18 @@ WheelFile read_metadata_of(const wheel::Wheel& wheel) {
   return file;
 }
 
-void check_sound(const wheel::Wheel& wheel) {
+}  // namespace
+
+WheelFile describe_wheel(const fs::path& path) {
+  const auto content = std::make_shared<InputFile>(path);
+  WheelFile file = read_metadata_of(wheel::Wheel(path, content));
+  file.entry.size = content->size();
+  file.entry.sha256 = to_hex(sha256(*content));
+  return file;
+}
+
+void require_sound_wheel(const fs::path& path) {
+  const wheel::Wheel wheel(path);
   const wheel::Contents contents = wheel::scan(wheel, {.binaries = binary::Exports::python_entry_points});
   Strings faults = wheel::naming_faults(wheel);
   for (const Strings& more : {wheel::record_faults(contents), audit::tag_faults(contents)}) {
@@ -33,31 +43,6 @@ void check_sound(const wheel::Wheel& wheel) {
   }
   refuse_if_any(wheel.path().string() + " is not fit to publish", faults,
                 "`wheelyard check` says more; `wheelyard edit` or `repair` writes a wheel that agrees with itself");
-}
-
-WheelFile read_wheel_file(const fs::path& path, bool examine) {
-  const auto content = std::make_shared<InputFile>(path);
-  const wheel::Wheel wheel(path, content);
-  WheelFile file = read_metadata_of(wheel);
-  file.entry.size = content->size();
-  parallel_for(examine ? 2 : 1, 2, [&](size_t task) {
-    if (task == 0) {
-      file.entry.sha256 = to_hex(sha256(*content));
-    } else {
-      check_sound(wheel);
-    }
-  });
-  return file;
-}
-
-}  // namespace
-
-WheelFile describe_wheel(const fs::path& path) {
-  return read_wheel_file(path, false);
-}
-
-WheelFile examine_wheel(const fs::path& path) {
-  return read_wheel_file(path, true);
 }
 
 }  // namespace wheelyard::publish

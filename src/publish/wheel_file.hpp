@@ -18,7 +18,7 @@ struct WheelFile {
 // Hashes the wheel and reads its metadata.
 WheelFile describe_wheel(const fs::path& path);
 
-// Likewise, and throws if the wheel is malformed or its tags are false. That reads every member.
-WheelFile examine_wheel(const fs::path& path);
+// Throws if the wheel is malformed or its tags are false. That reads every member.
+void require_sound_wheel(const fs::path& path);
 
 }  // namespace wheelyard::publish

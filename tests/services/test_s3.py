@@ -297,6 +297,12 @@ def test_multipart_upload(fault, big_wheel, s3, site):
     assert not faults and not unfinished_uploads(s3, site)
 
 
+def test_a_large_upload_is_not_completed_if_any_wheel_is_malformed(big_wheel, s3, site, tmp_path):
+    malformed = pure_wheel(tmp_path, "a", "1").rename(tmp_path / "a-1-py3-none-win32.whl")
+    assert "not fit to publish" in publish([big_wheel, malformed], site, code=1).stderr
+    assert s3.keys(site) == ["_wheelyard/probe"] and not unfinished_uploads(s3, site)
+
+
 def test_abandoned_uploads_are_freed(big_wheel, s3, site, tmp_path):
     def is_part(request):
         return "partNumber" in request.query

@@ -13,6 +13,22 @@
 namespace wheelyard::publish {
 namespace {
 
+// A file whose last byte is held back. A store makes nothing of a write that lacks it.
+class GatedFile final : public ByteSource {
+ public:
+  GatedFile(const fs::path& path, std::function<void()> gate) : file_(path), gate_(std::move(gate)) {}
+
+  uint64_t size() const override { return file_.size(); }
+  void read_into(uint64_t offset, std::span<char> out) const override {
+    if (offset + out.size() == size()) gate_();
+    file_.read_into(offset, out);
+  }
+
+ private:
+  InputFile file_;
+  std::function<void()> gate_;
+};
+
 class Addition {
  public:
   Addition(Store& store, std::vector<Incoming> wheels, const AddOptions& options) : store_(store), options_(options) {
@@ -100,6 +116,7 @@ class Addition {
     parallel_for(items_.size(), files_at_once, [&](size_t i) {
       if (result_.files[i].uploads() || items_[i].is_lost) upload(items_[i], progress);
     });
+    options_.await_check();
     if (stores_lock()) store_.put_text(layout::lock(options_.lock->id), options_.lock->text, Put::if_absent());
   }
 
@@ -110,12 +127,13 @@ class Addition {
     if (!entry.origin.empty()) item.claim = layout::claim(entry.origin, entry.sha256);
     if (!item.stored) {
       if (!item.claim.empty()) store_.put_text(item.claim, entry.name + "\n");
-      item.stored = store_.put_new(entry.name, InputFile(wheel.path), entry.sha256,
+      item.stored = store_.put_new(entry.name, GatedFile(wheel.path, options_.await_check), entry.sha256,
                                    [&](uint64_t bytes) { progress.advance(bytes); });
       adopt_twin(item);
       if (item.is_blocked()) return;
       if (item.wheel.entry.sha256 != entry.sha256) wheel = item.wheel.open(scratch.path());
     }
+    options_.await_check();
     store_.put_text(layout::metadata_of(entry.name), wheel.metadata);
     item.is_ready = true;
   }
