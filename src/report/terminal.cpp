@@ -170,9 +170,11 @@ Strings packages_of(const RunRecord& record) {
 Strings cache_lines(const RunRecord& record) {
   std::map<std::string, std::pair<uint64_t, double>> reuse;
   std::map<std::string, CompilerCacheUse> compilers;
+  uint64_t tests = 0;
   for (const StepRecord& step : record.steps) {
     if (step.reused.ends_with("cache")) {
       reuse[step.reused].first += step.stage == "build" ? 1 : 0;
+      if (step.stage == "test") ++tests;
       reuse[step.reused].second += step.saved_seconds;
     }
     // What a step that did its work spent on storing the result there.
@@ -184,9 +186,12 @@ Strings cache_lines(const RunRecord& record) {
   }
   Strings lines;
   for (const auto& [cache, use] : reuse) {
-    lines.push_back(fmt::format("{}: {} reused, which {} {}", replace_all(cache, "-", " "),
-                                count_of(use.first, "build"), use.second < 0 ? "cost" : "saved",
-                                human_duration(std::abs(use.second))));
+    const bool has_tests = cache == "cache" && tests > 0;
+    // An image or a repair alone is not worth a line.
+    if (cache == "cache" && use.first == 0 && !has_tests) continue;
+    const std::string what = count_of(use.first, "build") + (has_tests ? " and " + count_of(tests, "test") : "");
+    lines.push_back(fmt::format("{}: {} reused, which {} {}", replace_all(cache, "-", " "), what,
+                                use.second < 0 ? "cost" : "saved", human_duration(std::abs(use.second))));
   }
   for (const auto& [tool, use] : compilers) {
     const uint64_t total = use.hits + use.misses;

@@ -41,12 +41,15 @@ Task task_for(const PlannedStep& step) {
   // A build that was never timed counts as one of middling length.
   constexpr double usual_seconds = 60;
   Task task{step.needs, step.after};
-  const bool is_quick = step.action == Action::reuse || step.action == Action::handover || step.action == Action::skip;
+  const bool is_quick = step.action == Action::reuse || step.action == Action::handover;
+  const bool compiles = step.test ? !step.test->requires_after.empty() : step.machine && step.stage != Stage::image;
   if (is_quick) {
     task.load = Task::Load::none;
-  } else if (step.action != Action::take && (step.stage == Stage::build || step.stage == Stage::repair)) {
+  } else if (step.stage == Stage::repair || step.stage == Stage::check) {
     task.load = Task::Load::wide;
-    task.weight = step.stage == Stage::repair ? 1 : step.expected_seconds > 0 ? step.expected_seconds : usual_seconds;
+  } else if (compiles) {
+    task.load = Task::Load::wide;
+    task.weight = step.expected_seconds > 0 ? step.expected_seconds : usual_seconds;
   }
   return task;
 }
@@ -192,7 +195,7 @@ std::vector<report::StepRecord> execute(RunContext& run, const std::optional<std
   std::vector<Task> tasks;
   std::vector<bool> wanted;
   for (const PlannedStep& step : run.plan.steps) {
-    wanted.push_back(step.action != Action::skip && (!only || (*only)[tasks.size()]));
+    wanted.push_back(!only || (*only)[tasks.size()]);
     tasks.push_back(task_for(step));
     if (!wanted.back()) tasks.back().load = Task::Load::none;
   }

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "base/hash.hpp"
+#include "base/parallel.hpp"
 #include "packaging/tag.hpp"
 
 namespace wheelyard::run {
@@ -16,7 +18,22 @@ namespace {
 class Forecaster {
  public:
   Forecaster(Plan& plan, const Request& request, Resolver& resolver, const WheelCache& cache, const Handover& handover)
-      : plan_(plan), request_(request), resolver_(resolver), cache_(cache), handover_(handover) {}
+      : plan_(plan),
+        request_(request),
+        resolver_(resolver),
+        cache_(cache),
+        handover_(handover),
+        builds_(plan.steps.size()) {}
+
+  // What no other step's fate changes, and takes the time: reading sources, and asking interpreters and compilers.
+  void prepare(size_t index) {
+    const PlannedStep& step = plan_.steps[index];
+    if (step.action != Action::run || step.stage != Stage::build) return;
+    Build build{&step.unit.cell(), portable_inputs(resolver_, step.unit)};
+    build.inputs = build_inputs(resolver_, step.unit, build.portable, [](const Unit&) { return std::nullopt; });
+    build.last = cache_.latest(slot_of(step.unit, Stage::build));
+    builds_[index] = std::make_unique<Build>(std::move(build));
+  }
 
   void visit(size_t index) {
     PlannedStep& step = plan_.steps[index];
@@ -31,9 +48,10 @@ class Forecaster {
 
  private:
   struct Build {
+    const stack::Cell* cell;
     Inputs portable;
     Inputs inputs;
-    std::string last_file;            // what it made last time, if it ever ran
+    std::optional<CacheEntry> last;   // what it made last time
     std::optional<CacheEntry> entry;  // the wheel, if it exists already
     std::optional<size_t> shares;     // the build step that will make it
   };
@@ -48,27 +66,26 @@ class Forecaster {
   // Only a build shows whether a wheel is pure or abi3. Until one has, a cell waits for the first of its kind.
   void find_peers(size_t index) {
     PlannedStep& step = plan_.steps[index];
-    Build& build = builds_.at(index);
-    const stack::Cell& cell = step.unit.cell();
+    Build& build = *builds_[index];
+    const stack::Cell& cell = *build.cell;
     std::vector<size_t>& builders = builders_[step.unit.name()];
-    const bool is_specific = build.last_file.find("-" + cell.abi + "-") != std::string::npos &&
-                             build.last_file.find("-abi3-") == std::string::npos;
+    const bool is_specific = build.last && build.last->file.find("-" + cell.abi + "-") != std::string::npos &&
+                             build.last->file.find("-abi3-") == std::string::npos;
     bool first_of_platform = true;
     for (const size_t other : builders) {
-      const Build& theirs = builds_.at(other);
-      const stack::Cell& their_cell = plan_.steps[other].unit.cell();
-      const bool alike = their_cell.platform == cell.platform && their_cell.variant == cell.variant;
+      const Build& theirs = *builds_[other];
+      const stack::Cell& their_cell = *theirs.cell;
+      const bool alike = their_cell.variant == cell.variant && their_cell.platform == cell.platform;
       const bool leads = other == builders.front() || (alike && first_of_platform);
       if (alike) first_of_platform = false;
       const bool twin = their_cell.plain_id == cell.plain_id && theirs.inputs.parts() == build.inputs.parts();
-      const bool serves =
-          theirs.last_file.empty() ? leads && !is_specific : wheel_serves(theirs.last_file, their_cell, cell);
+      const bool serves = theirs.last ? wheel_serves(theirs.last->file, their_cell, cell) : leads && !is_specific;
       if (!twin && !serves) continue;
       step.peers.push_back(other);
       const bool same = twin || theirs.portable.parts() == build.portable.parts();
       // The step after a build is its repair.
       plan_.steps[same ? index : index + 1].after.push_back(other + 1);
-      if (same && ((twin && build.inputs.unresolved().empty()) || (serves && !theirs.last_file.empty()))) {
+      if (same && ((twin && build.inputs.unresolved().empty()) || (serves && theirs.last))) {
         build.shares = other;
         return;
       }
@@ -79,14 +96,13 @@ class Forecaster {
   // Sets the action of a step whose result the cache lacks, or may lack.
   void explain_miss(PlannedStep& step, const Inputs& inputs) {
     step.unresolved = inputs.unresolved();
-    for (const std::string& name : step.cell->packages) {
-      if (std::erase(step.unresolved, need_input(name)) == 0) continue;
-      if (certain_.contains(step.unit.sibling(name).id())) {
-        step.reasons.push_back(fmt::format("{} will be built", name));
-      } else {
-        step.unresolved.push_back(need_input(name));
-      }
-    }
+    const std::string prefix = need_input("");
+    std::erase_if(step.unresolved, [&](const std::string& input) {
+      const std::string need = input.starts_with(prefix) ? input.substr(prefix.size()) : "";
+      if (need.empty() || !certain_.contains(step.unit.sibling(need).id())) return false;
+      step.reasons.push_back(need + " will be built");
+      return true;
+    });
     const Strings changes = miss_reasons(cache_, slot_of(step.unit, step.stage), inputs);
     step.reasons.insert(step.reasons.begin(), changes.begin(), changes.end());
     step.action = step.reasons.empty() ? Action::unresolved : Action::run;
@@ -101,19 +117,18 @@ class Forecaster {
       step.reasons = {"an earlier job handed it over"};
       return;
     }
-    Inputs portable = portable_inputs(resolver_, step.unit);
-    Inputs inputs = build_inputs(resolver_, step.unit, portable, identity());
-    Build& build = builds_[index] = {std::move(portable), std::move(inputs)};
-    if (const auto last = cache_.latest(slot_of(step.unit, Stage::build))) {
-      build.last_file = last->file;
-      step.expected_seconds = last->seconds;
+    if (!builds_[index]) return;
+    Build& build = *builds_[index];
+    for (const std::string& name : step.unit.resolved->build_closure(step.unit.name())) {
+      if (const auto wheel = identity()(step.unit.sibling(name))) build.inputs.add(need_input(name), *wheel);
     }
+    if (build.last) step.expected_seconds = build.last->seconds;
     find_peers(index);
     if (build.shares) {
       const Unit& builder = plan_.steps[*build.shares].unit;
       step.action = Action::share;
       step.reasons = {fmt::format("{} builds the same wheel", builder.cell().id)};
-      build.entry = builds_.at(*build.shares).entry;
+      build.entry = builds_[*build.shares]->entry;
       if (certain_.contains(builder.id())) certain_.insert(step.unit.id());
       return;
     }
@@ -131,13 +146,12 @@ class Forecaster {
   void visit_repair(size_t index) {
     PlannedStep& step = plan_.steps[index];
     const PlannedStep& build_step = plan_.steps[index - 1];
-    const auto found = builds_.find(index - 1);
-    if (found == builds_.end() || !found->second.entry) {
+    if (!builds_[index - 1] || !builds_[index - 1]->entry) {
       step.action = build_step.action;
       step.unresolved = build_step.unresolved;
       return;
     }
-    const Build& build = found->second;
+    const Build& build = *builds_[index - 1];
     const Inputs inputs = repair_inputs(resolver_, step.unit, built_identity(*build.entry), identity());
     std::optional<CacheEntry> entry;
     if (inputs.unresolved().empty()) entry = cache_.peek(step.key = inputs.key());
@@ -156,7 +170,7 @@ class Forecaster {
   Resolver& resolver_;
   const WheelCache& cache_;
   const Handover& handover_;
-  std::unordered_map<size_t, Build> builds_;
+  std::vector<std::unique_ptr<Build>> builds_;               // by step
   std::map<std::string, std::vector<size_t>> builders_;      // by package: the builds that share no other's wheel
   std::unordered_map<std::string, std::string> identities_;  // by unit: of the wheels that exist
   std::unordered_set<std::string> certain_;                  // the units whose wheels are sure to be made anew
@@ -219,16 +233,18 @@ std::optional<Product> reusable_product(const Request& request, Resolver& resolv
 void forecast(Plan& plan, const Request& request, Resolver& resolver, const WheelCache& cache,
               const Handover& handover) {
   Forecaster forecaster(plan, request, resolver, cache, handover);
-  for (size_t index = 0; index < plan.steps.size(); ++index) {
+  const auto attempt = [&](void (Forecaster::*part)(size_t), size_t index) {
     try {
-      forecaster.visit(index);
+      (forecaster.*part)(index);
     } catch (const Interrupted&) {
       throw;
     } catch (const Error&) {
       // In a run the step meets the same error, and fails alone.
       if (resolver.offline()) throw;
     }
-  }
+  };
+  parallel_for(plan.steps.size(), 0, [&](size_t index) { attempt(&Forecaster::prepare, index); });
+  for (size_t index = 0; index < plan.steps.size(); ++index) attempt(&Forecaster::visit, index);
 }
 
 }  // namespace wheelyard::run

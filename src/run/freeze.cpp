@@ -78,12 +78,12 @@ void register_secrets(const Plan& plan) {
   }
 }
 
-Plan plan_for_host(const Request& request) {
+Plan plan_for_host(const Request& request, SkippedSteps skipped) {
   const stack::Stack& stack = request.stack;
   const std::string platform = stack::host_platform();
   const Handover handover(Workspace(stack, request.trial).handover());
   std::map<std::string, bool> answers;
-  Plan plan = lay_out(request, [&](const PlannedCell& planned) -> std::string {
+  const auto skip_reason = [&](const PlannedCell& planned) -> std::string {
     const stack::Cell& cell = planned.resolved.cell;
     if (std::string reason = foreign_reason(planned, request.stages, platform); !reason.empty()) return reason;
     // The condition is about the machine that builds.
@@ -98,7 +98,8 @@ Plan plan_for_host(const Request& request) {
       if (!answers[script]) return fmt::format("`{}` fails here", trim(condition.partial(values)));
     }
     return {};
-  });
+  };
+  Plan plan = lay_out(request, skip_reason, skipped);
   register_secrets(plan);
   return plan;
 }
@@ -107,7 +108,6 @@ bool freeze_for_run(const Request& request, const Plan& plan, Resolver& resolver
   std::atomic<bool> whole = true;
   parallel_for(plan.steps.size(), look_up_threads, [&](size_t index) {
     const PlannedStep& step = plan.steps[index];
-    if (step.action == Action::skip) return;
     attempt([&] { freeze_step(resolver, step); },
             [&](const Error&) {
               whole = false;
@@ -130,7 +130,7 @@ stack::Lock make_lock(const Request& request) {
   };
   parallel_for(plan.steps.size(), look_up_threads, [&](size_t index) {
     const PlannedStep& step = plan.steps[index];
-    if (step.action == Action::skip || !step.unit.settings) return;
+    if (!step.unit.settings) return;
     freeze_sources(resolver, step.unit);
     if (!step.machine) return;
     attempt([&] { resolver.requirements(step.unit, step.test); }, warn);

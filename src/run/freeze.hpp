@@ -12,7 +12,7 @@ namespace wheelyard::run {
 void register_secrets(const Plan& plan);
 
 // The plan for this machine. A cell that it cannot run is skipped, and so is one that an earlier stage skipped.
-Plan plan_for_host(const Request& request);
+Plan plan_for_host(const Request& request, SkippedSteps skipped = SkippedSteps::left_out);
 
 // Looks up all that the plan's steps need, so that a bad ref or a missing Python ends the run before any build.
 // What fails is left for its step to report if the run is to keep going, or if the step may fail; the result

@@ -34,6 +34,23 @@ void require_known(const char* flag, const Strings& asked, const Strings& known)
   }
 }
 
+// Skipped cells count: the job of a cell that this machine skips is still given the names of its steps.
+void require_named_steps(const Request& request, const Plan& plan) {
+  Strings tests;
+  for (const PlannedCell& cell : plan.cells) {
+    if (request.tests.empty() || !request.stages.test) break;
+    for (const std::string& name : cell.packages) {
+      for (const stack::Test* test : tests_of(cell.resolved.at(name))) add_unique(tests, test->name);
+    }
+  }
+  require_known("--test", request.tests, tests);
+  Strings destinations;
+  for (const stack::Destination& destination : request.stack.destinations) {
+    if (request.stages.publish) destinations.push_back(destination.name);
+  }
+  require_known("--destination", request.destinations, destinations);
+}
+
 class Layout {
  public:
   Layout(const Request& request, Plan& plan) : request_(request), stages_(request.stages), plan_(plan) {}
@@ -48,11 +65,6 @@ class Layout {
       if (stages_.uses_wheels()) add_package(unit);
     }
     if (stages_.publish) add_destinations(first);
-  }
-
-  void finish() const {
-    require_known("--test", request_.tests, test_names_);
-    require_known("--destination", request_.destinations, destination_names_);
   }
 
  private:
@@ -132,7 +144,6 @@ class Layout {
       proofs = {add({.stage = Stage::check, .unit = unit, .allow_failure = allowed, .needs = proofs})};
     }
     for (const stack::Test* test : stages_.test ? tests_of(settings) : std::vector<const stack::Test*>{}) {
-      add_unique(test_names_, test->name);
       if (!request_.tests.empty() && !contains(request_.tests, test->name)) continue;
       std::vector<size_t> needs = image_for(unit, *test);
       needs.insert(needs.end(), proofs.begin(), proofs.end());
@@ -158,7 +169,6 @@ class Layout {
     std::vector<size_t> after;
     for (size_t i = first_of_cell; i < plan_.steps.size(); ++i) after.push_back(i);
     for (const stack::Destination& destination : request_.stack.destinations) {
-      add_unique(destination_names_, destination.name);
       if (!request_.destinations.empty() && !contains(request_.destinations, destination.name)) continue;
       if (!destination.select.matches(cell_->resolved.cell)) continue;
       add({.stage = Stage::publish,
@@ -175,8 +185,6 @@ class Layout {
   const PlannedCell* cell_ = nullptr;
   std::map<std::string, size_t> finished_;  // by package, in the current cell
   std::vector<size_t> images_;
-  Strings test_names_;
-  Strings destination_names_;
 };
 
 }  // namespace
@@ -210,16 +218,16 @@ std::string foreign_reason(const PlannedCell& planned, const Stages& stages, con
   return {};
 }
 
-Plan lay_out(const Request& request, const SkipReason& skip_reason) {
+Plan lay_out(const Request& request, const SkipReason& skip_reason, SkippedSteps skipped) {
   Plan plan;
   Layout layout(request, plan);
   for (const stack::Cell& cell : request.cells) {
     PlannedCell& planned = plan.cells.emplace_back(PlannedCell{request.stack.resolve(cell)});
     planned.packages = wanted_packages(planned.resolved, request.packages);
     planned.skipped = planned.packages.empty() ? "it has no package to build" : skip_reason(planned);
-    layout.add_cell(planned);
+    if (planned.skipped.empty() || skipped == SkippedSteps::listed) layout.add_cell(planned);
   }
-  layout.finish();
+  require_named_steps(request, plan);
   return plan;
 }
 

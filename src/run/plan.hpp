@@ -71,8 +71,11 @@ struct Plan {
 // Why a cell cannot run here; empty if it can.
 using SkipReason = std::function<std::string(const PlannedCell&)>;
 
+// Whether a skipped cell has steps, which only another machine could run.
+enum class SkippedSteps { left_out, listed };
+
 // Throws a UsageError if --test or --destination names nothing.
-Plan lay_out(const Request& request, const SkipReason& skip_reason);
+Plan lay_out(const Request& request, const SkipReason& skip_reason, SkippedSteps skipped = SkippedSteps::left_out);
 
 // Why a machine of `host_platform` cannot run the cell's steps; empty if it can.
 std::string foreign_reason(const PlannedCell& cell, const Stages& stages, const std::string& host_platform);

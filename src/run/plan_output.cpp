@@ -36,6 +36,7 @@ Json step_json(const Plan& plan, const PlannedStep& step) {
   const bool is_image = step.stage == Stage::image;
   const stack::Step* machine = is_image ? nullptr : step.machine;
   Json json = Json::object();
+  json.get_ref<Json::object_t&>().reserve(16);
   json["id"] = step.id;
   json["stage"] = name_of(step.stage);
   json["cell"] = is_image ? "" : step.unit.cell().id;
@@ -79,8 +80,13 @@ std::string plan_json(const Request& request, const Plan& plan, Resolver& resolv
                              {"packages", planned.packages},
                              {"skipped", planned.skipped}});
   }
-  for (const PlannedStep& step : plan.steps) json["steps"].push_back(step_json(plan, step));
-  return dump_json(json);
+  // A step to a line, and never all of them as one tree: a large matrix has tens of thousands.
+  std::string text = dump_json(json);
+  text.erase(text.rfind(']'));
+  for (const PlannedStep& step : plan.steps) {
+    text += (&step == plan.steps.data() ? "\n    " : ",\n    ") + dump_json(step_json(plan, step), -1);
+  }
+  return text + "\n  ]\n}\n";
 }
 
 std::string forecast_words(const PlannedStep& step) {
@@ -100,7 +106,7 @@ std::vector<Strings> cell_rows(const std::vector<const PlannedStep*>& steps) {
       build = step;
       rows.push_back({"  " + step->unit.name(), step->machine ? "build" : "wheel", forecast_words(*step)});
     } else if (step->stage == Stage::publish) {
-      rows.push_back({"  " + step_title(*step), step->destination->to.written(), ""});
+      rows.push_back({"  " + step_title(*step), mask_secrets(step->destination->to.written()), ""});
     } else if (build && step->stage != Stage::image) {
       rows.back()[1] += " " + step_title(*step);
       const bool wheel_exists = build->action == Action::reuse || build->action == Action::share;
@@ -132,7 +138,7 @@ std::string plan_text(const Request& request, const Plan& plan, Resolver& resolv
   for (const PlannedStep& step : plan.steps) {
     steps[step.cell].push_back(&step);
     if (step.stage == Stage::build) ++builds[step.action];
-    if (step.stage == Stage::image && step.action != Action::skip) {
+    if (step.stage == Stage::image) {
       images += fmt::format("  {}\n", resolver.image(*step.machine, step.unit.cell()).value_or(step.name));
     }
   }
@@ -169,12 +175,12 @@ std::vector<report::SourceRecord> describe_sources(const Plan& plan, Resolver& r
 
 std::string describe_plan(const Request& request, bool as_json) {
   const Workspace workspace(request.stack);
-  Plan plan = plan_for_host(request);
+  Plan plan = plan_for_host(request, as_json ? SkippedSteps::listed : SkippedSteps::left_out);
   const auto last_run = request.lock ? std::nullopt : lock_of_last_run(workspace);
   Resolver resolver(request, {.offline = true, .last_run = last_run});
   forecast(plan, request, resolver, WheelCache(cache_folder()), Handover(workspace.handover()));
   const bool from_last_run = last_run && !last_run->sources.empty();
-  return mask_secrets(as_json ? plan_json(request, plan, resolver) : plan_text(request, plan, resolver, from_last_run));
+  return as_json ? plan_json(request, plan, resolver) : plan_text(request, plan, resolver, from_last_run);
 }
 
 }  // namespace wheelyard::run

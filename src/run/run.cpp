@@ -77,7 +77,6 @@ void complete_record(RunContext& run, std::vector<report::StepRecord> steps, rep
     record.cells.push_back({cell.id, cell.platform, cell.python, cell.variant, planned.skipped});
   }
   for (size_t i = 0; i < steps.size(); ++i) {
-    if (run.plan.steps[i].action == Action::skip) continue;
     if (const auto image = run.images.find(steps[i].id)) record.images.push_back(*image);
     record.steps.push_back(std::move(steps[i]));
   }
@@ -95,7 +94,7 @@ bool is_green(const Request& request, const report::RunRecord& record) {
 
 void tidy_up(const RunContext& run) {
   for (const PlannedStep& step : run.plan.steps) {
-    if (step.stage != Stage::repair || step.action == Action::skip) continue;
+    if (step.stage != Stage::repair) continue;
     // Other cells may have used these wheels until now; the handover has the finished one.
     discard_folder(run.workspace.step_folder(step.unit.id() + "/wheel"));
     discard_folder(run.workspace.step_folder(step.id));

@@ -15,6 +15,7 @@ namespace {
 constexpr int entry_format = 1;
 
 std::optional<CacheEntry> read_entry(const fs::path& path) {
+  if (std::error_code error; !fs::exists(path, error)) return std::nullopt;
   try {
     return parse_entry(read_file(path));
   } catch (const Error&) {

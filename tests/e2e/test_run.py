@@ -86,7 +86,7 @@ def test_only_what_changed_is_made_again(native_stack, tmp_path):
     stack.run()
     first = stack.wheel("back").read_bytes()
     assert {step["action"] for step in stack.plan().values() if step["stage"] in ("build", "repair")} == {"reuse"}
-    assert "cache: 2 builds reused" in stack.run().stdout
+    assert "cache: 2 builds and 2 tests reused" in stack.run().stdout
     assert stack.did("build") == stack.did("repair") == []
     assert stack.wheel("back").read_bytes() == first
 
