@@ -53,6 +53,19 @@ std::string run_checked(const Process& process, const std::string& hint = {});
 // Hands the terminal to a program, such as a shell, and returns its exit code. Uses argv, variables and folder.
 int run_interactive(const Process& process);
 
+// A command for a POSIX shell that is run if this program dies while the object exists, even by SIGKILL. Each running
+// process has one that stops it.
+class LastWill {
+ public:
+  explicit LastWill(const std::string& command);
+  ~LastWill();
+  LastWill(const LastWill&) = delete;
+  LastWill& operator=(const LastWill&) = delete;
+
+ private:
+  size_t slot_;
+};
+
 // The words as a line for a POSIX shell.
 std::string command_line(const Strings& argv);
 

@@ -1,6 +1,7 @@
 // The half of process.hpp that depends on the operating system.
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -10,10 +11,13 @@
 #include <sys/syscall.h>
 #endif
 
+#include <algorithm>
 #include <array>
+#include <mutex>
 #include <cerrno>
 #include <csignal>
 
+#include "base/data/reaper.sh.hpp"
 #include "base/interrupt.hpp"
 #include "base/process.hpp"
 #include "base/system.hpp"
@@ -100,8 +104,8 @@ pid_t spawn_child(const Process& process, const std::array<int, 3>* streams) {
 #ifdef __APPLE__
     flags |= POSIX_SPAWN_CLOEXEC_DEFAULT;
 #endif
-    if ((*streams)[0] < 0) ::posix_spawn_file_actions_addopen(&actions, 0, "/dev/null", O_RDONLY, 0);
     for (int i = 0; i < 3; ++i) {
+      if ((*streams)[i] < 0) ::posix_spawn_file_actions_addopen(&actions, i, "/dev/null", O_RDWR, 0);
       if ((*streams)[i] >= 0) ::posix_spawn_file_actions_adddup2(&actions, (*streams)[i], i);
     }
   }
@@ -143,6 +147,47 @@ void signal_session(pid_t leader, int number) {
   }
 }
 
+// The shell that holds the last wills: see data/reaper.sh.
+class Reaper {
+ public:
+  static Reaper& instance() {
+    static Reaper reaper;
+    return reaper;
+  }
+
+  size_t add(const std::string& command) {
+    const std::lock_guard lock(mutex_);
+    const size_t slot = std::find(taken_.begin(), taken_.end(), false) - taken_.begin();
+    taken_.resize(std::max(taken_.size(), slot + 1));
+    taken_[slot] = true;
+    send(fmt::format("wills={} will_{}={}\n", taken_.size(), slot, shell_quote(command)));
+    return slot;
+  }
+
+  void remove(size_t slot) {
+    const std::lock_guard lock(mutex_);
+    taken_[slot] = false;
+    send(fmt::format("will_{}=\n", slot));
+  }
+
+ private:
+  Reaper() {
+    script_.open(true);
+    ::fcntl(script_.ours.get(), F_SETFL, 0);
+    const std::array streams{script_.theirs.get(), -1, -1};
+    if (find_program("/bin/sh")) spawn_child({.argv = {"/bin/sh"}, .folder = "/"}, &streams);
+    script_.theirs.reset();
+    send(base::data::reaper_sh);
+  }
+
+  // If the shell is gone, work goes on without this safety net.
+  void send(std::string_view text) const { ::send(script_.ours.get(), text.data(), text.size(), MSG_NOSIGNAL); }
+
+  std::mutex mutex_;
+  ChildStream script_;
+  std::vector<bool> taken_;
+};
+
 // A running child. It is reaped last, so that its number cannot pass to another process while we still signal it.
 class RunningChild {
  public:
@@ -152,7 +197,9 @@ class RunningChild {
     const bool merged = process.log != nullptr && !process.capture;
     if (!merged) out_.open(false);
     const std::array streams{in_.theirs.get(), (merged ? err_ : out_).theirs.get(), err_.theirs.get()};
+    Reaper::instance();  // first, so that no child is ever long without a will
     pid_ = spawn_child(process, &streams);
+    if (!process.is_cleanup) will_.emplace(fmt::format("kill_session {}", pid_));
     for (ChildStream* stream : {&in_, &out_, &err_}) stream->theirs.reset();
 #ifdef SYS_pidfd_open
     exit_watch_.reset(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0)));
@@ -198,6 +245,7 @@ class RunningChild {
 
   int end() {
     signal_session(pid_, SIGKILL);
+    will_.reset();
     return reap_child(std::exchange(pid_, 0));
   }
 
@@ -244,10 +292,17 @@ class RunningChild {
   ChildStream err_;
   OwnedDescriptor exit_watch_;
   pid_t pid_ = 0;
+  std::optional<LastWill> will_;
   ProcessResult result_;
 };
 
 }  // namespace
+
+LastWill::LastWill(const std::string& command) : slot_(Reaper::instance().add(command)) {}
+
+LastWill::~LastWill() {
+  Reaper::instance().remove(slot_);
+}
 
 Variables current_variables() {
   Variables variables;

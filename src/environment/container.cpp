@@ -11,6 +11,7 @@
 #include "base/console.hpp"
 #include "base/hash.hpp"
 #include "base/host.hpp"
+#include "base/http.hpp"
 #include "base/interrupt.hpp"
 #include "base/json.hpp"
 #include "environment/image_reference.hpp"
@@ -84,9 +85,12 @@ class ContainerName {
 
   const std::string& text() const { return text_; }
 
+  // By its id, because the next run uses the name again.
+  void remove_if_killed(const std::string& id) { will_.emplace(command_line(removal(id))); }
+
   void remove() const noexcept {
     try {
-      run_process({.argv = {engine_.program.string(), "rm", "--force", "--volumes", text_},
+      run_process({.argv = removal(text_),
                    .time_limit = std::chrono::minutes(5),
                    .is_cleanup = true});
     } catch (const std::exception& error) {
@@ -95,7 +99,12 @@ class ContainerName {
   }
 
  private:
+  Strings removal(const std::string& container) const {
+    return {engine_.program.string(), "rm", "--force", "--volumes", container};
+  }
+
   InterruptScope scope_;
+  std::optional<LastWill> will_;
   Engine engine_;
   std::string text_;
 };
@@ -109,12 +118,15 @@ class Container final : public Machine {
     // Not to be interrupted: a daemon would go on creating it after we had looked for it to remove.
     const Process start{.argv = argv, .time_limit = std::chrono::minutes(30), .is_cleanup = true};
     ProcessResult result = run_process(start);
-    if (!result.ok() && result.err.find("already in use") != std::string::npos) {
+    // One is left after a power cut, or is just being removed.
+    for (unsigned retry = 0; retry < 5 && !result.ok() && result.err.find("already in use") != std::string::npos; ++retry) {
       name_.remove();
+      http::back_off(retry);
       result = run_process(start);
     }
     check_interrupt();
     if (!result.ok()) throw start_failure(result.err);
+    name_.remove_if_killed(std::string(trim(result.out)));
     inspect();
   }
 

@@ -27,7 +27,7 @@ def installing_yard(request, yard):
         folders = [folder for folder in os.environ["PATH"].split(":") if not Path(folder, "uv").exists()]
         yard.variables["PATH"] = ":".join([str(Path(sys.executable).resolve().parent), *folders])
     yield yard
-    assert ("$ uv pip install" in yard.logs()) == (request.param == "uv")
+    assert {"uv": "-m pip install", "pip": "$ uv pip install"}[request.param] not in yard.logs()
 
 
 def versions(*modules):
@@ -77,7 +77,7 @@ def test_requirements_for_another_system_are_locked_without_its_python(installin
     index_wheel(yard.index, "native", "1.0", tag="cp314-cp314-win_amd64")
     index_wheel(yard.index, "native", "2.0", tag="cp314-cp314-manylinux_2_17_x86_64")
     project(yard.folder / "pkg", build_requires=["native; os_name == 'nt'", "absent; python_version < '3.14'"])
-    yard.write("matrix = { platform = ['win_amd64'], python = ['3.14'] }\npackage.pkg.path = 'pkg'").wheelyard("lock")
+    yard.write(UNTESTED + "matrix = { platform = ['win_amd64'], python = ['3.14'] }\npackage.pkg.path = 'pkg'").wheelyard("lock")
     assert list(json.loads((yard.folder / "wheelyard.lock").read_text())["requirements"].values()) == [["native==1.0"]]
 
 

@@ -6,7 +6,9 @@ import platform
 import shutil
 import signal
 import subprocess
+import re
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -104,7 +106,7 @@ def test_a_failure_or_a_time_limit_removes_the_container(yard):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_ctrl_c_removes_the_container_and_the_next_run_one_that_a_kill_left(yard, how):
+def test_ctrl_c_and_even_a_kill_remove_the_container(yard, how):
     project(yard.folder / "pkg")
     yard.write(IN_IMAGE + UNTESTED + "package.pkg.path = 'pkg'")
     (yard.folder / ".wheelyard").mkdir()
@@ -117,9 +119,17 @@ def test_ctrl_c_removes_the_container_and_the_next_run_one_that_a_kill_left(yard
         finally:
             process.send_signal(how)
     assert process.returncode == (130 if how == signal.SIGINT else -how)
-    assert len(containers_of(yard.folder, yard.variables)) == (how == signal.SIGKILL)
-    if how == signal.SIGKILL:
-        yard.run()
+    deadline = time.monotonic() + (120 if how == signal.SIGKILL else 0)
+    while containers_of(yard.folder, yard.variables):
+        assert time.monotonic() < deadline
+
+
+def test_a_container_left_by_a_power_cut_is_replaced(yard):
+    project(yard.folder / "pkg")
+    yard.write(IN_IMAGE + UNTESTED + "package.pkg.path = 'pkg'").run()
+    name = re.search(r"--name (wheelyard-\w+)", yard.logs())[1]
+    run("podman", "create", "--name", name, "--volume", f"{yard.folder}:/stack", IMAGE, "sh", env=yard.variables)
+    yard.run("--set", "env.AGAIN=1")
 
 
 def test_another_users_source_builds_and_the_outputs_belong_to_the_caller():
