@@ -13,9 +13,9 @@
 
 #include <algorithm>
 #include <array>
-#include <mutex>
 #include <cerrno>
 #include <csignal>
+#include <mutex>
 
 #include "base/data/reaper.sh.hpp"
 #include "base/interrupt.hpp"

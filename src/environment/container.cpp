@@ -90,9 +90,7 @@ class ContainerName {
 
   void remove() const noexcept {
     try {
-      run_process({.argv = removal(text_),
-                   .time_limit = std::chrono::minutes(5),
-                   .is_cleanup = true});
+      run_process({.argv = removal(text_), .time_limit = std::chrono::minutes(5), .is_cleanup = true});
     } catch (const std::exception& error) {
       console::warning(error.what());
     }
@@ -119,7 +117,8 @@ class Container final : public Machine {
     const Process start{.argv = argv, .time_limit = std::chrono::minutes(30), .is_cleanup = true};
     ProcessResult result = run_process(start);
     // One is left after a power cut, or is just being removed.
-    for (unsigned retry = 0; retry < 5 && !result.ok() && result.err.find("already in use") != std::string::npos; ++retry) {
+    for (unsigned retry = 0; retry < 5 && !result.ok() && result.err.find("already in use") != std::string::npos;
+         ++retry) {
       name_.remove();
       http::back_off(retry);
       result = run_process(start);

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 from support.programs import conda_environment, run
-from support.stand_ins import PYTHON, Yard, add_to_index, index_wheel, project, sha256_of, step, write_files
+from support.stacks import PYTHON
+from support.stand_ins import Yard, add_to_index, index_wheel, project, sha256_of, step, write_files
 from support.wheels import members
 
 UNTESTED = "test.enabled = false\n"
@@ -43,7 +44,7 @@ def test_the_build_gets_the_stacks_wheel_and_the_locks_versions(installing_yard)
         index_wheel(yard.index, name, version)
     project(yard.folder / "core")
     files = {"requirements.txt": "core==8  # upstream's own pin\nlisted\n-c limits.txt\n", "limits.txt": "listed<2\n"}
-    facts = {"versions": versions("core", "helper", "late", "listed")}
+    facts = {"versions": versions("core", "helper", "late", "listed"), "settings": "echo $CONFIG_SETTINGS"}
     project(yard.folder / "ext", build_requires=["core>=9", "tool"], asks_for=["late"], facts=facts, files=files)
     yard.write(f"""{UNTESTED}
         package.core.path = "core"
@@ -57,7 +58,7 @@ def test_the_build_gets_the_stacks_wheel_and_the_locks_versions(installing_yard)
     assert pins == ["helper==1.0", "listed==1.0", "tool==1.0"]
     index_wheel(yard.index, "helper", "2.0")
     yard.run("--lock", "wheelyard.lock")
-    assert yard.facts("ext") == {"versions": "1.0 1.0 1.0 1.0", "config_settings": {"a.b": PYTHON}}
+    assert yard.facts("ext") == {"versions": "1.0 1.0 1.0 1.0", "settings": json.dumps({"a.b": PYTHON})}
 
 
 def test_nothing_is_installed_over_a_needed_wheel(installing_yard):
@@ -77,7 +78,9 @@ def test_requirements_for_another_system_are_locked_without_its_python(installin
     index_wheel(yard.index, "native", "1.0", tag="cp314-cp314-win_amd64")
     index_wheel(yard.index, "native", "2.0", tag="cp314-cp314-manylinux_2_17_x86_64")
     project(yard.folder / "pkg", build_requires=["native; os_name == 'nt'", "absent; python_version < '3.14'"])
-    yard.write(UNTESTED + "matrix = { platform = ['win_amd64'], python = ['3.14'] }\npackage.pkg.path = 'pkg'").wheelyard("lock")
+    yard.write(
+        UNTESTED + "matrix = { platform = ['win_amd64'], python = ['3.14'] }\npackage.pkg.path = 'pkg'"
+    ).wheelyard("lock")
     assert list(json.loads((yard.folder / "wheelyard.lock").read_text())["requirements"].values()) == [["native==1.0"]]
 
 
@@ -92,7 +95,7 @@ def test_requirements_after_the_stack_are_built_against_it(installing_yard, tmp_
     yard.write("""
         package.core.path = "core"
         test.requires-after = ["plugin"]
-        test.command = '''grep '"core": "7.0"' "$VIRTUAL_ENV"/lib/*/site-packages/plugin/facts.json'''
+        test.command = '''grep -x 7.0 "$VIRTUAL_ENV"/lib/*/site-packages/plugin/core.fact'''
     """)
     assert "plugin==1.0" in step(yard.run(), "core/test")["installed"]
 
@@ -176,7 +179,7 @@ def test_a_failure_names_its_cause(yard, setting, expected):
     ("system", "expected"),
     [
         ("build-backend = 'absent.api'", "cannot import the build back end absent.api"),
-        ("build-backend = 'backend'\nbackend-path = ['..']", "leads out of the project"),
+        ("build-backend = 'tiny_backend'\nbackend-path = ['..']", "leads out of the project"),
         ("build-backend = 'json'\nbackend-path = ['.']", "is not in its backend-path"),
         ("build-backend = 'json:decoder'", "made no wheel"),
     ],

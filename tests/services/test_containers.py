@@ -3,10 +3,10 @@
 import json
 import os
 import platform
+import re
 import shutil
 import signal
 import subprocess
-import re
 import tempfile
 import time
 from pathlib import Path
@@ -68,7 +68,6 @@ def test_a_build_sees_the_image_and_only_what_is_declared(yard, tmp_path):
         "variables": 'yes||on|it\'s "yes"|11',
         "files": "mounted by root\n read-only",
         "tool": "1.0",
-        "config_settings": None,
     }
     assert [name for name in members(yard.wheel("pkg")) if name.startswith("pkg.libs/libonlyhere-")]
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"open-sesame" in path.read_bytes()]

@@ -84,7 +84,7 @@ def test_ascend_backend(example, github, tmp_path):
     header = "torch_npu/csrc/inductor/aoti_torch/generated/c_shim_npu.h"
     files = {
         "requirements.txt": "torch==2.8\npyyaml\n",
-        "ci/build.sh": "python backend.py dist",
+        "ci/build.sh": "python tiny_backend.py dist",
         "generate_code.sh": f"echo shim >{header}",
         header: "shim\n",
     }
@@ -123,7 +123,7 @@ def test_xpu_pins(example, github):
         code = "int tensor(void); int f(void) { return tensor(); }"
         folder = project(github / "pytorch" / name, f"torch{name}", c=code, link=LINK_TORCH)
         pins[f".github/ci_commit_pins/{name}.txt"] = commit(folder)
-        commit(folder, {"backend.py": "raise SystemExit('not the pinned commit')"})
+        commit(folder, {"tiny_backend.py": "raise SystemExit('not the pinned commit')"})
     torch = project(
         github / "pytorch/pytorch",
         "torch",
@@ -173,7 +173,7 @@ def test_triton_conda(example, github):
 
 def test_npu_kernels(example, github, tmp_path):
     yard, flags = example("npu-kernels")
-    run("python", "backend.py", yard.index, cwd=project(tmp_path / "torch", version="2.9.0", **TORCH))
+    run("python", "tiny_backend.py", yard.index, cwd=project(tmp_path / "torch", version="2.9.0", **TORCH))
     add_to_index(yard.index, next(yard.index.glob("torch-*.whl")))
     index_wheel(yard.index, "torch-npu", "2.9.0.post2", requires=["torch"])
     index_wheel(yard.index, "pip", "99.0")
@@ -183,7 +183,7 @@ def test_npu_kernels(example, github, tmp_path):
         link=f"{LINK_TORCH} -lascendcl -lascend_hal",
         facts={"atb": "echo $ATB"},
     )
-    commit(kernels, {"Makefile": "wheel:\n\tpython backend.py .\n", "requirements.txt": "torch-npu\n"})
+    commit(kernels, {"Makefile": "wheel:\n\tpython tiny_backend.py .\n", "requirements.txt": "torch-npu\n"})
     flags += [f"--set={key}={yard.index.as_uri()}" for key in ("extra-index-urls", "package.torch.source-index")]
 
     record = yard.run(*flags)
@@ -192,4 +192,4 @@ def test_npu_kernels(example, github, tmp_path):
     assert f"manylinux_2_27_{ARCH}" in wheel.name
     assert libraries(wheel) == ["pto_kernels/libpto_kernels.so"]
     assert yard.facts("pto_kernels")["atb"] == "set"
-    assert "pto_kernels/facts.json" in yard.logs()
+    assert "pto_kernels/atb.fact" in yard.logs()

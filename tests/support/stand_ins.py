@@ -5,16 +5,14 @@ import functools
 import hashlib
 import http.server
 import json
-import sys
 import textwrap
 import threading
 from pathlib import Path
 from urllib.parse import quote
 
 from support.programs import run, wheelyard
+from support.stacks import Stack
 from support.wheels import make_wheel, members
-
-PYTHON = "{}.{}".format(*sys.version_info)
 
 
 def write_files(folder, files):
@@ -27,16 +25,22 @@ def write_files(folder, files):
     return Path(folder)
 
 
-def project(folder, name=None, version="1.0", build_requires=(), files=None, **description):
-    """A project for stand_in_backend.py, which gets `description`."""
-    name = name or Path(folder).name
-    own = {
-        "pyproject.toml": f"[build-system]\nrequires = {json.dumps(list(build_requires))}\n"
-        f"build-backend = 'backend'\nbackend-path = ['.']\n[project]\nname = '{name}'\nversion = '{version}'\n",
-        "project.json": json.dumps({"name": name, "version": version, **description}),
-        "backend.py": Path(__file__).with_name("stand_in_backend.py").read_text(),
-    }
-    return write_files(folder, own | (files or {}))
+def project(folder, name=None, version="1.0", facts=None, c=None, link="", code="", asks_for=(), files=None, **options):
+    """A package whose wheel holds what each command of `facts` printed in the build, and a library made of `c`."""
+    name = name or folder.name
+    module = name.replace("-", "_")
+    script = [f"echo \"__version__ = '${{BUILD_VERSION:-{version}}}'\" >>files/{module}/__init__.py"]
+    script += [f"({command}) >files/{module}/{key}.fact" for key, command in (facts or {}).items()]
+    if c:
+        script.append(f"gcc -shared -fPIC code.c -o files/{module}/lib{module}.so -Wl,-soname,lib{module}.so {link}")
+        code += f"\nimport ctypes\nlib = ctypes.CDLL(__path__[0] + '/lib{module}.so')"
+    kind = "native" if c else "pure"
+    options |= {"folder": folder, "version_variable": "BUILD_VERSION"}
+    Stack(folder).package(name, code + "\n", "\n".join(script), kind, version, **options)
+    with open(folder / "tiny_backend.py", "a") as backend:
+        backend.write(f"def get_requires_for_build_wheel(settings): return {list(asks_for)}\n")
+        backend.write("if __name__ == '__main__': os.makedirs(sys.argv[1], exist_ok=True); build_wheel(sys.argv[1])\n")
+    return write_files(folder, ({"code.c": c} if c else {}) | (files or {}))
 
 
 def git(folder, *arguments):
@@ -137,7 +141,8 @@ class Yard:
         return wheel
 
     def facts(self, name):
-        return json.loads(members(self.wheel(name))[f"{name}/facts.json"])
+        files = members(self.wheel(name)).items()
+        return {Path(member).stem: data.decode().strip() for member, data in files if member.endswith(".fact")}
 
     def logs(self):
         return "".join(path.read_text() for path in sorted(self.folder.glob(".wheelyard/logs/**/*.log")))

@@ -74,7 +74,8 @@ TEST(ProcessDeathTest, ChildrenDoNotOutliveAKilledProgram) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");  // a fork would share this process's reaper
   const fs::path lock = fs::temp_directory_path() / "wheelyard-killed-test.lock";
   const std::string script = R"(read -r go; set -m; exec 9>"$0"; flock 9; sleep 9999 & kill -KILL $PPID; wait)";
-  EXPECT_EXIT(run_process({.argv = {"bash", "-c", script, lock}, .input = "go\n"}), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EXIT(run_process({.argv = {"bash", "-c", script, lock}, .input = "go\n"}), testing::KilledBySignal(SIGKILL),
+              "");
   const FileLock released(lock);
   remove_tree(lock);
 }
