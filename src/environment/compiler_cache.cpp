@@ -29,11 +29,17 @@ CompilerCache::CompilerCache(Environment& environment, Variables& variables) : e
     sccache_start_ = sccache_totals().value_or(CompilerCacheStats());
     return;
   }
-  // ccache expands variables in its settings.
-  variables.emplace("CCACHE_DIR", escape_dollars(folder(spec).string()));
+  // ccache expands variables in its settings, and some versions misread "$$", so a path with a dollar goes in a
+  // variable.
+  const auto set_path = [&](const std::string& name, const std::string& path) {
+    const bool has_dollar = path.find('$') != std::string::npos;
+    if (has_dollar) variables["WHEELYARD_" + name] = path;
+    variables[name] = has_dollar ? "${WHEELYARD_" + name + "}" : path;
+  };
+  if (!spec.declared.contains("CCACHE_DIR")) set_path("CCACHE_DIR", folder(spec));
   // Relative paths let another checkout hit too. Sources and headers are always newly written here, which ccache would
   // otherwise distrust.
-  variables.emplace("CCACHE_BASEDIR", escape_dollars(spec.work.string()));
+  if (!variables.contains("CCACHE_BASEDIR")) set_path("CCACHE_BASEDIR", spec.work);
   variables.emplace("CCACHE_NOHASHDIR", "1");
   variables.emplace("CCACHE_SLOPPINESS", "include_file_ctime,include_file_mtime");
   variables.emplace("CCACHE_COMPILERCHECK", "content");
@@ -42,7 +48,7 @@ CompilerCache::CompilerCache(Environment& environment, Variables& variables) : e
   remove_tree(ccache_log_);
   const std::string version = environment.run({program_, "--version"}, {.capture = true}).out;
   const bool is_old = glob_match("ccache version 3.*", version) || glob_match("ccache version 4.[0-2][!0-9]*", version);
-  variables[is_old ? "CCACHE_LOGFILE" : "CCACHE_STATSLOG"] = escape_dollars(ccache_log_.string());
+  set_path(is_old ? "CCACHE_LOGFILE" : "CCACHE_STATSLOG", ccache_log_);
 }
 
 std::optional<CompilerCacheStats> CompilerCache::sccache_totals() const {

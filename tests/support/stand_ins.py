@@ -29,8 +29,8 @@ def project(folder, name=None, version="1.0", facts=None, c=None, link="", code=
     """A package whose wheel holds what each command of `facts` printed in the build, and a library made of `c`."""
     name = name or folder.name
     module = name.replace("-", "_")
-    script = [f"echo \"__version__ = '${{BUILD_VERSION:-{version}}}'\" >>files/{module}/__init__.py"]
-    script += [f"({command}) >files/{module}/{key}.fact" for key, command in (facts or {}).items()]
+    script = [f"({command}) >files/{module}/{key}.fact" for key, command in (facts or {}).items()]
+    script += [f"echo \"__version__ = '${{BUILD_VERSION:-{version}}}'\" >>files/{module}/__init__.py"]
     if c:
         script.append(f"gcc -shared -fPIC code.c -o files/{module}/lib{module}.so -Wl,-soname,lib{module}.so {link}")
         code += f"\nimport ctypes\nlib = ctypes.CDLL(__path__[0] + '/lib{module}.so')"
