@@ -18,6 +18,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 to 14 raise these falsely inside the standard library when optimising, or on every unity file.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-subobject-linkage -Wno-stringop-overflow
                       -Wno-stringop-overread -Wno-array-bounds $<$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,13>:-Wno-dangling-reference>)
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # Clang 19 raises this inside libstdc++ 12's std::stable_sort.
+  add_compile_options(-Wno-deprecated-declarations)
 endif()
 
 list(APPEND CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR}/cmake)

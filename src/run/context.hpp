@@ -35,9 +35,9 @@ class Shelf {
     return node ? std::optional(std::move(node.mapped())) : std::nullopt;
   }
   // The value that is there, after putting this one if there was none.
-  Value first(const std::string& key, Value value) {
+  Value first(const std::string& key, const Value& value) {
     const std::scoped_lock lock(mutex_);
-    return values_.try_emplace(key, std::move(value)).first->second;
+    return values_.try_emplace(key, value).first->second;
   }
 
  private:

@@ -247,7 +247,7 @@ Sources::FileText Sources::read_own_file(const Unit& unit, const std::string& pa
   const fs::path memory = cache_ / "source-files" / sha256_hex(id + "\n" + path);
   if (auto text = recall_file(memory)) return text;
   if (access_.offline) return source.local && source.kind == SourceKind::sdist ? FileText(from_tree()) : std::nullopt;
-  const auto text = from_tree();
+  auto text = from_tree();
   memorize_file(memory, text);
   return text;
 }

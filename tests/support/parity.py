@@ -1,8 +1,10 @@
 """Running wheelyard and auditwheel on the same input, and comparing what they make of it."""
 
+import email
 import json
 import zipfile
 
+from packaging.tags import parse_tag
 from support.native import dynamic_section
 from support.programs import run, wheelyard
 from support.wheels import assert_record_is_right, dist_info, only_wheel
@@ -32,7 +34,8 @@ def summary(wheel, folder):
             section = dynamic_section(path)
             binaries[entry.filename] = (section.get("SONAME"), sorted(section.get("NEEDED", [])))
             (folder / entry.filename).unlink()
-    tags = [line for line in dist_info(wheel, "WHEEL").splitlines() if line.startswith(("Tag:", "Root-Is-Purelib:"))]
+    fields = email.message_from_string(dist_info(wheel, "WHEEL"))
+    tags = [fields["Root-Is-Purelib"], *{str(tag) for line in fields.get_all("Tag") for tag in parse_tag(line)}]
     return {"name": wheel.name, "tags": sorted(tags), "members": members, "binaries": binaries}
 
 

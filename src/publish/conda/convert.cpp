@@ -37,7 +37,7 @@ std::string conda_path(const wheel::Wheel& wheel, const std::string& member) {
   const std::string path = posix::normal(member);
   const Strings parts = split(path, '/');
   if (parts.size() < 3 || !parts[0].ends_with(".data")) return conda_site + path;
-  const std::string rest = path.substr(parts[0].size() + parts[1].size() + 2);
+  std::string rest = path.substr(parts[0].size() + parts[1].size() + 2);
   if (parts[1] == "purelib" || parts[1] == "platlib") return conda_site + rest;
   if (parts[1] == "scripts") return "python-scripts/" + rest;
   if (parts[1] == "headers") return "include/" + wheel.name().project() + "/" + rest;

@@ -163,7 +163,7 @@ class RecipePlanner {
 
   std::optional<std::string> spec_for(const Requirement& requirement, const std::vector<Target>& targets) const {
     const auto mapped = names_.find(requirement.project());
-    const std::string name = mapped == names_.end() ? requirement.project() : mapped->second;
+    std::string name = mapped == names_.end() ? requirement.project() : mapped->second;
     const auto applies = [&](const Target& target) { return requirement.may_apply(target.environment()); };
     if (name.empty() || std::ranges::none_of(targets, applies)) return std::nullopt;
     if (mapped == names_.end() && !std::ranges::all_of(targets, applies)) {

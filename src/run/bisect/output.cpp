@@ -43,7 +43,7 @@ std::string symbols_text(const Answer& answer) {
   audit::WheelDiff diff = *answer.diff;
   diff.files.clear();
   diff.new_symbols.clear();
-  const std::string none = fmt::format("\n{} lost no symbol that {} uses.\n", answer.package, answer.failure.package);
+  std::string none = fmt::format("\n{} lost no symbol that {} uses.\n", answer.package, answer.failure.package);
   if (diff.lost_symbols.empty() && diff.needed.empty() && diff.requirements.empty()) return none;
   const std::string text = audit::diff_text(diff, true);
   return fmt::format("\nwhat changed in {}, of all that {} uses:", answer.package, answer.failure.package) +
