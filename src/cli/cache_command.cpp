@@ -36,7 +36,8 @@ void add_cache_command(Command& program) {
       .value_name("SIZE");
   clean.action([flags] {
     run::CacheCleaning cleaning{flags->packages};
-    if (flags->max_size && !(cleaning.max_size = stack::parse_size(*flags->max_size))) {
+    if (flags->max_size) cleaning.max_size = stack::parse_size(*flags->max_size);
+    if (flags->max_size && !cleaning.max_size) {
       throw UsageError(fmt::format("--max-size: '{}' is not a size", *flags->max_size), "write it like 500MB or 20GB");
     }
     const run::CacheCleaned cleaned = run::clean_cache(run::cache_folder(), cleaning);

@@ -78,7 +78,7 @@ std::optional<fs::path> log_beside(const fs::path& record_file, const std::strin
   if (start == std::string::npos) return std::nullopt;
   std::error_code error;
   const fs::path folder = fs::weakly_canonical(fs::absolute(record_file).parent_path(), error);
-  const fs::path path = fs::canonical(folder / log.substr(start), error);
+  fs::path path = fs::canonical(folder / log.substr(start), error);
   if (error || !path.string().starts_with((folder / "logs" / "").string()) || !fs::is_regular_file(path, error)) {
     return std::nullopt;
   }

@@ -64,8 +64,8 @@ struct Plan {
   std::vector<PlannedStep> steps;
 
   Plan() = default;
-  Plan(Plan&&) = default;
-  Plan& operator=(Plan&&) = default;
+  Plan(Plan&&) noexcept = default;
+  Plan& operator=(Plan&&) noexcept = default;
 };
 
 // Why a cell cannot run here; empty if it can.

@@ -85,7 +85,8 @@ Contents scan(const Wheel& wheel, const ScanOptions& options) {
                [&](size_t i) {
                  Member& member = contents.members[order[i]];
                  member = scan_member(wheel, *member.entry, options, warnings[order[i]], progress);
-                 if (member.binary && (imports += member.binary->imports.size()) > max_imports) {
+                 if (member.binary) imports += member.binary->imports.size();
+                 if (imports > max_imports) {
                    throw Error(fmt::format("{}: its binaries import more than {} symbols, which is the limit",
                                            wheel.path().string(), max_imports),
                                "split the wheel");

@@ -1,8 +1,10 @@
 """wheelyard and auditwheel agree on real wheels."""
 
 import pytest
-from support.parity import assert_same_repair, assert_same_show
+from support.parity import assert_same_repair, assert_same_show, summary
+from support.programs import wheelyard
 from support.real import download
+from support.wheels import only_wheel
 
 X86_64 = """
     torch==2.9.1 torchvision==0.24.1 triton==3.5.1 torch-npu==2.9.1 pto-kernels==0.1.7 numpy==2.3.4
@@ -26,10 +28,25 @@ WHEELS = [
 ]
 
 
+# On a machine without their libc, auditwheel does not find the libraries that these bundle already.
+BEYOND_AUDITWHEEL = [
+    ("pillow==12.0.0", "aarch64", "glibc"),
+    ("torch==2.9.1", "aarch64", "glibc"),
+    ("numpy==2.3.4", "x86_64", "musl"),
+    ("pillow==12.0.0", "x86_64", "musl"),
+]
+
+
 @pytest.mark.parametrize("wanted", WHEELS, ids="-".join)
 def test_same_verdict_and_repair(wanted, tmp_path):
     wheel = download(*wanted)
     report = assert_same_show(wheel)
     # What the wheel takes from other wheels or from a driver is excluded, as its own build does.
     outside = [f"--exclude={name}" for name, path in report["external_libs"].items() if not path or "cuda" in path]
-    assert_same_repair(wheel, tmp_path, *outside)
+    if wanted not in BEYOND_AUDITWHEEL:
+        assert_same_repair(wheel, tmp_path, *outside)
+        return
+    wheelyard("repair", wheel, "-w", tmp_path / "ours", *outside)
+    ours, before = (summary(w, tmp_path / "unpacked") for w in (only_wheel(tmp_path / "ours"), wheel))
+    assert (ours["members"], ours["binaries"]) == (before["members"], before["binaries"])
+    wheelyard("check", only_wheel(tmp_path / "ours"))

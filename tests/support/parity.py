@@ -2,9 +2,11 @@
 
 import email
 import json
+import os
 import zipfile
 
 from packaging.tags import parse_tag
+
 from support.native import dynamic_section
 from support.programs import run, wheelyard
 from support.wheels import assert_record_is_right, dist_info, only_wheel
@@ -15,6 +17,10 @@ def assert_same_show(wheel, *flags, env=None):
     theirs = run("auditwheel", "show", "--json", wheel, *flags, env=env, code=None)
     ours = json.loads(wheelyard("show", "--json", wheel, *flags, env=env, code=theirs.returncode).stdout)
     expected = json.loads(theirs.stdout)
+    # Where ld.so.conf names one folder in two ways, auditwheel's spelling depends on the order of a folder listing.
+    for report in (ours, expected):
+        for name, path in report.get("external_libs", {}).items():
+            report["external_libs"][name] = path and os.path.realpath(path)
     assert {key: ours.get(key) for key in expected} == expected
     return expected
 

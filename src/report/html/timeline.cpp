@@ -99,6 +99,7 @@ Html chart_rows(const RunRecord& run, const Chart& chart) {
     if (step.started_ms != 0) by_cell[step.cell].push_back(&step);
   }
   std::vector<std::pair<double, std::string>> order;
+  order.reserve(by_cell.size());
   for (const auto& [cell, steps] : by_cell) {
     order.emplace_back(
         -end_ms(**std::ranges::max_element(steps, {}, [](const StepRecord* step) { return end_ms(*step); })), cell);
