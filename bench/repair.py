@@ -12,7 +12,7 @@ from pathlib import Path
 
 from support import native, real
 from support.programs import PROGRAM, run
-from support.wheels import make_wheel, only_wheel, unpack
+from support.wheels import make_wheel, multiply, only_wheel, unpack
 
 from bench.timing import Timing, measure, print_heading, print_row
 
@@ -111,15 +111,9 @@ def libffi(bench: Bench) -> None:
 def tenfold(bench: Bench) -> None:
     """Ten copies of PyTorch in one wheel, each with its own large library to patch."""
 
-    def make(to: Path) -> None:
-        site = unpack(real.torch_wheel(), to / "site")
-        paths = sorted(path for path in site.rglob("*") if path.is_file() and ".dist-info" not in str(path))
-        files = {f"copy{number}/{path.relative_to(site)}": path for number in range(10) for path in paths}
-        make_wheel(to, files, "torch", "2.9.1", real.TORCH_TAG)
-        shutil.rmtree(site)
-
+    large = only_wheel(real.cached("conda-torch-tenfold", lambda to: multiply(real.torch_wheel(), to, 10)))
     times = []
-    for wheel in (real.torch_wheel(), only_wheel(real.cached("conda-torch-tenfold", make))):
+    for wheel in (real.torch_wheel(), large):
         entries = zipfile.ZipFile(wheel).infolist()
         libraries = real.torch_environment() / "lib"
         timing, size = bench.tool(PROGRAM, "repair", wheel, "-w", bench.work / "out", runs=3, libraries=libraries)

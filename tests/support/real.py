@@ -69,6 +69,10 @@ def conda_package_as_wheel(prefix, project, *folders):
             for parent, _, names in os.walk(site / top, followlinks=True):
                 paths = [Path(parent, name) for name in names if not name.endswith(".pyc")]
                 files.update({str(path.relative_to(site)): path for path in paths if path.exists()})
+        # conda keeps torch's headers in the prefix; a wheel has them in the package.
+        for top in ("ATen", "c10", "caffe2", "torch") if project == "torch" else ():
+            headers = [path for path in (prefix / "include" / top).rglob("*") if path.is_file()]
+            files.update({f"torch/{path.relative_to(prefix)}": path for path in headers})
         make_wheel(to, dict(sorted(files.items())), project, version, f"{python}-{python}-linux_x86_64")
 
     return only_wheel(cached(f"conda-{project}-{version}", pack))

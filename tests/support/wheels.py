@@ -1,6 +1,7 @@
 """Making and reading wheels with Python's own zipfile, independently of wheelyard."""
 
 import base64
+import copy
 import csv
 import hashlib
 import io
@@ -90,3 +91,22 @@ def unpack(wheel, folder):
 def only_wheel(folder):
     (wheel,) = Path(folder).glob("*.whl")
     return wheel
+
+
+def multiply(wheel, folder, copies):
+    """A wheel with that many copies of the files, each in a folder of its own. Nothing is compressed again."""
+    record = next(name for name in zipfile.ZipFile(wheel).namelist() if name.endswith(".dist-info/RECORD"))
+    listed = {row[0]: row[1:] for row in csv.reader(io.StringIO(dist_info(wheel, "RECORD")))}
+    rows = io.StringIO()
+    with zipfile.ZipFile(wheel) as source, zipfile.ZipFile(folder / wheel.name, "w", zipfile.ZIP_DEFLATED) as target:
+        for entry in (entry for entry in source.infolist() if entry.filename != record):
+            source.fp.seek(entry.header_offset + len(entry.FileHeader()))
+            compressed = source.fp.read(entry.compress_size)
+            for prefix in [""] if ".dist-info/" in entry.filename else [f"copy{n}/" for n in range(copies)]:
+                twin = copy.copy(entry)
+                twin.filename, twin.header_offset = prefix + entry.filename, target.fp.tell()
+                target.fp.write(twin.FileHeader() + compressed)
+                target.filelist.append(twin)
+                csv.writer(rows).writerow([twin.filename, *listed[entry.filename]])
+        target.start_dir = target.fp.tell()
+        target.writestr(record, f"{rows.getvalue()}{record},,\r\n")
