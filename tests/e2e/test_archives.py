@@ -162,6 +162,22 @@ def test_a_write_that_fails_leaves_the_folder_as_it_was(module, tmp_path):
     assert earlier.read_bytes() == content
 
 
+def test_strip_handles_more_binaries_than_may_be_open(module, tmp_path):
+    wheel = binary_wheel(tmp_path, {f"demo/{n}/e.so": module for n in range(40)})
+    arguments = ["repair", "--strip", "--jobs=1", wheel, "-w", tmp_path / "out"]
+    wheelyard(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)))
+    assert value_of(unpack(only_wheel(tmp_path / "out"), tmp_path / "site") / "demo/39", "e") == 42
+
+
+def test_a_record_with_too_many_rows_is_not_read(tmp_path):
+    wheel = make_wheel(tmp_path, {}, tag="py3-none-any")
+    files = {**members(wheel), "demo-1.0.dist-info/RECORD": b"a,,\n" * 600_000}
+    with zipfile.ZipFile(wheel, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    assert "RECORD is malformed: it has more than 500000 rows" in wheelyard("check", wheel, code=1).stdout
+
+
 def test_a_wrong_record_is_written_anew(module, tmp_path):
     wheel = binary_wheel(tmp_path, {"demo/e.so": module})
     files = {**members(wheel), "demo-1.0.dist-info/RECORD.jws": b"signature"}

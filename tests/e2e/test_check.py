@@ -301,6 +301,21 @@ def test_a_symbol_that_a_required_package_may_offer_globally_is_a_warning(stack,
     assert finding["provider"] == "fw/lib/libfw.so (fw 1)"
 
 
+@pytest.mark.parametrize(("search_path", "code"), [("$ORIGIN/lib", 0), ("$ORIGIN", 1)])
+def test_a_shipped_system_library_excuses_its_versions_only_on_the_search_path(tmp_path, search_path, code):
+    (tmp_path / "map").write_text("GLIBCXX_3.4.30 { f; };")
+    shipped = library(tmp_path / "libstdc++.so.6", "void f(void) {}", f"-Wl,--version-script={tmp_path}/map")
+    module = extension(tmp_path / "e.so", "int f(void);", "f()", shipped, f"-Wl,-rpath,{search_path}")
+    files = {"demo/e.so": module, "demo/lib/libstdc++.so.6": shipped}
+    check(make_wheel(tmp_path, files, tag="py3-none-manylinux_2_17_x86_64"), code=code)
+
+
+def test_the_version_in_the_dist_info_folder_must_agree(tmp_path):
+    wheel = make_wheel(tmp_path, {}, tag="py3-none-any")
+    wheel.write_bytes(wheel.read_bytes().replace(b"demo-1.0.dist-info", b"demo-9.9.dist-info"))
+    assert errors(check(wheel, code=1))[0]["message"].endswith("the .dist-info folder has 'demo-9.9.dist-info'")
+
+
 def test_a_program_is_checked_too(tmp_path):
     gone = library(tmp_path / "libgone.so", "int gone;")
     tool = compile_source(tmp_path / "tool", "int main(void) {}", gone)
