@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import pytest
 from support import macho
 from support.programs import run, wheelyard
-from support.wheels import assert_record_is_right, dist_info, make_wheel, members, only_wheel, unpack
+from support.repairs import checked_repair
+from support.wheels import dist_info, make_wheel, members, only_wheel, unpack
 
 BOTH = ("x86_64", "arm64")
 UNIVERSAL = "cp312-cp312-macosx_10_9_universal2"
@@ -33,16 +34,10 @@ def package(folder, module, more=None, **options):
 
 
 def repair(wheel, *flags, **options):
-    out = wheel.parent / "out"
-    shutil.rmtree(out, ignore_errors=True)
-    result = wheelyard("repair", wheel, "-w", out, *flags, **options)
-    if result.returncode != 0:
-        assert not out.exists()
-        return result
-    result.wheel = only_wheel(out)
-    assert_record_is_right(result.wheel)
-    result.site = unpack(result.wheel, out / "site")
-    result.dylibs = sorted(name for name in members(result.wheel) if name.endswith(".dylib"))
+    result = checked_repair(wheel, *flags, **options)
+    if result.returncode == 0:
+        result.site = unpack(result.wheel, result.wheel.parent / "site")
+        result.dylibs = sorted(name for name in members(result.wheel) if name.endswith(".dylib"))
     return result
 
 

@@ -10,7 +10,8 @@ import pytest
 from delvewheel import _dll_list as lists
 from support import pe
 from support.programs import ROOT, run, wheelyard
-from support.wheels import assert_record_is_right, dist_info, make_wheel, members, only_wheel, unpack
+from support.repairs import checked_repair
+from support.wheels import dist_info, make_wheel, members, only_wheel, unpack
 
 
 @pytest.fixture(scope="module")
@@ -31,17 +32,11 @@ def package(folder, module, **options):
 
 
 def repair(wheel, *flags, **options):
-    out = wheel.parent / "out"
-    shutil.rmtree(out, ignore_errors=True)
-    result = wheelyard("repair", wheel, "-w", out, *flags, **options)
-    if result.returncode != 0:
-        assert not out.exists()
-        return result
-    result.wheel = only_wheel(out)
-    assert_record_is_right(result.wheel)
-    result.files = members(result.wheel)
-    result.site = unpack(result.wheel, out / "site")
-    result.dlls = sorted(re.sub(r"-[0-9a-f]{32}\.", "-#.", name) for name in result.files if name.endswith(".dll"))
+    result = checked_repair(wheel, *flags, **options)
+    if result.returncode == 0:
+        result.files = members(result.wheel)
+        result.site = unpack(result.wheel, result.wheel.parent / "site")
+        result.dlls = sorted(re.sub(r"-[0-9a-f]{32}\.", "-#.", name) for name in result.files if name.endswith(".dll"))
     return result
 
 
