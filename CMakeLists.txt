@@ -1,9 +1,19 @@
 cmake_minimum_required(VERSION 3.25)
-project(wheelyard VERSION 0.1.0 LANGUAGES CXX)
+project(wheelyard LANGUAGES CXX)
+
+# pyproject.toml is the one place that states the version.
+file(STRINGS pyproject.toml WHEELYARD_VERSION REGEX "^version = " LIMIT_COUNT 1)
+string(REGEX REPLACE "^version = \"(.+)\".*" "\\1" WHEELYARD_VERSION "${WHEELYARD_VERSION}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
 
 option(WHEELYARD_TESTS "Build the unit tests" OFF)
 option(WHEELYARD_FUZZ "Link the fuzz targets with libFuzzer (needs Clang)" OFF)
 option(WHEELYARD_WERROR "Treat warnings as errors" OFF)
+option(CMAKE_UNITY_BUILD "Compile each layer as one file" ON)
+set(WHEELYARD_BUNDLE "" CACHE PATH "A conda prefix whose libraries go into the wheel")
+if(NOT CMAKE_BUILD_TYPE AND NOT WHEELYARD_TESTS)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -28,7 +38,7 @@ include(Dependencies)
 include(Layer)
 
 # Bottom row first: a layer links only to layers above it in this list.
-wheelyard_layer(base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads PRIVATE OpenSSL::Crypto CURL::libcurl LibArchive::LibArchive)
+wheelyard_layer(base PUBLIC formatting nlohmann_json::nlohmann_json Threads::Threads PRIVATE OpenSSL::Crypto CURL::libcurl archives)
 wheelyard_layer(packaging PUBLIC base PRIVATE tomlplusplus::tomlplusplus)
 wheelyard_layer(zip PUBLIC base PRIVATE PkgConfig::libdeflate inflaters)
 wheelyard_layer(binary PUBLIC base)
@@ -38,11 +48,12 @@ wheelyard_layer(repair PUBLIC audit)
 wheelyard_layer(stack PUBLIC base packaging PRIVATE tomlplusplus::tomlplusplus)
 wheelyard_layer(source PUBLIC wheel)
 wheelyard_layer(environment PUBLIC wheel)
-wheelyard_layer(publish PUBLIC audit PRIVATE LibArchive::LibArchive PkgConfig::libzstd)
+wheelyard_layer(publish PUBLIC audit PRIVATE archives PkgConfig::libzstd)
 wheelyard_layer(report PUBLIC audit stack)
 wheelyard_layer(ci PUBLIC stack PRIVATE yaml)
 wheelyard_layer(run PUBLIC report stack source environment publish repair)
 include(Program)
+include(Install)
 
 # These layers spend their time waiting for other programs, and compile a third quicker with less optimisation.
 foreach(target IN ITEMS source environment publish report ci run wheelyard)

@@ -40,7 +40,12 @@ class Utf8Locale {
 class ArchiveReader {
  public:
   explicit ArchiveReader(const fs::path& path) : path_(path), archive_(::archive_read_new(), ::archive_read_free) {
-    ::archive_read_support_filter_all(archive_.get());
+    // Not filter_all, which would run other programs and link LZO, a library under the GPL.
+    ::archive_read_support_filter_gzip(archive_.get());
+    ::archive_read_support_filter_bzip2(archive_.get());
+    ::archive_read_support_filter_xz(archive_.get());
+    ::archive_read_support_filter_lzma(archive_.get());
+    ::archive_read_support_filter_zstd(archive_.get());
     ::archive_read_support_format_tar(archive_.get());
     ::archive_read_support_format_zip(archive_.get());
     if (::archive_read_open_filename(archive_.get(), path.c_str(), 256 << 10) != ARCHIVE_OK) fail();

@@ -58,6 +58,40 @@ HandlePool& handle_pool() {
   return *pool;
 }
 
+struct Authorities {
+  std::string file;
+  std::string folder;
+};
+
+// libcurl knows only where the certificates were on the machine that it was built for. That of a release wheel was
+// built for none, so the places of the distributions are tried. Nothing if libcurl's own choice stands.
+std::optional<Authorities> system_authorities() {
+  std::error_code ignored;
+  const char* built_in = curl_version_info(CURLVERSION_NOW)->cainfo;
+  if (built_in == nullptr || fs::exists(built_in, ignored)) return std::nullopt;
+  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt",                 // Debian, Arch, Gentoo
+                           "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Fedora, Red Hat
+                           "/etc/pki/tls/certs/ca-bundle.crt",                   // Amazon Linux, openEuler
+                           "/etc/ssl/ca-bundle.pem",                             // SUSE
+                           "/etc/ssl/cert.pem"}) {                               // Alpine, macOS
+    if (fs::is_regular_file(file, ignored)) return Authorities{.file = file};
+  }
+  return Authorities{.folder = "/etc/ssl/certs"};
+}
+
+void choose_authorities(CURL* curl, const std::string& own_file) {
+  static const std::optional<Authorities> system = system_authorities();
+  const Authorities usual = system.value_or(Authorities());
+  const std::string file = own_file.empty() ? get_env("SSL_CERT_FILE").value_or(usual.file) : own_file;
+  const std::string folder = get_env("SSL_CERT_DIR").value_or(file.empty() ? usual.folder : "");
+  for (const CURLoption option : {CURLOPT_CAINFO, CURLOPT_PROXY_CAINFO}) {
+    if (system || !file.empty()) curl_easy_setopt(curl, option, file.empty() ? nullptr : file.c_str());
+  }
+  for (const CURLoption option : {CURLOPT_CAPATH, CURLOPT_PROXY_CAPATH}) {
+    if (!folder.empty()) curl_easy_setopt(curl, option, folder.c_str());
+  }
+}
+
 // One request and its response.
 class Exchange {
  public:
@@ -117,9 +151,7 @@ class Exchange {
       curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     }
     if (!request_.use_proxy) curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
-    const std::string ca_file = request_.ca_file.empty() ? get_env("SSL_CERT_FILE").value_or("") : request_.ca_file;
-    if (!ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file.c_str());
-    if (const auto folder = get_env("SSL_CERT_DIR")) curl_easy_setopt(curl, CURLOPT_CAPATH, folder->c_str());
+    choose_authorities(curl, request_.ca_file);
   }
 
   void configure_transfer(CURL* curl) {
@@ -243,8 +275,9 @@ Response send_with_retries(const Request& request, const Url& url, bool trusted)
                                                          : curl_easy_strerror(code);
     const std::string what = fmt::format("{} {} failed: {}", request.method, redact_url(response.url), cause);
     if (code == CURLE_PEER_FAILED_VERIFICATION) {
-      throw Error(what, "if the server's certificate comes from your own authority, name its file in SSL_CERT_FILE");
+      throw Error(what, "install ca-certificates; if the server has its own authority, name its file in SSL_CERT_FILE");
     }
+    if (code == CURLE_SSL_CACERT_BADFILE) throw Error(what, "SSL_CERT_FILE must name a file of PEM certificates");
     if (!transient || retry == retries) {
       throw Error(retry == 0 ? what : fmt::format("{} ({} attempts)", what, retry + 1),
                   "check the address and the network");

@@ -16,6 +16,7 @@
 #include <cerrno>
 #include <csignal>
 #include <mutex>
+#include <utility>
 
 #include "base/data/reaper.sh.hpp"
 #include "base/interrupt.hpp"
@@ -23,6 +24,11 @@
 #include "base/system.hpp"
 
 extern char** environ;
+
+// glibc has this from 2.29 on, and the release wheel also runs on 2.28.
+#ifdef __GLIBC__
+extern "C" [[gnu::weak]] int posix_spawn_file_actions_addchdir_np(posix_spawn_file_actions_t*, const char*) noexcept;
+#endif
 
 namespace wheelyard {
 namespace {
@@ -87,7 +93,7 @@ fs::path program_of(const Process& process) {
 
 // Without `streams` the child shares our terminal; with them it gets a session of its own.
 pid_t spawn_child(const Process& process, const std::array<int, 3>* streams) {
-  const fs::path program = program_of(process);
+  fs::path program = program_of(process);
   Strings words = process.argv;
   Strings assignments;
   for (const auto& [name, value] : process.variables ? *process.variables : current_variables()) {
@@ -109,7 +115,12 @@ pid_t spawn_child(const Process& process, const std::array<int, 3>* streams) {
       if ((*streams)[i] >= 0) ::posix_spawn_file_actions_adddup2(&actions, (*streams)[i], i);
     }
   }
-  if (!process.folder.empty()) ::posix_spawn_file_actions_addchdir_np(&actions, process.folder.c_str());
+  if (const auto add_chdir = &::posix_spawn_file_actions_addchdir_np; !process.folder.empty() && add_chdir != nullptr) {
+    add_chdir(&actions, process.folder.c_str());
+  } else if (!process.folder.empty()) {
+    words.front() = std::exchange(program, "/bin/sh").string();
+    words.insert(words.begin(), {"sh", "-c", R"(cd -P "$0" && exec "$@")", fs::absolute(process.folder).string()});
+  }
   sigset_t signals;
   sigemptyset(&signals);
   ::posix_spawnattr_setsigmask(&attributes, &signals);

@@ -28,12 +28,14 @@ void add_cache_command(Command& program) {
 
   Command listing = cache.subcommand("list", "Print the cached wheels, and the size of each part of the cache");
   listing.flag("--json", flags->json, "Print JSON");
+  listing.examples({"wheelyard cache list", "wheelyard cache list --json"});
   listing.action(list);
 
   Command clean = cache.subcommand("clean", "Empty the cache, or remove some of its wheels");
   clean.option("PACKAGE", flags->packages, "Remove only the wheels of these packages");
   clean.option("--max-size", flags->max_size, "Remove only the least recently used wheels beyond this size")
       .value_name("SIZE");
+  clean.examples({"wheelyard cache clean", "wheelyard cache clean --max-size 5GB", "wheelyard cache clean torch"});
   clean.action([flags] {
     run::CacheCleaning cleaning{flags->packages};
     if (flags->max_size) cleaning.max_size = stack::parse_size(*flags->max_size);

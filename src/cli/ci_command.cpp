@@ -57,6 +57,7 @@ void add_ci_command(Command& program) {
   };
   const auto flags = std::make_shared<Flags>();
   Command group = program.subcommand("ci", "Spread the matrix over a CI system");
+  group.examples({"wheelyard ci github"});
 
   Command github = group.subcommand("github", "Write the workflows for GitHub Actions");
   add_file_option(github, flags->stack.file);

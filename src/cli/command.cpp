@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "base/version.hpp"
+#include "cli/help.hpp"
 
 namespace wheelyard::cli {
 namespace {
@@ -23,14 +24,42 @@ Option add_single(CLI::App& app, const std::string& names, const std::string& he
   return Option(option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast));
 }
 
-[[noreturn]] void throw_usage_error(const CLI::App& app, const CLI::ParseError& error) {
-  std::string path = "wheelyard";
-  const CLI::App* command = &app;
-  while (!command->get_subcommands().empty()) {
-    command = command->get_subcommands().front();
-    path += " " + command->get_name();
+OptionUsage usage_of(const CLI::Option& option) {
+  OptionUsage usage{.help = option.get_description(), .variable = option.get_envname()};
+  for (const std::string& name : option.get_snames()) usage.flags.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) usage.flags.push_back("--" + name);
+  if (option.get_items_expected_max() > 0)
+    usage.value = usage.flags.empty() ? option.get_name() : option.get_type_name();
+  usage.required = option.get_required();
+  usage.takes_rest = option.get_allow_extra_args();
+  return usage;
+}
+
+Usage usage_of(const CLI::App& app) {
+  Usage usage{.name = app.get_name(), .summary = app.get_description(), .examples = split_lines(app.get_footer())};
+  for (const CLI::App* each = app.get_parent(); each != nullptr; each = each->get_parent()) {
+    usage.parents = each->get_name() + " " + usage.parents;
   }
-  throw UsageError(error.what(), "see `" + path + " --help`");
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_group().empty() || (option == app.get_help_ptr() && !usage.parents.empty())) continue;
+    (option->nonpositional() ? usage.options : usage.arguments).push_back(usage_of(*option));
+  }
+  for (const CLI::App* command : app.get_subcommands({})) usage.commands.push_back(usage_of(*command));
+  return usage;
+}
+
+const CLI::App& innermost_command(const CLI::App& app) {
+  return app.get_subcommands().empty() ? app : innermost_command(*app.get_subcommands().front());
+}
+
+[[noreturn]] void throw_usage_error(const CLI::App& app, const CLI::ParseError& error) {
+  const Usage usage = usage_of(innermost_command(app));
+  Strings known;
+  for (const Usage& command : usage.commands) known.push_back(command.name);
+  for (const OptionUsage& option : usage.options) known.push_back(option.flags.back());
+  const Strings unknown = app.remaining(true);
+  const auto near = unknown.empty() ? std::nullopt : nearest(unknown.front(), known);
+  throw UsageError(error.what(), (near ? "did you mean " + *near + "? Or see `" : "see `") + usage.path() + " --help`");
 }
 
 }  // namespace
@@ -94,7 +123,11 @@ Option Command::option(const std::string& names, Strings& target, const std::str
 }
 
 void Command::examples(const Strings& lines) {
-  app_->footer("Examples:\n  " + join(lines, "\n  "));
+  app_->footer(join(lines, "\n"));
+}
+
+Usage Command::usage() const {
+  return usage_of(*app_);
 }
 
 void Command::action(std::function<int()> body) {
@@ -106,23 +139,32 @@ void Command::action(std::function<int()> body) {
 }
 
 int run_command_line(int argc, char** argv, const std::function<void(Command&)>& declare) {
-  CLI::App app("Takes a stack of native Python packages from source to a package index.", "wheelyard");
-  app.set_version_flag("-V,--version", "wheelyard " + std::string(program_version()));
+  CLI::App app("Takes a stack of native Python packages from source to a package index", "wheelyard");
+  app.set_help_flag("-h,--help", "Print the help of any command");
+  app.set_version_flag("-V,--version", "wheelyard " + std::string(program_version()))->description("Print the version");
   app.add_flag_function(
       "-v,--verbose", [](int64_t count) { console::set_verbosity(static_cast<int>(count)); }, "Say more; repeatable");
+  // Lets the tests try the examples, many of which would reach for a network.
+  const CLI::Option* parse_only = app.add_flag("--parse-only")->group("");
   app.require_subcommand(0, 1)->fallthrough();
   std::function<int()> action;
   Command program(app, action);
   declare(program);
+  program.examples(
+      {"wheelyard plan", "wheelyard run", "wheelyard repair dist/*.whl -w wheelhouse", "wheelyard publish --help"});
   try {
     app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    console::print(help_text(usage_of(innermost_command(app))));
+    return 0;
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
     throw_usage_error(app, error);
   }
+  if (parse_only->count() > 0) return 0;
   if (action) return action();
-  console::print(app.help());
+  console::print(help_text(program.usage()));
   return 0;
 }
 

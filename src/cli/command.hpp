@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/text.hpp"
+#include "cli/usage.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): the library's name
 class App;
@@ -45,8 +46,10 @@ class Command {
   Option option(const std::string& names, std::optional<unsigned>& target, const std::string& help);
   // A flag takes one value each time it is given; a positional argument takes all that remain.
   Option option(const std::string& names, Strings& target, const std::string& help);
-  // Command lines that end the help.
+  // Command lines that end the help. Every command has some, and a test parses them.
   void examples(const Strings& lines);
+  // What has been declared so far.
+  Usage usage() const;
   // What the command does; it returns the exit code.
   void action(std::function<int()> body);
 

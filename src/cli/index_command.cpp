@@ -193,6 +193,7 @@ int roll_index_back(const IndexArguments& arguments) {
 void add_index_command(Command& program) {
   const auto arguments = std::make_shared<IndexArguments>();
   Command group = program.subcommand("index", "List, verify and maintain a published index");
+  group.examples({"wheelyard index list s3://example/whl/nightly/cpu", "wheelyard index prune /srv/whl --keep 60"});
   const auto verb = [&](const char* name, const char* summary, bool writes, int (*body)(const IndexArguments&)) {
     Command command = group.subcommand(name, summary);
     command.option("INDEX", arguments->location, "A folder or s3://BUCKET/PREFIX").required();
@@ -210,12 +211,16 @@ void add_index_command(Command& program) {
   Command list = verb("list", "Print the listed wheels, or the changes", false, list_index);
   selectors(list);
   list.flag("--history", arguments->history, "Print the latest changes instead");
+  list.examples(
+      {"wheelyard index list s3://example/whl/nightly/cpu 'torch>=2.9'", "wheelyard index list /srv/whl --history"});
 
-  verb("verify", "Check that files, pins and pages agree with the index's state", false, verify_index)
-      .flag("--deep", arguments->deep, "Also read every file and compare its hash");
+  Command verify = verb("verify", "Check that files, pins and pages agree with the index's state", false, verify_index);
+  verify.flag("--deep", arguments->deep, "Also read every file and compare its hash");
+  verify.examples({"wheelyard index verify s3://example/whl/nightly/cpu", "wheelyard index verify /srv/whl --deep"});
 
   verb("rebuild", "Adopt the wheels that are there, unlist those that are gone, and write every page", true,
-       rebuild_index);
+       rebuild_index)
+      .examples({"wheelyard index rebuild /srv/whl --dry-run", "wheelyard index rebuild s3://example/whl/cpu"});
 
   Command prune = verb("prune", "Unlist old versions, and delete those unlisted for long enough", true, prune_index);
   prune.option("--keep", arguments->keep, "How many versions of each project stay").value_name("N").required();
@@ -226,6 +231,8 @@ void add_index_command(Command& program) {
   selectors(yank).required();
   yank.option("--reason", arguments->reason, "What installers tell their users").value_name("TEXT");
   yank.flag("--undo", arguments->undo, "Take the yank back");
+  yank.examples({"wheelyard index yank /srv/whl torch==2.9.0 --reason 'wrong results on XPU'",
+                 "wheelyard index yank /srv/whl torch==2.9.0 --undo"});
 
   Command promote = verb("promote", "Copy wheels, and all that they pin, to another index", true, promote_files);
   selectors(promote).required();
@@ -239,6 +246,7 @@ void add_index_command(Command& program) {
   Command rollback =
       verb("rollback", "List just the wheels that were listed after an earlier change", true, roll_index_back);
   rollback.option("CHANGE", arguments->serial, "Its number, from `index list --history`").required();
+  rollback.examples({"wheelyard index rollback s3://example/whl/nightly/cpu 41 --dry-run"});
 }
 
 }  // namespace wheelyard::cli

@@ -1,0 +1,161 @@
+#include "cli/completion.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "stack/keys.hpp"
+#include "stack/stack.hpp"
+
+namespace wheelyard::cli {
+namespace {
+
+// The last word is the one under the cursor: it may be empty, or have an open quote.
+Strings shell_words(const std::string& line) {
+  Strings words = {""};
+  char quote = 0;
+  bool started = false;
+  for (size_t i = 0; i < line.size(); ++i) {
+    const char next = line[i];
+    const bool separates = quote == 0 && (next == ' ' || next == '\t' || next == '\n');
+    if (separates) {
+      if (started) words.emplace_back();
+    } else if (next == '\\' && quote != '\'') {
+      if (++i < line.size()) words.back() += line[i];
+    } else if (quote == 0 ? next == '\'' || next == '"' : next == quote) {
+      quote = quote == 0 ? next : '\0';
+    } else {
+      words.back() += next;
+    }
+    started = !separates;
+  }
+  return words;
+}
+
+class Completer {
+ public:
+  Completer(const Usage& program, Strings words) : program_(program), command_(&program), typed_(words.back()) {
+    for (size_t i = 1; i + 1 < words.size(); ++i) take(words[i]);
+    if (awaited_ == nullptr && is_flag(typed_) && contains(typed_, '=')) {
+      awaited_ = find_option(typed_.substr(0, typed_.find('=')));
+      typed_.erase(0, typed_.find('=') + 1);
+    }
+  }
+
+  std::string answer() {
+    if (awaited_ != nullptr) {
+      offer_values(*awaited_);
+    } else if (is_flag(typed_)) {
+      offer_flags();
+    } else if (!command_->commands.empty()) {
+      for (const Usage& command : command_->commands) offer(command.name, command.summary);
+    } else if (const OptionUsage* argument = next_argument()) {
+      offer_values(*argument);
+    } else {
+      offer_flags();
+    }
+    return kind_ + "\n" + offers_;
+  }
+
+ private:
+  bool is_flag(const std::string& word) const { return !after_flags_ && word.starts_with('-'); }
+
+  const OptionUsage* find_option(const std::string& flag) const {
+    const auto found =
+        std::ranges::find_if(command_->options, [&](const auto& each) { return contains(each.flags, flag); });
+    return found == command_->options.end() ? nullptr : &*found;
+  }
+
+  const OptionUsage* next_argument() const {
+    const std::vector<OptionUsage>& arguments = command_->arguments;
+    if (arguments_given_ < arguments.size()) return &arguments[arguments_given_];
+    return !arguments.empty() && arguments.back().takes_rest ? &arguments.back() : nullptr;
+  }
+
+  void take(const std::string& word) {
+    const auto command = std::ranges::find(command_->commands, word, &Usage::name);
+    if (awaited_ != nullptr) {
+      if (contains(awaited_->flags, "--file")) stack_file_ = word;
+      awaited_ = nullptr;
+    } else if (word == "--") {
+      after_flags_ = true;
+    } else if (is_flag(word)) {
+      const size_t equals = word.find('=');
+      const OptionUsage* option = find_option(word.substr(0, equals));
+      if (option == nullptr || option->value.empty()) return;
+      awaited_ = option;
+      if (equals != std::string::npos) take(word.substr(equals + 1));
+    } else if (command != command_->commands.end()) {
+      command_ = &*command;
+    } else {
+      ++arguments_given_;
+    }
+  }
+
+  void offer(const std::string& word, const std::string& description = {}) {
+    if (word.starts_with(typed_)) offers_ += word + "\t" + description + "\n";
+  }
+
+  void offer_flags() {
+    for (const OptionUsage& option : command_->options) {
+      for (const std::string& flag : option.flags) {
+        if (flag.starts_with("--") || flag == typed_) offer(flag, option.help);
+      }
+    }
+    for (const OptionUsage& option : program_.options) {
+      const std::string& flag = option.flags.back();
+      if (command_ != &program_ && flag != "--version") offer(flag, option.help);
+    }
+  }
+
+  void offer_from_stack(bool cells, const std::string& suffix = {}) {
+    try {
+      const stack::Stack stack = stack::load_stack(stack_file_);
+      if (cells) {
+        for (const stack::Cell& cell : stack.cells) offer(cell.id);
+      } else {
+        for (const std::string& package : stack.packages) offer(package + suffix);
+      }
+    } catch (const Error&) {
+      // The command itself will say what is wrong with the file.
+      return;
+    }
+  }
+
+  void offer_keys() {
+    for (const stack::Key& key : stack::all_keys()) {
+      if (key.path == "format" || key.path.find_first_of("*[") != std::string::npos) continue;
+      offer(key.path + (key.type == stack::Type::table ? "." : "="), key.summary);
+    }
+  }
+
+  void offer_values(const OptionUsage& option) {
+    const std::string name = option.flags.empty() ? option.value : option.flags.back();
+    if (name == "--only" || name == "CELL") return offer_from_stack(true);
+    if (name == "--package" || name == "PACKAGE") return offer_from_stack(false);
+    if (name == "--source") return offer_from_stack(false, "=");
+    if (name == "--set") return offer_keys();
+    for (const std::string& value : split(option.value, '|')) {
+      if (contains(Strings{"DIR", "DEST", "INDEX"}, value)) kind_ = "folders";
+      if (contains(Strings{"FILE", "PATH", "WHEEL", "OLD", "NEW"}, value)) kind_ = "files";
+      if (glob_match("[a-z]*", value)) offer(value);
+    }
+  }
+
+  const Usage& program_;
+  const Usage* command_;
+  std::string typed_;
+  const OptionUsage* awaited_ = nullptr;  // the flag whose value comes next
+  size_t arguments_given_ = 0;
+  bool after_flags_ = false;
+  std::string stack_file_ = "wheelyard.toml";
+  std::string kind_ = "words";
+  std::string offers_;
+};
+
+}  // namespace
+
+std::string complete_line(const Usage& program, const std::string& line) {
+  return Completer(program, shell_words(line)).answer();
+}
+
+}  // namespace wheelyard::cli

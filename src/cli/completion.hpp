@@ -1,0 +1,16 @@
+#pragma once
+
+// What may come next on a command line. The scripts in data/ ask at every Tab, so they never go out of date.
+
+#include <string>
+
+#include "cli/usage.hpp"
+
+namespace wheelyard::cli {
+
+// `line` ends at the cursor. The answer's first line is "files", "folders" or "words": what the shell should offer by
+// itself. Each further line is a word that completes the last one, a tab, and a description. After "--flag=", the
+// words are the value alone.
+std::string complete_line(const Usage& program, const std::string& line);
+
+}  // namespace wheelyard::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+// What a command accepts, as data. The help and the shells' completion are made from it.
+
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+
+namespace wheelyard::cli {
+
+struct OptionUsage {
+  Strings flags;      // "-w", "--wheel-dir"; none for a positional argument
+  std::string value;  // "DIR", or alternatives as in "FILE|last-green", where lower case is literal; empty for none
+  std::string help;
+  std::string variable;
+  bool required = false;
+  bool takes_rest = false;
+};
+
+struct Usage {
+  std::string name;
+  std::string parents;  // "wheelyard index ", with the space
+  std::string summary;
+  std::vector<OptionUsage> arguments;
+  std::vector<OptionUsage> options;  // those of the program hold for every command too
+  std::vector<Usage> commands;
+  Strings examples;
+
+  std::string path() const { return parents + name; }
+};
+
+}  // namespace wheelyard::cli
