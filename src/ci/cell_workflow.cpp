@@ -31,7 +31,7 @@ class CellJobWriter {
   std::vector<Yaml> steps() const {
     std::vector<Yaml> list;
     const std::string handover = project_.own("handover");
-    if (job_.kind != "publish") list.push_back(python_step(row_));
+    if (job_.kind != "publish") list.push_back(python_step(row_, !job_.architecture.empty()));
     list.push_back(download_step("name", "${{ inputs.artifacts }}@lock", project_.own("ci")));
     if (!job_.needs.empty()) {
       list.push_back(download_step("pattern", artifact(job_.kind == "publish" ? "*@{wheels,results}" : "*@wheels"),

@@ -93,10 +93,11 @@ class CellJobs {
   Job& add_job(const std::string& kind, const std::string& subject, const std::vector<Part>& parts) {
     Job job = start(kind, subject);
     job.runner = runner_of(kind, parts);
+    if (cell_.cell.platform == "win32") job.architecture = "x86";
     std::vector<const stack::Step*> working;
     for (const auto& [package, step] : parts) {
       add_all(job.secrets, package->secrets);
-      if (step->image.empty()) job.python = cell_.cell.python;
+      if (step->image.empty() || !cell_.cell.is_linux()) job.python = cell_.cell.python;
       if (kind == "build" && package->conda.enabled) job.makes_conda = true;
       if (kind != "build" || package->is_built()) working.push_back(step);
     }
@@ -176,6 +177,7 @@ void merge_job(Shape& shape, const Job& job) {
   add_all(known->job.secrets, job.secrets);
   known->job.makes_conda |= job.makes_conda;
   known->job.optional |= job.optional;
+  if (!job.architecture.empty()) known->job.architecture = job.architecture;
   std::erase_if(known->common_secrets, [&](const std::string& name) { return !contains(job.secrets, name); });
 }
 
@@ -248,6 +250,7 @@ Shape shape_of(const std::vector<stack::Stack>& stacks) {
   for (const stack::Stack& stack : stacks) {
     for (const stack::Cell& cell : stack.cells) {
       const stack::ResolvedCell resolved = stack.resolve(cell);
+      shape.has_windows |= cell.system == stack::System::windows;
       for (const Job& job : jobs_of(stack, resolved)) merge_job(shape, job);
       for (const stack::Image& image : images_of(resolved)) {
         if (!contains(shape.images, image)) shape.images.push_back(image);

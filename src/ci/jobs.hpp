@@ -21,8 +21,9 @@ struct Job {
   Strings needs;        // ids
   Strings runner;
   uint64_t minutes = 0;
-  bool optional = false;  // all that it does may fail
-  std::string python;     // to install, if it works on the host
+  bool optional = false;     // all that it does may fail
+  std::string python;        // to install, if it works on the host
+  std::string architecture;  // of that Python, if it is not the runner's
   Strings secrets;
   Strings steps;  // the ids of those of the user's steps that have a selector, and that it gets
   bool makes_conda = false;
@@ -55,6 +56,7 @@ struct JobShape {
 struct Shape {
   std::vector<JobShape> jobs;
   size_t shards = 1;
+  bool has_windows = false;
   Strings expressions;
   Strings switchable;  // the packages that get an input for their source
   std::vector<stack::Image> images;

@@ -4,7 +4,10 @@
 #include <cstdlib>
 
 #include "base/json.hpp"
+#include "base/system.hpp"
+#include "base/version.hpp"
 #include "ci/expression.hpp"
+#include "report/missing_jobs.hpp"
 
 namespace wheelyard::ci {
 namespace {
@@ -27,16 +30,35 @@ Strings evaluated_labels(const Strings& labels) {
 }
 
 Json job_row(const Job& job) {
-  return {{"runner", evaluated_labels(job.runner)},
-          {"minutes", job.minutes},
-          {"optional", job.optional},
-          {"python", job.python},
-          {"secrets", job.secrets},
-          {"steps", job.steps}};
+  Json row = {{"runner", evaluated_labels(job.runner)},
+              {"minutes", job.minutes},
+              {"optional", job.optional},
+              {"python", job.python},
+              {"secrets", job.secrets},
+              {"steps", job.steps}};
+  if (!job.architecture.empty()) row["architecture"] = job.architecture;
+  return row;
 }
 
 bool is_due(const stack::Destination& destination, const stack::Occasion& occasion) {
   return !occasion.is_pull_request() && !destination.when.unmet(occasion);
+}
+
+std::vector<Job> due_jobs(const stack::Stack& stack, const stack::Cell& cell, const stack::Occasion& occasion) {
+  std::vector<Job> jobs = jobs_of(stack, stack.resolve(cell));
+  for (const stack::Destination& destination : stack.destinations) {
+    if (!is_due(destination, occasion))
+      std::erase_if(jobs, [&](const Job& job) { return job.id == publish_job_id(destination); });
+  }
+  return jobs;
+}
+
+report::StepRecord step_for(const std::string& cell, const Job& job) {
+  report::StepRecord step{
+      .id = report::job_step_id(cell, job.id), .stage = job.kind, .cell = cell, .allowed_failure = job.optional};
+  (job.kind == "build" ? step.package : step.name) = job.subject;
+  for (const std::string& need : job.needs) step.after.push_back(report::job_step_id(cell, need));
+  return step;
 }
 
 std::string output_line(const std::string& name, const Json& value) {
@@ -51,22 +73,16 @@ std::string shard_id(size_t index) {
 
 std::string cell_matrix(const stack::Stack& stack, const std::vector<stack::Cell>& cells, const Shape& shape,
                         const stack::Occasion& occasion) {
-  Strings idle;
   Strings top_level;
   for (const stack::Destination& destination : stack.destinations) {
-    if (!is_due(destination, occasion)) {
-      idle.push_back(publish_job_id(destination));
-    } else if (is_top_level(destination)) {
-      top_level.push_back(publish_job_id(destination));
-    }
+    if (is_due(destination, occasion) && is_top_level(destination)) top_level.push_back(publish_job_id(destination));
   }
   const std::string hint = "inputs can narrow what the stack file lists, but the workflow is written from the file";
   std::vector<Json> shards(shape.shards, Json::array());
   size_t count = 0;
   for (const stack::Cell& cell : cells) {
     Json jobs = Json::object();
-    for (const Job& job : jobs_of(stack, stack.resolve(cell))) {
-      if (contains(idle, job.id)) continue;
+    for (const Job& job : due_jobs(stack, cell, occasion)) {
       if (shape.find(job.id) == nullptr)
         throw UsageError(cell.id + " needs a job " + job.id + ", which the workflow lacks", hint);
       jobs[job.id] = job_row(job);
@@ -79,6 +95,24 @@ std::string cell_matrix(const stack::Stack& stack, const std::vector<stack::Cell
   std::string lines;
   for (size_t i = 0; i < shards.size(); ++i) lines += output_line(shard_id(i), shards[i]);
   return lines + output_line("destinations", top_level);
+}
+
+report::RunRecord expected_jobs(const stack::Stack& stack, const std::vector<stack::Cell>& cells,
+                                const stack::Occasion& occasion) {
+  report::RunRecord record{.program_version = std::string(program_version()),
+                           .stack_file = stack.file.filename().string(),
+                           .channel = stack.choices.channel,
+                           .started_ms = unix_now() * 1000};
+  for (const stack::Cell& cell : cells) {
+    const std::vector<Job> jobs = due_jobs(stack, cell, occasion);
+    if (!jobs.empty()) record.cells.push_back({cell.id, cell.platform, cell.python, cell.variant});
+    for (const Job& job : jobs) record.steps.push_back(step_for(cell.id, job));
+  }
+  for (const stack::Destination& destination : stack.destinations) {
+    if (!is_due(destination, occasion) || !is_top_level(destination)) continue;
+    record.steps.push_back(step_for("", {publish_job_id(destination), "publish", destination.name}));
+  }
+  return record;
 }
 
 std::string image_matrix(const stack::Stack& stack, const std::vector<stack::Cell>& cells) {

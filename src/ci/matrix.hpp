@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ci/jobs.hpp"
+#include "report/record.hpp"
 
 namespace wheelyard::ci {
 
@@ -13,9 +14,14 @@ namespace wheelyard::ci {
 std::string shard_id(size_t index);
 
 // Per shard, a JSON list of {"cell": ID, "jobs": {ID: {"runner", "minutes", "optional", "python", "secrets",
-// "steps"}}}; and "destinations", the top-level publishing jobs that are due. `shape` is that of the workflow.
+// "steps"}}}, with "architecture" for a 32-bit Python; and "destinations", the top-level publishing jobs that are due.
+// `shape` is that of the workflow.
 std::string cell_matrix(const stack::Stack& stack, const std::vector<stack::Cell>& cells, const Shape& shape,
                         const stack::Occasion& occasion);
+
+// The same jobs as the steps of a record: see report::Expectation.
+report::RunRecord expected_jobs(const stack::Stack& stack, const std::vector<stack::Cell>& cells,
+                                const stack::Occasion& occasion);
 
 // "cells" in the same form, with the job "image" for as few cells as cover every declared image.
 std::string image_matrix(const stack::Stack& stack, const std::vector<stack::Cell>& cells);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/version.hpp"
 #include "ci/data/install.sh.hpp"
 
 namespace wheelyard::ci {
@@ -46,9 +47,27 @@ Yaml user_step(const stack::CiStep& step, const std::string& id, const JobContex
   return yaml.set_if_any("run", step.run);
 }
 
+Yaml checkout_step(const Project& project, const JobContext& job) {
+  Yaml with = Yaml().set("persist-credentials", Yaml::boolean(false));
+  if (project.ci().submodules) with.set("submodules", "recursive");
+  Yaml step =
+      pinned_action("checkout", "de0fac2e4500dabe0009e67214ff5f5447ce83dd", "v6.0.2").set("with", with.compact());
+  if (!project.shape.has_windows || !job.called || job.kind == "publish") return step;
+  // Git on Windows would change the line ends of patches and sources, which the lock and publishing jobs see unchanged.
+  return step.set("env",
+                  Yaml().set("GIT_CONFIG_PARAMETERS", "'core.autocrlf=false' 'core.eol=lf' 'core.longpaths=true'"));
+}
+
+Yaml cache_step(const char* action, const std::string& name, const std::string& path, const std::string& others = {}) {
+  const std::string key = name + "@${{ github.event_name }}@${{ github.run_id }}-${{ github.run_attempt }}";
+  return pinned_action(action, "8b402f58fbc84540c8b491a91e594a4576fec3d7", "v5.0.2")
+      .set("with", Yaml().set("path", path).set("key", key).set_if_any("restore-keys", others));
+}
+
 Yaml install_step(const stack::CiSettings& ci) {
   const std::string_view usual = data::install_sh.substr(data::install_sh.find('\n') + 1);
-  return script_step("Install wheelyard", {}, ci.install.empty() ? std::string(usual) : ci.install);
+  return script_step("Install wheelyard", {},
+                     ci.install.empty() ? replace_all(usual, "@VERSION@", program_version()) : ci.install);
 }
 
 bool uses_github_registry(const Shape& shape, bool pushed) {
@@ -96,16 +115,12 @@ Strings secrets_of_steps(const stack::CiSettings& ci, const std::string& kind) {
   return names;
 }
 
-Yaml checkout_step(const stack::CiSettings& ci) {
-  Yaml with = Yaml().set("persist-credentials", Yaml::boolean(false));
-  if (ci.submodules) with.set("submodules", "recursive");
-  return pinned_action("checkout", "de0fac2e4500dabe0009e67214ff5f5447ce83dd", "v6.0.2").set("with", with.compact());
-}
-
-Yaml python_step(const std::string& row) {
+Yaml python_step(const std::string& row, bool with_architecture) {
+  Yaml with = Yaml().set("python-version", expression(row + ".python"));
+  if (with_architecture) with.set("architecture", expression(row + ".architecture"));
   return pinned_action("setup-python", "a309ff8b426b58ec0e2a45f0f869d46889d02405", "v6.2.0")
       .set("if", row + ".python")
-      .set("with", Yaml().set("python-version", expression(row + ".python")).compact());
+      .set("with", with.compact());
 }
 
 Yaml download_step(const std::string& how, const std::string& name, const std::string& path, bool merge) {
@@ -129,6 +144,16 @@ Yaml upload_step(const Project& project, const std::string& name, const Strings&
       .set("with", with);
 }
 
+// GitHub's cache shows a run what its own branch stored, and else what the default branch did. The last run of the same
+// event comes first, so that a nightly is compared with a nightly.
+Yaml restore_step(const std::string& name, const std::string& path) {
+  return cache_step("cache/restore", name, path, name + "@${{ github.event_name }}@\n" + name + "@\n");
+}
+
+Yaml save_step(const std::string& name, const std::string& path) {
+  return cache_step("cache/save", name, path);
+}
+
 Yaml logs_step(const Project& project, const std::string& name) {
   // A job that runs out of time counts as cancelled, and its logs are the ones most wanted.
   return upload_step(project, name + "@logs", {project.own("run.json"), project.own("logs"), project.own("artifacts")},
@@ -149,7 +174,7 @@ Yaml steps_around(const Project& project, const JobContext& job, const std::vect
     }
   };
   add_own("before", ci.before, true);
-  steps.add(checkout_step(ci));
+  steps.add(checkout_step(project, job));
   add_own("before", ci.before, false);
   steps.add(install_step(ci));
   for (const Yaml& step : middle) steps.add(step);
@@ -169,7 +194,10 @@ Yaml permissions(const Project& project, bool asks_for_token, bool pushes_images
 Yaml start_workflow(const stack::CiSettings& ci, const std::string& name, Yaml triggers) {
   Yaml workflow;
   workflow.spaced().set("name", name).set("on", std::move(triggers)).set("permissions", Yaml::literal("{}"));
-  if (ci.install.empty()) workflow.set("env", Yaml().set("WHEELYARD_SOURCE", expression("vars.WHEELYARD_SOURCE")));
+  Yaml env;
+  for (const std::string variable : {"WHEELYARD_WHEELS", "WHEELYARD_SOURCE"})
+    env.set(variable, expression("vars." + variable));
+  if (ci.install.empty()) workflow.set("env", env);
   return workflow.set("defaults", Yaml().set("run", Yaml().set("shell", "bash").compact()));
 }
 

@@ -42,11 +42,13 @@ struct JobContext {
   bool called = false;
 };
 
-Yaml checkout_step(const stack::CiSettings& ci);
-Yaml python_step(const std::string& row);
+Yaml python_step(const std::string& row, bool with_architecture);
 Yaml download_step(const std::string& how, const std::string& name, const std::string& path, bool merge = false);
 Yaml upload_step(const Project& project, const std::string& name, const Strings& paths, const std::string& if_none,
                  const std::string& condition = {});
+// Fetch and store a file that goes from one run of the workflow to the next.
+Yaml restore_step(const std::string& name, const std::string& path);
+Yaml save_step(const std::string& name, const std::string& path);
 // The logs, kept files and run record. `name` lacks its last part.
 Yaml logs_step(const Project& project, const std::string& name);
 Yaml script_step(const std::string& name, const Yaml& env, const std::string& script, const std::string& id = {});

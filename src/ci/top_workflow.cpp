@@ -44,13 +44,18 @@ std::string whole_run_flags(const Project& project, Yaml& env) {
          (only.empty() ? "" : R"( ${ONLY:+--only "$ONLY"})");
 }
 
+std::string expected_flag(const Project& project) {
+  return " --expected " + shell_quote(project.own("ci/jobs.json"));
+}
+
 Yaml lock_job(const Project& project, Strings outputs) {
   if (std::ranges::any_of(project.stack.destinations, is_top_level)) outputs.emplace_back("destinations");
   Yaml env = label_variables(project.shape);
-  const std::string script = project.command("ci matrix") + whole_run_flags(project, env) + " >> \"$GITHUB_OUTPUT\"";
+  const std::string script =
+      project.command("ci matrix") + whole_run_flags(project, env) + expected_flag(project) + " >> \"$GITHUB_OUTPUT\"";
   const std::vector<Yaml> steps = {
       check_step(project), lock_step(project), script_step("List the jobs", env, script, "matrix"),
-      upload_step(project, artifact_prefix(project.ci()) + "@lock", {project.own("ci/wheelyard.lock")}, "error")};
+      upload_step(project, artifact_prefix(project.ci()) + "@lock", {project.own("ci")}, "error")};
   return plain_job(project, {}, owner_guard(project.ci()))
       .set("outputs", matrix_outputs(outputs))
       .set("steps", steps_around(project, {"lock"}, steps));
@@ -98,13 +103,24 @@ Yaml publish_job(const Project& project, const stack::Destination& destination, 
 
 Yaml report_job(const Project& project, const Strings& needs) {
   const std::string prefix = artifact_prefix(project.ci());
-  const std::string records = shell_quote(project.own("records"));
   const std::string page = project.own("report.html");
-  const std::string script = "wheelyard report " + records + " -o " + shell_quote(page) + "\nwheelyard report " +
-                             records + " --markdown >> \"$GITHUB_STEP_SUMMARY\"\n";
-  const std::vector<Yaml> steps = {download_step("pattern", prefix + "@*@logs", project.own("records")),
-                                   script_step("Report", {}, script),
-                                   upload_step(project, prefix + "@report", {page}, "error")};
+  const std::string kept = project.own("last-report.json");
+  const Strings script = {"report=(wheelyard report " + shell_quote(project.own("records")) + expected_flag(project) +
+                              " ${FAILED:+--workflow-failed})",
+                          "kept=" + shell_quote(kept),
+                          R"([[ ! -f $kept ]] || previous=(--previous "$kept"))",
+                          R"("${report[@]}" "${previous[@]}" -o )" + shell_quote(page),
+                          R"("${report[@]}" "${previous[@]}" --markdown >> "$GITHUB_STEP_SUMMARY")",
+                          R"("${report[@]}" --json -o "$kept")"};
+  const std::string failed =
+      "(contains(needs.*.result, 'failure') || contains(needs.*.result, 'cancelled')) && 'yes' || ''";
+  const std::vector<Yaml> steps = {
+      download_step("name", prefix + "@lock", project.own("ci")),
+      download_step("pattern", prefix + "@*@logs", project.own("records")),
+      restore_step(prefix + "@record", kept),
+      script_step("Report", Yaml().set("FAILED", expression(failed)), join(script, "\n") + "\n"),
+      upload_step(project, prefix + "@report", {page}, "error"),
+      save_step(prefix + "@record", kept)};
   return plain_job(project, needs, "!cancelled() && needs.lock.result == 'success'")
       .set("steps", steps_around(project, {"report"}, steps));
 }

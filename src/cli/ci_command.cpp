@@ -29,20 +29,23 @@ int write_workflows(const std::string& file, bool check) {
   for (const std::string& path : changes.removals) console::print("removed " + path + "\n");
   if (project.ci().install.empty()) {
     console::message(
-        "Unless the runners have wheelyard, set the repository variable WHEELYARD_SOURCE to what pip "
-        "installs it from, or set ci.install.");
+        "Unless the runners have wheelyard, set the repository variable WHEELYARD_WHEELS to the address of a page "
+        "that lists its wheels. docs/github-actions.md has the other ways.");
   }
   return 0;
 }
 
-int print_matrix(const StackOptions& options, bool images) {
+int print_matrix(const StackOptions& options, bool images, const std::optional<std::string>& expected) {
+  if (images && expected) throw UsageError("--expected does nothing with --images", "leave it out");
   const OpenedStack opened = open_stack(options);
   if (images) {
     console::print(ci::image_matrix(opened.stack, opened.cells));
   } else {
     const ci::Shape shape = ci::shape_of(ci::load_for_each_channel(options.file));
     const stack::Occasion occasion = stack::occasion_in_actions(opened.stack.choices.channel);
-    console::print(ci::cell_matrix(opened.stack, opened.cells, shape, occasion));
+    const std::string lines = ci::cell_matrix(opened.stack, opened.cells, shape, occasion);
+    if (expected) write_file_atomic(*expected, to_json_text(ci::expected_jobs(opened.stack, opened.cells, occasion)));
+    console::print(lines);
   }
   return 0;
 }
@@ -54,6 +57,7 @@ void add_ci_command(Command& program) {
     StackOptions stack;
     bool check = false;
     bool images = false;
+    std::optional<std::string> expected;
   };
   const auto flags = std::make_shared<Flags>();
   Command group = program.subcommand("ci", "Spread the matrix over a CI system");
@@ -70,8 +74,10 @@ void add_ci_command(Command& program) {
   matrix.option("--lock", flags->stack.lock, "Use this lock's channel, settings and sources").value_name("FILE");
   matrix.option("--only", flags->stack.only, "Only the cells that match").value_name("GLOB");
   matrix.flag("--images", flags->images, "Print the jobs of the images' workflow instead");
+  matrix.option("--expected", flags->expected, "Also write the list of jobs for `report --expected`")
+      .value_name("FILE");
   matrix.examples({"wheelyard ci matrix --lock wheelyard.lock >> \"$GITHUB_OUTPUT\""});
-  matrix.action([flags] { return print_matrix(flags->stack, flags->images); });
+  matrix.action([flags] { return print_matrix(flags->stack, flags->images, flags->expected); });
 }
 
 }  // namespace wheelyard::cli

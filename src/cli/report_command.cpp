@@ -13,6 +13,8 @@ struct ReportFlags {
   Strings paths;
   Strings previous;
   std::optional<std::string> output;
+  std::optional<std::string> expected;
+  bool workflow_failed = false;
   bool markdown = false;
   bool json = false;
 };
@@ -22,8 +24,10 @@ int write_report(const ReportFlags& flags) {
     throw UsageError("--markdown and --json do not go together", "run it once for each");
   const Strings paths = flags.paths.empty() ? Strings{".wheelyard"} : flags.paths;
   if (flags.json && !flags.previous.empty()) throw UsageError("--previous does nothing with --json", "leave it out");
+  report::Expectation expected{.workflow_failed = flags.workflow_failed};
+  if (flags.expected) expected.jobs = with_context("--expected", [&] { return report::read_record(*flags.expected); });
   const report::Report loaded =
-      report::load_report({paths.begin(), paths.end()}, {flags.previous.begin(), flags.previous.end()});
+      report::load_report({paths.begin(), paths.end()}, {flags.previous.begin(), flags.previous.end()}, expected);
   for (const std::string& note : loaded.notes) console::warning(note);
 
   const bool is_page = !flags.markdown && !flags.json;
@@ -56,6 +60,9 @@ void add_report_command(Command& program) {
   command.flag("--json", flags->json, "Print the merged run record in place of the page");
   command.option("--previous", flags->previous, "The records of an earlier run, to show what changed")
       .value_name("PATH");
+  command.option("--expected", flags->expected, "The jobs that must have left a record, from `ci matrix --expected`")
+      .value_name("FILE");
+  command.flag("--workflow-failed", flags->workflow_failed, "Show a failure even if no record has one");
   command.examples({"wheelyard report", "wheelyard report records/ --previous yesterday.json -o report.html",
                     "wheelyard report records/ --markdown >> \"$GITHUB_STEP_SUMMARY\""});
   command.action([flags] { return write_report(*flags); });

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "report/missing_jobs.hpp"
 #include "report/overview.hpp"
 
 namespace wheelyard::report {
@@ -17,9 +18,11 @@ void compare_cells(const RunRecord& before, const RunRecord& now, Comparison& re
     const CellOutcome then = outcome_of(before, cell);
     const State state = outcome_of(now, cell).state;
     if (state == State::failed && then.state != State::failed) result.broken.insert(cell.id);
-    // A run that leaves out the step that failed has fixed nothing.
-    if (state != State::failed && then.state == State::failed && states.contains(then.step->id) &&
-        states.at(then.step->id) == State::passed) {
+    if (state == State::failed || then.state != State::failed) continue;
+    // A run that leaves out the step that failed has fixed nothing. But a job has a step only when it was lost.
+    const auto again = states.find(then.step->id);
+    const bool was_lost = then.step->id.starts_with(job_step_id(cell.id, ""));
+    if (again == states.end() ? was_lost && state == State::passed : again->second == State::passed) {
       result.fixed.insert(cell.id);
     }
   }

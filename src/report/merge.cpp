@@ -36,7 +36,7 @@ class Merger {
     std::ranges::stable_sort(order_, {}, [&](size_t index) { return records[index].started_ms; });
   }
 
-  MergedRun merge() && {
+  MergedRun merge(const Expectation& expected) && {
     for (const size_t index : order_) {
       add_heading(records_[index]);
       add_lists(records_[index]);
@@ -48,9 +48,10 @@ class Merger {
     }
     if (records_.size() > 1) {
       link_jobs();
-      mark_missing_tests();
+      if (!expected.jobs) mark_missing_tests();
     }
     finish();
+    add_missing_jobs(run_, records_, expected);
     return std::move(merged_);
   }
 
@@ -200,8 +201,8 @@ class Merger {
 
 }  // namespace
 
-MergedRun merge_records(const std::vector<RunRecord>& records) {
-  return Merger(records).merge();
+MergedRun merge_records(const std::vector<RunRecord>& records, const Expectation& expected) {
+  return Merger(records).merge(expected);
 }
 
 double end_ms(const StepRecord& step) {

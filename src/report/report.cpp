@@ -30,12 +30,13 @@ void search_for_records(const fs::path& folder, std::vector<fs::path>& found) {
   }
 }
 
-std::vector<fs::path> find_records(const std::vector<fs::path>& paths) {
+std::vector<fs::path> find_records(const std::vector<fs::path>& paths, bool required = true) {
   std::vector<fs::path> found;
   for (const fs::path& path : paths) {
     constexpr const char* hint =
         "`wheelyard run` leaves one as .wheelyard/run.json; name it, or a folder that holds it";
     std::error_code error;
+    if (!required && !fs::exists(path, error)) continue;
     if (!fs::exists(path, error))
       throw UsageError(fmt::format("there is no run record: {} does not exist", path.string()), hint);
     const size_t before = found.size();
@@ -44,7 +45,7 @@ std::vector<fs::path> find_records(const std::vector<fs::path>& paths) {
     } else {
       found.push_back(path);
     }
-    if (found.size() == before) throw UsageError("there is no run record in " + path.string(), hint);
+    if (required && found.size() == before) throw UsageError("there is no run record in " + path.string(), hint);
   }
   std::set<fs::path> seen;
   std::erase_if(found, [&](const fs::path& path) {
@@ -85,7 +86,7 @@ std::optional<fs::path> log_beside(const fs::path& record_file, const std::strin
   return path;
 }
 
-Report load_one_run(const std::vector<fs::path>& files) {
+Report load_one_run(const std::vector<fs::path>& files, const Expectation& expected = {}) {
   std::vector<RunRecord> records;
   std::vector<fs::path> origins;
   Strings faults;
@@ -94,15 +95,15 @@ Report load_one_run(const std::vector<fs::path>& files) {
       records.push_back(read_checked_record(file));
       origins.push_back(file);
     } catch (const Error& error) {
-      if (records.empty() && &file == &files.back()) throw;
+      if (!expected.jobs && records.empty() && &file == &files.back()) throw;
       faults.push_back(fmt::format("A record is left out, so this report is incomplete: {}", error.what()));
     }
   }
-  MergedRun merged = merge_records(records);
+  MergedRun merged = merge_records(records, expected);
   Report report{.run = std::move(merged.run), .records = records.size(), .notes = std::move(faults)};
   report.notes.insert(report.notes.end(), merged.notes.begin(), merged.notes.end());
   for (const StepRecord& step : report.run.steps) {
-    if (step.log.empty()) continue;
+    if (step.log.empty() || !merged.origins.contains(step.id)) continue;
     if (const auto log = log_beside(origins[merged.origins.at(step.id)], step.log)) report.logs[step.id] = *log;
   }
   return report;
@@ -110,14 +111,15 @@ Report load_one_run(const std::vector<fs::path>& files) {
 
 }  // namespace
 
-Report load_report(const std::vector<fs::path>& paths, const std::vector<fs::path>& previous) {
-  const std::vector<fs::path> files = find_records(paths);
-  Report report = load_one_run(files);
+Report load_report(const std::vector<fs::path>& paths, const std::vector<fs::path>& previous,
+                   const Expectation& expected) {
+  const std::vector<fs::path> files = find_records(paths, !expected.jobs);
+  Report report = load_one_run(files, expected);
   if (!previous.empty()) {
     Report earlier = with_context("--previous", [&] { return load_one_run(find_records(previous)); });
     for (const std::string& note : earlier.notes) report.notes.push_back("Of the previous run: " + note);
     report.previous = std::move(earlier.run);
-  } else if (const fs::path beside = files.front().parent_path() / "previous-run.json";
+  } else if (const fs::path beside = files.empty() ? fs::path() : files.front().parent_path() / "previous-run.json";
              files.size() == 1 && files.front().filename() == record_name && fs::exists(beside)) {
     try {
       report.previous = read_checked_record(beside);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "report/missing_jobs.hpp"
 #include "report/record.hpp"
 
 namespace wheelyard::report {
@@ -20,7 +21,9 @@ struct Report {
 };
 
 // Each path is a record, or a folder in which run.json is looked for at any depth. With no `previous`, a lone record is
-// compared with the previous-run.json beside it. Among several records, one that cannot be read becomes a note.
-Report load_report(const std::vector<fs::path>& paths, const std::vector<fs::path>& previous = {});
+// compared with the previous-run.json beside it. Among several records, one that cannot be read becomes a note. If jobs
+// are expected, there need be no record at all.
+Report load_report(const std::vector<fs::path>& paths, const std::vector<fs::path>& previous = {},
+                   const Expectation& expected = {});
 
 }  // namespace wheelyard::report

@@ -1,12 +1,14 @@
 """`wheelyard ci github` and `ci matrix`. Linters and act judge the same workflows in tests/services."""
 
 import json
+import os
 import re
-import zipfile
 from pathlib import Path
 
 import pytest
-from support.programs import run, wheelyard
+from support.programs import PROGRAM, run, wheelyard
+from support.stacks import commit_all, write
+from support.wheels import make_wheel
 from support.workflows import generate
 
 SMALL = 'format = 1\nmatrix.python = ["3.12"]\nmatrix.platform = ["manylinux_x86_64"]\npackage.a.path = "."\n'
@@ -106,7 +108,7 @@ def test_secrets_and_permissions_reach_only_their_jobs(tmp_path):
         assert workflow["permissions"] == {}
     for each in (each for job in jobs.values() for each in job.get("steps", [])):
         assert "${{" not in each.get("run", "")
-        assert "uses" not in each or re.fullmatch(r"actions/[a-z-]+@[0-9a-f]{40}", each["uses"])
+        assert "uses" not in each or re.fullmatch(r"actions/[a-z/-]+@[0-9a-f]{40}", each["uses"])
 
 
 def test_the_event_says_which_publishing_jobs_there_are(tmp_path):
@@ -284,15 +286,58 @@ working-directory = "w"
     assert lock["steps"][-2:] == [own, {"shell": "sh", "working-directory": "w", "run": "x"}]
 
 
+def test_windows_and_macos_jobs(tmp_path):
+    platforms = ["manylinux_x86_64", "win32", "win_amd64", "win_arm64", "macosx_x86_64", "macosx_universal2"]
+    stack = (
+        SMALL.replace('["manylinux_x86_64"]', json.dumps(platforms)) + 'build.image = "for-linux"\npublish.p.to = "p"'
+    )
+    checkout, _, python = generate(tmp_path, stack)["wheels-cell"]["jobs"]["build"]["steps"][:3]
+    assert python["with"]["architecture"] == "${{ fromJSON(inputs.jobs).build.architecture }}"
+    rows = [row["jobs"] for row in matrix(tmp_path)["cells"]]
+    assert [(*row["test"]["runner"], row["test"]["python"], row["test"].get("architecture")) for row in rows] == [
+        ("ubuntu-24.04", "", None),
+        ("windows-2025", "3.12", "x86"),
+        ("windows-2025", "3.12", None),
+        ("windows-11-arm", "3.12", None),
+        ("macos-15-intel", "3.12", None),
+        ("macos-15", "3.12", None),
+    ]
+    assert {row["publish-p"]["runner"][0] for row in rows} == {"ubuntu-24.04"}
+
+    # Git as it is set up on Windows.
+    commit_all(tmp_path)
+    windows = {"GIT_CONFIG_GLOBAL": write(tmp_path / "settings", "[core]\nautocrlf = true")}
+    for folder, variables in (("plain", {}), ("ours", checkout["env"])):
+        run("git", "clone", "-q", tmp_path, tmp_path / folder, env=windows | variables)
+        assert (b"\r" in (tmp_path / folder / "wheelyard.toml").read_bytes()) == (folder == "plain")
+
+
+def program_wheel(folder, version, platform):
+    files = {f"wheelyard-{version}.data/scripts/wheelyard": f"{version} {platform}"}
+    return make_wheel(folder, files, "wheelyard", version, f"py3-none-{platform}")
+
+
 def test_the_default_installation(tmp_path):
     script = step(generate(tmp_path, SMALL)["wheels"]["jobs"]["lock"], "Install wheelyard")["run"]
-    env = {"RUNNER_TEMP": tmp_path, "GITHUB_PATH": tmp_path / "path", "PATH": "/usr/bin:/bin", "WHEELYARD_SOURCE": ""}
-    assert "set this repository variable" in run("bash", "-ec", script, env=env, code=1).stderr
+    path = tmp_path / "path"
 
-    with zipfile.ZipFile(wheel := tmp_path / "wheelyard-1-py3-none-any.whl", "w") as archive:
-        archive.writestr("wheelyard-1.data/scripts/wheelyard", "#!/bin/sh\n")
-        archive.writestr("wheelyard-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: wheelyard\nVersion: 1\n")
-        archive.writestr("wheelyard-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        archive.writestr("wheelyard-1.dist-info/RECORD", "")
-    run("bash", "-ec", script, env={**env, "WHEELYARD_SOURCE": wheel, "PIP_NO_INDEX": "1"})
-    assert (Path((tmp_path / "path").read_text().strip()) / "wheelyard").is_file()
+    def install(name, code=0, **variables):
+        usual = {"RUNNER_TEMP": tmp_path / name, "GITHUB_PATH": path, "PATH": "/usr/bin:/bin", "PIP_NO_INDEX": "1"}
+        return run("bash", "-ec", script, env=usual | variables, code=code)
+
+    def installed():
+        (program,) = Path(path.read_text().splitlines()[-1]).iterdir()
+        return program.read_text()
+
+    assert "set this repository variable" in install("nothing", code=1).stderr
+    install("there already", PATH=f"{PROGRAM.parent}:/usr/bin:/bin")
+    assert not path.exists()
+
+    wheels = tmp_path / "wheels"
+    version, platform = wheelyard("--version").stdout.split()[1], f"linux_{os.uname().machine}"
+    program_wheel(wheels, version, platform)
+    program_wheel(wheels, version, "win_amd64")
+    install("from source", WHEELYARD_SOURCE=program_wheel(wheels, "99", platform))
+    assert installed() == f"99 {platform}"
+    install("from wheels", WHEELYARD_WHEELS=wheels)
+    assert installed() == f"{version} {platform}"

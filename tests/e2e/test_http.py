@@ -1,11 +1,9 @@
 """The HTTP client, seen through an index that is read by its URL."""
 
-import ssl
-
 import pytest
 from support.indexes import index, publish, stack
-from support.programs import run, wheelyard
-from support.web import HANG_UP, Server
+from support.programs import wheelyard
+from support.web import HANG_UP, Server, self_signed
 
 
 @pytest.fixture
@@ -44,28 +42,8 @@ def test_retries_and_redirects_are_bounded():
 
 
 def test_tls_is_verified(serve, tmp_path):
-    run(
-        "openssl",
-        "req",
-        "-x509",
-        "-newkey",
-        "ec",
-        "-pkeyopt",
-        "ec_paramgen_curve:P-256",
-        "-nodes",
-        "-subj",
-        "/CN=test",
-        "-addext",
-        "subjectAltName=IP:127.0.0.1",
-        "-keyout",
-        "key.pem",
-        "-out",
-        "cert.pem",
-        cwd=tmp_path,
-    )
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
-    trusting = {"SSL_CERT_FILE": tmp_path / "cert.pem"}
+    context, certificate = self_signed(tmp_path)
+    trusting = {"SSL_CERT_FILE": certificate}
     with Server(serve, context) as server, Server(serve) as plain:
         assert "SSL_CERT_FILE" in wheelyard("index", "list", server.url, code=1).stderr
         assert not server.requests

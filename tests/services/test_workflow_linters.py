@@ -8,6 +8,7 @@ from support.workflows import generate, lint
 
 EVERY_FEATURE = """format = 1
 matrix.python = ["3.11", "3.12", "3.13"]
+matrix.platform = ["manylinux_x86_64", "win32", "macosx_arm64"]
 matrix.variant = [%s]
 image.b = { dockerfile = "Dockerfile", repository = "ghcr.io/example/b", push = true }
 build = { image = "b", runner = "${{ inputs.pool || vars.POOL }}", allow-failure = true }
@@ -27,7 +28,7 @@ submodules = true
 job-per-package = true
 max-parallel = 4
 before = [{ jobs = ["image", "build", "publish"], select = "*-v1", run = "true", timeout-minutes = 1 }]
-""" % ", ".join(f'"v{n}"' for n in range(90))  # noqa: UP031 - the text is full of braces
+""" % ", ".join(f'"v{n}"' for n in range(30))  # noqa: UP031 - the text is full of braces
 
 
 @pytest.mark.parametrize("name", sorted(path.parent.name for path in ROOT.glob("examples/*/wheelyard.toml")))

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 from support.containers import podman_variables
-from support.programs import DEV_CACHE, ROOT, run, wheelyard
+from support.programs import ROOT, run, wheelyard
+from support.real import demo_downloads
 from support.stacks import Stack, write
 from support.workflows import act, generate
 
@@ -43,23 +44,17 @@ run = 'echo "WHEELYARD_CACHE_DIR=$RUNNER_TEMP/cache" >> "$GITHUB_ENV"'
 """
 
 
-def downloads():
-    """What the demo takes from an index, since act runs without a network."""
-    folder = DEV_CACHE / "demo-downloads"
-    if not (folder / "complete").exists():
-        pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", folder]
-        run(*pip, "setuptools", "wheel", "packaging", "Cython", "nvidia-cuda-runtime>=13,<14")
-        run(*pip, "--no-binary", "PyYAML", "PyYAML==6.0.3")
-        (folder / "complete").touch()
-    return folder
-
-
 def test_from_lock_to_index_and_again_with_a_failing_cell(tmp_path):
     repository, index = tmp_path / "repository", tmp_path / "index"
     shutil.copytree(ROOT / "examples/demo", repository, ignore=shutil.ignore_patterns(".wheelyard", "wheelhouse"))
     stack = (repository / "wheelyard.toml").read_text().replace('["cpu",', '["alt", "cpu",', 1) + ADDITIONS % index
     generate(repository, stack)
-    offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": downloads(), "UV_NO_INDEX": "1", "UV_FIND_LINKS": downloads()}
+    offline = {
+        "PIP_NO_INDEX": "1",
+        "PIP_FIND_LINKS": demo_downloads(),
+        "UV_NO_INDEX": "1",
+        "UV_FIND_LINKS": demo_downloads(),
+    }
     options = {"labels": ["ubuntu-24.04", "accelerator"], "env": offline}
 
     results, log = act(repository, tmp_path / "first", "schedule", **options)
@@ -144,6 +139,21 @@ def test_a_job_per_package_an_allowed_failure_and_pypi(tmp_path, event):
     assert results == dict.fromkeys(jobs, "success"), log
     wheels = ["app-1.0-py3-none-any.whl", "core-1.0-py3-none-any.whl"]
     assert sorted(path.name for path in uploads.iterdir()) == (wheels if event == "push" else [])
+    page = (tmp_path / "act/artifacts/wheels@report/report.html").read_text()
+    assert "1 of 2 cells passed" in page
+    assert "no record" not in page
+
+
+def test_a_report_compares_with_the_run_before(tmp_path):
+    stack = Stack(tmp_path / "repository")
+    stack.file('package.core.path = "core"')
+    generate(stack.root)
+    for version in ("1.0", "2.0"):
+        stack.package("core", version=version)
+        results, log = act(stack.root, tmp_path / version, "push")
+        assert results["report"] == "success", log
+        page = (tmp_path / version / "artifacts/wheels@report/report.html").read_text()
+        assert ("version was 1.0" in page) == (version == "2.0")
 
 
 def test_a_pull_request_builds_the_images_and_pushes_none(tmp_path):

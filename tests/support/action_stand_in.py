@@ -1,4 +1,4 @@
-"""What GitHub's artifact and Python actions do, with a folder for the artifact store.
+"""What GitHub's artifact, cache and Python actions do, with a folder for the artifact store.
 
 As there, an artifact holds only the content of plain files, named from the common folder of its search paths.
 """
@@ -52,7 +52,24 @@ def setup_python(_store):
     assert shutil.which(f"python{given('python-version')}")
 
 
+def restore(store):
+    for start in [given("key"), *given("restore-keys").splitlines()]:
+        entries = [path for path in store.glob("*") if path.name.startswith(start)]
+        if entries:
+            return copy(max(entries, key=os.path.getmtime), Path(given("path")))
+
+
+def save(store):
+    copy(Path(given("path")), store / given("key"))
+
+
+ACTIONS = {
+    "upload-artifact": upload,
+    "download-artifact": download,
+    "setup-python": setup_python,
+    "cache/restore": restore,
+    "cache/save": save,
+}
+
 if __name__ == "__main__":
-    {"upload-artifact": upload, "download-artifact": download, "setup-python": setup_python}[sys.argv[1]](
-        Path(sys.argv[2])
-    )
+    ACTIONS[sys.argv[1]](Path(sys.argv[2]))

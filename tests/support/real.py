@@ -50,6 +50,17 @@ def download_set(*requirements):
     return cached(name, lambda to: run(*pip, *platform_flags("x86_64", "glibc"), "-d", to, *requirements, timeout=3600))
 
 
+def demo_downloads():
+    """What the demo takes from an index, for running it without a network."""
+    folder = DEV_CACHE / "demo-downloads"
+    if not (folder / "complete").exists():
+        pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", folder]
+        run(*pip, "setuptools", "wheel", "packaging", "Cython", "nvidia-cuda-runtime>=13,<14")
+        run(*pip, "--no-binary", "PyYAML", "PyYAML==6.0.3")
+        (folder / "complete").touch()
+    return folder
+
+
 def torch_environment(version="2.9.1"):
     """conda-forge's CPU build of PyTorch, which links to some 80 libraries outside its own package."""
     if version == "2.9.1":

@@ -5,11 +5,14 @@ import email.parser
 import email.policy
 import http.client
 import socket
+import ssl
 import threading
 import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
+
+from support.programs import run
 
 # A handler returns this to close the connection without an answer.
 HANG_UP = object()
@@ -93,6 +96,16 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def self_signed(folder):
+    """A TLS context for a Server, and the file of its certificate."""
+    key, certificate = folder / "key.pem", folder / "cert.pem"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    run("openssl", *request.split(), "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return context, certificate
 
 
 def forward(request, port):

@@ -16,6 +16,8 @@ ACTION_INPUTS = {
     "upload-artifact": ["name", "path", "if-no-files-found", "include-hidden-files", "overwrite"],
     "download-artifact": ["name", "pattern", "path", "merge-multiple"],
     "setup-python": ["python-version"],
+    "cache/restore": ["path", "key", "restore-keys"],
+    "cache/save": ["path", "key"],
 }
 
 
@@ -43,14 +45,15 @@ def lint(repository):
 
 
 def stand_ins(repository, folder):
-    """The flags of act that put a local action in the place of each pinned one."""
+    """The flags of act that put a local action in the place of each pinned one. Sibling folders share a cache."""
     text = "".join(path.read_text() for path in (repository / ".github/workflows").iterdir())
     flags = []
     for name, inputs in ACTION_INPUTS.items():
+        store = folder.parent / "cache" if name.startswith("cache") else folder / "artifacts"
         step = {
             "shell": "bash",
             "env": {key.upper().replace("-", "_") + "_INPUT": f"${{{{ inputs.{key} }}}}" for key in inputs},
-            "run": f"'{sys.executable}' -IS '{STAND_IN}' {name} '{folder}/artifacts'",
+            "run": f"'{sys.executable}' -IS '{STAND_IN}' {name} '{store}'",
         }
         action = {
             "name": name,
@@ -59,7 +62,9 @@ def stand_ins(repository, folder):
         }
         (folder / name).mkdir(parents=True)
         (folder / name / "action.yml").write_text(json.dumps(action))
-        flags += ["--local-repository", f"{re.search(rf'actions/{name}@[0-9a-f]+', text)[0]}={folder / name}"]
+        repository_name = name.split("/")[0]
+        for commit in set(re.findall(rf"actions/{name}@([0-9a-f]+)", text)):
+            flags += ["--local-repository", f"actions/{repository_name}@{commit}={folder / repository_name}"]
     return flags
 
 
