@@ -64,38 +64,39 @@ def drain() -> Iterator[str]:
         server.shutdown()
 
 
-def compare(title: str, tools: dict[str, Callable[[int], Sequence[object]]], runs: int) -> None:
-    """The tools take turns, so that a change in the machine's load falls on all of them."""
-    timings: dict[str, list[Timing]] = {name: [] for name in tools}
+def cpu_seconds_of(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def compare(title: str, server: int, tools: dict[str, Callable[[int], Sequence[object]]], runs: int) -> None:
+    """The tools take turns, so that a change in the machine's load falls on all of them. `server` is a process id."""
+    timings: dict[str, list[tuple[Timing, float]]] = {name: [] for name in tools}
     for run in range(runs):
         for name, command in tools.items():
-            timings[name].append(time_once(command(run)))
-    medians = {name: sorted(found, key=lambda timing: timing.seconds)[runs // 2] for name, found in timings.items()}
-    for name, timing in medians.items():
-        ratio = "" if name == "wheelyard" else f"**{timing.seconds / medians['wheelyard'].seconds:.1f}x**"
-        print_row(
-            title, name, f"{timing.seconds:.1f} s", ratio, f"{timing.cpu_seconds:.1f} s", f"{timing.peak_mb:.0f} MB"
-        )
+            os.sync()  # else one tool's upload is written back during the next one's
+            before = cpu_seconds_of(server)
+            timings[name].append((time_once(command(run)), cpu_seconds_of(server) - before))
+    medians = {name: sorted(found, key=lambda pair: pair[0].seconds)[runs // 2] for name, found in timings.items()}
+    for name, (timing, served) in medians.items():
+        ratio = "" if name == "wheelyard" else f"**{timing.seconds / medians['wheelyard'][0].seconds:.2f}x**"
+        times = [f"{seconds:.1f} s" for seconds in (timing.seconds, timing.cpu_seconds, served)]
+        print_row(title, name, times[0], ratio, *times[1:], f"{timing.peak_mb:.0f} MB")
 
 
 def upload(s3: Any, megabytes: int, runs: int) -> None:
     wheel = large_wheel(megabytes)
     print(f"{wheel.name}: {wheel.stat().st_size:,} bytes\n")
-    print_heading("To", "Tool", "Time", "Times ours", "CPU", "Peak memory")
+    copy = [sys.executable, "-m", "awscli", "s3", "cp", "--quiet", wheel]
+    # Whichever tool went first would pay for reading the wheel from disk, and for the growth of the server's heap.
+    time_once([*copy, f"s3://{BUCKET}/warm-large/"])
+    print_heading("To", "Tool", "Time", "Times ours", "CPU", "Server's CPU", "Peak memory")
     compare(
         "SeaweedFS",
+        s3.process.pid,
         {
             "wheelyard": lambda run: [PROGRAM, "publish", wheel, "--to", f"s3://{BUCKET}/ours-{run}"],
-            "aws s3 cp": lambda run: [
-                sys.executable,
-                "-m",
-                "awscli",
-                "s3",
-                "cp",
-                "--quiet",
-                wheel,
-                f"s3://{BUCKET}/{run}/",
-            ],
+            "aws s3 cp": lambda run: [*copy, f"s3://{BUCKET}/{run}/"],
         },
         runs,
     )
@@ -103,6 +104,7 @@ def upload(s3: Any, megabytes: int, runs: int) -> None:
         twine = [sys.executable, "-m", "twine", "upload", "--disable-progress-bar", "-u", "a", "-p", "b"]
         compare(
             "Upload API",
+            os.getpid(),
             {
                 "wheelyard": lambda _: [PROGRAM, "publish", wheel, "--to", f"pypi+{url}"],
                 "twine upload": lambda _: [*twine, "--config-file", os.devnull, "--repository-url", url, wheel],

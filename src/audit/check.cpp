@@ -41,6 +41,8 @@ void check_form(const JudgedWheel& judged, CheckResult& result) {
       result.findings.push_back({is_error, kind, judged.wheel.file_name(), "", fault, hint});
   };
   add("archive", judged.contents.warnings, "", false);
+  add("archive", judged.wheel.archive().framing_faults(),
+      "uv refuses such a wheel; `wheelyard edit WHEEL -w DIR` writes the archive anew");
   add("naming", wheel::naming_faults(judged.wheel),
       "do not rename a wheel by hand; `wheelyard edit` and `wheelyard repair` keep its names in step");
   add("record", wheel::record_faults(judged.contents),

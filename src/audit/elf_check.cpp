@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "audit/elf_symbols.hpp"
+#include "audit/link_rules.hpp"
 #include "audit/verdict.hpp"
 #include "audit/warnings.hpp"
 #include "base/posix_path.hpp"
@@ -98,16 +99,6 @@ class ElfChecker {
         {is_error, kind, contents_.wheel->file_name(), file.file.name, message, hint, std::move(diagnosis)});
   }
 
-  // Python code can load libraries itself, which no table shows. That it names one is the best evidence there is.
-  bool python_mentions(const std::string& text) {
-    const auto [known, is_new] = mentions_.try_emplace(text);
-    if (!is_new) return known->second;
-    return known->second = std::ranges::any_of(contents_.members, [&](const wheel::Member& member) {
-             return member.name().ends_with(".py") &&
-                    contents_.wheel->read(member.name())->find(text) != std::string::npos;
-           });
-  }
-
   void check_alone(InstalledFile& file) {
     const binary::Binary& binary = *file.binary();
     ++result_.binaries;
@@ -130,19 +121,12 @@ class ElfChecker {
     }
   }
 
-  std::string missing_hint() const {
-    const Strings absent = installation_.absent_requirements();
-    return fmt::format(
-        "bundle a missing library with `wheelyard repair`, give what ships it with --against{}, or name it with "
-        "--provided",
-        absent.empty() ? "" : " (not given: " + join(absent, ", ") + ")");
-  }
-
   void check_name(const LoadedName& name, const Load& load) {
     if (name.parent == nullptr || &name.parent->file->package != &installation_.wheel()) return;
     InstalledFile& requester = *name.parent->file;
     if (name.how == LoadedName::How::missing) {
-      report(true, "library", requester, "needs " + name.name + ", which nothing provides", missing_hint());
+      report(true, "library", requester, "needs " + name.name + ", which nothing provides",
+             missing_library_hint(installation_));
     } else if (name.how == LoadedName::How::python && promise_.libc != Libc::android) {
       report(!requester.binary()->interpreter && is_entry_point(*load.names.front().file), "library", requester,
              "needs " + name.name + ", which many Pythons do not have",
@@ -155,7 +139,7 @@ class ElfChecker {
              "`wheelyard repair` adds the search path");
     } else if (name.how == LoadedName::How::stray) {
       const bool may_be_loaded =
-          loaded_by_path_.contains(name.file) || python_mentions(name.name.substr(0, name.name.find('.')));
+          loaded_by_path_.contains(name.file) || python_.mentions(name.name.substr(0, name.name.find('.')));
       const bool must_work = is_entry_point(*load.names.front().file) && !may_be_loaded;
       report(must_work, "library", requester,
              fmt::format("needs {}, but its search path does not lead to {}{}", name.name, name.file->file.name,
@@ -170,8 +154,7 @@ class ElfChecker {
   void check_provider(const InstalledFile& requester, const std::string& library, const Package& package) {
     const std::string start = fmt::format("needs {} from {}", library, package.label);
     if (!installation_.is_required(package)) {
-      report(false, "requirement", requester, start + ", which the wheel does not require",
-             "`wheelyard repair --against` adds the requirement");
+      report(false, "requirement", requester, start + ", which the wheel does not require", unrequired_hint);
     }
     if (!installation_.fits_python(package)) {
       report(false, "requirement", requester,
@@ -220,7 +203,7 @@ class ElfChecker {
     const auto home = std::ranges::find_if(installation_.packages(), is_home);
     bool may_work = false;
     if (is_home(&installation_.wheel())) {
-      may_work = !is_entry_point(*load.names.front().file) || python_mentions("RTLD_GLOBAL");
+      may_work = !is_entry_point(*load.names.front().file) || python_.mentions("RTLD_GLOBAL");
     } else if (home != installation_.packages().end()) {
       // A binary that links to none of a package's libraries must have been meant to get the symbol that way.
       may_work = std::ranges::none_of(load.files(), [&](InstalledFile* loaded) { return &loaded->package == *home; });
@@ -229,9 +212,6 @@ class ElfChecker {
     const std::string message = "needs " + diagnosis.readable + (version != nullptr ? "@" + version->name : "");
     report(!may_work, "symbol", file, message, may_work ? "" : rebuild_hint, std::move(diagnosis));
   }
-
-  static constexpr const char* rebuild_hint =
-      "build the wheel against these versions of its providers, or require the versions that it was built against";
 
   const wheel::Contents& contents_;
   const Installation& installation_;
@@ -242,7 +222,7 @@ class ElfChecker {
   std::set<const InstalledFile*> loaded_by_path_;
   std::set<std::tuple<const InstalledFile*, std::string, bool>> reported_;
   std::set<const Package*> used_packages_;
-  std::map<std::string, bool> mentions_;
+  PythonCode python_{contents_};
   std::map<std::string, Unverified> unverified_;
 };
 

@@ -33,8 +33,7 @@ Package::File file_on_disk(const fs::path& path, std::string installed, binary::
   return {path.string(), std::move(installed), [path, format]() -> std::shared_ptr<const binary::Binary> {
             if (!fs::is_regular_file(path)) return nullptr;
             const InputFile file(path);
-            if (!binary::has_binary_magic(file.read(0, std::min<uint64_t>(file.size(), 8), "its start"), format))
-              return nullptr;
+            if (!binary::has_binary_magic(file, format)) return nullptr;
             return with_context(path.string() + " is malformed", [&] {
               return std::make_shared<binary::Binary>(binary::read_binary(file, binary::Exports::all));
             });

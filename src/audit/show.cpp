@@ -161,12 +161,7 @@ std::string show_text(const Findings& findings, bool verbose) {
     if (shown < findings.blockers.size())
       text += fmt::format("  and {} more, which -v lists\n", findings.blockers.size() - shown);
   }
-  if (!findings.prospects.empty()) text += "\nWhat a repair would do:\n";
-  for (const Prospect& prospect : findings.prospects) {
-    text += fmt::format("  {:<7} {}: {}\n          {}\n", prospect.action, prospect.library, prospect.reason,
-                        prospect.chain);
-  }
-  return text;
+  return text + prospects_text(findings.prospects);
 }
 
 Json show_json(const Findings& findings) {
@@ -186,13 +181,6 @@ Json show_json(const Findings& findings) {
                         {"version", blocker.version.empty() ? Json() : Json(blocker.version)},
                         {"symbols", blocker.symbols}});
   }
-  Json prospects = Json::array();
-  for (const Prospect& prospect : findings.prospects) {
-    prospects.push_back({{"library", prospect.library},
-                         {"action", prospect.action},
-                         {"chain", prospect.chain},
-                         {"reason", prospect.reason}});
-  }
   return {{"version", 1},
           {"wheel", findings.wheel},
           {"pure", false},
@@ -205,7 +193,7 @@ Json show_json(const Findings& findings) {
           {"external_libs", external_paths(verdict.assessments.front())},
           {"policy_upgrades", upgrades},
           {"tag_blockers", blockers},
-          {"repair", prospects}};
+          {"repair", prospects_json(findings.prospects)}};
 }
 
 }  // namespace wheelyard::audit

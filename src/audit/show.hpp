@@ -2,18 +2,10 @@
 
 // The report of `wheelyard show`. It keeps auditwheel's sentences and JSON keys, which scripts parse, and adds to them.
 
+#include "audit/prospect.hpp"
 #include "audit/verdict.hpp"
-#include "base/json_fwd.hpp"
 
 namespace wheelyard::audit {
-
-// What a repair would do about one library from outside the wheel.
-struct Prospect {
-  std::string library;
-  std::string action;  // bundle, link, reuse, remove, leave or missing
-  std::string chain;
-  std::string reason;
-};
 
 struct Findings {
   std::string wheel;

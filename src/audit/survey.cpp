@@ -50,10 +50,7 @@ void choose_platform(Members& members, NamedPlatform& platform, Strings& warning
             *platform.arch, join(foreign, "\n\t")),
         "the wheel's tag and its binaries are for different machines");
   }
-  throw NotPlatformWheel(
-      "This does not look like a platform wheel, no ELF executable or shared library file (including compiled Python C "
-      "extension) found in the wheel archive",
-      "a pure wheel needs no repair; --allow-pure-python-wheel lets one pass");
+  throw no_binaries_error("ELF");
 }
 
 Libc guess_libc(const Members& members, const System& system, Strings& warnings) {
@@ -110,6 +107,14 @@ void grow_trees(Survey& survey, const SurveyOptions& options) {
 }
 
 }  // namespace
+
+NotPlatformWheel no_binaries_error(std::string_view format) {
+  return NotPlatformWheel(
+      fmt::format("This does not look like a platform wheel, no {} executable or shared library file (including "
+                  "compiled Python C extension) found in the wheel archive",
+                  format),
+      "a pure wheel needs no repair; --allow-pure-python-wheel lets one pass");
+}
 
 int extension_generation(const binary::Binary& binary, std::string_view path) {
   const std::string name = posix::name_of(path);

@@ -14,6 +14,7 @@ class NotPlatformWheel : public Error {
  public:
   using Error::Error;
 };
+NotPlatformWheel no_binaries_error(std::string_view format);
 
 struct SurveyOptions {
   std::optional<PlatformTag> plat;  // supplies what the wheel's name does not tell

@@ -77,7 +77,7 @@ const SystemLibrary* System::library_at(const std::string& path) {
   if (!by_real_path_.contains(*real)) {
     const auto source = files().open(*real);
     // Linker scripts also have names like "libx.so".
-    if (!binary::has_binary_magic(source->read(0, std::min<uint64_t>(source->size(), 8), *real))) return nullptr;
+    if (!binary::has_binary_magic(*source)) return nullptr;
     const std::string followed = follow_file_links(path);
     const auto read = [&] { return binary::read_binary(*source, binary::Exports::python_entry_points); };
     by_real_path_[*real] = {files().real_path(followed) == real ? followed : *real, *real,

@@ -29,8 +29,8 @@ std::string unmatched_warning(const Survey& survey, const std::string& pattern) 
 }  // namespace
 
 std::string why_left_out(const Resolution& resolution) {
-  if (resolution.state == Resolution::State::excluded) return "it is excluded";
-  if (resolution.state == Resolution::State::driver) return "it belongs to a driver, and must match the user's";
+  if (resolution.state == Resolution::State::excluded) return excluded_reason;
+  if (resolution.state == Resolution::State::driver) return driver_reason;
   return "only a link-only stub of it was found, at " + resolution.path;
 }
 

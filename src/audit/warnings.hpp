@@ -5,6 +5,8 @@
 namespace wheelyard::audit {
 
 // Why a waived library stays out of the wheel.
+constexpr const char* excluded_reason = "it is excluded";
+constexpr const char* driver_reason = "it belongs to a driver, and must match the user's";
 std::string why_left_out(const Resolution& resolution);
 
 // The survey's own warnings, then those for patterns of `exclude` that matched nothing and for executable stacks.

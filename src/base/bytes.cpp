@@ -49,7 +49,7 @@ std::string ByteSource::read(uint64_t offset, uint64_t length, std::string_view 
 }
 
 void MemorySource::read_into(uint64_t offset, std::span<char> out) const {
-  std::ranges::copy(slice(bytes_, offset, out.size(), "read"), out.begin());
+  slice(bytes_, offset, out.size(), "read").copy(out.data(), out.size());
 }
 
 }  // namespace wheelyard

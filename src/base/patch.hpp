@@ -50,6 +50,9 @@ class PatchedSource final : public ByteSource {
 class SliceSource final : public ByteSource {
  public:
   SliceSource(std::shared_ptr<const ByteSource> whole, uint64_t offset, uint64_t length, std::string_view field);
+  // Of a source that the caller keeps alive.
+  SliceSource(const ByteSource& whole, uint64_t offset, uint64_t length)
+      : SliceSource({std::shared_ptr<void>(), &whole}, offset, length, "a slice") {}
 
   uint64_t size() const override { return length_; }
   void read_into(uint64_t offset, std::span<char> out) const override;

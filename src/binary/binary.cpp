@@ -13,9 +13,8 @@ namespace {
 
 // What is in no known format goes to the ELF code, which says so.
 Format format_of(const ByteSource& source) {
-  const std::string head = source.read(0, std::min<uint64_t>(source.size(), 8), "its start");
-  if (has_binary_magic(head, Format::pe)) return Format::pe;
-  return has_binary_magic(head, Format::macho) ? Format::macho : Format::elf;
+  if (has_binary_magic(source, Format::pe)) return Format::pe;
+  return has_binary_magic(source, Format::macho) ? Format::macho : Format::elf;
 }
 
 }  // namespace
@@ -41,6 +40,10 @@ Strings Binary::search_path() const {
 bool has_binary_magic(std::string_view head, Format format) {
   if (format == Format::pe) return head.starts_with("MZ");
   return format == Format::macho ? macho::has_magic(head) : head.starts_with(elf::magic);
+}
+
+bool has_binary_magic(const ByteSource& source, Format format) {
+  return has_binary_magic(source.read(0, std::min<uint64_t>(source.size(), magic_size), "its start"), format);
 }
 
 Binary read_binary(const ByteSource& source, Exports exports) {

@@ -106,8 +106,10 @@ struct Patched {
   Strings warnings;
 };
 
-// Whether content that starts like this is in that format. Eight bytes are enough.
+// Whether content is in that format, which its first `magic_size` bytes tell.
+constexpr size_t magic_size = 8;
 bool has_binary_magic(std::string_view head, Format format = Format::elf);
+bool has_binary_magic(const ByteSource& source, Format format = Format::elf);
 // These throw on a malformed binary, naming the field. One for a platform that no wheel tag covers, such as GPU code,
 // is described only by its platform.
 Binary read_binary(const ByteSource& source, Exports exports);

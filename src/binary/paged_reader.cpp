@@ -53,9 +53,4 @@ void PagedReader::spend(uint64_t bytes, std::string_view field) {
   allowance_ -= bytes;
 }
 
-void SourceView::read_into(uint64_t offset, std::span<char> out) const {
-  check_range(offset, out.size(), length_, "read");
-  whole_.read_into(offset_ + offset, out);
-}
-
 }  // namespace wheelyard::binary

@@ -30,19 +30,4 @@ class PagedReader {
   uint64_t allowance_;
 };
 
-// A view of part of a source that the caller keeps alive.
-class SourceView final : public ByteSource {
- public:
-  SourceView(const ByteSource& whole, uint64_t offset, uint64_t length)
-      : whole_(whole), offset_(offset), length_(length) {}
-
-  uint64_t size() const override { return length_; }
-  void read_into(uint64_t offset, std::span<char> out) const override;
-
- private:
-  const ByteSource& whole_;
-  uint64_t offset_;
-  uint64_t length_;
-};
-
 }  // namespace wheelyard::binary

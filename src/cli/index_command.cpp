@@ -82,7 +82,8 @@ void print_index_files(const std::vector<const publish::IndexFile*>& files, uint
                          {"size", file->size},
                          {"sha256", file->sha256},
                          {"upload_time", format_utc(file->upload_time)},
-                         {"yanked", file->yanked ? Json(*file->yanked) : Json()}});
+                         {"yanked", file->yanked ? Json(*file->yanked) : Json()},
+                         {"lock", file->lock.empty() ? Json() : Json(file->lock)}});
     } else {
       lines += fmt::format("{}  {:>9}  {}{}\n", format_utc(file->upload_time), human_size(file->size), file->name,
                            file->yanked ? "  (yanked)" : "");
@@ -152,8 +153,9 @@ int prune_index(const IndexArguments& arguments) {
   }
   const publish::PruneResult result = publish::prune(*arguments.open(), options);
   if (result.aborted_uploads > 0) console::message("Freed " + count_of(result.aborted_uploads, "abandoned upload"));
+  if (result.deleted_locks > 0) console::message("Deleted " + count_of(result.deleted_locks, "unused lock"));
   return arguments.report({{"unlisted", result.unlisted}, {"deleted", result.deleted}},
-                          {{"aborted_uploads", result.aborted_uploads}});
+                          {{"aborted_uploads", result.aborted_uploads}, {"deleted_locks", result.deleted_locks}});
 }
 
 int yank_files(const IndexArguments& arguments) {

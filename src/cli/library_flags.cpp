@@ -1,5 +1,6 @@
 #include "cli/library_flags.hpp"
 
+#include "base/console.hpp"
 #include "base/error.hpp"
 #include "base/system.hpp"
 
@@ -39,10 +40,15 @@ void AuditFlags::declare(Command& command) {
       .value_name("GLOB");
   command.option("--against", against, "Wheels whose libraries are linked to, not bundled; repeatable")
       .value_name("PATH");
-  command.option("--bundle", bundle, "A driver or stub to bundle after all; repeatable").value_name("GLOB");
+  command.option("--bundle", bundle, "A driver, a stub or, on macOS, Python's library to bundle after all; repeatable")
+      .value_name("GLOB");
   search.declare(command);
   command.flag("--disable-isa-ext-check", skip_isa_check, "Accept binaries that need more than the baseline x86-64");
   command.flag("--allow-pure-python-wheel", allow_pure, "Let a wheel without binaries pass");
+}
+
+void AuditFlags::warn_of_linux_flags() const {
+  if (skip_isa_check) console::warning("--disable-isa-ext-check is for Linux wheels, and none is given");
 }
 
 void require_file(const std::string& path) {

@@ -25,6 +25,8 @@ struct AuditFlags {
   bool allow_pure = false;
 
   void declare(Command& command);
+  // For a command none of whose wheels is for Linux.
+  void warn_of_linux_flags() const;
 };
 
 // Throws the UsageError that auditwheel's users expect for a path that is no file.

@@ -59,8 +59,10 @@ void report_repair(const repair::Result& result, const RepairArguments& argument
 int repair_all(const RepairArguments& arguments) {
   arguments.foreign.refuse_idle(arguments.wheels);
   const repair::Options& given = arguments.options;
-  if (std::ranges::none_of(arguments.wheels, is_linux_wheel) && (given.plat != "auto" || given.only_plat)) {
-    console::warning("--plat, AUDITWHEEL_PLAT and --only-plat are for Linux wheels, and none is given");
+  if (std::ranges::none_of(arguments.wheels, is_linux_wheel)) {
+    arguments.flags.warn_of_linux_flags();
+    if (given.plat != "auto" || given.only_plat)
+      console::warning("--plat, AUDITWHEEL_PLAT and --only-plat are for Linux wheels, and none is given");
   }
   Json results = Json::array();
   for (const std::string& wheel : arguments.wheels) {

@@ -21,6 +21,7 @@ void show_foreign(const ShowArguments& arguments, const wheel::Contents& content
                   const std::vector<audit::Package>& packages) {
   const AuditFlags& flags = arguments.flags;
   repair::Options options{.exclude = flags.exclude, .bundle = flags.bundle};
+  flags.warn_of_linux_flags();
   arguments.foreign.apply(arguments.wheel, flags, options);
   audit::foreign::require_binaries(contents);
   const audit::System system(options.system);

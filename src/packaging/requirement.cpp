@@ -29,11 +29,6 @@ Strings scan_extras(Scanner& in) {
   return extras;
 }
 
-// Looks only at the name, so that an unrelated requirement in some legacy syntax does not stop an edit.
-bool is_requirement_on(std::string_view text, std::string_view name) {
-  return normalize_name(Scanner(text, "requirement").take_while(is_name_character)) == normalize_name(name);
-}
-
 }  // namespace
 
 Requirement Requirement::parse(std::string_view text) {
@@ -76,6 +71,10 @@ std::string Requirement::to_string() const {
   return marker ? text + "; " + marker->to_string() : text;
 }
 
+std::string project_required_by(std::string_view text) {
+  return normalize_name(Scanner(text, "requirement").take_while(is_name_character));
+}
+
 std::vector<Requirement> requirements_of(const Metadata& metadata) {
   std::vector<Requirement> requirements;
   for (const std::string& text : metadata.get_all(requires_dist)) requirements.push_back(Requirement::parse(text));
@@ -86,7 +85,7 @@ void pin_requirement(Metadata& metadata, std::string_view name, const Version& v
   const SpecifierSet pin{{{"==", version.to_string()}}};
   bool required = false;
   metadata.rewrite(requires_dist, [&](const std::string& text) {
-    if (!is_requirement_on(text, name)) return text;
+    if (project_required_by(text) != normalize_name(name)) return text;
     Requirement requirement = Requirement::parse(text);
     required |= requirement.may_apply({{"extra", ""}});
     requirement.specifiers = pin;
@@ -96,10 +95,10 @@ void pin_requirement(Metadata& metadata, std::string_view name, const Version& v
   if (!required) metadata.add(requires_dist, std::string(name) + pin.to_string());
 }
 
-size_t remove_requirement(Metadata& metadata, std::string_view name) {
+size_t remove_requirement(Metadata& metadata, std::string_view pattern) {
   size_t removed = 0;
   metadata.rewrite(requires_dist, [&](const std::string& text) -> std::optional<std::string> {
-    if (!is_requirement_on(text, name)) return text;
+    if (!glob_match(normalize_name(pattern), project_required_by(text))) return text;
     ++removed;
     return std::nullopt;
   });

@@ -27,6 +27,9 @@ struct Requirement {
   std::string to_string() const;
 };
 
+// The normalised name that a requirement starts with, however malformed the rest.
+std::string project_required_by(std::string_view text);
+
 // The Requires-Dist fields.
 std::vector<Requirement> requirements_of(const Metadata& metadata);
 
@@ -34,7 +37,7 @@ std::vector<Requirement> requirements_of(const Metadata& metadata);
 // if there is none, or if only extras ask for the project. Pass `version.without_local()` for a public pin.
 void pin_requirement(Metadata& metadata, std::string_view name, const Version& version);
 
-// Removes every requirement on `name`, and returns how many there were.
-size_t remove_requirement(Metadata& metadata, std::string_view name);
+// Removes every requirement on a project whose name matches the pattern, and returns how many there were.
+size_t remove_requirement(Metadata& metadata, std::string_view pattern);
 
 }  // namespace wheelyard::packaging

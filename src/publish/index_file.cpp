@@ -47,6 +47,7 @@ Json stored_form(const IndexFile& file, RequirementTable& table) {
   entry["requirements"] = table.number_of(*file.requirements);
   if (!file.requires_python.empty()) entry["requires_python"] = file.requires_python;
   if (!file.origin.empty()) entry["origin"] = file.origin;
+  if (!file.lock.empty()) entry["lock"] = file.lock;
   if (file.yanked) entry["yanked"] = *file.yanked;
   if (!file.is_listed()) entry["unlisted_time"] = file.unlisted_time;
   return entry;
@@ -66,6 +67,7 @@ IndexFile from_stored_form(const Json& entry, const std::vector<std::shared_ptr<
   file.requirements = table[list];
   file.requires_python = entry.value("requires_python", "");
   file.origin = entry.value("origin", "");
+  file.lock = entry.value("lock", "");
   if (entry.contains("yanked")) file.yanked = entry.at("yanked").get<std::string>();
   file.unlisted_time = entry.value("unlisted_time", int64_t{0});
   return file;

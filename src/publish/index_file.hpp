@@ -28,6 +28,7 @@ struct IndexFile {
   int64_t upload_time = 0;
   std::optional<std::string> yanked;  // the reason, which may be empty
   std::string origin;                 // see is_same_origin; in a wheelhouse, its owner
+  std::string lock;                   // the id of the stored lock that it was published with, if any
 
   // The serials of the changes that listed it, unlisted it, listed it again...
   std::vector<uint64_t> listings;

@@ -69,10 +69,10 @@ Service service_of(const std::string& destination) {
   if (destination == "pypi" || destination.starts_with("pypi+")) return Service::pypi;
   if (destination.starts_with("anaconda://")) return Service::anaconda;
   if (destination.starts_with("s3://")) return Service::s3;
-  if (!destination.empty() && (destination.find("://") == std::string::npos || destination.starts_with("file:///")))
-    return Service::folder;
+  if (is_folder_name(destination) || destination.starts_with("file:///")) return Service::folder;
   throw UsageError("cannot publish to '" + redact_url(destination) + "'",
-                   "give a folder, s3://BUCKET/PREFIX, pypi, pypi+URL or anaconda://OWNER/LABEL");
+                   "give a folder, s3://BUCKET/PREFIX, pypi, pypi+URL or anaconda://OWNER/LABEL; a folder whose name "
+                   "looks like one of those starts with ./");
 }
 
 PublishResult publish_files(const std::vector<fs::path>& files, const std::string& destination,
@@ -84,18 +84,23 @@ PublishResult publish_files(const std::vector<fs::path>& files, const std::strin
   const auto store =
       service == Service::folder || service == Service::s3 ? open_store(destination, options.store) : nullptr;
   require_known_kinds(files, service);
+  const std::vector<FileStamp> stamps(files.begin(), files.end());
   const std::shared_future<void> checked = std::async(std::launch::async, [&] {
     for (const fs::path& path : files) {
       if (!is_conda_file(path)) require_sound_wheel(path);
     }
   });
   const Packages packages = describe_all(files);
+  for (const FileStamp& stamp : stamps) stamp.require_unchanged();
 
   // Checking a large wheel takes about as long as sending it, and a store can be sent most of it at no risk.
   constexpr uint64_t large_wheel = 32 << 20;
   const auto is_large = [](const WheelFile& wheel) { return wheel.entry.size > large_wheel; };
   AddOptions adding = options;
-  adding.await_check = [checked] { std::shared_future(checked).get(); };
+  adding.heed_check = [checked](bool wait) {
+    const std::shared_future own = checked;
+    if (wait || own.wait_for(std::chrono::seconds(0)) == std::future_status::ready) own.get();
+  };
   if (!store || options.dry_run || std::ranges::none_of(packages.wheels, is_large)) checked.get();
   if (store) return publish_to_store(*store, packages, adding);
   if (service == Service::anaconda) {

@@ -95,6 +95,14 @@ packaging::MarkerEnvironment Target::environment() const {
   return packaging::marker_environment({python, abi, platform});
 }
 
+Strings admitted_abis(const packaging::Tag& tag, const std::string& requires_python) {
+  Strings abis;
+  for (const Target& each : pythons_of(tag.python, tag.abi)) {
+    if (admits_python(requires_python, each.python)) abis.push_back(each.abi);
+  }
+  return abis;
+}
+
 std::vector<std::vector<Target>> target_groups(const IndexFile& file) {
   std::set<std::vector<Target>> groups;
   const auto add_group = [&](const packaging::Tag& tag, const Strings& machines) {

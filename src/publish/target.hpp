@@ -21,6 +21,9 @@ struct Target {
   auto operator<=>(const Target&) const = default;
 };
 
+// The ABIs, such as "cp312", of the Pythons that a tag is for and that Requires-Python admits.
+Strings admitted_abis(const packaging::Tag& tag, const std::string& requires_python);
+
 // The targets that a wheel is for, in groups. A tag that names a Python and a machine gives a group of one; a pure or
 // stable-ABI tag gives a group of all that it may be installed on, since it promises none of them in particular.
 std::vector<std::vector<Target>> target_groups(const IndexFile& file);

@@ -27,8 +27,10 @@ WheelFile read_metadata_of(const wheel::Wheel& wheel) {
 }  // namespace
 
 WheelFile describe_wheel(const fs::path& path) {
+  const FileStamp stamp(path);
   const auto content = std::make_shared<InputFile>(path);
   WheelFile file = read_metadata_of(wheel::Wheel(path, content));
+  file.stamp = stamp;
   file.entry.size = content->size();
   file.entry.sha256 = to_hex(sha256(*content));
   return file;
@@ -37,8 +39,8 @@ WheelFile describe_wheel(const fs::path& path) {
 void require_sound_wheel(const fs::path& path) {
   const wheel::Wheel wheel(path);
   const wheel::Contents contents = wheel::scan(wheel, {.binaries = binary::Exports::python_entry_points});
-  Strings faults = wheel::naming_faults(wheel);
-  for (const Strings& more : {wheel::record_faults(contents), audit::tag_faults(contents)}) {
+  Strings faults = wheel::verify(contents);
+  for (const Strings& more : {wheel.archive().framing_faults(), audit::tag_faults(contents)}) {
     faults.insert(faults.end(), more.begin(), more.end());
   }
   refuse_if_any(wheel.path().string() + " is not fit to publish", faults,

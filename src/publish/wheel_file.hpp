@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/file.hpp"
+#include "publish/file_stamp.hpp"
 #include "publish/index_file.hpp"
 
 namespace wheelyard::publish {
@@ -13,6 +13,7 @@ struct WheelFile {
   IndexFile entry;       // not yet listed
   std::string metadata;  // the bytes of METADATA
   uint64_t unpacked_size = 0;
+  FileStamp stamp;
 };
 
 // Hashes the wheel and reads its metadata.

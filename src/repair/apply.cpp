@@ -92,13 +92,11 @@ std::vector<BinaryJob> list_jobs(const wheel::Contents& contents, const std::str
                                  bool strip) {
   std::vector<BinaryJob> jobs;
   for (const wheel::Member& member : contents.members) {
-    if (!member.binary || !member.binary->loadable ||
-        (member.binary->platform.format != binary::Format::macho && member.binary->platform.arch != arch))
-      continue;
+    if (!member.binary || !member.binary->loadable) continue;
     const auto edit = std::ranges::find(plan.edits, member.name(), &BinaryEdit::member);
     if (edit != plan.edits.end()) {
       jobs.push_back({member.name(), edit->moved_to.value_or(member.name()), &edit->changes, &member});
-    } else if (strip && is_worth_stripping(*member.binary)) {
+    } else if (strip && member.binary->platform.arch == arch && is_worth_stripping(*member.binary)) {
       jobs.push_back({member.name(), member.name(), nullptr, &member});
     }
   }

@@ -59,7 +59,8 @@ Strings describe_plan(const Plan& plan, bool every_edit) {
     describe_changes(edit.changes, macos, lines);
   }
   for (const Loader& loader : plan.loaders) {
-    lines.push_back(fmt::format("make {} look for DLLs in {}", loader.member, join(loader.folders, ", ")));
+    const std::string folders = loader.folders.empty() ? "their own folders" : join(loader.folders, ", ");
+    lines.push_back(fmt::format("make {} look for DLLs in {}", loader.member, folders));
     for (const std::string& path : loader.preloaded) lines.push_back("  and load " + path + ", which is delay-loaded");
   }
   return lines;

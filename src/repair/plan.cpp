@@ -4,48 +4,37 @@
 
 #include <algorithm>
 
-#include "audit/warnings.hpp"
-#include "repair/linkage.hpp"
 #include "wheel/layout.hpp"
 
 namespace wheelyard::repair {
-namespace {
 
-std::string describe_missing(const audit::Tree& tree, const audit::Resolution& resolution) {
-  Strings searched;
-  for (const std::string& folder : resolution.searched) {
-    searched.push_back(folder.starts_with('/') ? folder : replace_all(folder, wheel::site_packages, "<site-packages>"));
+void refuse_missing(const std::map<std::string, Missing>& missing, const std::string& how_to_find) {
+  if (missing.empty()) return;
+  Strings messages;
+  for (const auto& [name, library] : missing) {
+    messages.push_back(fmt::format(
+        "Cannot repair wheel, because required library \"{}\" could not be located\n  needed by: {}\n  searched: {}",
+        name, library.chain, library.searched.empty() ? "nowhere" : join(library.searched, ", ")));
   }
-  return fmt::format(
-      "Cannot repair wheel, because required library \"{}\" could not be located\n  needed by: {}\n  searched: {}",
-      resolution.name, tree.chain_to(resolution), searched.empty() ? "nowhere" : join(searched, ", "));
+  throw Error(join(messages, "\n"),
+              how_to_find + "; if another wheel ships it, use --against; if users have it, --exclude");
 }
 
-void note_left_out(const audit::Tree& tree, const audit::Resolution& resolution, Plan& plan) {
-  if (std::ranges::find(plan.left_out, resolution.name, &LeftOut::needed) != plan.left_out.end()) return;
-  plan.left_out.push_back({resolution.name, audit::why_left_out(resolution)});
-  if (resolution.state == audit::Resolution::State::excluded) return;
+void note_left_out(const LeftOut& library, bool was_asked_for, const std::string& chain, Plan& plan) {
+  if (std::ranges::find(plan.left_out, library.needed, &LeftOut::needed) != plan.left_out.end()) return;
+  plan.left_out.push_back(library);
+  if (was_asked_for) return;
   plan.warnings.push_back(
       fmt::format("{} is not bundled: {} ({}). Confirm this with --exclude, or overrule it with --bundle",
-                  resolution.name, plan.left_out.back().reason, tree.chain_to(resolution)));
+                  library.needed, library.reason, chain));
 }
 
-// Returns the packages that are linked to.
-std::vector<const audit::Package*> note_outside_libraries(const audit::Survey& survey, const audit::Policy& policy,
-                                                          Plan& plan) {
-  std::vector<const audit::Package*> packages;
-  for (const audit::Tree& tree : survey.trees) {
-    for (const audit::Resolution* resolution : audit::reached_under(tree, policy)) {
-      if (resolution->is_waived()) note_left_out(tree, *resolution, plan);
-      const audit::Package* package = resolution->library != nullptr ? resolution->library->package : nullptr;
-      if (package == nullptr || std::ranges::find(plan.links, resolution->name, &Link::needed) != plan.links.end())
-        continue;
-      plan.links.push_back({resolution->name, package->project, package->version.to_string(),
-                            replace_all(resolution->library->place, std::string(wheel::site_packages) + "/", "")});
-      if (!contains(packages, package)) packages.push_back(package);
-    }
-  }
-  return packages;
+void note_link(const std::string& needed, const audit::Package& package, const std::string& place,
+               std::vector<const audit::Package*>& linked, Plan& plan) {
+  if (std::ranges::find(plan.links, needed, &Link::needed) != plan.links.end()) return;
+  plan.links.push_back({needed, package.project, package.version.to_string(),
+                        replace_all(place, std::string(wheel::site_packages) + "/", "")});
+  if (!contains(linked, &package)) linked.push_back(&package);
 }
 
 // Tidying a search path is not needed for the wheel to work, so it alone does not fail --patcher none.
@@ -57,14 +46,17 @@ void forgo_patching(Plan& plan) {
     plan.warnings.push_back(
         fmt::format("{} keeps '{}' in its search path", edit.member, join(edit.removed_entries, ":")));
   }
+  // On Linux a graft comes with an edit, which is all that auditwheel names.
+  const bool names_grafts = members.empty();
+  for (const Graft& graft : plan.grafts) {
+    if (names_grafts && !graft.changes.empty()) members.push_back(graft.source);
+  }
   if (!members.empty()) {
     throw Error("The 'none' patcher can't patch the following files:\n" + join(members, "\n"),
                 "leave out --patcher, or exclude their libraries");
   }
   plan.edits.clear();
 }
-
-}  // namespace
 
 void require_packages(const wheel::Wheel& wheel, const std::vector<const audit::Package*>& packages, Plan& plan) {
   packaging::Metadata metadata = wheel.metadata();
@@ -109,47 +101,6 @@ void retag(const wheel::Wheel& wheel, const Target& target, Plan& plan) {
                  [&](const std::string& tag) { return contains(wanted, tag) ? std::optional(tag) : std::nullopt; });
   if (was_pure) fields.set("Root-Is-Purelib", "False");
   if (fields.to_string() != wheel.wheel_file().to_string()) plan.wheel_file = fields.to_string();
-}
-
-std::vector<const audit::Library*> libraries_to_bundle(const audit::Survey& survey, const audit::Policy& policy) {
-  std::vector<const audit::Library*> libraries;
-  std::map<std::string, std::string> missing;
-  for (const audit::Tree& tree : survey.trees) {
-    for (const audit::Resolution* resolution : audit::reached_under(tree, policy)) {
-      if (resolution->state == audit::Resolution::State::missing)
-        missing.try_emplace(resolution->name, describe_missing(tree, *resolution));
-      const bool bundled = resolution->state == audit::Resolution::State::found &&
-                           resolution->library->home == audit::Library::Home::system;
-      if (bundled && !contains(libraries, resolution->library)) libraries.push_back(resolution->library);
-    }
-  }
-  if (missing.empty()) return libraries;
-  Strings messages;
-  for (const auto& [name, message] : missing) messages.push_back(message);
-  throw Error(
-      join(messages, "\n"),
-      "add its folder to LD_LIBRARY_PATH; if another wheel ships it, use --against; if users have it, --exclude");
-}
-
-Plan plan_repair(const wheel::Contents& contents, const audit::Survey& survey, const Target& target,
-                 const std::map<const audit::Library*, std::string>& hashes, const Options& options) {
-  const wheel::Wheel& wheel = *contents.wheel;
-  const audit::Policy& policy = survey.policies[target.rank];
-  Plan plan{.file_name = wheel.file_name(),
-            .policy = policy.name,
-            .warnings = audit::survey_warnings(survey, options.exclude)};
-  for (const Strings& more : {target.warnings, audit::duplicate_warnings(contents)}) {
-    plan.warnings.insert(plan.warnings.end(), more.begin(), more.end());
-  }
-  for (const audit::Library* library : libraries_to_bundle(survey, policy)) {
-    if (const auto warning = audit::stack_warning(library->name, *library->binary)) plan.warnings.push_back(*warning);
-  }
-  plan_linkage(wheel, survey, policy, hashes, options, plan);
-  if (!options.may_patch) forgo_patching(plan);
-  const std::vector<const audit::Package*> linked = note_outside_libraries(survey, policy, plan);
-  if (options.require_against) require_packages(wheel, linked, plan);
-  if (options.update_tags) retag(wheel, target, plan);
-  return plan;
 }
 
 }  // namespace wheelyard::repair

@@ -65,16 +65,24 @@ struct Plan {
   std::vector<Loader> loaders;
 };
 
+// The steps that the planners of all systems share.
+
+struct Missing {
+  std::string chain;
+  Strings searched;
+};
+// Throws unless the map, which is by needed name, is empty. `how_to_find` starts the hint.
+void refuse_missing(const std::map<std::string, Missing>& missing, const std::string& how_to_find);
+// Once for each name, with a warning unless the user asked for it.
+void note_left_out(const LeftOut& library, bool was_asked_for, const std::string& chain, Plan& plan);
+// Once for each name. The package joins `linked`.
+void note_link(const std::string& needed, const audit::Package& package, const std::string& place,
+               std::vector<const audit::Package*>& linked, Plan& plan);
+// For --patcher none: throws if the wheel would not work without the edits, and drops them.
+void forgo_patching(Plan& plan);
 // Adds a requirement on each package, unless the wheel has one that admits it.
 void require_packages(const wheel::Wheel& wheel, const std::vector<const audit::Package*>& packages, Plan& plan);
 // Sets the file name and WHEEL.
 void retag(const wheel::Wheel& wheel, const Target& target, Plan& plan);
-
-// The system's libraries that the policy does not allow, once each. Throws if a needed one is missing.
-std::vector<const audit::Library*> libraries_to_bundle(const audit::Survey& survey, const audit::Policy& policy);
-
-// `hashes` has the SHA-256, in hex, of each of those libraries.
-Plan plan_repair(const wheel::Contents& contents, const audit::Survey& survey, const Target& target,
-                 const std::map<const audit::Library*, std::string>& hashes, const Options& options);
 
 }  // namespace wheelyard::repair

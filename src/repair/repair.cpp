@@ -5,10 +5,12 @@
 #include <algorithm>
 
 #include "audit/foreign/show.hpp"
+#include "audit/survey.hpp"
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "repair/apply.hpp"
 #include "repair/foreign/plan.hpp"
+#include "repair/linux_plan.hpp"
 #include "wheel/verify.hpp"
 
 namespace wheelyard::repair {
@@ -31,8 +33,20 @@ void warn_of_record(const wheel::Contents& contents, Plan& plan) {
   plan.warnings.push_back(fmt::format("{}{}; it is written anew", faults.front(), more));
 }
 
+fs::path output_path(const std::string& file_name, const Options& options) {
+  return (fs::absolute(options.output_folder) / file_name).lexically_normal();
+}
+
+Result carry_out(Plan plan, const wheel::Contents& contents, const std::string& arch, const FileSystem& files,
+                 const Options& options) {
+  warn_of_record(contents, plan);
+  const fs::path output =
+      options.dry_run ? output_path(plan.file_name, options) : apply_plan(contents, arch, files, plan, options);
+  return {contents.wheel->path(), output, false, std::move(plan)};
+}
+
 Result copy_pure(const wheel::Wheel& wheel, const Options& options) {
-  const fs::path output = (fs::absolute(options.output_folder) / wheel.file_name()).lexically_normal();
+  const fs::path output = output_path(wheel.file_name(), options);
   if (!options.dry_run) write_file_atomic(output, InputFile(wheel.path()));
   return {wheel.path(), output, true, {wheel.file_name()}};
 }
@@ -49,11 +63,8 @@ Result repair_foreign(const wheel::Wheel& wheel, const Options& options) {
   const audit::System system(options.system);
   const audit::foreign::Graph graph = audit::foreign::trace(contents, audit::packages_to_link(wheel.name(), packages),
                                                             &system.files(), foreign::graph_options(options));
-  Result result{wheel.path(), {}, false, foreign::plan_repair({contents, graph, system.files(), options})};
-  warn_of_record(contents, result.plan);
-  result.output = options.dry_run ? (fs::absolute(options.output_folder) / result.plan.file_name).lexically_normal()
-                                  : apply_plan(contents, graph.archs.front(), system.files(), result.plan, options);
-  return result;
+  return carry_out(foreign::plan_repair({contents, graph, system.files(), options}), contents, graph.archs.front(),
+                   system.files(), options);
 }
 
 }  // namespace
@@ -79,11 +90,8 @@ Result repair_wheel(const fs::path& path, const Options& options) {
   const Target target = choose_target(contents, *survey, options);
   const auto hashes =
       hash_libraries(libraries_to_bundle(*survey, survey->policies[target.rank]), system.files(), options.threads);
-  Result result{path, {}, false, plan_repair(contents, *survey, target, hashes, options)};
-  warn_of_record(contents, result.plan);
-  result.output = options.dry_run ? (fs::absolute(options.output_folder) / result.plan.file_name).lexically_normal()
-                                  : apply_plan(contents, survey->arch, system.files(), result.plan, options);
-  return result;
+  return carry_out(plan_repair(contents, *survey, target, hashes, options), contents, survey->arch, system.files(),
+                   options);
 }
 
 }  // namespace wheelyard::repair

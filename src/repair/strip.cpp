@@ -22,7 +22,7 @@ class ReopenedFile final : public ByteSource {
 
 bool handles(const fs::path& program, const std::string& arch) {
   const InputFile file(program);
-  return !binary::has_binary_magic(file.read(0, std::min<uint64_t>(file.size(), 8), "its start")) ||
+  return !binary::has_binary_magic(file) ||
          binary::read_binary(file, binary::Exports::python_entry_points).platform.arch == arch;
 }
 

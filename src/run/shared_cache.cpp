@@ -11,6 +11,7 @@
 #include "publish/store/store.hpp"
 #include "report/terminal.hpp"
 #include "run/publish_stage.hpp"
+#include "run/shared_cache_trim.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -56,7 +57,7 @@ void use_shared(StepContext& step, bool writes, const std::function<void(publish
 }
 
 std::string shared_key(const std::string& name, std::string_view suffix) {
-  return "v1/" + percent_encode(name) + std::string(suffix);
+  return shared_cache_folder + percent_encode(name) + std::string(suffix);
 }
 
 double recorded_fetch_seconds(publish::Store& store, const std::string& key) {
@@ -103,6 +104,19 @@ SharedFetch download_shared(const StepContext& step, publish::Store& store, cons
   return {SharedFetch::End::fetched, step.elapsed() - start};
 }
 
+// A writer that may not delete must still be able to store.
+void trim_shared(StepContext& step, publish::Store& store, const CacheEntry& newest) {
+  const uint64_t limit = step.run.request.stack.cache.shared_max_size;
+  if (limit == 0) return;
+  try {
+    if (const size_t removed = trim_shared_cache(store, limit, percent_encode(newest.key())); removed > 0)
+      step.log()->line("removed " + count_of(removed, "entry", "entries") + " from the shared cache");
+  } catch (const Error& error) {
+    check_interrupt();
+    step.warn(fmt::format("the shared cache is not trimmed: {}", error.what()));
+  }
+}
+
 }  // namespace
 
 std::optional<CacheEntry> fetch_shared(StepContext& step, const std::string& key, const fs::path& folder) {
@@ -145,6 +159,7 @@ void store_shared(StepContext& step, const CacheEntry& entry, const fs::path& wh
     if (there && there->bundled == entry.bundled && has_wheel(*there)) return;
     if (!has_wheel(entry)) store.put(shared_key(entry.sha256, ".whl"), InputFile(wheel), {.sha256 = entry.sha256});
     store.put_text(shared_key(entry.key(), ".entry"), format_entry(entry));
+    trim_shared(step, store, entry);
     step.record.saved_seconds -= step.elapsed() - start;
   });
 }

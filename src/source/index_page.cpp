@@ -1,56 +1,13 @@
 #include "source/index_page.hpp"
 
-#include <map>
-
 #include "base/http.hpp"
 #include "base/json.hpp"
 #include "base/parallel.hpp"
 #include "base/url.hpp"
+#include "packaging/anchors.hpp"
 
 namespace wheelyard::source {
 namespace {
-
-std::string html_unescape(std::string text) {
-  // "&amp;" comes last, so that what it gives is not read again.
-  for (const auto& [entity, character] : std::initializer_list<std::pair<const char*, const char*>>{{"&lt;", "<"},
-                                                                                                    {"&gt;", ">"},
-                                                                                                    {"&#60;", "<"},
-                                                                                                    {"&#62;", ">"},
-                                                                                                    {"&#61;", "="},
-                                                                                                    {"&#x3D;", "="},
-                                                                                                    {"&#43;", "+"},
-                                                                                                    {"&quot;", "\""},
-                                                                                                    {"&#39;", "'"},
-                                                                                                    {"&#x27;", "'"},
-                                                                                                    {"&amp;", "&"}}) {
-    if (text.find('&') != std::string::npos) text = replace_all(text, entity, character);
-  }
-  return text;
-}
-
-// Reads the attributes at the start of `rest`, and leaves it after the tag.
-std::map<std::string, std::string> take_attributes(std::string_view& rest) {
-  const auto take_until = [&](size_t end) {
-    const std::string_view taken = rest.substr(0, end);
-    rest.remove_prefix(taken.size());
-    return taken;
-  };
-  std::map<std::string, std::string> attributes;
-  while (take_until(rest.find_first_not_of(" \t\r\n/")), !rest.empty() && rest[0] != '>') {
-    std::string& value = attributes[to_lower(take_until(rest.find_first_of(" \t\r\n=>", 1)))];
-    take_until(rest.find_first_not_of(" \t\r\n"));
-    if (!rest.starts_with('=')) continue;
-    take_until(rest.find_first_not_of(" \t\r\n", 1));
-    if (rest.starts_with('"') || rest.starts_with('\'')) {
-      const char quote = take_until(1)[0];
-      value = html_unescape(std::string(take_until(rest.find(quote))));
-      take_until(1);
-    } else {
-      value = html_unescape(std::string(take_until(rest.find_first_of(" \t\r\n>"))));
-    }
-  }
-  return attributes;
-}
 
 // Empty for a link that is of no use: a remote page cannot name files of this machine.
 std::string absolute_link(const std::string& base, const std::string& link) {
@@ -93,12 +50,7 @@ std::vector<IndexLink> remote_links(const std::string& url, const packaging::Ind
 
 std::vector<IndexLink> parse_index_html(std::string_view page, const std::string& base) {
   std::vector<IndexLink> links;
-  for (size_t start = 0; (start = page.find('<')) != std::string_view::npos;) {
-    page.remove_prefix(start + 1);
-    if (page.starts_with("!--")) page.remove_prefix(std::min(page.find("-->"), page.size()));
-    if (page.size() < 2 || (page[0] != 'a' && page[0] != 'A') || !trim(page.substr(1, 1)).empty()) continue;
-    page.remove_prefix(1);
-    auto attributes = take_attributes(page);
+  for (auto& attributes : packaging::anchors_of(page)) {
     const std::string& target = attributes["href"];
     const size_t hash = target.find("#sha256=");
     IndexLink link{.url = absolute_link(base, target.substr(0, target.find('#'))),

@@ -55,6 +55,8 @@ std::vector<Key> stack_keys() {
      WHEELYARD_SETS(stack->cache.max_size)},
     {"cache.shared", string, "A wheel cache that machines share: a folder or `s3://bucket/prefix`.",
      WHEELYARD_SETS(stack->cache.shared)},
+    {"cache.shared-max-size", size, "The limit of the shared cache. Default: none.",
+     WHEELYARD_SETS(stack->cache.shared_max_size)},
     {"cache.endpoint", string, "The URL of its S3 server, if that is not AWS.",
      WHEELYARD_SETS(stack->cache.endpoint)},
     {"cache.read-only", boolean, "Never write to the shared cache; pull requests never do. Default: `false`.",

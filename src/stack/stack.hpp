@@ -48,8 +48,9 @@ struct ResolvedCell {
 
 struct CacheSettings {
   uint64_t max_size = uint64_t{20} * 1000 * 1000 * 1000;
-  std::string shared;    // an absolute folder or s3://bucket/prefix; empty for none
-  std::string endpoint;  // of an S3 server
+  std::string shared;            // an absolute folder or s3://bucket/prefix; empty for none
+  std::string endpoint;          // of an S3 server
+  uint64_t shared_max_size = 0;  // 0: no limit
   bool read_only = false;
 };
 

@@ -32,20 +32,23 @@ binary::Format format_of(const packaging::WheelName& name) {
 
 bool has_library_name(std::string_view path, binary::Format format) {
   if (format == binary::Format::pe) return to_lower(path).ends_with(".dll") || to_lower(path).ends_with(".pyd");
-  if (format == binary::Format::macho && path.ends_with(".dylib")) return true;
   const std::string_view name = path.substr(path.rfind('/') + 1);
+  if (format == binary::Format::macho &&
+      (name.ends_with(".dylib") ||
+       ("/" + std::string(path)).find("/" + std::string(name) + ".framework/") != std::string::npos)) {
+    return true;
+  }
   const size_t at = name.rfind(".so.");
   return name.ends_with(".so") || (at != std::string_view::npos && name.find_first_of("0123456789", at) == at + 4);
 }
 
 Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOptions& options, std::string& warning,
                    const std::function<void(uint64_t)>& progress) {
-  constexpr size_t magic_size = 8;
   std::optional<BackgroundHasher> hasher;
   if (options.hashes) hasher.emplace(entry.size >= background_hash_size && options.threads != 1);
   std::string head;
   const zip::Verified verified = wheel.scan(entry, [&](std::string_view piece) {
-    if (head.size() < magic_size) head += piece.substr(0, magic_size);
+    if (head.size() < binary::magic_size) head += piece.substr(0, binary::magic_size);
     if (hasher) hasher->update(piece);
     if (progress) progress(piece.size());
   });
@@ -85,7 +88,8 @@ Contents scan(const Wheel& wheel, const ScanOptions& options) {
                [&](size_t i) {
                  Member& member = contents.members[order[i]];
                  member = scan_member(wheel, *member.entry, options, warnings[order[i]], progress);
-                 if (member.binary) imports += member.binary->imports.size();
+                 if (!member.binary) return;
+                 for (const binary::Binary& slice : member.binary->per_arch()) imports += slice.imports.size();
                  if (imports > max_imports) {
                    throw Error(fmt::format("{}: its binaries import more than {} symbols, which is the limit",
                                            wheel.path().string(), max_imports),

@@ -43,7 +43,7 @@ Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOption
                    const std::function<void(uint64_t)>& progress = {});
 
 // Whether a file is named like a shared library: "libx.so", "libx.so.1.2" or "x.cpython-312-x86_64-linux-gnu.so";
-// on macOS also "libx.dylib"; on Windows "x.dll" or "x.pyd", in any case.
+// on macOS also "libx.dylib" or "X.framework/Versions/A/X"; on Windows "x.dll" or "x.pyd", in any case.
 bool has_library_name(std::string_view path, binary::Format format = binary::Format::elf);
 
 // The format of the binaries that the wheel's platform loads. Those of any other are plain data to it.

@@ -36,22 +36,11 @@ packaging::WheelName edited_name(packaging::WheelName name, const MetadataEdit& 
   return name;
 }
 
-std::string leading_name(const std::string& requirement) {
-  return requirement.substr(0, requirement.find_first_of(" \t[(;@<>=!~"));
-}
-
 // Returns the patterns that matched nothing.
 Strings edit_requirements(packaging::Metadata& metadata, const MetadataEdit& edit) {
   Strings unmatched;
   for (const std::string& pattern : edit.remove_requires) {
-    size_t removed = 0;
-    // By the leading name alone, so that a malformed requirement can be removed too.
-    metadata.rewrite("Requires-Dist", [&](const std::string& text) -> std::optional<std::string> {
-      if (!glob_match(packaging::normalize_name(pattern), packaging::normalize_name(leading_name(text)))) return text;
-      ++removed;
-      return std::nullopt;
-    });
-    if (removed == 0) unmatched.push_back(pattern);
+    if (packaging::remove_requirement(metadata, pattern) == 0) unmatched.push_back(pattern);
   }
   for (const std::string& text : edit.add_requires) {
     parse_given([&] { return packaging::Requirement::parse(text); });
@@ -65,7 +54,7 @@ Strings edit_requirements(packaging::Metadata& metadata, const MetadataEdit& edi
 void update_self_references(packaging::Metadata& metadata, const packaging::WheelName& old,
                             const std::optional<std::string>& name, const packaging::Version& version) {
   metadata.rewrite("Requires-Dist", [&](const std::string& text) {
-    if (packaging::normalize_name(leading_name(text)) != old.project()) return text;
+    if (packaging::project_required_by(text) != old.project()) return text;
     packaging::Requirement requirement = packaging::Requirement::parse(text);
     if (!requirement.specifiers.contains(old.version) || requirement.specifiers.contains(version)) {
       return name.value_or(requirement.name) + text.substr(requirement.name.size());

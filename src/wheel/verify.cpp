@@ -107,10 +107,14 @@ Strings naming_faults(const Wheel& wheel) {
   return faults;
 }
 
-Strings verify(const Wheel& wheel) {
-  Strings faults = naming_faults(wheel);
-  for (std::string& fault : record_faults(scan(wheel, {}))) faults.push_back(std::move(fault));
+Strings verify(const Contents& contents) {
+  Strings faults = naming_faults(*contents.wheel);
+  for (std::string& fault : record_faults(contents)) faults.push_back(std::move(fault));
   return faults;
+}
+
+Strings verify(const Wheel& wheel) {
+  return verify(scan(wheel, {}));
 }
 
 }  // namespace wheelyard::wheel

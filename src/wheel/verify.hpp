@@ -10,8 +10,9 @@ namespace wheelyard::wheel {
 Strings record_faults(const Contents& contents);
 // Where the file name, the .dist-info folder, METADATA and WHEEL differ on the name, version, build tag or tags.
 Strings naming_faults(const Wheel& wheel);
-// Both of these, after reading every member; a damaged member throws. For whether the tags are true of the binaries,
-// see "audit/tags.hpp".
+// Both of these. For whether the tags are true of the binaries, see "audit/tags.hpp".
+Strings verify(const Contents& contents);
+// The same, after reading every member; a damaged member throws.
 Strings verify(const Wheel& wheel);
 
 // RECORD, and the signatures of it, which it does not list.

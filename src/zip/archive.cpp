@@ -10,6 +10,7 @@
 #include "base/posix_path.hpp"
 #include "zip/deflate.hpp"
 #include "zip/directory.hpp"
+#include "zip/framing.hpp"
 
 namespace wheelyard::zip {
 namespace {
@@ -43,22 +44,8 @@ const Entry* Archive::find(const std::string& name) const {
 }
 
 std::shared_ptr<const ByteSource> Archive::raw(const Entry& entry) const {
-  // A name never gets shorter by decoding, so this read takes it in.
-  const uint64_t room = entry.limit - entry.header_offset;
-  const std::string bytes =
-      file_->read(entry.header_offset, std::min(room, local_header_size + entry.name.size()), "its local header");
-  ByteCursor header(bytes, "its local header");
-  if (header.u32() != local_header_signature) {
-    throw Error(fmt::format("there is no local header at offset {:#x}", entry.header_offset));
-  }
-  header.take(22);
-  const uint64_t name_size = header.u16();
-  const uint64_t data_offset = local_header_size + name_size + header.u16();
-  if (name_size > header.remaining() || decode_name(header.take(name_size)) != entry.name) {
-    throw Error("its local header gives it another name than the central directory");
-  }
-  if (data_offset + entry.compressed_size > room) throw Error("it overlaps what follows it in the archive");
-  return std::make_shared<SliceSource>(file_, entry.header_offset + data_offset, entry.compressed_size, "its data");
+  return std::make_shared<SliceSource>(file_, read_local_header(*file_, entry).data_offset, entry.compressed_size,
+                                       "its data");
 }
 
 Verified Archive::scan_unnamed(const Entry& entry, const Consumer& consume) const {

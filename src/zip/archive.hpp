@@ -46,6 +46,9 @@ class Archive {
   Verified scan(const Entry& entry, const Consumer& consume) const;
   // The checked content of a member that is meant to be small, such as a metadata file.
   std::string read(const Entry& entry) const;
+  // The first few reasons why an installer that reads from the start would refuse the archive; see "zip/framing.hpp".
+  // Writing it anew mends them.
+  std::vector<std::string> framing_faults() const;
 
  private:
   Verified scan_unnamed(const Entry& entry, const Consumer& consume) const;

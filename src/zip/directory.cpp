@@ -19,6 +19,7 @@ constexpr uint64_t max_total_size = uint64_t{256} << 30;
 constexpr uint64_t always_allowed_size = uint64_t{8} << 30;
 constexpr uint64_t max_expansion = 100;
 constexpr uint64_t max_deflate_ratio = 1032;  // 258 bytes from two bits
+constexpr uint64_t locator_size = 20;
 
 struct DirectoryPlace {
   uint64_t count;
@@ -36,7 +37,6 @@ DirectoryPlace read_end64(const ByteSource& file, uint64_t offset) {
 
 DirectoryPlace find_directory(const ByteSource& file) {
   constexpr uint64_t end_size = 22;
-  constexpr uint64_t locator_size = 20;
   const uint64_t tail_size = std::min(file.size(), locator_size + end_size + 0xffff);
   const std::string tail = file.read(file.size() - tail_size, tail_size, "the end of the archive");
   const size_t at =
@@ -51,18 +51,6 @@ DirectoryPlace find_directory(const ByteSource& file) {
   if (record.u32() != 0) throw Error("it is one part of an archive that spans several files");
   record.u16();
   return {record.u16(), record.u32(), record.u32()};
-}
-
-void read_zip64_extra(std::string_view extra, Entry& entry) {
-  for (ByteCursor fields(extra, "an extra field"); fields.remaining() >= 4;) {
-    const uint16_t id = fields.u16();
-    ByteCursor values(fields.take(fields.u16()), "the ZIP64 extra field");
-    if (id != zip64_extra_id) continue;
-    for (uint64_t* value : {&entry.size, &entry.compressed_size, &entry.header_offset}) {
-      if (*value == in_zip64) *value = values.u64();
-    }
-    return;
-  }
 }
 
 void check_name(const std::string& name) {
@@ -154,6 +142,37 @@ void check_expansion(const std::vector<Entry>& entries, uint64_t archive_size) {
 }
 
 }  // namespace
+
+void read_zip64_extra(std::string_view extra, Entry& entry) {
+  for (ByteCursor fields(extra, "an extra field"); fields.remaining() >= 4;) {
+    const uint16_t id = fields.u16();
+    ByteCursor values(fields.take(fields.u16()), "the ZIP64 extra field");
+    if (id != zip64_extra_id) continue;
+    for (uint64_t* value : {&entry.size, &entry.compressed_size, &entry.header_offset}) {
+      if (*value == in_zip64) *value = values.u64();
+    }
+    return;
+  }
+}
+
+bool has_trailing_bytes(const ByteSource& file) {
+  const DirectoryPlace place = find_directory(file);
+  constexpr uint64_t longest_end = 1 << 17;  // the end records and a comment
+  const uint64_t end = checked_add(place.offset, place.size);
+  if (file.size() - end > longest_end) return true;
+  const std::string bytes = file.read(end, file.size() - end, "the end of the archive");
+  ByteCursor records(bytes, "the end record");
+  uint32_t signature = records.u32();
+  if (signature == end64_signature) {
+    records.take(records.u64());
+    records.take(locator_size);
+    signature = records.u32();
+  }
+  if (signature != end_signature) return true;
+  records.take(16);
+  const uint64_t comment_size = records.u16();
+  return bytes.find_first_not_of('\0', records.offset() + comment_size) != std::string::npos;
+}
 
 std::string decode_name(std::string_view raw) {
   if (is_utf8(raw)) return std::string(raw);

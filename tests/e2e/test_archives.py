@@ -8,9 +8,9 @@ import sys
 import zipfile
 
 import pytest
-from support.native import binary_wheel, extension, repair, value_of
+from support.native import binary_wheel, extension, library, repair, value_of
 from support.programs import run, wheelyard
-from support.wheels import assert_record_is_right, dist_info, make_wheel, members, only_wheel, unpack
+from support.wheels import assert_record_is_right, dist_info, make_wheel, members, multiply, only_wheel, unpack
 
 
 @pytest.fixture(scope="module")
@@ -139,6 +139,13 @@ def test_a_malformed_library_is_refused(module, tmp_path, size, cause):
 )
 def test_what_would_take_unbounded_memory_is_refused(tmp_path, files):
     assert "the limit" in wheelyard("show", make_wheel(tmp_path, files), code=1).stderr
+
+
+def test_a_wheel_that_imports_too_many_symbols_is_refused(tmp_path):
+    source = ".data\n" + "".join(f".quad s{n}\n" for n in range(15_001))
+    importer = library(tmp_path / "liba.so", source, "-nostdlib", "-s", language="assembler")
+    wheel = multiply(binary_wheel(tmp_path / "one", {"liba.so": importer}), tmp_path, 100)
+    assert "import more than 1500000 symbols" in wheelyard("show", wheel, code=1).stderr
 
 
 def test_edit_follows_a_pin_on_itself_and_removes_a_malformed_requirement(tmp_path):

@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import struct
 from types import SimpleNamespace
 
+import packaging.tags
 import pytest
 from support import macho
 from support.programs import run, wheelyard
@@ -256,3 +258,85 @@ def test_bad_input_is_refused_and_lookalikes_are_data(tmp_path, built):
     assert "cannot be stripped" in repair(wheel, "--ldpaths", built.lib, "--strip", code=2).stderr
     linux = package(tmp_path, built.e, tag="cp312-cp312-linux_x86_64")
     assert "no ELF executable" in repair(linux, code=1).stderr
+
+
+@pytest.mark.parametrize("name", ["libpython3.12.dylib", "Python.framework/Versions/3.12/Python"])
+def test_a_module_does_not_get_a_second_python(tmp_path, name):
+    python = macho.link(tmp_path / name, macho.function("f", "1"), "-install_name", tmp_path / name)
+    wheel = package(tmp_path, macho.module(tmp_path / "e.so", "f()", python))
+    error = repair(wheel, code=1).stderr
+    assert "a second copy crashes" in error and "-undefined dynamic_lookup" in error
+    bundled = f"demo/.dylibs/{python.name}"
+    assert bundled not in members(repair(wheel, "--exclude", python.name).wheel)
+    result = repair(wheel, "--bundle", python.name)
+    assert bundled in members(result.wheel) and "warning" not in result.stderr
+    assert members(repair(result.wheel).wheel) == members(result.wheel)
+
+    tool = macho.link(tmp_path / "tool", macho.function("main", "f()"), python, kind="-execute")
+    result = repair(package(tmp_path, tool), "--bundle", "libother")
+    assert bundled in members(result.wheel) and "--bundle libother matched nothing" in result.stderr
+
+
+def test_a_framework_is_found_in_a_folder_and_in_a_needed_wheel(tmp_path):
+    way = "Kit.framework/Versions/A/Kit"
+    kit = macho.library(tmp_path / "frameworks" / way, "1", install_name=f"@rpath/{way}")
+    wheel = package(tmp_path, macho.module(tmp_path / "e.so", "Kit()", kit))
+    site = repair(wheel, "--ldpaths", tmp_path / "frameworks").site
+    assert macho.commands(site / "demo/e.so")["LC_LOAD_DYLIB"] == ["@loader_path/.dylibs/Kit"]
+
+    core = make_wheel(tmp_path, {f"core/{way}": kit}, "core", "2.0", macho.TAG)
+    result = repair(wheel, "--against", core)
+    assert macho.commands(result.site / "demo/e.so")["LC_LOAD_DYLIB"] == [f"@loader_path/../core/{way}"]
+    assert "0 errors, 0 warnings, 0 unverified" in wheelyard("check", result.wheel, "--against", core).stdout
+
+
+def test_a_search_path_is_inherited_only_if_every_module_has_it(tmp_path, built):
+    b = macho.library(tmp_path / "libb.dylib", "a()", built.a, install_name="@loader_path/lib/libb.dylib")
+    e = macho.module(tmp_path / "e.so", "b()", b, "-rpath", "@loader_path/lib")
+    files = {"demo/lib/liba.dylib": built.a, "demo/lib/libb.dylib": b}
+    assert members(repair(package(tmp_path, e, files)).wheel)["demo/lib/libb.dylib"] == b.read_bytes()
+
+    wheel = package(tmp_path, e, {**files, "demo/f.so": macho.module(tmp_path / "f.so", "b()", b)})
+    assert "works only if that is loaded first" in wheelyard("check", wheel).stdout
+    result = repair(wheel)
+    assert macho.commands(result.site / "demo/lib/libb.dylib")["LC_LOAD_DYLIB"] == ["@loader_path/liba.dylib"]
+    assert "0 errors, 0 warnings" in wheelyard("check", result.wheel).stdout
+
+
+def test_a_tag_that_no_installer_takes_is_rounded(tmp_path, built):
+    wheel = package(tmp_path, built.e, tag="cp312-cp312-macosx_12_3_arm64")
+    taken = {f"{platform}.whl" for platform in packaging.tags.mac_platforms((15, 0), "arm64")}
+    assert wheel.name.rpartition("-")[2] not in taken
+    assert repair(wheel, "--ldpaths", built.lib).wheel.name.rpartition("-")[2] in taken
+
+
+def test_slices_stay_on_their_pages_whatever_the_header_asks_for(tmp_path):
+    a = macho.library(tmp_path / "liba.dylib", "1", install_name="@rpath/liba.dylib", archs=BOTH)
+    e = macho.module(tmp_path / "e.so", "a()", a, archs=BOTH)
+    content = bytearray(a.read_bytes())
+    for entry in (8, 28):
+        struct.pack_into(">I", content, entry + 16, 0)
+    a.write_bytes(content)
+    after = members(repair(package(tmp_path, e, tag=UNIVERSAL), "--ldpaths", tmp_path).wheel)["demo/.dylibs/liba.dylib"]
+    assert [struct.unpack_from(">I", after, entry + 8)[0] % 4096 for entry in (8, 28)] == [0, 0]
+    macho.assert_only_commands_changed(bytes(content), after)
+
+
+def test_a_segment_that_takes_no_memory_may_have_any_address(tmp_path):
+    """Go's linker gives __DWARF the address of __LINKEDIT."""
+    source = macho.function("a", "1") + '__attribute__((section("__NOTES,__text"), used)) const int notes = 1;'
+    a = macho.link(tmp_path / "liba.dylib", source, "-install_name", "@rpath/liba.dylib")
+    e = macho.module(tmp_path / "e.so", "a()", a)
+    content = bytearray(a.read_bytes())
+    address = content.index(b"__LINKEDIT") + 16
+    struct.pack_into("<8sQ", content, content.index(b"__NOTES") + 16, content[address : address + 8], 0)
+    a.write_bytes(content)
+    after = members(repair(package(tmp_path, e), "--ldpaths", tmp_path).wheel)["demo/.dylibs/liba.dylib"]
+    macho.assert_only_commands_changed(bytes(content), after)
+
+
+def test_without_a_patcher_a_search_path_that_is_only_untidy_stays(tmp_path, built):
+    e = macho.module(tmp_path / "e.so", "1", "-rpath", "/build")
+    result = repair(package(tmp_path, e), "--patcher", "none")
+    assert "keeps '/build'" in result.stderr and members(result.wheel)["demo/e.so"] == e.read_bytes()
+    assert "can't patch" in repair(package(tmp_path, built.e), "--ldpaths", built.lib, "--patcher=none", code=1).stderr

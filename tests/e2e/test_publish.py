@@ -1,12 +1,14 @@
 """`wheelyard publish` to a folder."""
 
 import hashlib
+import io
 import json
 import os
 import re
 import shutil
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from support.indexes import (
@@ -21,7 +23,8 @@ from support.indexes import (
     versions,
 )
 from support.programs import run, wheelyard
-from support.wheels import dist_info, make_wheel
+from support.web import Server
+from support.wheels import dist_info, make_wheel, only_wheel
 
 
 @pytest.fixture
@@ -126,6 +129,67 @@ def test_malformed_wheels_are_refused(site, tmp_path):
     assert not site.exists()
 
 
+def rezipped(content, prefix=b"", hidden=False, streamed=False, zip64=False, comment=b""):
+    out = io.BytesIO()
+    out.write(prefix)
+    target = SimpleNamespace(write=out.write, flush=out.flush) if streamed else out
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as new:
+        for number, name in enumerate(old.namelist()):
+            with new.open(name, "w", force_zip64=zip64) as member:
+                member.write(old.read(name))
+            if hidden and number == 0:
+                new.writestr("removed.py", "")
+                new.filelist.pop()
+        new.comment = comment
+    return out.getvalue()
+
+
+def flipped(content, at):
+    return content[:at] + bytes([content[at] ^ 8]) + content[at + 1 :]
+
+
+FRAMINGS = {
+    "comment": (lambda whole: rezipped(whole, comment=b"text"), None),
+    "descriptors": (lambda whole: rezipped(whole, streamed=True), None),
+    "zip64": (lambda whole: rezipped(whole, zip64=True), None),
+    "zip64 descriptors": (lambda whole: rezipped(whole, streamed=True, zip64=True), None),
+    "padded": (lambda whole: whole + bytes(9), None),
+    "method": (lambda whole: flipped(whole, 8), "another compression method"),
+    "crc": (lambda whole: flipped(whole, 14), "another CRC or size"),
+    "size": (lambda whole: flipped(whole, 22), "another CRC or size"),
+    "zip64 size": (lambda whole: flipped(rezipped(whole, zip64=True), 30 + len("a.py") + 4), "another CRC or size"),
+    "descriptor": (
+        lambda whole: flipped(new := rezipped(whole, streamed=True), new.index(b"PK\7\10") + 4),
+        "its data descriptor",
+    ),
+    "prefix": (lambda whole: rezipped(whole, prefix=b"#!/bin/sh\n"), "starts with 10 bytes"),
+    "removed member": (lambda whole: rezipped(whole, hidden=True), "that no member holds"),
+    "suffix": (lambda whole: whole + b"text", "after its end record"),
+    "twice": (lambda whole: whole + whole, "after its end record"),
+}
+
+
+@pytest.mark.parametrize("name", FRAMINGS)
+def test_an_archive_is_refused_just_if_uv_refuses_it(name, site, tmp_path):
+    """uv reads a wheel from its start as it arrives, where pip goes by the central directory."""
+
+    def uv_takes(wheel):
+        target = tmp_path / os.urandom(4).hex()
+        with Server(lambda request: (200, wheel.read_bytes())) as server:
+            return install("uv", tmp_path, target, f"{server.url}/{wheel.name}", source="--find-links", code=None) != []
+
+    change, fault = FRAMINGS[name]
+    wheel = pure_wheel(tmp_path / "in", "a", "1")
+    wheel.write_bytes(change(wheel.read_bytes()))
+    assert uv_takes(wheel) == (fault is None)
+    if fault:
+        assert fault in publish([wheel], site, code=1).stderr and fault in wheelyard("check", wheel, code=1).stdout
+        wheelyard("edit", wheel, "-w", tmp_path / "out")
+        wheel = only_wheel(tmp_path / "out")
+        assert uv_takes(wheel)
+    publish([wheel], site)
+
+
 def test_false_tags_are_refused(site, tmp_path):
     (tmp_path / "e.c").write_text("#include <pthread.h>\nint f(pthread_t t) { return pthread_join(t, 0); }")
     run("gcc", "-shared", "-fPIC", "e.c", "-o", "e.so", cwd=tmp_path)
@@ -139,6 +203,9 @@ def test_false_tags_are_refused(site, tmp_path):
     [
         (["--to", "https://127.0.0.1/simple"], "cannot publish to"),
         (["--to", ""], "cannot publish to"),
+        (["--to", "s3:/bucket/prefix"], "cannot publish to"),
+        (["--to", "anaconda:owner"], "cannot publish to"),
+        (["--to", "testpypi"], "cannot publish to"),
         (["--to", "s3://"], "not the address of a bucket"),
         (["--to", "site", "--acl", "public-read"], "--acl is for buckets"),
         (["--to", "site", "--max-size", "1GB"], "only for pypi"),

@@ -175,3 +175,9 @@ def test_redirects_to_another_server_are_not_followed(warehouse, tmp_path):
     with Server(lambda request: (307, "", {"Location": warehouse.url + request.target})) as front:
         assert "never follow a redirect" in publish(stack(tmp_path, "1"), f"pypi+{front.url}", env=TOKEN, code=1).stderr
     assert not warehouse.requests
+
+
+def test_pins_that_cannot_be_checked_are_named(tmp_path):
+    with Server(lambda request: (403 if request.method == "GET" else 200, "")) as server:
+        result = publish(stack(tmp_path, "1")[:1], f"pypi+{server.url}", env=TOKEN)
+    assert "does not let this login read the files of app, core" in result.stderr

@@ -1,6 +1,7 @@
 """`wheelyard run --publish`, `--lock last-green` from an index, and conda packages of a stack."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -232,3 +233,20 @@ def test_conda_packages(stack, site):
     assert set(packages) == {app, "libcore-1.0-py_0.conda", "libcore-1.0-py_0.tar.bz2", "own-1-0.tar.bz2"}
     assert packages[app]["depends"][2:] == ["numpy-base >=2", "libcore ==1.0"]
     assert not list(site.glob("*.whl"))
+
+
+def test_prune_deletes_the_locks_that_nothing_names(stack, site):
+    stack.file(PACKAGES + f'[publish.out]\nto = "{site}"')
+    stack.run("--publish")
+    locks = site / "_wheelyard/locks"
+    (lock,) = {file["lock"] for file in index("list", site)["files"]}
+    for name in ("abandoned", "arriving"):
+        (locks / f"{name}.json").write_text("{}")
+    for name in ("abandoned", lock):
+        os.utime(locks / f"{name}.json", (1e9, 1e9))
+    # As after a thousand further changes.
+    state = json.loads((site / "_wheelyard/state.json").read_text())
+    state["log"][0]["lock"] = ""
+    (site / "_wheelyard/state.json").write_text(json.dumps(state))
+    assert index("prune", site, "--keep", "1", "--grace", "0")["deleted_locks"] == 1
+    assert {path.stem for path in locks.iterdir()} == {"arriving", lock}

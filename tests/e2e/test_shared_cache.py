@@ -115,3 +115,25 @@ def test_a_slow_fetch_is_given_up(machine, shared):
         assert in_bucket(machine, server).did() == ["a"]
     (record,) = (request for request in server.requests if request.method == "PUT" and request.path.endswith(".fetch"))
     assert json.loads(record.body)["seconds"] > 5
+
+
+def test_the_least_recently_used_wheels_go_beyond_the_limit(machine, shared):
+    def build(name, *flags):
+        return machine("--set", f"build.env.NAME={name}", *flags).did()
+
+    def age(days):
+        for path in shared.glob("v1/*"):
+            os.utime(path, (path.stat().st_mtime - days * 86400,) * 2)
+
+    for name in ("used", "unused"):
+        build(name)
+        age(2)
+    two_builds = sum(path.stat().st_size for path in shared.glob("v1/*.whl"))
+    (shared / "v1/abandoned.whl").write_text("")
+    age(2)
+    (shared / "v1/arriving.whl").write_text("")
+    assert build("used") == []
+    assert build("new", "--set", f"cache.shared-max-size={two_builds + 100_000}B") == ["a"]
+    assert sum(path.stat().st_size for path in shared.glob("v1/*.whl")) <= two_builds + 100_000
+    assert (shared / "v1/arriving.whl").exists() and not (shared / "v1/abandoned.whl").exists()
+    assert [build(name) for name in ("used", "new", "unused")] == [[], [], ["a"]]

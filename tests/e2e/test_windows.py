@@ -4,6 +4,8 @@ import ast
 import json
 import re
 import shutil
+import struct
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -266,3 +268,104 @@ def test_check_wants_a_way_to_the_wheels_own_dlls(tmp_path, built):
     wheel = wheel_of(tmp_path, files)
     assert "nothing makes Windows look for it" in wheelyard("check", wheel, code=1).stdout
     wheelyard("check", repair(wheel).wheel)
+
+
+def test_new_names_stay_out_of_the_unwinding_table(tmp_path, built):
+    """GNU strip takes the whole of .pdata for that table."""
+
+    def leave_room_in_pdata(image):
+        for section in image.sections:
+            if not section.Name.startswith(b".pdata"):
+                section.Misc_VirtualSize = section.SizeOfRawData
+
+    e = pe.edit(pe.module(tmp_path / "e.pyd", "a()", built.a), leave_room_in_pdata)
+    after = repair(package(tmp_path, e), "--add-path", built.bin).files["demo/e.pyd"]
+    sizes = [
+        [section.Misc_VirtualSize for section in pe.parse(content).sections if section.Name.startswith(b".pdata")]
+        for content in (e.read_bytes(), after)
+    ]
+    assert sizes[0] == sizes[1] != []
+    pe.assert_only_names_changed(e.read_bytes(), after)
+
+
+def test_bound_imports_are_unbound_and_their_table_gives_way(tmp_path, built):
+    def bind(image):
+        image.DIRECTORY_ENTRY_IMPORT[1].struct.TimeDateStamp = 0xFFFFFFFF
+        table = image.OPTIONAL_HEADER.DATA_DIRECTORY[11]
+        table.VirtualAddress, table.Size = image.sections[-1].get_file_offset() + 40, 24
+        image.set_bytes_at_offset(table.VirtualAddress, struct.pack("<IHH8x8s", 1, 16, 0, b"A.dll"))
+
+    e = pe.edit(pe.use_up_padding(pe.module(tmp_path / "e.pyd", "a()", built.a)), bind)
+    assert pe.parse(e.read_bytes()).DIRECTORY_ENTRY_BOUND_IMPORT[0].name == b"A.dll"
+    after = pe.parse(repair(package(tmp_path, e), "--add-path", built.bin).files["demo/e.pyd"])
+    assert after.OPTIONAL_HEADER.DATA_DIRECTORY[11].Size == 0 and after.sections[-1].Name.startswith(b".wyard")
+    assert [entry.struct.TimeDateStamp for entry in after.DIRECTORY_ENTRY_IMPORT] == [0, 0]
+
+
+@pytest.mark.parametrize(("directory", "at", "kind"), [(14, 16, "strong name"), (10, 200, "ARM64X")])
+def test_files_that_an_edit_would_break_are_refused(tmp_path, directory, at, kind):
+    a = pe.library(tmp_path / "bin/a.dll", "1", arch="arm64")
+    table = f"__declspec(dllexport) const unsigned table[64] = {{256, [{at // 4}] = 8}};"
+
+    def point(image):
+        (symbol,) = (symbol for symbol in image.DIRECTORY_ENTRY_EXPORT.symbols if symbol.name == b"table")
+        entry = image.OPTIONAL_HEADER.DATA_DIRECTORY[directory]
+        entry.VirtualAddress, entry.Size = symbol.address, 256
+
+    e = pe.edit(pe.module(tmp_path / "e.pyd", "a()", a, extra=table, arch="arm64"), point)
+    wheel = package(tmp_path, e, tag="cp312-cp312-win_arm64")
+    assert kind in repair(wheel, "--add-path", a.parent, code=1).stderr
+    assert repair(wheel, "--add-path", a.parent, "--no-mangle-all").files["demo/e.pyd"] == e.read_bytes()
+
+
+def test_a_name_without_an_extension_is_a_dll(tmp_path, built):
+    e = pe.module(tmp_path / "e.pyd", "a() + f()", built.a, pe.import_library(tmp_path, "kernel32.dll", ["f"]))
+    e.write_bytes(e.read_bytes().replace(b"A.dll\0", b"A\0dll\0").replace(b"kernel32.dll", b"kernel32\0dll"))
+    result = repair(package(tmp_path, e), "--add-path", built.bin)
+    assert result.dlls == ["demo.libs/A-#.dll", "demo.libs/b-#.dll"]
+    assert "kernel32" in pe.imported_dlls(result.site / "demo/e.pyd")
+    wheelyard("check", result.wheel)
+
+
+def test_a_wheel_for_two_machines_gets_the_dlls_of_each(tmp_path):
+    files = {"demo/__init__.py": ""}
+    for arch in ("x86", "amd64"):
+        a = pe.library(tmp_path / arch / "a.dll", "1", arch=arch)
+        files[f"demo/{arch}/e.pyd"] = pe.module(tmp_path / arch / "e.pyd", "a()", a, arch=arch)
+    wheel = wheel_of(tmp_path, files, tag="cp312-cp312-win32.win_amd64")
+    result = repair(wheel, "--add-path", f"{tmp_path / 'x86'};{tmp_path / 'amd64'}")
+    for arch in ("x86", "amd64"):
+        name = pe.imported_dlls(result.site / f"demo/{arch}/e.pyd")[1]
+        assert result.files[f"demo.libs/{name}"] == (tmp_path / arch / "a.dll").read_bytes()
+    wheelyard("check", result.wheel)
+
+
+@pytest.mark.parametrize("abi", ["cp313-cp313", "cp312-abi3", "cp313-cp313t"])
+def test_a_module_that_links_to_another_python_makes_the_tag_false(tmp_path, abi):
+    e = pe.module(tmp_path / "e.pyd", "1")
+    wheel = package(tmp_path, e, tag=f"{abi}-win_amd64")
+    assert "is false: demo/e.pyd needs python312.dll" in wheelyard("check", wheel, code=1).stdout
+    wheelyard("publish", wheel, "--to", tmp_path / "index", code=1)
+    e.write_bytes(e.read_bytes().replace(b"python312.dll", b"python3.dll\0\0"))
+    wheelyard("check", package(tmp_path, e, tag=f"{abi}-win_amd64"))
+
+
+def test_a_module_that_confines_its_search_can_reach_the_wheels_own_dlls(tmp_path, built):
+    e = pe.module(tmp_path / "e.pyd", "b()", built.b, extra=pe.CONFINED)
+    after = repair(wheel_of(tmp_path, {"demo/__init__.py": "", "demo/e.pyd": e, "demo/lib/b.dll": built.b}))
+    assert pe.parse(after.files["demo/e.pyd"]).DIRECTORY_ENTRY_LOAD_CONFIG.struct.DependentLoadFlags == 0
+    assert members(repair(after.wheel).wheel) == after.files
+
+
+@pytest.mark.parametrize(("version", "on_path"), [(0x030900F0, True), (0x030A00F0, False)])
+def test_an_old_python_also_gets_the_folder_on_path(tmp_path, built, version, on_path):
+    site = repair(package(tmp_path, built.e), "--add-path", built.bin).site
+    script = f"import os, sys; sys.platform, sys.hexversion = 'win32', {version}; import demo; print(os.getenv('PATH'))"
+    assert run(sys.executable, "-c", script, cwd=site).stdout.startswith(f"{site / 'demo.libs'}:") == on_path
+
+
+def test_flags_that_change_nothing_are_named(tmp_path, built):
+    wheel = package(tmp_path, built.e)
+    flags = ["--add-path", built.bin, "--disable-isa-ext-check", "--bundle", "nvcuda.dll"]
+    for result in (repair(wheel, *flags), wheelyard("show", wheel, *flags)):
+        assert "--disable-isa-ext-check is for Linux" in result.stderr and "nvcuda.dll matched nothing" in result.stderr

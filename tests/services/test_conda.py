@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import os
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -156,6 +157,31 @@ def test_a_channel_loses_nothing(client, tmp_path):
     app, core = convert(stack(tmp_path, "2"), tmp_path / "out")
     assert "requires core ==2, which is not in the channel" in publish([app], channel, code=1).stderr
     assert "must keep the name" in publish([core.rename(core.with_name("core-3-py_0.conda"))], channel, code=1).stderr
+
+
+def test_a_pin_is_checked_on_a_package_of_another_platform(tmp_path):
+    def core(version):
+        return convert([pure_wheel(tmp_path, "core", version, tag="py3-none-win_amd64")], tmp_path / "out")
+
+    channel = tmp_path / "channel"
+    publish(core("1"), channel)
+    app = convert([pure_wheel(tmp_path, "app", "2", "core==2")], tmp_path / "out")
+    assert "which is not in the channel" in publish(app, channel, code=1).stderr
+    publish(core("2"), channel)
+    assert statuses(app, channel) == ["added"]
+
+
+def test_a_package_that_is_cut_short_is_refused_and_a_lost_one_restored(tmp_path):
+    files = {"a-1.data/scripts/a": "#!python\n", "noise": os.urandom(2_000_000)}
+    (package,) = convert([make_wheel(tmp_path, files, "a", "1", "py3-none-any")], tmp_path, "--format=tar.bz2")
+    channel, whole = tmp_path / "channel", package.read_bytes()
+    package.write_bytes(whole[:-1000])
+    assert "is not a sound conda package" in publish([package], channel, code=1).stderr
+    package.write_bytes(whole)
+    publish([package], channel)
+    (channel / "noarch" / package.name).unlink()
+    publish([package], channel)
+    assert (channel / "noarch" / package.name).read_bytes() == whole
 
 
 class Anaconda(Server):

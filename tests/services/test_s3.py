@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from support.indexes import (
@@ -74,6 +76,18 @@ def s3_error(status, code):
 
 def unfinished_uploads(s3, site):
     return s3.client.list_multipart_uploads(Bucket=BUCKET, Prefix=prefix_of(site)).get("Uploads", [])
+
+
+def stored(s3, site, key):
+    return s3.client.get_object(Bucket=BUCKET, Key=prefix_of(site) + key)["Body"].read()
+
+
+def is_part(request):
+    return "partNumber" in request.query and request.path.endswith(".whl")
+
+
+def is_completion(request):
+    return request.method == "POST" and "uploadId" in request.query
 
 
 def assert_sound(site, web, expected):
@@ -275,26 +289,86 @@ def test_a_server_that_ignores_conditions_is_detected(ignored, s3, site, tmp_pat
     assert set(s3.keys(site)) <= {"_wheelyard/probe"}
 
 
-@pytest.mark.parametrize("fault", ["lost reply", "conflict", "error in a 200"])
+@pytest.mark.parametrize("fault", ["lost reply", "conflict", "error in a 200", "empty 200"])
 def test_multipart_upload(fault, big_wheel, s3, site):
     faults = [fault]
 
     def spoil_completion(request, send):
-        if request.method != "POST" or "uploadId" not in request.query or not faults:
+        if not is_completion(request) or not request.path.endswith(".whl") or not faults:
             return send()
         faults.clear()
         if fault == "lost reply":
             return send() and HANG_UP
+        if fault == "empty 200":
+            return 200, " "
         return s3_error(409, "ConditionalRequestConflict") if fault == "conflict" else s3_error(200, "InternalError")
 
     with s3.proxy(spoil_completion) as proxy:
         assert statuses([big_wheel], site, "--endpoint", proxy.url) == ["added"]
     assert {request.query.get("partNumber") for request in proxy.requests} == {None, "1", "2", "3"}
-    assert (
-        s3.client.get_object(Bucket=BUCKET, Key=prefix_of(site) + big_wheel.name)["Body"].read()
-        == big_wheel.read_bytes()
-    )
+    assert stored(s3, site, big_wheel.name) == big_wheel.read_bytes()
     assert not faults and not unfinished_uploads(s3, site)
+
+
+def test_bytes_that_are_damaged_on_the_way_are_sent_again(big_wheel, s3, web, site, tmp_path):
+    """SeaweedFS compares neither the signed SHA-256 nor x-amz-checksum-crc32, but it does compare Content-MD5."""
+    damaged = set()
+
+    def damage_once(request, send):
+        if request.method == "PUT" and request.target not in damaged:
+            damaged.add(request.target)
+            request.body = request.body[:-1] + bytes([request.body[-1] ^ 1])
+        return send()
+
+    with s3.proxy(damage_once) as proxy:
+        publish([big_wheel, *stack(tmp_path, "1")], site, "--endpoint", proxy.url)
+    assert sum(map(is_part, proxy.requests)) == 6
+    assert_sound(site, web, "1")
+
+
+def test_of_two_large_wheels_under_one_name_the_first_stays(big_wheel, s3, site, tmp_path):
+    other = pure_wheel(tmp_path, "big", "1+cpu")
+
+    def overtake(request, send):
+        if request.method in ("PUT", "POST") and request.path.endswith(".whl") and not (tmp_path / "done").exists():
+            (tmp_path / "done").touch()
+            publish([other], site)
+        return send()
+
+    with s3.proxy(overtake) as proxy:
+        assert "other content" in publish([big_wheel], site, "--endpoint", proxy.url, code=1).stderr
+    assert stored(s3, site, other.name) == other.read_bytes() and not unfinished_uploads(s3, site)
+
+
+@pytest.mark.parametrize("answer", [(200, "<CompleteMultipartUploadResult/>"), s3_error(501, "NotImplemented")])
+def test_a_file_goes_whole_where_parts_cannot_be_conditional(answer, big_wheel, s3, site):
+    with s3.proxy(lambda request, send: answer if is_completion(request) else send()) as proxy:
+        publish([big_wheel], site, "--endpoint", proxy.url)
+    (put,) = (request for request in proxy.requests if request.method != "HEAD" and request.path.endswith(".whl"))
+    assert put.headers["If-None-Match"] == "*" and stored(s3, site, big_wheel.name) == big_wheel.read_bytes()
+
+
+@pytest.mark.parametrize("size", ["small", "large"])
+def test_a_wheel_that_is_rewritten_meanwhile_is_not_published(size, big_wheel, s3, site, tmp_path):
+    wheel = pure_wheel(tmp_path, "a", "1") if size == "small" else Path(shutil.copy(big_wheel, tmp_path))
+
+    def rewrite(request, send):
+        if request.path.endswith("probe"):
+            with wheel.open("r+b") as file:
+                file.seek(10)  # the time in the first local header, which no check of the wheel compares
+                file.write(b"\1\1")
+        return send()
+
+    with s3.proxy(rewrite) as proxy:
+        assert "changed while it was being" in publish([wheel], site, "--endpoint", proxy.url, code=1).stderr
+    assert s3.keys(site) == ["_wheelyard/probe"] and not unfinished_uploads(s3, site)
+
+
+def test_a_page_in_place_of_a_listing_unlists_nothing(s3, web, site, tmp_path):
+    publish(stack(tmp_path, "1"), site)
+    with s3.proxy(lambda request, send: (200, "<html></html>") if "list-type" in request.query else send()) as proxy:
+        assert "no listing" in wheelyard("index", "rebuild", site, "--endpoint", proxy.url, code=1).stderr
+    assert_sound(site, web, "1")
 
 
 def test_a_large_upload_is_not_completed_if_any_wheel_is_malformed(big_wheel, s3, site, tmp_path):
@@ -304,9 +378,6 @@ def test_a_large_upload_is_not_completed_if_any_wheel_is_malformed(big_wheel, s3
 
 
 def test_abandoned_uploads_are_freed(big_wheel, s3, site, tmp_path):
-    def is_part(request):
-        return "partNumber" in request.query
-
     publish(stack(tmp_path, "1"), site)
     assert publish_until_killed(s3, [big_wheel], site, is_part, signal.SIGINT) == 130
     assert not unfinished_uploads(s3, site)
@@ -351,7 +422,7 @@ def test_a_profile_signs_for_the_real_server(site, tmp_path):
     assert statuses(stack(tmp_path, "1"), site, env=variables) == ["added", "added"]
 
 
-def test_a_stack_caches_and_publishes_in_the_bucket(web, site, tmp_path):
+def test_a_stack_caches_and_publishes_in_the_bucket(s3, web, site, tmp_path):
     for name in ("first", "second"):
         machine = Stack(tmp_path / name)
         machine.package("core")
@@ -359,4 +430,7 @@ def test_a_stack_caches_and_publishes_in_the_bucket(web, site, tmp_path):
         flags = ["--publish"] if name == "first" else ["--lock", "last-green"]
         machine.run(*flags, env={"WHEELYARD_CACHE_DIR": tmp_path / f"{name}-cache"})
     assert machine.step("core/build")["reused"] == "shared-cache"
+    machine.package("core", "changed = True")
+    machine.run("--set", "cache.shared-max-size=1B", env={"WHEELYARD_CACHE_DIR": tmp_path / "second-cache"})
+    assert sum(key.endswith(".whl") for key in s3.keys(f"{site}/cache")) == 1
     assert install("uv", web(site), tmp_path / "t", "core") == ["core-1.0"]

@@ -109,6 +109,18 @@ def test_a_delay_loaded_dll_is_found(tmp_path, value_of):
     assert value_of("demo.e", repaired(tmp_path, {"demo/__init__.py": "", "demo/e.pyd": e})) == 42
 
 
+@pytest.mark.parametrize("home", ["demo", "core"])
+def test_a_delay_loaded_dll_that_a_wheel_ships_is_found(tmp_path, value_of, home):
+    a = pe.library(tmp_path / "bin/a.dll", "42")
+    files = {"demo/__init__.py": "", "demo/e.pyd": pe.delay_loading_module(tmp_path / "e.pyd", "a()", a)}
+    if home == "demo":
+        site = repaired(tmp_path, {**files, "demo/a.dll": a})
+    else:
+        core = make_wheel(tmp_path, {"core/lib/a.dll": a}, "core", tag=pe.TAG)
+        site = install(core, repaired(tmp_path, files, "--against", core))
+    assert value_of("demo.e", site) == 42 and not (site / "demo.libs").exists()
+
+
 def test_forwarded_exports_and_cycles_load(tmp_path, value_of):
     b = pe.library(tmp_path / "bin/b.dll", "40", pe.import_library(tmp_path, "c.dll", ["c"]), "/include:c")
     pe.library(tmp_path / "bin/c.dll", "b()", b)

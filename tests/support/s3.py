@@ -18,8 +18,9 @@ SECRET = "made-up/secret+key"
 
 
 class S3:
-    def __init__(self, port):
+    def __init__(self, port, process):
         self.port = port
+        self.process = process
         self.url = f"http://127.0.0.1:{port}"
         self.client = botocore.session.Session().create_client(
             "s3",
@@ -84,7 +85,7 @@ def seaweedfs(folder):
     command += [f"{flag}={port}" for flag, port in zip(flags, ports)]
     with open(folder / "log", "w") as log, subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as process:
         try:
-            s3 = S3(ports[0])
+            s3 = S3(ports[0], process)
 
             def takes_writes():
                 with contextlib.suppress(botocore.exceptions.BotoCoreError, botocore.exceptions.ClientError):

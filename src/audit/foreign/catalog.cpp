@@ -34,6 +34,11 @@ bool Catalog::fits(const binary::Binary& binary) const {
          std::ranges::any_of(graph_.archs, [&](const std::string& arch) { return binary.for_arch(arch) != nullptr; });
 }
 
+bool Catalog::serves(const binary::Binary* binary, const Node* requester) const {
+  return graph_.format != binary::Format::pe || binary == nullptr || requester == nullptr ||
+         binary->platform.arch == requester->binary->platform.arch;
+}
+
 void Catalog::add(Node model) {
   Entry& entry = entries_.emplace_back(std::move(model));
   if (!entry.model.place.empty()) by_place_.emplace(key(entry.model.place), &entry);
@@ -73,7 +78,8 @@ Node* Catalog::installed_named(const std::string& name, const Node& requester) {
   for (Entry* entry : candidates) {
     // A dylib may wrap another of the same name.
     if (entry->node == &requester && graph_.format == binary::Format::macho) continue;
-    if (Node* node = realise(*entry, &requester)) return node;
+    Node* node = realise(*entry, &requester);
+    if (node != nullptr && serves(node->binary.get(), &requester)) return node;
   }
   return nullptr;
 }
@@ -83,17 +89,15 @@ Node* Catalog::on_machine(const std::string& path, const Node* requester) {
   if (!real || files_->node(*real).kind != FileSystem::Node::Kind::file) return nullptr;
   // Windows knows a DLL by the name that it is asked for, so links to one file are several DLLs.
   const std::string identity = graph_.format == binary::Format::pe ? *real + "/" + key(posix::name_of(path)) : *real;
-  const auto [known, is_new] = on_machine_.try_emplace(identity);
-  if (!is_new) return known->second;
+  Node*& known = on_machine_[identity];
+  if (known != nullptr) return serves(known->binary.get(), requester) ? known : nullptr;
   const auto source = files_->open(*real);
-  if (!binary::has_binary_magic(source->read(0, std::min<uint64_t>(source->size(), 8), path), graph_.format)) {
-    return nullptr;
-  }
+  if (!binary::has_binary_magic(*source, graph_.format)) return nullptr;
   auto binary = with_context(path + " is malformed", [&] {
     return std::make_shared<binary::Binary>(binary::read_binary(*source, binary::Exports::python_entry_points));
   });
-  if (!fits(*binary)) return nullptr;
-  return known->second = &graph_.nodes.emplace_back(
+  if (!fits(*binary) || !serves(binary.get(), requester)) return nullptr;
+  return known = &graph_.nodes.emplace_back(
              Node{.home = Library::Home::system, .name = path, .place = *real, .binary = binary, .parent = requester});
 }
 

@@ -33,6 +33,8 @@ class Catalog {
 
   // Windows does not tell upper case from lower.
   std::string key(const std::string& path) const;
+  // A Windows wheel may be for several machines, each with DLLs of its own.
+  bool serves(const binary::Binary* binary, const Node* requester) const;
   void add(Node model);
   Node* realise(Entry& entry, const Node* requester);
 
@@ -50,7 +52,7 @@ class Catalog {
 Node* locate_dll(Need& need, const Node* requester, Catalog& catalog, const GraphOptions& options);
 Node* locate_dylib(Need& need, const Node& requester, Catalog& catalog, const GraphOptions& options);
 
-// The installed path, or the one on the build machine, of a name that starts with @loader_path.
-std::optional<std::string> expand_loader_path(const std::string& name, const Node& node);
+// Whether an entry of the owner's own search path leads to what an @rpath name was found to be.
+bool search_path_leads(const Node& owner, const Need& need);
 
 }  // namespace wheelyard::audit::foreign

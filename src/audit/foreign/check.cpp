@@ -8,13 +8,11 @@
 #include "audit/foreign/catalog.hpp"
 #include "audit/foreign/platform.hpp"
 #include "audit/foreign/tags.hpp"
+#include "audit/link_rules.hpp"
 #include "base/posix_path.hpp"
 
 namespace wheelyard::audit::foreign {
 namespace {
-
-constexpr const char* rebuild_hint =
-    "build the wheel against these versions of its providers, or require the versions that it was built against";
 
 std::string label_of(const Node& node) {
   return node.package == nullptr || node.package->project.empty() ? node.name
@@ -59,27 +57,17 @@ class LinkChecker {
         {is_error, kind, contents_.wheel->file_name(), node.name, message, hint, std::move(diagnosis)});
   }
 
-  // Python code can load libraries itself, which no table shows. That it has the means is the best evidence there is.
   bool python_loads_libraries() {
-    const auto mentions = [&](const wheel::Member& member) {
-      if (!member.name().ends_with(".py")) return false;
-      const std::string text = *contents_.wheel->read(member.name());
-      return std::ranges::any_of(Strings{"add_dll_directory", "WinDLL", "CDLL", "LoadLibrary"},
-                                 [&](const std::string& word) { return text.find(word) != std::string::npos; });
-    };
-    if (!python_loads_) python_loads_ = std::ranges::any_of(contents_.members, mentions);
-    return *python_loads_;
+    return std::ranges::any_of(Strings{"add_dll_directory", "WinDLL", "CDLL", "LoadLibrary"},
+                               [&](const std::string& word) { return python_.mentions(word); });
   }
 
   void check_need(const Node& node, const Need& need) {
     if (need.state == Need::State::missing) {
       const bool optional = contains(node.binary->optional_needs, need.name);
-      const Strings absent = installation_.absent_requirements();
       report(!optional, "library", node,
              fmt::format("needs {}, which nothing provides{}", need.name, optional ? "; it loads without it" : ""),
-             fmt::format("bundle a missing library with `wheelyard repair`, give what ships it with --against{}, or "
-                         "name it with --provided",
-                         absent.empty() ? "" : " (not given: " + join(absent, ", ") + ")"));
+             missing_library_hint(installation_));
     } else if (need.state == Need::State::system && !need.unaided) {
       report(false, "library", node, "needs " + need.name + ", but its search path does not lead to /usr/lib",
              "`wheelyard repair` names the system's library");
@@ -90,7 +78,7 @@ class LinkChecker {
         unrequired_.insert(package).second) {
       report(false, "requirement", node,
              fmt::format("needs {} from {}, which the wheel does not require", need.name, package->label),
-             "`wheelyard repair --against` adds the requirement");
+             unrequired_hint);
     }
     if (!need.unaided) check_stray(node, need);
   }
@@ -110,7 +98,8 @@ class LinkChecker {
     const auto reaches = [&](const Node& other) {
       return std::ranges::any_of(other.needs, [&](const Need& way) { return way.unaided && way.node == need.node; });
     };
-    const bool may_work = known_once_loaded && (std::ranges::any_of(graph_.nodes, reaches) || python_loads_libraries());
+    const bool may_work = need.borrowed || (known_once_loaded &&
+                                            (std::ranges::any_of(graph_.nodes, reaches) || python_loads_libraries()));
     const bool must_work = essential_.contains(&node) && !may_work;
     report(must_work, "library", node,
            fmt::format("needs {}, which does not lead to {}{}", need.name, label_of(*need.node),
@@ -202,7 +191,7 @@ class LinkChecker {
   std::set<const Node*> essential_;  // loaded by a module or a program
   std::set<std::pair<const Node*, std::string>> reported_;
   std::set<const Package*> unrequired_;
-  std::optional<bool> python_loads_;
+  PythonCode python_{contents_};
   std::map<const binary::Binary*, std::unordered_set<std::string_view>> exported_;
   std::map<std::string, ExportIndex> indexes_;
 };
@@ -222,7 +211,9 @@ void check_links(const wheel::Contents& contents, const Installation& installati
   for (Node& node : graph.nodes) {
     for (Need& need : node.needs) {
       const auto matches = [&](const std::string& pattern) {
-        return glob_match(to_lower(pattern), to_lower(posix::name_of(need.name))) || glob_match(pattern, need.name);
+        const std::string file =
+            graph.format == binary::Format::pe ? dll_file_name(need.name) : posix::name_of(need.name);
+        return glob_match(to_lower(pattern), to_lower(file)) || glob_match(pattern, need.name);
       };
       if (need.state == Need::State::missing && std::ranges::any_of(provided, matches))
         need.state = Need::State::excluded;

@@ -8,6 +8,7 @@
 #include "audit/foreign/catalog.hpp"
 #include "audit/foreign/platform.hpp"
 #include "audit/foreign/tags.hpp"
+#include "audit/warnings.hpp"
 #include "base/error.hpp"
 #include "base/posix_path.hpp"
 
@@ -32,6 +33,11 @@ class Tracer {
     for (const std::string& pattern : options_.exclude) {
       if (!used_.contains(pattern)) graph_.warnings.push_back(unmatched(pattern));
     }
+    for (const std::string& pattern : options_.bundle) {
+      if (!used_to_bundle_.contains(pattern))
+        graph_.warnings.push_back("--bundle " + pattern + " matched nothing that would be left out");
+    }
+    doubt_borrowed_paths();
   }
 
  private:
@@ -84,6 +90,22 @@ class Tracer {
     }
   }
 
+  // A library was walked once, with the search paths of the first that loads it. Another root may offer none.
+  void doubt_borrowed_paths() {
+    for (Node& node : graph_.nodes) {
+      for (Need& need : node.needs) {
+        if (!need.borrowed || !node.in_wheel()) continue;
+        const auto lends = [&](const Node* other) {
+          return other->binary && search_path_leads(*other, need) && contains(other->closure(), &node);
+        };
+        need.unaided = std::ranges::all_of(graph_.roots, [&](const Node* root) {
+          const std::vector<const Node*> loaded = root->closure();
+          return !contains(loaded, &node) || std::ranges::any_of(loaded, lends);
+        });
+      }
+    }
+  }
+
   bool is_needed_here(const Node& node, const std::string& name) const {
     // The C++ runtime only ever loads this one on Windows XP.
     if (is_windows())
@@ -95,14 +117,16 @@ class Tracer {
   }
 
   Node* resolve(Need& need, const Node& requester) {
-    const std::string lower = to_lower(need.name);
-    const bool excluded = is_excluded(need.name);
-    if (is_windows() ? windows_supplies(lower, contents_.wheel->name()) : is_macos_path(need.name)) {
+    const std::string name = is_windows() ? to_lower(dll_file_name(need.name)) : need.name;
+    const bool excluded =
+        note_matches(options_.exclude, name, used_) || std::ranges::any_of(options_.provided, matcher(name));
+    if (is_windows() ? windows_supplies(name, contents_.wheel->name()) : is_macos_path(name)) {
       need = {need.name, Need::State::system, nullptr, true};
     } else if (excluded) {
       need.state = Need::State::excluded;
-    } else if (is_windows() && is_windows_driver(lower) && !std::ranges::any_of(options_.bundle, matcher(need.name))) {
-      need.state = Need::State::driver;
+    } else if ((is_windows() ? is_windows_driver(name) : is_second_python(name, requester)) &&
+               !note_matches(options_.bundle, name, used_to_bundle_)) {
+      need.state = is_windows() ? Need::State::driver : Need::State::python;
     } else {
       return is_windows() ? locate_dll(need, &requester, catalog_, options_)
                           : locate_dylib(need, requester, catalog_, options_);
@@ -118,15 +142,21 @@ class Tracer {
     };
   }
 
-  bool is_excluded(const std::string& name) {
+  // Whether any of the patterns matches. Those that do join `used`.
+  bool note_matches(const Strings& patterns, const std::string& name, std::set<std::string>& used) const {
     const auto matches = matcher(name);
-    bool excluded = std::ranges::any_of(options_.provided, matches);
-    for (const std::string& pattern : options_.exclude) {
-      if (!matches(pattern)) continue;
-      used_.insert(pattern);
-      excluded = true;
+    for (const std::string& pattern : patterns) {
+      if (matches(pattern)) used.insert(pattern);
     }
-    return excluded;
+    return std::ranges::any_of(patterns, matches);
+  }
+
+  // A program may bring its own interpreter; a module runs in the user's.
+  bool is_second_python(const std::string& name, const Node& requester) {
+    const Node* root = &requester;
+    while (root->parent != nullptr) root = root->parent;
+    return is_python_dylib(name) && catalog_.has_machine() && is_module(root->name, *root->binary) &&
+           catalog_.installed_named(posix::name_of(name), requester) == nullptr;
   }
 
   std::string unmatched(const std::string& pattern) const {
@@ -146,6 +176,7 @@ class Tracer {
   Graph& graph_;
   std::set<const Node*> walked_;
   std::set<std::string> used_;
+  std::set<std::string> used_to_bundle_;
 };
 
 }  // namespace
@@ -188,7 +219,8 @@ Graph trace(const wheel::Contents& contents, const std::vector<const Package*>& 
 }
 
 std::string why_left_out(const Need& need) {
-  return need.state == Need::State::driver ? "it belongs to a driver, and must match the user's" : "it is excluded";
+  if (need.state == Need::State::python) return "it is Python itself, and a second copy crashes the first";
+  return need.state == Need::State::driver ? driver_reason : excluded_reason;
 }
 
 }  // namespace wheelyard::audit::foreign

@@ -14,13 +14,14 @@ namespace wheelyard::audit::foreign {
 struct Node;
 
 struct Need {
-  enum class State { found, missing, system, excluded, driver };
+  enum class State { found, missing, system, excluded, driver, python };
 
   std::string name;
   State state = State::missing;
   const Node* node = nullptr;
-  bool unaided = false;  // once the wheel is installed, the loader finds it by this name
-  Strings searched;      // if it is missing
+  bool unaided = false;   // once the wheel is installed, the loader finds it by this name
+  Strings searched;       // if it is missing
+  bool borrowed = false;  // only the search path of something that loads the requester leads to it
 };
 
 struct Node {
@@ -45,7 +46,7 @@ struct Node {
 struct GraphOptions {
   Strings exclude;   // patterns; on macOS also any part of a path
   Strings provided;  // like `exclude`, but no warning comes if one matches nothing
-  Strings bundle;    // drivers to bundle after all
+  Strings bundle;    // drivers, and on macOS Python's library, to bundle after all
   Strings folders;   // of the build machine, in the order that they are searched
 
   // Windows
@@ -72,7 +73,7 @@ struct Graph {
 Graph trace(const wheel::Contents& contents, const std::vector<const Package*>& packages, const FileSystem* files,
             const GraphOptions& options);
 
-// Why a need that is excluded or a driver's stays out of the wheel.
+// Why a need that is excluded, a driver's or Python's stays out of the wheel.
 std::string why_left_out(const Need& need);
 
 }  // namespace wheelyard::audit::foreign

@@ -12,6 +12,13 @@ std::optional<std::string> after(std::string_view token, const std::string& name
   return name.substr(token.size());
 }
 
+std::optional<std::string> expand_loader_path(const std::string& name, const Node& node) {
+  const auto rest = after("@loader_path", name);
+  if (!rest || node.place.empty()) return std::nullopt;
+  const std::string folder = posix::folder_of(node.place);
+  return posix::normal((folder.empty() ? "." : folder) + *rest);
+}
+
 // Installed paths are relative, and those of the build machine absolute.
 std::optional<std::string> expand(const std::string& name, const Node& node, const GraphOptions& options) {
   if (const auto rest = after("@executable_path", name)) {
@@ -34,6 +41,17 @@ Strings dyld_candidates(const std::string& name, const Node& requester, const Gr
   return paths;
 }
 
+// What a folder of libraries may hold it as: under its framework or what follows @rpath, or by its name alone.
+Strings ways_in_folder(const std::string& name) {
+  Strings ways;
+  if (const auto rest = after("@rpath", name)) ways.push_back(posix::normal("." + *rest));
+  if (const size_t framework = name.rfind(".framework/"); framework != std::string::npos) {
+    add_unique(ways, name.substr(name.rfind('/', framework) + 1));
+  }
+  add_unique(ways, posix::name_of(name));
+  return ways;
+}
+
 Node* found(Need& need, Node* node, bool unaided = false) {
   need = {need.name, Need::State::found, node, unaided};
   return node;
@@ -48,22 +66,24 @@ Node* first_on_machine(const Strings& paths, const Node& requester, Catalog& cat
 
 }  // namespace
 
-std::optional<std::string> expand_loader_path(const std::string& name, const Node& node) {
-  const auto rest = after("@loader_path", name);
-  if (!rest || node.place.empty()) return std::nullopt;
-  const std::string folder = posix::folder_of(node.place);
-  return posix::normal((folder.empty() ? "." : folder) + *rest);
+bool search_path_leads(const Node& owner, const Need& need) {
+  const auto rest = after("@rpath", need.name);
+  return rest && std::ranges::any_of(owner.binary->run_paths, [&](const std::string& entry) {
+           const auto folder = expand(entry, owner, {});
+           return folder && posix::normal(*folder + *rest) == need.node->place;
+         });
 }
 
 Node* locate_dll(Need& need, const Node* requester, Catalog& catalog, const GraphOptions& options) {
-  if (Node* node = requester != nullptr ? catalog.installed_named(need.name, *requester) : nullptr) {
+  const std::string name = dll_file_name(need.name);
+  if (Node* node = requester != nullptr ? catalog.installed_named(name, *requester) : nullptr) {
     return found(need, node, to_lower(posix::folder_of(node->place)) == to_lower(posix::folder_of(requester->place)));
   }
   if (requester != nullptr && requester->package != nullptr) return nullptr;
   Strings folders = options.folders;
   if (requester != nullptr && requester->is_bundled()) add_unique(folders, posix::folder_of(requester->name));
   for (const std::string& folder : folders) {
-    if (Node* node = catalog.in_folder(folder, need.name, requester)) return found(need, node);
+    if (Node* node = catalog.in_folder(folder, name, requester)) return found(need, node);
   }
   need.searched = folders;
   return nullptr;
@@ -80,7 +100,9 @@ Node* locate_dylib(Need& need, const Node& requester, Catalog& catalog, const Gr
     } else if (path.starts_with('/')) {
       paths.push_back(path);
     } else if (Node* node = catalog.installed_at(path, requester)) {
-      return found(need, node, true);
+      found(need, node, true);
+      need.borrowed = need.name.starts_with("@rpath") && !search_path_leads(requester, need);
+      return node;
     }
   }
   if (in_system_folder) {
@@ -90,9 +112,13 @@ Node* locate_dylib(Need& need, const Node& requester, Catalog& catalog, const Gr
   if (Node* node = catalog.installed_named(name, requester)) return found(need, node);
   if (requester.package != nullptr) return nullptr;
 
-  auto at = need.name.starts_with("@") ? paths.end() : paths.begin();
-  for (const std::string& folder : options.folders) at = paths.insert(at, posix::join(folder, name)) + 1;
-  for (const std::string& folder : options.fallback_folders) paths.push_back(posix::join(folder, name));
+  const auto insert_folders = [&](Strings::iterator at, const Strings& folders) {
+    for (const std::string& folder : folders) {
+      for (const std::string& way : ways_in_folder(need.name)) at = paths.insert(at, posix::join(folder, way)) + 1;
+    }
+  };
+  insert_folders(need.name.starts_with("@") ? paths.end() : paths.begin(), options.folders);
+  insert_folders(paths.end(), options.fallback_folders);
   if (requester.is_bundled()) paths.push_back(posix::join(posix::folder_of(requester.place), name));
   if (Node* node = first_on_machine(paths, requester, catalog)) return found(need, node);
   if (macos_supplies(name)) need.state = Need::State::system;

@@ -26,7 +26,7 @@ WindowsLists read_windows_lists() {
     if (row[0] == "driver") lists.drivers.insert(lists.drivers.end(), row.begin() + 1, row.end());
     if (row[0] == "python") lists.by_python.emplace_back(row[1], Strings(row.begin() + 2, row.end()));
     for (size_t i = 2; row[0] == "system" && i < row.size(); ++i) {
-      lists.archs_by_name[row[i].find('.') == std::string::npos ? row[i] + ".dll" : row[i]] = row[1];
+      lists.archs_by_name[dll_file_name(row[i])] = row[1];
     }
   }
   return lists;
@@ -93,6 +93,10 @@ Strings archs_of(const packaging::WheelName& name) {
   return archs;
 }
 
+std::string dll_file_name(const std::string& needed) {
+  return contains(needed, '.') ? needed : needed + ".dll";
+}
+
 bool windows_supplies(const std::string& name, const packaging::WheelName& wheel) {
   const WindowsLists& lists = windows_lists();
   if (matches_any(lists.always, name)) return true;
@@ -116,6 +120,10 @@ bool is_windows_driver(const std::string& name) {
 bool is_macos_path(std::string_view path) {
   const std::string folder = posix::normal(path) + "/";
   return folder.starts_with("/usr/lib/") || folder.starts_with("/System/");
+}
+
+bool is_python_dylib(const std::string& needed) {
+  return matches_any({"libpython[23].*dylib", "Python", "Python3", "PythonT"}, posix::name_of(needed));
 }
 
 bool macos_supplies(std::string_view name) {

@@ -28,12 +28,16 @@ struct MacTag {
 Strings archs_of(const std::string& platform);
 Strings archs_of(const packaging::WheelName& name);
 
+// The file that Windows looks for: a name without an extension gets ".dll".
+std::string dll_file_name(const std::string& needed);
 // The lists are in data/windows-dlls.txt. `name` is in lower case.
 bool windows_supplies(const std::string& name, const packaging::WheelName& wheel);
 bool is_windows_driver(const std::string& name);
 
 // Whether a path is among the libraries of macOS, which are not even files on a current Mac.
 bool is_macos_path(std::string_view path);
+// Whether an install name is that of the interpreter: libpython, or the binary of its framework.
+bool is_python_dylib(const std::string& needed);
 // Whether /usr/lib has one of that name which toolchains also refer to through @rpath.
 bool macos_supplies(std::string_view name);
 

@@ -6,6 +6,7 @@
 
 #include "audit/foreign/platform.hpp"
 #include "audit/foreign/tags.hpp"
+#include "audit/survey.hpp"
 #include "base/json.hpp"
 
 namespace wheelyard::audit::foreign {
@@ -20,7 +21,7 @@ std::optional<Prospect> prospect_for(const Node& node, const Need& need, binary:
     return make("missing",
                 need.searched.empty() ? "there is nowhere to look" : "it is not in " + join(need.searched, ", "));
   }
-  if (need.node == nullptr) return make("leave", why_left_out(need));
+  if (need.node == nullptr) return make(need.state == Need::State::python ? "missing" : "leave", why_left_out(need));
   if (need.node->is_bundled()) return make("bundle", "found at " + need.node->name);
   if (!need.node->in_wheel()) {
     return make("link", fmt::format("{} ships it as {}", need.node->package->label, need.node->name));
@@ -35,12 +36,7 @@ std::optional<Prospect> prospect_for(const Node& node, const Need& need, binary:
 void require_binaries(const wheel::Contents& contents) {
   if (std::ranges::any_of(contents.members, [](const wheel::Member& member) { return member.binary != nullptr; }))
     return;
-  const bool windows = wheel::format_of(contents.wheel->name()) == binary::Format::pe;
-  throw NotPlatformWheel(
-      fmt::format("This does not look like a platform wheel, no {} executable or shared library file (including "
-                  "compiled Python C extension) found in the wheel archive",
-                  windows ? "PE" : "Mach-O"),
-      "a pure wheel needs no repair; --allow-pure-python-wheel lets one pass");
+  throw no_binaries_error(wheel::format_of(contents.wheel->name()) == binary::Format::pe ? "PE" : "Mach-O");
 }
 
 Strings deserved_platforms(const wheel::Contents& contents, const Graph& graph) {
@@ -58,7 +54,8 @@ Strings deserved_platforms(const wheel::Contents& contents, const Graph& graph) 
     for (const Node& node : graph.nodes) {
       if (node.is_bundled()) need.add(node.name, *node.binary, tag->archs());
     }
-    tag->version = std::max({tag->version, need.tag_version(), first_macos(tag->machine)});
+    need.version = std::max({tag->version, need.version, first_macos(tag->machine)});
+    tag->version = need.tag_version();
     add_unique(platforms, tag->to_string());
   }
   return platforms;
@@ -94,24 +91,12 @@ std::string show_text(const Report& report) {
   if (!report.system_libraries.empty())
     text += "\nIt takes from the system and from Python:\n  " + join(report.system_libraries, "\n  ") + "\n";
   if (report.external.empty()) text += "\nThe wheel requires no external shared libraries! :)\n";
-  if (!report.prospects.empty()) text += "\nWhat a repair would do:\n";
-  for (const Prospect& prospect : report.prospects) {
-    text += fmt::format("  {:<7} {}: {}\n          {}\n", prospect.action, prospect.library, prospect.reason,
-                        prospect.chain);
-  }
-  return text;
+  return text + prospects_text(report.prospects);
 }
 
 Json show_json(const Report& report) {
   Json external = Json::object();
   for (const auto& [name, path] : report.external) external[name] = path.empty() ? Json() : Json(path);
-  Json prospects = Json::array();
-  for (const Prospect& prospect : report.prospects) {
-    prospects.push_back({{"library", prospect.library},
-                         {"action", prospect.action},
-                         {"chain", prospect.chain},
-                         {"reason", prospect.reason}});
-  }
   return {{"version", 1},
           {"wheel", report.wheel},
           {"pure", false},
@@ -119,7 +104,7 @@ Json show_json(const Report& report) {
           {"tag_faults", report.faults},
           {"external_libs", external},
           {"system_libs", report.system_libraries},
-          {"repair", prospects}};
+          {"repair", prospects_json(report.prospects)}};
 }
 
 }  // namespace wheelyard::audit::foreign

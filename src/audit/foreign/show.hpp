@@ -3,7 +3,7 @@
 // The report of `wheelyard show` for a Windows or macOS wheel.
 
 #include "audit/foreign/graph.hpp"
-#include "audit/show.hpp"
+#include "audit/prospect.hpp"
 
 namespace wheelyard::audit::foreign {
 

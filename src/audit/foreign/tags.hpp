@@ -19,7 +19,8 @@ struct MacosNeed {
 
 // Where a Windows or macOS tag promises an architecture that the modules lack.
 Strings arch_faults(const wheel::Contents& contents);
-// Those, and where it promises an older macOS than the binaries run on. Nothing for a wheel of another system.
+// Those, and where it promises an older macOS than the binaries run on, or another Python than they link to. Nothing
+// for a wheel of another system.
 Strings tag_faults(const wheel::Contents& contents);
 
 }  // namespace wheelyard::audit::foreign

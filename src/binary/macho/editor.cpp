@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "base/error.hpp"
 #include "base/posix_path.hpp"
 #include "binary/macho/image.hpp"
 #include "binary/macho/signature.hpp"
-#include "binary/paged_reader.hpp"
 
 namespace wheelyard::binary::macho {
 namespace {
@@ -61,7 +61,9 @@ Edit reserve_signature(const Image& image, const ByteSource& source, std::vector
   const Segment* text = image.segment("__TEXT");
   const Segment* last = image.segment("__LINKEDIT");
   const auto follows = [&](const Segment& other) {
-    return &other != last && (other.address >= last->address || other.offset + other.file_size > last->offset);
+    // Go's __DWARF takes no memory, and may be given any address.
+    return &other != last && ((other.memory_size > 0 && other.address >= last->address) ||
+                              (other.file_size > 0 && other.offset + other.file_size > last->offset));
   };
   if (text == nullptr || last == nullptr || std::ranges::any_of(image.segments, follows)) {
     throw Error("it cannot be signed, because it has no __TEXT segment or does not end with __LINKEDIT");
@@ -159,11 +161,13 @@ Patched patch(const ByteSource& source, const Changes& changes) {
     uint64_t offset = slice.offset;
     if (previous_end) {
       const auto [before, after] = *previous_end;
-      offset = align_up(after, slice.alignment);
+      // A slice can only be mapped from the start of a page, whatever alignment the header asks for.
+      const uint64_t kept = uint64_t{1} << std::min(std::countr_zero(slice.offset), 14);
+      offset = align_up(after, std::max(slice.alignment, kept));
       result.patch.push_back({before, slice.offset - before, std::string(offset - after, '\0')});
     }
     uint64_t size = slice.size;
-    const auto view = std::make_shared<SourceView>(source, slice.offset, slice.size);
+    const auto view = std::make_shared<SliceSource>(source, slice.offset, slice.size);
     for (Edit& edit : patch_slice(view, changes, result.warnings)) {
       changed = true;
       size += edit.new_length() - edit.length;

@@ -205,7 +205,7 @@ Binary union_of(std::vector<Binary> slices) {
 Binary read(const ByteSource& source, Exports exports) {
   std::vector<Binary> slices;
   for (const Slice& slice : slices_of(source)) {
-    slices.push_back(read_slice(SourceView(source, slice.offset, slice.size), exports));
+    slices.push_back(read_slice(SliceSource(source, slice.offset, slice.size), exports));
   }
   return slices.size() == 1 ? std::move(slices.front()) : union_of(std::move(slices));
 }

@@ -44,7 +44,7 @@ class Editor {
     const uint64_t checksum_field = image_.optional_header + 64;
     if (image_.checksum != 0) set(checksum_field, 0);
     std::ranges::stable_sort(patch_, {}, [](const Edit& edit) { return std::pair(edit.offset, edit.length); });
-    const PatchedSource patched(std::make_shared<SourceView>(source_, 0, source_.size()), patch_);
+    const PatchedSource patched(std::make_shared<SliceSource>(source_, 0, source_.size()), patch_);
     if (image_.checksum != 0) {
       std::ranges::find(patch_, checksum_field, &Edit::offset)->bytes = encode_uint(checksum_of(patched), 4);
     }
@@ -109,7 +109,8 @@ class Editor {
     constexpr uint32_t unwanted = section_executable | section_discardable | section_shared;
     for (size_t i = 0; i < used.size(); ++i) {
       const Section& section = image_.sections[i];
-      if ((section.flags & (wanted | unwanted)) != wanted || section.virtual_size == 0) continue;
+      if ((section.flags & (wanted | unwanted)) != wanted || section.virtual_size == 0 || is_one_table(section))
+        continue;
       // A table that ends its section may count on the zeros after it for a terminator.
       constexpr uint64_t gap = 32;
       const uint64_t start = used[i] != 0 ? used[i] : align_up(section.virtual_size + gap, 2);
@@ -124,6 +125,12 @@ class Editor {
       return section.address + start;
     }
     return 0;
+  }
+
+  // GNU strip takes all of .pdata for unwinding entries, and tools that set a manifest or an icon write .rsrc anew.
+  bool is_one_table(const Section& section) const {
+    return image_.section_at(image_.directory(Table::exceptions).address) == &section ||
+           image_.section_at(image_.directory(Table::resources).address) == &section;
   }
 
   // Whether the headers or another section also map these bytes of the file.

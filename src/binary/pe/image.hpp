@@ -23,6 +23,8 @@ inline constexpr uint32_t section_readable = 0x40000000;
 enum class Table {
   exports = 0,
   imports = 1,
+  resources = 2,
+  exceptions = 3,
   certificates = 4,  // the one whose address is a file offset
   debug = 6,
   load_config = 10,

@@ -5,6 +5,7 @@
 #include "base/console.hpp"
 #include "base/json.hpp"
 #include "base/parallel.hpp"
+#include "publish/conda/recipe.hpp"
 #include "publish/conda/tar.hpp"
 #include "publish/layout.hpp"
 
@@ -24,6 +25,14 @@ std::string text_field(const Repodata& record, const char* name) {
   return record.is_object() && record.contains(name) && record[name].is_string() ? record[name].get<std::string>() : "";
 }
 
+struct Offer {
+  std::string subdir;
+  std::string version;
+  std::string build;
+};
+// By the package's name.
+using Offers = std::map<std::string, std::vector<Offer>>;
+
 struct Subdir {
   std::optional<Object> stored;
   Repodata data;
@@ -39,6 +48,22 @@ struct Subdir {
     }
     if (data.value("repodata_version", Repodata(1)) != 1)
       throw Error(where + " has a repodata_version other than 1, which wheelyard cannot edit");
+  }
+
+  void add_offers(const std::string& name, Offers& offers) const {
+    for (const char* section : {"packages", "packages.conda"}) {
+      for (const Repodata& record : data[section]) {
+        offers[text_field(record, "name")].push_back(
+            {name, text_field(record, "version"), text_field(record, "build")});
+      }
+    }
+  }
+
+  // What is listed under the package's file name, if anything.
+  const Repodata* record_of(const CondaPackage& package) const {
+    const Repodata& section = data[section_of(package)];
+    const auto record = section.find(package.file_name());
+    return record == section.end() ? nullptr : &*record;
   }
 };
 
@@ -61,7 +86,7 @@ class ChannelAddition {
     if (options_.dry_run) return result_;
 
     store_.check_writable();
-    upload_all();
+    upload_all(subdirs);
     // Clients take a channel without it for no channel at all.
     enter("noarch", {});
     for (const std::vector<size_t>& wave : conda_waves(packages_)) {
@@ -95,8 +120,7 @@ class ChannelAddition {
   Outcome judge(size_t i, const Subdir& subdir) const {
     const CondaPackage& package = packages_[i];
     Outcome outcome{package.key(), package.size, package.sha256};
-    const Repodata& section = subdir.data[section_of(package)];
-    if (const auto record = section.find(package.file_name()); record != section.end()) {
+    if (const Repodata* record = subdir.record_of(package)) {
       outcome.status = Outcome::Status::present;
       if (text_field(*record, "sha256") != package.sha256 &&
           !is_same_origin(text_field(*record, origin_field), origin(i))) {
@@ -110,40 +134,32 @@ class ChannelAddition {
     return outcome;
   }
 
-  // A dependency "NAME ==VERSION [BUILD]" on a package of this channel must be met by it, on that platform.
-  void check_pins(const std::map<std::string, Subdir>& subdirs) const {
-    struct Offer {
-      std::string subdir, version, build;
-    };
-    std::map<std::string, std::vector<Offer>> offers;
-    for (const auto& [name, subdir] : subdirs) {
-      for (const char* section : {"packages", "packages.conda"}) {
-        for (const Repodata& record : subdir.data[section]) {
-          offers[text_field(record, "name")].push_back(
-              {name, text_field(record, "version"), text_field(record, "build")});
-        }
-      }
-    }
+  // A pin on a package of this channel must be met by it, on that platform.
+  void check_pins(std::map<std::string, Subdir>& subdirs) const {
+    Offers offers;
+    for (const auto& [name, subdir] : subdirs) subdir.add_offers(name, offers);
     for (size_t i = 0; i < packages_.size(); ++i) {
       if (result_.files[i].uploads())
         offers[packages_[i].name].push_back({packages_[i].subdir, packages_[i].version, packages_[i].build});
     }
+    const auto read_other_platforms = [&] {
+      for (const std::string& name : conda_subdirs()) {
+        if (const auto [subdir, is_new] = subdirs.try_emplace(name, store_, name); is_new)
+          subdir->second.add_offers(name, offers);
+      }
+    };
     Strings faults;
     for (size_t i = 0; i < packages_.size(); ++i) {
       const std::string& subdir = packages_[i].subdir;
       for (const std::string& spec : result_.files[i].uploads() ? packages_[i].depends : Strings()) {
-        const Strings parts = split(spec, ' ');
-        if (parts.size() < 2 || !parts[1].starts_with("==") || parts[1].find_first_of(",|*") != std::string::npos ||
-            !offers.contains(parts[0]))
-          continue;
-        const std::string version = parts[1].substr(2);
-        const auto parsed = packaging::Version::try_parse(version);
+        const auto pin = CondaPin::parse(spec);
         const auto meets = [&](const Offer& offer) {
-          return (offer.version == version || (parsed && parsed == packaging::Version::try_parse(offer.version))) &&
-                 (parts.size() < 3 || glob_match(parts[2], offer.build)) &&
+          return pin->admits(offer.version, offer.build) &&
                  (offer.subdir == subdir || offer.subdir == "noarch" || subdir == "noarch");
         };
-        if (std::ranges::none_of(offers[parts[0]], meets))
+        if (!pin || std::ranges::any_of(offers[pin->name], meets)) continue;
+        read_other_platforms();
+        if (!offers[pin->name].empty() && std::ranges::none_of(offers[pin->name], meets))
           faults.push_back(packages_[i].key() + " requires " + spec + ", which is not in the channel");
       }
     }
@@ -151,15 +167,20 @@ class ChannelAddition {
                   "publish the pinned packages first, or in the same command");
   }
 
-  void upload_all() {
+  void upload_all(const std::map<std::string, Subdir>& subdirs) {
     console::Progress progress("Uploading", result_.bytes_to_upload());
     parallel_for(packages_.size(), 4, [&](size_t i) {
-      if (!result_.files[i].uploads() || stored_[i]) return;
+      // One that is listed but has gone missing is put back.
+      const Repodata* listed = subdirs.at(packages_[i].subdir).record_of(packages_[i]);
+      const bool is_listed = listed != nullptr && text_field(*listed, "sha256") == packages_[i].sha256;
+      if (stored_[i] || !(result_.files[i].uploads() || is_listed)) return;
       const std::string key = packages_[i].key();
       const std::string sha256 = packages_[i].sha256;
       if (!origin(i).empty()) store_.put_text(layout::claim(origin(i), sha256), key + "\n");
-      stored_[i] =
-          store_.put_new(key, InputFile(packages_[i].path), sha256, [&](uint64_t bytes) { progress.advance(bytes); });
+      stored_[i] = store_.put_new(key, InputFile(packages_[i].path),
+                                  {.sha256 = sha256,
+                                   .progress = [&](uint64_t bytes) { progress.advance(bytes); },
+                                   .before_commit = [&] { packages_[i].stamp.require_unchanged(); }});
       adopt_twin(i);
       if (stored_[i] != packages_[i].sha256)
         mark_taken(result_.files[i], "was published with other content at the same moment");

@@ -191,9 +191,7 @@ void convert_wheel(const fs::path& path, const std::vector<CondaRecipe>& recipes
                    const Strings& formats, std::vector<fs::path>& written) {
   const wheel::Wheel wheel(path);
   const wheel::Contents contents = wheel::scan(wheel, {});
-  Strings faults = wheel::naming_faults(wheel);
-  for (std::string& fault : wheel::record_faults(contents)) faults.push_back(std::move(fault));
-  refuse_if_any(path.string() + " is malformed", faults, "`wheelyard check` says more");
+  refuse_if_any(path.string() + " is malformed", wheel::verify(contents), "`wheelyard check` says more");
 
   with_context(path.string(), [&] {
     const std::vector<PayloadFile> payload = payload_of(contents);

@@ -4,7 +4,7 @@
 #include "base/json.hpp"
 #include "publish/conda/recipe.hpp"
 #include "publish/conda/tar.hpp"
-#include "publish/pins.hpp"
+#include "publish/waves.hpp"
 #include "zip/archive.hpp"
 
 namespace wheelyard::publish {
@@ -31,6 +31,7 @@ bool is_conda_file(const fs::path& path) {
 }
 
 CondaPackage read_conda_package(const fs::path& path) {
+  const FileStamp stamp(path);
   const auto file = std::make_shared<InputFile>(path);
   return with_context(path.string() + " is not a sound conda package", [&] {
     auto info = read_conda_info(file);
@@ -56,12 +57,32 @@ CondaPackage read_conda_package(const fs::path& path) {
     package.size = file->size();
     package.sha256 = to_hex(sha256(*file));
     package.md5 = md5_of(*file);
+    package.stamp = stamp;
     return package;
   });
 }
 
 std::string conda_spec_name(const std::string& spec) {
   return spec.substr(0, spec.find_first_of(" =<>!~["));
+}
+
+std::optional<CondaPin> CondaPin::parse(const std::string& spec) {
+  const std::string name = conda_spec_name(spec);
+  const std::string_view rest = trim(std::string_view(spec).substr(name.size()));
+  Strings words = split(replace_all(rest, "=", " "), ' ');
+  std::erase(words, "");
+  const bool is_prefix = rest.starts_with('=') && !rest.starts_with("==") && words.size() == 1;
+  if (words.empty() || words.size() > 2 || is_prefix || words[0].starts_with('!') ||
+      words[0].find_first_of("<>~,|*[") != std::string::npos) {
+    return std::nullopt;
+  }
+  return CondaPin{name, words[0], words.size() == 2 ? words[1] : "*"};
+}
+
+bool CondaPin::admits(const std::string& other_version, const std::string& other_build) const {
+  const auto parsed = packaging::Version::try_parse(version);
+  return glob_match(build, other_build) &&
+         (other_version == version || (parsed && parsed == packaging::Version::try_parse(other_version)));
 }
 
 std::vector<std::vector<size_t>> conda_waves(const std::vector<CondaPackage>& packages) {

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "base/file.hpp"
 #include "base/text.hpp"
+#include "publish/file_stamp.hpp"
 
 namespace wheelyard::publish {
 
@@ -22,6 +23,7 @@ struct CondaPackage {
   uint64_t size = 0;
   std::string sha256;  // in hex
   std::string md5;     // raw
+  FileStamp stamp;
 
   std::string file_name() const { return path.filename().string(); }
   std::string key() const { return subdir + "/" + file_name(); }
@@ -33,6 +35,17 @@ CondaPackage read_conda_package(const fs::path& path);
 
 // The name in a dependency such as "python >=3.9".
 std::string conda_spec_name(const std::string& spec);
+// A dependency on one version: "a ==1.2", "a==1.2", "a 1.2", "a 1.2 BUILD" or "a=1.2=BUILD", but not "a=1.2" or
+// "a 1.*".
+struct CondaPin {
+  std::string name;
+  std::string version;
+  std::string build;  // a pattern
+
+  static std::optional<CondaPin> parse(const std::string& spec);
+  bool admits(const std::string& other_version, const std::string& other_build) const;
+};
+
 // The numbers of the packages, in waves that each depend only on earlier ones.
 std::vector<std::vector<size_t>> conda_waves(const std::vector<CondaPackage>& packages);
 

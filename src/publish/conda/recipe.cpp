@@ -209,6 +209,12 @@ std::string conda_subdir(const std::string& platform) {
   return {};
 }
 
+Strings conda_subdirs() {
+  Strings names;
+  for (const CondaPlatform& platform : conda_platforms) names.emplace_back(platform.subdir);
+  return names;
+}
+
 bool is_conda_word(std::string_view word) {
   return !word.empty() && word[0] != '.' && word[0] != '-' && !contains(word, '~') &&
          percent_encode(word, "+!") == word;

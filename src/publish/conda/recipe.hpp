@@ -47,6 +47,8 @@ std::vector<CondaRecipe> plan_conda(const packaging::WheelName& wheel, const pac
 
 // Conda's name for a platform tag or a cell's platform, such as "linux-64"; empty if it has none.
 std::string conda_subdir(const std::string& platform);
+// All of those names.
+Strings conda_subdirs();
 // Whether it may be a package's name, version, build string or subdir, and so part of a path.
 bool is_conda_word(std::string_view word);
 

@@ -108,7 +108,7 @@ std::map<std::string, std::string> read_tar_members(const ByteSource& archive, c
   archive_read_support_filter_bzip2(tar.get());
   stream.check(tar, archive_read_open(tar.get(), &stream, nullptr, TarStream::read, nullptr));
   std::map<std::string, std::string> found;
-  while (found.size() < wanted.size()) {
+  for (;;) {
     archive_entry* entry = nullptr;
     const int status = archive_read_next_header(tar.get(), &entry);
     if (status == ARCHIVE_EOF) break;

@@ -13,22 +13,6 @@
 namespace wheelyard::publish {
 namespace {
 
-// A file whose last byte is held back. A store makes nothing of a write that lacks it.
-class GatedFile final : public ByteSource {
- public:
-  GatedFile(const fs::path& path, std::function<void()> gate) : file_(path), gate_(std::move(gate)) {}
-
-  uint64_t size() const override { return file_.size(); }
-  void read_into(uint64_t offset, std::span<char> out) const override {
-    if (offset + out.size() == size()) gate_();
-    file_.read_into(offset, out);
-  }
-
- private:
-  InputFile file_;
-  std::function<void()> gate_;
-};
-
 class Addition {
  public:
   Addition(Store& store, std::vector<Incoming> wheels, const AddOptions& options) : store_(store), options_(options) {
@@ -116,8 +100,9 @@ class Addition {
     parallel_for(items_.size(), files_at_once, [&](size_t i) {
       if (result_.files[i].uploads() || items_[i].is_lost) upload(items_[i], progress);
     });
-    options_.await_check();
-    if (stores_lock()) store_.put_text(layout::lock(options_.lock->id), options_.lock->text, Put::if_absent());
+    options_.heed_check(true);
+    // Written again even if it is there, since `prune` spares a lock that no commit names only while it is fresh.
+    if (stores_lock()) store_.put_text(layout::lock(options_.lock->id), options_.lock->text);
   }
 
   void upload(Item& item, console::Progress& progress) const {
@@ -127,13 +112,21 @@ class Addition {
     if (!entry.origin.empty()) item.claim = layout::claim(entry.origin, entry.sha256);
     if (!item.stored) {
       if (!item.claim.empty()) store_.put_text(item.claim, entry.name + "\n");
-      item.stored = store_.put_new(entry.name, GatedFile(wheel.path, options_.await_check), entry.sha256,
-                                   [&](uint64_t bytes) { progress.advance(bytes); });
+      const auto advance = [&](uint64_t bytes) {
+        options_.heed_check(false);
+        progress.advance(bytes);
+      };
+      const auto vouch = [&] {
+        options_.heed_check(true);
+        wheel.stamp.require_unchanged();
+      };
+      item.stored = store_.put_new(entry.name, InputFile(wheel.path),
+                                   {.sha256 = entry.sha256, .progress = advance, .before_commit = vouch});
       adopt_twin(item);
       if (item.is_blocked()) return;
       if (item.wheel.entry.sha256 != entry.sha256) wheel = item.wheel.open(scratch.path());
     }
-    options_.await_check();
+    options_.heed_check(true);
     store_.put_text(layout::metadata_of(entry.name), wheel.metadata);
     item.is_ready = true;
   }
@@ -147,6 +140,7 @@ class Addition {
       if (!items_[i].is_ready)
         throw Error("the index changed while " + entry.name + " was being published", "run the command again");
       entry.upload_time = unix_now();
+      entry.lock = stores_lock() ? options_.lock->id : "";
       names.push_back(entry.name);
       Files& files = index.edit(entry.wheel.project());
       insert_file(files, std::move(entry));

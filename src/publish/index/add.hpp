@@ -30,8 +30,8 @@ struct AddOptions {
   // By file name. A file that is there with the same origin counts as published: see is_same_origin.
   std::map<std::string, std::string> origins;
   std::string action = "publish";
-  // Waits for a check that runs beside the uploads, and throws if it fails. No file appears before it has returned.
-  std::function<void()> await_check = [] {};
+  // Throws if a check that runs beside the uploads has failed. No file appears before it has been waited for.
+  std::function<void(bool wait)> heed_check = [](bool) {};
 
   std::string origin_of(const std::string& name) const { return origins.contains(name) ? origins.at(name) : ""; }
 };

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "publish/target.hpp"
+
 namespace wheelyard::publish {
 namespace {
 
@@ -40,19 +42,25 @@ Outcome judge_addition(const IndexFile& file, const Files* known, bool blocked) 
   return outcome;
 }
 
-// The listed files that are, local labels aside, the newest version for one of their tags. One that is yanked does not
-// displace an older one.
+// The listed files that are, local labels aside, the newest version for one of their tags on one of its Pythons: a pure
+// or stable-ABI wheel drops a Python through Requires-Python. One that is yanked does not displace an older one.
 std::vector<const IndexFile*> newest_per_tag(const Files& files) {
   std::vector<const IndexFile*> newest;
-  std::map<packaging::Tag, Version> versions;
+  std::map<std::pair<packaging::Tag, std::string>, Strings> admitted;
+  std::map<packaging::Tag, std::map<std::string, Version>> versions;
   for (size_t i = files.size(); i-- > 0;) {
     const IndexFile& file = files[i];
     if (!file.is_listed()) continue;
     const Version version = file.wheel.version.without_local();
     bool is_newest = false;
     for (const packaging::Tag& tag : file.wheel.tags()) {
-      if (!file.yanked) versions.emplace(tag, version);
-      is_newest |= !versions.contains(tag) || versions.at(tag) == version;
+      const auto [abis, is_new] = admitted.try_emplace({tag, file.requires_python});
+      if (is_new) abis->second = admitted_abis(tag, file.requires_python);
+      std::map<std::string, Version>& by_abi = versions[tag];
+      for (const std::string& abi : abis->second) {
+        if (!file.yanked) by_abi.try_emplace(abi, version);
+        is_newest |= !by_abi.contains(abi) || by_abi.at(abi) == version;
+      }
     }
     if (is_newest) newest.push_back(&file);
   }

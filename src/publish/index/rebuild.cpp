@@ -1,4 +1,3 @@
-
 #include <algorithm>
 #include <mutex>
 
@@ -8,6 +7,7 @@
 #include "publish/index/health.hpp"
 #include "publish/index/transaction.hpp"
 #include "publish/layout.hpp"
+#include "publish/waves.hpp"
 #include "publish/wheel_file.hpp"
 
 namespace wheelyard::publish {

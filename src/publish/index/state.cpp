@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/json.hpp"
 #include "packaging/name.hpp"
 #include "publish/index_file.hpp"
@@ -41,6 +43,15 @@ const Commit* State::last_green(const Strings& cells) const {
     of_slowest_cell = &commit;
   }
   return of_slowest_cell != nullptr ? of_slowest_cell : latest;
+}
+
+void State::record(Commit commit, size_t longest) {
+  log.push_back(std::move(commit));
+  if (log.size() <= longest) return;
+  const auto oldest = std::find_if(log.begin(), log.end() - 1, [&](const Commit& old) {
+    return old.lock.empty() || last_green({old.cell}) != &old;
+  });
+  if (oldest != log.end() - 1) log.erase(oldest);
 }
 
 std::string format_state(const State& state) {

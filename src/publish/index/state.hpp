@@ -30,7 +30,7 @@ struct State {
   };
 
   std::map<std::string, Project> projects;
-  std::vector<Commit> log;  // the latest commits, oldest first
+  std::vector<Commit> log;  // oldest first; see `record`
   // The projects whose pages the last commit changed, in the order in which to write them.
   std::vector<Strings> waves;
 
@@ -39,6 +39,9 @@ struct State {
   // published do not count, and nor do commits that were rolled back. Null if none has a lock.
   const Commit* last_green(const Strings& cells) const;
   Strings listed_projects() const;
+  // Appends the commit. Beyond `longest` the oldest is forgotten, unless it is the last green one of its cell: a cell
+  // may stay broken for longer than the log reaches back.
+  void record(Commit commit, size_t longest = 1000);
 };
 
 std::string format_state(const State& state);

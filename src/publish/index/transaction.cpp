@@ -11,11 +11,10 @@
 #include "base/system.hpp"
 #include "publish/layout.hpp"
 #include "publish/pages.hpp"
+#include "publish/waves.hpp"
 
 namespace wheelyard::publish {
 namespace {
-
-constexpr size_t longest_log = 1000;
 
 std::string rebuild_hint(const Store& store) {
   return "run: wheelyard index rebuild " + shell_quote(store.locate());
@@ -201,8 +200,7 @@ bool Snapshot::commit(const Change& change) {
   commit.time = unix_now();
   State next = state_;
   next.waves = change.waves;
-  next.log.push_back(commit);
-  if (next.log.size() > longest_log) next.log.erase(next.log.begin());
+  next.record(commit);
   const Strings edited(edited_.begin(), edited_.end());
   for (const std::string& project : edited) {
     next.projects[project] = {ShardName{project, commit.serial, commit.id}.to_string(),

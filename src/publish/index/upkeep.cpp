@@ -43,11 +43,32 @@ Strings expired_files(const Projects& projects, int64_t cutoff) {
   return names;
 }
 
-// Deletes the files that the state calls deleted, whoever marked them, and what dead writers left.
-void sweep(Store& store, int64_t cutoff) {
+// The keys of the locks that neither a commit nor a file names. A fresh one may be that of a publish under way.
+Strings unused_locks(Snapshot& index, int64_t cutoff) {
+  constexpr int64_t longest_publish = int64_t{24} * 3600;
+  std::set<std::string> used;
+  for (const Commit& commit : index.state().log) used.insert(layout::lock(commit.lock));
+  for (const auto& [project, files] : index.all_projects()) {
+    for (const IndexFile& file : files) {
+      if (!file.deleted) used.insert(layout::lock(file.lock));
+    }
+  }
+  Strings keys;
+  for (const ObjectInfo& object : index.store().list(layout::locks)) {
+    if (!used.contains(object.key) && object.time < std::min(cutoff, unix_now() - longest_publish))
+      keys.push_back(object.key);
+  }
+  return keys;
+}
+
+// Deletes the files that the state calls deleted, whoever marked them, unused locks, and what dead writers left.
+// Returns how many locks.
+size_t sweep(Store& store, int64_t cutoff) {
   Strings doomed;
+  size_t locks = 0;
   read_index(store, [&](Snapshot& index) {
-    doomed.clear();
+    doomed = unused_locks(index, cutoff);
+    locks = doomed.size();
     const std::set<std::string> keys = keys_in_root(store);
     for (const auto& [project, files] : index.all_projects()) {
       for (const IndexFile& file : files) {
@@ -69,6 +90,7 @@ void sweep(Store& store, int64_t cutoff) {
     if (object.time < cutoff) doomed.push_back(object.key);
   }
   parallel_for(doomed.size(), store_threads, [&](size_t i) { store.remove(doomed[i]); });
+  return locks;
 }
 
 }  // namespace
@@ -96,7 +118,7 @@ PruneResult prune(Store& store, const PruneOptions& options) {
                                     : std::optional(Change{{.action = "delete", .summary = summarize(result.deleted)}});
     });
   }
-  sweep(store, cutoff());
+  result.deleted_locks = sweep(store, cutoff());
   result.aborted_uploads = store.abort_uploads("", cutoff());
   return result;
 }

@@ -19,6 +19,7 @@ struct PruneResult {
   Strings unlisted;
   Strings deleted;
   size_t aborted_uploads = 0;
+  size_t deleted_locks = 0;
 };
 PruneResult prune(Store& store, const PruneOptions& options);
 

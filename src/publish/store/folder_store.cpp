@@ -68,6 +68,7 @@ class FolderStore final : public Store {
       if (how.progress) how.progress(piece.size());
     });
     file.sync();
+    if (how.before_commit) how.before_commit();
     const FileLock lock(root_ / layout::folder_lock);
     if (how.replaces && (how.replaces->empty() ? fs::exists(path) : hash(key) != how.replaces)) return false;
     file.commit();

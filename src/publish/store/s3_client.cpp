@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/console.hpp"
 #include "base/hash.hpp"
 #include "base/log.hpp"
 #include "base/system.hpp"
@@ -61,6 +62,7 @@ std::string S3Client::region() {
 
 http::Response S3Client::send(const std::string& key, const Query& query, http::Request request,
                               std::string body_sha256) {
+  constexpr unsigned most_resends = 4;
   if (body_sha256.empty()) body_sha256 = to_hex(request.body == nullptr ? sha256("") : sha256(*request.body));
   AwsRequest call{.service = "s3", .method = request.method, .headers = request.headers, .payload_sha256 = body_sha256};
   request.follow_redirects = false;
@@ -76,7 +78,15 @@ http::Response S3Client::send(const std::string& key, const Query& query, http::
     call.url.path += percent_encode(key, "/");
     call.url.query = canonical_query(query);
     request.url = call.url.to_string();
-    return http::send(request);
+    // S3 blames the client for a body that was damaged or held up on its way.
+    const Strings mishaps = {"BadDigest", "XAmzContentSHA256Mismatch", "IncompleteBody", "RequestTimeout"};
+    for (unsigned retry = 0;; ++retry) {
+      http::Response response = http::send(request);
+      const std::string code = response.status == 400 ? xml_text(response.body, "Code") : "";
+      if (retry == most_resends || !contains(mishaps, code)) return response;
+      console::detail(fmt::format("{} {} failed: {}; retrying", request.method, key, code));
+      request.progress = {};
+    }
   };
   http::Response response = attempt();
   if (response.status != 301 && response.status != 307 && response.status != 400) return response;
@@ -97,6 +107,8 @@ Error S3Client::failure(const std::string& action, const http::Response& respons
     hint = "create the bucket, or check its name and the endpoint";
   } else if (code == "AccessControlListNotSupported") {
     hint = "this bucket has ACLs turned off: leave out the ACL, and use a bucket policy";
+  } else if (code == "BadDigest") {
+    hint = "the bytes keep arriving damaged: check this machine's memory, the network and any proxy";
   } else if (code == "RequestTimeTooSkewed") {
     hint = "set this machine's clock";
   } else if (response.status == 501) {

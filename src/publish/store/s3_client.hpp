@@ -28,7 +28,8 @@ class S3Client {
 
   S3Client(std::string bucket, const std::string& endpoint);
 
-  // Fills in the URL and the signature. `key` is the whole key, or empty for the bucket.
+  // Fills in the URL and the signature. `key` is the whole key, or empty for the bucket. The body is hashed
+  // unless `body_sha256` is given, which may also be "UNSIGNED-PAYLOAD".
   http::Response send(const std::string& key, const Query& query, http::Request request, std::string body_sha256 = {});
   bool has_credentials() { return credentials().has_value(); }
   // S3's own code and message, and what to do about them.

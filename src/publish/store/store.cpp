@@ -13,10 +13,10 @@ bool Store::put_text(const std::string& key, std::string text, const Put& how) {
   return put(key, MemorySource(std::move(text)), how);
 }
 
-std::string Store::put_new(const std::string& key, const ByteSource& content, const std::string& sha256,
-                           const std::function<void(uint64_t)>& progress) {
+std::string Store::put_new(const std::string& key, const ByteSource& content, Put how) {
+  how.replaces = "";
   for (Contention contention(locate(key));; contention.lost("")) {
-    if (put(key, content, {.replaces = "", .sha256 = sha256, .progress = progress})) return sha256;
+    if (put(key, content, how)) return how.sha256;
     if (const auto other = sha256_of(key)) return *other;
   }
 }
@@ -59,11 +59,18 @@ fs::path Store::fetch(const std::string& key, const fs::path& scratch) {
   return copy;
 }
 
+bool is_folder_name(const std::string& location) {
+  const std::string lower = to_lower(location);
+  return !lower.empty() &&
+         !matches_any({"*://*", "s3:*", "anaconda:*", "http:*", "https:*", "file:*", "pypi+*", "pypi", "testpypi"},
+                      lower);
+}
+
 std::unique_ptr<Store> open_store(const std::string& location, const StoreOptions& options) {
   if (location.starts_with("s3://")) return open_s3_store(location, options);
   if (location.starts_with("http://") || location.starts_with("https://")) return open_web_store(location);
   if (location.starts_with("file:///")) return open_folder_store(percent_decode(location.substr(7)));
-  if (location.empty() || location == "pypi" || location.find("://") != std::string::npos) {
+  if (!is_folder_name(location)) {
     throw UsageError("'" + redact_url(location) + "' is not a folder or a bucket", "give a path or s3://BUCKET/PREFIX");
   }
   return open_folder_store(location);

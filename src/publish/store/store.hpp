@@ -27,6 +27,8 @@ struct Put {
   std::optional<std::string> replaces;
   std::string sha256;  // of the content, if known
   std::function<void(uint64_t)> progress;
+  // Called when the bytes that the object will hold are settled, and before it appears. It throws to prevent that.
+  std::function<void()> before_commit;
 
   static Put if_absent() { return {.replaces = ""}; }
   static Put in_place_of(const std::optional<Object>& object) { return {.replaces = object ? object->etag : ""}; }
@@ -61,9 +63,9 @@ class Store {
   virtual size_t abort_uploads(const std::string& /*folder*/, int64_t /*time*/) { return 0; }
 
   bool put_text(const std::string& key, std::string text, const Put& how = {});
-  // Writes a package unless its key is taken, and returns the SHA-256 of what the key then holds.
-  std::string put_new(const std::string& key, const ByteSource& content, const std::string& sha256,
-                      const std::function<void(uint64_t)>& progress = {});
+  // Writes a package unless its key is taken, and returns the SHA-256 of what the key then holds. `how` must
+  // have the content's.
+  std::string put_new(const std::string& key, const ByteSource& content, Put how);
   // For tidying up, which a publisher that may not delete does without.
   void try_remove(const std::string& key);
   // In hex, from the content itself. Nothing if the object is missing.
@@ -82,6 +84,8 @@ struct StoreOptions {
 // How many requests are made at once.
 constexpr unsigned store_threads = 8;
 
+// False for an address, and for what looks like a mistyped one, such as "s3:/bucket" or "testpypi".
+bool is_folder_name(const std::string& location);
 // `location` is a folder, s3://bucket/prefix, or the http(s) URL at which one of those is served.
 std::unique_ptr<Store> open_store(const std::string& location, const StoreOptions& options = {});
 

@@ -6,8 +6,8 @@
 #include "base/json.hpp"
 #include "base/log.hpp"
 #include "base/system.hpp"
-#include "publish/pins.hpp"
 #include "publish/upload/form.hpp"
+#include "publish/waves.hpp"
 
 namespace wheelyard::publish {
 namespace {

@@ -11,6 +11,7 @@
 #include "publish/index/plans.hpp"
 #include "publish/upload/form.hpp"
 #include "publish/upload/pypi_rules.hpp"
+#include "publish/waves.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -72,6 +73,11 @@ class PypiUpload {
         plan_addition([&](const std::string& project) { return listed(project); }, entries, {}, options_.on_existing);
     for (const std::string& name : unhashed_)
       result_.warnings.push_back(name + " is there, but the server gives no SHA-256 to compare");
+    if (!hidden_.empty()) {
+      result_.warnings.push_back(
+          fmt::format("{} does not let this login read the files of {}, so pins on those are not checked", index_.host,
+                      join(hidden_, ", ")));
+    }
     check_release_ages();
     if (options_.dry_run) return result_;
 
@@ -147,6 +153,7 @@ class PypiUpload {
       const http::Response response = http::send(request);
       if (response.ok()) return parse_simple_page(response.body, project);
       if (response.status >= 429) throw response.failure("cannot see what is published");
+      if (response.status == 401 || response.status == 403) add_unique(hidden_, project);
       if (!response.header("location")) break;
       url = url.resolve(*response.header("location"));
     }
@@ -226,6 +233,7 @@ class PypiUpload {
   bool is_warehouse_;  // the software of PyPI and TestPyPI, with its rules
   Projects pages_;
   Strings unhashed_;
+  Strings hidden_;  // projects whose pages the server refuses
   std::vector<size_t> sent_;
   http::Headers minted_;
   int64_t minted_at_ = 0;

@@ -4,6 +4,7 @@
 
 #include "base/json.hpp"
 #include "base/url.hpp"
+#include "packaging/anchors.hpp"
 #include "packaging/name.hpp"
 #include "publish/store/s3_text.hpp"
 
@@ -115,12 +116,12 @@ Files parse_simple_page(const std::string& text, const std::string& project) {
       }
     });
   } else {
-    for (size_t at = 0; (at = text.find("href=", at)) != std::string::npos && at + 6 < text.size(); at += 5) {
-      const std::string link = text.substr(at + 6, text.find(text[at + 5], at + 6) - at - 6);
+    for (auto& attributes : packaging::anchors_of(text)) {
+      const std::string& link = attributes["href"];
       const std::string path = link.substr(0, link.find_first_of("?#"));
       const size_t hash = link.find("#sha256=");
       add_page_file(files, project, percent_decode(path.substr(path.rfind('/') + 1)),
-                    hash == std::string::npos ? "" : link.substr(hash + 8), 0);
+                    hash == std::string::npos ? "" : link.substr(hash + 8, 64), 0);
     }
   }
   sort_files(files);

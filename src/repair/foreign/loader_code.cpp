@@ -98,6 +98,11 @@ bool adds_dll_folder(std::string_view source, const std::string& folder) {
                              [&](const std::string& literal) { return source.find(literal) != nowhere; });
 }
 
+bool loads_dlls(std::string_view source) {
+  return std::ranges::any_of(Strings{"WinDLL", "CDLL", "LoadLibrary"},
+                             [&](const std::string& word) { return source.find(word) != nowhere; });
+}
+
 std::string with_loader_code(std::string_view source, const Loader& loader, bool at_marks) {
   const std::string newline = source.find("\r\n") != nowhere ? "\r\n" : "\n";
   const std::string code = replace_all(code_for(loader), "\n", newline);

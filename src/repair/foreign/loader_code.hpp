@@ -10,6 +10,8 @@ namespace wheelyard::repair::foreign {
 bool has_patch_mark(std::string_view source);
 // Whether the source seems to add that folder to the DLL search path itself.
 bool adds_dll_folder(std::string_view source, const std::string& folder);
+// Whether it seems to load DLLs itself.
+bool loads_dlls(std::string_view source);
 
 // The source with the code at each mark, or else before all but its docstring and `from __future__` imports.
 std::string with_loader_code(std::string_view source, const Loader& loader, bool at_marks);

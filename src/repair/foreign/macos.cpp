@@ -119,6 +119,13 @@ class MacosPlanner {
            (entry.starts_with("@loader_path") || entry.starts_with("@executable_path"));
   }
 
+  // What moves loses its search path, also as one that it lends.
+  bool is_still_found(const Node& node, const Need& need) const {
+    const auto is_moved_program = [](const auto& item) { return item.first->in_wheel(); };
+    return need.unaided && !new_members_.contains(&node) &&
+           !(need.borrowed && std::ranges::any_of(new_members_, is_moved_program));
+  }
+
   BinaryEdit edit_of(const Node& node) const {
     BinaryEdit edit{node.name};
     Strings paths;
@@ -130,7 +137,7 @@ class MacosPlanner {
         // A bundled library no longer inherits the search path that led it there.
         const bool reached = need.unaided && (need.name.starts_with('/') || !new_members_.contains(&node));
         if (!reached && audit::foreign::macos_supplies(posix::name_of(name))) name = "/usr/lib/" + posix::name_of(name);
-      } else if (need.node == nullptr || (need.unaided && !new_members_.contains(&node))) {
+      } else if (need.node == nullptr || is_still_found(node, need)) {
         continue;
       } else if (need.node->package != nullptr && name == "@rpath/" + posix::name_of(need.node->place)) {
         // Under this name it is also found once it is loaded, wherever that package is installed.
@@ -146,7 +153,8 @@ class MacosPlanner {
     };
     if (paths != node.binary->run_paths || std::ranges::any_of(node.binary->per_arch(), repeats))
       edit.changes.search_path = paths;
-    edit.relinked = !edit.changes.renamed_needs.empty();
+    const auto is_new = [&](const std::string& entry) { return !contains(node.binary->run_paths, entry); };
+    edit.relinked = !edit.changes.renamed_needs.empty() || std::ranges::any_of(paths, is_new);
     return edit;
   }
 

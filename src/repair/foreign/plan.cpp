@@ -15,30 +15,27 @@
 namespace wheelyard::repair::foreign {
 namespace {
 
-void refuse_missing(const Job& job, Plan& plan) {
+void refuse_unmet_needs(const Job& job, Plan& plan) {
   const bool windows = job.graph.format == binary::Format::pe;
-  std::map<std::string, std::string> missing;
+  std::map<std::string, Missing> missing;
   for (const Node& node : job.graph.nodes) {
     for (const Need& need : node.needs) {
+      if (need.state == Need::State::python) {
+        throw Error(fmt::format("{} cannot be bundled: {} ({})", need.name, why_left_out(need), node.chain(need.name)),
+                    "link modules with -undefined dynamic_lookup in its place; --exclude keeps the link as it is, and "
+                    "--bundle overrules this");
+      }
       if (need.state != Need::State::missing || node.package != nullptr) continue;
       if (!windows && (job.options.macos.ignore_missing || contains(node.binary->optional_needs, need.name))) {
         add_unique(plan.warnings,
                    fmt::format("{} is not found, and is left out ({})", need.name, node.chain(need.name)));
-        continue;
+      } else {
+        missing.try_emplace(need.name, Missing{node.chain(need.name), need.searched});
       }
-      missing.try_emplace(need.name, fmt::format("Cannot repair wheel, because required library \"{}\" could not be "
-                                                 "located\n  needed by: {}\n  searched: {}",
-                                                 need.name, node.chain(need.name),
-                                                 need.searched.empty() ? "nowhere" : join(need.searched, ", ")));
     }
   }
-  if (missing.empty()) return;
-  Strings messages;
-  for (const auto& [name, message] : missing) messages.push_back(message);
-  throw Error(join(messages, "\n"),
-              fmt::format("name the folder that has it for {} with {}; if another wheel ships it, use --against; if "
-                          "users have it, --exclude",
-                          join(job.graph.archs, " and "), windows ? "--add-path" : "--ldpaths"));
+  refuse_missing(missing, fmt::format("name the folder that has it for {} with {}", join(job.graph.archs, " and "),
+                                      windows ? "--add-path" : "--ldpaths"));
 }
 
 Grafts start_grafts(const Job& job) {
@@ -64,34 +61,14 @@ std::vector<const audit::Package*> note_outside(const Graph& graph, Plan& plan) 
   for (const Node& node : graph.nodes) {
     for (const Need& need : node.needs) {
       if (node.package != nullptr) continue;
-      const bool waived = need.state == Need::State::excluded || need.state == Need::State::driver;
-      if (waived && std::ranges::find(plan.left_out, need.name, &LeftOut::needed) == plan.left_out.end()) {
-        plan.left_out.push_back({need.name, why_left_out(need)});
-        if (need.state == Need::State::driver) {
-          plan.warnings.push_back(
-              fmt::format("{} is not bundled: {} ({}). Confirm this with --exclude, or overrule it with --bundle",
-                          need.name, why_left_out(need), node.chain(need.name)));
-        }
-      }
-      const audit::Package* package = need.node != nullptr ? need.node->package : nullptr;
-      if (package == nullptr || std::ranges::find(plan.links, need.name, &Link::needed) != plan.links.end()) continue;
-      plan.links.push_back({need.name, package->project, package->version.to_string(),
-                            within_site(need.node->place).value_or(need.node->place)});
-      if (!contains(packages, package)) packages.push_back(package);
+      if (need.state == Need::State::excluded || need.state == Need::State::driver)
+        note_left_out({need.name, why_left_out(need)}, need.state == Need::State::excluded, node.chain(need.name),
+                      plan);
+      if (need.node != nullptr && need.node->package != nullptr)
+        note_link(need.name, *need.node->package, need.node->place, packages, plan);
     }
   }
   return packages;
-}
-
-void refuse_patching(const Plan& plan) {
-  Strings files;
-  for (const BinaryEdit& edit : plan.edits) files.push_back(edit.member);
-  for (const Graft& graft : plan.grafts) {
-    if (!graft.changes.empty()) files.push_back(graft.source);
-  }
-  if (files.empty()) return;
-  throw Error("The 'none' patcher can't patch the following files:\n" + join(files, "\n"),
-              "leave out --patcher, or exclude their libraries");
 }
 
 }  // namespace
@@ -146,9 +123,9 @@ Plan plan_repair(const Job& job) {
   }
   Plan plan{.file_name = wheel.file_name(), .warnings = job.graph.warnings};
   for (const std::string& warning : audit::duplicate_warnings(job.contents)) plan.warnings.push_back(warning);
-  refuse_missing(job, plan);
+  refuse_unmet_needs(job, plan);
   (job.graph.format == binary::Format::pe ? plan_windows : plan_macos)(job, start_grafts(job), plan);
-  if (!job.options.may_patch) refuse_patching(plan);
+  if (!job.options.may_patch) forgo_patching(plan);
   const std::vector<const audit::Package*> linked = note_outside(job.graph, plan);
   if (job.options.require_against) require_packages(wheel, linked, plan);
 

@@ -107,7 +107,8 @@ class WindowsPlanner {
     binary::Changes changes;
     for (const Need& need : node.needs) {
       if (need.node == nullptr) continue;
-      if (node.binary->confined_search && (node.is_bundled() || need.node->is_bundled())) changes.widen_search = true;
+      if (node.binary->confined_search && (node.is_bundled() || need.node->is_bundled() || is_module(node)))
+        changes.widen_search = true;
       if (need.node->is_bundled() && names_.at(need.node) != posix::name_of(need.node->name))
         changes.renamed_needs[need.name] = names_.at(need.node);
     }
@@ -174,10 +175,14 @@ class WindowsPlanner {
       wishes.for_new_dlls = wishes.for_new_dlls || node->is_bundled();
       if (root.is_bundled() || to_lower(folder) != to_lower(own)) add_unique(wishes.folders, folder);
       for (const Need& need : node->needs) {
-        if (grafts_.contains(need.node) && contains(node->binary->optional_needs, need.name) &&
-            !contains(node->binary->reexported, need.name)) {
-          add_unique(wishes.preloaded, posix::join(site_folder_, names_.at(need.node)));
+        // Another package sees to what its own DLLs delay-load.
+        if (need.node == nullptr || node->package != nullptr || !contains(node->binary->optional_needs, need.name) ||
+            contains(node->binary->reexported, need.name)) {
+          continue;
         }
+        add_unique(wishes.preloaded, need.node->is_bundled()
+                                         ? posix::join(site_folder_, names_.at(need.node))
+                                         : posix::join(site_folder_of(*need.node), posix::name_of(need.node->name)));
       }
     }
     return wishes;
@@ -221,7 +226,8 @@ class WindowsPlanner {
     const auto is_seen_to = [&](const std::string& folder) {
       return !wishes.for_new_dlls && adds_dll_folder(source, folder);
     };
-    if (loader.preloaded.empty() && std::ranges::all_of(loader.folders, is_seen_to)) return;
+    const bool preloads = loader.preloaded.empty() || (!wishes.for_new_dlls && loads_dlls(source));
+    if (preloads && std::ranges::all_of(loader.folders, is_seen_to)) return;
     loader.text = with_loader_code(source, loader, options_.custom_patch);
     plan_.loaders.push_back(std::move(loader));
   }

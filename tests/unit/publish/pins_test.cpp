@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "index_fixture.hpp"
+#include "publish/waves.hpp"
 
 namespace wheelyard::publish {
 namespace {

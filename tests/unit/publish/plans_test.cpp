@@ -27,6 +27,13 @@ TEST(Prune, SparesOnlyThePinnedPlatform) {
   EXPECT_EQ(plan_prune(projects, 1), Strings{"q-1-cp311-cp311-win32.whl"});
 }
 
+TEST(Prune, SparesTheNewestForAPythonThatRequiresPythonDrops) {
+  Files files = {file("a-1"), file("a-2"), file("a-3"), file("a-4")};
+  files[0].requires_python = files[1].requires_python = ">=3.9";
+  files[2].requires_python = files[3].requires_python = ">=3.10";
+  EXPECT_EQ(plan_prune(index_of(files), 1), (Strings{"a-1-py3-none-any.whl", "a-3-py3-none-any.whl"}));
+}
+
 TEST(Prune, NeverStrandsAPinOrATag) {
   std::mt19937 random(3);
   const Strings tags = {"cp311-cp311-win32", "cp312-cp312-win32", "cp311-abi3-win32", "cp312-cp312-linux_i686",
@@ -88,6 +95,20 @@ TEST(State, LastGreenWaitsForTheSlowestCellAndHeedsRollbacks) {
   EXPECT_EQ(state.last_green({"x"})->lock, "a");
   add("", "", 3);
   EXPECT_EQ(parse_state(format_state(state), "state").last_green({"x"})->lock, "b");
+}
+
+TEST(State, TheLogNeverForgetsTheLastGreenLockOfACell) {
+  State state;
+  const auto add = [&](const char* lock, const char* cell, uint64_t back_to = 0) {
+    state.record({.serial = state.serial() + 1, .lock = lock, .cell = cell, .back_to = back_to}, 4);
+  };
+  add("a", "broken");
+  add("b", "broken");
+  add("", "", 1);
+  for (int night = 0; night < 10; ++night) add("c", "healthy");
+  EXPECT_EQ(state.log.size(), 4);
+  EXPECT_EQ(state.serial(), 13);
+  EXPECT_EQ(state.last_green({"broken", "healthy"})->lock, "a");
 }
 
 TEST(State, NamesCannotLeaveTheIndex) {

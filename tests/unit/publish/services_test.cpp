@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "publish/conda/package.hpp"
 #include "publish/conda/recipe.hpp"
 #include "publish/store/s3_client.hpp"
 #include "publish/store/s3_text.hpp"
@@ -78,6 +79,25 @@ TEST(Pypi, ReadsAnHtmlPage) {
   ASSERT_EQ(files.size(), 2);
   EXPECT_EQ(files[0].name + files[0].sha256, "a-1.tar.gz");
   EXPECT_EQ(files[1].name + " " + files[1].sha256, "a-2+x-py3-none-any.whl ab");
+}
+
+TEST(CondaPin, TakesEverySpellingOfOneVersion) {
+  for (const char* spec : {"a ==1.2", "a==1.2", "a 1.2", "a 1.2 h0_*", "a=1.2=h0_1", "a ==1.2.0 h0_1"}) {
+    const auto pin = CondaPin::parse(spec);
+    ASSERT_TRUE(pin) << spec;
+    EXPECT_TRUE(pin->name == "a" && pin->admits("1.2", "h0_1") && !pin->admits("1.2.1", "h0_1")) << spec;
+  }
+  EXPECT_FALSE(CondaPin::parse("a 1.2 h0_1")->admits("1.2", "h0_2"));
+  for (const char* spec : {"a", "a=1.2", "a 1.*", "a >=1", "a <=1", "a !=1", "a ~=1.2", "a 1|2", "a * h0", "a[build=h]"}) {
+    EXPECT_FALSE(CondaPin::parse(spec)) << spec;
+  }
+}
+
+TEST(SimplePage, ReadsLinksHoweverTheyAreSpelt) {
+  const Files files = parse_simple_page("<A HREF=a-1&#43;cpu-py3-none-any.whl#sha256=AB>x</A>"
+                                        "<!-- <a href='a-2-py3-none-any.whl'> -->", "a");
+  ASSERT_EQ(files.size(), 1);
+  EXPECT_EQ(files[0].name + " " + files[0].sha256, "a-1+cpu-py3-none-any.whl ab");
 }
 
 }  // namespace wheelyard::publish
