@@ -2,6 +2,7 @@
 
 // A PEP 517 front end. The project's static build requirements (see packaging/pyproject.hpp) must be installed already.
 
+#include <map>
 #include <string>
 
 #include "environment/installer.hpp"
@@ -10,7 +11,7 @@ namespace wheelyard::environment {
 
 struct BackendCall {
   fs::path project;  // the folder of pyproject.toml or setup.py
-  Variables config_settings;
+  std::map<std::string, Strings> config_settings;
   Variables variables;  // on top of the environment's
 };
 

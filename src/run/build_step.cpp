@@ -73,8 +73,8 @@ fs::path run_build_command(Site& site, const stack::Build& build) {
 fs::path run_backend(StepContext& step, Site& site) {
   const stack::Settings& settings = *step.unit.settings;
   environment::BackendCall call{.project = site.working_folder()};
-  for (const auto& [name, value] : settings.build.config_settings)
-    call.config_settings[name] = value.text(site.values());
+  for (const auto& [name, values] : settings.build.config_settings)
+    call.config_settings[name] = stack::texts(values, site.values());
   // A version that the source does not state is asked of the back end, so that the build can still be offered one.
   if (!site.values().contains("version") &&
       stack::changes_version(settings.versioning, step.run.request.stack.choices.channel)) {

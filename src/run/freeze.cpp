@@ -88,6 +88,10 @@ Plan plan_for_host(const Request& request, SkippedSteps skipped) {
     if (std::string reason = foreign_reason(planned, request.stages, platform); !reason.empty()) return reason;
     // The condition is about the machine that builds.
     if (!request.stages.build) return request.stages.uses_wheels() ? handover.skipped(cell) : "";
+    // An image would have brought the Python.
+    if (stack.container_engine == "none" && !environment::try_find_host_python(cell.python)) {
+      return "this machine has no Python " + cell.python;
+    }
     for (const std::string& name : planned.packages) {
       const stack::Template& condition = planned.resolved.at(name).skip_unless;
       if (condition.empty()) continue;

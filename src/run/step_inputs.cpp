@@ -51,9 +51,16 @@ class TemplateInputs {
     inputs_.add_list(name, texts);
   }
 
+  // Empty ones too.
+  void add_all(const std::string& name, const stack::Templates& templates) {
+    Strings texts;
+    for (const stack::Template& text : templates) texts.push_back(mask_secrets(text.partial(values_)));
+    inputs_.add_list(name, texts);
+  }
+
   void add_each(const std::string& prefix, const stack::TemplateMap& variables) {
     // A variable that is set and empty differs from one that is not set.
-    for (const auto& [name, value] : variables) inputs_.add_list(prefix + name, {mask_secrets(value.partial(values_))});
+    for (const auto& [name, value] : variables) add_all(prefix + name, {value});
   }
 
  private:
@@ -202,7 +209,7 @@ Inputs portable_inputs(Resolver& resolver, const Unit& unit) {
   written.add("generated.command", {settings.generated.command});
   written.add("sdk.install", {settings.sdk.install});
   written.add_each("variable ", build.env);
-  written.add_each("config setting ", build.config_settings);
+  for (const auto& [name, items] : build.config_settings) written.add_all("config setting " + name, items);
   inputs.add_list("generated.files", settings.generated.files);
   inputs.add("sdk", settings.sdk.sha256);
   inputs.add_list("build needs", unit.resolved->build_closure(unit.name()));

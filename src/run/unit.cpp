@@ -24,7 +24,7 @@ stack::Templates build_templates(const stack::Settings& settings) {
   append_templates(all, {settings.build.before, settings.build.output, settings.generated.command});
   append_templates(all, settings.library_paths);
   append_templates(all, settings.stub_paths);
-  for (const auto& [name, value] : settings.build.config_settings) all.push_back(value);
+  for (const auto& [name, values] : settings.build.config_settings) append_templates(all, values);
   return all;
 }
 

@@ -50,6 +50,13 @@ void assign(TemplateMap& member, const Value& value) {
   for (const Node& entry : value.node.children) member[entry.key] = Template(entry.text);
 }
 
+void assign(std::map<std::string, Templates>& member, const Value& value) {
+  for (const Node& entry : value.node.children) {
+    assign(member[entry.key], {value.key, entry, value.placeholders, value.root});
+    if (member[entry.key].empty()) member.erase(entry.key);
+  }
+}
+
 void assign(fs::path& member, const Value& value) {
   member = path_from(value.root, value.fill(value.node.text));
 }

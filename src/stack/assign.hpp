@@ -71,6 +71,7 @@ void assign(StringMap& member, const Value& value);
 void assign(Template& member, const Value& value);
 void assign(Templates& member, const Value& value);
 void assign(TemplateMap& member, const Value& value);
+void assign(std::map<std::string, Templates>& member, const Value& value);
 void assign(fs::path& member, const Value& value);
 void assign(std::vector<fs::path>& member, const Value& value);
 void assign(PackagePath& member, const Value& value);

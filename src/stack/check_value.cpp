@@ -148,6 +148,7 @@ class ValueChecker {
         check_string(value, value.text.empty() && key_.choices.empty() ? Form::any : key_.form);
         break;
       case Type::table:
+      case Type::table_of_lists:
         check_table(value);
         break;
       default:
@@ -199,7 +200,11 @@ class ValueChecker {
     if (value.kind != Node::Kind::table) fail(value, "takes a table", R"(write it as in { NAME = "value" })");
     for (const Node& entry : value.children) {
       at(entry, [&] { check_form(key_.form, entry.key, packages_); });
-      check_string(entry, Form::any);
+      if (key_.type == Type::table_of_lists && entry.kind == Node::Kind::array) {
+        for (const Node& item : entry.children) check_string(item, Form::any);
+      } else {
+        check_string(entry, Form::any);
+      }
     }
   }
 

@@ -16,8 +16,8 @@ std::vector<Key> stack_keys() {
   constexpr Scope fixed = Scope::fixed;
   return {
     {"format", integer, "The version of this file's format: 1. Required."},
-    {"container-engine", string, "The program that runs containers. Default: whichever is there.",
-     WHEELYARD_SETS(stack->container_engine), fixed, Fill::none, Form::any, {"docker", "podman"}},
+    {"container-engine", string, "The program that runs containers. With `none`, every step runs on the host. Default: whichever is there.",
+     WHEELYARD_SETS(stack->container_engine), fixed, Fill::none, Form::any, {"docker", "podman", "none"}},
 
     {"matrix.platform", words, "Platforms, as cibuildwheel names them. Default: this machine's.",
      WHEELYARD_SETS(matrix->platform), fixed, Fill::none, Form::platform},

@@ -86,7 +86,8 @@ class SourceReferences {
   void add(const Templates& list) {
     for (const Template& text : list) add(text);
   }
-  void add(const TemplateMap& table) {
+  template <class Entry>
+  void add(const std::map<std::string, Entry>& table) {
     for (const auto& [name, text] : table) add(text);
   }
   void add(const Step& step) {

@@ -59,6 +59,8 @@ std::string type_name(const Key& key) {
       return "string";
     case Type::table:
       return "table";
+    case Type::table_of_lists:
+      return "table of lists";
     default:
       return "list";
   }

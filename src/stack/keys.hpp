@@ -20,6 +20,7 @@ enum class Type {
   list,
   words,  // a list whose items hold no commas, so that --set can take "a,b"
   table,  // of strings
+  table_of_lists,
 };
 
 // What each string must look like; for a table, each name.

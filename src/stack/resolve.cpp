@@ -93,6 +93,8 @@ class CellResolver {
     draft.publish = !draft.source_only && draft.publish_key.value_or(draft.source.kind != Source::Kind::wheel);
     finish_build(draft);
     if (!draft.source_only) finish_tests(draft);
+    leave_container(draft.build);
+    for (Test& test : draft.tests) leave_container(test);
     finish_repair(draft);
     check_pairs(draft);
     if (!draft.conda.command.empty() && draft.conda.output.empty()) draft.conda.output = Template("{out}/*");
@@ -159,6 +161,14 @@ class CellResolver {
     }
     find_recipe(test);
     draft.tests.push_back(std::move(test));
+  }
+
+  // Set-up is written for the image and for root, so it must not run on the host in the image's place.
+  void leave_container(Step& step) const {
+    if (stack_.container_engine != "none" || step.image.empty()) return;
+    step.image.clear();
+    step.recipe.reset();
+    step.setup.clear();
   }
 
   void find_recipe(Step& step) {

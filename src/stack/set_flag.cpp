@@ -31,7 +31,7 @@ SplitAssignment split_assignment(const std::string& text) {
 }
 
 // The type that the key takes: a string for an entry of a table, and nothing for a table of keys or an unknown key.
-std::optional<Type> type_at(Strings parts) {
+std::optional<Type> type_at(Strings parts, bool in_brackets = false) {
   const bool setting = !contains(names_under("", false), parts[0]) || parts == Strings{"publish"};
   if (parts.size() > 2 && (parts[0] == "package" || parts[0] == "variant"))
     parts.erase(parts.begin(), parts.begin() + 2);
@@ -42,7 +42,10 @@ std::optional<Type> type_at(Strings parts) {
   std::string prefix;
   for (size_t i = 0; i < parts.size(); ++i) {
     const std::string path = prefix + (contains(names_under(prefix, setting), "*") ? "*" : parts[i]);
-    if (const Key* key = find_key(path, setting)) return i + 1 == parts.size() ? key->type : Type::string;
+    if (const Key* key = find_key(path, setting)) {
+      if (i + 1 == parts.size()) return key->type;
+      return key->type == Type::table_of_lists && in_brackets ? Type::list : Type::string;
+    }
     prefix = path + ".";
   }
   return std::nullopt;
@@ -76,7 +79,7 @@ Node parse_set(const std::string& assignment) {
   if (parts[0] == "override" || parts[0] == "format") {
     throw origin.error("'" + parts[0] + "' cannot be set by a flag", "a --set comes after every override anyway");
   }
-  Node node = read_set_value(*value, type_at(parts), origin);
+  Node node = read_set_value(*value, type_at(parts, value->starts_with('[')), origin);
   for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
     node.key = *part;
     Node table{Node::Kind::table, origin};

@@ -164,7 +164,7 @@ std::vector<Key> stage_keys() {
      WHEELYARD_SETS(draft->build.command), any, Fill::step},
     {"build.output", string, "The glob of the wheel that it makes, from the source. Default: `{out}/*.whl`.",
      WHEELYARD_SETS(draft->build.output), any, Fill::step},
-    {"build.config-settings", table, "Settings for the PEP 517 back end.",
+    {"build.config-settings", table_of_lists, "Settings for the PEP 517 back end. A list gives a setting several values.",
      WHEELYARD_SETS(draft->build.config_settings), any, Fill::step},
     {"build.compiler-cache", string, "The compiler cache, set through CMake's launcher variables. Default: `none`.",
      WHEELYARD_SETS(draft->build.compiler_cache), any, Fill::none, Form::any, {"none", "ccache", "sccache"}},

@@ -92,7 +92,7 @@ struct Step {
 struct Build : Step {
   Template before;  // script, run in the source before the build
   Template output;  // with `command`: the glob of the wheel, relative to the source; "{out}/*.whl" unless set
-  TemplateMap config_settings;
+  std::map<std::string, Templates> config_settings;
   std::string compiler_cache = "none";  // none, ccache, sccache
 };
 

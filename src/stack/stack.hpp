@@ -72,7 +72,7 @@ struct Stack {
   std::vector<Destination> destinations;
   CacheSettings cache;
   FetchSettings fetch;
-  std::string container_engine;  // docker, podman; empty for whichever is there
+  std::string container_engine;  // docker, podman, none; empty for whichever is there
   Strings warnings;              // about things that are allowed, but are probably slips
   std::shared_ptr<const CiSettings> ci;
   std::shared_ptr<const Layers> layers;

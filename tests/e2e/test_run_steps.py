@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.stacks import Stack, cell, write
+from support.stacks import PYTHON, Stack, cell, write
 from support.wheels import make_wheel
 
 
@@ -29,6 +29,33 @@ def test_a_build_gets_its_settings_and_nothing_else(stack):
     abi, platform = cell().split("-")
     settings = json.dumps({"mode": platform.removeprefix("manylinux_")})
     assert f"seen: activated {abi}-1.0 yes unset {settings}\nmade by before" in stack.log("a/build")
+
+
+def test_a_config_setting_with_several_values_reaches_the_back_end_as_a_list(stack):
+    stack.package("a", script='echo "seen: $CONFIG_SETTINGS"')
+    stack.file("""
+        package.a.path = "a"
+        build.config-settings = { args = ["-Da", "{package}"], gone = "x", one = ["1"] }
+    """)
+    sets = ["gone=[]", 'more=["x", "y"]', "empty="]
+    stack.run(*(f"--set=build.config-settings.{each}" for each in sets))
+    assert json.dumps({"args": ["-Da", "a"], "empty": "", "more": ["x", "y"], "one": "1"}) in stack.log("a/build")
+
+
+def test_without_a_container_engine_steps_run_on_the_host_and_lose_their_images_setup(stack):
+    stack.package("a")
+    stack.file(f"""
+        matrix.python = ["{PYTHON}", "3.99"]
+        [package.a]
+        path = "a"
+        build = {{ image = "localhost/absent", setup = "exit 1" }}
+        tests.boxed = {{ image = "localhost/other", setup = "exit 1", imports = "a" }}
+        tests.bare = {{ image = "", setup = "echo set up anyway" }}
+    """)
+    result = stack.run("--set", "container-engine=none")
+    assert "skipped: this machine has no Python 3.99" in result.stdout
+    assert stack.step("a/test:boxed")["state"] == "passed"
+    assert "set up anyway" in stack.log("a/test:bare")
 
 
 def test_a_build_command_and_its_output_glob_replace_pep_517(stack):

@@ -34,7 +34,9 @@ def main(request_path: str, answer_path: str) -> None:
     request = json.loads(Path(request_path).read_bytes())
     os.unlink(request_path)
     hook = getattr(load_backend(request["backend"], request["backend_path"]), request["hook"], None)
-    answer = hook(*request["arguments"], request["config_settings"] or None) if hook else None
+    # As pip and build pass them: a list only for a setting with several values.
+    settings = {name: values[0] if len(values) == 1 else values for name, values in request["config_settings"].items()}
+    answer = hook(*request["arguments"], settings or None) if hook else None
     Path(answer_path).write_text(json.dumps(answer, default=list))
 
 
