@@ -4,7 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-FOREIGN_PREFIXES = ("AUDITWHEEL_", "GITHUB_", "ACTIONS_", "AWS_", "PYPI_", "TWINE_", "ANACONDA_")
+FOREIGN_PREFIXES = ("AUDITWHEEL_", "CIBW_", "GITHUB_", "ACTIONS_", "AWS_", "PYPI_", "TWINE_", "ANACONDA_")
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,7 @@ namespace {
 
 packaging::PyProject project_at(const fs::path& folder) {
   const bool declared = fs::exists(folder / "pyproject.toml");
-  if (!declared && !fs::exists(folder / "setup.py")) {
+  if (!declared && !fs::exists(folder / "setup.py") && !fs::exists(folder / "setup.cfg")) {
     throw Error(folder.string() + " has neither pyproject.toml nor setup.py",
                 "set `subdirectory` to the project's folder, or build with `build.command`");
   }

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "packaging/ini.hpp"
 
 namespace wheelyard::packaging {
 namespace {
@@ -30,31 +31,15 @@ bool is_readable_file(const fs::path& path) {
   return fs::is_regular_file(path, ignored);
 }
 
-// The dialect of Python's configparser: "key = value" or "key: value", continued on indented lines.
-void read_pip_file(const fs::path& path, std::map<std::string, InstallerOptions>& sections) {
-  if (!is_readable_file(path)) return;
-  std::string section;
-  std::string* value = nullptr;
-  for (const std::string& line : split_lines(read_file(path))) {
-    const std::string_view text = trim(line);
-    if (text.empty() || text[0] == '#' || text[0] == ';') continue;
-    if (value != nullptr && (line[0] == ' ' || line[0] == '\t')) {
-      value->append(" ").append(text);
-    } else if (text[0] == '[') {
-      section = text.substr(1, text.size() - 2);
-      value = nullptr;
-    } else if (const size_t separator = text.find_first_of("=:"); separator != std::string_view::npos) {
-      value = &sections[section][replace_all(to_lower(trim(text.substr(0, separator))), "_", "-")];
-      *value = trim(text.substr(separator + 1));
-    }
-  }
+void read_pip_file(const fs::path& path, IniFile& sections) {
+  if (is_readable_file(path)) read_ini(read_file(path), sections);
 }
 
 InstallerOptions pip_file_options(const Variables& variables) {
   const fs::path named = variable_or(variables, "PIP_CONFIG_FILE");
   if (named == "/dev/null") return {};
   const fs::path home = variable_or(variables, "HOME", "/");
-  std::map<std::string, InstallerOptions> sections;
+  IniFile sections;
   for (const std::string& folder : split(variable_or(variables, "XDG_CONFIG_DIRS", "/etc/xdg"), ':')) {
     read_pip_file(fs::path(folder) / "pip/pip.conf", sections);
   }

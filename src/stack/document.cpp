@@ -78,7 +78,7 @@ std::string syntax_hint(std::string_view line, std::string_view description) {
     return "a key or table is written once; for several overrides, write [[override]] before each";
   }
   if (description.find("inline table") != line.npos) return "an inline table { ... } stands on one line";
-  return "a stack file is TOML, in which all text is quoted, as in python = [\"3.12\"]";
+  return "in TOML all text is quoted, as in python = [\"3.12\"]";
 }
 
 void require_utf8(std::string_view text, const Origin& file) {

@@ -283,7 +283,7 @@ Stack load_stack(const fs::path& file, const Choices& choices) {
   if (fs::is_directory(file, ignored)) return load_stack(file / "wheelyard.toml", choices);
   if (!fs::exists(file, ignored)) {
     throw UsageError("there is no stack file " + file.string(),
-                     "name one with -f FILE, or write one: format = 1, then [package.NAME] and path = \".\"");
+                     "`wheelyard init` writes one for the project in this folder; -f FILE names another");
   }
   return parse_stack(read_file(file), file, choices);
 }

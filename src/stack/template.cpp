@@ -90,6 +90,11 @@ std::string Template::partial(const Placeholders& values) const {
   });
 }
 
+std::string escape_placeholders(std::string_view text) {
+  return replace_placeholders(
+      text, [](const Braces&, std::string_view as_written) { return "{" + std::string(as_written) + "}"; });
+}
+
 Strings texts(const Templates& templates, const Placeholders& values) {
   Strings all;
   for (const Template& each : templates) all.push_back(each.text(values));

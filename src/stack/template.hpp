@@ -46,6 +46,9 @@ class Template {
 
 using Templates = std::vector<Template>;
 
+// What to write in a Template for it to give this very text.
+std::string escape_placeholders(std::string_view text);
+
 // The text, or the path, of each.
 Strings texts(const Templates& templates, const Placeholders& values);
 Strings paths(const Templates& templates, const Placeholders& values);
