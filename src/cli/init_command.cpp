@@ -7,7 +7,6 @@
 #include "base/json.hpp"
 #include "cli/stack_options.hpp"
 #include "environment/python.hpp"
-#include "run/plan_output.hpp"
 #include "stack/init/init.hpp"
 
 namespace wheelyard::cli {
@@ -45,14 +44,18 @@ std::string next_commands(const stack::Stack& stack, const std::string& file) {
   const std::string command = "\n  wheelyard run" + flag + (stack.cells.size() > 1 ? " --only " + cell->id : "");
   const stack::Settings settings = stack.resolve(*cell).packages.front();
   if (settings.build.image.empty()) return "next:" + command;
-  return "next, with docker or podman:" + command + "\nor without, with this machine's compilers and libraries:" +
-         command + " --set container-engine=none" + (settings.repair.plat.empty() ? "" : " --set repair.plat=auto");
+  return "next, with docker or podman:" + command +
+         "\nor without, with this machine's compilers and libraries:" + command + " --set container-engine=none" +
+         (settings.repair.plat.empty() ? "" : " --set repair.plat=auto");
 }
 
 Json init_json(const stack::init::Proposal& proposal, bool written) {
-  Json result = {{"format", 1},           {"file", proposal.stack.file.string()},
-                 {"written", written},    {"package", proposal.stack.packages.front()},
-                 {"cells", Json::array()}, {"notes", Json::array()},
+  Json result = {{"format", 1},
+                 {"file", proposal.stack.file.string()},
+                 {"written", written},
+                 {"package", proposal.stack.packages.front()},
+                 {"cells", Json::array()},
+                 {"notes", Json::array()},
                  {"text", proposal.text}};
   for (const stack::Cell& cell : proposal.stack.cells) result["cells"].push_back(cell.id);
   for (const auto& note : proposal.notes) {
@@ -63,9 +66,11 @@ Json init_json(const stack::init::Proposal& proposal, bool written) {
 
 int init_stack(const InitFlags& flags) {
   std::error_code ignored;
-  const fs::path file = fs::is_directory(flags.file, ignored) ? fs::path(flags.file) / "wheelyard.toml" : fs::path(flags.file);
+  const fs::path file =
+      fs::is_directory(flags.file, ignored) ? fs::path(flags.file) / "wheelyard.toml" : fs::path(flags.file);
   if (!flags.force && !flags.dry_run && fs::exists(fs::symlink_status(file, ignored))) {
-    throw UsageError(file.string() + " exists already", "--dry-run prints what init would write, and --force replaces the file");
+    throw UsageError(file.string() + " exists already",
+                     "--dry-run prints what init would write, and --force replaces the file");
   }
   if (flags.no_cibuildwheel && (flags.config_file || !flags.platforms.empty())) {
     throw UsageError("--config-file and --platform are about cibuildwheel's settings", "leave out --no-cibuildwheel");
@@ -73,13 +78,12 @@ int init_stack(const InitFlags& flags) {
   const stack::init::Proposal proposal = stack::init::propose_stack(
       {flags.folder, file, !flags.no_cibuildwheel, flags.config_file, flags.platforms, current_variables()});
   const stack::Stack& stack = proposal.stack;
-  // A plan reads more of the project than the stack file, such as its requirements.
-  with_context("the project cannot be planned", [&] { run::describe_plan({stack, stack.cells}, false); });
-
   if (!flags.dry_run) write_file_atomic(file, proposal.text);
-  if (flags.json || flags.dry_run) console::print(flags.json ? dump_json(init_json(proposal, !flags.dry_run)) : proposal.text);
+  if (flags.json || flags.dry_run)
+    console::print(flags.json ? dump_json(init_json(proposal, !flags.dry_run)) : proposal.text);
   if (flags.dry_run) return 0;
-  console::message(fmt::format("wrote {}: {} in {}", file.string(), stack.packages.front(), count_of(stack.cells.size(), "cell")));
+  console::message(
+      fmt::format("wrote {}: {} in {}", file.string(), stack.packages.front(), count_of(stack.cells.size(), "cell")));
   if (!proposal.notes.empty()) console::message("not carried over from cibuildwheel, or not exactly:");
   for (const auto& note : proposal.notes) console::message("  " + note.to_string());
   console::message(next_commands(stack, flags.file));
@@ -93,14 +97,19 @@ void add_init_command(Command& program) {
   Command command = program.subcommand("init", "Write a stack file for the project in this folder");
   command.option("FOLDER", flags->folder, "The project's folder, if it is one inside this (default: .)");
   add_file_option(command, flags->file);
-  command.option("--platform", flags->platforms, "Carry cibuildwheel's cells for this system (default: this machine's, and those that its settings mention)")
+  command
+      .option("--platform", flags->platforms,
+              "Carry cibuildwheel's cells for this system (default: this machine's, and those that its settings or "
+              "workflows mention)")
       .choices({"linux", "macos", "windows"});
-  command.option("--config-file", flags->config_file, "The file with [tool.cibuildwheel], if it is not a usual one").value_name("FILE");
+  command.option("--config-file", flags->config_file, "The file with [tool.cibuildwheel], if it is not a usual one")
+      .value_name("FILE");
   command.flag("--no-cibuildwheel", flags->no_cibuildwheel, "Ignore cibuildwheel's settings");
   command.flag("--force", flags->force, "Replace an existing stack file");
   command.flag("--dry-run", flags->dry_run, "Print the stack file, and write nothing");
   command.flag("--json", flags->json, "Print the file, its cells and what was not carried over as JSON");
-  command.examples({"wheelyard init", "wheelyard init --platform linux --platform macos --dry-run", "wheelyard init bindings/python"});
+  command.examples({"wheelyard init", "wheelyard init --platform linux --platform macos --dry-run",
+                    "wheelyard init bindings/python"});
   command.action([flags] { return init_stack(*flags); });
 }
 

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/file_lock.hpp"
 #include "base/hash.hpp"
+#include "base/host.hpp"
 #include "base/system.hpp"
 #include "environment/compiler_cache.hpp"
 #include "environment/environment.hpp"
@@ -18,6 +19,11 @@ namespace {
 
 bool has_compiler_cache(const Spec& spec) {
   return !spec.compiler_cache.empty() && spec.compiler_cache != "none";
+}
+
+// Without root, docker shows the caller as the container's root.
+bool is_caller_root(const Spec& spec) {
+  return spec.container->engine.rootless && !spec.container->engine.is_podman;
 }
 
 // What a container must see besides the user's mounts.
@@ -137,7 +143,15 @@ void Environment::offer_python() {
 void Environment::run_setup() {
   for (const std::string& script : spec_.setup) {
     log_.line((machine_->is_host() ? "$ " : "# ") + std::string(trim(script)));
-    require(run_as(Machine::User::root, script_command(script), {}), "a set-up command");
+    const ProcessResult result = run_as(Machine::User::root, script_command(script), {});
+    // The caller could neither build on nor remove what root has written into the step's copy of the source.
+    if (const Host& host = this_host(); !machine_->is_host() && host.user != 0 && !is_caller_root(spec_)) {
+      run_as(Machine::User::root,
+             {"/bin/sh", "-c", R"(find "$0" -xdev -user 0 -exec chown -h "$1" {} + 2>/dev/null)",
+              spec_.scratch.parent_path().string(), fmt::format("{}:{}", host.user, host.group)},
+             {});
+    }
+    require(result, "a set-up command");
   }
 }
 

@@ -19,6 +19,11 @@ bool is_within(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
+bool has_entry(const fs::path& folder, const char* name) {
+  std::error_code ignored;
+  return fs::exists(folder / name, ignored);
+}
+
 Strings walk_files(const fs::path& folder) {
   Strings names;
   for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
@@ -44,6 +49,23 @@ Strings files_not_ignored(const fs::path& folder, bool in_repository) {
   arguments.insert(arguments.begin(), {"--git-dir", empty.path().string(), "--work-tree", "."});
   arguments.emplace_back("--exclude=__pycache__");
   return nul_separated(git(folder, arguments));
+}
+
+// Before Python 3.13, a virtual environment does not tell git to ignore it.
+void drop_virtual_environments(const fs::path& folder, bool in_repository, Strings& names) {
+  constexpr std::string_view mark = "/pyvenv.cfg";
+  Strings environments;
+  for (const std::string& name : names) {
+    if (!name.ends_with(mark)) continue;
+    if (in_repository && ask_git(folder, {"ls-files", "--error-unmatch", "--", ":(literal)" + name})) continue;
+    const std::string top = name.substr(0, name.size() - mark.size() + 1);
+    if (has_entry(folder / top, "bin/activate") || has_entry(folder / top, "Scripts/activate")) {
+      environments.push_back(top);
+    }
+  }
+  std::erase_if(names, [&](const std::string& name) {
+    return std::ranges::any_of(environments, [&](const std::string& top) { return name.starts_with(top); });
+  });
 }
 
 class FolderListing {
@@ -77,7 +99,11 @@ class FolderListing {
  private:
   void add_folder(const fs::path& folder, const std::string& prefix, bool in_repository) {
     open_.push_back(folder);
-    for (std::string name : files_not_ignored(folder, in_repository)) {
+    // An sdist holds generated files that its own .gitignore names.
+    const bool is_sdist = !in_repository && has_entry(folder, "PKG-INFO");
+    Strings names = is_sdist ? walk_files(folder) : files_not_ignored(folder, in_repository);
+    drop_virtual_environments(folder, in_repository, names);
+    for (std::string name : names) {
       if (name.ends_with('/')) name.pop_back();
       const fs::path path = folder / name;
       if (std::ranges::none_of(left_out_, [&](const fs::path& out) { return is_within(path, out); })) {
@@ -155,6 +181,10 @@ std::optional<Enclosing> enclosing_repository(const fs::path& folder) {
   if (top == real) return Enclosing{top, {}};
   const fs::path prefix = real.lexically_relative(top);
   if (ask_git(top, {"check-ignore", "--quiet", "--", "./" + prefix.generic_string()})) return std::nullopt;
+  // An sdist that was unpacked in a repository is no part of it.
+  if (has_entry(real, "PKG-INFO") && ask_git(real, {"ls-files"}).value_or("").empty()) {
+    return std::nullopt;
+  }
   return Enclosing{top, prefix};
 }
 

@@ -70,6 +70,7 @@ std::string syntax_hint(std::string_view line, std::string_view description) {
   if (line.find("\xe2\x80\x9c") != line.npos || line.find("\xe2\x80\x98") != line.npos) {
     return "the line has typographic quotes; write plain ones: \"text\"";
   }
+  if (line.starts_with("```")) return "remove the lines with ``` around the text";
   if (line.find("\xc2\xa0") != line.npos) return "the line has a no-break space; write a plain one";
   if (description.find("escape") != line.npos || description.find("hex digit") != line.npos) {
     return "text with backslashes goes in single quotes: 'C:\\folder'";

@@ -65,6 +65,10 @@ Json value_schema(const Key& key) {
       return text_schema(key);
     case Type::table:
       return table_of({{"type", "string"}}, key.form);
+    case Type::table_of_lists: {
+      const Json text = {{"type", "string"}};
+      return table_of({{"anyOf", {text, {{"type", "array"}, {"items", text}}}}}, key.form);
+    }
     default:
       return {{"anyOf", {text_schema(key), {{"type", "array"}, {"items", text_schema(key)}}}}};
   }

@@ -4,11 +4,10 @@ import json
 import re
 
 import pytest
-import tomllib
+import tomli
 from support.programs import wheelyard
 from support.stacks import PYTHON, Stack, cell, write
 
-SETUPTOOLS = '[build-system]\nrequires = ["setuptools"]\nbuild-backend = "setuptools.build_meta"\n'
 MATURIN = '[build-system]\nrequires = ["maturin"]\nbuild-backend = "maturin"\n'
 
 
@@ -19,7 +18,7 @@ def project(folder, files):
 
 
 def proposed(folder, *flags, **options):
-    return tomllib.loads(wheelyard("init", "--dry-run", *flags, cwd=folder, **options).stdout)
+    return tomli.loads(wheelyard("init", "--dry-run", *flags, cwd=folder, **options).stdout)
 
 
 def test_init_then_run_builds_the_project_and_imports_it(tmp_path):
@@ -37,7 +36,7 @@ def test_the_suggestions_are_valid_once_their_comment_signs_go(tmp_path):
     project(tmp_path, {"pyproject.toml": '[project]\nname = "a"\nrequires-python = ">=3.10,<3.14"', "test/x.py": ""})
     text = wheelyard("init", "--dry-run", cwd=tmp_path).stdout
     write(tmp_path / "wheelyard.toml", re.sub(r"(?m)^# (?=\[|[\w.]+ = )", "", text))
-    settings = tomllib.loads((tmp_path / "wheelyard.toml").read_text())
+    settings = tomli.loads((tmp_path / "wheelyard.toml").read_text())
     assert settings["matrix"]["python"] == ["3.10", "3.11", "3.12", "3.13"]
     assert settings["package"]["a"]["test"]["command"] == "pytest {source}/test"
     assert wheelyard("plan", cwd=tmp_path).stderr == ""
@@ -49,6 +48,8 @@ def test_the_suggestions_are_valid_once_their_comment_signs_go(tmp_path):
         ({"pyproject.toml": '[project]\nname = "zope.Thing"'}, "zope.Thing"),
         ({"pyproject.toml": '[tool.poetry]\nname = "verse"'}, "verse"),
         ({"pyproject.toml": "[tool.ruff]", "setup.cfg": "[metadata]\r\nName: in_cfg\r\n"}, "in_cfg"),
+        ({"setup.cfg": "\ufeff[metadata]\rname = old-mac\r[options]\r"}, "old-mac"),
+        ({"pyproject.toml": '\ufeff[project]\r\nname = "from-windows"\r\n'}, "from-windows"),
         ({"setup.py": "# setup(name='no')\nE(name='ext')\nsetup(ext=[E(name='e')],\n  name = 'in-py')"}, "in-py"),
         ({"setup.py": '"""setup(name="no")"""\nNAME = "constant"\nsetuptools.setup(name=NAME)'}, "constant"),
         ({"setup.py": "setup(name='a' + suffix)", "PKG-INFO": "Name: from-sdist\n"}, "from-sdist"),
@@ -132,7 +133,7 @@ def test_a_project_in_a_subfolder_and_a_stack_file_in_another(tmp_path):
         ({"pyproject.toml": "[build-system]\nrequires = 'a'"}, [], "build-system.requires must be a list"),
         ({"pyproject.toml": "[project]\nrequires-python = 'three'"}, [], "pyproject.toml: requires-python"),
         ({"pyproject.toml": "[project]\nrequires-python = '<3'"}, [], "admits no Python"),
-        ({"pyproject.toml": SETUPTOOLS + "[project]\ndependencies = ['a b']"}, [], "cannot be planned"),
+        ({"pyproject.toml": "```toml\n[project]\n```"}, [], "remove the lines with ```"),
         ({"setup.py": "", "cibuildwheel.toml": "build = '*'"}, [], "has no table [tool.cibuildwheel]"),
         ({"setup.py": ""}, ["--config-file", "absent"], "there is no file absent"),
         ({"setup.py": ""}, ["setup.py"], "is not a folder"),
@@ -142,6 +143,6 @@ def test_a_project_in_a_subfolder_and_a_stack_file_in_another(tmp_path):
 def test_a_project_that_cannot_work_gets_an_error_and_no_file(tmp_path, files, flags, words):
     folder = tmp_path / "project"
     folder.mkdir()
-    result = wheelyard("init", *flags, cwd=project(folder, files), code=None)
-    assert result.returncode in (1, 2) and words in result.stderr and "hint:" in result.stderr
+    result = wheelyard("init", *flags, cwd=project(folder, files), code=2)
+    assert words in result.stderr and "hint:" in result.stderr
     assert not (folder / "wheelyard.toml").exists()

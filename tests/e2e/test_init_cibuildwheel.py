@@ -9,7 +9,7 @@ import sys
 import textwrap
 
 import pytest
-import tomllib
+import tomli
 from cibuildwheel.options import CommandLineArguments, Options
 from cibuildwheel.selector import selector_matches
 from support.programs import run, wheelyard
@@ -30,7 +30,7 @@ class Carried:
     def __init__(self, folder, *flags, env=None):
         result = json.loads(wheelyard("init", "--json", "--force", *flags, cwd=folder, env=env).stdout)
         self.text = (folder / "wheelyard.toml").read_text()
-        self.file = tomllib.loads(self.text)
+        self.file = tomli.loads(self.text)
         self.notes = [f"{note['option']}: {note['text']}" for note in result["notes"]]
         plan = wheelyard("plan", "--json", cwd=folder)
         assert plan.stderr == ""
@@ -183,12 +183,12 @@ def test_a_usual_project_gets_a_short_file(tmp_path):
     carried = Carried(tmp_path)
     assert carried.file["matrix"]["platform"] == ["manylinux_aarch64", "manylinux_s390x"]
     assert "override" not in carried.file and len(carried.text.splitlines()) <= 16
-    assert "do not mention macos or windows" in carried.text
+    assert "mention macos or windows" in carried.text
 
 
-def buildable(folder, settings, **options):
-    stack = Stack(folder)
-    source = stack.package("a", **{"folder": folder, **options})
+def buildable(root, settings, **options):
+    stack = Stack(root)
+    source = stack.package("a", **{"folder": root, **options})
     write(source / "cibuildwheel.toml", "[tool.cibuildwheel]\n" + settings)
     return stack
 
@@ -235,7 +235,7 @@ def test_a_plain_run_without_an_engine_says_what_to_do(tmp_path):
 
 TEXTS = [
     *("{python}", "{{version}}", "{{{x}}}", "${cell}", "$ORIGIN $$", "{source:a}", "{wheel} {dest_dir}", "{"),
-    *("'''", '"""', "it's \"so\" \\", "'", "\n[package.evil]\npath = '/'\n", "# é \t\x1b[31m\x7f", "a\rb", "$(id) `id`"),
+    *("'''", '"""', "it's \"so\" \\", "'", "\n[package.evil]\n", "# é \t\x1b[31m\x7f", "a\rb", "$(id) `id`"),
 ]
 
 
@@ -245,11 +245,11 @@ def test_text_stays_text(tmp_path):
     settings = f"environment = {json.dumps(variables)}\nbefore-build = {json.dumps(echo)}\n"
     settings += "".join(f"config-settings.{json.dumps(f'{i}{text}')} = {json.dumps(text)}\n" for i, text in enumerate(TEXTS))
     settings += "".join(f"{json.dumps(text)} = 1\n" for text in TEXTS)
-    dump = "import json, os; print(json.dumps([os.environ[f'V{i}'] for i in range(%d)]))" % len(TEXTS)  # noqa: UP031
+    dump = f"import json, os; print(json.dumps([os.environ['V' + str(i)] for i in range({len(TEXTS)})]))"
     stack = buildable(tmp_path, settings, script=f'python -c {shlex.quote(dump)}; printf "%s\\n" "$CONFIG_SETTINGS"')
     assert "\x1b" not in stack.wheelyard("init", "-f", "other.toml").stderr
     run_the_command_that_init_prints(stack)
-    assert list(tomllib.loads((tmp_path / "wheelyard.toml").read_text())["package"]) == ["a"]
+    assert list(tomli.loads((tmp_path / "wheelyard.toml").read_text())["package"]) == ["a"]
     lines = stack.log("a/build").split("\n")
     assert json.dumps([*TEXTS, "{project}"]) in lines and json.dumps(TEXTS) in lines
     assert json.dumps({f"{i}{text}": text for i, text in enumerate(TEXTS)}, sort_keys=True) in lines
@@ -352,9 +352,12 @@ def test_what_is_not_carried_is_listed_and_the_file_still_plans(tmp_path, settin
 
 
 def test_where_the_settings_are_read_from(tmp_path):
-    configure(tmp_path, "build = 'cp310-manylinux*'")
-    write(tmp_path / ".github/workflows/wheels.yml", "env:\n  CIBW_SKIP: pp*\n")
-    assert Carried(tmp_path).notes[0].startswith("CIBW_SKIP: workflows are not read")
+    configure(tmp_path, "build = 'cp310-*'\nskip = '*-musl* *32'")
+    write(tmp_path / ".github/workflows/wheels.yml", "runs-on: macOS-15\nenv:\n  CIBW_SKIP: pp*\n")
+    write(tmp_path / ".github/workflows/tests.yml", "runs-on: windows-2025\n")
+    carried = Carried(tmp_path)
+    assert carried.cells == [cell(python="3.10"), "cp310-macosx_arm64"]
+    assert carried.notes[0].startswith("CIBW_SKIP: set in a workflow")
     write(tmp_path / "cibuildwheel.toml", "[tool.cibuildwheel]\nbuild = 'cp313-manylinux*'")
     write(tmp_path / "other.toml", "[tool.cibuildwheel]\nbuild = 'cp314-manylinux*'")
     assert Carried(tmp_path).cells == [cell(python="3.13")]

@@ -36,6 +36,25 @@ def test_a_folder_is_left_as_it_was_and_git_describes_its_copy(yard):
     assert git(yard.folder, "status", "--porcelain", "--ignored", "pkg") == before
 
 
+@pytest.mark.parametrize("in_repository", [False, True])
+def test_an_unpacked_sdist_is_taken_whole_but_a_virtual_environment_is_not(yard, in_repository):
+    yard.write(UNTESTED + "package.pkg.path = 'pkg'")
+    if in_repository:
+        commit(yard.folder, {".gitignore": "wheelhouse\n"})
+    source = project(yard.folder / "pkg", facts={"files": "ls"})
+    write_files(source, {".gitignore": "*.cxx\n", "generated.cxx": "", "env/pyvenv.cfg": "", "env/bin/activate": ""})
+
+    def files():
+        yard.run()
+        return {"generated.cxx", "env"} & set(yard.facts("pkg")["files"].split())
+
+    assert files() == set()
+    write_files(source, {"PKG-INFO": ""})
+    assert files() == {"generated.cxx"}
+    commit(yard.folder)
+    assert files() == {"env"}
+
+
 def test_a_lock_holds_a_moving_branch_and_its_pins_on_another_machine(yard, tmp_path):
     remote = tmp_path / "remote"
     pinned = commit(project(remote / "vision", facts=MARK), {"mark": "pinned"})

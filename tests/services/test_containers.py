@@ -140,7 +140,8 @@ def test_another_users_source_builds_and_the_outputs_belong_to_the_caller():
         source = project(yard.folder / "pkg", facts={"describe": "git describe --tags --dirty", "user": "id -u; id -g"})
         git(source, "tag", "v1.0", commit(source))
         yard.write(f"""{IN_IMAGE}
-            build.setup = ["test $(id -u) = 0"]
+            build.setup = ["test $(id -u) = 0", "cd {{source}}; mkdir by-root; touch by-root/file"]
+            build.mounts = {json.dumps([f"{shutil.which(name)}:/usr/bin/{name}:ro" for name in ("find", "chown")])}
             build.before = "git -C {{root}}/pkg describe --tags"
             package.pkg.path = "pkg"
             test.imports = ["pkg"]

@@ -17,7 +17,8 @@ Node read_config(const Request& request, const Project& project) {
   std::error_code ignored;
   for (const fs::path& file : files) {
     if (!request.config_file && !fs::exists(file, ignored)) continue;
-    if (!fs::is_regular_file(file, ignored)) throw UsageError("there is no file " + file.string(), "check --config-file");
+    if (!fs::is_regular_file(file, ignored))
+      throw UsageError("there is no file " + file.string(), "check --config-file");
     Node document = read_toml(file);
     if (find_node(document, {"tool", "cibuildwheel"}) != nullptr) return document;
     throw UsageError(file.string() + " has no table [tool.cibuildwheel]",
@@ -26,20 +27,29 @@ Node read_config(const Request& request, const Project& project) {
   return project.pyproject;
 }
 
-// Their values often come from the workflow's own matrix, so they are only pointed out.
-void note_workflow_variables(const Request& request, Notes& notes) {
+// By file name.
+std::map<std::string, std::string> workflows_that_use_it() {
+  std::map<std::string, std::string> workflows;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(".github/workflows", ignored)) {
-    if (!entry.is_regular_file(ignored)) continue;
-    Strings names;
-    for (const std::string& line : split_lines(read_file(entry.path()))) {
-      const std::string name(trim(line.substr(0, line.find(':'))));
-      if (name.starts_with("CIBW_") && !request.variables.contains(name)) add_unique(names, name);
+    std::string text = entry.is_regular_file(ignored) ? read_file(entry.path()) : "";
+    if (text.find("cibuildwheel") != text.npos || text.find("CIBW_") != text.npos) {
+      workflows[entry.path().generic_string()] = std::move(text);
     }
-    if (names.empty()) continue;
-    notes.add(origin_named(entry.path().generic_string()), join(names, ", "),
-              "workflows are not read; set these variables for `wheelyard init --force` to carry them over");
   }
+  return workflows;
+}
+
+// Their values differ from job to job, and often come from the workflow's own matrix, so they are only pointed out.
+void note_variables(const std::string& file, const std::string& workflow, const Request& request, Notes& notes) {
+  Strings names;
+  for (const std::string& line : split_lines(workflow)) {
+    const std::string name(trim(line.substr(0, line.find(':'))));
+    if (name.starts_with("CIBW_") && !contains(name, ' ') && !request.variables.contains(name)) add_unique(names, name);
+  }
+  if (names.empty()) return;
+  notes.add(origin_named(file), join(names, ", "),
+            "set in a workflow; to carry them over, set them for `wheelyard init --force`");
 }
 
 // The stack file's own parser is the judge, so that no value can spoil the file.
@@ -52,7 +62,7 @@ class EntryChecker {
     try {
       parse_stack("format = 1\npackage.a.path = '.'\n" + line, "f", {.python = cell.python}).resolve(cell);
     } catch (const Error& error) {
-      const std::string message = error.what();
+      const std::string message = replace_all(error.what(), "package 'a' in " + cell.id + ": ", "");
       notes.add(entry.origin, entry.option, message.substr(message.find(' ') + 1));
       verdict->second = false;
     }
@@ -75,16 +85,23 @@ bool reads_identifier(const Project& project, const std::vector<Entry>& entries)
 
 std::optional<Carried> carry_cibuildwheel(const Request& request, const Project& project,
                                           const std::string& subdirectory, Notes& notes) {
-  note_workflow_variables(request, notes);
+  std::string workflows;
+  for (const auto& [file, text] : workflows_that_use_it()) {
+    note_variables(file, text, request, notes);
+    workflows += to_lower(text);
+  }
   const Node document = read_config(request, project);
   const Node* table = find_node(document, {"tool", "cibuildwheel"});
   const CibwOptions options(table, request.variables, notes);
   if (options.empty() && request.systems.empty()) return std::nullopt;
 
-  Carried carried{table != nullptr ? document.origin.to_string() : options.empty() ? "its defaults" : "CIBW_ variables"};
+  Carried carried{table != nullptr  ? document.origin.to_string()
+                  : options.empty() ? "its defaults"
+                                    : "CIBW_ variables"};
   Strings systems;
   for (const std::string system : {"linux", "macos", "windows"}) {
-    const bool by_default = system == system_of(make_cell("3.12", request.host)) || options.mentions(system);
+    const bool by_default = system == system_of(make_cell("3.12", request.host)) || options.mentions(system) ||
+                            workflows.find(system == "linux" ? "ubuntu" : system) != workflows.npos;
     if (request.systems.empty() ? by_default : contains(request.systems, system)) {
       systems.push_back(system);
     } else if (request.systems.empty()) {
@@ -93,8 +110,9 @@ std::optional<Carried> carry_cibuildwheel(const Request& request, const Project&
   }
   const std::vector<Cell> cells = selected_cells(options, project, systems, request.host, notes);
   if (cells.empty()) {
-    notes.add(table != nullptr ? table->origin : origin_named(carried.from), "cibuildwheel",
-              "it selects no cell that wheelyard can build on " + join(systems, " or ") + ", so none of it is carried over");
+    notes.add(
+        table != nullptr ? table->origin : origin_named(carried.from), "cibuildwheel",
+        "it selects no cell that wheelyard can build on " + join(systems, " or ") + ", so none of it is carried over");
     return std::nullopt;
   }
 

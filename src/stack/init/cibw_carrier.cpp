@@ -23,8 +23,8 @@ std::string Carrier::with_source_folder(std::string_view text) const {
   for (size_t at = 0; cell.is_linux() && (at = text.find(folder, at)) != text.npos; at += folder.size()) {
     const std::string_view before = text.substr(0, at);
     const std::string_view after = text.substr(at + folder.size());
-    const bool starts = before.empty() || contains(boundaries, before.back()) || before.ends_with("-I") ||
-                        before.ends_with("-L");
+    const bool starts =
+        before.empty() || contains(boundaries, before.back()) || before.ends_with("-I") || before.ends_with("-L");
     if (!starts || !(after.empty() || after[0] == '/' || contains(boundaries, after[0]))) continue;
     result += escape_placeholders(text.substr(done, at - done)) + "{source}";
     done = at + folder.size();

@@ -24,7 +24,8 @@ Strings platforms_of(const std::string& system, const Strings& archs) {
 
 // On another system than the host's, the machine is taken to be the usual kind: the first of `archs_of`.
 Strings wanted_archs(const Option& option, const std::string& system, const Cell& host, Notes& notes) {
-  static const std::map<std::string, std::string> narrower = {{"x86_64", "i686"}, {"aarch64", "armv7l"}, {"amd64", "x86"}};
+  static const std::map<std::string, std::string> narrower = {
+      {"x86_64", "i686"}, {"aarch64", "armv7l"}, {"amd64", "x86"}};
   const Strings all = archs_of(system);
   const std::string native = system_of(host) == system ? host.arch : all.front();
   const bool is_narrow = contains(Strings{"i686", "armv7l", "x86"}, native);
@@ -51,8 +52,8 @@ void note_groups(const Option& enable, Notes& notes) {
     if (contains(Strings{"pypy", "pypy-eol", "cpython-prerelease"}, group)) continue;
     notes.add(enable.origin, enable.name,
               group == "all" || group == "graalpy" ? "wheelyard does not build for GraalPy"
-              : group == "cpython-freethreading"   ? "cibuildwheel 4 has no \"3.13t\"; add it to matrix.python to keep it"
-                                                   : "wheelyard does not build the group '" + group + "'");
+              : group == "cpython-freethreading" ? "cibuildwheel 4 has no \"3.13t\"; add it to matrix.python to keep it"
+                                                 : "wheelyard does not build the group '" + group + "'");
   }
 }
 

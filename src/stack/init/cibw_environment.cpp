@@ -23,7 +23,8 @@ std::string value_text(const Carrier& carrier, const Word& value) {
     } else {
       // After a variable, a slash goes on with its path.
       const size_t glued = i > 0 && piece.text.starts_with('/') ? 1 : 0;
-      text += piece.text.substr(0, glued) + carrier.with_source_folder(replace_all(piece.text.substr(glued), "$", "$$"));
+      text +=
+          piece.text.substr(0, glued) + carrier.with_source_folder(replace_all(piece.text.substr(glued), "$", "$$"));
     }
   }
   return text;
@@ -88,7 +89,8 @@ void carry_variables(Carrier& carrier, const Option& option, const std::string& 
       carrier.note(option, why);
     } else if (table != "env" || !carry_index(carrier, option, name, value)) {
       const std::string text = value_text(carrier, value);
-      if (text.find("/host/") != text.npos) carrier.note(option, name + " names /host, which only build.mounts can bring");
+      if (text.find("/host/") != text.npos)
+        carrier.note(option, name + " names /host, which only build.mounts can bring");
       carrier.set(option, table + "." + toml_key(name), toml_string(text));
       // Outside a container, cibuildwheel's builds see all of the caller's variables.
       for (const Piece& piece : carrier.cell.is_linux() ? std::vector<Piece>() : value.pieces) {

@@ -22,18 +22,27 @@ enum class Shape {
 const std::map<std::string, Shape>& shapes() {
   static const std::map<std::string, Shape> known = [] {
     using enum Shape;
-    std::map<std::string, Shape> all = {
-        {"build", selector},          {"skip", selector},
-        {"test-skip", selector},      {"enable", words},
-        {"archs", words},             {"build-frontend", fields},
-        {"config-settings", pairs},   {"environment", assignments},
-        {"environment-pass", words},  {"before-all", commands},
-        {"before-build", commands},   {"repair-wheel-command", commands},
-        {"before-test", commands},    {"test-command", commands},
-        {"test-sources", quoted},     {"test-requires", quoted},
-        {"test-extras", words},       {"test-groups", words},
-        {"container-engine", fields}, {"test-environment", assignments},
-        {"build-verbosity", text}};
+    std::map<std::string, Shape> all = {{"build", selector},
+                                        {"skip", selector},
+                                        {"test-skip", selector},
+                                        {"enable", words},
+                                        {"archs", words},
+                                        {"build-frontend", fields},
+                                        {"config-settings", pairs},
+                                        {"environment", assignments},
+                                        {"environment-pass", words},
+                                        {"before-all", commands},
+                                        {"before-build", commands},
+                                        {"repair-wheel-command", commands},
+                                        {"before-test", commands},
+                                        {"test-command", commands},
+                                        {"test-sources", quoted},
+                                        {"test-requires", quoted},
+                                        {"test-extras", words},
+                                        {"test-groups", words},
+                                        {"container-engine", fields},
+                                        {"test-environment", assignments},
+                                        {"build-verbosity", text}};
     for (const std::string& platform : known_platforms()) {
       if (platform.find("linux_") == 4) all[platform.substr(0, 9) + "-" + platform.substr(10) + "-image"] = text;
     }
@@ -47,7 +56,8 @@ std::string why_not_carried(const std::string& name) {
   if (name.starts_with("audit-")) return "wheelyard has its own check; run other tools in test.command, on {wheel}";
   if (name == "free-threaded-support") return "free-threaded Pythons are in matrix.python, as \"3.14t\"";
   if (name.starts_with("manylinux-pypy_")) return "PyPy gets CPython's image, as in cibuildwheel 4";
-  if (contains(Strings{"ios", "android", "pyodide", "pyodide-version", "xbuild-tools", "xbuild-files", "test-runtime"}, name)) {
+  if (contains(Strings{"ios", "android", "pyodide", "pyodide-version", "xbuild-tools", "xbuild-files", "test-runtime"},
+               name)) {
     return "wheelyard does not build for iOS, Android or Pyodide";
   }
   Strings names;
@@ -169,7 +179,9 @@ std::map<std::string, CibwOptions::Inherit> CibwOptions::inherit_rules(const Nod
     if (rule != "none" && rule != "append" && rule != "prepend") {
       notes_.add(inherit->origin, "inherit", "'" + std::string(rule) + "' is not none, append or prepend");
     }
-    rules[std::string(name)] = rule == "append" ? Inherit::append : rule == "prepend" ? Inherit::prepend : Inherit::none;
+    rules[std::string(name)] = rule == "append"    ? Inherit::append
+                               : rule == "prepend" ? Inherit::prepend
+                                                   : Inherit::none;
   };
   for (const Node& rule : inherit->children) add(rule.key, rule.text);
   for (const std::string& field : split(inherit->text, ';')) {

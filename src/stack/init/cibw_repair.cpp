@@ -19,20 +19,38 @@ struct RepairTool {
 
 const std::vector<RepairTool>& repair_tools() {
   using enum Meaning;
-  static const std::map<std::string, Meaning> auditwheel = {
-      {"--exclude", exclude},    {"--plat", plat},           {"--strip", strip},
-      {"--ldpaths", folders},    {"-L", other_with_value},   {"--lib-sdir", other_with_value},
-      {"-z", other_with_value},  {"--zip-compression-level", other_with_value}, {"--patcher", unneeded_with_value}};
-  static const std::vector<RepairTool> tools = {
-      {"auditwheel", "repair", auditwheel},
-      {"wheelyard", "repair", auditwheel},
-      {"delocate-wheel", "",
-       {{"-e", exclude}, {"--exclude", exclude}, {"--require-archs", unneeded_with_value}, {"--sanitize-rpaths", unneeded},
-        {"-L", other_with_value}, {"--lib-sdir", other_with_value}, {"--require-target-macos-version", other_with_value}}},
-      {"delvewheel", "repair",
-       {{"--exclude", exclude}, {"--no-dll", exclude}, {"--add-path", folders}, {"--strip", strip},
-        {"--include", other_with_value}, {"--add-dll", other_with_value}, {"--no-mangle", other_with_value},
-        {"--namespace-pkg", other_with_value}, {"-L", other_with_value}, {"--lib-sdir", other_with_value}}}};
+  static const std::map<std::string, Meaning> auditwheel = {{"--exclude", exclude},
+                                                            {"--plat", plat},
+                                                            {"--strip", strip},
+                                                            {"--ldpaths", folders},
+                                                            {"-L", other_with_value},
+                                                            {"--lib-sdir", other_with_value},
+                                                            {"-z", other_with_value},
+                                                            {"--zip-compression-level", other_with_value},
+                                                            {"--patcher", unneeded_with_value}};
+  static const std::vector<RepairTool> tools = {{"auditwheel", "repair", auditwheel},
+                                                {"wheelyard", "repair", auditwheel},
+                                                {"delocate-wheel",
+                                                 "",
+                                                 {{"-e", exclude},
+                                                  {"--exclude", exclude},
+                                                  {"--require-archs", unneeded_with_value},
+                                                  {"--sanitize-rpaths", unneeded},
+                                                  {"-L", other_with_value},
+                                                  {"--lib-sdir", other_with_value},
+                                                  {"--require-target-macos-version", other_with_value}}},
+                                                {"delvewheel",
+                                                 "repair",
+                                                 {{"--exclude", exclude},
+                                                  {"--no-dll", exclude},
+                                                  {"--add-path", folders},
+                                                  {"--strip", strip},
+                                                  {"--include", other_with_value},
+                                                  {"--add-dll", other_with_value},
+                                                  {"--no-mangle", other_with_value},
+                                                  {"--namespace-pkg", other_with_value},
+                                                  {"-L", other_with_value},
+                                                  {"--lib-sdir", other_with_value}}}};
   return tools;
 }
 
@@ -41,7 +59,8 @@ class RepairReader {
   explicit RepairReader(Carrier& carrier) : carrier_(carrier), option_(carrier.get("repair-wheel-command")) {}
 
   void carry() {
-    if (const auto plat = carrier_.variables.find("AUDITWHEEL_PLAT"); plat != carrier_.variables.end()) set_plat(plat->second);
+    if (const auto plat = carrier_.variables.find("AUDITWHEEL_PLAT"); plat != carrier_.variables.end())
+      set_plat(plat->second);
     const bool is_windows = carrier_.cell.system == System::windows;
     Strings others;
     for (const std::string& item : option_.items) {
@@ -134,7 +153,8 @@ class RepairReader {
   }
 
   bool is_known(const Word& value) const {
-    const bool known = value.is_text() && (carrier_.cell.system != System::windows || !contains(value.to_string(), '%'));
+    const bool known =
+        value.is_text() && (carrier_.cell.system != System::windows || !contains(value.to_string(), '%'));
     if (!known) carrier_.note(option_, "only a shell can tell what " + value.to_string() + " is");
     return known;
   }
@@ -145,7 +165,8 @@ class RepairReader {
     const Word plat = expanded(value, {{"AUDITWHEEL_ARCH", Word{{Piece{.text = carrier_.cell.arch}}}}});
     if (!is_known(plat)) return;
     std::string text = escape_placeholders(plat.to_string());
-    if (const std::string ending = "_" + carrier_.cell.arch; text.ends_with(ending)) text.resize(text.size() - ending.size());
+    if (const std::string ending = "_" + carrier_.cell.arch; text.ends_with(ending))
+      text.resize(text.size() - ending.size());
     carrier_.set(option_, "repair.plat", toml_string(text));
   }
 

@@ -22,7 +22,8 @@ std::string image_of(const Cell& cell, const Option& option) {
   if (is_alias) return "quay.io/pypa/" + name + "_{arch}";
   // With the placeholder, several architectures may share the line.
   name = escape_placeholders(name);
-  return contains(name, '@') || contains(name, '$') || contains(name, '{') ? name : replace_all(name, cell.arch, "{arch}");
+  return contains(name, '@') || contains(name, '$') || contains(name, '{') ? name
+                                                                           : replace_all(name, cell.arch, "{arch}");
 }
 
 void note_differences(const Carrier& carrier, const Option& option, const std::string& script) {
@@ -39,7 +40,9 @@ void note_differences(const Carrier& carrier, const Option& option, const std::s
     carrier.note(option, std::string("it no longer runs as root: move what installs system packages to ") +
                              (option.name == "before-build" ? "build.setup" : "test.setup"));
   } else if (says({"rustup", "$HOME", "${HOME}", "~/", "pip install"})) {
-    carrier.note(option, "build.setup has root's home and Python, and the build has its own: move what installs there to build.before");
+    carrier.note(
+        option,
+        "build.setup has root's home and Python, and the build has its own: move what installs there to build.before");
   }
 }
 
@@ -64,7 +67,8 @@ void carry_container(Carrier& carrier) {
   const Option engine = carrier.get("container-engine");
   Strings arguments = values_of(engine.items, "create_args");
   for (std::string& argument : arguments) argument = escape_placeholders(argument);
-  for (const char* key : {"build.container-options", "test.container-options"}) carrier.set_list(engine, key, arguments);
+  for (const char* key : {"build.container-options", "test.container-options"})
+    carrier.set_list(engine, key, arguments);
 }
 
 void carry_config_settings(Carrier& carrier) {
@@ -94,10 +98,12 @@ void carry_test_requirements(Carrier& carrier) {
   for (size_t i = 0; i < option.items.size(); ++i) {
     const std::string item(trim(option.items[i]));
     const bool takes_next = contains(Strings{"-r", "--requirement", "-c", "--constraint", "-i", "--index-url", "-f",
-                                             "--extra-index-url", "--find-links", "--only-binary", "--no-binary", "-e"}, item);
+                                             "--extra-index-url", "--find-links", "--only-binary", "--no-binary", "-e"},
+                                     item);
     const std::string next = takes_next && i + 1 < option.items.size() ? option.items[++i] : "";
     if (item.starts_with("-r") || item.starts_with("--requirement")) {
-      const std::string file = takes_next ? next : std::string(trim(item.substr(item[1] == 'r' ? 2 : item.find('=') + 1)));
+      const std::string file =
+          takes_next ? next : std::string(trim(item.substr(item[1] == 'r' ? 2 : item.find('=') + 1)));
       std::error_code ignored;
       if (fs::path(file).is_relative() && !file.starts_with("..") && fs::is_regular_file(file, ignored)) {
         files.push_back("{source}/" + escape_placeholders(file));
@@ -107,13 +113,15 @@ void carry_test_requirements(Carrier& carrier) {
     } else if (is_requirement(item) || (!item.starts_with('-') && item.find("://") != item.npos)) {
       add_unique(requirements, escape_placeholders(item));
     } else {
-      carrier.note(option, "'" + std::string(trim(item + " " + next)) + "' is not a requirement; put it in a file that test.requirements-files names");
+      carrier.note(option, "'" + std::string(trim(item + " " + next)) +
+                               "' is not a requirement; put it in a file that test.requirements-files names");
     }
   }
   const Option groups = carrier.get("test-groups");
   for (const std::string& group : groups.items) {
     try {
-      for (const std::string& line : carrier.project.dependency_group(group)) add_unique(requirements, escape_placeholders(line));
+      for (const std::string& line : carrier.project.dependency_group(group))
+        add_unique(requirements, escape_placeholders(line));
       carrier.note(groups, "test.requires has a copy of the group '" + group + "', which will not follow its changes");
     } catch (const Error& error) {
       carrier.note(groups, error.what());

@@ -81,7 +81,8 @@ Strings package_named_alike(const Project& project) {
 
 Strings extension_named_alike(const Project& project) {
   const std::string name = packaging::escape_name(project.name);
-  const std::string text = replace_all(join(split_words(project.read("setup.py") + project.read("meson.build")), ""), "'", "\"");
+  const std::string text =
+      replace_all(join(split_words(project.read("setup.py") + project.read("meson.build")), ""), "'", "\"");
   for (const char* call : {"Extension(", "Extension(name=", "extension_module("}) {
     if (text.find(call + ("\"" + name + "\"")) != text.npos && text.find("subdir:") == text.npos) return {name};
   }
@@ -101,12 +102,14 @@ Strings only_package(const Project& project) {
 }  // namespace
 
 Strings modules_of(const Project& project) {
-  for (const auto find : {declared_modules, package_named_alike, extension_named_alike, recorded_modules, only_package}) {
+  for (const auto find :
+       {declared_modules, package_named_alike, extension_named_alike, recorded_modules, only_package}) {
     Strings names = find(project);
     std::erase_if(names, [](const std::string& name) { return !is_public_module(name); });
     // setuptools also records folders of C sources, so of several only the project's namesake is sure.
     if (find == recorded_modules && names.size() > 1) {
-      std::erase_if(names, [&](const std::string& name) { return to_lower(name) != packaging::escape_name(project.name); });
+      std::erase_if(names,
+                    [&](const std::string& name) { return to_lower(name) != packaging::escape_name(project.name); });
     }
     if (!names.empty()) return names;
   }

@@ -24,7 +24,8 @@ bool has_file(const fs::path& path) {
 void require_project(const Project& project) {
   const Node& file = project.pyproject;
   if (file.child("project") || file.child("build-system") || find_node(file, {"tool", "poetry"})) return;
-  if (has_file(project.folder / "setup.py") || project.read("setup.cfg").find("[metadata]") != std::string::npos) return;
+  if (has_file(project.folder / "setup.py") || project.read("setup.cfg").find("[metadata]") != std::string::npos)
+    return;
   Strings below;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(project.folder, ignored)) {
@@ -57,8 +58,8 @@ std::string name_from_folder(const fs::path& folder) {
 void add_group(const Node& groups, const std::string& group, Strings& open, Strings& requirements) {
   const std::string wanted = packaging::normalize_name(group);
   if (contains(open, wanted)) throw Error("the dependency group '" + group + "' includes itself");
-  const auto found = std::ranges::find(groups.children, wanted,
-                                       [](const Node& node) { return packaging::normalize_name(node.key); });
+  const auto found =
+      std::ranges::find(groups.children, wanted, [](const Node& node) { return packaging::normalize_name(node.key); });
   if (found == groups.children.end()) throw Error("pyproject.toml has no dependency group '" + group + "'");
   open.push_back(wanted);
   for (const Node& item : found->children) {
@@ -73,7 +74,7 @@ void add_group(const Node& groups, const std::string& group, Strings& open, Stri
 std::string Project::read(const fs::path& file) const {
   std::string text = has_file(folder / file) ? read_file(folder / file) : "";
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  return text;
+  return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");  // as Python reads it
 }
 
 bool Project::admits(std::string_view python) const {
@@ -99,7 +100,8 @@ Project read_project(const fs::path& folder) {
   Project project{folder, read_toml(folder / "pyproject.toml")};
   require_project(project);
   try {
-    packaging::parse_pyproject(project.read("pyproject.toml"));
+    // From its very bytes, as a build will.
+    if (has_file(folder / "pyproject.toml")) packaging::parse_pyproject(read_file(folder / "pyproject.toml"));
   } catch (const Error& error) {
     throw UsageError(error.what(), error.hint());
   }

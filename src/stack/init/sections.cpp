@@ -21,13 +21,13 @@ class SelectorFinder {
       }
       if (!pattern.cells.empty()) patterns_.push_back(std::move(pattern));
     };
+    // Of two that serve equally, the earlier is taken.
     Strings abis = {"*", "pp*"};
-    Strings places = {"-*", "-*linux_*", "-manylinux_*", "-musllinux_*", "-macosx_*", "-win*"};
+    Strings places = {"-*", "-manylinux_*", "-musllinux_*", "-*linux_*", "-macosx_*", "-win*"};
+    for (const std::string& place : places) add("*", place);
     for (const Cell& cell : cells) add_unique(abis, cell.abi);
     for (const Cell& cell : cells) add_unique(places, "-" + cell.platform);
     for (const Cell& cell : cells) add_unique(places, "-*linux_" + cell.arch);
-    // Of two that serve equally, the earlier is taken.
-    for (size_t i = 0; i < 6; ++i) add("*", places[i]);
     for (const std::string& pattern : own_patterns) add("", pattern);
     for (const std::string& abi : abis) {
       for (const std::string& place : places) add(abi, place);
@@ -85,9 +85,10 @@ class SelectorFinder {
 
 // In the order of the stages.
 size_t rank_of(const std::string& key) {
-  static const Strings order = {"build.image", "env.",    "pass-env",     "secrets", "*index-url", "library-paths",
-                                "build.",      "repair.", "test.imports", "test."};
-  return std::ranges::find_if(order, [&](const std::string& start) { return glob_match(start + "*", key); }) - order.begin();
+  static const Strings order = {"build.image",   "env.",   "pass-env", "secrets",      "*index-url",
+                                "library-paths", "build.", "repair.",  "test.imports", "test."};
+  return std::ranges::find_if(order, [&](const std::string& start) { return glob_match(start + "*", key); }) -
+         order.begin();
 }
 
 struct Placed {
@@ -97,14 +98,16 @@ struct Placed {
 
 // Wider selectors come first in the file. So that of a common value may also match cells which a rarer value's selector
 // then takes over, if that makes it shorter.
-void place_key(const SelectorFinder& finder, std::vector<std::pair<Entry, CellSet>> values, std::vector<Placed>& placed) {
+void place_key(const SelectorFinder& finder, std::vector<std::pair<Entry, CellSet>> values,
+               std::vector<Placed>& placed) {
   std::ranges::stable_sort(values, {}, [](const auto& value) { return value.second.size(); });
   const size_t first = placed.size();
   for (size_t i = 0; i < values.size(); ++i) {
     const CellSet& cells = values[i].second;
     CellSet allowed = cells;
     for (size_t j = 0; j < i; ++j) {
-      if (placed[first + j].where.cells.size() < cells.size()) allowed.insert(values[j].second.begin(), values[j].second.end());
+      if (placed[first + j].where.cells.size() < cells.size())
+        allowed.insert(values[j].second.begin(), values[j].second.end());
     }
     const SelectorFinder::Found exact = finder.find(cells, cells);
     const SelectorFinder::Found wide = finder.find(cells, allowed);

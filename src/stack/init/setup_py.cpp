@@ -27,7 +27,8 @@ Strings python_tokens(std::string_view text) {
     size_t length = c == '#' ? text.find('\n') : c == '"' || c == '\'' ? string_length(text) : 1;
     while (is_word_character(c) && length < text.size() && is_word_character(text[length])) ++length;
     depth += contains(std::string_view("([{"), c) - contains(std::string_view(")]}"), c);
-    if (!contains(std::string_view("# \t\r"), c) && (c != '\n' || depth == 0)) tokens.emplace_back(text.substr(0, length));
+    if (!contains(std::string_view("# \t\r"), c) && (c != '\n' || depth == 0))
+      tokens.emplace_back(text.substr(0, length));
     text.remove_prefix(std::min(length, text.size()));
   }
   tokens.resize(tokens.size() + 4, "\n");
