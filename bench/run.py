@@ -16,77 +16,136 @@ from pathlib import Path
 from bench.timing import Timing, measure, print_heading, print_row, time_once
 
 programs = import_module("support.programs")
+real = import_module("support.real")
 stacks = import_module("support.stacks")
 
 RUNS = 5
 
-# The same work by hand: an isolated PEP 517 build, a repair, a fresh environment, an installation and an import.
+EXTENSION = {
+    "pyproject.toml": """
+        build-system = { requires = ["setuptools"], build-backend = "setuptools.build_meta" }
+        project = { name = "a", version = "1.0" }
+    """,
+    "setup.py": """
+        from setuptools import Extension, setup
+        setup(ext_modules=[Extension("a", ["a.c"], libraries=["ffi"])])
+    """,
+    "a.c": """
+        #include <Python.h>
+        #include <ffi.h>
+        static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, "a"};
+        PyMODINIT_FUNC PyInit_a(void) { return ffi_type_sint32.size == 4 ? PyModule_Create(&module) : NULL; }
+    """,
+}
+
+# Each script starts in a fresh copy of the project. $TOOLS is the Python that has build, auditwheel and setuptools.
+THE_WORK_ITSELF = """
+"$TOOLS" -c 'from setuptools import build_meta; build_meta.build_wheel("dist")'
+cd build/lib.*; python3 -c 'import a'
+"""
 BY_HAND = """
-rm -rf dist fixed venv
-python -m build --wheel --outdir dist a
-auditwheel repair --wheel-dir fixed dist/*.whl
-python -m venv venv
-venv/bin/pip install --disable-pip-version-check fixed/*.whl
+"$TOOLS" -m build --wheel --outdir dist .
+"$TOOLS" -m auditwheel repair --wheel-dir fixed dist/*.whl
+python3 -m venv venv
+venv/bin/pip install fixed/*.whl
 venv/bin/python -c 'import a'
+"""
+BY_HAND_WITH_UV = """
+uv build --wheel --python python3 --out-dir dist .
+"$TOOLS" -m auditwheel repair --wheel-dir fixed dist/*.whl
+uv venv --python python3 venv
+uv pip install --python venv/bin/python fixed/*.whl
+venv/bin/python -c 'import a'
+"""
+# Like the others, it keeps what its installer has cached, and neither a wheel nor an answer about requirements.
+BY_WHEELYARD = """
+rm -rf "$WHEELYARD_CACHE_DIR/v1" "$WHEELYARD_CACHE_DIR/resolutions"
+"$PROGRAM" run
+test -e wheelhouse/a-1.0-*manylinux*.whl
 """
 
 
-def show(label: str, timing: Timing, peer: Timing | None = None) -> None:
-    ratio = f"{peer.seconds / timing.seconds:.1f}x" if peer else ""
-    print_row(label, f"{timing.seconds:.2f} s", f"{timing.cpu_seconds:.2f} s", ratio)
-
-
-def without_uv() -> dict[str, object]:
-    return {"PATH": ":".join(part for part in os.environ["PATH"].split(":") if not Path(part, "uv").exists())}
+def show(label: str, timing: Timing, *more: str) -> None:
+    print_row(label, f"{timing.seconds:.2f} s", f"{timing.cpu_seconds:.2f} s", *more)
 
 
 def plan(folder: Path) -> None:
     stack = stacks.Stack(folder)
-    variants = [f"v{number}" for number in range(20)]
-    lines = [
-        f'matrix.platform = ["{stacks.PLATFORM}", "manylinux_s390x", "musllinux_x86_64", "win_amd64", "macosx_arm64"]',
-        'matrix.python = ["3.10", "3.11", "3.12", "3.13", "3.14"]',
-        f"matrix.variant = {variants}",
-        'local-version = "{variant}"',
-        'env.DEVICE = "{variant}"',
-    ]
+    packages = []
     for number in range(20):
         stack.package(f"p{number}")
         needs = [f"p{number // 2}"] if number else []
-        lines.append(f'package.p{number} = {{ path = "p{number}", needs = {needs} }}')
-    stack.file("\n".join(lines))
-    command = [programs.PROGRAM, "plan", "-f", folder]
-    show("plan: 20 packages, 500 cells, 100 of them for this machine", measure(command, RUNS))
-    show("the same with --json", measure([*command, "--json"], RUNS))
+        packages.append(f'package.p{number} = {{ path = "p{number}", needs = {needs} }}')
+    others = ["manylinux_s390x", "musllinux_x86_64", "win_amd64", "macosx_arm64"]
+    print_heading("Planning 20 packages in 500 cells", "Time", "Processor time")
+    for label, platforms in {"Five platforms": [stacks.PLATFORM, *others], "All for this machine": [stacks.PLATFORM]}.items():
+        settings = [
+            f"matrix.platform = {platforms}",
+            'matrix.python = ["3.10", "3.11", "3.12", "3.13", "3.14"]',
+            f"matrix.variant = {[f'v{number}' for number in range(100 // len(platforms))]}",
+            'local-version = "{variant}"',
+            'env.DEVICE = "{variant}"',
+        ]
+        stack.file("\n".join(settings + packages))
+        # Into a file: reading 20 MB from a pipe would be this script's time.
+        command = ["sh", "-c", 'exec "$@" >"$0"', folder.parent / "plan", programs.PROGRAM, "plan", "-f", folder]
+        show(label, measure(command, RUNS))
+        show(f"{label}, `--json`", measure([*command, "--json"], RUNS))
 
 
 def rerun(folder: Path) -> None:
     left_out = shutil.ignore_patterns(".wheelyard", "wheelhouse")
     shutil.copytree(programs.ROOT / "examples/demo", folder, ignore=left_out)
     command = [programs.PROGRAM, "run", "-f", folder, "--only", "*-cpu"]
-    show("the demo's cpu variant, from nothing", time_once(command))
-    show("the same, cached", measure(command, RUNS))
+    print_heading("The demo's cpu variant", "Time", "Processor time")
+    show("From nothing", time_once(command))
+    show("Cached", measure(command, RUNS))
 
 
 def overhead(folder: Path) -> None:
-    stack = stacks.Stack(folder)
-    stack.native_package("a", "int a(void) { return 1; }")
-    stack.file('package.a = { path = "a", test.imports = ["a"] }')
-    script = 'cd "$1"; ' + BY_HAND.replace("python -m", '"$2" -m')
-    peer = measure(["sh", "-ec", script, "-", folder, sys.executable], RUNS)
-    show("one tiny wheel by hand: build, auditwheel, venv and pip", peer)
-    from_nothing = 'rm -rf "$1/.wheelyard" "$WHEELYARD_CACHE_DIR/v1"; exec "$0" run -f "$1"'
-    command = ["sh", "-ec", from_nothing, programs.PROGRAM, folder]
-    show("wheelyard run, with uv", measure(command, RUNS), peer)
-    show("wheelyard run, with venv and pip", measure(command, RUNS, without_uv()), peer)
+    """The overhead is the time beyond the back end's build and one import, which every way has to do."""
+    for name, text in EXTENSION.items():
+        stacks.write(folder / "project" / name, text)
+    stacks.Stack(folder / "project").file('package.a = { path = ".", test.imports = ["a"] }')
+    tools = Path(sys.executable).parent
+    for path, target in {
+        "bin/python3": Path(sys.executable).resolve(),
+        "bin/patchelf": tools / "patchelf",
+        "uv/uv": tools / "uv",
+    }.items():
+        (folder / path).parent.mkdir(exist_ok=True)
+        (folder / path).symlink_to(target)
+    # One Python for all, and no network.
+    index = real.download("setuptools").parent
+    variables = {"TOOLS": sys.executable, "PROGRAM": programs.PROGRAM, "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+    variables |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": index, "UV_OFFLINE": "1", "UV_FIND_LINKS": index}
+    variables |= {"UV_CACHE_DIR": folder / "uv-cache", "PIP_CACHE_DIR": folder / "pip-cache"}
+
+    def timed(script: str, with_uv: bool = False) -> Timing:
+        path = f"{folder}/bin:{f'{folder}/uv:' * with_uv}/usr/bin:/bin"
+        fresh = 'cd "$0"; rm -rf copy; cp -r project copy; cd copy'
+        return measure(["sh", "-ec", fresh + script, folder], RUNS, variables | {"PATH": path})
+
+    print_heading("One extension: built, repaired, tested", "Time", "Processor time", "Overhead", "Below by hand")
+    work = timed(THE_WORK_ITSELF)
+    show("The back end and one import alone", work, "", "")
+    by_hand = timed(BY_HAND)
+    for label, timing in {
+        "By hand: build, auditwheel, venv and pip": by_hand,
+        "By hand: auditwheel and uv": timed(BY_HAND_WITH_UV, with_uv=True),
+        "`wheelyard run` with pip": timed(BY_WHEELYARD),
+        "`wheelyard run` with uv": timed(BY_WHEELYARD, with_uv=True),
+    }.items():
+        extra = timing.seconds - work.seconds
+        show(label, timing, f"{extra:.2f} s", f"{(by_hand.seconds - work.seconds) / extra:.1f}x")
 
 
 def main(argv: list[str]) -> None:
     parts: dict[str, Callable[[Path], None]] = {"plan": plan, "rerun": rerun, "overhead": overhead}
     if not set(argv) <= set(parts):
         sys.exit(__doc__)
-    print_heading("Work", "Time", "Processor time", "Faster than by hand")
     for name in argv or parts:
         with tempfile.TemporaryDirectory() as folder:
             os.environ["WHEELYARD_CACHE_DIR"] = f"{folder}/cache"
             parts[name](Path(folder, "stack"))
+        print()

@@ -10,15 +10,18 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "base/traces.hpp"
 
 namespace wheelyard {
 namespace {
 
 constexpr size_t file_buffer_size = 256 << 10;
 
-std::string temporary_name() {
+fs::path temporary_in(const fs::path& folder) {
   std::random_device random;
-  return fmt::format(".wheelyard-{:08x}{:08x}.tmp", random(), random());
+  fs::path path = folder / fmt::format(".wheelyard-{:08x}{:08x}.tmp", random(), random());
+  note_trace({temporary_trace, path.string()});
+  return path;
 }
 
 // Opens a file without a name in `folder`, or returns -1 where it could not be given one later.
@@ -83,7 +86,7 @@ AtomicFile::AtomicFile(const fs::path& target, unsigned mode) : target_(fs::abso
   if (!made_folder_.empty()) make_folders(folder);
   descriptor_ = open_unnamed(folder, mode);
   if (descriptor_ >= 0) return;
-  temporary_ = folder / temporary_name();
+  temporary_ = temporary_in(folder);
   descriptor_ = ::open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
   if (descriptor_ < 0) {
     const int cause = errno;
@@ -154,7 +157,7 @@ void AtomicFile::commit() {
       return ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
     };
     if (!link_as(target_)) {
-      if (errno == EEXIST) temporary_ = target_.parent_path() / temporary_name();
+      if (errno == EEXIST) temporary_ = temporary_in(target_.parent_path());
       if (temporary_.empty() || !link_as(temporary_)) throw os_error("cannot write " + target_.string(), errno);
     }
   }
@@ -172,6 +175,7 @@ TempDir::TempDir(const fs::path& parent) {
   std::string name = (fs::absolute(parent) / "wheelyard-XXXXXX").string();
   if (::mkdtemp(name.data()) == nullptr) throw os_error("cannot make a folder in " + parent.string(), errno);
   path_ = name;
+  note_trace({temporary_trace, name});
 }
 
 TempDir::~TempDir() {

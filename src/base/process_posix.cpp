@@ -22,6 +22,7 @@
 #include "base/interrupt.hpp"
 #include "base/process.hpp"
 #include "base/system.hpp"
+#include "base/traces.hpp"
 
 extern char** environ;
 
@@ -340,7 +341,7 @@ std::optional<fs::path> find_program(const std::string& name, const std::optiona
 ProcessResult run_process(const Process& process) {
   const InterruptScope scope;
   if (!process.is_cleanup) check_interrupt();
-  ProcessResult result = RunningChild(process).wait();
+  ProcessResult result = RunningChild(MarkedProcess(process).get()).wait();
   if (!process.is_cleanup) check_interrupt();
   return result;
 }

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/system.hpp"
 #include "environment/variables.hpp"
 
 namespace wheelyard::environment {
@@ -26,11 +27,10 @@ std::string compiler_version(const std::string& command, const std::string& sear
 std::string host_compiler_identity(const Variables& declared) {
   static std::mutex mutex;
   static std::map<std::pair<std::string, std::string>, std::string> known;
-  const Variables callers = current_variables();
   const auto setting = [&](const std::string& name, const std::string& fallback) {
-    return declared.contains(name) ? expand_variables(declared.at(name), callers) : fallback;
+    return declared.contains(name) ? expand_variables(declared.at(name), current_variables()) : fallback;
   };
-  const std::string search_path = setting("PATH", value_of(callers, "PATH"));
+  const std::string search_path = setting("PATH", get_env("PATH").value_or(""));
   Strings versions;
   const std::lock_guard lock(mutex);
   for (const std::string& command : {setting("CC", "cc"), setting("CXX", "c++"), setting("CUDACXX", "nvcc")}) {

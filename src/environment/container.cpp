@@ -14,6 +14,7 @@
 #include "base/http.hpp"
 #include "base/interrupt.hpp"
 #include "base/json.hpp"
+#include "base/traces.hpp"
 #include "environment/image_reference.hpp"
 #include "environment/shell_file_system.hpp"
 #include "environment/variables.hpp"
@@ -76,9 +77,8 @@ void add_device_flags(Strings& argv, const ContainerSpec& spec) {
 // Removes the container when it goes, even if starting it failed half-way.
 class ContainerName {
  public:
-  ContainerName(Engine engine, const fs::path& scratch)
-      : engine_(std::move(engine)),
-        text_("wheelyard-" + sha256_hex(this_host().name + "\n" + scratch.string()).substr(0, 16)) {}
+  ContainerName(Engine engine, std::string text)
+      : engine_(std::move(engine)), text_(std::move(text)), trace_({container_trace, engine_.name + " " + text_}) {}
   ~ContainerName() { remove(); }
   ContainerName(const ContainerName&) = delete;
   ContainerName& operator=(const ContainerName&) = delete;
@@ -105,12 +105,17 @@ class ContainerName {
   std::optional<LastWill> will_;
   Engine engine_;
   std::string text_;
+  ScopedTrace trace_;
 };
+
+std::string container_name_for(const fs::path& scratch) {
+  return "wheelyard-" + sha256_hex(this_host().name + "\n" + scratch.string()).substr(0, 16);
+}
 
 class Container final : public Machine {
  public:
   Container(ContainerSpec spec, const fs::path& scratch, Log* log, const std::string& image_id)
-      : spec_(std::move(spec)), name_(spec_.engine, scratch) {
+      : spec_(std::move(spec)), name_(spec_.engine, container_name_for(scratch)) {
     const Strings argv = start_command(image_id);
     if (log != nullptr) log->line("$ " + command_line(argv));
     // Not to be interrupted: a daemon would go on creating it after we had looked for it to remove.
@@ -244,6 +249,17 @@ class Container final : public Machine {
 
 std::unique_ptr<Machine> start_container(const ContainerSpec& spec, const fs::path& scratch, Log* log) {
   return std::make_unique<Container>(spec, scratch, log, pull_image(spec.engine, spec.image, spec.arch, log).id);
+}
+
+void remove_left_container(const std::string& trace) {
+  const Strings words = split(trace, ' ');
+  if (words.size() != 2 || !glob_match("wheelyard-" + std::string(16, '?'), words[1])) return;
+  try {
+    const ContainerName removed_as_it_goes(find_engine(words[0]), words[1]);
+  } catch (const Error& error) {
+    check_interrupt();
+    console::warning(fmt::format("cannot remove the container {}: {}", words[1], error.what()));
+  }
 }
 
 Strings missing_devices(const Strings& devices) {

@@ -28,6 +28,10 @@ struct ContainerSpec {
 // this container uses: a container that a killed run left there is replaced.
 std::unique_ptr<Machine> start_container(const ContainerSpec& spec, const fs::path& scratch, Log* log);
 
+// The kind of trace (see base/traces.hpp) that a container has, and how to remove one by its text.
+constexpr const char* container_trace = "container";
+void remove_left_container(const std::string& trace);
+
 // The devices of the list that this machine lacks.
 Strings missing_devices(const Strings& devices);
 

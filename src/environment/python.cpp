@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <mutex>
 #include <set>
 
 #include "base/error.hpp"
+#include "base/memo.hpp"
 #include "environment/data/describe_python.py.hpp"
 #include "environment/variables.hpp"
 #include "packaging/target.hpp"
@@ -176,11 +176,8 @@ Python find_python(const Machine& machine, const Variables& variables, const std
 }
 
 std::optional<Python> try_find_host_python(const std::string& name) {
-  static std::mutex mutex;
-  static std::map<std::string, std::optional<Python>> found;
-  const std::lock_guard lock(mutex);
-  if (!found.contains(name)) found.emplace(name, try_find_python(*host_machine(), current_variables(), name));
-  return found.at(name);
+  static Memo<std::optional<Python>> found;
+  return found.get(name, [&] { return try_find_python(*host_machine(), current_variables(), name); });
 }
 
 Python find_host_python(const std::string& name) {

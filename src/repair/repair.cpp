@@ -70,7 +70,10 @@ Result repair_foreign(const wheel::Wheel& wheel, const Options& options) {
 }  // namespace
 
 Result repair_wheel(const fs::path& path, const Options& options) {
-  const wheel::Wheel wheel(path);
+  return repair_wheel(wheel::Wheel(path), options);
+}
+
+Result repair_wheel(const wheel::Wheel& wheel, const Options& options) {
   if (wheel::format_of(wheel.name()) != binary::Format::elf) return repair_foreign(wheel, options);
   const std::vector<audit::Package> packages = audit::open_packages(options.against);
   audit::SurveyOptions survey_options{requested_platform(options.plat, wheel.name()), options.exclude, options.bundle,

@@ -15,5 +15,6 @@ struct Result {
 // `plan.warnings`. Throws audit::NotPlatformWheel if the wheel has no binaries. After a failure the output folder is
 // as it was.
 Result repair_wheel(const fs::path& path, const Options& options);
+Result repair_wheel(const wheel::Wheel& wheel, const Options& options);
 
 }  // namespace wheelyard::repair

@@ -2,6 +2,7 @@
 
 #include "environment/pep517.hpp"
 #include "run/generated_files.hpp"
+#include "run/leftovers.hpp"
 #include "run/products.hpp"
 #include "run/step_cache.hpp"
 #include "run/steps.hpp"
@@ -100,11 +101,21 @@ void require_usable(const fs::path& file, const stack::Cell& cell) {
   }
 }
 
+// A file that has other names is copied: the build could change it through those.
+void move_built_wheel(const fs::path& file, const fs::path& target) {
+  if (fs::is_symlink(file) || fs::hard_link_count(file) > 1) {
+    write_file_atomic(target, InputFile(file));
+  } else {
+    link_or_copy(file, target);
+  }
+  remove_tree(file);
+}
+
 BuiltWheel build_anew(StepContext& step, Inputs portable, Inputs inputs, Strings changes) {
   const stack::Build& build = step.unit.settings->build;
   step.announce(changes);
   remove_tree(step.run.workspace.artifacts(step.planned.id));
-  remove_tree(step.folder() / "key");
+  remove_tree(build_stamp_in(step.folder()));
   // An incremental build keeps its tree, but must not find the last wheel again.
   remove_tree(step.folder() / "out");
   const auto site = std::make_shared<Site>(step, build_site_options(step));
@@ -123,12 +134,10 @@ BuiltWheel build_anew(StepContext& step, Inputs portable, Inputs inputs, Strings
   }
 
   const fs::path wheel = built_wheel_folder(step) / file.filename();
-  make_folders(wheel.parent_path());
-  write_file_atomic(wheel, InputFile(file));
-  remove_tree(file);
+  move_built_wheel(file, wheel);
   CacheEntry entry = describe_wheel(step, std::move(inputs), wheel);
   store_cached(step, entry, wheel);
-  write_file_atomic(step.folder() / "key", entry.key());
+  write_file_atomic(build_stamp_in(step.folder()), entry.key());
   step.run.build_sites.put(step.unit.id(), site);
   return {std::move(entry), wheel, std::move(portable), std::move(changes)};
 }
@@ -136,7 +145,7 @@ BuiltWheel build_anew(StepContext& step, Inputs portable, Inputs inputs, Strings
 }  // namespace
 
 bool has_build_tree(const StepContext& step, const CacheEntry& built) {
-  const fs::path stamp = step.run.workspace.step_folder(step.unit.id() + "/build") / "key";
+  const fs::path stamp = build_stamp_in(step.run.workspace.step_folder(step.unit.id() + "/build"));
   return fs::exists(stamp) && read_file(stamp) == built.key();
 }
 
@@ -166,6 +175,7 @@ void build_step(StepContext& step) {
     return deliver(step, *product);
   }
   run.handover.clear(unit);
+  discard_if_killed(built_wheel_folder(step));
   remove_tree(built_wheel_folder(step));
   Inputs portable = portable_inputs(run.resolver, unit);
   Inputs inputs = build_inputs(run.resolver, unit, portable, run.identity());
@@ -177,7 +187,7 @@ void build_step(StepContext& step) {
   step.record.reused.clear();
   step.record.saved_seconds = 0;
   Strings changes = built ? Strings{"the repair needs libraries from the build's folders"}
-                          : miss_reasons(run.cache, slot_of(unit, Stage::build), inputs);
+                          : miss_reasons(Stage::build, run.cache.latest(slot_of(unit, Stage::build)), inputs);
   run.built.put(unit.id(), build_anew(step, std::move(portable), std::move(inputs), std::move(changes)));
 }
 

@@ -2,20 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 #include "base/file_lock.hpp"
 #include "base/json.hpp"
 #include "base/system.hpp"
 #include "report/terminal.hpp"
+#include "run/fetch_cache.hpp"
 #include "run/wheel_cache.hpp"
 
 namespace wheelyard::run {
 namespace {
-
-// Only these are ever removed: the variable may name a folder that holds other things too.
-constexpr std::array<std::string_view, 8> other_parts{"git",       "downloads",    "sdks",   "resolutions",
-                                                      "installer", "source-files", "ccache", "sccache"};
 
 uint64_t tree_size(const fs::path& path) {
   uint64_t total = 0;
@@ -63,7 +58,7 @@ std::string describe_cache(const fs::path& folder, bool as_json) {
   }
   Json sizes = {{"wheels", wheel_bytes}};
   Strings totals{"wheels " + human_size(wheel_bytes)};
-  for (const std::string_view part : other_parts) {
+  for (const std::string_view part : fetch_cache_parts) {
     const uint64_t size = tree_size(folder / part);
     sizes[std::string(part)] = size;
     if (size > 0) totals.push_back(fmt::format("{} {}", part, human_size(size)));
@@ -91,7 +86,8 @@ CacheCleaned clean_cache(const fs::path& folder, const CacheCleaning& cleaning) 
   }
   if (!everything) return cleaned;
   cache.forget();
-  for (const std::string_view part : other_parts) {
+  // Only these: the variable may name a folder that holds other things too.
+  for (const std::string_view part : fetch_cache_parts) {
     const uint64_t before = tree_size(folder / part);
     if (part == "git" || part == "sdks") {
       remove_unlocked_children(folder / part);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "audit/check.hpp"
+#include "run/leftovers.hpp"
 #include "run/steps.hpp"
 
 namespace wheelyard::run {
@@ -18,6 +19,7 @@ std::vector<fs::path> further_providers(StepContext& step, const Product& produc
   for (const std::string& name : placeholder_names(settings.check.against)) {
     if (name == "sdk") values[name] = sdk_folder_of(resolver, step.unit, settings.build);
     if (!name.starts_with("source")) continue;
+    discard_if_killed(step.folder());
     const Unit unit = name == "source" ? step.unit : step.unit.sibling(name.substr(name.find(':') + 1));
     values[name] =
         resolver.sources().materialize(unit, step.folder() / unit.name(), source::Reuse::nothing, step.log().get());

@@ -1,5 +1,7 @@
 #include "run/context.hpp"
 
+#include <algorithm>
+
 #include "base/hash.hpp"
 #include "report/log_digest.hpp"
 
@@ -67,7 +69,12 @@ void StepContext::warn(const std::string& text) {
 void StepContext::digest_log() {
   if (!log_ || !record.excerpt.empty()) return;
   log_->flush();
-  report::LogDigest digest = report::digest_log(InputFile(log_->path()));
+  const InputFile file(log_->path());
+  // The disk may have had no room for the very lines that tell what went wrong.
+  const uint64_t length = std::min<uint64_t>(file.size(), 64 << 10);
+  const bool is_whole = file.read(file.size() - length, length, "the log").find(log_->tail(1)) != std::string::npos;
+  if (!is_whole) warn("the end of the log could not be written; is the disk full?");
+  report::LogDigest digest = is_whole ? report::digest_log(file) : report::digest_log(MemorySource(log_->tail(200)));
   record.excerpt = std::move(digest.excerpt);
   record.compiler_errors = std::move(digest.compiler_errors);
 }

@@ -7,10 +7,13 @@
 #include <memory>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
+#include "environment/python.hpp"
 #include "packaging/tag.hpp"
+#include "run/builders.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -23,14 +26,16 @@ class Forecaster {
         resolver_(resolver),
         cache_(cache),
         handover_(handover),
-        builds_(plan.steps.size()) {}
+        builds_(plan.steps.size()),
+        built_(plan.steps.size()) {}
 
   // What no other step's fate changes, and takes the time: reading sources, and asking interpreters and compilers.
   void prepare(size_t index) {
     const PlannedStep& step = plan_.steps[index];
     if (step.action != Action::run || step.stage != Stage::build) return;
-    Build build{&step.unit.cell(), portable_inputs(resolver_, step.unit)};
-    build.inputs = build_inputs(resolver_, step.unit, build.portable, [](const Unit&) { return std::nullopt; });
+    Inputs portable = portable_inputs(resolver_, step.unit);
+    Build build{portable.fingerprint()};
+    build.inputs = build_inputs(resolver_, step.unit, std::move(portable), [](const Unit&) { return std::nullopt; });
     build.last = cache_.latest(slot_of(step.unit, Stage::build));
     builds_[index] = std::make_unique<Build>(std::move(build));
   }
@@ -48,12 +53,10 @@ class Forecaster {
 
  private:
   struct Build {
-    const stack::Cell* cell;
-    Inputs portable;
+    uint64_t portable;  // a fingerprint
     Inputs inputs;
-    std::optional<CacheEntry> last;   // what it made last time
-    std::optional<CacheEntry> entry;  // the wheel, if it exists already
-    std::optional<size_t> shares;     // the build step that will make it
+    std::optional<CacheEntry> last;  // what it made last time
+    std::optional<size_t> shares;    // the build step that will make it
   };
 
   WheelIdentity identity() const {
@@ -64,37 +67,36 @@ class Forecaster {
   }
 
   // Only a build shows whether a wheel is pure or abi3. Until one has, a cell waits for the first of its kind.
-  void find_peers(size_t index) {
+  void find_peers(size_t index, Build& build) {
     PlannedStep& step = plan_.steps[index];
-    Build& build = *builds_[index];
-    const stack::Cell& cell = *build.cell;
-    std::vector<size_t>& builders = builders_[step.unit.name()];
-    const bool is_specific = build.last && build.last->file.find("-" + cell.abi + "-") != std::string::npos &&
-                             build.last->file.find("-abi3-") == std::string::npos;
+    const stack::Cell& cell = step.unit.cell();
+    Builder mine{index, &cell, build.portable, build.inputs.fingerprint(), build.last ? build.last->file : ""};
+    Builders& builders = builders_[step.unit.name()];
+    const bool is_specific = mine.last_file.find("-" + cell.abi + "-") != std::string::npos &&
+                             mine.last_file.find("-abi3-") == std::string::npos;
     bool first_of_platform = true;
-    for (const size_t other : builders) {
-      const Build& theirs = *builds_[other];
-      const stack::Cell& their_cell = *theirs.cell;
-      const bool alike = their_cell.variant == cell.variant && their_cell.platform == cell.platform;
-      const bool leads = other == builders.front() || (alike && first_of_platform);
+    for (const Builder* theirs : builders.candidates_for(mine)) {
+      const bool alike = theirs->cell->variant == cell.variant && theirs->cell->platform == cell.platform;
+      const bool leads = builders.is_first(*theirs) || (alike && first_of_platform);
       if (alike) first_of_platform = false;
-      const bool twin = their_cell.plain_id == cell.plain_id && theirs.inputs.parts() == build.inputs.parts();
-      const bool serves = theirs.last ? wheel_serves(theirs.last->file, their_cell, cell) : leads && !is_specific;
+      const bool twin = theirs->inputs == mine.inputs;
+      const bool has_built = !theirs->last_file.empty();
+      const bool serves = has_built ? wheel_serves(theirs->last_file, *theirs->cell, cell) : leads && !is_specific;
       if (!twin && !serves) continue;
-      step.peers.push_back(other);
-      const bool same = twin || theirs.portable.parts() == build.portable.parts();
+      step.peers.push_back(theirs->step);
+      const bool same = twin || theirs->portable == mine.portable;
       // The step after a build is its repair.
-      plan_.steps[same ? index : index + 1].after.push_back(other + 1);
-      if (same && ((twin && build.inputs.unresolved().empty()) || (serves && theirs.last))) {
-        build.shares = other;
+      plan_.steps[same ? index : index + 1].after.push_back(theirs->step + 1);
+      if (same && ((twin && build.inputs.unresolved().empty()) || (serves && has_built))) {
+        build.shares = theirs->step;
         return;
       }
     }
-    builders.push_back(index);
+    builders.add(std::move(mine));
   }
 
   // Sets the action of a step whose result the cache lacks, or may lack.
-  void explain_miss(PlannedStep& step, const Inputs& inputs) {
+  void explain_miss(PlannedStep& step, const Inputs& inputs, const std::optional<CacheEntry>& last) {
     step.unresolved = inputs.unresolved();
     const std::string prefix = need_input("");
     std::erase_if(step.unresolved, [&](const std::string& input) {
@@ -103,7 +105,7 @@ class Forecaster {
       step.reasons.push_back(need + " will be built");
       return true;
     });
-    const Strings changes = miss_reasons(cache_, slot_of(step.unit, step.stage), inputs);
+    const Strings changes = miss_reasons(step.stage, last, inputs);
     step.reasons.insert(step.reasons.begin(), changes.begin(), changes.end());
     step.action = step.reasons.empty() ? Action::unresolved : Action::run;
     if (step.action == Action::run) certain_.insert(step.unit.id());
@@ -118,44 +120,43 @@ class Forecaster {
       return;
     }
     if (!builds_[index]) return;
-    Build& build = *builds_[index];
+    Build build = std::move(*std::exchange(builds_[index], nullptr));
     for (const std::string& name : step.unit.resolved->build_closure(step.unit.name())) {
       if (const auto wheel = identity()(step.unit.sibling(name))) build.inputs.add(need_input(name), *wheel);
     }
     if (build.last) step.expected_seconds = build.last->seconds;
-    find_peers(index);
+    find_peers(index, build);
     if (build.shares) {
       const Unit& builder = plan_.steps[*build.shares].unit;
       step.action = Action::share;
       step.reasons = {fmt::format("{} builds the same wheel", builder.cell().id)};
-      build.entry = builds_[*build.shares]->entry;
+      built_[index] = built_[*build.shares];
       if (certain_.contains(builder.id())) certain_.insert(step.unit.id());
       return;
     }
     if (build.inputs.unresolved().empty()) {
       step.key = build.inputs.key();
-      build.entry = cache_.peek(step.key);
+      if (const auto entry = cache_.peek(step.key)) built_[index] = built_identity(*entry);
     }
-    if (build.entry) {
+    if (!built_[index].empty()) {
       step.action = Action::reuse;
     } else {
-      explain_miss(step, build.inputs);
+      explain_miss(step, build.inputs, build.last);
     }
   }
 
   void visit_repair(size_t index) {
     PlannedStep& step = plan_.steps[index];
     const PlannedStep& build_step = plan_.steps[index - 1];
-    if (!builds_[index - 1] || !builds_[index - 1]->entry) {
+    if (built_[index - 1].empty()) {
       step.action = build_step.action;
       step.unresolved = build_step.unresolved;
       return;
     }
-    const Build& build = *builds_[index - 1];
-    const Inputs inputs = repair_inputs(resolver_, step.unit, built_identity(*build.entry), identity());
+    const Inputs inputs = repair_inputs(resolver_, step.unit, built_[index - 1], identity());
     std::optional<CacheEntry> entry;
     if (inputs.unresolved().empty()) entry = cache_.peek(step.key = inputs.key());
-    if (!entry) return explain_miss(step, inputs);
+    if (!entry) return explain_miss(step, inputs, cache_.latest(slot_of(step.unit, Stage::repair)));
     step.reasons = changed_libraries(step.unit, entry->bundled, request_.stack.root);
     if (step.reasons.empty()) {
       step.action = Action::reuse;
@@ -170,11 +171,22 @@ class Forecaster {
   Resolver& resolver_;
   const WheelCache& cache_;
   const Handover& handover_;
-  std::vector<std::unique_ptr<Build>> builds_;               // by step
-  std::map<std::string, std::vector<size_t>> builders_;      // by package: the builds that share no other's wheel
+  std::vector<std::unique_ptr<Build>> builds_;  // by step, from its preparation until its visit
+  Strings built_;                               // by step: the identity of a built wheel that exists already
+  std::map<std::string, Builders> builders_;    // by package
   std::unordered_map<std::string, std::string> identities_;  // by unit: of the wheels that exist
   std::unordered_set<std::string> certain_;                  // the units whose wheels are sure to be made anew
 };
+
+// Starting an interpreter takes longer than planning hundreds of steps, and the steps would ask for one at a time.
+void ask_host_pythons(const Plan& plan) {
+  Strings names;
+  for (const PlannedStep& step : plan.steps) {
+    const bool builds = step.action == Action::run && step.stage == Stage::build;
+    if (builds && step.machine->image.empty()) add_unique(names, step.unit.cell().python);
+  }
+  parallel_for(names.size(), 0, [&](size_t i) { environment::try_find_host_python(names[i]); });
+}
 
 }  // namespace
 
@@ -186,9 +198,8 @@ std::string built_identity(const CacheEntry& entry) {
   return sha256_hex(entry.key() + entry.sha256);
 }
 
-Strings miss_reasons(const WheelCache& cache, const CacheSlot& slot, const Inputs& inputs) {
-  const auto last = cache.latest(slot);
-  if (!last) return slot.stage == "build" ? Strings{"not built before"} : Strings{"not repaired before"};
+Strings miss_reasons(Stage stage, const std::optional<CacheEntry>& last, const Inputs& inputs) {
+  if (!last) return stage == Stage::build ? Strings{"not built before"} : Strings{"not repaired before"};
   Strings changes = inputs.changes_since(last->inputs);
   if (changes.empty() && inputs.unresolved().empty()) changes.emplace_back("the cached wheel is gone or damaged");
   return changes;
@@ -243,8 +254,16 @@ void forecast(Plan& plan, const Request& request, Resolver& resolver, const Whee
       if (resolver.offline()) throw;
     }
   };
-  parallel_for(plan.steps.size(), 0, [&](size_t index) { attempt(&Forecaster::prepare, index); });
-  for (size_t index = 0; index < plan.steps.size(); ++index) attempt(&Forecaster::visit, index);
+  ask_host_pythons(plan);
+  // In batches, so that the inputs of a large matrix are never all in memory.
+  constexpr size_t batch = 16;
+  const auto for_batch = [&](void (Forecaster::*part)(size_t), size_t number) {
+    for (size_t i = number * batch; i < std::min((number + 1) * batch, plan.steps.size()); ++i) attempt(part, i);
+  };
+  ordered_pipeline((plan.steps.size() + batch - 1) / batch, 0, size_t{32} * core_count(), [&](size_t number) {
+    for_batch(&Forecaster::prepare, number);
+    return [&, number] { for_batch(&Forecaster::visit, number); };
+  });
 }
 
 }  // namespace wheelyard::run

@@ -20,8 +20,8 @@ CacheSlot slot_of(const Unit& unit, Stage stage);
 // Stands for a wheel as its build left it. Equal bytes from other inputs may need another repair, so it covers both.
 std::string built_identity(const CacheEntry& entry);
 
-// Why the cache has no entry for these inputs.
-Strings miss_reasons(const WheelCache& cache, const CacheSlot& slot, const Inputs& inputs);
+// Why the cache has no entry for these inputs, given the one that the step last used.
+Strings miss_reasons(Stage stage, const std::optional<CacheEntry>& last, const Inputs& inputs);
 
 // Whether a wheel of this name, built in the cell `from`, also serves the cell `to`.
 bool wheel_serves(const std::string& file, const stack::Cell& from, const stack::Cell& to);

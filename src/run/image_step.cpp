@@ -1,3 +1,4 @@
+#include "run/publish_stage.hpp"
 #include "run/steps.hpp"
 
 namespace wheelyard::run {
@@ -15,7 +16,7 @@ void image_step(StepContext& step) {
     step.announce({name});
     image = environment::build_image(engine, resolver.recipe(recipe, cell), step.log().get());
   }
-  const bool pushes = recipe.push && step.run.request.publish;
+  const bool pushes = recipe.push && step.run.request.publish && !is_pull_request();
   if (pushes) {
     const auto retries = static_cast<unsigned>(resolver.stack().fetch.retries);
     image = environment::push_image(engine, name, cell.arch, step.log().get(), retries);

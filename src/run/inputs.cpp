@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
@@ -11,10 +12,20 @@ namespace wheelyard::run {
 namespace {
 
 // Lengths keep ("ab", "c") apart from ("a", "bc").
+void append_field(std::string& fields, const std::string& value) {
+  fields.append(std::to_string(value.size())).append(":").append(value);
+}
+
+// The cells of a matrix have most of their values in common.
 std::string digest_of_list(const Strings& values) {
-  Hasher hasher;
-  for (const std::string& value : values) hasher.update(fmt::format("{}:{}", value.size(), value));
-  return to_hex(hasher.finish());
+  constexpr size_t most_known = 4096;
+  thread_local std::unordered_map<std::string, std::string> known;
+  if (known.size() > most_known) known.clear();
+  std::string fields;
+  for (const std::string& value : values) append_field(fields, value);
+  const auto [place, is_new] = known.try_emplace(std::move(fields));
+  if (is_new) place->second = sha256_hex(place->first);
+  return place->second;
 }
 
 std::string abbreviated(const std::string& value) {
@@ -49,6 +60,8 @@ Inputs::Inputs(std::vector<Part> parts) {
 }
 
 void Inputs::insert(Part part) {
+  constexpr size_t usual_count = 16;
+  parts_.reserve(usual_count);
   const auto place = std::ranges::lower_bound(parts_, part.name, {}, &Part::name);
   if (place != parts_.end() && place->name == part.name) {
     *place = std::move(part);
@@ -58,11 +71,13 @@ void Inputs::insert(Part part) {
 }
 
 void Inputs::add(std::string name, std::string_view value) {
-  if (!value.empty()) add_list(std::move(name), {std::string(value)});
+  if (!value.empty()) add_list(std::move(name), Strings(1, std::string(value)));
 }
 
-void Inputs::add_list(std::string name, const Strings& values) {
-  if (!values.empty()) insert({std::move(name), digest_of_list(values), values});
+void Inputs::add_list(std::string name, Strings values) {
+  if (values.empty()) return;
+  std::string digest = digest_of_list(values);
+  insert({std::move(name), std::move(digest), std::move(values)});
 }
 
 void Inputs::add_opaque(std::string name, std::string_view value) {
@@ -82,13 +97,21 @@ Strings Inputs::unresolved() const {
 }
 
 std::string Inputs::key() const {
-  Strings fields;
+  std::string fields;
   for (const Part& part : parts_) {
     if (part.digest.empty()) throw Error(fmt::format("the input '{}' is not resolved", part.name));
-    fields.push_back(part.name);
-    fields.push_back(part.digest);
+    append_field(fields, part.name);
+    append_field(fields, part.digest);
   }
-  return digest_of_list(fields);
+  return sha256_hex(fields);
+}
+
+uint64_t Inputs::fingerprint() const {
+  constexpr uint64_t odd_factor = 0x9e3779b97f4a7c15;
+  const std::hash<std::string> hash;
+  uint64_t sum = 0;
+  for (const Part& part : parts_) sum = ((sum + hash(part.name)) * odd_factor + hash(part.digest)) * odd_factor;
+  return sum;
 }
 
 Strings Inputs::changes_since(const Inputs& earlier) const {

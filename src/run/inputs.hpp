@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,7 +26,7 @@ class Inputs {
 
   // An empty value adds nothing, so a setting that is introduced later leaves existing keys as they are.
   void add(std::string name, std::string_view value);
-  void add_list(std::string name, const Strings& values);
+  void add_list(std::string name, Strings values);
   // Only the value's digest is kept: it may be long, or the caller's own business.
   void add_opaque(std::string name, std::string_view value);
   void add_unresolved(std::string name);
@@ -34,6 +35,8 @@ class Inputs {
   Strings unresolved() const;
   // A SHA-256 in hex. Throws while a part is unresolved.
   std::string key() const;
+  // Quick, and there even while parts are unresolved. It guides a plan; no result is ever taken on its word.
+  uint64_t fingerprint() const;
   // One line for each resolved part that differs, as in "version changed: 1.0 -> 1.1".
   Strings changes_since(const Inputs& earlier) const;
 

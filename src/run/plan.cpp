@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "base/process.hpp"
 
 namespace wheelyard::run {
@@ -69,8 +70,11 @@ class Layout {
 
  private:
   size_t add(PlannedStep step) {
-    const std::string title = std::string(name_of(step.stage)) + (step.name.empty() ? "" : ":" + step.name);
-    if (step.id.empty()) step.id = (step.unit.settings ? step.unit.id() : cell_->resolved.cell.id) + "/" + title;
+    if (step.id.empty()) {
+      step.id =
+          fmt::format("{}/{}{}{}{}{}", cell_->resolved.cell.id, step.unit.settings ? step.unit.name() : "",
+                      step.unit.settings ? "/" : "", name_of(step.stage), step.name.empty() ? "" : ":", step.name);
+    }
     step.cell = cell_;
     if (!cell_->skipped.empty()) {
       step.action = Action::skip;
@@ -153,7 +157,7 @@ class Layout {
            .machine = test,
            .test = test,
            .allow_failure = test->allow_failure,
-           .needs = needs});
+           .needs = std::move(needs)});
     }
     if (stages_.conda && settings.conda.enabled) {
       PlannedStep step{.stage = Stage::conda, .unit = unit, .allow_failure = allowed};
@@ -221,9 +225,14 @@ std::string foreign_reason(const PlannedCell& planned, const Stages& stages, con
 Plan lay_out(const Request& request, const SkipReason& skip_reason, SkippedSteps skipped) {
   Plan plan;
   Layout layout(request, plan);
-  for (const stack::Cell& cell : request.cells) {
-    PlannedCell& planned = plan.cells.emplace_back(PlannedCell{request.stack.resolve(cell)});
-    planned.packages = wanted_packages(planned.resolved, request.packages);
+  plan.cells.resize(request.cells.size());
+  parallel_for(plan.cells.size(), 0, [&](size_t i) {
+    plan.cells[i].resolved = request.stack.resolve(request.cells[i]);
+    plan.cells[i].packages = wanted_packages(plan.cells[i].resolved, request.packages);
+  });
+  constexpr size_t usual_steps = 4;
+  plan.steps.reserve(plan.cells.size() * (request.stack.packages.size() * usual_steps + 1));
+  for (PlannedCell& planned : plan.cells) {
     planned.skipped = planned.packages.empty() ? "it has no package to build" : skip_reason(planned);
     if (planned.skipped.empty() || skipped == SkippedSteps::listed) layout.add_cell(planned);
   }

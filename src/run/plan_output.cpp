@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -26,34 +27,64 @@ std::string step_title(const PlannedStep& step) {
   return std::string(name_of(step.stage)) + (step.name.empty() ? "" : ":" + step.name);
 }
 
-Json step_ids(const Plan& plan, const std::vector<size_t>& indexes) {
-  Strings ids;
-  for (const size_t index : indexes) add_unique(ids, plan.steps[index].id);
-  return ids;
-}
+// Writes a step as one line of JSON. A large matrix has tens of thousands, and a tree for each would take longer than
+// planning them.
+class StepLine {
+ public:
+  explicit StepLine(std::string& text) : text_(text) {}
 
-Json step_json(const Plan& plan, const PlannedStep& step) {
-  const bool is_image = step.stage == Stage::image;
-  const stack::Step* machine = is_image ? nullptr : step.machine;
-  Json json = Json::object();
-  json.get_ref<Json::object_t&>().reserve(16);
-  json["id"] = step.id;
-  json["stage"] = name_of(step.stage);
-  json["cell"] = is_image ? "" : step.unit.cell().id;
-  json["package"] = is_image || !step.unit.settings ? "" : step.unit.name();
-  json["name"] = step.name;
-  json["needs"] = step_ids(plan, step.needs);
-  json["after"] = step_ids(plan, step.after);
-  json["action"] = name_of(step.action);
-  json["reasons"] = step.reasons;
-  json["unresolved"] = step.unresolved;
-  json["key"] = step.key;
-  json["image"] = machine ? machine->image : "";
-  json["runner"] = machine ? machine->runner : Strings{};
-  json["timeout"] = machine ? machine->timeout : 0;
-  json["allow_failure"] = step.allow_failure;
-  return json;
-}
+  void write(const Plan& plan, const PlannedStep& step) {
+    static const stack::Step no_machine;
+    const bool is_image = step.stage == Stage::image;
+    const stack::Step& machine = is_image || !step.machine ? no_machine : *step.machine;
+    add("{\"id\":", step.id);
+    add(",\"stage\":", name_of(step.stage));
+    add(",\"cell\":", is_image ? std::string_view() : step.unit.cell().id);
+    add(",\"package\":", is_image || !step.unit.settings ? std::string_view() : step.unit.name());
+    add(",\"name\":", step.name);
+    add_list(",\"needs\":[", ids_of(plan, step.needs));
+    add_list(",\"after\":[", ids_of(plan, step.after));
+    add(",\"action\":", name_of(step.action));
+    add_list(",\"reasons\":[", step.reasons);
+    add_list(",\"unresolved\":[", step.unresolved);
+    add(",\"key\":", step.key);
+    add(",\"image\":", machine.image);
+    add_list(",\"runner\":[", machine.runner);
+    text_.append(",\"timeout\":").append(std::to_string(machine.timeout));
+    text_ += step.allow_failure ? ",\"allow_failure\":true}" : ",\"allow_failure\":false}";
+  }
+
+ private:
+  const std::vector<std::string_view>& ids_of(const Plan& plan, const std::vector<size_t>& indexes) {
+    ids_.clear();
+    for (const size_t index : indexes) {
+      if (!contains(ids_, plan.steps[index].id)) ids_.emplace_back(plan.steps[index].id);
+    }
+    return ids_;
+  }
+
+  void add(std::string_view before, std::string_view value) {
+    const auto is_plain = [](unsigned char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    text_ += before;
+    if (!std::ranges::all_of(value, is_plain)) {
+      text_ += dump_json(value, -1);
+      return;
+    }
+    text_ += '"';
+    text_ += value;
+    text_ += '"';
+  }
+
+  template <class Texts>
+  void add_list(std::string_view before, const Texts& values) {
+    text_ += before;
+    for (const auto& value : values) add(&value == values.data() ? "" : ",", value);
+    text_ += ']';
+  }
+
+  std::string& text_;
+  std::vector<std::string_view> ids_;
+};
 
 std::string plan_json(const Request& request, const Plan& plan, Resolver& resolver) {
   Json json = {{"format", plan_format},
@@ -80,13 +111,17 @@ std::string plan_json(const Request& request, const Plan& plan, Resolver& resolv
                              {"packages", planned.packages},
                              {"skipped", planned.skipped}});
   }
-  // A step to a line, and never all of them as one tree: a large matrix has tens of thousands.
   std::string text = dump_json(json);
   text.erase(text.rfind(']'));
+  constexpr size_t long_line = 600;
+  text.reserve(text.size() + plan.steps.size() * long_line);
+  StepLine line(text);
   for (const PlannedStep& step : plan.steps) {
-    text += (&step == plan.steps.data() ? "\n    " : ",\n    ") + dump_json(step_json(plan, step), -1);
+    text += &step == plan.steps.data() ? "\n    " : ",\n    ";
+    line.write(plan, step);
   }
-  return text + "\n  ]\n}\n";
+  text += "\n  ]\n}\n";
+  return text;
 }
 
 std::string forecast_words(const PlannedStep& step) {

@@ -4,6 +4,7 @@
 
 #include "audit/survey.hpp"
 #include "repair/describe.hpp"
+#include "run/leftovers.hpp"
 #include "run/products.hpp"
 #include "run/stamp.hpp"
 #include "run/step_cache.hpp"
@@ -52,13 +53,14 @@ repair::Options repair_options(StepContext& step, Site& site, const fs::path& fo
   return options;
 }
 
-Finished bundle_libraries(StepContext& step, const fs::path& wheel, Site& site, const fs::path& folder) {
+// Nothing if the wheel has no binaries.
+std::optional<Finished> bundle_libraries(StepContext& step, const wheel::Wheel& wheel, Site& site) {
   repair::Result result;
   try {
-    result = repair::repair_wheel(wheel, repair_options(step, site, folder));
+    result = repair::repair_wheel(wheel, repair_options(step, site, step.folder()));
   } catch (const audit::NotPlatformWheel&) {
     step.warn("the wheel has a platform tag and no binaries, so it is left as it is");
-    return {wheel};
+    return std::nullopt;
   } catch (const Error& error) {
     if (interrupted()) throw;
     throw Error(error.what(), in_stack_file_terms(error.hint()));
@@ -82,12 +84,12 @@ Finished stamp_and_repair(StepContext& step, const BuiltWheel& built, const std:
     if (contains(step.unit.settings->remove_requires, name)) step.log()->line("no requirement matches " + name);
   }
   const bool enabled = step.unit.settings->repair.enabled;
-  const bool bundles = enabled && !is_pure_wheel(built.entry.file);
-  // Either rewrite also makes RECORD right.
-  const bool edits = planned.changes_anything || (enabled && !bundles);
-  const fs::path stamped = edits ? wheel::edit_wheel(wheel, edit, step.folder() / "stamped", step.jobs) : built.path;
-  if (!bundles) return {stamped};
-  return bundle_libraries(step, stamped, *site_for_repair(step, built, of_build), step.folder());
+  if (enabled && !is_pure_wheel(built.entry.file)) {
+    const wheel::Wheel stamped = planned.changes_anything ? wheel::as_if_edited(wheel, edit) : wheel;
+    if (auto finished = bundle_libraries(step, stamped, *site_for_repair(step, built, of_build))) return *finished;
+  }
+  // A rewrite also makes RECORD right.
+  return {planned.changes_anything || enabled ? wheel::edit_wheel(wheel, edit, step.folder(), step.jobs) : built.path};
 }
 
 std::optional<Finished> finished_by(const RunContext& run, const Unit& peer) {
@@ -157,6 +159,13 @@ CacheEntry repair_anew(StepContext& step, const BuiltWheel& built, const std::sh
   return entry;
 }
 
+void discard_build_tree(const StepContext& step) {
+  const fs::path folder = step.run.workspace.step_folder(step.unit.id() + "/build");
+  discard_if_killed(folder);
+  discard_folder(build_stamp_in(folder));
+  discard_folder(folder);
+}
+
 }  // namespace
 
 std::string in_stack_file_terms(std::string hint) {
@@ -183,6 +192,7 @@ void repair_step(StepContext& step) {
   }
   auto site = run.build_sites.take(unit.id()).value_or(nullptr);
   const BuiltWheel built = run.built.find(unit.id()).value();
+  discard_if_killed(step.folder());
   remove_tree(step.folder());
   Inputs inputs = repair_inputs(run.resolver, unit, built_identity(built.entry), run.identity());
   auto entry = fetch_cached(step, inputs, step.folder());
@@ -192,7 +202,9 @@ void repair_step(StepContext& step) {
     step.record.warnings = entry->warnings;
     remember_use(step, *entry);
   } else {
-    if (!entry && !site && !built.shared_from) reasons = miss_reasons(run.cache, slot_of(unit, Stage::repair), inputs);
+    if (!entry && !site && !built.shared_from) {
+      reasons = miss_reasons(Stage::repair, run.cache.latest(slot_of(unit, Stage::repair)), inputs);
+    }
     step.record.reused.clear();
     step.record.saved_seconds = 0;
     step.announce(reasons);
@@ -207,8 +219,9 @@ void repair_step(StepContext& step) {
   product.record.external = entry->external;
   product.record.changes = built.changes.empty() ? reasons : built.changes;
   deliver(step, std::move(product));
-  const bool was_built_clean = step.record.reused != "cache" && !run.request.incremental;
-  if (was_built_clean && !entry->needs_build_tree) discard_folder(run.workspace.step_folder(unit.id() + "/build"));
+  // After a cached repair the folder may be a failed build's, which stays, or this wheel's if a run was killed here.
+  const bool is_spent = step.record.reused != "cache" || has_build_tree(step, built.entry);
+  if (is_spent && !run.request.incremental && !entry->needs_build_tree) discard_build_tree(step);
 }
 
 }  // namespace wheelyard::run

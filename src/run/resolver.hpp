@@ -47,6 +47,8 @@ class Resolver {
   // The given lock, with the answers so far.
   stack::Lock lock() const;
 
+  Memo<bool> differs_by_variant;  // see run/versions.hpp
+
  private:
   std::string pin_image(const std::string& name, const std::string& arch) const;
   Strings known_dependencies(const Unit& unit, const Strings& packages);

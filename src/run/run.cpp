@@ -9,6 +9,7 @@
 #include "run/actions.hpp"
 #include "run/executor.hpp"
 #include "run/freeze.hpp"
+#include "run/leftovers.hpp"
 #include "run/plan_output.hpp"
 #include "run/publish_stage.hpp"
 #include "run/run_report.hpp"
@@ -23,6 +24,7 @@ class Session {
  public:
   explicit Session(const Request& request)
       : claim_(Workspace(request.stack).claim()),
+        traces_(take_over(Workspace(request.stack))),
         plan_(plan_for_host(request)),
         resolver_(request, {}),
         context_{request,
@@ -50,6 +52,7 @@ class Session {
  private:
   InterruptScope interrupts_;
   FileLock claim_;
+  TraceJournal traces_;
   Plan plan_;
   Resolver resolver_;
   RunContext context_;
@@ -193,7 +196,7 @@ int open_step_shell(Request request, const std::string& title, const std::string
   Site::Options options = planned.test ? test_site_options(step, *planned.test) : build_site_options(step);
   options.keep = true;
   // What is done in the shell makes the tree another than the one that built the cached wheel.
-  remove_tree(options.folder / "key");
+  remove_tree(build_stamp_in(options.folder));
   return with_context(
       "cannot set up the environment",
       [&] {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "run/leftovers.hpp"
+
 namespace wheelyard::run {
 
 Site::Site(StepContext& step, Options options)
@@ -13,7 +15,10 @@ Site::Site(StepContext& step, Options options)
       machine_(options_.test ? static_cast<const stack::Step&>(*options_.test) : unit_.settings->build),
       log_(step.log()),
       values_(run_.request.stack.placeholders(unit_.cell(), unit_.name())) {
-  if (!options_.keep) remove_tree(options_.folder);
+  if (!options_.keep) {
+    discard_if_killed(options_.folder);
+    remove_tree(options_.folder);
+  }
   make_folders(out());
   values_["root"] = run_.workspace.root();
   values_["date"] = run_.resolver.date();

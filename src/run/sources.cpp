@@ -5,7 +5,7 @@
 #include <array>
 
 #include "base/hash.hpp"
-#include "run/wheel_cache.hpp"
+#include "run/fetch_cache.hpp"
 #include "run/workspace.hpp"
 #include "source/git.hpp"
 
@@ -56,7 +56,11 @@ packaging::Target target_of(const Unit& unit) {
 }
 
 Sources::Sources(const stack::Stack& stack, std::map<std::string, stack::LockedSource> given, const Access& access)
-    : stack_(stack), access_(access), cache_(cache_folder()), left_out_(own_files(stack)), entries_(std::move(given)) {}
+    : stack_(stack),
+      access_(access),
+      cache_(fetch_cache(Workspace(stack), access.offline)),
+      left_out_(own_files(stack)),
+      entries_(std::move(given)) {}
 
 FetchOptions Sources::fetch_options(Log* log) const {
   return {cache_, stack_.fetch.mirrors, static_cast<unsigned>(stack_.fetch.retries), log};

@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 
+#include "base/memo.hpp"
 #include "packaging/index_settings.hpp"
 #include "packaging/pyproject.hpp"
 #include "packaging/target.hpp"
 #include "report/record.hpp"
-#include "run/memo.hpp"
 #include "run/unit.hpp"
 #include "source/distribution.hpp"
 #include "source/tree.hpp"

@@ -43,12 +43,17 @@ class TemplateInputs {
     for (const char* name : {"root", "python", "abi", "cell"}) values_.erase(name);
   }
 
-  void add(const std::string& name, const stack::Templates& templates) {
+  void add(const char* name, const stack::Template& text) {
+    if (!text.empty()) inputs_.add_list(name, {mask_secrets(text.partial(values_))});
+  }
+
+  void add(const char* name, const stack::Templates& templates) {
+    if (templates.empty()) return;
     Strings texts;
     for (const stack::Template& text : templates) {
       if (!text.empty()) texts.push_back(mask_secrets(text.partial(values_)));
     }
-    inputs_.add_list(name, texts);
+    inputs_.add_list(name, std::move(texts));
   }
 
   // Empty ones too.
@@ -74,10 +79,9 @@ void add_file(Inputs& inputs, const std::string& name, const fs::path& path) {
 }
 
 // Scripts that a command names as {root}/PATH decide the build as much as the command does.
-void add_files_under_root(Inputs& inputs, const stack::Templates& templates, stack::Placeholders values,
+void add_files_under_root(Inputs& inputs, const stack::Templates& templates, const stack::Placeholders& values,
                           const fs::path& root) {
   constexpr std::string_view mark = "{root}/";
-  values.erase("root");
   for (const stack::Template& written : templates) {
     if (written.written().find(mark) == std::string::npos) continue;
     const std::string text = written.partial(values);
@@ -131,16 +135,12 @@ void add_machine(Inputs& inputs, Resolver& resolver, const Unit& unit, const sta
     return;
   }
   // An activation script may be what brings the Python, so its absence is for the build to find.
-  add_known(inputs, "interpreter", on_this_machine(resolver, [&]() -> std::string {
-              try {
-                return environment::find_host_python(unit.cell().python).identity;
-              } catch (const Interrupted&) {
-                throw;
-              } catch (const Error&) {
-                if (build.activate.empty() && build.setup.empty()) throw;
-                return "";
-              }
-            }));
+  if (const auto python = environment::try_find_host_python(unit.cell().python)) {
+    inputs.add("interpreter", python->identity);
+  } else if (build.activate.empty() && build.setup.empty()) {
+    if (!resolver.offline()) environment::find_host_python(unit.cell().python);  // for its error
+    inputs.add_unresolved("interpreter");
+  }
   Variables declared;
   for (const std::string& name : unit.settings->pass_env) {
     if (const auto value = get_env(name)) declared[name] = *value;
@@ -195,19 +195,19 @@ Inputs portable_inputs(Resolver& resolver, const Unit& unit) {
   const stack::Templates templates = build_templates(settings);
   add_placeholders(inputs, resolver, unit, templates);
 
-  const stack::Placeholders values = resolver.stack().placeholders(unit.cell(), unit.name());
+  stack::Placeholders values = resolver.stack().placeholders(unit.cell(), unit.name());
   add_files_under_root(inputs, templates, values, resolver.stack().root);
-  TemplateInputs written(inputs, values);
+  TemplateInputs written(inputs, std::move(values));
   written.add("build.setup", build.setup);
   written.add("activate", build.activate);
   written.add("build.requires", build.requirements);
-  written.add("build.before", {build.before});
-  written.add("build.command", {build.command});
-  written.add("build.output", {build.command.empty() ? stack::Template() : build.output});
+  written.add("build.before", build.before);
+  written.add("build.command", build.command);
+  written.add("build.output", build.command.empty() ? stack::Template() : build.output);
   written.add("library-paths", settings.library_paths);
   written.add("stub-paths", settings.stub_paths);
-  written.add("generated.command", {settings.generated.command});
-  written.add("sdk.install", {settings.sdk.install});
+  written.add("generated.command", settings.generated.command);
+  written.add("sdk.install", settings.sdk.install);
   written.add_each("variable ", build.env);
   for (const auto& [name, items] : build.config_settings) written.add_all("config setting " + name, items);
   inputs.add_list("generated.files", settings.generated.files);
@@ -276,8 +276,8 @@ Inputs test_inputs(Resolver& resolver, const Unit& unit, const stack::Test& test
   add_passed_variables(inputs, settings);
   TemplateInputs written(inputs, resolver.stack().placeholders(unit.cell(), unit.name()));
   written.add("templates", templates);
-  written.add("command", {test.command});
-  written.add("sdk.install", {settings.sdk.install});
+  written.add("command", test.command);
+  written.add("sdk.install", settings.sdk.install);
   written.add_each("variable ", test.env);
   inputs.add("sdk", settings.sdk.sha256);
   inputs.add_list("imports", test.imports);

@@ -59,13 +59,16 @@ std::optional<std::string> version_input(Resolver& resolver, const Unit& unit) {
 }
 
 bool metadata_differs_by_variant(Resolver& resolver, const Unit& unit) {
-  for (const stack::Cell& cell : resolver.stack().cells) {
-    if (cell.plain_id != unit.cell().plain_id || cell.id == unit.cell().id) continue;
-    const stack::ResolvedCell& other = resolver.resolved(cell);
-    const stack::Settings* settings = other.find(unit.name());
-    if (settings && metadata_edits({&other, settings}) != metadata_edits(unit)) return true;
-  }
-  return false;
+  // If one variant's differs from another's, every variant's differs from one of the two.
+  return resolver.differs_by_variant.get(unit.cell().plain_id + "/" + unit.name(), [&] {
+    for (const stack::Cell& cell : resolver.stack().cells) {
+      if (cell.plain_id != unit.cell().plain_id || cell.id == unit.cell().id) continue;
+      const stack::ResolvedCell& other = resolver.resolved(cell);
+      const stack::Settings* settings = other.find(unit.name());
+      if (settings && metadata_edits({&other, settings}) != metadata_edits(unit)) return true;
+    }
+    return false;
+  });
 }
 
 }  // namespace wheelyard::run

@@ -18,7 +18,7 @@ fs::path Workspace::wheelhouse(const std::string& variant) const {
 }
 
 fs::path Workspace::step_folder(const std::string& id) const {
-  return folder() / "work" / id_as_path(id);
+  return work() / id_as_path(id);
 }
 
 fs::path Workspace::log(const std::string& id) const {
@@ -38,6 +38,10 @@ FileLock Workspace::claim() const {
   }
   if (!fs::exists(folder() / ".gitignore")) write_file_atomic(folder() / ".gitignore", "*\n");
   return std::move(*lock);
+}
+
+fs::path build_stamp_in(const fs::path& folder) {
+  return folder / "key";
 }
 
 std::vector<fs::path> own_files(const stack::Stack& stack) {

@@ -21,6 +21,9 @@ class Workspace {
   fs::path previous_record() const { return folder() / "previous-run.json"; }
   fs::path lock() const { return folder() / "wheelyard.lock"; }
   fs::path last_green() const { return folder() / "last-green.lock"; }
+  fs::path traces() const { return folder() / "traces"; }
+  fs::path spare_cache() const { return folder() / "cache"; }
+  fs::path work() const { return folder() / "work"; }
   fs::path handover() const { return results_ / "handover"; }
   fs::path wheelhouse(const std::string& variant = {}) const;
 
@@ -39,6 +42,9 @@ class Workspace {
   fs::path root_;
   fs::path results_;
 };
+
+// A build's folder has this file, with the key of its wheel, for as long as it holds the tree that made that wheel.
+fs::path build_stamp_in(const fs::path& folder);
 
 // wheelyard's own files, which are no part of a source that they lie in.
 std::vector<fs::path> own_files(const stack::Stack& stack);

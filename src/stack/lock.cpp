@@ -69,7 +69,8 @@ std::string source_key(const Settings& package, const Cell& cell) {
   const Source& source = package.source;
   std::string key = package.name + ": " + source.request;
   if (source.kind == Source::Kind::wheel && !source.local) key += " for " + cell.plain_id;
-  if (std::error_code ignored; source.pin.package.empty() && fs::is_regular_file(source.pin.path, ignored)) {
+  if (std::error_code ignored;
+      !source.pin.empty() && source.pin.package.empty() && fs::is_regular_file(source.pin.path, ignored)) {
     // Else a lock would hide a change to the pin. A checkout on Windows has other line ends.
     key += " #" + sha256_hex(join(split_lines(trim(read_file(source.pin.path))), "\n")).substr(0, 12);
   }

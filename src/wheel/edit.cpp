@@ -1,8 +1,11 @@
 #include "wheel/edit.hpp"
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "packaging/name.hpp"
+#include "packaging/record.hpp"
 #include "packaging/requirement.hpp"
+#include "zip/amendment.hpp"
 
 namespace wheelyard::wheel {
 namespace {
@@ -65,6 +68,27 @@ void update_self_references(packaging::Metadata& metadata, const packaging::Whee
   });
 }
 
+// Only the rows of what changes, so that the faults of the others stay to be seen.
+void amend_record(const Wheel& wheel, zip::Amendment& amendment) {
+  const auto new_name = [&](const std::string& name) {
+    return amendment.renamed.contains(name) ? amendment.renamed.at(name) : name;
+  };
+  const std::string record = wheel.dist_info() + "/RECORD";
+  std::vector<packaging::RecordRow> rows;
+  try {
+    rows = packaging::parse_record(wheel.read(record).value_or(""));
+  } catch (const Error&) {
+    return;
+  }
+  for (packaging::RecordRow& row : rows) {
+    row.path = new_name(row.path);
+    if (!amendment.contents.contains(row.path)) continue;
+    row.hash = packaging::record_hash(sha256(amendment.contents.at(row.path)));
+    row.size = std::to_string(amendment.contents.at(row.path).size());
+  }
+  amendment.contents[new_name(record)] = packaging::write_record(rows);
+}
+
 }  // namespace
 
 PlannedEdit plan_edit(const Wheel& wheel, const MetadataEdit& edit) {
@@ -107,6 +131,17 @@ PlannedEdit plan_edit(const Wheel& wheel, const MetadataEdit& edit) {
 fs::path edit_wheel(const Wheel& wheel, const MetadataEdit& edit, const fs::path& folder, unsigned threads) {
   const PlannedEdit plan = plan_edit(wheel, edit);
   return write_wheel(scan(wheel, {.threads = threads}), plan.rewrite, folder, {.threads = threads});
+}
+
+Wheel as_if_edited(const Wheel& wheel, const MetadataEdit& edit) {
+  const Rewrite rewrite = plan_edit(wheel, edit).rewrite;
+  zip::Amendment amendment{rewrite.renamed};
+  for (const auto& [name, file] : rewrite.files) {
+    amendment.contents[name] = file.content->read(0, file.content->size(), name);
+  }
+  amend_record(wheel, amendment);
+  return {wheel.path().parent_path() / rewrite.file_name,
+          zip::amended(std::make_shared<InputFile>(wheel.path()), wheel.archive(), amendment)};
 }
 
 }  // namespace wheelyard::wheel

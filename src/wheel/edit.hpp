@@ -29,5 +29,8 @@ struct PlannedEdit {
 PlannedEdit plan_edit(const Wheel& wheel, const MetadataEdit& edit);
 // Writes the edited wheel into `folder` and returns its path. No other member is compressed again.
 fs::path edit_wheel(const Wheel& wheel, const MetadataEdit& edit, const fs::path& folder, unsigned threads = 0);
+// The edited wheel, to be read without having been written: so a repair can stamp in its own one pass. There is no file
+// at its path. `wheel` must have been opened from its own.
+Wheel as_if_edited(const Wheel& wheel, const MetadataEdit& edit);
 
 }  // namespace wheelyard::wheel

@@ -1,10 +1,12 @@
 """Channels, labels, names and pins in the wheels of a run."""
 
 import json
+import os
+from pathlib import Path
 
 import pytest
-from support.stacks import Stack, cell, commit_all, write
-from support.wheels import assert_record_is_right, dist_info, members
+from support.stacks import Stack, cell, commit_all, shared_library, write
+from support.wheels import assert_record_is_right, dist_info, members, only_wheel
 
 
 @pytest.fixture
@@ -99,6 +101,29 @@ def test_a_package_that_is_pure_in_one_variant_only_is_built_for_each(stack):
     assert "ops/libops.so" in members(stack.wheel("ops", "gpu"))
     (same,) = (wheel for wheel in stack.record["wheels"] if wheel["package"] == "same")
     assert same["cells"] == [cell("cpu"), cell("gpu")]
+
+
+def test_stamping_within_the_repair_gives_the_bytes_of_an_edit_and_then_a_repair(stack, tmp_path):
+    library = shared_library(tmp_path / "lib/libextra.so", "int extra(void) { return 1; }")
+    script = f"""
+        mkdir -p files/a-1.0.data/scripts; echo 'é' >files/a-1.0.data/scripts/outil-é
+        head -c 700000 /dev/urandom >files/a-1.0.data/scripts/large
+        gcc -shared -fPIC code.c -o files/a/liba.so {library}
+    """
+    write(stack.package("a", script=script, kind="native") / "code.c", "int extra(void); int a() { return extra(); }")
+    stack.file(f"""
+        package.a = {{ path = "a", rename = "other", version = "2.0", add-requires = ["x; extra == 'y'"] }}
+        library-paths = ["{library.parent}"]
+    """)
+    assert "RECORD" not in stack.run("--stage", "build,check,test").stderr
+    assert_record_is_right(stack.wheel("other"))
+
+    (built,) = Path(os.environ["WHEELYARD_CACHE_DIR"]).rglob("a-1.0-*.whl")
+    flags = ["--name=other", "--version=2.0", "--add-requires=x; extra == 'y'"]
+    stack.wheelyard("edit", built, *flags, "-w", tmp_path / "edited")
+    variables = {"LD_LIBRARY_PATH": library.parent}
+    stack.wheelyard("repair", only_wheel(tmp_path / "edited"), "-w", tmp_path / "repaired", env=variables)
+    assert only_wheel(tmp_path / "repaired").read_bytes() == stack.wheel("other").read_bytes()
 
 
 def test_a_respin_renames_the_set_and_builds_nothing(stack):

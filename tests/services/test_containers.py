@@ -15,6 +15,7 @@ import pytest
 from support.containers import IMAGE, SYSTEM_PYTHON, containers_of, docker_service, podman_variables, registry
 from support.programs import PROGRAM, run
 from support.stand_ins import Yard, commit, git, index_wheel, project, step, write_files
+from support.stress import kill_with_its_wills
 from support.wheels import members
 
 IN_IMAGE = f"matrix.python = ['{SYSTEM_PYTHON}']\nbuild.image = '{IMAGE}'\n"
@@ -104,8 +105,8 @@ def test_a_failure_or_a_time_limit_removes_the_container(yard):
     assert "time limit" in yard.failure("--set", "build.before=sleep 9999", "--set", "build.timeout=2s")
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_ctrl_c_and_even_a_kill_remove_the_container(yard, how):
+def stop_a_build(yard, stop):
+    """Calls `stop` with a run's process while it builds in a container, and returns its exit code."""
     project(yard.folder / "pkg")
     yard.write(IN_IMAGE + UNTESTED + "package.pkg.path = 'pkg'")
     (yard.folder / ".wheelyard").mkdir()
@@ -116,11 +117,23 @@ def test_ctrl_c_and_even_a_kill_remove_the_container(yard, how):
         try:
             run("cat", yard.folder / ".wheelyard/started", timeout=120)
         finally:
-            process.send_signal(how)
-    assert process.returncode == (130 if how == signal.SIGINT else -how)
+            stop(process)
+    return process.returncode
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_ctrl_c_and_even_a_kill_remove_the_container(yard, how):
+    assert stop_a_build(yard, lambda process: process.send_signal(how)) == (130 if how == signal.SIGINT else -how)
     deadline = time.monotonic() + (120 if how == signal.SIGKILL else 0)
     while containers_of(yard.folder, yard.variables):
         assert time.monotonic() < deadline
+
+
+def test_the_next_run_removes_a_container_that_no_last_will_did(yard):
+    stop_a_build(yard, kill_with_its_wills)
+    assert len(containers_of(yard.folder, yard.variables)) == 1
+    yard.run("--set", "build.image=")
+    assert containers_of(yard.folder, yard.variables) == []
 
 
 def test_a_container_left_by_a_power_cut_is_replaced(yard):

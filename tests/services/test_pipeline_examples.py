@@ -1,13 +1,20 @@
-"""The five pipeline examples, unchanged, run to the end on tiny stand-in repositories, images and indexes."""
+"""The five pipeline examples, unchanged, run to the end on tiny stand-in repositories, images, indexes and destinations."""
 
+import io
+import json
 import platform
 import shutil
+import urllib.request
 import zipfile
 
 import pytest
-from support.containers import IMAGE, SYSTEM_PYTHON, containers_of, podman_variables
+from support.anaconda import Anaconda
+from support.containers import IMAGE, SYSTEM_PYTHON, containers_of, podman_variables, registry
+from support.indexes import install
 from support.programs import ROOT, run
-from support.stand_ins import Yard, add_to_index, commit, index_wheel, project, step, write_files
+from support.s3 import seaweedfs
+from support.stand_ins import Yard, add_to_index, commit, index_wheel, project, sha256_of, step, write_files
+from support.web import Server
 from support.wheels import dist_info, members
 
 ARCH = platform.machine()
@@ -15,10 +22,12 @@ CELL = f"cp{SYSTEM_PYTHON.replace('.', '')}-manylinux_{ARCH}"
 ASCEND = "/usr/local/Ascend/ascend-toolkit"
 NAMES = [
     "registry.example.org/cann:a2",
+    "registry.example.org/cann:a3",
     f"quay.io/pypa/manylinux_2_28_{ARCH}",
     "docker.io/condaforge/miniforge3",
     "docker.io/pytorch/manylinux2_28-builder:xpu",
     "docker.io/pytorch/manylinux2_28-builder:cpu",
+    f"registry.example.org/builder:cpu-{ARCH}",
     f"registry.example.org/builder:xpu-{ARCH}",
     f"quay.io/ascend/manylinux:8.5.0-910b-manylinux_2_28-py{SYSTEM_PYTHON}",
 ]
@@ -48,6 +57,22 @@ def engine(tmp_path_factory):
     context = write_files(tmp_path_factory.mktemp("image"), {"Dockerfile": dockerfile, "vendor.sh": VENDOR_SCRIPT})
     run("podman", "build", *(f"--tag={name}" for name in NAMES), context, env=variables)
     return variables
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    with seaweedfs(tmp_path_factory.mktemp("s3")) as server:
+        server.client.create_bucket(Bucket="example")
+        yield server
+
+
+def from_bucket(s3, prefix, folder):
+    """Copies what lies under a prefix of the examples' bucket into a folder."""
+    for item in s3.client.list_objects_v2(Bucket="example", Prefix=prefix).get("Contents", []):
+        path = folder / item["Key"].removeprefix(prefix)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(s3.client.get_object(Bucket="example", Key=item["Key"])["Body"].read())
+    return folder
 
 
 @pytest.fixture
@@ -98,7 +123,18 @@ def test_ascend_backend(example, github, tmp_path):
 
     assert step(yard.run(*flags), "torch-npu/test")["state"] == "skipped"
     flags += ["--set=test.devices=/dev/null:/dev/davinci0", f"--set=test.mounts={tmp_path}/npu-smi:/usr/bin/npu-smi"]
-    record = yard.run(*flags)
+    with registry(tmp_path / "registry") as host:
+        # This pipeline publishes its images: of both chips, of which only the first is here to be tested.
+        flags += [f"--set=image.{name}.repository={host}/{name}-{{variant}}" for name in ("builder", "tester")]
+        every_cell = [flag for flag in flags if not flag.startswith("--only")]
+        pull_request = {"GITHUB_EVENT_NAME": "pull_request"}
+        assert not any(image["pull"] for image in yard.run(*flags, "--stage=image", "--publish", env=pull_request)["images"])
+        images = yard.run(*every_cell, "--stage=image", "--publish")["images"]
+        with urllib.request.urlopen(f"http://{host}/v2/_catalog") as catalog:
+            assert json.load(catalog)["repositories"] == ["builder-a2", "builder-a3", "tester-a2", "tester-a3"]
+        run("podman", "rmi", *(image["name"] for image in images), env=yard.variables)
+        run("sh", "-c", images[-1]["pull"], env=yard.variables)
+        record = yard.run(*flags, "--publish")
     assert states(record) == {"passed"}
     assert step(record, "torch-npu/test")["probes"][0]["output"] == "one NPU\n"
     assert "torch-scatter==1.0" in step(record, "torch-npu/test")["installed"]
@@ -108,9 +144,10 @@ def test_ascend_backend(example, github, tmp_path):
 
     commit(backend, {"generate_code.sh": f"echo changed >{header}"})
     assert "c_shim_npu.h" in yard.failure(*flags)
+    run("podman", "rmi", "--ignore", *(image["name"] for image in images), env=yard.variables)
 
 
-def test_xpu_pins(example, github):
+def test_xpu_pins(example, github, tmp_path):
     yard, flags = example("xpu-pins")
     pins = {}
     ops = github / "intel/torch-xpu-ops"
@@ -132,18 +169,40 @@ def test_xpu_pins(example, github):
         code="class __config__: show = lambda: 'USE_XPU=1'\nclass xpu: device_count = lambda: 0",
         facts={"ops": "cat third_party/torch-xpu-ops/mark"},
     )
-    commit(torch, pins | {"version.txt": "2.9.0a0\n"})
+    head = commit(torch, pins | {"version.txt": "2.9.0a0\n"})
+    flags += ["--set=package.torch.test.devices=/dev/null:/dev/dri"]
 
-    record = yard.run(*flags, "--source=torch-xpu-ops=pinned", "--set=package.torch.test.devices=/dev/null:/dev/dri")
+    # The pipeline leaves its wheels as artifacts, so the destination is the test's own.
+    record = yard.run(*flags, "--source=torch-xpu-ops=pinned", "--publish", "--set=publish.test.to=../published")
     assert states(record) == {"passed"}
     assert yard.facts("torch")["ops"] == "pinned"
     assert step(record, "torch/test")["probes"][0]["output"] == "USE_XPU=1 0\n"
     assert yard.wheel("triton_xpu").name.startswith(f"triton_xpu-3.5.0+git{triton_pin[:8]}-")
     assert libraries(yard.wheel("torch")) == ["torch/libtorch.so"]
     assert "Requires-Dist: torch==2.9.0a0+xpu" in dist_info(yard.wheel("torchvision"), "METADATA")
+    installed = install("uv", tmp_path / "published", tmp_path / "target", "torchvision", "torchaudio", "triton-xpu")
+    assert installed == [
+        "torch-2.9.0a0+xpu",
+        "torchaudio-1.0+xpu",
+        "torchvision-1.0+xpu",
+        f"triton_xpu-3.5.0+git{triton_pin[:8]}",
+    ]
+
+    # Its other inputs: the nightly wheel in place of the source, and an SDK from an installer.
+    files = {name: data for name, data in members(yard.wheel("torch")).items() if name.startswith("torch/")}
+    files["torch/version.py"] = f"git_version = '{head}'\n"
+    index_wheel(yard.index, "torch", "2.9.0.dev1", files, "-".join(yard.wheel("torch").stem.split("-")[2:]))
+    commit(torch, {".github/ci_commit_pins/vision.txt": "main"})
+    setvars = "echo 'echo from the installer; . /opt/intel/oneapi/setvars.sh' >$6/setvars.sh"
+    installer = write_files(yard.folder, {"oneapi.sh": setvars}) / "oneapi.sh"
+    inputs = {"source-index": yard.index.as_uri(), "sdk.url": installer.as_uri(), "sdk.sha256": sha256_of(installer)}
+    flags += [f"--set={key}={value}" for key, value in (inputs | {"activate": "{sdk}/setvars.sh"}).items()]
+    assert states(yard.run(*flags, "--source=torch=wheel", "--package=torchvision")) == {"passed"}
+    assert "Requires-Dist: torch==2.9.0.dev1" in dist_info(yard.wheel("torchvision"), "METADATA")
+    assert "from the installer" in yard.logs()
 
 
-def test_nightly_matrix(example, github):
+def test_nightly_matrix(example, github, s3, tmp_path):
     yard, flags = example("nightly-matrix")
     facts = {"seen": 'echo $DESIRED_CUDA $USE_XPU; ls "$BUILDER_ROOT"'}
     commit(project(github / "pytorch/pytorch", "torch", facts=facts, **TORCH), {"version.txt": "2.9.0a0"}, "nightly")
@@ -151,24 +210,42 @@ def test_nightly_matrix(example, github):
     commit(github / "pytorch/builder", {"test/smoke_test/smoke_test.py": smoke_test})
     index_wheel(yard.index, "nvidia-cuda-runtime-cu12", "12.0")
 
-    record = yard.run(*flags, f"--only={CELL}-xpu", "--channel=nightly")
+    flags += [f"--only={CELL}-{{cpu,xpu}}", "--channel=nightly", "--publish"]
+    record = yard.run(*flags, env=s3.variables() | {"GITHUB_REPOSITORY_OWNER": "pytorch"})
     assert states(record) == {"passed"}
-    assert yard.facts("torch")["seen"] == "xpu 1\ntest"
-    assert f"smoke 2.9.0.dev{record['date']}+xpu" in yard.logs()
-    assert "Requires-Dist: nvidia-cuda-runtime-cu12" in dist_info(yard.wheel("torch"), "METADATA")
+    for variant, seen in {"cpu": "cpu\ntest\n", "xpu": "xpu 1\ntest\n"}.items():
+        version = f"2.9.0.dev{record['date']}+{variant}"
+        assert f"smoke {version}" in yard.logs()
+        index = from_bucket(s3, f"whl/nightly/{variant}/", tmp_path / variant)
+        installed = install("uv", index, index / "target", "--pre", "--find-links", yard.index, "torch")
+        assert installed == ["nvidia_cuda_runtime_cu12-12.0"] * (ARCH == "x86_64") + [f"torch-{version}"]
+        assert (index / "target/torch/seen.fact").read_text() == seen
+
+    in_a_fork = yard.run(*flags, "--stage=publish", env=s3.variables() | {"GITHUB_REPOSITORY_OWNER": "someone"})
+    assert {each["state"] for each in in_a_fork["steps"] if each["stage"] == "publish"} == {"skipped"}
 
 
-def test_triton_conda(example, github):
+def test_triton_conda(example, github, s3, tmp_path):
     yard, flags = example("triton-conda")
     pin = commit(project(github / "triton-lang/triton", c="int jit;", facts={"installed": "cat /etc/installed"}))
     (yard.folder / "triton.txt").write_text(pin)
 
-    record = yard.run(*flags)
+    with Server(lambda request: (201, "")) as storage, Anaconda(storage) as anaconda, s3.proxy() as proxy:
+        variables = s3.variables() | {"AWS_ENDPOINT_URL": proxy.url}
+        variables |= {"WHEELYARD_ANACONDA_URL": anaconda.url, "ANACONDA_API_TOKEN": "made-up-token"}
+        variables |= {"GITHUB_EVENT_NAME": "push", "GITHUB_REF": "refs/heads/main"}
+        record = yard.run(*flags, "--publish", env=variables)
     assert states(record) == {"passed"}
     assert yard.wheel("triton").name.startswith(f"triton-1.0+git{pin[:8]}-")
     assert yard.facts("triton")["installed"] == "install -y llvm-devel zlib-devel"
     (package,) = step(record, "triton/conda")["outputs"]
-    assert "/torchtriton-1.0" in package and zipfile.is_zipfile(yard.folder / package)
+    (upload,) = (content for request in storage.requests for _, name, content in request.form() if name)
+    assert upload == (yard.folder / package).read_bytes() and zipfile.is_zipfile(io.BytesIO(upload))
+    ((name, staged),) = anaconda.staged.items()
+    assert name.startswith("example/torchtriton/1.0") and staged["channels"] == ["nightly"]
+    assert {each.headers["x-amz-acl"] for each in proxy.requests if each.method == "PUT"} == {"public-read"}
+    index = from_bucket(s3, "whl/nightly/", tmp_path / "index of wheels")
+    assert install("uv", index, tmp_path / "target", "triton") == [f"triton-1.0+git{pin[:8]}"]
 
 
 def test_npu_kernels(example, github, tmp_path):
@@ -186,8 +263,11 @@ def test_npu_kernels(example, github, tmp_path):
     commit(kernels, {"Makefile": "wheel:\n\tpython tiny_backend.py .\n", "requirements.txt": "torch-npu\n"})
     flags += [f"--set={key}={yard.index.as_uri()}" for key in ("extra-index-urls", "package.torch.source-index")]
 
-    record = yard.run(*flags)
+    # The pipeline leaves its wheels as artifacts, so the destination is the test's own.
+    record = yard.run(*flags, "--publish", "--set=publish.test.to=../published")
     assert states(record) == {"passed"}
+    installed = install("uv", tmp_path / "published", tmp_path / "target", "--find-links", yard.index, "pto-kernels")
+    assert installed == ["pto_kernels-1.0", "torch-2.9.0", "torch_npu-2.9.0.post2"]
     wheel = yard.wheel("pto_kernels")
     assert f"manylinux_2_27_{ARCH}" in wheel.name
     assert libraries(wheel) == ["pto_kernels/libpto_kernels.so"]

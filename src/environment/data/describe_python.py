@@ -1,11 +1,14 @@
-"""Prints what wheelyard needs to know of this interpreter, one fact a line."""
+"""Prints what wheelyard needs to know of this interpreter, one fact a line.
 
+It imports only what every start has loaded: platform and sysconfig would double the time that it takes.
+"""
+
+import _imp
 import os
-import platform
 import sys
-import sysconfig
 
-name = "{}.{}{}".format(*sys.version_info[:2], "t" if sysconfig.get_config_var("Py_GIL_DISABLED") else "")
+suffix = _imp.extension_suffixes()[0]
+name = "{}.{}{}".format(*sys.version_info[:2], "t" if "{}{}t".format(*sys.version_info[:2]) in suffix else "")
 if sys.implementation.name != "cpython":
     name = sys.implementation.name + name
 path = sys.executable
@@ -16,5 +19,5 @@ if sys.prefix != sys.base_prefix:
 
 print(path)
 print(name)
-print(platform.python_version())
-print(" ".join(sys.version.split()), sysconfig.get_config_var("EXT_SUFFIX"))
+print(sys.version.split()[0])
+print(" ".join(sys.version.split()), suffix)

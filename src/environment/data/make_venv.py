@@ -56,7 +56,9 @@ def main(folder: Path, shared: Path) -> None:
     venv.EnvBuilder(symlinks=True).create(folder)
     pip = shared_pip(shared)
     if pip:
-        (next(folder.glob("lib/*/site-packages")) / "wheelyard-pip.pth").write_bytes(os.fsencode(pip) + b"\n")
+        # In ASCII whatever the path, because Python reads this file in the encoding of the locale.
+        line = f"import os, sys; sys.path.append(os.fsdecode({os.fsencode(pip)!r}))\n"
+        (next(folder.glob("lib/*/site-packages")) / "wheelyard-pip.pth").write_text(line)
     # Even without a pip to run, because the next one on PATH would install into the user's Python.
     python = shlex.quote(str(folder / "bin/python"))
     for name in ("pip", "pip3"):

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 
-namespace wheelyard::run {
+namespace wheelyard {
 
 // Computes each key's value once, even if threads ask together. A failure is remembered too.
 template <class Value>
@@ -48,4 +48,4 @@ class Memo {
   std::unordered_map<std::string, Slot> slots_;
 };
 
-}  // namespace wheelyard::run
+}  // namespace wheelyard
