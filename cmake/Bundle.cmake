@@ -11,4 +11,4 @@ target_include_directories(archives SYSTEM INTERFACE ${LibArchive_INCLUDE_DIRS})
 target_link_libraries(archives INTERFACE ${WHEELYARD_BUNDLE}/lib/libarchive.a bz2 lzma zstd z iconv OpenSSL::Crypto)
 
 # The conda packages that end up inside the program, and whose licences go with it.
-set(linked_in cli11 fmt libarchive nlohmann_json tomlplusplus yaml-cpp-static)
+set(linked_in cli11 fmt libarchive nlohmann_json tomlplusplus)

@@ -26,7 +26,6 @@ find_package(CURL 7.70 QUIET)
 find_package(LibArchive QUIET)
 find_package(tomlplusplus QUIET)
 find_package(CLI11 QUIET)
-find_package(yaml-cpp QUIET)
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(libdeflate QUIET IMPORTED_TARGET libdeflate)
   pkg_check_modules(libzstd QUIET IMPORTED_TARGET libzstd)
@@ -46,7 +45,6 @@ wheelyard_require(CURL_FOUND libcurl libcurl4-openssl-dev libcurl-devel curl lib
 wheelyard_require(LibArchive_FOUND libarchive libarchive-dev libarchive-devel libarchive libarchive)
 wheelyard_require(tomlplusplus_FOUND toml++ libtomlplusplus-dev tomlplusplus-devel tomlplusplus tomlplusplus)
 wheelyard_require(CLI11_FOUND CLI11 libcli11-dev cli11-devel cli11 cli11)
-wheelyard_require(yaml-cpp_FOUND yaml-cpp libyaml-cpp-dev yaml-cpp-devel yaml-cpp yaml-cpp)
 wheelyard_require(libdeflate_FOUND libdeflate libdeflate-dev libdeflate-devel libdeflate libdeflate)
 wheelyard_require(libzstd_FOUND libzstd libzstd-dev libzstd-devel zstd zstd)
 if(missing_names)
@@ -68,10 +66,6 @@ else()
   target_link_libraries(formatting INTERFACE fmt::fmt)
   target_link_libraries(archives INTERFACE LibArchive::LibArchive)
 endif()
-
-# yaml-cpp 0.8 renamed its target.
-add_library(yaml INTERFACE)
-target_link_libraries(yaml INTERFACE $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 
 # The streaming inflaters: zlib, or zlib-ng in its place, and ISA-L, which is twice as fast as zlib.
 add_library(inflaters INTERFACE)

@@ -16,16 +16,40 @@
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
+#include "base/platform.hpp"
 #include "base/text.hpp"
 
 namespace wheelyard {
 namespace {
 
+#ifdef _WIN32
+// Here libarchive keeps names as UTF-16, and is told what an archive's are if it does not say.
+struct Utf8Locale {};
+const auto name_of_entry = ::archive_entry_pathname_w;
+const auto original_of_entry = ::archive_entry_hardlink_w;
+const auto target_of_entry = ::archive_entry_symlink_w;
+
+int open_archive_file(::archive* archive, const fs::path& path, size_t block_size) {
+  ::archive_read_set_options(archive, "hdrcharset=UTF-8");
+  return ::archive_read_open_filename_w(archive, path.c_str(), block_size);
+}
+#else
+const auto name_of_entry = ::archive_entry_pathname;
+const auto original_of_entry = ::archive_entry_hardlink;
+const auto target_of_entry = ::archive_entry_symlink;
+
+int open_archive_file(::archive* archive, const fs::path& path, size_t block_size) {
+  return ::archive_read_open_filename(archive, path.c_str(), block_size);
+}
+
 // libarchive converts names to the thread's locale, and fails on most of them in the "C" one.
 class Utf8Locale {
  public:
   Utf8Locale() {
-    static const locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    static const locale_t utf8 = [] {
+      const locale_t neutral = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+      return neutral != nullptr ? neutral : ::newlocale(LC_CTYPE_MASK, "en_US.UTF-8", nullptr);
+    }();
     outer_ = ::uselocale(utf8);
   }
   ~Utf8Locale() { ::uselocale(outer_); }
@@ -35,6 +59,7 @@ class Utf8Locale {
  private:
   locale_t outer_;
 };
+#endif
 
 // libarchive's own writer is not used, because it changes the umask, which other threads share.
 class ArchiveReader {
@@ -48,7 +73,7 @@ class ArchiveReader {
     ::archive_read_support_filter_zstd(archive_.get());
     ::archive_read_support_format_tar(archive_.get());
     ::archive_read_support_format_zip(archive_.get());
-    if (::archive_read_open_filename(archive_.get(), path.c_str(), 256 << 10) != ARCHIVE_OK) fail();
+    if (open_archive_file(archive_.get(), path, 256 << 10) != ARCHIVE_OK) fail();
   }
 
   // Null at the end.
@@ -61,8 +86,8 @@ class ArchiveReader {
     return entry;
   }
 
-  fs::path checked_name(const char* name) const {
-    const fs::path path = fs::path(name == nullptr ? "/" : name).lexically_normal();
+  fs::path checked_name(const fs::path::value_type* name) const {
+    const fs::path path = name == nullptr ? "/" : fs::path(name).lexically_normal();
     if (path.has_root_path() || path.empty() || *path.begin() == "..") refuse(path);
     return path;
   }
@@ -88,25 +113,24 @@ class ArchiveReader {
   }
 
   fs::path path_;
-  Utf8Locale locale_;
+  [[maybe_unused]] Utf8Locale locale_;
   std::unique_ptr<::archive, int (*)(::archive*)> archive_;
 };
 
 void unpack_members(const fs::path& archive, const fs::path& folder) {
   ArchiveReader reader(archive);
-  std::map<fs::path, std::string> links;  // made last, so that nothing is written through one
+  std::map<fs::path, fs::path> links;  // made last, so that nothing is written through one
   while (archive_entry* entry = reader.next()) {
-    const fs::path name = reader.checked_name(::archive_entry_pathname(entry));
+    const fs::path name = reader.checked_name(name_of_entry(entry));
     const fs::path path = folder / name;
-    if (const char* original = ::archive_entry_hardlink(entry)) {
+    if (const auto* original = original_of_entry(entry)) {
       make_folders(path.parent_path());
       std::error_code error;
       fs::copy_file(folder / reader.checked_name(original), path, fs::copy_options::skip_existing, error);
-      if (error)
-        throw os_error(fmt::format("cannot unpack {} from {}", name.string(), archive.string()), error.value());
+      if (error) throw os_error(fmt::format("cannot unpack {} from {}", name.string(), archive.string()), error);
     } else if (::archive_entry_filetype(entry) == AE_IFDIR) {
       make_folders(path);
-    } else if (const char* target = ::archive_entry_symlink(entry)) {
+    } else if (const auto* target = target_of_entry(entry)) {
       links[name] = target;
     } else if (::archive_entry_filetype(entry) == AE_IFREG) {
       AtomicFile file(path, (::archive_entry_perm(entry) & 0100) != 0 ? 0777 : 0666);
@@ -123,8 +147,14 @@ void unpack_members(const fs::path& archive, const fs::path& folder) {
     }
     make_folders((folder / name).parent_path());
     std::error_code error;
-    fs::create_symlink(target, folder / name, error);
-    if (error) throw os_error(fmt::format("cannot unpack {} from {}", name.string(), archive.string()), error.value());
+    if (!on_windows) {
+      fs::create_symlink(target, folder / name, error);
+    } else if (const fs::path original = folder / reader.checked_name((name.parent_path() / target).c_str());
+               fs::exists(original)) {
+      // Making a link takes a privilege there.
+      fs::copy(original, folder / name, fs::copy_options::recursive, error);
+    }
+    if (error) throw os_error(fmt::format("cannot unpack {} from {}", name.string(), archive.string()), error);
   }
 }
 
@@ -137,7 +167,7 @@ void unpack_archive(const fs::path& archive, const fs::path& folder) {
   unpack_members(archive, top);
   const std::vector<fs::directory_entry> entries(fs::directory_iterator(top), {});
   if (entries.size() == 1 && fs::is_directory(entries[0].symlink_status())) top = entries[0].path();
-  fs::rename(top, folder);
+  rename_path(top, folder);
 }
 
 std::optional<std::string> read_archive_member(const fs::path& archive, const std::string& name) {
@@ -151,13 +181,13 @@ std::optional<std::string> read_archive_member(const fs::path& archive, const st
     std::set<fs::path> tops;
     ArchiveReader reader(archive);
     while (archive_entry* entry = reader.next()) {
-      const fs::path path = reader.checked_name(::archive_entry_pathname(entry));
+      const fs::path path = reader.checked_name(name_of_entry(entry));
       if (::archive_entry_filetype(entry) == AE_IFDIR) continue;
       const fs::path top = path.has_parent_path() ? *path.begin() : "";
       tops.insert(top);
       if (path != wanted && path != top / wanted) continue;
-      const char* target = ::archive_entry_symlink(entry);
-      Member& member = found[path] = {target == nullptr ? "" : target, target != nullptr};
+      const auto* target = target_of_entry(entry);
+      Member& member = found[path] = {target == nullptr ? "" : fs::path(target).string(), target != nullptr};
       reader.read([&](std::string_view piece) { member.content += piece; });
     }
     const auto member = found.find(tops.size() == 1 ? *tops.begin() / wanted : wanted);

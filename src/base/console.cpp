@@ -1,8 +1,6 @@
 #include "base/console.hpp"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -10,6 +8,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "base/os.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
 
@@ -31,12 +30,12 @@ std::string erase_status() {
 }  // namespace
 
 bool is_terminal(Stream stream) {
-  return isatty(stream == Stream::out ? STDOUT_FILENO : STDERR_FILENO) == 1 && get_env("TERM") != "dumb";
+  return os::is_terminal(stream == Stream::out ? stdout : stderr) && get_env("TERM") != "dumb";
 }
 
 unsigned terminal_width() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+  const unsigned columns = os::terminal_columns();
+  return columns > 0 ? columns : 80;
 }
 
 std::string styled(std::string_view text, Style style, Stream stream) {

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/http.hpp"
+#include "base/platform.hpp"
 #include "base/url.hpp"
 
 namespace wheelyard {
@@ -69,7 +70,7 @@ Download download(const std::string& location, const std::string& sha256, const 
   require_checksum(redact_url(url), actual, expected);
   const fs::path path = downloads / actual / name;
   make_folders(path.parent_path());
-  fs::rename(staging.path() / name, path);
+  rename_path(staging.path() / name, path);
   write_file_atomic(download_stamp_path(path), download_stamp(path));
   return {path, actual};
 }
@@ -77,13 +78,20 @@ Download download(const std::string& location, const std::string& sha256, const 
 fs::path local_path_of(const std::string& location) {
   if (location.starts_with("file://")) {
     const size_t start = std::min(location.find('/', 7), location.size());
-    return percent_decode(location.substr(start, location.find_first_of("?#", start) - start));
+    const std::string path = percent_decode(location.substr(start, location.find_first_of("?#", start) - start));
+    if (!on_windows) return path;
+    const std::string server = location.substr(7, start - 7);
+    if (glob_match("?:", server)) return server + path;
+    if (!server.empty() && server != "localhost") return "//" + server + path;
+    return glob_match("/?:*", path) ? path.substr(1) : path;
   }
   return location.find("://") == std::string::npos ? location : "";
 }
 
 std::string file_url(const fs::path& path) {
-  return "file://" + percent_encode(fs::absolute(path).generic_string(), "/");
+  if (!on_windows) return "file://" + percent_encode(fs::absolute(path).string(), "/");
+  const std::string whole = percent_encode(replace_all(fs::absolute(path).string(), "\\", "/"), "/:");
+  return (whole.starts_with("//") ? "file:" : "file:///") + whole;
 }
 
 std::string file_name_of(const std::string& location) {

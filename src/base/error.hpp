@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
 namespace wheelyard {
@@ -34,6 +35,7 @@ class UsageError : public Error {
 
 // An Error for a failed system call: "<action>: <what errno says>".
 Error os_error(std::string_view action, int error_number);
+Error os_error(std::string_view action, const std::error_code& cause);
 
 // Runs `body`; an Error that leaves it gains the context, such as the name of the file being read.
 template <class Body>

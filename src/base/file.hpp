@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/bytes.hpp"
+#include "base/os.hpp"
 
 namespace wheelyard {
 
@@ -25,7 +26,7 @@ class InputFile final : public ByteSource {
 
  private:
   fs::path path_;
-  int descriptor_;
+  os::Handle file_;
   uint64_t size_ = 0;
 };
 
@@ -54,9 +55,9 @@ class AtomicFile {
   void discard() noexcept;
 
   fs::path target_;
-  fs::path temporary_;    // empty while the file has no name
+  fs::path spare_name_;
   fs::path made_folder_;  // the outermost folder made for this file, if any
-  int descriptor_ = -1;
+  os::Draft draft_;
   std::string buffer_;
   uint64_t flushed_ = 0;
 };
@@ -80,6 +81,8 @@ std::string read_file(const fs::path& path);
 void write_file_atomic(const fs::path& path, std::string_view content, unsigned mode = 0666);
 void write_file_atomic(const fs::path& path, const ByteSource& content, unsigned mode = 0666);
 void make_folders(const fs::path& path);
+// Moves a file or a folder in one step. A file at `to` is replaced, even if it is open.
+void rename_path(const fs::path& from, const fs::path& to);
 // Removes a file or a tree, read-only folders included. A missing path is fine.
 void remove_tree(const fs::path& path);
 // Passes the whole source to `consume`, a piece at a time.

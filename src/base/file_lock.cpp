@@ -1,12 +1,5 @@
 #include "base/file_lock.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-
 #include "base/interrupt.hpp"
 
 namespace wheelyard {
@@ -24,43 +17,26 @@ std::optional<FileLock> FileLock::try_lock(const fs::path& path, Mode mode) {
   return lock;
 }
 
-FileLock::FileLock(FileLock&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+FileLock::FileLock(FileLock&& other) noexcept : file_(std::exchange(other.file_, os::no_handle)) {}
 
 FileLock& FileLock::operator=(FileLock&& other) noexcept {
-  std::swap(descriptor_, other.descriptor_);
+  std::swap(file_, other.file_);
   return *this;
 }
 
 FileLock::~FileLock() {
-  release();
-}
-
-void FileLock::release() noexcept {
-  if (descriptor_ < 0) return;
-  // A child between fork and exec shares the descriptor, so closing alone might not end the lock.
-  ::flock(descriptor_, LOCK_UN);
-  ::close(std::exchange(descriptor_, -1));
+  if (file_ != os::no_handle) os::unlock_and_close(file_);
 }
 
 bool FileLock::acquire(const fs::path& path, Mode mode) {
-  while (true) {
+  os::Locking outcome = os::Locking::stale;
+  while (outcome == os::Locking::stale) {
     make_folders(fs::absolute(path).parent_path());
-    descriptor_ = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (descriptor_ < 0) throw os_error("cannot open the lock " + path.string(), errno);
-    if (::flock(descriptor_, (mode == Mode::shared ? LOCK_SH : LOCK_EX) | LOCK_NB) != 0) {
-      const int cause = errno;
-      release();
-      if (cause == EWOULDBLOCK || cause == EINTR) return false;
-      throw os_error("cannot lock " + path.string(), cause);
-    }
-    // The last holder may have removed the file, and a lock on a file without a name excludes nobody.
-    struct stat held{};
-    struct stat named{};
-    if (::fstat(descriptor_, &held) == 0 && ::stat(path.c_str(), &named) == 0 && held.st_ino == named.st_ino) {
-      return true;
-    }
-    release();
+    outcome = os::try_lock(path, mode == Mode::shared, file_);
   }
+  if (outcome != os::Locking::failed) return outcome == os::Locking::held;
+  const std::error_code cause = os::last_error();
+  throw os_error("cannot take the lock " + path.string(), cause);
 }
 
 }  // namespace wheelyard

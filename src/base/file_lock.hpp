@@ -24,9 +24,8 @@ class FileLock {
  private:
   FileLock() = default;
   bool acquire(const fs::path& path, Mode mode);
-  void release() noexcept;
 
-  int descriptor_ = -1;
+  os::Handle file_ = os::no_handle;
 };
 
 }  // namespace wheelyard

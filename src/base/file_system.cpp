@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/platform.hpp"
+
 namespace wheelyard {
 
 std::optional<std::string> FileSystem::real_path(const std::string& path) const {
@@ -57,8 +59,16 @@ Strings FileSystem::glob(const std::string& pattern) const {
   return paths;
 }
 
-RootedFileSystem::RootedFileSystem(const fs::path& root) : prefix_(fs::absolute(root).string()) {
+RootedFileSystem::RootedFileSystem(const fs::path& root)
+    : prefix_(root == "/" ? "" : fs::absolute(root).generic_string()) {
   while (prefix_.ends_with('/')) prefix_.pop_back();
+}
+
+std::optional<std::string> RootedFileSystem::real_path(const std::string& path) const {
+  if (!on_windows || !prefix_.empty()) return FileSystem::real_path(path);
+  std::error_code error;
+  const fs::path real = fs::canonical(path, error);
+  return error ? std::nullopt : std::optional(real.generic_string());
 }
 
 FileSystem::Node RootedFileSystem::node(const std::string& path) const {
@@ -79,7 +89,8 @@ std::shared_ptr<const ByteSource> RootedFileSystem::open(const std::string& path
 Strings RootedFileSystem::list(const std::string& folder) const {
   Strings names;
   std::error_code error;
-  for (const auto& entry : fs::directory_iterator(prefix_ + folder, error)) names.push_back(entry.path().filename());
+  for (const auto& entry : fs::directory_iterator(prefix_ + folder, error))
+    names.push_back(entry.path().filename().string());
   std::ranges::sort(names);
   return names;
 }

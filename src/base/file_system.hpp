@@ -10,7 +10,8 @@
 namespace wheelyard {
 
 // A read-only view of the machine that a wheel was built on: the host, a sysroot or a running container.
-// Paths are absolute POSIX paths as that machine sees them. Safe to share among threads.
+// Paths are absolute POSIX paths as that machine sees them; a Windows host's start with a drive, as in "C:/x".
+// Safe to share among threads.
 class FileSystem {
  public:
   struct Node {
@@ -28,7 +29,7 @@ class FileSystem {
   virtual Strings list(const std::string& folder) const = 0;  // sorted names
 
   // The path with every link followed, if it exists. Links never lead out of this file system.
-  std::optional<std::string> real_path(const std::string& path) const;
+  virtual std::optional<std::string> real_path(const std::string& path) const;
   // These follow links, and give nothing for a path that is missing or of another kind.
   bool is_folder(const std::string& path) const;
   std::optional<std::string> read_text(const std::string& path) const;
@@ -41,6 +42,7 @@ class RootedFileSystem final : public FileSystem {
  public:
   explicit RootedFileSystem(const fs::path& root = "/");
 
+  std::optional<std::string> real_path(const std::string& path) const override;
   Node node(const std::string& path) const override;
   std::shared_ptr<const ByteSource> open(const std::string& path) const override;
   Strings list(const std::string& folder) const override;

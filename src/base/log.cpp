@@ -1,7 +1,6 @@
 #include "base/log.hpp"
 
 #include <algorithm>
-#include <cerrno>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -52,8 +51,8 @@ std::string mask_secrets(std::string_view text) {
 
 Log::Log(fs::path path) : path_(std::move(path)) {
   make_folders(fs::absolute(path_).parent_path());
-  file_ = std::fopen(path_.c_str(), "we");
-  if (file_ == nullptr) throw os_error("cannot write " + path_.string(), errno);
+  file_ = os::open_stream(path_);
+  if (file_ == nullptr) throw os_error("cannot write " + path_.string(), os::last_error());
 }
 
 Log::~Log() {

@@ -9,11 +9,17 @@
 
 #include "base/file.hpp"
 #include "base/log.hpp"
+#include "base/platform.hpp"
 #include "base/text.hpp"
 
 namespace wheelyard {
 
-using Variables = std::map<std::string, std::string>;
+// The order in which Windows wants variables, whose names it does not tell apart by case.
+struct CaselessOrder {
+  bool operator()(std::string_view one, std::string_view other) const;
+};
+using Variables =
+    std::map<std::string, std::string, std::conditional_t<on_windows, CaselessOrder, std::less<std::string>>>;
 
 // The variables of this process.
 Variables current_variables();
@@ -30,8 +36,10 @@ struct Process {
   std::string input;                        // standard input
   Log* log = nullptr;                       // gets both outputs; without it they are captured
   bool capture = false;                     // captures standard output even with a log
+  bool merge_outputs = false;               // with `capture`: standard error is captured with it, and not logged
   std::chrono::milliseconds time_limit{0};  // 0: none
   bool is_cleanup = false;                  // runs to its end even after Ctrl-C
+  bool starts_daemon = false;               // a server that it leaves behind is meant to stay
 };
 
 struct ProcessResult {
@@ -68,5 +76,7 @@ class LastWill {
 
 // The words as a line for a POSIX shell.
 std::string command_line(const Strings& argv);
+// The same for a Windows program, which splits its own command line. It is not safe for cmd.
+std::string windows_command_line(const Strings& argv);
 
 }  // namespace wheelyard

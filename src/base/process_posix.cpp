@@ -10,6 +10,9 @@
 #ifdef __linux__
 #include <sys/syscall.h>
 #endif
+#ifdef __APPLE__
+#include <libproc.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -18,11 +21,11 @@
 #include <mutex>
 #include <utility>
 
+#include "base/child.hpp"
 #include "base/data/reaper.sh.hpp"
 #include "base/interrupt.hpp"
 #include "base/process.hpp"
 #include "base/system.hpp"
-#include "base/traces.hpp"
 
 extern char** environ;
 
@@ -34,7 +37,6 @@ extern "C" [[gnu::weak]] int posix_spawn_file_actions_addchdir_np(posix_spawn_fi
 namespace wheelyard {
 namespace {
 
-constexpr size_t kept_error_size = 64 << 10;
 constexpr std::chrono::seconds stop_grace(5);
 
 class OwnedDescriptor {
@@ -72,6 +74,18 @@ struct ChildStream {
     ours.reset(ends[0]);
     theirs.reset(ends[1]);
     ::fcntl(ours.get(), F_SETFL, O_NONBLOCK);
+#ifdef SO_NOSIGPIPE
+    const int yes = 1;
+    ::setsockopt(ours.get(), SOL_SOCKET, SO_NOSIGPIPE, &yes, sizeof yes);
+#endif
+  }
+
+  ssize_t send(std::string_view bytes) const {
+#ifdef MSG_NOSIGNAL
+    return ::send(ours.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+#else
+    return ::send(ours.get(), bytes.data(), bytes.size(), 0);
+#endif
   }
 };
 
@@ -81,15 +95,6 @@ std::vector<char*> c_strings(Strings& strings) {
   for (std::string& text : strings) pointers.push_back(text.data());
   pointers.push_back(nullptr);
   return pointers;
-}
-
-fs::path program_of(const Process& process) {
-  const std::string& name = process.argv.at(0);
-  if (name.find('/') != std::string::npos) return name;
-  std::optional<std::string> search_path;
-  if (process.variables && process.variables->contains("PATH")) search_path = process.variables->at("PATH");
-  if (const auto found = find_program(name, search_path)) return *found;
-  throw Error("cannot find the program " + name, "install it, or add its folder to PATH");
 }
 
 // Without `streams` the child shares our terminal; with them it gets a session of its own.
@@ -149,12 +154,24 @@ int reap_child(pid_t pid) {
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+std::vector<pid_t> all_processes() {
+  std::vector<pid_t> pids;
+#ifdef __APPLE__
+  pids.resize(::proc_listallpids(nullptr, 0) + 64);
+  pids.resize(std::max(0, ::proc_listallpids(pids.data(), static_cast<int>(pids.size() * sizeof(pid_t)))));
+#else
+  std::error_code ignored;
+  for (fs::directory_iterator entry("/proc", ignored), end; entry != end; entry.increment(ignored)) {
+    pids.push_back(static_cast<pid_t>(parse_unsigned(entry->path().filename().native()).value_or(0)));
+  }
+#endif
+  return pids;
+}
+
 // Tools such as ninja give their children process groups of their own, but those stay in the session.
 void signal_session(pid_t leader, int number) {
   ::kill(-leader, number);
-  std::error_code ignored;
-  for (fs::directory_iterator entry("/proc", ignored), end; entry != end; entry.increment(ignored)) {
-    const auto pid = static_cast<pid_t>(parse_unsigned(entry->path().filename().native()).value_or(0));
+  for (const pid_t pid : all_processes()) {
     if (pid > 0 && ::getsid(pid) == leader && ::getpgid(pid) != leader) ::kill(pid, number);
   }
 }
@@ -193,7 +210,7 @@ class Reaper {
   }
 
   // If the shell is gone, work goes on without this safety net.
-  void send(std::string_view text) const { ::send(script_.ours.get(), text.data(), text.size(), MSG_NOSIGNAL); }
+  void send(std::string_view text) const { script_.send(text); }
 
   std::mutex mutex_;
   ChildStream script_;
@@ -206,7 +223,7 @@ class RunningChild {
   explicit RunningChild(const Process& process) : process_(process), input_left_(process.input) {
     if (!input_left_.empty()) in_.open(true);
     err_.open(false);
-    const bool merged = process.log != nullptr && !process.capture;
+    const bool merged = process.merge_outputs || (process.log != nullptr && !process.capture);
     if (!merged) out_.open(false);
     const std::array streams{in_.theirs.get(), (merged ? err_ : out_).theirs.get(), err_.theirs.get()};
     Reaper::instance();  // first, so that no child is ever long without a will
@@ -275,7 +292,7 @@ class RunningChild {
   }
 
   void write_input() {
-    const ssize_t count = ::send(in_.ours.get(), input_left_.data(), input_left_.size(), MSG_NOSIGNAL);
+    const ssize_t count = in_.send(input_left_);
     if (count > 0) input_left_.remove_prefix(count);
     if (input_left_.empty() || (count < 0 && errno != EAGAIN && errno != EINTR)) in_.ours.reset();
   }
@@ -286,14 +303,8 @@ class RunningChild {
     const ssize_t count = ::read(stream.ours.get(), buffer.data(), buffer.size());
     if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) stream.ours.reset();
     if (count <= 0) return false;
-    const std::string_view piece(buffer.data(), count);
-    if (&stream == &out_) {
-      result_.out += piece;
-      return true;
-    }
-    if (process_.log != nullptr) process_.log->write(piece);
-    result_.err += piece;
-    if (result_.err.size() > kept_error_size) result_.err.erase(0, result_.err.size() - kept_error_size);
+    take_output(process_, {buffer.data(), static_cast<size_t>(count)}, &stream == &out_ || process_.merge_outputs,
+                result_);
     return true;
   }
 
@@ -338,12 +349,8 @@ std::optional<fs::path> find_program(const std::string& name, const std::optiona
   return std::nullopt;
 }
 
-ProcessResult run_process(const Process& process) {
-  const InterruptScope scope;
-  if (!process.is_cleanup) check_interrupt();
-  ProcessResult result = RunningChild(MarkedProcess(process).get()).wait();
-  if (!process.is_cleanup) check_interrupt();
-  return result;
+ProcessResult run_child(const Process& process) {
+  return RunningChild(process).wait();
 }
 
 int run_interactive(const Process& process) {

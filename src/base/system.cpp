@@ -1,15 +1,20 @@
 #include "base/system.hpp"
 
 #include <array>
-#include <cstdlib>
 #include <ctime>
+
+#include "base/os.hpp"
+#include "base/platform.hpp"
 
 namespace wheelyard {
 
 std::optional<std::string> get_env(const std::string& name) {
-  const char* value = std::getenv(name.c_str());
-  if (value == nullptr || *value == '\0') return std::nullopt;
-  return value;
+  auto value = os::variable(name);
+  return value && value->empty() ? std::nullopt : value;
+}
+
+std::optional<std::string> home_folder() {
+  return get_env(on_windows ? "USERPROFILE" : "HOME");
 }
 
 int64_t unix_now() {
@@ -19,7 +24,11 @@ int64_t unix_now() {
 std::string format_utc(int64_t seconds, const char* format) {
   const std::time_t time = seconds;
   std::tm fields{};
+#ifdef _WIN32
+  gmtime_s(&fields, &time);
+#else
   gmtime_r(&time, &fields);
+#endif
   std::array<char, 128> text{};
   return {text.data(), std::strftime(text.data(), text.size(), format, &fields)};
 }

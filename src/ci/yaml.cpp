@@ -1,24 +1,34 @@
 #include "ci/yaml.hpp"
 
-#include <yaml-cpp/emitter.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cctype>
 
+#include "base/json.hpp"
+
 namespace wheelyard::ci {
 namespace {
 
+// JSON's strings are YAML's, but for its pairs of surrogates.
 std::string double_quoted(const std::string& text) {
-  YAML::Emitter emitter;
-  emitter << YAML::EscapeNonAscii << YAML::DoubleQuoted << text;
-  return emitter.c_str();
+  const std::string json = Json(text).dump(-1, ' ', true, Json::error_handler_t::replace);
+  const auto unit = [&](size_t at) { return std::stoul(json.substr(at + 2, 4), nullptr, 16); };
+  std::string quoted;
+  for (size_t at = 0, length = 0; at < json.size(); at += length) {
+    const bool is_pair = json.compare(at, 2, "\\u") == 0 && unit(at) >> 10 == 0xd800 >> 10;
+    length = is_pair ? 12 : json[at] == '\\' ? 2 : 1;
+    quoted += is_pair ? fmt::format("\\U{:08x}", 0x10000 + ((unit(at) & 0x3ff) << 10) + (unit(at + 6) & 0x3ff))
+                      : json.substr(at, length);
+  }
+  return quoted;
 }
 
 bool is_printable_ascii(char c) {
   return c >= ' ' && c <= '~';
 }
 
-// Whether every YAML reader takes the text, unquoted, for this very string. yaml-cpp would leave "3.10" and "no" bare.
+// Whether every YAML reader takes the text, unquoted, for this very string. "3.10" and "no" are not.
 bool can_be_plain(const std::string& text, bool in_row) {
   static const Strings other_types = {"true", "false", "yes", "no", "on", "off", "y", "n", "null", ".inf", ".nan"};
   if (text.empty() || contains(other_types, to_lower(text)) || !std::ranges::all_of(text, is_printable_ascii))

@@ -12,6 +12,7 @@ namespace wheelyard::cli {
 
 void add_commands([[maybe_unused]] Command& program) {
 #define WHEELYARD_COMMAND(add) add(program);
+#include "base/platform.hpp"
 #include "cli/commands.inc"
 #undef WHEELYARD_COMMAND
 }
@@ -21,7 +22,11 @@ void add_commands([[maybe_unused]] Command& program) {
 int main(int argc, char** argv) {
   using namespace wheelyard;
   try {
-    return cli::run_command_line(argc, argv, cli::add_commands);
+    Strings arguments = start_program(argc, argv);
+    std::vector<char*> words;
+    words.reserve(arguments.size());
+    for (std::string& argument : arguments) words.push_back(argument.data());
+    return cli::run_command_line(static_cast<int>(words.size()), words.data(), cli::add_commands);
   } catch (const Error& error) {
     console::error(error.what(), error.hint());
     return error.exit_code();

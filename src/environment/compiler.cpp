@@ -4,6 +4,7 @@
 
 #include "base/system.hpp"
 #include "environment/variables.hpp"
+#include "environment/visual_studio.hpp"
 
 namespace wheelyard::environment {
 namespace {
@@ -24,7 +25,7 @@ std::string compiler_version(const std::string& command, const std::string& sear
 
 }  // namespace
 
-std::string host_compiler_identity(const Variables& declared) {
+std::string host_compiler_identity(const Variables& declared, const std::string& visual_studio) {
   static std::mutex mutex;
   static std::map<std::pair<std::string, std::string>, std::string> known;
   const auto setting = [&](const std::string& name, const std::string& fallback) {
@@ -33,10 +34,15 @@ std::string host_compiler_identity(const Variables& declared) {
   const std::string search_path = setting("PATH", get_env("PATH").value_or(""));
   Strings versions;
   const std::lock_guard lock(mutex);
-  for (const std::string& command : {setting("CC", "cc"), setting("CXX", "c++"), setting("CUDACXX", "nvcc")}) {
+  for (const std::string& command :
+       {setting("CC", on_windows ? "gcc" : "cc"), setting("CXX", "c++"), setting("CUDACXX", "nvcc")}) {
     const auto key = std::pair(command, search_path);
     if (!known.contains(key)) known.emplace(key, compiler_version(command, search_path));
     if (!known.at(key).empty()) versions.push_back(known.at(key));
+  }
+  // Build tools find it by themselves, and take the newest.
+  if (const auto studio = try_find_visual_studio(visual_studio.empty() ? "latest" : visual_studio)) {
+    versions.push_back("Visual Studio " + studio->version);
   }
   return versions.empty() ? "no compiler" : join(versions, "; ");
 }

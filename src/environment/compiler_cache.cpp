@@ -25,13 +25,14 @@ CompilerCache::CompilerCache(Environment& environment, Variables& variables) : e
   }
   if (spec.compiler_cache == "sccache") {
     variables.emplace("SCCACHE_DIR", folder(spec).string());
-    environment.run({program_, "--start-server"});  // fails if one is running already
+    environment.run({program_, "--start-server"}, {.starts_daemon = true});  // fails if one is running already
     sccache_start_ = sccache_totals().value_or(CompilerCacheStats());
     return;
   }
   // ccache expands variables in its settings, and some versions misread "$$", so a path with a dollar goes in a
   // variable.
-  const auto set_path = [&](const std::string& name, const std::string& path) {
+  const auto set_path = [&](const std::string& name, const fs::path& place) {
+    const std::string path = place.string();
     const bool has_dollar = path.find('$') != std::string::npos;
     if (has_dollar) variables["WHEELYARD_" + name] = path;
     variables[name] = has_dollar ? "${WHEELYARD_" + name + "}" : path;

@@ -3,8 +3,6 @@
 #include "environment/container.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <set>
 
@@ -31,7 +29,8 @@ Strings device_paths(const std::string& device) {
   Strings paths;
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(pattern.parent_path(), ignored)) {
-    if (glob_match(pattern.filename().string(), entry.path().filename().string())) paths.push_back(entry.path());
+    if (glob_match(pattern.filename().string(), entry.path().filename().string()))
+      paths.push_back(entry.path().string());
   }
   return paths;
 }
@@ -66,9 +65,8 @@ void add_device_flags(Strings& argv, const ContainerSpec& spec) {
       std::error_code ignored;
       for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored)) nodes.push_back(entry.path());
       for (const fs::path& node : nodes) {
-        struct stat status{};
-        if (::stat(node.c_str(), &status) != 0 || status.st_gid == 0) continue;
-        if (!spec.engine.rootless) add_unique(argv, fmt::format("--group-add={}", status.st_gid));
+        const unsigned group = owning_group(node);
+        if (group != 0 && !spec.engine.rootless) add_unique(argv, fmt::format("--group-add={}", group));
       }
     }
   }

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "environment/compiler_cache.hpp"
 #include "environment/variables.hpp"
+#include "packaging/target.hpp"
 
 namespace wheelyard::environment {
 
@@ -17,7 +18,9 @@ ProcessResult Environment::run_as(Machine::User user, const Strings& argv, const
                   .variables = overlay(variables_, options.variables),
                   .folder = options.folder.empty() ? spec_.root : options.folder,
                   .log = &log_,
-                  .capture = options.capture};
+                  .capture = options.capture,
+                  .merge_outputs = options.merge_outputs,
+                  .starts_daemon = options.starts_daemon};
   if (user == Machine::User::root && !machine_->is_host()) {
     process.variables = overlay(*process.variables, {{"HOME", "/root"}, {"USER", "root"}, {"LOGNAME", "root"}});
     // What root cached there, the caller could not remove.
@@ -36,25 +39,15 @@ ProcessResult Environment::run(const Strings& argv, const RunOptions& options) {
   return run_as(Machine::User::caller, argv, options);
 }
 
-Strings Environment::script_command(const std::string& script) const {
-  // On the script's first line, so that the shell's messages count lines as the user does.
-  if (const auto bash = find_program("bash")) {
-    return {*bash, "-c", "set -eo pipefail; shopt -s inherit_errexit 2>/dev/null || :; " + script, "script"};
-  }
-  // A shell that cannot see into a pipe must not run one.
-  const std::string otherwise =
-      replace_all(script, "||", "").find('|') == std::string::npos
-          ? ":"
-          : "echo 'error: this sh lacks pipefail, so a script with a pipe needs bash' >&2; exit 2";
-  return {
-      "/bin/sh", "-c",
-      fmt::format("set -e; if (set -o pipefail) 2>/dev/null; then set -o pipefail; else {}; fi; {}", otherwise, script),
-      "script"};
+ProcessResult Environment::run_as(Machine::User user, const ShellCall& call, RunOptions options) {
+  options.variables = overlay(options.variables, call.variables);
+  return run_as(user, call.argv, options);
 }
 
-ProcessResult Environment::run_script(const std::string& script, const RunOptions& options) {
-  log_.line("$ " + std::string(trim(script)));
-  return run_as(Machine::User::caller, script_command(script), options);
+ProcessResult Environment::run_script(const Script& script, const RunOptions& options) {
+  for (const auto& [name, value] : script.data) log_.line(fmt::format("$ {}={}", name, value));
+  log_.line("$ " + std::string(trim(script.text)));
+  return run_as(Machine::User::caller, shells().strict(script), options);
 }
 
 void Environment::require(const ProcessResult& result, const std::string& what, const std::string& hint) const {
@@ -65,18 +58,15 @@ void Environment::require(const ProcessResult& result, const std::string& what, 
   if (!result.ok()) throw Error(fmt::format("{} {}", what, result.ending()), hint);
 }
 
-int Environment::open_shell(const RunOptions& options, const std::string& prompt, const std::string& script) {
-  Process process{.variables = overlay(variables_, options.variables),
-                  .folder = options.folder.empty() ? spec_.root : options.folder};
-  if (script.empty()) {
-    // The user's start-up files would put other Pythons on PATH.
-    const auto bash = find_program("bash");
-    process.argv = bash ? Strings{*bash, "--noprofile", "--norc"} : Strings{"/bin/sh"};
-    process.variables = overlay(*process.variables, {{"PS1", fmt::format("({}) {}$ ", prompt, bash ? "\\W " : "")}});
-  } else {
-    process.argv = script_command(script);
-  }
-  return machine_->run_interactive(process);
+int Environment::open_shell(const RunOptions& options, const std::string& prompt, const Script& script) {
+  const ShellCall call = script.text.empty() ? shells().interactive(script.shell, prompt) : shells().strict(script);
+  return machine_->run_interactive({.argv = call.argv,
+                                    .variables = overlay(overlay(variables_, options.variables), call.variables),
+                                    .folder = options.folder.empty() ? spec_.root : options.folder});
+}
+
+std::string Environment::arch() const {
+  return packaging::Target{.platform = spec_.platform}.arch();
 }
 
 std::optional<std::string> Environment::find_program(const std::string& name) const {
@@ -84,13 +74,15 @@ std::optional<std::string> Environment::find_program(const std::string& name) co
 }
 
 fs::path Environment::site_packages() const {
+  if (on_windows) return venv() / "Lib" / "site-packages";
   return venv() / "lib" / program_name(python_.name) / "site-packages";
 }
 
 Strings Environment::library_paths() const {
   Strings folders;
-  for (const std::string& folder : split(value_of(variables_, "LD_LIBRARY_PATH"), ':')) {
-    if (folder.starts_with('/') && !contains(spec_.stub_paths, folder)) add_unique(folders, folder);
+  for (const std::string& entry : split(value_of(variables_, loader_variable(spec_.platform)), list_separator)) {
+    const fs::path folder = on_windows ? replace_all(entry, "\"", "") : entry;
+    if (folder.is_absolute() && !contains(spec_.stub_paths, folder)) add_unique(folders, folder.generic_string());
   }
   return folders;
 }

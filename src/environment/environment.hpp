@@ -11,6 +11,8 @@
 #include "environment/compiler.hpp"
 #include "environment/container.hpp"
 #include "environment/python.hpp"
+#include "environment/shell.hpp"
+#include "environment/venv.hpp"
 #include "packaging/index_settings.hpp"
 
 namespace wheelyard::environment {
@@ -21,7 +23,7 @@ struct Sdk {
   std::string sha256;
   fs::path folder;     // see sdk_folder
   fs::path installer;  // see sdk_installer
-  std::string script;  // empty: the download is an archive, and is unpacked
+  Script script;       // empty: the download is an archive, and is unpacked
 };
 
 // `recipe` is whatever else decides the result: the script as written, and the image.
@@ -38,6 +40,7 @@ struct Spec {
   FetchOptions fetch;
 
   std::string python;                      // 3.12, 3.13t
+  std::string platform;                    // of the cell: win_amd64
   std::optional<ContainerSpec> container;  // nothing for the host
 
   Variables variables;  // taken as they are
@@ -46,8 +49,10 @@ struct Spec {
   Strings pass_env;  // names of the caller's variables
   Strings secrets;   // likewise, and masked from then on
 
-  Strings setup;  // scripts; as root in a container
+  std::vector<Script> setup;  // as root in a container
   std::optional<Sdk> sdk;
+  std::string visual_studio;  // see find_visual_studio; empty for none
+  std::string msvc_toolset;
   Strings activate;  // paths of scripts
   Strings library_paths;
   Strings stub_paths;
@@ -57,9 +62,11 @@ struct Spec {
 };
 
 struct RunOptions {
-  fs::path folder;       // by default Spec::root
-  Variables variables;   // on top of the environment's
-  bool capture = false;  // standard output is returned, not logged
+  fs::path folder;             // by default Spec::root
+  Variables variables;         // on top of the environment's
+  bool capture = false;        // standard output is returned, not logged
+  bool merge_outputs = false;  // and standard error with it
+  bool starts_daemon = false;
 };
 
 class CompilerCache;
@@ -75,12 +82,12 @@ class Environment {
   Environment& operator=(const Environment&) = delete;
 
   ProcessResult run(const Strings& argv, const RunOptions& options = {});
-  // Runs a script with bash, or sh if there is none. It stops at the first error, inside a pipe too.
-  ProcessResult run_script(const std::string& script, const RunOptions& options = {});
+  // It stops at the first error, inside a pipe too.
+  ProcessResult run_script(const Script& script, const RunOptions& options = {});
   // Throws "<what> exited with code N", or that it ran past the time limit, unless the result is a success.
   void require(const ProcessResult& result, const std::string& what, const std::string& hint = {}) const;
-  // Hands the terminal to a shell, or to `script` if there is one, and returns its exit code.
-  int open_shell(const RunOptions& options, const std::string& prompt, const std::string& script = {});
+  // Hands the terminal to the script's shell, or to the script if it is not empty, and returns the exit code.
+  int open_shell(const RunOptions& options, const std::string& prompt, const Script& script);
 
   const Spec& spec() const { return spec_; }
   Log& log() const { return log_; }
@@ -90,10 +97,10 @@ class Environment {
 
   const Python& python() const { return python_; }
   fs::path venv() const { return spec_.scratch / "venv"; }
-  fs::path venv_python() const { return venv() / "bin/python"; }
+  fs::path venv_python() const { return python_of_venv(venv()); }
   fs::path site_packages() const;
 
-  // For repair: the libraries as the build saw them, and the folders of its LD_LIBRARY_PATH less the stubs'.
+  // For repair: the libraries as the build saw them, and the folders in which its loader looks first, less the stubs'.
   std::shared_ptr<const FileSystem> files() const { return machine_->files(); }
   Strings library_paths() const;
 
@@ -102,12 +109,15 @@ class Environment {
 
  private:
   ProcessResult run_as(Machine::User user, const Strings& argv, const RunOptions& options);
-  Strings script_command(const std::string& script) const;
+  ProcessResult run_as(Machine::User user, const ShellCall& call, RunOptions options);
+  Shells shells() const { return {*machine_, variables_, spec_.scratch}; }
+  std::string arch() const;
   void start_machine();
   void offer_python();
   void set_initial_variables();
   void run_setup();
   void install_sdk();
+  void source_script(const std::string& path, const Strings& arguments = {});
   void activate();
   void set_build_variables();
   void make_venv();

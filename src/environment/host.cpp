@@ -36,7 +36,18 @@ bool always_enters(const std::string& name) {
                                    "CONDA_EXE",
                                    "MAMBA_ROOT_PREFIX",
                                    "RUNNER_TOOL_CACHE"};
-  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return glob_match(pattern, name); });
+  // Windows and its compilers find their own parts through these.
+  static const Strings windows_patterns = split(
+      "allusersprofile appdata commonprogram* computername comspec homedrive homepath localappdata "
+      "number_of_processors "
+      "os pathext processor_* programdata programfiles* programw6432 psmodulepath public systemdrive systemroot temp "
+      "tmp "
+      "userdomain username userprofile windir",
+      ' ');
+  if (!on_windows) return matches_any(patterns, name);
+  return matches_any(windows_patterns, to_lower(name)) || std::ranges::any_of(patterns, [&](const std::string& one) {
+           return glob_match(to_lower(one), to_lower(name));
+         });
 }
 
 class HostMachine final : public Machine {

@@ -13,6 +13,7 @@
 #include "environment/environment.hpp"
 #include "environment/variables.hpp"
 #include "environment/venv.hpp"
+#include "environment/visual_studio.hpp"
 
 namespace wheelyard::environment {
 namespace {
@@ -42,15 +43,11 @@ std::vector<Mount> own_mounts(const Spec& spec) {
   return mounts;
 }
 
-// The variables that a script left, from the output of `env -0`.
-Variables parse_variables(const std::string& dump) {
-  Variables variables;
-  for (const std::string& entry : split(dump, '\0')) {
-    const size_t equals = entry.find('=');
-    if (equals != std::string::npos) variables[entry.substr(0, equals)] = entry.substr(equals + 1);
-  }
-  for (const char* name : {"_", "PWD", "OLDPWD", "SHLVL"}) variables.erase(name);
-  return variables;
+// python.org's interpreters are universal, and would have every extension built and tagged so.
+void set_macos_target(Variables& variables, const std::string& arch) {
+  variables.emplace("MACOSX_DEPLOYMENT_TARGET", arch == "arm64" ? "11.0" : "10.15");
+  variables.emplace("ARCHFLAGS", arch == "universal2" ? "-arch arm64 -arch x86_64" : "-arch " + arch);
+  variables.emplace("_PYTHON_HOST_PLATFORM", "macosx-" + variables.at("MACOSX_DEPLOYMENT_TARGET") + "-" + arch);
 }
 
 }  // namespace
@@ -112,6 +109,8 @@ void Environment::set_initial_variables() {
   // A source without a repository must not find the one that the work folder lies in.
   variables_["GIT_CEILING_DIRECTORIES"] = spec_.work.string();
   variables_["PYTHONUNBUFFERED"] = "1";
+  // Logs are UTF-8.
+  if (on_windows) variables_["PYTHONIOENCODING"] = "utf-8";
 
   const Variables callers = current_variables();
   for (const Strings* names : {&spec_.pass_env, &spec_.secrets}) {
@@ -129,10 +128,11 @@ void Environment::set_initial_variables() {
 // Scripts that run before there is a virtual environment get the cell's Python too, if it is there already.
 void Environment::offer_python() {
   if (spec_.setup.empty() && !spec_.sdk && spec_.activate.empty()) return;
-  const auto python =
-      machine_->is_host() ? try_find_host_python(spec_.python) : try_find_python(*machine_, variables_, spec_.python);
+  const auto python = machine_->is_host() ? try_find_host_python(spec_.python, arch())
+                                          : try_find_python(*machine_, variables_, spec_.python);
   if (!python) return;
   python_ = *python;
+  if (on_windows) return prepend_paths(variables_, "PATH", {fs::path(python->path).parent_path().string()});
   const fs::path bin = spec_.scratch / "bin";
   for (const char* name : {"python", "python3"}) {
     write_file_atomic(bin / name, fmt::format("#!/bin/sh\nexec {} \"$@\"\n", shell_quote(python->path)), 0777);
@@ -141,9 +141,9 @@ void Environment::offer_python() {
 }
 
 void Environment::run_setup() {
-  for (const std::string& script : spec_.setup) {
-    log_.line((machine_->is_host() ? "$ " : "# ") + std::string(trim(script)));
-    const ProcessResult result = run_as(Machine::User::root, script_command(script), {});
+  for (const Script& script : spec_.setup) {
+    log_.line((machine_->is_host() ? "$ " : "# ") + std::string(trim(script.text)));
+    const ProcessResult result = run_as(Machine::User::root, shells().strict(script), {});
     // The caller could neither build on nor remove what root has written into the step's copy of the source.
     if (const Host& host = this_host(); !machine_->is_host() && host.user != 0 && !is_caller_root(spec_)) {
       run_as(Machine::User::root,
@@ -165,7 +165,7 @@ void Environment::install_sdk() {
   if (fs::exists(complete)) return;
   remove_tree(sdk.folder);
   const fs::path file = with_context("the SDK", [&] { return download(sdk.url, sdk.sha256, spec_.fetch).path; });
-  if (sdk.script.empty()) {
+  if (sdk.script.text.empty()) {
     unpack_archive(file, sdk.folder);
   } else {
     write_file_atomic(sdk.installer, InputFile(file), 0777);
@@ -178,24 +178,30 @@ void Environment::install_sdk() {
   write_file_atomic(complete, "");
 }
 
-// Vendors' scripts are not written for `set -e`, and some read their caller's arguments.
-void Environment::activate() {
-  for (const std::string& script : spec_.activate) {
-    if (!files()->real_path(script)) {
-      throw Error(fmt::format("{} has no activation script {}", machine_->description(), script),
-                  "check `activate`; an SDK can come from `sdk`, `setup`, a mount or the image");
-    }
-    log_.line("$ . " + shell_quote(script));
-    const Strings argv = {find_program("bash").value_or("/bin/sh"), "-c",
-                          fmt::format(". {} >&2 && exec /usr/bin/env -0", shell_quote(script)), "activate"};
-    const ProcessResult result = run_as(Machine::User::caller, argv, {.capture = true});
-    require(result, "the activation script " + script);
-    if (result.out.empty()) {
-      throw Error(fmt::format("the activation script {} ended the shell", script),
-                  "it is sourced: use `return`, not `exit`");
-    }
-    variables_ = parse_variables(result.out);
+void Environment::source_script(const std::string& path, const Strings& arguments) {
+  if (!files()->real_path(path)) {
+    throw Error(fmt::format("{} has no activation script {}", machine_->description(), path),
+                "check `activate`; an SDK can come from `sdk`, `setup`, a mount or the image");
   }
+  log_.line(std::string(trim("$ . " + shell_quote(path) + " " + join(arguments, " "))));
+  const ProcessResult result = run_as(Machine::User::caller, shells().sourcing(path, arguments), {.capture = true});
+  require(result, "the activation script " + path);
+  if (result.out.empty()) {
+    throw Error(fmt::format("the activation script {} ended the shell", path),
+                "it is sourced: use `return`, or in a batch file `exit /b`, not `exit`");
+  }
+  variables_ = parse_variables(result.out);
+}
+
+// Visual Studio comes first, because SDKs' scripts build on the one that is active.
+void Environment::activate() {
+  if (!spec_.visual_studio.empty()) {
+    source_script(find_visual_studio(spec_.visual_studio).activation_script().string(),
+                  activation_arguments(arch(), spec_.msvc_toolset));
+    // Else setuptools would activate the newest one over it.
+    variables_["DISTUTILS_USE_SDK"] = "1";
+  }
+  for (const std::string& script : spec_.activate) source_script(script);
   const Variables activated = variables_;
   for (const auto& [name, value] : spec_.declared) {
     if (names_a_variable(value)) variables_[name] = expand_variables(value, activated);
@@ -205,8 +211,8 @@ void Environment::activate() {
 void Environment::make_venv() {
   // On the host it is the one that the cache key names.
   if (python_.path.empty()) {
-    const auto on_host = machine_->is_host() ? try_find_host_python(spec_.python) : std::nullopt;
-    python_ = on_host ? *on_host : find_python(*machine_, variables_, spec_.python);
+    const auto on_host = machine_->is_host() ? try_find_host_python(spec_.python, arch()) : std::nullopt;
+    python_ = on_host ? *on_host : find_python(*machine_, variables_, spec_.python, arch());
   }
   log_.line(fmt::format("Python {} at {}", python_.version, python_.path));
   const fs::path stamp = venv() / "wheelyard-python";
@@ -219,15 +225,19 @@ void Environment::make_venv() {
   }
   variables_["VIRTUAL_ENV"] = venv().string();
   variables_.erase("PYTHONHOME");
-  prepend_paths(variables_, "PATH", {(venv() / "bin").string()});
+  prepend_paths(variables_, "PATH", {programs_of_venv(venv()).string()});
 }
 
 void Environment::set_build_variables() {
-  prepend_paths(variables_, "LD_LIBRARY_PATH", spec_.library_paths);
-  for (const char* name : {"LIBRARY_PATH", "CMAKE_LIBRARY_PATH"}) {
+  prepend_paths(variables_, loader_variable(spec_.platform), spec_.library_paths);
+  Strings linker_variables = {"LIBRARY_PATH", "CMAKE_LIBRARY_PATH"};
+  if (on_windows) linker_variables.emplace_back("LIB");
+  for (const std::string& name : linker_variables) {
     prepend_paths(variables_, name, spec_.stub_paths);
     prepend_paths(variables_, name, spec_.library_paths);
   }
+  if (spec_.platform.starts_with("macosx")) return set_macos_target(variables_, arch());
+  if (on_windows) return;
   // For the stubs that other libraries need: the linker does not look for those on LIBRARY_PATH.
   for (const std::string& folder : spec_.stub_paths) {
     std::string& flags = variables_["LDFLAGS"];

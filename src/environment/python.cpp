@@ -6,6 +6,8 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/host.hpp"
+#include "base/interrupt.hpp"
 #include "base/memo.hpp"
 #include "environment/data/describe_python.py.hpp"
 #include "environment/variables.hpp"
@@ -25,12 +27,16 @@ packaging::Version version_in(const std::string& path) {
 // Starting an interpreter is the slow part, so folders and names rule out all that they can.
 class PythonSearch {
  public:
-  PythonSearch(const Machine& machine, const Variables& variables)
-      : machine_(machine), files_(machine.files()), variables_(variables), home_(value_of(variables, "HOME")) {}
+  PythonSearch(const Machine& machine, const Variables& variables, std::string arch)
+      : machine_(machine),
+        files_(machine.files()),
+        variables_(variables),
+        arch_(on_windows ? std::move(arch) : ""),
+        home_(folder_in(on_windows ? "USERPROFILE" : "HOME")) {}
 
   // An empty name takes the first python3.
   std::optional<Python> find(const std::string& name) {
-    for (const std::string& folder : split(value_of(variables_, "PATH"), ':')) {
+    for (const std::string& folder : split(folder_in("PATH"), list_separator)) {
       // pyenv's shims take long to start, and refuse the versions that are not selected.
       const std::string root = fs::path(folder).parent_path().string();
       const bool is_pyenv = folder.ends_with("/shims") && files_->is_folder(root + "/versions");
@@ -60,13 +66,23 @@ class PythonSearch {
   const Strings& broken() const { return broken_; }
 
  private:
+  // A Windows installation has its python.exe at the top.
+  static constexpr const char* bin_folder = on_windows ? "" : "/bin";
+
+  static std::string with_slashes(const std::string& path) { return fs::path(path).generic_string(); }
+
+  std::string folder_in(const std::string& variable) const {
+    const std::string value = value_of(variables_, variable);
+    return on_windows ? replace_all(replace_all(value, "\\", "/"), "\"", "") : value;
+  }
+
   std::string variable_or(const std::string& name, const std::string& fallback) const {
-    const std::string value = value_of(variables_, name);
+    const std::string value = folder_in(name);
     return value.empty() ? fallback : value;
   }
 
   // The `bin` folders of the installations in a folder, newest first.
-  Strings installations(const std::string& pattern, const std::string& bin = "/bin") const {
+  Strings installations(const std::string& pattern, const std::string& bin = bin_folder) const {
     Strings folders = files_->glob(pattern);
     std::ranges::stable_sort(folders, std::greater(), version_in);
     for (std::string& folder : folders) folder += bin;
@@ -77,7 +93,7 @@ class PythonSearch {
     Strings folders;
     const std::string selected = variable_or("PYENV_VERSION", files_->read_text(root + "/version").value_or(""));
     for (const std::string& version : split_lines(replace_all(selected, ":", "\n"))) {
-      folders.push_back(fmt::format("{}/versions/{}/bin", root, trim(version)));
+      folders.push_back(fmt::format("{}/versions/{}{}", root, trim(version), bin_folder));
     }
     for (const std::string& folder : installations(root + "/versions/*")) add_unique(folders, folder);
     return folders;
@@ -86,19 +102,21 @@ class PythonSearch {
   Strings other_folders() const {
     Strings folders = installations("/opt/python/*");
     const auto add = [&](const Strings& more) { folders.insert(folders.end(), more.begin(), more.end()); };
-    add(pyenv_folders(variable_or("PYENV_ROOT", home_ + "/.pyenv")));
-    for (const std::string& root : {value_of(variables_, "CONDA_PREFIX"), value_of(variables_, "MAMBA_ROOT_PREFIX"),
-                                    fs::path(value_of(variables_, "CONDA_EXE")).parent_path().parent_path().string(),
+    add(installations("/Library/Frameworks/Python.framework/Versions/*"));
+    for (const std::string& folder : registered_pythons()) folders.push_back(with_slashes(folder));
+    add(pyenv_folders(variable_or("PYENV_ROOT", home_ + (on_windows ? "/.pyenv/pyenv-win" : "/.pyenv"))));
+    for (const std::string& root : {folder_in("CONDA_PREFIX"), folder_in("MAMBA_ROOT_PREFIX"),
+                                    fs::path(folder_in("CONDA_EXE")).parent_path().parent_path().string(),
                                     home_ + "/.conda", home_ + "/miniforge3", home_ + "/miniconda3",
                                     home_ + "/anaconda3", home_ + "/micromamba", std::string("/opt/conda")}) {
       if (root.empty()) continue;
-      folders.push_back(root + "/bin");
+      folders.push_back(root + bin_folder);
       add(installations(root + "/envs/*"));
     }
     for (const std::string& prefix : split_lines(files_->read_text(home_ + "/.conda/environments.txt").value_or(""))) {
-      folders.push_back(prefix + "/bin");
+      folders.push_back(with_slashes(prefix) + bin_folder);
     }
-    const std::string data = variable_or("XDG_DATA_HOME", home_ + "/.local/share");
+    const std::string data = on_windows ? folder_in("APPDATA") : variable_or("XDG_DATA_HOME", home_ + "/.local/share");
     add(installations(variable_or("UV_PYTHON_INSTALL_DIR", data + "/uv/python") + "/*"));
     for (const std::string& version :
          installations(variable_or("RUNNER_TOOL_CACHE", "/opt/hostedtoolcache") + "/Python/*", "")) {
@@ -108,11 +126,12 @@ class PythonSearch {
   }
 
   std::optional<Python> find_in(const std::string& folder, const std::string& name, bool any_name) {
-    if (!folder.starts_with('/') || !searched_.insert(folder).second) return std::nullopt;
+    if (!fs::path(folder).is_absolute() || !searched_.insert(folder).second) return std::nullopt;
     const std::string version = packaging::Target{.python = name}.python_version();
     Strings programs = {name.empty() ? "python3" : program_name(name)};
     if (name != version) programs.push_back("python" + version);
     if (any_name) programs.insert(programs.end(), {"python3", "python"});
+    if (on_windows) programs = {program_name(name) + ".exe", "python.exe"};
     for (const std::string& program : programs) {
       const auto real = files_->real_path(folder + "/" + program);
       if (!real || !probed_.insert(*real).second) continue;
@@ -120,31 +139,43 @@ class PythonSearch {
       if (!name.empty() && named.release.size() == 2 && named.to_string() != version) continue;
       auto python = probe(folder + "/" + program);
       if (python && (name.empty() || python->name == name)) return python;
+      if (python && on_windows) broken_.push_back(fmt::format("{} is Python {}", python->path, python->name));
     }
     return std::nullopt;
   }
 
   std::optional<Python> probe(const std::string& path) {
     if ((files_->node(files_->real_path(path).value_or("/")).mode & 0111) == 0) return std::nullopt;
-    // Through env, so that a program which cannot start is an exit code.
-    const ProcessResult result =
-        machine_.run({.argv = {"/usr/bin/env", path, "-I", "-c", std::string(data::describe_python_py)},
-                      .variables = variables_,
-                      .folder = "/",
-                      .time_limit = std::chrono::minutes(2)},
-                     Machine::User::caller);
+    ProcessResult result;
+    try {
+      result = machine_.run({.argv = {path, "-I", "-c", std::string(data::describe_python_py)},
+                             .variables = variables_,
+                             .folder = "/",
+                             .time_limit = std::chrono::minutes(2)},
+                            Machine::User::caller);
+    } catch (const Interrupted&) {
+      throw;
+    } catch (const Error& error) {
+      result = {.exit_code = 126, .err = error.what()};
+    }
     const Strings facts = split_lines(result.out);
     if (!result.ok() && !path.ends_with("/python")) {
       const Strings messages = split_lines(trim(result.err));
       broken_.push_back(fmt::format("{} {}{}", path, result.ending(), messages.empty() ? "" : ": " + messages[0]));
     }
     if (!result.ok() || facts.size() != 4) return std::nullopt;
+    // The identity ends in the suffix of extension modules, such as ".cp312-win_amd64.pyd".
+    if (!arch_.empty() && !facts[3].ends_with(arch_ == "x86" ? "-win32.pyd" : "-win_" + arch_ + ".pyd")) {
+      broken_.push_back(fmt::format("{} is Python {} for another architecture than {}", path, facts[1], arch_));
+      return std::nullopt;
+    }
     return Python{.path = facts[0], .name = facts[1], .version = facts[2], .identity = facts[3]};
   }
 
   const Machine& machine_;
   std::shared_ptr<const FileSystem> files_;
   const Variables& variables_;
+  std::string arch_;
   std::string home_;
   std::set<std::string> searched_;
   std::set<std::string> probed_;
@@ -157,16 +188,18 @@ std::string program_name(const std::string& name) {
   return name.starts_with("pypy") ? name : "python" + name;
 }
 
-std::optional<Python> try_find_python(const Machine& machine, const Variables& variables, const std::string& name) {
-  return PythonSearch(machine, variables).find(name);
+std::optional<Python> try_find_python(const Machine& machine, const Variables& variables, const std::string& name,
+                                      const std::string& arch) {
+  return PythonSearch(machine, variables, arch).find(name);
 }
 
-Python find_python(const Machine& machine, const Variables& variables, const std::string& name) {
-  PythonSearch search(machine, variables);
+Python find_python(const Machine& machine, const Variables& variables, const std::string& name,
+                   const std::string& arch) {
+  PythonSearch search(machine, variables, arch);
   if (auto python = search.find(name)) return *python;
   std::string message =
-      fmt::format("cannot find Python {} in {}: looked on PATH and in /opt/python, pyenv, conda and uv",
-                  name.empty() ? "3" : name, machine.description());
+      fmt::format("cannot find Python {} in {}: looked on PATH and in {}, pyenv, conda and uv",
+                  name.empty() ? "3" : name, machine.description(), on_windows ? "the registry" : "/opt/python");
   if (const Strings seen = search.versions_seen(); !seen.empty()) message += "\n  found: " + join(seen, ", ");
   for (const std::string& broken : search.broken()) message += "\n  " + broken;
   throw Error(message,
@@ -175,14 +208,15 @@ Python find_python(const Machine& machine, const Variables& variables, const std
                   : "choose an image that has it, or install it in `setup`");
 }
 
-std::optional<Python> try_find_host_python(const std::string& name) {
+std::optional<Python> try_find_host_python(const std::string& name, const std::string& arch) {
   static Memo<std::optional<Python>> found;
-  return found.get(name, [&] { return try_find_python(*host_machine(), current_variables(), name); });
+  return found.get(on_windows ? name + " " + arch : name,
+                   [&] { return try_find_python(*host_machine(), current_variables(), name, arch); });
 }
 
-Python find_host_python(const std::string& name) {
-  if (auto python = try_find_host_python(name)) return *python;
-  return find_python(*host_machine(), current_variables(), name);
+Python find_host_python(const std::string& name, const std::string& arch) {
+  if (auto python = try_find_host_python(name, arch)) return *python;
+  return find_python(*host_machine(), current_variables(), name, arch);
 }
 
 }  // namespace wheelyard::environment

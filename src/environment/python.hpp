@@ -18,11 +18,14 @@ struct Python {
 std::string program_name(const std::string& name);
 
 // The Python `name` on the PATH of `variables`, else in /opt/python, pyenv, conda or uv. An empty name takes any.
-std::optional<Python> try_find_python(const Machine& machine, const Variables& variables, const std::string& name);
+// Windows keeps Pythons of several architectures side by side, so there a non-empty `arch` must match too.
+std::optional<Python> try_find_python(const Machine& machine, const Variables& variables, const std::string& name,
+                                      const std::string& arch = {});
 // The same; the error lists the places searched and the versions seen.
-Python find_python(const Machine& machine, const Variables& variables, const std::string& name);
+Python find_python(const Machine& machine, const Variables& variables, const std::string& name,
+                   const std::string& arch = {});
 // On this machine. The answer is remembered.
-std::optional<Python> try_find_host_python(const std::string& name);
-Python find_host_python(const std::string& name);
+std::optional<Python> try_find_host_python(const std::string& name, const std::string& arch = {});
+Python find_host_python(const std::string& name, const std::string& arch = {});
 
 }  // namespace wheelyard::environment

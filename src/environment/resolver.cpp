@@ -92,7 +92,7 @@ class Resolver {
  public:
   Resolver(const ResolveRequest& request, const Strings& lines, const FetchOptions& options)
       : request_(request), options_(options), inputs_(write_requirements(lines, scratch_.path())) {
-    const auto same = try_find_host_python(request.target.python);
+    const auto same = try_find_host_python(request.target.python, request.target.arch());
     python_ = same ? *same : find_host_python("");
     is_native_ = same && request.target.is_this_platform() && request.target.system_version.empty();
     for (const std::string& project : request.provided) provided_.insert(packaging::normalize_name(project));
@@ -138,7 +138,7 @@ class Resolver {
   Strings with_pip() const {
     const fs::path venv = scratch_.path() / "venv";
     run_checked({.argv = venv_command(python_, venv, options_.cache)});
-    Process dry_run = process({(venv / "bin/python").string(), "-m", "pip", "install", "--quiet", "--dry-run",
+    Process dry_run = process({python_of_venv(venv).string(), "-m", "pip", "install", "--quiet", "--dry-run",
                                "--ignore-installed", "--report", "report.json"});
     if (!is_native_) {
       dry_run.argv.insert(dry_run.argv.end(), {"--target", "unused", "--only-binary=:all:", "--python-version",

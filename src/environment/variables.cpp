@@ -40,7 +40,16 @@ std::string value_of(const Variables& variables, const std::string& name) {
 void prepend_paths(Variables& variables, const std::string& name, const Strings& folders) {
   if (folders.empty()) return;
   const std::string old = value_of(variables, name);
-  variables[name] = join(folders, ":") + (old.empty() ? "" : ":" + old);
+  const std::string separator(1, list_separator);
+  std::string front = join(folders, separator);
+  if (on_windows) front = replace_all(front, "/", "\\");
+  variables[name] = front + (old.empty() ? "" : separator + old);
+}
+
+std::string loader_variable(const std::string& platform) {
+  return platform.starts_with("win")      ? "PATH"
+         : platform.starts_with("macosx") ? "DYLD_LIBRARY_PATH"
+                                          : "LD_LIBRARY_PATH";
 }
 
 bool is_variable_name(std::string_view name) {
@@ -64,9 +73,9 @@ std::string expand_variables(std::string_view text, const Variables& variables) 
     const Reference reference = reference_at(text.substr(at));
     text.remove_prefix(at + reference.length);
     const std::string value = reference.name.empty() ? "$" : value_of(variables, reference.name);
-    if (value.empty() && text.starts_with(':') && (expanded.empty() || expanded.ends_with(':'))) {
+    if (value.empty() && text.starts_with(list_separator) && (expanded.empty() || expanded.ends_with(list_separator))) {
       text.remove_prefix(1);
-    } else if (value.empty() && text.empty() && expanded.ends_with(':')) {
+    } else if (value.empty() && text.empty() && expanded.ends_with(list_separator)) {
       expanded.pop_back();
     }
     expanded += value;
@@ -115,6 +124,10 @@ void set_installer_variables(Variables& variables, const packaging::IndexSetting
 
 std::optional<std::string> find_program_in(const FileSystem& files, const Variables& variables,
                                            const std::string& name) {
+  if (on_windows) {
+    const auto found = find_program(name, value_of(variables, "PATH"));
+    return found ? std::optional(found->string()) : std::nullopt;
+  }
   for (const std::string& folder : split(value_of(variables, "PATH"), ':')) {
     const auto real = folder.starts_with('/') ? files.real_path(folder + "/" + name) : std::nullopt;
     if (!real) continue;

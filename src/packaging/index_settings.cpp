@@ -12,7 +12,12 @@ namespace wheelyard::packaging {
 namespace {
 
 // By pip's names for the options; lists are separated by white space.
-using InstallerOptions = std::map<std::string, std::string>;
+using InstallerOptions = IniFile::mapped_type;
+
+InstallerOptions overridden(InstallerOptions base, InstallerOptions over) {
+  over.merge(base);
+  return over;
+}
 
 std::string variable_or(const Variables& variables, const std::string& name, const std::string& fallback = {}) {
   const auto found = variables.find(name);
@@ -35,11 +40,21 @@ void read_pip_file(const fs::path& path, IniFile& sections) {
   if (is_readable_file(path)) read_ini(read_file(path), sections);
 }
 
+std::vector<fs::path> windows_pip_files(const Variables& variables, const fs::path& named) {
+  const auto under = [&](const char* variable) { return fs::path(variable_or(variables, variable)) / "pip/pip.ini"; };
+  if (is_readable_file(named)) return {under("PROGRAMDATA"), named};
+  return {under("PROGRAMDATA"), under("USERPROFILE"), under("APPDATA")};
+}
+
 InstallerOptions pip_file_options(const Variables& variables) {
   const fs::path named = variable_or(variables, "PIP_CONFIG_FILE");
-  if (named == "/dev/null") return {};
+  if (named == (on_windows ? "nul" : "/dev/null")) return {};
   const fs::path home = variable_or(variables, "HOME", "/");
   IniFile sections;
+  if (on_windows) {
+    for (const fs::path& path : windows_pip_files(variables, named)) read_pip_file(path, sections);
+    return overridden(sections["global"], sections["install"]);
+  }
   for (const std::string& folder : split(variable_or(variables, "XDG_CONFIG_DIRS", "/etc/xdg"), ':')) {
     read_pip_file(fs::path(folder) / "pip/pip.conf", sections);
   }
@@ -49,9 +64,10 @@ InstallerOptions pip_file_options(const Variables& variables) {
   } else {
     read_pip_file(home / ".pip/pip.conf", sections);
     read_pip_file(home / "Library/Application Support/pip/pip.conf", sections);
-    read_pip_file(fs::path(variable_or(variables, "XDG_CONFIG_HOME", home / ".config")) / "pip/pip.conf", sections);
+    read_pip_file(fs::path(variable_or(variables, "XDG_CONFIG_HOME", (home / ".config").string())) / "pip/pip.conf",
+                  sections);
   }
-  return overlay(sections["global"], sections["install"]);
+  return overridden(sections["global"], sections["install"]);
 }
 
 // uv takes the credentials of a named index from variables.
@@ -98,7 +114,12 @@ InstallerOptions uv_file_options(const Variables& variables) {
   if (const std::string named = variable_or(variables, "UV_CONFIG_FILE"); !named.empty()) {
     paths = {named};
   } else if (variable_or(variables, "UV_NO_CONFIG").empty()) {
-    paths = {"/etc/uv/uv.toml", fs::path(variable_or(variables, "XDG_CONFIG_HOME", home / ".config")) / "uv/uv.toml"};
+    paths = {"/etc/uv/uv.toml",
+             fs::path(variable_or(variables, "XDG_CONFIG_HOME", (home / ".config").string())) / "uv/uv.toml"};
+    if (on_windows) {
+      paths = {variable_or(variables, "PROGRAMDATA") + "/uv/uv.toml",
+               variable_or(variables, "APPDATA") + "/uv/uv.toml"};
+    }
   }
   InstallerOptions options;
   for (const fs::path& path : paths) {
@@ -166,7 +187,7 @@ Strings IndexSettings::indexes() const {
 
 IndexSettings read_index_settings(const Variables& variables) {
   InstallerOptions options =
-      overlay(overlay(pip_file_options(variables), uv_file_options(variables)), variable_options(variables));
+      overridden(overridden(pip_file_options(variables), uv_file_options(variables)), variable_options(variables));
   return {.index_url = join(absolute_locations(options["index-url"]), ""),
           .extra_index_urls = absolute_locations(options["extra-index-url"]),
           .find_links = absolute_locations(options["find-links"]),

@@ -54,7 +54,7 @@ void compare_sources(const RunRecord& before, const RunRecord& now, Comparison& 
 
 // Repair puts a hash of the content into the name: libyaml-0-1a2b3c4d.so.2 is libyaml-0.so.2.
 std::string library_identity(const BundledLibrary& library) {
-  return fs::path(library.source.empty() ? library.name : library.source).filename();
+  return fs::path(library.source.empty() ? library.name : library.source).filename().string();
 }
 
 WheelChange compare_wheels(const WheelRecord& before, const WheelRecord& now) {

@@ -157,7 +157,7 @@ std::string wheel_table(const RunRecord& run, const Comparison& changes) {
   for (size_t i = 0; i < run.wheels.size(); ++i) {
     const WheelRecord& wheel = run.wheels[i];
     Strings libraries;
-    for (const BundledLibrary& library : wheel.bundled) libraries.push_back(fs::path(library.name).filename());
+    for (const BundledLibrary& library : wheel.bundled) libraries.push_back(fs::path(library.name).filename().string());
     const auto change = changes.wheels.find(i);
     const Strings notes = change == changes.wheels.end() ? wheel.changes
                           : change->second.is_new        ? Strings{"new"}

@@ -13,6 +13,11 @@
 namespace wheelyard::run {
 namespace {
 
+Variables variables_offering(const std::string& version) {
+  const stack::StringMap variables = stack::version_variables(version);
+  return {variables.begin(), variables.end()};
+}
+
 fs::path built_wheel_folder(const StepContext& step) {
   return step.run.workspace.step_folder(step.unit.id() + "/wheel");
 }
@@ -64,7 +69,7 @@ fs::path run_build_command(Site& site, const stack::Build& build) {
   const std::vector<fs::path> files = files_matching(site.working_folder(), pattern);
   if (files.size() == 1) return files.front();
   Strings names;
-  for (const fs::path& file : files) names.push_back(file.filename());
+  for (const fs::path& file : files) names.push_back(file.filename().string());
   throw Error(files.empty()
                   ? fmt::format("build.command left no file that matches {}", pattern)
                   : fmt::format("build.command left several files that match {}: {}", pattern, join(names, ", ")),
@@ -81,7 +86,7 @@ fs::path run_backend(StepContext& step, Site& site) {
       stack::changes_version(settings.versioning, step.run.request.stack.choices.channel)) {
     const auto metadata = environment::prepare_metadata(site.installer(), call);
     if (const auto version = metadata ? packaging::Metadata::parse(*metadata).get("Version") : std::nullopt) {
-      call.variables = stack::version_variables(ruled_version(step.run.resolver, step.unit, *version, true));
+      call.variables = variables_offering(ruled_version(step.run.resolver, step.unit, *version, true));
     }
   }
   return environment::build_wheel(site.installer(), call, site.out());
@@ -95,7 +100,7 @@ void require_usable(const fs::path& file, const stack::Cell& cell) {
   if (const Strings naming = faults.empty() ? faults : wheel::naming_faults(wheel::Wheel(file)); !naming.empty()) {
     throw Error(fmt::format("the built wheel {} is malformed: {}", file.filename().string(), join(naming, "; ")), hint);
   }
-  if (!wheel_serves(file.filename(), cell, cell)) {
+  if (!wheel_serves(file.filename().string(), cell, cell)) {
     throw Error(fmt::format("the built wheel {} is not for Python {}", file.filename().string(), cell.python),
                 "build with the `python` on PATH, which is the cell's");
   }
@@ -161,7 +166,7 @@ Site::Options build_site_options(StepContext& step) {
   if (stated.empty()) return options;
   options.values["version"] = ruled_version(resolver, step.unit, stated, true);
   if (stack::changes_version(step.unit.settings->versioning, resolver.stack().choices.channel)) {
-    options.variables = stack::version_variables(options.values["version"]);
+    options.variables = variables_offering(options.values["version"]);
   }
   return options;
 }

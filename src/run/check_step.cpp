@@ -12,17 +12,18 @@ std::vector<fs::path> further_providers(StepContext& step, const Product& produc
   const stack::Settings& settings = *step.unit.settings;
   Resolver& resolver = step.run.resolver;
   stack::Placeholders values = resolver.stack().placeholders(step.unit.cell(), step.unit.name());
-  values.insert({{"root", resolver.stack().root},
+  values.insert({{"root", resolver.stack().root.string()},
                  {"version", product.record.version},
                  {"commit", product.record.commit},
                  {"date", resolver.date()}});
   for (const std::string& name : placeholder_names(settings.check.against)) {
-    if (name == "sdk") values[name] = sdk_folder_of(resolver, step.unit, settings.build);
+    if (name == "sdk") values[name] = sdk_folder_of(resolver, step.unit, settings.build).string();
     if (!name.starts_with("source")) continue;
     discard_if_killed(step.folder());
     const Unit unit = name == "source" ? step.unit : step.unit.sibling(name.substr(name.find(':') + 1));
-    values[name] =
-        resolver.sources().materialize(unit, step.folder() / unit.name(), source::Reuse::nothing, step.log().get());
+    values[name] = resolver.sources()
+                       .materialize(unit, step.folder() / unit.name(), source::Reuse::nothing, step.log().get())
+                       .string();
   }
   std::vector<fs::path> providers;
   for (const std::string& path : stack::paths(settings.check.against, values)) {

@@ -42,7 +42,7 @@ void run_conda_command(StepContext& step, const Product& product) {
   Site::Options options = build_site_options(step);
   options.folder = step.folder();
   options.more_templates = {conda.command, conda.output};
-  options.values["wheel"] = product.path;
+  options.values["wheel"] = product.path.string();
   options.values["version"] = product.record.version;
   Site site(step, options);
   site.install();

@@ -8,6 +8,8 @@
 #include "base/parallel.hpp"
 #include "base/system.hpp"
 #include "environment/python.hpp"
+#include "environment/shell.hpp"
+#include "environment/visual_studio.hpp"
 #include "run/step_inputs.hpp"
 #include "run/versions.hpp"
 #include "run/workspace.hpp"
@@ -17,10 +19,6 @@ namespace {
 
 // Look-ups wait on the network, not on the processor.
 constexpr unsigned look_up_threads = 8;
-
-bool holds_on_host(const std::string& script, const fs::path& root) {
-  return run_process({.argv = {"sh", "-ec", script}, .folder = root}).ok();
-}
 
 // The unit's source, and those that it reads. A placed source may have its pin in the tree that it goes into.
 void freeze_sources(Resolver& resolver, const Unit& unit) {
@@ -51,7 +49,10 @@ void freeze_step(Resolver& resolver, const PlannedStep& step) {
     resolver.engine();
     resolver.image(machine, unit.cell());
   } else if (machine.activate.empty() && machine.setup.empty()) {
-    environment::find_host_python(unit.cell().python);
+    environment::find_host_python(unit.cell().python, unit.cell().arch);
+  }
+  if (const std::string& studio = unit.settings->build.visual_studio; step.stage == Stage::build && !studio.empty()) {
+    environment::find_visual_studio(studio);
   }
   if (step.stage == Stage::image) return;
   freeze_sources(resolver, unit);
@@ -82,7 +83,7 @@ Plan plan_for_host(const Request& request, SkippedSteps skipped) {
   const stack::Stack& stack = request.stack;
   const std::string platform = stack::host_platform();
   const Handover handover(Workspace(stack, request.trial).handover());
-  std::map<std::string, bool> answers;
+  std::map<std::pair<std::string, stack::StringMap>, bool> answers;
   const auto skip_reason = [&](const PlannedCell& planned) -> std::string {
     const stack::Cell& cell = planned.resolved.cell;
     if (std::string reason = foreign_reason(planned, request.stages, platform); !reason.empty()) return reason;
@@ -96,10 +97,11 @@ Plan plan_for_host(const Request& request, SkippedSteps skipped) {
       const stack::Template& condition = planned.resolved.at(name).skip_unless;
       if (condition.empty()) continue;
       stack::Placeholders values = stack.placeholders(cell, name);
-      values["root"] = stack.root;
-      const std::string script = condition.script(values);
-      if (!answers.contains(script)) answers[script] = holds_on_host(script, stack.root);
-      if (!answers[script]) return fmt::format("`{}` fails here", trim(condition.partial(values)));
+      values["root"] = stack.root.string();
+      const Script script = condition.script(planned.resolved.at(name).build.shell, values);
+      const auto key = std::pair(script.text, script.data);
+      if (!answers.contains(key)) answers[key] = environment::succeeds_on_host(script, stack.root);
+      if (!answers[key]) return fmt::format("`{}` fails here", trim(condition.partial(values)));
     }
     return {};
   };

@@ -32,18 +32,19 @@ void check_generated_files(StepContext& step, Site& site) {
   const fs::path copy = step.run.resolver.sources().materialize(step.unit, folder / "generated", source::Reuse::nothing,
                                                                 step.log().get());
   stack::Placeholders values = site.values();
-  values["source"] = copy;
+  values["source"] = copy.string();
   environment::Environment& environment = site.environment();
   const fs::path inside = copy / step.unit.settings->source.subdirectory;
-  environment.require(environment.run_script(generated.command.script(values), {.folder = inside}),
-                      "generated.command");
+  environment.require(
+      environment.run_script(generated.command.script(step.unit.settings->build.shell, values), {.folder = inside}),
+      "generated.command");
 
   std::set<std::string> files;
   for (const std::string& pattern : generated.files) {
     bool found = false;
     for (const fs::path& root : {site.source(), copy}) {
       for (const fs::path& file : files_matching(root, pattern)) {
-        files.insert(file.lexically_relative(root));
+        files.insert(file.lexically_relative(root).generic_string());
         found = true;
       }
     }
@@ -59,8 +60,8 @@ void check_generated_files(StepContext& step, Site& site) {
     const fs::path after = copy / file;
     if (fs::exists(before) && fs::exists(after) && read_file(before) == read_file(after)) continue;
     drifted.push_back(file);
-    const std::string difference =
-        file_difference(folder, before.lexically_relative(folder), after.lexically_relative(folder));
+    const std::string difference = file_difference(folder, before.lexically_relative(folder).generic_string(),
+                                                   after.lexically_relative(folder).generic_string());
     step.log()->line(difference);
     for (const std::string& line : split_lines(difference)) step.record.excerpt.push_back(line);
     if (!fs::exists(after)) continue;

@@ -72,7 +72,7 @@ std::optional<Product> Handover::product(const Unit& unit) const {
                     .origin = json.at("origin"),
                     .recipe = json.at("recipe"),
                     .incremental = json.at("incremental")};
-    product.record.file = fs::path(product.record.file).filename();
+    product.record.file = fs::path(product.record.file).filename().string();
     product.path = folder_of(unit) / product.record.file;
     return product;
   });

@@ -210,7 +210,13 @@ bool is_only_needed(const Request& request, const Unit& unit) {
 std::string foreign_reason(const PlannedCell& planned, const Stages& stages, const std::string& host_platform) {
   const stack::Cell& cell = planned.resolved.cell;
   if (cell.platform == host_platform || !(stages.image || stages.build || stages.test)) return {};
-  if (!cell.is_linux()) return cell.system == stack::System::windows ? "it needs Windows" : "it needs macOS";
+  const stack::System host = stack::make_cell(cell.python, host_platform).system;
+  if (!cell.is_linux() && cell.system != host) {
+    return cell.system == stack::System::windows ? "it needs Windows" : "it needs macOS";
+  }
+  if (cell.platform == "win32" || cell.platform == "macosx_universal2") return {};
+  if (!cell.is_linux()) return fmt::format("this machine is {}", host_platform);
+  if (host == stack::System::windows) return "it needs Linux";
   for (const std::string& name : planned.packages) {
     const stack::Settings& package = planned.resolved.at(name);
     const auto on_host = [](const stack::Test* test) { return test->image.empty(); };

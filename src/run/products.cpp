@@ -33,7 +33,7 @@ Product respun(StepContext& step, Product product) {
   }
   product.path = wheel::edit_wheel(wheel::Wheel(product.path), {.build_tag = tag},
                                    step.run.handover.folder_of(step.unit), step.jobs);
-  product.record.file = product.path.filename();
+  product.record.file = product.path.filename().string();
   product.record.size = fs::file_size(product.path);
   product.record.sha256 = file_sha256_hex(product.path);
   return product;

@@ -181,7 +181,7 @@ void publish_step(StepContext& step) {
     for (const fs::path& file :
          destination.kind == "conda" ? conda_packages_of(run, unit) : std::vector{product.path}) {
       files.push_back(file);
-      options.origins[file.filename()] = published_origin(run, unit, product);
+      options.origins[file.filename().string()] = published_origin(run, unit, product);
     }
     // Only a whole cell says that the lock is good.
     if (run.request.packages.empty())

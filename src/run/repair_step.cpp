@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "audit/foreign/platform.hpp"
 #include "audit/survey.hpp"
 #include "repair/describe.hpp"
 #include "run/leftovers.hpp"
@@ -43,6 +44,13 @@ repair::Options repair_options(StepContext& step, Site& site, const fs::path& fo
     options.against.push_back(need.path);
   }
   options.system.library_path = environment.library_paths();
+  options.search.include = settings.repair.include;
+  options.windows.no_mangle = settings.repair.no_mangle;
+  if (const auto target = environment.variables().find("MACOSX_DEPLOYMENT_TARGET");
+      target != environment.variables().end()) {
+    options.macos.target = audit::foreign::parse_macos_version(target->second);
+    options.search.fallback_folders = {"/usr/local/lib"};
+  }
   if (!environment.spec().container) return options;
   options.system.files = environment.files();
   options.query = [&environment](const Strings& argv) -> std::optional<std::string> {
@@ -131,7 +139,7 @@ Finished designated_copy(StepContext& step, Finished mine) {
     const auto theirs = finished_by(step.run, peer);
     if (!theirs || theirs->wheel.filename() != mine.wheel.filename()) continue;
     if (have_same_members(theirs->wheel, mine.wheel)) return *theirs;
-    if (peer.cell().variant == step.unit.cell().variant || is_pure_wheel(mine.wheel.filename())) {
+    if (peer.cell().variant == step.unit.cell().variant || is_pure_wheel(mine.wheel.filename().string())) {
       step.warn(fmt::format("{} made other content under the name {}; an index can hold only one of the two",
                             peer.cell().id, mine.wheel.filename().string()));
     }
@@ -171,6 +179,8 @@ void discard_build_tree(const StepContext& step) {
 std::string in_stack_file_terms(std::string hint) {
   for (const auto& [flag, key] : {std::pair{"LD_LIBRARY_PATH", "'library-paths'"},
                                   {", or overrule it with --bundle", ""},
+                                  {"--add-path", "'library-paths'"},
+                                  {"--no-mangle", "'repair.no-mangle'"},
                                   {"--exclude", "'repair.exclude'"},
                                   {"--provided", "'provided'"},
                                   {"`wheelyard repair --against`", "'needs'"},

@@ -77,7 +77,7 @@ std::optional<Strings> Resolver::listed_requirements(const Unit& unit, const sta
   if (step.requirements_files.empty()) return lines;
 
   stack::Placeholders values = stack_.placeholders(unit.cell(), unit.name());
-  values["root"] = stack_.root;
+  values["root"] = stack_.root.string();
   values["source"] = std::string(virtual_sources) + unit.name();
   for (const stack::Settings& other : unit.resolved->packages) {
     values["source:" + other.name] = std::string(virtual_sources) + other.name;
@@ -193,7 +193,7 @@ std::string Resolver::pin_image(const std::string& name, const std::string& arch
 
 std::optional<std::string> Resolver::image(const stack::Step& step, const stack::Cell& cell) {
   if (const auto& image = step.recipe) {
-    Strings key{image->repository, image->dockerfile, image->context, cell.arch};
+    Strings key{image->repository, image->dockerfile.string(), image->context.string(), cell.arch};
     for (const auto& [name, value] : image->args) key.push_back(name + "=" + value);
     return images_.get(join(key, "\n"), [&] {
       return with_context("the image " + image->name, [&] { return environment::image_name(recipe(*image, cell)); });

@@ -61,7 +61,7 @@ class Session {
 report::RunRecord start_record(const Request& request) {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return {.program_version = std::string(program_version()),
-          .stack_file = request.stack.file.filename(),
+          .stack_file = request.stack.file.filename().string(),
           .host = stack::host_platform(),
           .channel = request.stack.choices.channel,
           .stages = request.stages.names(),
@@ -133,7 +133,7 @@ report::RunRecord run_stack(const Request& request) {
   require_sense(request, run.plan);
   const Workspace& workspace = run.workspace;
   report::RunRecord record = start_record(request);
-  if (!request.trial && fs::exists(workspace.record())) fs::rename(workspace.record(), workspace.previous_record());
+  if (!request.trial && fs::exists(workspace.record())) rename_path(workspace.record(), workspace.previous_record());
 
   session.lock_and_forecast();
   if (!request.trial) write_file_atomic(workspace.lock(), stack::format_lock(run.resolver.lock()));
@@ -202,8 +202,8 @@ int open_step_shell(Request request, const std::string& title, const std::string
       [&] {
         Site site(step, options);
         site.install();
-        const std::string filled = script.empty() ? "" : stack::Template(script).script(site.values());
-        return site.environment().open_shell({.folder = site.working_folder()}, prefix + title, filled);
+        return site.environment().open_shell({.folder = site.working_folder()}, prefix + title,
+                                             site.prepared(stack::Template(script)));
       },
       "see " + path_for_user(step.log()->path()));
 }

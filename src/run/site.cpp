@@ -20,9 +20,9 @@ Site::Site(StepContext& step, Options options)
     remove_tree(options_.folder);
   }
   make_folders(out());
-  values_["root"] = run_.workspace.root();
+  values_["root"] = run_.workspace.root().string();
   values_["date"] = run_.resolver.date();
-  values_["out"] = out();
+  values_["out"] = out().string();
   for (const auto& [name, value] : options_.values) values_[name] = value;
   write_sources();
   working_folder_ = options_.test || source_.empty() ? out() : source_;
@@ -48,10 +48,10 @@ void Site::write_sources() {
   };
   for (const std::string& name : names) {
     if (name == "commit") values_[name] = sources.commit(unit_).value_or("");
-    if (name == "source") values_[name] = write(unit_, options_.folder / "source");
+    if (name == "source") values_[name] = write(unit_, options_.folder / "source").string();
     if (name.starts_with("source:")) {
       const std::string other = name.substr(name.find(':') + 1);
-      values_[name] = write(unit_.sibling(other), options_.folder / "sources" / other);
+      values_[name] = write(unit_.sibling(other), options_.folder / "sources" / other).string();
     }
   }
   if (options_.with_source && values_.contains("source")) source_ = values_.at("source");
@@ -66,6 +66,7 @@ environment::Spec Site::spec(unsigned jobs) {
                          .keep_scratch = options_.keep,
                          .fetch = resolver.sources().fetch_options(log_.get()),
                          .python = unit_.cell().python,
+                         .platform = unit_.cell().platform,
                          .variables = options_.variables,
                          .pass_env = settings.pass_env,
                          .secrets = settings.secrets,
@@ -81,19 +82,21 @@ environment::Spec Site::spec(unsigned jobs) {
   if (const stack::Sdk& sdk = settings.sdk; !sdk.url.empty()) {
     const fs::path folder = sdk_folder_of(resolver, unit_, machine_);
     const fs::path installer = environment::sdk_installer(folder, sdk.url);
-    values_["sdk"] = folder;
-    values_["installer"] = installer;
-    spec.sdk = {sdk.url, sdk.sha256, folder, installer, sdk.install.empty() ? "" : sdk.install.script(values_)};
+    values_["sdk"] = folder.string();
+    values_["installer"] = installer.string();
+    spec.sdk = {sdk.url, sdk.sha256, folder, installer, sdk.install.script(settings.build.shell, values_)};
   }
   for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) spec.variables[name] = std::to_string(jobs);
   stack::Placeholders literal = values_;
   for (auto& [name, value] : literal) value = environment::escape_dollars(value);
   for (const auto& [name, value] : machine_.env) spec.declared[name] = value.text(literal);
-  for (const stack::Template& script : machine_.setup) spec.setup.push_back(script.script(values_));
+  for (const stack::Template& script : machine_.setup) spec.setup.push_back(script.script(machine_.shell, values_));
   spec.activate = stack::paths(machine_.activate, values_);
   if (!options_.test) {
     spec.library_paths = stack::paths(settings.library_paths, values_);
     spec.stub_paths = stack::paths(settings.stub_paths, values_);
+    spec.visual_studio = settings.build.visual_studio;
+    spec.msvc_toolset = settings.build.msvc_toolset;
     spec.compiler_cache = settings.build.compiler_cache;
   }
   return spec;
@@ -118,13 +121,13 @@ void Site::install() {
 
 void Site::run(const stack::Template& script, const std::string& what, const std::string& hint) {
   if (script.empty()) return;
-  environment_->require(environment_->run_script(script.script(values_), {.folder = working_folder_}), what, hint);
+  environment_->require(environment_->run_script(prepared(script), {.folder = working_folder_}), what, hint);
 }
 
 bool Site::probe(const std::string& name, const stack::Template& script, report::StepRecord& record) {
   constexpr size_t longest_output = size_t{64} * 1024;
   const ProcessResult result =
-      environment_->run_script("exec 2>&1\n" + script.script(values_), {.folder = working_folder_, .capture = true});
+      environment_->run_script(prepared(script), {.folder = working_folder_, .capture = true, .merge_outputs = true});
   log_->write(result.out);
   log_->flush();
   if (result.timed_out) environment_->require(result, "the " + name);
@@ -189,10 +192,10 @@ fs::path sdk_folder_of(Resolver& resolver, const Unit& unit, const stack::Step& 
 }
 
 std::vector<fs::path> files_matching(const fs::path& folder, const std::string& pattern) {
-  const std::string normal = fs::path(pattern).lexically_normal().string();
+  const std::string normal = fs::path(pattern).lexically_normal().generic_string();
   // The folder's own name may hold brackets, so the wildcards are looked for only after it.
-  const std::string prefix = folder.string() + "/";
-  const std::string whole = normal.starts_with('/') ? normal : prefix + normal;
+  const std::string prefix = folder.generic_string() + "/";
+  const std::string whole = fs::path(normal).has_root_path() ? normal : prefix + normal;
   const size_t wildcard = whole.find_first_of("*?[", whole.starts_with(prefix) ? prefix.size() : 0);
   const size_t fixed = wildcard == std::string::npos ? whole.size() : whole.rfind('/', wildcard) + 1;
   const std::string start = whole.substr(0, fixed);
@@ -203,7 +206,7 @@ std::vector<fs::path> files_matching(const fs::path& folder, const std::string& 
   constexpr auto options = fs::directory_options::skip_permission_denied;
   for (fs::recursive_directory_iterator it(start, options, error), end; !error && it != end; it.increment(error)) {
     std::error_code ignored;
-    if (it->is_regular_file(ignored) && (rest.empty() || glob_match(rest, it->path().string().substr(fixed)))) {
+    if (it->is_regular_file(ignored) && (rest.empty() || glob_match(rest, it->path().generic_string().substr(fixed)))) {
       files.push_back(it->path());
     }
   }

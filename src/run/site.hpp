@@ -28,6 +28,8 @@ class Site {
 
   // Installs the requirements with the wheels that the unit needs, and for a test its own.
   void install();
+  // For the step's shell, with the placeholders filled in.
+  Script prepared(const stack::Template& script) const { return script.script(machine_.shell, values_); }
   // Runs a script in the working folder; `what` names it if it fails.
   void run(const stack::Template& script, const std::string& what, const std::string& hint = {});
   // Runs a script and records what it prints.

@@ -32,7 +32,7 @@ std::optional<CacheEntry> fetch_cached(StepContext& step, const Inputs& inputs, 
 }
 
 CacheEntry describe_wheel(const StepContext& step, Inputs inputs, const fs::path& wheel) {
-  const std::string file = wheel.filename();
+  const std::string file = wheel.filename().string();
   return {.slot = slot_of(step.unit, step.planned.stage),
           .inputs = std::move(inputs),
           .file = file,

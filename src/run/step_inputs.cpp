@@ -83,8 +83,8 @@ void add_files_under_root(Inputs& inputs, const stack::Templates& templates, con
                           const fs::path& root) {
   constexpr std::string_view mark = "{root}/";
   for (const stack::Template& written : templates) {
-    if (written.written().find(mark) == std::string::npos) continue;
-    const std::string text = written.partial(values);
+    if (written.written().find("{root}") == std::string::npos) continue;
+    const std::string text = replace_all(written.partial(values), "{root}\\", mark);
     for (size_t at = text.find(mark); at != std::string::npos; at = text.find(mark, at)) {
       at += mark.size();
       const std::string path = text.substr(at, text.find_first_of(" \t\n\"';&|)<>:", at) - at);
@@ -135,10 +135,10 @@ void add_machine(Inputs& inputs, Resolver& resolver, const Unit& unit, const sta
     return;
   }
   // An activation script may be what brings the Python, so its absence is for the build to find.
-  if (const auto python = environment::try_find_host_python(unit.cell().python)) {
+  if (const auto python = environment::try_find_host_python(unit.cell().python, unit.cell().arch)) {
     inputs.add("interpreter", python->identity);
   } else if (build.activate.empty() && build.setup.empty()) {
-    if (!resolver.offline()) environment::find_host_python(unit.cell().python);  // for its error
+    if (!resolver.offline()) environment::find_host_python(unit.cell().python, unit.cell().arch);  // for its error
     inputs.add_unresolved("interpreter");
   }
   Variables declared;
@@ -146,7 +146,13 @@ void add_machine(Inputs& inputs, Resolver& resolver, const Unit& unit, const sta
     if (const auto value = get_env(name)) declared[name] = *value;
   }
   for (const auto& [name, value] : build.env) declared[name] = value.partial(values);
-  inputs.add("compiler", environment::host_compiler_identity(declared));
+  inputs.add("compiler", environment::host_compiler_identity(declared, build.visual_studio));
+}
+
+// Each system's usual shell counts as none, so that a pure wheel has one recipe on all of them.
+std::string shell_input(const stack::Step& step, const stack::Cell& cell) {
+  if (step.shell == Shell::powershell) return "powershell";
+  return step.shell == Shell::bash && cell.system == stack::System::windows ? "bash" : "";
 }
 
 void add_edit_settings(Inputs& inputs, Resolver& resolver, const Unit& unit) {
@@ -161,6 +167,8 @@ void add_edit_settings(Inputs& inputs, Resolver& resolver, const Unit& unit) {
   inputs.add("repair.enabled", settings.repair.enabled ? "" : "false");
   inputs.add("repair.plat", settings.repair.plat);
   inputs.add_list("repair.exclude", settings.repair.exclude);
+  inputs.add_list("repair.include", settings.repair.include);
+  inputs.add_list("repair.no-mangle", settings.repair.no_mangle);
   inputs.add("repair.strip", settings.repair.strip ? "true" : "");
 }
 
@@ -212,6 +220,9 @@ Inputs portable_inputs(Resolver& resolver, const Unit& unit) {
   for (const auto& [name, items] : build.config_settings) written.add_all("config setting " + name, items);
   inputs.add_list("generated.files", settings.generated.files);
   inputs.add("sdk", settings.sdk.sha256);
+  inputs.add("shell", shell_input(build, unit.cell()));
+  inputs.add("visual-studio", build.visual_studio);
+  inputs.add("msvc-toolset", build.msvc_toolset);
   inputs.add_list("build needs", unit.resolved->build_closure(unit.name()));
   return inputs;
 }
@@ -225,10 +236,10 @@ Inputs build_inputs(Resolver& resolver, const Unit& unit, Inputs portable, const
   add_known(inputs, "version", version_input(resolver, unit));
 
   stack::Placeholders values = stack.placeholders(unit.cell(), unit.name());
-  values["root"] = stack.root;
+  values["root"] = stack.root.string();
   add_machine(inputs, resolver, unit, values);
   for (const stack::Template& script : settings.build.activate) {
-    const fs::path path = host_path_of(settings.build, stack.root / script.partial(values), stack.root);
+    const fs::path path = host_path_of(settings.build, (stack.root / script.partial(values)).string(), stack.root);
     if (!path.empty()) add_file(inputs, "activation script " + script.written(), path);
   }
   add_passed_variables(inputs, settings);
@@ -280,11 +291,13 @@ Inputs test_inputs(Resolver& resolver, const Unit& unit, const stack::Test& test
   written.add("sdk.install", settings.sdk.install);
   written.add_each("variable ", test.env);
   inputs.add("sdk", settings.sdk.sha256);
+  inputs.add("shell", shell_input(test, unit.cell()));
   inputs.add_list("imports", test.imports);
   inputs.add_list("extras", test.extras);
   inputs.add("timeout", std::to_string(test.timeout));
-  inputs.add("machine", test.image.empty() ? environment::find_host_python(unit.cell().python).identity
-                                           : resolver.image_identity(test, unit.cell()).value());
+  inputs.add("machine", test.image.empty()
+                            ? environment::find_host_python(unit.cell().python, unit.cell().arch).identity
+                            : resolver.image_identity(test, unit.cell()).value());
   return inputs;
 }
 

@@ -62,7 +62,7 @@ Site::Options test_site_options(StepContext& step, const stack::Test& test) {
   const Product product = step.run.products.find(step.unit.id()).value();
   return {.folder = step.run.workspace.step_folder(step.unit.id() + "/" + title_of(test)),
           .test = &test,
-          .values = {{"wheel", product.path}, {"version", product.record.version}}};
+          .values = {{"wheel", product.path.string()}, {"version", product.record.version}}};
 }
 
 void test_step(StepContext& step) {

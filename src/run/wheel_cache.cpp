@@ -7,6 +7,7 @@
 
 #include "base/hash.hpp"
 #include "base/json.hpp"
+#include "base/platform.hpp"
 #include "base/system.hpp"
 
 namespace wheelyard::run {
@@ -111,8 +112,9 @@ void link_or_copy(const fs::path& file, const fs::path& target) {
 
 fs::path cache_folder() {
   if (const auto folder = get_env("WHEELYARD_CACHE_DIR")) return fs::absolute(*folder);
-  if (const auto folder = get_env("XDG_CACHE_HOME")) return fs::absolute(*folder) / "wheelyard";
-  if (const auto home = get_env("HOME")) return fs::absolute(*home) / ".cache" / "wheelyard";
+  if (const auto folder = get_env(on_windows ? "LOCALAPPDATA" : "XDG_CACHE_HOME"))
+    return fs::absolute(*folder) / "wheelyard";
+  if (const auto home = home_folder()) return fs::absolute(*home) / ".cache" / "wheelyard";
   throw Error("there is no folder for the cache, because HOME is not set", "set WHEELYARD_CACHE_DIR");
 }
 
@@ -159,11 +161,11 @@ void WheelCache::store(const CacheEntry& entry, const fs::path& wheel) const {
   write_file_atomic(staged / "entry", format_entry(entry));
   make_folders(root_ / "entries");
   std::error_code error;
-  fs::rename(entry_folder(key), scratch.path() / "old", error);
-  fs::rename(staged, entry_folder(key), error);
+  error = os::rename(entry_folder(key), scratch.path() / "old");
+  error = os::rename(staged, entry_folder(key));
   // Losing a race is fine: the winner stored a wheel from the same inputs.
   if (error && error != std::errc::directory_not_empty && error != std::errc::file_exists) {
-    throw os_error("cannot write " + entry_folder(key).string(), error.value());
+    throw os_error("cannot write " + entry_folder(key).string(), error);
   }
 }
 
@@ -178,7 +180,7 @@ void WheelCache::remember(const CacheSlot& slot, const CacheEntry& entry) const 
 std::vector<WheelCache::Listed> WheelCache::list() const {
   std::vector<std::pair<fs::file_time_type, Listed>> found;
   for (const fs::path& folder : children_of(root_ / "entries")) {
-    Listed listed{.key = folder.filename(), .entry = peek(folder.filename())};
+    Listed listed{.key = folder.filename().string(), .entry = peek(folder.filename().string())};
     std::error_code error;
     for (const fs::path& file : children_of(folder)) {
       const uint64_t size = fs::file_size(file, error);
@@ -198,9 +200,9 @@ std::vector<WheelCache::Listed> WheelCache::list() const {
 void WheelCache::remove(const std::string& key) const {
   const TempDir scratch(scratch_folder());
   std::error_code error;
-  fs::rename(entry_folder(key), scratch.path() / "old", error);
+  error = os::rename(entry_folder(key), scratch.path() / "old");
   if (error && error != std::errc::no_such_file_or_directory) {
-    throw os_error("cannot remove " + entry_folder(key).string(), error.value());
+    throw os_error("cannot remove " + entry_folder(key).string(), error);
   }
 }
 
@@ -208,7 +210,7 @@ std::vector<WheelCache::Listed> WheelCache::trim(uint64_t max_size) const {
   const auto abandoned = fs::file_time_type::clock::now() - std::chrono::hours(1);
   for (const fs::path& folder : children_of(root_ / "scratch")) {
     std::error_code error;
-    if (fs::last_write_time(folder, error) < abandoned && !error) fs::remove_all(folder, error);
+    if (fs::last_write_time(folder, error) < abandoned && !error) error = os::remove_tree(folder);
   }
   std::vector<Listed> removed;
   uint64_t kept = 0;

@@ -8,7 +8,7 @@ namespace {
 
 // A colon would split a search path, and CI systems refuse it in artifacts.
 std::string id_as_path(const std::string& id) {
-  return replace_all(id, ":", "-");
+  return fs::path(replace_all(id, ":", "-")).make_preferred().string();
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ std::vector<fs::path> own_files(const stack::Stack& stack) {
     for (const stack::Cell& cell : stack.cells) add_unique(folders, stack.destination_of(destination, cell));
   }
   for (const std::string& folder : folders) {
-    if (folder.starts_with('/')) paths.emplace_back(folder);
+    if (fs::path(folder).is_absolute()) paths.emplace_back(folder);
   }
   return paths;
 }

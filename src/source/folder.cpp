@@ -119,7 +119,7 @@ class FolderListing {
     if (fs::is_symlink(status)) {
       add_link(path, name);
     } else if (fs::is_regular_file(status)) {
-      const bool executable = (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
+      const bool executable = !on_windows && (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
       items[name] = {executable ? Item::Kind::executable : Item::Kind::file, path};
     } else if (fs::is_directory(status)) {
       items[name] = {Item::Kind::folder, {}};
@@ -177,7 +177,8 @@ std::optional<Enclosing> enclosing_repository(const fs::path& folder) {
   for (; !fs::exists(top / ".git", error); top = top.parent_path()) {
     if (top == top.parent_path()) return std::nullopt;
   }
-  if (!find_program("git") || ask_git(real, {"rev-parse", "--show-toplevel"}) != top.string()) return std::nullopt;
+  if (!find_program("git") || ask_git(real, {"rev-parse", "--show-toplevel"}) != top.generic_string())
+    return std::nullopt;
   if (top == real) return Enclosing{top, {}};
   const fs::path prefix = real.lexically_relative(top);
   if (ask_git(top, {"check-ignore", "--quiet", "--", "./" + prefix.generic_string()})) return std::nullopt;
@@ -225,7 +226,7 @@ void copy_folder(const fs::path& folder, const std::vector<fs::path>& left_out, 
       fs::permissions(root / name, fs::perms::owner_write, fs::perm_options::add);
       fs::last_write_time(root / name, fs::last_write_time(item.from));
     }
-    if (error) throw os_error("cannot copy " + item.from.string(), error.value());
+    if (error) throw os_error("cannot copy " + item.from.string(), error);
   });
 
   for (const std::string& name : listing.repositories)

@@ -23,7 +23,8 @@ struct Submodule {
 
 // git reads "host:path" as ssh, and anything else without a scheme as a folder.
 bool is_local_repository(const std::string& url) {
-  return url.starts_with("file://") || url.find(':') == std::string::npos || url.find('/') < url.find(':');
+  return url.starts_with("file://") || fs::path(url).is_absolute() || url.find(':') == std::string::npos ||
+         url.find('/') < url.find(':');
 }
 
 std::string submodule_url(std::string parent, std::string url) {

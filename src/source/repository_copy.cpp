@@ -20,7 +20,7 @@ void link_objects(const fs::path& from, const fs::path& to) {
       fs::create_hard_link(object.path(), target, error);
       if (error) fs::copy_file(object.path(), target, fs::copy_options::skip_existing, error);
       // git may be repacking meanwhile.
-      if (error && fs::exists(object.path())) throw os_error("cannot copy " + object.path().string(), error.value());
+      if (error && fs::exists(object.path())) throw os_error("cannot copy " + object.path().string(), error);
     }
   }
   if (!fs::exists(from / "info/alternates")) return;

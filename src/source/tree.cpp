@@ -82,7 +82,7 @@ void write_tree(const Tree& tree, const fs::path& folder, const FetchOptions& op
     write_tree(guest, staging.path() / "source", options);
     remove_tree(place);
     make_folders(place.parent_path());
-    fs::rename(source_root(guest, staging.path() / "source"), place);
+    rename_path(source_root(guest, staging.path() / "source"), place);
   }
 }
 
@@ -145,7 +145,7 @@ fs::path materialize(const Tree& tree, const fs::path& folder, Reuse reuse, cons
       remove_tree(target);
     }
     if (reuse == Reuse::nothing) {
-      fs::rename(staging, target);
+      rename_path(staging, target);
     } else {
       update_tree(staging, target, list);
     }

@@ -50,7 +50,7 @@ void update_tree(const fs::path& fresh, const fs::path& folder, const fs::path& 
     check_interrupt();
     if (is_unchanged(fresh / name, folder / name)) continue;
     remove_tree(folder / name);
-    fs::rename(fresh / name, folder / name);
+    rename_path(fresh / name, folder / name);
     // It must look newer than what was built from the old one, even if it came back from an older commit.
     if (!fs::is_symlink(folder / name)) fs::last_write_time(folder / name, fs::file_time_type::clock::now());
   }

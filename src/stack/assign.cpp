@@ -80,6 +80,12 @@ void assign(std::vector<Mount>& member, const Value& value) {
   }
 }
 
+void assign(Shell& member, const Value& value) {
+  std::string name;
+  assign(name, value);
+  member = name == "cmd" ? Shell::cmd : name == "powershell" ? Shell::powershell : Shell::bash;
+}
+
 void assign(Selector& member, const Value& value) {
   member = Selector(value.node.strings());
 }
@@ -112,7 +118,7 @@ std::optional<uint64_t> parse_size(std::string_view text) {
 
 PackagePath parse_package_path(std::string_view text) {
   const size_t colon = text.find(':');
-  if (colon == text.npos || text.find('/') < colon) return {"", std::string(text)};
+  if (colon == text.npos || text.find('/') < colon || glob_match("?:[/\\]*", text)) return {"", std::string(text)};
   return {std::string(text.substr(0, colon)), std::string(text.substr(colon + 1))};
 }
 
@@ -131,7 +137,7 @@ std::optional<Mount> parse_mount(std::string_view text) {
 }
 
 fs::path path_from(const fs::path& root, std::string_view written) {
-  const auto home = written.starts_with("~/") ? get_env("HOME") : std::nullopt;
+  const auto home = written.starts_with("~/") ? home_folder() : std::nullopt;
   const fs::path path = (home ? fs::path(*home) / written.substr(2) : root / written).lexically_normal();
   return path.has_filename() ? path : path.parent_path();
 }

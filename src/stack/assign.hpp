@@ -19,6 +19,7 @@ struct Draft : Settings {
   std::optional<bool> publish_key;
   TemplateMap shared_env;
   Templates shared_activate;
+  Shell shared_shell = Shell::bash;
 };
 
 struct Matrix {
@@ -76,6 +77,7 @@ void assign(fs::path& member, const Value& value);
 void assign(std::vector<fs::path>& member, const Value& value);
 void assign(PackagePath& member, const Value& value);
 void assign(std::vector<Mount>& member, const Value& value);
+void assign(Shell& member, const Value& value);
 void assign(Selector& member, const Value& value);
 
 // A Key::apply that assigns to a member of the target.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/host.hpp"
 #include "stack/suggest.hpp"
 
 namespace wheelyard::stack {
@@ -93,28 +94,8 @@ Cell make_cell(std::string_view python, std::string_view platform, std::string_v
 }
 
 std::string host_platform() {
-#if defined(__aarch64__)
-  const std::string arch = "aarch64";
-#elif defined(__powerpc64__)
-  const std::string arch = "ppc64le";
-#elif defined(__s390x__)
-  const std::string arch = "s390x";
-#elif defined(__riscv)
-  const std::string arch = "riscv64";
-#elif defined(__loongarch64)
-  const std::string arch = "loongarch64";
-#elif defined(__arm__)
-  const std::string arch = "armv7l";
-#elif defined(__i386__)
-  const std::string arch = "i686";
-#else
-  const std::string arch = "x86_64";
-#endif
-#if defined(__GLIBC__)
-  return "manylinux_" + arch;
-#else
-  return "musllinux_" + arch;
-#endif
+  const Host& host = this_host();
+  return host.system == "win" && host.arch == "x86" ? "win32" : host.system + "_" + host.arch;
 }
 
 Selector::Selector(const Strings& patterns) {

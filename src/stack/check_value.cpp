@@ -21,8 +21,8 @@ void require_known_package(const std::string& name, const Strings& packages) {
 }
 
 void require_inner_path(const std::string& text) {
-  require(!text.starts_with('/') && !contains(split(text, '/'), ".."), text, "a path inside the source",
-          "write it from the source's top folder, without '..'");
+  require(!matches_any({"[/\\]*", "?:*"}, text) && !contains(split(replace_all(text, "\\", "/"), '/'), ".."), text,
+          "a path inside the source", "write it from the source's top folder, without '..'");
 }
 
 bool is_variable_name(const std::string& text) {

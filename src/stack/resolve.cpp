@@ -63,6 +63,7 @@ class CellResolver {
     values_["package"] = name;
     Draft draft;
     draft.name = name;
+    if (cell_.system == System::windows) draft.shared_shell = Shell::cmd;
     Target target{&draft};
     build_keys_.clear();
     test_keys_.clear();
@@ -124,8 +125,11 @@ class CellResolver {
   void finish_build(Draft& draft) {
     draft.build.env = draft.shared_env;
     draft.build.activate = draft.shared_activate;
+    draft.build.shell = draft.shared_shell;
     Target target{&draft, &draft.build};
     for (const Assignment* assignment : build_keys_) apply(*assignment, target);
+    fit_to_system(draft, draft.build, "build.shell");
+    finish_windows_keys(draft);
     find_recipe(draft.build);
     if (!draft.build.command.empty() && draft.build.output.empty()) draft.build.output = Template("{out}/*.whl");
   }
@@ -134,6 +138,7 @@ class CellResolver {
     Test shared;
     shared.image = draft.build.image;
     shared.runner = draft.build.runner;
+    shared.shell = draft.shared_shell;
     shared.env = std::move(draft.shared_env);
     shared.activate = std::move(draft.shared_activate);
     apply_test_keys(shared);
@@ -159,6 +164,7 @@ class CellResolver {
       fail(draft, {"test.needs-hardware"}, "test.needs-hardware has no probe and no devices",
            "add test.probe, which fails without the device");
     }
+    fit_to_system(draft, test, "test.shell");
     find_recipe(test);
     draft.tests.push_back(std::move(test));
   }
@@ -169,6 +175,31 @@ class CellResolver {
     step.image.clear();
     step.recipe.reset();
     step.setup.clear();
+  }
+
+  // Images are Linux's, so one default can stand above a matrix of several systems.
+  void fit_to_system(const Draft& draft, Step& step, const char* shell_key) const {
+    if (!cell_.is_linux()) step.image.clear();
+    if (step.shell == Shell::cmd && cell_.system != System::windows) {
+      fail(draft, {"shell", shell_key}, "only Windows has the shell cmd",
+           "leave it out, since it is the default there");
+    }
+  }
+
+  void finish_windows_keys(Draft& draft) const {
+    Build& build = draft.build;
+    const auto require_number = [&](const std::string& text, const std::string& key, const char* example) {
+      if (text.find_first_not_of("0123456789.") == std::string::npos) return;
+      fail(draft, {key}, key + " '" + text + "' is not a version", std::string("write it as in ") + example);
+    };
+    if (build.visual_studio != "latest") require_number(build.visual_studio, "build.visual-studio", "2022 or 17.9");
+    require_number(build.msvc_toolset, "build.msvc-toolset", "14.29");
+    if (build.visual_studio.empty() && !build.msvc_toolset.empty()) build.visual_studio = "latest";
+    if (cell_.system == System::windows) return;
+    build.visual_studio.clear();
+    build.msvc_toolset.clear();
+    draft.repair.include.clear();
+    draft.repair.no_mangle.clear();
   }
 
   void find_recipe(Step& step) {

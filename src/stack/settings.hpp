@@ -75,6 +75,7 @@ struct Step {
   std::vector<Mount> mounts;
   Strings devices;
   Strings container_options;  // more arguments for `docker run`
+  Shell shell = Shell::bash;  // of its scripts
   Templates setup;            // scripts; as root in a container
   Templates activate;         // paths
   TemplateMap env;            // "$NAME" and "${NAME}" in a value are left for the environment to expand
@@ -94,6 +95,8 @@ struct Build : Step {
   Template output;  // with `command`: the glob of the wheel, relative to the source; "{out}/*.whl" unless set
   std::map<std::string, Templates> config_settings;
   std::string compiler_cache = "none";  // none, ccache, sccache
+  std::string visual_studio;            // both are empty outside Windows cells
+  std::string msvc_toolset;
 };
 
 struct Test : Step {
@@ -110,6 +113,8 @@ struct Repair {
   std::string plat;  // a full tag, such as manylinux_2_28_x86_64; empty for the best that the wheel allows
   Strings exclude;
   bool strip = false;
+  Strings include;  // both are for Windows
+  Strings no_mangle;
 };
 
 struct Check {

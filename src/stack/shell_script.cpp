@@ -52,9 +52,7 @@ class ScriptWriter {
 
   std::string reference(std::string_view name) {
     const auto index = static_cast<size_t>(std::ranges::find(names_, name) - names_.begin());
-    std::string variable = "wheelyard_" + std::string(name.substr(0, name.find(':')));
-    if (contains(name, ':')) variable += "_" + std::to_string(index);
-    variable = replace_all(variable, "-", "_");
+    const std::string variable = placeholder_variable(name, index);
     if (index == names_.size()) {
       names_.emplace_back(name);
       assignments_ += variable + "=" + shell_quote(value_of(name, values_)) + "; ";
@@ -79,24 +77,21 @@ class ScriptWriter {
         break;
       case Quoting::arithmetic:
         // The shell would evaluate any other value as an expression.
-        if (!parse_unsigned(value_of(braces->name, values_))) refuse(braces->name, "is not a number, in $((...))");
+        if (!parse_unsigned(value_of(braces->name, values_)))
+          refuse_value(braces->name, "is not a number, in $((...))");
         [[fallthrough]];
       case Quoting::twin:
       case Quoting::here:
         body_ += reference(braces->name);
         break;
       case Quoting::literal_here:
-        if (contains(value_of(braces->name, values_), '\n')) refuse(braces->name, "has a line break");
+        if (contains(value_of(braces->name, values_), '\n')) refuse_value(braces->name, "has a line break");
         body_ += value_of(braces->name, values_);
         break;
       default:
         body_ += "\"" + reference(braces->name) + "\"";
     }
     return true;
-  }
-
-  [[noreturn]] static void refuse(std::string_view name, const std::string& why) {
-    throw UsageError("the value of {" + std::string(name) + "} " + why, "pass it in a variable of `env` instead");
   }
 
   void take_syntax() {

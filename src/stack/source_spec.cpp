@@ -9,14 +9,18 @@ bool has_scheme(std::string_view text) {
   return text.find("://") != text.npos;
 }
 
+bool starts_as_windows_path(std::string_view text) {
+  return matches_any({"?:[/\\]*", "\\*", ".\\*", "..\\*"}, text);
+}
+
 // Git's "user@host:path". No ref has a colon.
 bool is_scp_like(std::string_view text) {
-  return text.find(':') < text.find('/');
+  return text.find(':') < text.find('/') && !starts_as_windows_path(text);
 }
 
 bool starts_as_path(std::string_view text) {
   return text == "." || text == ".." || text.starts_with("./") || text.starts_with("../") || text.starts_with('/') ||
-         text.starts_with("~/");
+         text.starts_with("~/") || starts_as_windows_path(text);
 }
 
 bool names_an_archive(std::string_view text) {
@@ -144,8 +148,9 @@ std::string rebase_source_choice(const std::string& choice, const fs::path& fold
   const size_t at = fs::exists(path_from(folder, spec)) ? spec.npos : spec.find('@');
   const fs::path path = path_from(folder, spec.substr(0, at));
   // What lies beside the stack file moves with it; what was given by its absolute path stays.
-  const std::string rebased =
-      spec.starts_with('/') || spec.starts_with('~') ? path.string() : "./" + path.lexically_relative(root).string();
+  const std::string rebased = fs::path(spec).has_root_path() || spec.starts_with('~')
+                                  ? path.string()
+                                  : "./" + path.lexically_relative(root).generic_string();
   return choice.substr(0, start) + rebased + (at == spec.npos ? "" : spec.substr(at));
 }
 

@@ -63,6 +63,15 @@ const std::string& value_of(std::string_view name, const Placeholders& values) {
   throw UsageError("the placeholder {" + std::string(name) + "} has no value here", hint);
 }
 
+std::string placeholder_variable(std::string_view name, size_t index) {
+  const std::string number = contains(name, ':') ? "_" + std::to_string(index) : "";
+  return "wheelyard_" + replace_all(name.substr(0, name.find(':')), "-", "_") + number;
+}
+
+void refuse_value(std::string_view name, const std::string& why) {
+  throw UsageError("the value of {" + std::string(name) + "} " + why, "pass it in a variable of `env` instead");
+}
+
 Strings Template::names() const {
   Strings found;
   replace_placeholders(written_, [&](const Braces& braces, std::string_view) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/script.hpp"
 #include "base/text.hpp"
 
 namespace wheelyard::stack {
@@ -34,6 +35,8 @@ class Template {
   std::string path(const Placeholders& values) const;
   // A complete script for a POSIX shell, in which the values are data whatever quotes surround them.
   std::string script(const Placeholders& values) const;
+  // The same for any shell.
+  Script script(Shell shell, const Placeholders& values) const;
 
   // Fills in what has a value and leaves the rest as written: for showing, and for cache keys.
   std::string partial(const Placeholders& values) const;

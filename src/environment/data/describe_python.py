@@ -12,12 +12,14 @@ name = "{}.{}{}".format(*sys.version_info[:2], "t" if "{}{}t".format(*sys.versio
 if sys.implementation.name != "cpython":
     name = sys.implementation.name + name
 path = sys.executable
-if sys.prefix != sys.base_prefix:
+if sys.prefix != sys.base_prefix and os.name == "nt":
+    path = getattr(sys, "_base_executable", os.path.join(sys.base_prefix, "python.exe"))
+elif sys.prefix != sys.base_prefix:
     path = os.path.realpath(path)
     if path.startswith(os.path.realpath(sys.prefix) + os.sep):
         path = os.path.join(sys.base_prefix, "bin", "python" + name)
 
-print(path)
+sys.stdout.buffer.write(os.fsencode(path) + b"\n")
 print(name)
 print(sys.version.split()[0])
 print(" ".join(sys.version.split()), suffix)

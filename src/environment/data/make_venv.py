@@ -52,9 +52,22 @@ def shared_pip(shared: Path) -> Path | None:
     return folder
 
 
-def main(folder: Path, shared: Path) -> None:
-    venv.EnvBuilder(symlinks=True).create(folder)
-    pip = shared_pip(shared)
+def add_pip_on_windows(folder: Path, pip: Path | None) -> None:
+    scripts = folder / "Scripts"
+    if not pip:
+        (scripts / "pip.bat").write_text('@"%~dp0python.exe" -m pip %*\n')
+        return
+    # In ASCII, because Pythons disagree on the encoding of this file.
+    (folder / "Lib/site-packages/wheelyard-pip.pth").write_text(f"import sys; sys.path.append({str(pip)!a})\n")
+    # Programs, since a batch file would end the script that runs it without `call`.
+    sys.path.insert(0, str(pip))
+    maker = importlib.import_module("pip._vendor.distlib.scripts").ScriptMaker(None, str(scripts))
+    maker.executable = f'"{scripts / "python.exe"}"'
+    maker.variants = {""}
+    maker.make_multiple([f"{name} = pip._internal.cli.main:main" for name in ("pip", "pip3")])
+
+
+def add_pip(folder: Path, pip: Path | None) -> None:
     if pip:
         # In ASCII whatever the path, because Python reads this file in the encoding of the locale.
         line = f"import os, sys; sys.path.append(os.fsdecode({os.fsencode(pip)!r}))\n"
@@ -65,6 +78,12 @@ def main(folder: Path, shared: Path) -> None:
         script = folder / "bin" / name
         script.write_text(f'#!/bin/sh\nexec {python} -m pip "$@"\n')
         script.chmod(0o755)
+
+
+def main(folder: Path, shared: Path) -> None:
+    on_windows = os.name == "nt"
+    venv.EnvBuilder(symlinks=not on_windows).create(folder)
+    (add_pip_on_windows if on_windows else add_pip)(folder, shared_pip(shared))
 
 
 main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -19,7 +19,7 @@ AwsSettings::AwsSettings()
 
 void AwsSettings::read(const std::string& variable, const std::string& default_name) {
   std::string path = get_env(variable).value_or("~/.aws/" + default_name);
-  if (path.starts_with("~/")) path.replace(0, 1, get_env("HOME").value_or(get_env("USERPROFILE").value_or("")));
+  if (path.starts_with("~/")) path.replace(0, 1, home_folder().value_or(""));
   std::error_code unreadable;
   if (!fs::exists(path, unreadable)) return;
   std::string section;

@@ -52,8 +52,7 @@ class FolderStore final : public Store {
     for (const fs::directory_entry& entry : fs::directory_iterator(root_ / folder, error)) {
       if (auto info = stat(folder + entry.path().filename().string())) objects.push_back(std::move(*info));
     }
-    if (error && error != std::errc::no_such_file_or_directory)
-      throw os_error("cannot list " + locate(folder), error.value());
+    if (error && error != std::errc::no_such_file_or_directory) throw os_error("cannot list " + locate(folder), error);
     std::ranges::sort(objects, {}, &ObjectInfo::key);
     return objects;
   }
@@ -78,7 +77,7 @@ class FolderStore final : public Store {
   void remove(const std::string& key) override {
     std::error_code error;
     fs::remove(root_ / key, error);
-    if (error) throw os_error("cannot remove " + locate(key), error.value());
+    if (error) throw os_error("cannot remove " + locate(key), error);
   }
 
  private:

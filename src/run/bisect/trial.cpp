@@ -128,7 +128,7 @@ void TrialRunner::keep_evidence(const report::RunRecord& record, Trial& trial) c
   const auto keep = [&](std::string& path, const fs::path& kept) {
     std::error_code error;
     make_folders(kept.parent_path());
-    fs::rename(workspace.root() / path, kept, error);
+    error = os::rename(workspace.root() / path, kept);
     if (!error) path = workspace.relative(kept);
   };
   if (trial.failure) {

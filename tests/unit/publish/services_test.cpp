@@ -88,14 +88,17 @@ TEST(CondaPin, TakesEverySpellingOfOneVersion) {
     EXPECT_TRUE(pin->name == "a" && pin->admits("1.2", "h0_1") && !pin->admits("1.2.1", "h0_1")) << spec;
   }
   EXPECT_FALSE(CondaPin::parse("a 1.2 h0_1")->admits("1.2", "h0_2"));
-  for (const char* spec : {"a", "a=1.2", "a 1.*", "a >=1", "a <=1", "a !=1", "a ~=1.2", "a 1|2", "a * h0", "a[build=h]"}) {
+  for (const char* spec :
+       {"a", "a=1.2", "a 1.*", "a >=1", "a <=1", "a !=1", "a ~=1.2", "a 1|2", "a * h0", "a[build=h]"}) {
     EXPECT_FALSE(CondaPin::parse(spec)) << spec;
   }
 }
 
 TEST(SimplePage, ReadsLinksHoweverTheyAreSpelt) {
-  const Files files = parse_simple_page("<A HREF=a-1&#43;cpu-py3-none-any.whl#sha256=AB>x</A>"
-                                        "<!-- <a href='a-2-py3-none-any.whl'> -->", "a");
+  const Files files = parse_simple_page(
+      "<A HREF=a-1&#43;cpu-py3-none-any.whl#sha256=AB>x</A>"
+      "<!-- <a href='a-2-py3-none-any.whl'> -->",
+      "a");
   ASSERT_EQ(files.size(), 1);
   EXPECT_EQ(files[0].name + " " + files[0].sha256, "a-1+cpu-py3-none-any.whl ab");
 }

@@ -1,0 +1,34 @@
+# Dependencies.cmake's targets, for a cross-build to Windows. The C libraries are conda-forge's DLLs, in the environment
+# that WHEELYARD_WINDOWS_LIBRARIES names. MinGW cannot link its C++ libraries, so those are the host's, as headers.
+set(WHEELYARD_WINDOWS_LIBRARIES "$ENV{WHEELYARD_WINDOWS_LIBRARIES}" CACHE PATH "A conda environment for win-64")
+find_package(Threads REQUIRED)
+
+function(wheelyard_windows_library target file)
+  if(NOT EXISTS "${WHEELYARD_WINDOWS_LIBRARIES}/Library/lib/${file}")
+    message(FATAL_ERROR "WHEELYARD_WINDOWS_LIBRARIES names no environment with ${file}; `./dev build windows` makes one")
+  endif()
+  add_library(${target} INTERFACE IMPORTED)
+  target_include_directories(${target} INTERFACE "${WHEELYARD_WINDOWS_LIBRARIES}/Library/include")
+  target_link_libraries(${target} INTERFACE "${WHEELYARD_WINDOWS_LIBRARIES}/Library/lib/${file}")
+endfunction()
+
+# Through links, because the host's include folder also holds its C library.
+function(wheelyard_header_library target folder)
+  find_path(${folder}_parent ${folder} PATHS /usr/local/include /usr/include NO_DEFAULT_PATH REQUIRED)
+  file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/headers)
+  file(CREATE_LINK ${${folder}_parent}/${folder} ${CMAKE_BINARY_DIR}/headers/${folder} SYMBOLIC)
+  add_library(${target} INTERFACE IMPORTED)
+  target_include_directories(${target} INTERFACE ${CMAKE_BINARY_DIR}/headers)
+  target_compile_definitions(${target} INTERFACE ${ARGN})
+endfunction()
+
+wheelyard_windows_library(OpenSSL::Crypto libcrypto.lib)
+wheelyard_windows_library(CURL::libcurl libcurl.lib)
+wheelyard_windows_library(archives archive.lib)
+wheelyard_windows_library(PkgConfig::libdeflate deflate.lib)
+wheelyard_windows_library(PkgConfig::libzstd zstd.lib)
+wheelyard_windows_library(inflaters zlib.lib)
+wheelyard_header_library(formatting fmt FMT_HEADER_ONLY)
+wheelyard_header_library(nlohmann_json::nlohmann_json nlohmann)
+wheelyard_header_library(tomlplusplus::tomlplusplus toml++ TOML_ENABLE_WINDOWS_COMPAT=0)
+wheelyard_header_library(CLI11::CLI11 CLI)

@@ -1,0 +1,5 @@
+# Cross-compiles for 64-bit Windows with Debian's MinGW-w64. See WindowsLibraries.cmake for the libraries.
+set(CMAKE_SYSTEM_NAME Windows)
+set(CMAKE_SYSTEM_PROCESSOR AMD64)
+set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix CACHE STRING "")
+set(CMAKE_RC_COMPILER x86_64-w64-mingw32-windres)

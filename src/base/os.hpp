@@ -1,0 +1,67 @@
+#pragma once
+
+// The system calls under the rest of base/, implemented in os_posix.cpp and os_windows.cpp. After a failure (no_handle,
+// false or a negative count), last_error() has the cause.
+
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <system_error>
+
+namespace wheelyard::os {
+
+namespace fs = std::filesystem;
+
+using Handle = intptr_t;
+constexpr Handle no_handle = -1;
+
+std::error_code last_error();
+
+// With `may_wait`, a named pipe opens when it has a writer.
+Handle open_to_read(const fs::path& path, bool may_wait);
+// Nothing for anything but a regular file.
+std::optional<uint64_t> regular_size(Handle file);
+int64_t read_at(Handle file, uint64_t offset, std::span<char> out);
+int64_t read_next(Handle file, std::span<char> out);
+int64_t write_at(Handle file, uint64_t offset, std::string_view bytes);
+bool sync(Handle file);
+bool close(Handle file);
+
+// A file that is being written. Where the system allows, it vanishes if this process is killed.
+struct Draft {
+  Handle file = no_handle;
+  fs::path name;  // empty while it has none
+};
+// `spare_name` is an unused one, in the folder that the file will end up in.
+Draft create_draft(const fs::path& spare_name, unsigned mode);
+// Closes the file and gives it the name `target`. After a failure, what is left of the draft is the caller's to
+// discard.
+bool publish_draft(Draft& draft, const fs::path& target, const fs::path& spare_name);
+
+// Replaces a file at `to`, even one that is open.
+std::error_code rename(const fs::path& from, const fs::path& to);
+// Read-only files and folders go too, and links are not followed.
+std::error_code remove_tree(const fs::path& path);
+// Fails if it exists. Only the caller may enter it.
+bool make_private_folder(const fs::path& path);
+// A new or emptied file that children do not inherit and that takes bytes as they are.
+std::FILE* open_stream(const fs::path& path);
+
+enum class Locking { held, busy, stale, failed };  // stale: its last holder removed the file meanwhile
+// Opens or makes the file and locks it without waiting. `file` is open only if the lock is held.
+Locking try_lock(const fs::path& path, bool shared, Handle& file);
+void unlock_and_close(Handle file);
+
+std::optional<std::string> variable(const std::string& name);
+// Whether the stream is a terminal that understands escape sequences.
+bool is_terminal(std::FILE* stream);
+// Of standard error; 0 if it is not known.
+unsigned terminal_columns();
+
+// Passes Ctrl-C, and requests to end, to `note` with the number that the signal has under POSIX; null ends that.
+void catch_interrupts(void (*note)(int));
+
+}  // namespace wheelyard::os
