@@ -78,7 +78,10 @@ def plan(folder: Path) -> None:
         packages.append(f'package.p{number} = {{ path = "p{number}", needs = {needs} }}')
     others = ["manylinux_s390x", "musllinux_x86_64", "win_amd64", "macosx_arm64"]
     print_heading("Planning 20 packages in 500 cells", "Time", "Processor time")
-    for label, platforms in {"Five platforms": [stacks.PLATFORM, *others], "All for this machine": [stacks.PLATFORM]}.items():
+    for label, platforms in {
+        "Five platforms": [stacks.PLATFORM, *others],
+        "All for this machine": [stacks.PLATFORM],
+    }.items():
         settings = [
             f"matrix.platform = {platforms}",
             'matrix.python = ["3.10", "3.11", "3.12", "3.13", "3.14"]',

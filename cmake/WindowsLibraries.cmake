@@ -32,3 +32,8 @@ wheelyard_header_library(formatting fmt FMT_HEADER_ONLY)
 wheelyard_header_library(nlohmann_json::nlohmann_json nlohmann)
 wheelyard_header_library(tomlplusplus::tomlplusplus toml++ TOML_ENABLE_WINDOWS_COMPAT=0)
 wheelyard_header_library(CLI11::CLI11 CLI)
+
+# Windows looks for DLLs beside the program. The universal C run-time library is part of the system.
+file(GLOB windows_dlls "${WHEELYARD_WINDOWS_LIBRARIES}/Library/bin/*.dll")
+list(FILTER windows_dlls EXCLUDE REGEX "/(api-ms-win-[^/]*|ucrtbase\\.dll)$")
+file(COPY ${windows_dlls} DESTINATION ${CMAKE_BINARY_DIR})

@@ -52,6 +52,22 @@ need_services() {
   need_packages services
 }
 
+# conda-forge's builds for Windows of the C libraries that wheelyard.exe links.
+need_windows_libraries() {
+  local packages=(libarchive libcurl libdeflate openssl zlib zstd)
+  export WHEELYARD_WINDOWS_LIBRARIES=$WHEELYARD_DEV_CACHE/windows-libraries
+  need_packages windows
+  [[ $(cat "$WHEELYARD_WINDOWS_LIBRARIES/.packages" 2>/dev/null) != "${packages[*]}" ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "micromamba is needed on PATH, to install ${packages[*]} for Windows" >&2
+    return 1
+  fi
+  rm -rf "$WHEELYARD_WINDOWS_LIBRARIES"
+  micromamba create -qy -p "$WHEELYARD_WINDOWS_LIBRARIES" --platform win-64 --override-channels -c conda-forge \
+    "${packages[@]}"
+  echo "${packages[*]}" >"$WHEELYARD_WINDOWS_LIBRARIES/.packages"
+}
+
 configure() {
   local output launcher=()
   ! command -v ccache >/dev/null || launcher=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)

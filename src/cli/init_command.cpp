@@ -75,8 +75,13 @@ int init_stack(const InitFlags& flags) {
   if (flags.no_cibuildwheel && (flags.config_file || !flags.platforms.empty())) {
     throw UsageError("--config-file and --platform are about cibuildwheel's settings", "leave out --no-cibuildwheel");
   }
-  const stack::init::Proposal proposal = stack::init::propose_stack(
-      {flags.folder, file, !flags.no_cibuildwheel, flags.config_file, flags.platforms, current_variables()});
+  const Variables variables = current_variables();
+  const stack::init::Proposal proposal = stack::init::propose_stack({flags.folder,
+                                                                     file,
+                                                                     !flags.no_cibuildwheel,
+                                                                     flags.config_file,
+                                                                     flags.platforms,
+                                                                     {variables.begin(), variables.end()}});
   const stack::Stack& stack = proposal.stack;
   if (!flags.dry_run) write_file_atomic(file, proposal.text);
   if (flags.json || flags.dry_run)

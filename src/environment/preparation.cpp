@@ -188,7 +188,8 @@ void Environment::source_script(const std::string& path, const Strings& argument
   require(result, "the activation script " + path);
   if (result.out.empty()) {
     throw Error(fmt::format("the activation script {} ended the shell", path),
-                "it is sourced: use `return`, or in a batch file `exit /b`, not `exit`");
+                on_windows ? "it is sourced: use `exit /b` or `return`, not a bare `exit`"
+                           : "it is sourced: use `return`, not `exit`");
   }
   variables_ = parse_variables(result.out);
 }

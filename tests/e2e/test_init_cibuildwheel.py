@@ -164,7 +164,9 @@ def test_every_cell_gets_the_settings_that_cibuildwheel_gives_it(tmp_path):
 def test_random_overrides_come_out_the_same(tmp_path, seed):
     chance = random.Random(seed)
     patterns = ["cp39-*", "cp31[0-2]-*", "*t-*", "*musl*", "*_x86_64", "*-win*", "*64", "cp313-m*", "*linux_i686"]
-    settings = f"linux.archs = 'x86_64 i686'\nskip = '{chance.choice(patterns)}'\ntest-skip = '{chance.choice(patterns)}'"
+    settings = (
+        f"linux.archs = 'x86_64 i686'\nskip = '{chance.choice(patterns)}'\ntest-skip = '{chance.choice(patterns)}'"
+    )
     for _ in range(6):
         rule = chance.choice(["none", "append", "prepend"])
         settings += f"""
@@ -179,7 +181,9 @@ def test_random_overrides_come_out_the_same(tmp_path, seed):
 
 
 def test_a_usual_project_gets_a_short_file(tmp_path):
-    configure(tmp_path, 'skip = "*-musllinux_*"\ntest-command = "pytest {project}/tests"\nlinux.archs = "aarch64 s390x"')
+    configure(
+        tmp_path, 'skip = "*-musllinux_*"\ntest-command = "pytest {project}/tests"\nlinux.archs = "aarch64 s390x"'
+    )
     carried = Carried(tmp_path)
     assert carried.file["matrix"]["platform"] == ["manylinux_aarch64", "manylinux_s390x"]
     assert "override" not in carried.file and len(carried.text.splitlines()) <= 16
@@ -235,7 +239,7 @@ def test_a_plain_run_without_an_engine_says_what_to_do(tmp_path):
 
 TEXTS = [
     *("{python}", "{{version}}", "{{{x}}}", "${cell}", "$ORIGIN $$", "{source:a}", "{wheel} {dest_dir}", "{"),
-    *("'''", '"""', "it's \"so\" \\", "'", "\n[package.evil]\n", "# é \t\x1b[31m\x7f", "a\rb", "$(id) `id`"),
+    *("'''", '"""', 'it\'s "so" \\', "'", "\n[package.evil]\n", "# é \t\x1b[31m\x7f", "a\rb", "$(id) `id`"),
 ]
 
 
@@ -243,7 +247,9 @@ def test_text_stays_text(tmp_path):
     variables = " ".join(f"V{i}={shlex.quote(text)}" for i, text in enumerate(TEXTS))
     echo = "python -c 'import json, sys; print(json.dumps(sys.argv[1:]))' " + shlex.join([*TEXTS, "#{project}"])
     settings = f"environment = {json.dumps(variables)}\nbefore-build = {json.dumps(echo)}\n"
-    settings += "".join(f"config-settings.{json.dumps(f'{i}{text}')} = {json.dumps(text)}\n" for i, text in enumerate(TEXTS))
+    settings += "".join(
+        f"config-settings.{json.dumps(f'{i}{text}')} = {json.dumps(text)}\n" for i, text in enumerate(TEXTS)
+    )
     settings += "".join(f"{json.dumps(text)} = 1\n" for text in TEXTS)
     dump = f"import json, os; print(json.dumps([os.environ['V' + str(i)] for i in range({len(TEXTS)})]))"
     stack = buildable(tmp_path, settings, script=f'python -c {shlex.quote(dump)}; printf "%s\\n" "$CONFIG_SETTINGS"')
@@ -276,8 +282,18 @@ def test_text_stays_text(tmp_path):
         ("linux", "auditwheel repair --exclude $(cat list) {wheel}", {}, "only a shell can tell what $(cat list) is"),
         ("linux", "auditwheel repair -L .so --wheel-dir={dest_dir} {wheel}", {}, "auditwheel's -L .so"),
         ("linux", "auditwheel repair --plat win32 {wheel}", {}, "is not a Linux platform tag"),
-        ("linux", "bash tools/repair.sh {wheel} {dest_dir}", {}, "`bash tools/repair.sh {wheel} {dest_dir}` is not run"),
-        ("macos", "delocate-wheel --require-archs {delocate_archs} -e omp {wheel}", {"repair.exclude": ["*omp*"]}, None),
+        (
+            "linux",
+            "bash tools/repair.sh {wheel} {dest_dir}",
+            {},
+            "`bash tools/repair.sh {wheel} {dest_dir}` is not run",
+        ),
+        (
+            "macos",
+            "delocate-wheel --require-archs {delocate_archs} -e omp {wheel}",
+            {"repair.exclude": ["*omp*"]},
+            None,
+        ),
         (
             "windows",
             r"delvewheel repair --add-path C:\a;build\b --exclude a.dll;b.dll -w {dest_dir} {wheel}",

@@ -30,7 +30,9 @@ class Project:
 
 PROJECTS = [
     Project(
-        "markupsafe==3.0.4", "setuptools", "from markupsafe._speedups import _escape_inner as e; assert e('<') == '&lt;'"
+        "markupsafe==3.0.4",
+        "setuptools",
+        "from markupsafe._speedups import _escape_inner as e; assert e('<') == '&lt;'",
     ),
     Project(
         "cffi==2.1.1",
@@ -56,7 +58,11 @@ PROJECTS = [
         "orjson==3.13.0",
         "maturin",
         "import orjson; assert orjson.dumps([1]) == b'[1]'",
-        sets=("env.CARGO_PROFILE_RELEASE_OPT_LEVEL=0", "env.CARGO_PROFILE_RELEASE_LTO=off", "env.CARGO_NET_OFFLINE=true"),
+        sets=(
+            "env.CARGO_PROFILE_RELEASE_OPT_LEVEL=0",
+            "env.CARGO_PROFILE_RELEASE_LTO=off",
+            "env.CARGO_NET_OFFLINE=true",
+        ),
     ),
     # Its cibuildwheel settings download libxml2's source and compile that too; here it takes the system's.
     Project(

@@ -128,7 +128,9 @@ def test_ascend_backend(example, github, tmp_path):
         flags += [f"--set=image.{name}.repository={host}/{name}-{{variant}}" for name in ("builder", "tester")]
         every_cell = [flag for flag in flags if not flag.startswith("--only")]
         pull_request = {"GITHUB_EVENT_NAME": "pull_request"}
-        assert not any(image["pull"] for image in yard.run(*flags, "--stage=image", "--publish", env=pull_request)["images"])
+        assert not any(
+            image["pull"] for image in yard.run(*flags, "--stage=image", "--publish", env=pull_request)["images"]
+        )
         images = yard.run(*every_cell, "--stage=image", "--publish")["images"]
         with urllib.request.urlopen(f"http://{host}/v2/_catalog") as catalog:
             assert json.load(catalog)["repositories"] == ["builder-a2", "builder-a3", "tester-a2", "tester-a3"]

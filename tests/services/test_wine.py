@@ -6,15 +6,7 @@ import pytest
 from support import pe
 from support.programs import run, wheelyard
 from support.wheels import make_wheel, only_wheel, unpack
-from support.wine import windows_path, windows_python, wine_prefix
-
-
-@pytest.fixture(scope="module")
-def wine(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wine") / "prefix"
-    with wine_prefix(folder) as launch:
-        yield launch
-    shutil.rmtree(folder)
+from support.wine import windows_path, windows_python
 
 
 @pytest.fixture

@@ -18,7 +18,8 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
     recipe = json.loads(Path("recipe.json").read_text())
     settings = json.dumps(config_settings or {})
     variables = {**os.environ, "SITE": sysconfig.get_path("purelib"), "CONFIG_SETTINGS": settings}
-    if subprocess.run(["sh", "-ec", recipe["script"]], env=variables).returncode:
+    command = (recipe["script"] or "rem") if os.name == "nt" else ["sh", "-ec", recipe["script"]]
+    if subprocess.run(command, env=variables, shell=os.name == "nt").returncode:
         sys.exit("the recipe failed")
 
     python = f"cp{sys.version_info[0]}{sys.version_info[1]}"
@@ -28,8 +29,8 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
     version = os.environ.get(recipe["version_variable"], recipe["version"])
     stem = f"{recipe['name'].replace('-', '_')}-{version}"
     requires = "".join(f"Requires-Dist: {line}\n" for line in recipe["requires"])
-    files = {str(path.relative_to("files")): path.read_bytes() for path in Path("files").rglob("*") if path.is_file()}
-    files = dict(sorted(files.items()))
+    paths = sorted((path for path in Path("files").rglob("*") if path.is_file()), key=Path.as_posix)
+    files = {path.relative_to("files").as_posix(): path.read_bytes() for path in paths}
     metadata = f"Metadata-Version: 2.1\nName: {recipe['name']}\nVersion: {version}\n{requires}"
     files[f"{stem}.dist-info/METADATA"] = metadata.encode()
     wheel = f"Wheel-Version: 1.0\nRoot-Is-Purelib: {str(kind == 'pure').lower()}\nTag: {tag}\n"

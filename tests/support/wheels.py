@@ -110,3 +110,4 @@ def multiply(wheel, folder, copies):
                 csv.writer(rows).writerow([twin.filename, *listed[entry.filename]])
         target.start_dir = target.fp.tell()
         target.writestr(record, f"{rows.getvalue()}{record},,\r\n")
+    return folder / wheel.name

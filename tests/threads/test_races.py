@@ -124,7 +124,11 @@ def test_the_plan_of_a_matrix(tmp_path):
 def test_publishing_to_a_folder_and_a_bucket(tmp_path):
     wheels = [pure_wheel(tmp_path, f"p{n}", version) for n in range(6) for version in ("1", "2")]
     # Sent in parts.
-    wheels.append(make_wheel(tmp_path, {"noise": random.Random(1).randbytes(40 << 20)}, "large", tag="py3-none-any", compression=0))
+    wheels.append(
+        make_wheel(
+            tmp_path, {"noise": random.Random(1).randbytes(40 << 20)}, "large", tag="py3-none-any", compression=0
+        )
+    )
     (tmp_path / "s3").mkdir()
     with seaweedfs(tmp_path / "s3") as s3:
         for place in (tmp_path / "index", f"s3://{BUCKET}/threads"):

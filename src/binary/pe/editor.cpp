@@ -161,7 +161,8 @@ class Editor {
     bool fits = start <= image_.headers_size && std::ranges::none_of(image_.sections, misplaced);
     const uint64_t present = fits ? std::min(section_header_size, image_.headers_size - start) : 0;
     // The table of bound imports, which is no longer used, often starts right here.
-    fits = fits && (is_zero(start, present) || (bound.address == start && bound.size >= present));
+    const uint64_t freed = bound.address == start ? std::min<uint64_t>(bound.size, present) : 0;
+    fits = fits && is_zero(start + freed, present - freed);
     const uint64_t growth = align_up(section_header_size - present, image_.file_alignment);
     if (!fits || image_.headers_size + growth > image_.sections.front().address) {
       throw Error("its headers have no room for the section that would hold the new names", std::string(keep_names));
