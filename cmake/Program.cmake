@@ -15,5 +15,7 @@ if(WIN32)
   target_sources(wheelyard PRIVATE ${CMAKE_SOURCE_DIR}/cmake/windows.rc)
   # MinGW's run-time libraries are linked in, and threads get the stack that they have on Linux.
   target_link_options(wheelyard PRIVATE -static -Wl,--stack,8388608)
+  # See src/base/utf8_windows.cpp.
+  target_link_options(wheelyard PRIVATE -Wl,--wrap=mbrtowc,--undefined=__wrap_mbrtowc)
 endif()
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS WHEELYARD_VERSION="${WHEELYARD_VERSION}")

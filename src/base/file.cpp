@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "base/traces.hpp"
 
 namespace wheelyard {
@@ -135,6 +136,11 @@ TempDir::TempDir(const fs::path& parent) : path_(fs::absolute(parent) / ("wheely
 
 TempDir::~TempDir() {
   std::ignore = os::remove_tree(path_);
+}
+
+bool is_temporary_name(const std::string& name) {
+  const std::string digits = replace_all(std::string(random_digits().size(), '?'), "?", "[0-9a-f]");
+  return matches_any({"wheelyard-" + digits, ".wheelyard-" + digits + ".tmp"}, name);
 }
 
 std::string read_file(const fs::path& path) {

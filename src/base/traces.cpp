@@ -88,7 +88,7 @@ std::vector<Trace> traces_left_in(const fs::path& file) {
 }
 
 MarkedProcess::MarkedProcess(Process process) : process_(std::move(process)) {
-  if (process_.is_cleanup) return;
+  if (process_.is_cleanup || process_.starts_daemon) return;
   std::random_device random;
   const std::string mark = fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
   if (!process_.variables) process_.variables = current_variables();

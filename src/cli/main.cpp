@@ -2,6 +2,7 @@
 
 #include "base/console.hpp"
 #include "base/error.hpp"
+#include "base/platform.hpp"
 #include "cli/command.hpp"
 
 namespace wheelyard::cli {
@@ -12,7 +13,6 @@ namespace wheelyard::cli {
 
 void add_commands([[maybe_unused]] Command& program) {
 #define WHEELYARD_COMMAND(add) add(program);
-#include "base/platform.hpp"
 #include "cli/commands.inc"
 #undef WHEELYARD_COMMAND
 }

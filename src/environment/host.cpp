@@ -38,11 +38,9 @@ bool always_enters(const std::string& name) {
                                    "RUNNER_TOOL_CACHE"};
   // Windows and its compilers find their own parts through these.
   static const Strings windows_patterns = split(
-      "allusersprofile appdata commonprogram* computername comspec homedrive homepath localappdata "
-      "number_of_processors "
-      "os pathext processor_* programdata programfiles* programw6432 psmodulepath public systemdrive systemroot temp "
-      "tmp "
-      "userdomain username userprofile windir",
+      "allusersprofile appdata commonprogram* computername comspec homedrive homepath localappdata os pathext "
+      "number_of_processors processor_* programdata programfiles* programw6432 psmodulepath public systemdrive "
+      "systemroot temp tmp userdomain username userprofile windir",
       ' ');
   if (!on_windows) return matches_any(patterns, name);
   return matches_any(windows_patterns, to_lower(name)) || std::ranges::any_of(patterns, [&](const std::string& one) {

@@ -94,6 +94,16 @@ bool SpecifierSet::contains(const Version& version) const {
   return std::ranges::all_of(clauses, [&](const Specifier& clause) { return clause.contains(version); });
 }
 
+// The answer can change only at a patch level that a clause names, or just after it.
+bool SpecifierSet::admits_series(uint64_t first, uint64_t second) const {
+  std::vector<uint64_t> patches = {0, 1};
+  for (const Specifier& clause : clauses) {
+    const auto named = Version::try_parse(replace_all(clause.operand, ".*", ""));
+    if (named && named->release.size() > 2) patches.insert(patches.end(), {named->release[2], named->release[2] + 1});
+  }
+  return std::ranges::any_of(patches, [&](uint64_t patch) { return contains({.release = {first, second, patch}}); });
+}
+
 bool SpecifierSet::is_exact() const {
   return std::ranges::any_of(clauses, &Specifier::is_exact);
 }

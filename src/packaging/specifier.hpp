@@ -27,6 +27,8 @@ struct SpecifierSet {
   static SpecifierSet parse(std::string_view text);
   // Pre-releases match like any other version; whether to prefer a final release is the resolver's business.
   bool contains(const Version& version) const;
+  // Whether it contains any release FIRST.SECOND.x.
+  bool admits_series(uint64_t first, uint64_t second) const;
   bool is_exact() const;
   bool empty() const { return clauses.empty(); }
   std::string to_string() const;

@@ -58,9 +58,7 @@ bool admits_python(const std::string& requires_python, std::string_view python) 
   const auto major = parse_unsigned(digits.substr(0, 1));
   const auto minor = major ? parse_unsigned(digits.substr(1)) : std::nullopt;
   if (requires_python.empty() || !minor) return true;
-  const auto specifiers = packaging::SpecifierSet::parse(requires_python);
-  return specifiers.contains({.release = {*major, *minor, 0}}) ||
-         specifiers.contains({.release = {*major, *minor, 99}});
+  return packaging::SpecifierSet::parse(requires_python).admits_series(*major, *minor);
 }
 
 std::vector<Target> pythons_of(const std::string& python, const std::string& abi) {

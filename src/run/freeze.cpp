@@ -90,7 +90,12 @@ Plan plan_for_host(const Request& request, SkippedSteps skipped) {
     // The condition is about the machine that builds.
     if (!request.stages.build) return request.stages.uses_wheels() ? handover.skipped(cell) : "";
     // An image would have brought the Python.
-    if (stack.container_engine == "none" && !environment::try_find_host_python(cell.python)) {
+    const auto may_bring_python = [&](const std::string& name) {
+      const stack::Build& build = planned.resolved.at(name).build;
+      return !build.activate.empty() || !build.setup.empty();
+    };
+    if (stack.container_engine == "none" && std::ranges::none_of(planned.packages, may_bring_python) &&
+        !environment::try_find_host_python(cell.python, cell.arch)) {
       return "this machine has no Python " + cell.python;
     }
     for (const std::string& name : planned.packages) {

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/per_thread.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -19,7 +20,8 @@ void append_field(std::string& fields, const std::string& value) {
 // The cells of a matrix have most of their values in common.
 std::string digest_of_list(const Strings& values) {
   constexpr size_t most_known = 4096;
-  thread_local std::unordered_map<std::string, std::string> known;
+  struct KnownDigests : std::unordered_map<std::string, std::string> {};
+  auto& known = of_this_thread<KnownDigests>();
   if (known.size() > most_known) known.clear();
   std::string fields;
   for (const std::string& value : values) append_field(fields, value);

@@ -22,6 +22,12 @@ struct SharedEntry {
   int64_t last_used = 0;
 };
 
+// Whatever else is in the folder is somebody else's.
+bool is_named_by_digest(const std::string& key) {
+  const std::string stem = fs::path(key).stem().string();
+  return stem.size() == 64 && stem.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
 }  // namespace
 
 size_t trim_shared_cache(publish::Store& store, uint64_t max_size, const std::string& spared) {
@@ -29,6 +35,7 @@ size_t trim_shared_cache(publish::Store& store, uint64_t max_size, const std::st
   std::map<std::string, SharedEntry> by_stem;
   uint64_t total = 0;
   for (const publish::ObjectInfo& object : store.list(shared_cache_folder)) {
+    if (!is_named_by_digest(object.key)) continue;
     if (object.key.ends_with(".whl")) {
       wheels[object.key] = object;
       total += object.size;

@@ -67,9 +67,11 @@ void check_source_keys(const Table& table) {
 
 std::string ask_python3() {
   const std::string hint = R"(install Python, or list the versions in the stack file: [matrix] python = ["3.12"])";
-  if (!find_program("python3")) throw Error("the matrix lists no Python, and there is no python3 on PATH", hint);
+  // On Windows, python3 is usually only an advertisement for the Microsoft Store.
+  const std::string program = on_windows ? "python" : "python3";
+  if (!find_program(program)) throw Error("the matrix lists no Python, and there is no " + program + " on PATH", hint);
   Process process;
-  process.argv = {"python3", "-ISc",
+  process.argv = {program, "-ISc",
                   "import sys; print(('pypy' if hasattr(sys, 'pypy_version_info') else '')"
                   " + '%d.%d' % sys.version_info[:2] + 't' * ('t' in getattr(sys, 'abiflags', '')))"};
   return std::string(trim(run_checked(process, hint)));

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/per_thread.hpp"
 #include "zip/noise.hpp"
 
 namespace wheelyard::zip {
@@ -104,8 +105,7 @@ FinalBlock find_final_block(const ByteSource& stream, std::string_view content) 
 
 libdeflate_compressor* compressor_for(int level) {
   using Owner = std::unique_ptr<libdeflate_compressor, decltype([](auto* c) { libdeflate_free_compressor(c); })>;
-  thread_local std::array<Owner, 10> compressors;
-  Owner& compressor = compressors.at(level);
+  Owner& compressor = of_this_thread<std::array<Owner, 10>>().at(level);
   if (!compressor) compressor.reset(libdeflate_alloc_compressor(level));
   if (!compressor) throw std::bad_alloc();
   return compressor.get();
@@ -132,8 +132,9 @@ uint32_t update_crc(uint32_t crc, std::string_view bytes) {
 }
 
 std::optional<std::string> inflate_whole(std::string_view compressed, size_t size) {
-  thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> decompressor(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  using Owner = std::unique_ptr<libdeflate_decompressor, decltype([](auto* d) { libdeflate_free_decompressor(d); })>;
+  auto& decompressor = of_this_thread<Owner>();
+  if (!decompressor) decompressor.reset(libdeflate_alloc_decompressor());
   if (!decompressor) throw std::bad_alloc();
   std::string content(size, '\0');
   size_t used = 0;

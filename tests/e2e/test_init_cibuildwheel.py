@@ -266,7 +266,8 @@ def test_text_stays_text(tmp_path):
     [
         (
             "linux",
-            "auditwheel -v repair --exclude libcuda.so.1 --exclude='libnv*' --strip --plat manylinux2014_x86_64 {wheel}",
+            "auditwheel -v repair --exclude libcuda.so.1 --exclude='libnv*' --strip "
+            "--plat manylinux2014_x86_64 {wheel}",
             {"repair.exclude": ["libcuda.so.1", "libnv*"], "repair.strip": True, "repair.plat": "manylinux2014"},
             None,
         ),
@@ -298,6 +299,12 @@ def test_text_stays_text(tmp_path):
             "windows",
             r"delvewheel repair --add-path C:\a;build\b --exclude a.dll;b.dll -w {dest_dir} {wheel}",
             {"repair.exclude": ["a.dll", "b.dll"], "library-paths": [r"C:\a", r"{source}/build\b"]},
+            None,
+        ),
+        (
+            "windows",
+            "delvewheel repair --add-dll a.dll --include b.dll --no-mangle c.dll;d.dll {wheel}",
+            {"repair.include": ["a.dll", "b.dll"], "repair.no-mangle": ["c.dll", "d.dll"]},
             None,
         ),
     ],
@@ -379,3 +386,13 @@ def test_where_the_settings_are_read_from(tmp_path):
     assert Carried(tmp_path).cells == [cell(python="3.13")]
     assert Carried(tmp_path, "--config-file", "other.toml").cells == [cell(python="3.14")]
     assert Carried(tmp_path, "--no-cibuildwheel").cells == [cell()]
+
+
+def test_no_secret_gets_into_the_file(tmp_path):
+    configure(tmp_path, "environment-pass = ['GH_PAT', 'CMAKE_PREFIX_PATH']")
+    values = "GH_TOKEN=hunter2hunter2 HEADER=Bearer:$GH_TOKEN PIP_INDEX_URL=https://me:hunter2@example.org JOBS=4"
+    carried = Carried(tmp_path, env={"CIBW_ENVIRONMENT": values})
+    assert "hunter2" not in carried.text + str(carried.notes)
+    settings = carried.settings(carried.cells[0])
+    assert settings["secrets"] == ["GH_TOKEN", "HEADER", "PIP_INDEX_URL", "GH_PAT"]
+    assert (settings["env.JOBS"], settings["pass-env"]) == ("4", ["CMAKE_PREFIX_PATH"])

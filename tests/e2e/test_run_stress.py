@@ -23,7 +23,7 @@ from support.web import wait_until
 
 
 def start_and_hang(trial):
-    """Starts a run whose first build hangs, with processes that hide: in a new group or session, or without variables."""
+    """Starts a run whose first build hangs, with processes that hide in a new group or session, or lack variables."""
     started = trial.home / "started"
     script = f"setsid sleep 601 & set -m; env -i TMPDIR=$TMPDIR sleep 602 & touch '{started}'; wait"
     process = trial.start(f"--set=package.a.build.before={script}")

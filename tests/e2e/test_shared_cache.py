@@ -129,11 +129,13 @@ def test_the_least_recently_used_wheels_go_beyond_the_limit(machine, shared):
         build(name)
         age(2)
     two_builds = sum(path.stat().st_size for path in shared.glob("v1/*.whl"))
-    (shared / "v1/abandoned.whl").write_text("")
+    abandoned, arriving, strangers = (shared / f"v1/{stem}.whl" for stem in ("a" * 64, "b" * 64, "p-1-py3-none-any"))
+    abandoned.write_text("")
+    strangers.write_text("")
     age(2)
-    (shared / "v1/arriving.whl").write_text("")
+    arriving.write_text("")
     assert build("used") == []
     assert build("new", "--set", f"cache.shared-max-size={two_builds + 100_000}B") == ["a"]
     assert sum(path.stat().st_size for path in shared.glob("v1/*.whl")) <= two_builds + 100_000
-    assert (shared / "v1/arriving.whl").exists() and not (shared / "v1/abandoned.whl").exists()
+    assert arriving.exists() and strangers.exists() and not abandoned.exists()
     assert [build(name) for name in ("used", "new", "unused")] == [[], [], ["a"]]

@@ -1,4 +1,4 @@
-"""The five pipeline examples, unchanged, run to the end on tiny stand-in repositories, images, indexes and destinations."""
+"""The five pipeline examples, unchanged, run to the end on tiny stand-in repositories, images and indexes."""
 
 import io
 import json

@@ -340,7 +340,10 @@ def test_of_two_large_wheels_under_one_name_the_first_stays(big_wheel, s3, site,
     assert stored(s3, site, other.name) == other.read_bytes() and not unfinished_uploads(s3, site)
 
 
-@pytest.mark.parametrize("answer", [(200, "<CompleteMultipartUploadResult/>"), s3_error(501, "NotImplemented")])
+@pytest.mark.parametrize(
+    "answer",
+    [(200, "<CompleteMultipartUploadResult/>"), s3_error(501, "NotImplemented"), s3_error(404, "NoSuchUpload")],
+)
 def test_a_file_goes_whole_where_parts_cannot_be_conditional(answer, big_wheel, s3, site):
     with s3.proxy(lambda request, send: answer if is_completion(request) else send()) as proxy:
         publish([big_wheel], site, "--endpoint", proxy.url)

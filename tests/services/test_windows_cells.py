@@ -28,7 +28,7 @@ PyMODINIT_FUNC PyInit_ext(void) {
 
 @pytest.fixture
 def stack(tmp_path, wine):
-    return WindowsStack(tmp_path / "pile à (tester)", wine)
+    return WindowsStack(tmp_path / "pile à (tester) 🛞", wine)
 
 
 def test_a_stack_is_built_repaired_checked_tested_and_indexed(stack, wine, tmp_path):
@@ -69,7 +69,7 @@ def test_a_stack_is_built_repaired_checked_tested_and_indexed(stack, wine, tmp_p
     output = stack.run("--lock", "wheelyard.lock", "--publish", "--channel", "dev").stderr
     assert "it needs Linux" in output and "it needs macOS" in output
     assert "the value is 42" in stack.log("top/test")
-    assert stack.step("top/check")["status"] == "passed"
+    assert stack.step("top/check")["state"] == "passed"
 
     wheel = zipfile.ZipFile(stack.wheel("top"))
     assert [Path(name).name.split("-")[0] for name in wheel.namelist() if name.endswith(".dll")] == ["vendor"]
@@ -155,7 +155,7 @@ def beats_on(stack):
 
 def test_a_time_limit_ends_the_whole_tree(stack):
     write(stack.package("a") / "beat.py", BEATING)
-    stack.file("[package.a]\npath = 'a'\nbuild = { before = 'python beat.py {root}', timeout = 20 }")
+    stack.file("[package.a]\npath = 'a'\nbuild = { before = 'python beat.py {root}', timeout = '10s' }")
     assert "time limit" in stack.run(code=1).stderr
     assert not beats_on(stack)
 
@@ -186,3 +186,21 @@ def test_long_paths_are_read_written_and_replaced(stack):
         stack.wheelyard("repair", windows_path(wheel), "-w", deep / "out", "--add-path", windows_path(library.parent))
     assert [path.name for path in (stack.root / deep / "out").iterdir()] == [wheel.name]
     assert (stack.root / deep / "out" / wheel.name).read_bytes() == (stack.root / "linux" / wheel.name).read_bytes()
+
+
+def test_init_carries_cibuildwheels_scripts_over_as_cmd(stack):
+    stack.package("a", folder=stack.root, kind="native")
+    write(stack.root / "tests/deep/check.py", "print('checked with', open('data/b.txt').read())")
+    write(stack.root / "data/a.txt", "the copy")
+    with (stack.root / "pyproject.toml").open("a") as project:
+        project.write(r"""
+            [tool.cibuildwheel]
+            build = "cp312-win_amd64"
+            before-build = ["echo one", "echo two"]
+            before-test = 'copy data\a.txt data\b.txt'
+            test-sources = ["tests", "data/b.txt"]
+            test-command = ["if exist recipe.json exit /b 9", 'python tests\deep\check.py']
+            """)
+    stack.wheelyard("init")
+    stack.run()
+    assert "checked with the copy" in stack.log("a/test")

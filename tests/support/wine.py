@@ -33,11 +33,12 @@ class Wine:
         self.settings = {
             "WINEPREFIX": str(folder),
             "WINEDEBUG": "-all",
-            "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
+            "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=",
             "LC_ALL": "C.UTF-8",
         }
 
     def __call__(self, *command, env=None, **options):
+        options.setdefault("timeout", 300)
         return run(*OFFLINE, "wine", *command, env={**self.settings, **(env or {})}, input="", **options)
 
     def start(self, *command, env, **options):

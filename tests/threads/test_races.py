@@ -114,7 +114,9 @@ def test_the_plan_of_a_matrix(tmp_path):
     for name in "abc":
         stack.package(name)
     stack.file(f"""
-        matrix = {{ platform = ["{PLATFORM}", "win_amd64"], python = ["3.11", "3.12", "3.99"], variant = {list("uvwxyz")} }}
+        matrix.platform = ["{PLATFORM}", "win_amd64"]
+        matrix.python = ["3.11", "3.12", "3.99"]
+        matrix.variant = {list("uvwxyz")}
         local-version = "{{variant}}"
         package = {{ a.path = "a", b.path = "b", c = {{ path = "c", needs = ["a", "b"] }} }}
     """)

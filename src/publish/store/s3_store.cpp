@@ -19,6 +19,10 @@ bool is_package_key(std::string_view key) {
   return key.ends_with(".whl") || key.ends_with(".conda") || key.ends_with(".tar.bz2");
 }
 
+bool is_refused_by_condition(const http::Response& response) {
+  return response.status == 412 || xml_text(response.body, "Code") == "PreconditionFailed";
+}
+
 http::Headers headers_for_key(const std::string& key) {
   const char* type = key.ends_with(".html")         ? "text/html; charset=utf-8"
                      : key.ends_with("/index.json") ? "application/vnd.pypi.simple.v1+json"
@@ -77,7 +81,7 @@ class S3Store final : public HttpStore {
                    : put_whole(key, content, how);
       if (is_success(response)) return true;
       const std::string code = xml_text(response.body, "Code");
-      if (response.status == 412 || code == "PreconditionFailed" || (code == "NoSuchKey" && how.replaces)) return false;
+      if (is_refused_by_condition(response) || (code == "NoSuchKey" && how.replaces)) return false;
       // The upload is gone because it was completed and the reply lost, or because somebody tidied it away.
       if (code == "NoSuchUpload" && how.replaces && stat(key)) return false;
       // 409: another conditional write was under way.
@@ -144,7 +148,8 @@ class S3Store final : public HttpStore {
       const http::Response response =
           upload_in_parts(client_, address_.prefix + layout::probe, object_headers(layout::probe, {}),
                           MemorySource(probe_text), Put::if_absent());
-      parts_heed_conditions_ = !is_success(response) && response.status != 501;
+      // Any other failure proves nothing.
+      parts_heed_conditions_ = is_refused_by_condition(response);
       if (!*parts_heed_conditions_) console::detail("uploads in parts cannot be conditional here, so files go whole");
     }
     return *parts_heed_conditions_;

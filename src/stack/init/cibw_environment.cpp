@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/log.hpp"
 #include "stack/init/cibw_carrier.hpp"
 #include "stack/template.hpp"
 
@@ -81,11 +82,34 @@ bool carry_index(Carrier& carrier, const Option& option, const std::string& name
   return true;
 }
 
+bool looks_secret(const std::string& name) {
+  const Strings words = split(to_lower(name), '_');
+  const auto is_telling = [](const std::string& word) {
+    return matches_any({"*token", "*secret", "*password", "passwd", "pass", "pat", "auth", "credential*", "apikey"},
+                       word);
+  };
+  return std::ranges::any_of(words, is_telling) || matches_any({"*_KEY", "*_KEY_ID"}, name);
+}
+
+// A stack file is committed, so it must not get the value of a secret.
+bool holds_secret(const std::string& name, const Word& value) {
+  const auto has_credentials = [](const Piece& piece) { return mask_secrets(piece.text) != piece.text; };
+  return (looks_secret(name) && value.is_text()) || std::ranges::any_of(value.pieces, has_credentials);
+}
+
 void carry_variables(Carrier& carrier, const Option& option, const std::string& table,
-                     std::map<std::string, Word>& variables, Strings& passed) {
+                     std::map<std::string, Word>& variables, Strings& passed, Strings& secrets) {
   for (const std::string& name : assign_all(carrier, option, variables)) {
     const Word& value = variables.at(name);
-    if (const std::string why = obstacle(name, value, variables); !why.empty()) {
+    const auto quotes_secret = [&](const auto& other) {
+      const std::string secret = other.second.to_string();
+      return holds_secret(other.first, other.second) && secret.size() >= 8 &&
+             value.to_string().find(secret) != std::string::npos;
+    };
+    if (holds_secret(name, value) || std::ranges::any_of(variables, quotes_secret)) {
+      add_unique(secrets, name);
+      carrier.note(option, name + " looks secret, so the file has only its name: set it where wheelyard runs");
+    } else if (const std::string why = obstacle(name, value, variables); !why.empty()) {
       carrier.note(option, why);
     } else if (table != "env" || !carry_index(carrier, option, name, value)) {
       const std::string text = value_text(carrier, value);
@@ -99,10 +123,6 @@ void carry_variables(Carrier& carrier, const Option& option, const std::string& 
       }
     }
   }
-}
-
-bool looks_secret(const std::string& name) {
-  return matches_any({"*TOKEN*", "*SECRET*", "*PASSWORD*", "*_KEY", "*_KEY_ID", "*CREDENTIALS*"}, name);
 }
 
 }  // namespace
@@ -133,15 +153,17 @@ Word expanded(const Word& word, const std::map<std::string, Word>& variables) {
 void carry_environment(Carrier& carrier) {
   const Option pass = carrier.get("environment-pass");
   Strings passed;
+  Strings secrets;
   for (const std::string& name : pass.items) add_unique(passed, name);
   carrier.set({}, "env.CIBUILDWHEEL", toml_string("1"));
-  carry_variables(carrier, carrier.get("environment"), "env", carrier.variables, passed);
+  carry_variables(carrier, carrier.get("environment"), "env", carrier.variables, passed, secrets);
   std::map<std::string, Word> in_test = carrier.variables;
-  carry_variables(carrier, carrier.get("test-environment"), "test.env", in_test, passed);
+  carry_variables(carrier, carrier.get("test-environment"), "test.env", in_test, passed, secrets);
 
-  Strings secrets;
-  std::ranges::copy_if(passed, std::back_inserter(secrets), looks_secret);
-  std::erase_if(passed, looks_secret);
+  for (const std::string& name : passed) {
+    if (looks_secret(name)) add_unique(secrets, name);
+  }
+  std::erase_if(passed, [&](const std::string& name) { return contains(secrets, name); });
   carrier.set_list(pass, "pass-env", passed);
   carrier.set_list(pass, "secrets", secrets);
 }

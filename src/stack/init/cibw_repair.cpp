@@ -9,7 +9,17 @@ namespace wheelyard::stack::init {
 namespace {
 
 // `unneeded` flags say what wheelyard does anyway.
-enum class Meaning { exclude, plat, strip, folders, unneeded, unneeded_with_value, other_with_value };
+enum class Meaning {
+  exclude,
+  include,
+  no_mangle,
+  plat,
+  strip,
+  folders,
+  unneeded,
+  unneeded_with_value,
+  other_with_value
+};
 
 struct RepairTool {
   std::string program;
@@ -45,9 +55,9 @@ const std::vector<RepairTool>& repair_tools() {
                                                   {"--no-dll", exclude},
                                                   {"--add-path", folders},
                                                   {"--strip", strip},
-                                                  {"--include", other_with_value},
-                                                  {"--add-dll", other_with_value},
-                                                  {"--no-mangle", other_with_value},
+                                                  {"--include", include},
+                                                  {"--add-dll", include},
+                                                  {"--no-mangle", no_mangle},
                                                   {"--namespace-pkg", other_with_value},
                                                   {"-L", other_with_value},
                                                   {"--lib-sdir", other_with_value}}}};
@@ -76,7 +86,9 @@ class RepairReader {
     for (const std::string& command : others) {
       carrier_.note(option_, "`" + command + "` is not run: wheelyard repairs the wheel itself");
     }
-    carrier_.set_list(option_, "repair.exclude", excluded_);
+    carrier_.set_list(option_, "repair.exclude", lists_.at(Meaning::exclude));
+    carrier_.set_list(option_, "repair.include", lists_.at(Meaning::include));
+    carrier_.set_list(option_, "repair.no-mangle", lists_.at(Meaning::no_mangle));
     carrier_.set_list(option_, "library-paths", folders_);
   }
 
@@ -144,11 +156,11 @@ class RepairReader {
     if (meaning == Meaning::other_with_value) {
       carrier_.note(option_, "no key stands for " + tool.program + "'s " + flag + " " + value.to_string());
     }
-    if (meaning != Meaning::exclude || !is_known(value)) return;
+    if (!lists_.contains(meaning) || !is_known(value)) return;
     // delocate takes a part of a path, and delvewheel a list.
     const std::string text = escape_placeholders(value.to_string());
     for (const std::string& name : tool.program == "delvewheel" ? split(text, ';') : Strings{text}) {
-      if (!name.empty()) add_unique(excluded_, tool.program == "delocate-wheel" ? "*" + name + "*" : name);
+      if (!name.empty()) add_unique(lists_.at(meaning), tool.program == "delocate-wheel" ? "*" + name + "*" : name);
     }
   }
 
@@ -201,7 +213,7 @@ class RepairReader {
 
   Carrier& carrier_;
   Option option_;
-  Strings excluded_;
+  std::map<Meaning, Strings> lists_ = {{Meaning::exclude, {}}, {Meaning::include, {}}, {Meaning::no_mangle, {}}};
   Strings folders_;
   bool repairs_ = false;
   bool only_copies_ = false;

@@ -26,13 +26,19 @@ std::string image_of(const Cell& cell, const Option& option) {
                                                                            : replace_all(name, cell.arch, "{arch}");
 }
 
+// As under cibuildwheel, the scripts of Windows cells run in cmd.
+bool is_for_cmd(const Carrier& carrier) {
+  return carrier.cell.system == System::windows;
+}
+
+std::string enter_source(const Carrier& carrier) {
+  return is_for_cmd(carrier) ? "pushd {source}" : "cd {source}";
+}
+
 void note_differences(const Carrier& carrier, const Option& option, const std::string& script) {
   const auto says = [&](std::initializer_list<const char*> signs) {
     return std::ranges::any_of(signs, [&](const char* sign) { return script.find(sign) != script.npos; });
   };
-  if (carrier.cell.system == System::windows && says({"\\", "%", ".bat", ".cmd"})) {
-    carrier.note(option, "on Windows cibuildwheel gives it to cmd.exe, and wheelyard to bash");
-  }
   if (!carrier.cell.is_linux()) return;
   if (says({"/host/"})) carrier.note(option, "it names /host, which only build.mounts can bring");
   if (option.name != "before-all") {
@@ -49,7 +55,7 @@ void note_differences(const Carrier& carrier, const Option& option, const std::s
 std::string script_of(const Carrier& carrier, const Option& option, Carrier::Use use = Carrier::Use::script) {
   Strings commands;
   for (const std::string& item : option.items) commands.emplace_back(trim(item));
-  const std::string script = join(commands, " &&\n");
+  const std::string script = join(commands, is_for_cmd(carrier) ? "\n" : " &&\n");
   note_differences(carrier, option, script);
   return carrier.with_placeholders(script, use);
 }
@@ -131,11 +137,26 @@ void carry_test_requirements(Carrier& carrier) {
   carrier.set_list(option, "test.requirements-files", files);
 }
 
+// xcopy asks whether the target is a folder, unless /i or a closing backslash says so.
+std::string xcopy_line(const fs::path& path) {
+  const auto text = [](const fs::path& each) {
+    return escape_placeholders(replace_all(replace_all(each.generic_string(), "/", "\\"), "%", "%%"));
+  };
+  std::error_code ignored;
+  const bool is_folder = fs::is_directory(path, ignored);
+  return std::string("xcopy /q /y ") + (is_folder ? "/e /i " : "") + "\"{source}\\" + text(path) + "\" \".\\" +
+         text(is_folder ? path : path.parent_path() / "") + "\"";
+}
+
 // cibuildwheel copies them into the empty folder in which the test starts, under their own paths.
-void add_copies(const Option& sources, Strings& lines) {
+void add_copies(const Carrier& carrier, const Option& sources, Strings& lines) {
   for (const std::string& written : sources.items) {
     fs::path path = fs::path(written).lexically_normal();
     if (!path.has_filename()) path = path.parent_path();
+    if (is_for_cmd(carrier)) {
+      lines.push_back(xcopy_line(path));
+      continue;
+    }
     const auto word = [](const fs::path& each) { return escape_placeholders(shell_quote(each.generic_string())); };
     const std::string folder = path.has_parent_path() ? "./" + word(path.parent_path()) : ".";
     if (folder != ".") add_unique(lines, "mkdir -p " + folder);
@@ -148,11 +169,11 @@ void add_copies(const Option& sources, Strings& lines) {
 void carry_build(Carrier& carrier) {
   if (carrier.cell.is_linux()) carry_container(carrier);
   if (const Option option = carrier.get("before-all"); !option.items.empty()) {
-    carrier.set(option, "build.setup", toml_script({"cd {source}", script_of(carrier, option)}));
+    carrier.set(option, "build.setup", toml_script({enter_source(carrier), script_of(carrier, option)}));
   }
   if (const Option option = carrier.get("before-build"); !option.items.empty()) {
     Strings lines = {script_of(carrier, option)};
-    if (!carrier.subdirectory.empty()) lines.insert(lines.begin(), "cd {source}");
+    if (!carrier.subdirectory.empty()) lines.insert(lines.begin(), enter_source(carrier));
     carrier.set(option, "build.before", toml_script(lines));
   }
   carry_config_settings(carrier);
@@ -173,10 +194,12 @@ void carry_test(Carrier& carrier) {
   carrier.set_list(extras, "test.extras", extras.items);
   Strings lines;
   if (const Option before = carrier.get("before-test"); !before.items.empty()) {
-    lines = {"(", "cd {source}", script_of(carrier, before), ")"};
+    const std::string script = script_of(carrier, before);
+    lines = is_for_cmd(carrier) ? Strings{enter_source(carrier), script, "popd"}
+                                : Strings{"(", enter_source(carrier), script, ")"};
     carrier.note(before, "it starts test.command, so it now runs after the wheel is installed");
   }
-  add_copies(carrier.get("test-sources"), lines);
+  add_copies(carrier, carrier.get("test-sources"), lines);
   lines.push_back(script_of(carrier, command, Carrier::Use::test_command));
   carrier.set(command, "test.command", toml_script(lines));
 }

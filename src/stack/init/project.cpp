@@ -80,7 +80,8 @@ std::string Project::read(const fs::path& file) const {
 bool Project::admits(std::string_view python) const {
   const size_t start = python.find('3');
   const std::string_view number = python.substr(start, python.find('t') - start);
-  return requires_python.contains(packaging::Version::parse(std::string(number) + ".99"));
+  const auto release = packaging::Version::parse(number).release;
+  return requires_python.admits_series(release.at(0), release.at(1));
 }
 
 Strings Project::dependency_group(const std::string& group) const {

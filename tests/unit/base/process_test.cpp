@@ -24,6 +24,12 @@ TEST(Process, PassesInputVariablesAndFolder) {
   EXPECT_EQ(result.ending(), "exited with code 3");
 }
 
+// By the rules of CommandLineToArgvW.
+TEST(Process, QuotesWordsForWindowsPrograms) {
+  EXPECT_EQ(windows_command_line({"a", "", "b c", R"(d\e\)", R"(f g\)", R"(h\"i)"}),
+            R"(a "" "b c" d\e\ "f g\\" "h\\\"i")");
+}
+
 TEST(Process, SurvivesAChildThatIgnoresItsInput) {
   EXPECT_TRUE(run_process({.argv = {"true"}, .input = std::string(3 << 20, 'x')}).ok());
 }

@@ -34,6 +34,14 @@ TEST(Prune, SparesTheNewestForAPythonThatRequiresPythonDrops) {
   EXPECT_EQ(plan_prune(index_of(files), 1), (Strings{"a-1-py3-none-any.whl", "a-3-py3-none-any.whl"}));
 }
 
+TEST(Prune, SparesAWheelThatAdmitsOnlySomePatchLevels) {
+  Files files = {file("q-1-cp311-none-any"), file("q-2-cp312-none-any")};
+  for (const char* bounds : {">=3.11.2,<3.11.9", "==3.11.4", ">3.11.2,<=3.11.5,!=3.11.3"}) {
+    files[0].requires_python = bounds;
+    EXPECT_EQ(plan_prune(index_of(files), 1), Strings{}) << bounds;
+  }
+}
+
 TEST(Prune, NeverStrandsAPinOrATag) {
   std::mt19937 random(3);
   const Strings tags = {"cp311-cp311-win32", "cp312-cp312-win32", "cp311-abi3-win32", "cp312-cp312-linux_i686",

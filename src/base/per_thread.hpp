@@ -1,0 +1,20 @@
+#pragma once
+
+#include <pthread.h>
+
+namespace wheelyard {
+
+// The calling thread's own Value, made on first use and destroyed when the thread ends. Each use needs a type of its
+// own. Not `thread_local`, whose storage MinGW frees before it runs the destructors.
+template <class Value>
+Value& of_this_thread() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    ::pthread_key_create(&made, [](void* value) { delete static_cast<Value*>(value); });
+    return made;
+  }();
+  if (::pthread_getspecific(key) == nullptr) ::pthread_setspecific(key, new Value());
+  return *static_cast<Value*>(::pthread_getspecific(key));
+}
+
+}  // namespace wheelyard
