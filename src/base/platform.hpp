@@ -15,6 +15,11 @@ constexpr bool on_windows = false;
 // Between the folders of a list such as PATH.
 constexpr char list_separator = on_windows ? ';' : ':';
 
+// On Windows, python3 is usually only an advertisement for the Microsoft Store.
+constexpr const char* python_program = on_windows ? "python" : "python3";
+// Windows has none, and MinGW makes one up from a file's suffix.
+constexpr bool has_executable_bit = !on_windows;
+
 // Readies the terminal and the standard streams, and returns the program's arguments in UTF-8, its name first.
 Strings start_program(int argc, char** argv);
 

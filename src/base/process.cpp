@@ -81,6 +81,10 @@ std::string command_line(const Strings& argv) {
   return join(words, " ");
 }
 
+std::string command_for_user(const Strings& argv) {
+  return on_windows ? windows_command_line(argv) : command_line(argv);
+}
+
 // Backslashes are doubled only before a quote, which is then escaped with one more.
 std::string windows_command_line(const Strings& argv) {
   Strings words;

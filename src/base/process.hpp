@@ -78,5 +78,7 @@ class LastWill {
 std::string command_line(const Strings& argv);
 // The same for a Windows program, which splits its own command line. It is not safe for cmd.
 std::string windows_command_line(const Strings& argv);
+// The one of those that a user of this system would type.
+std::string command_for_user(const Strings& argv);
 
 }  // namespace wheelyard

@@ -17,6 +17,12 @@ std::optional<std::string> home_folder() {
   return get_env(on_windows ? "USERPROFILE" : "HOME");
 }
 
+std::optional<std::string> caches_folder() {
+  if (auto folder = get_env(on_windows ? "LOCALAPPDATA" : "XDG_CACHE_HOME")) return folder;
+  const auto home = home_folder();
+  return home ? std::optional(*home + "/.cache") : std::nullopt;
+}
+
 int64_t unix_now() {
   return std::time(nullptr);
 }

@@ -9,6 +9,8 @@ namespace wheelyard {
 // A variable of this process. An empty one counts as unset.
 std::optional<std::string> get_env(const std::string& name);
 std::optional<std::string> home_folder();
+// Where programs keep their caches, each in a folder of its own.
+std::optional<std::string> caches_folder();
 
 // Seconds since 1970, UTC.
 int64_t unix_now();

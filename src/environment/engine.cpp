@@ -131,7 +131,7 @@ Image pull_image(const Engine& engine, const std::string& name, const std::strin
     throw Error(fmt::format("cannot pull the image {} for {}: {}", name, engine_platform(arch), last_message(result)),
                 fmt::format("check its name and tag; a private one needs `{} login`", engine.name));
   }
-  if (auto image = find_image(engine, qualified, arch)) return *image;
+  if (const auto image = find_image(engine, qualified, arch)) return {image->id, image->pinned, true};
   throw Error(fmt::format("the image {} is not for {}", name, engine_platform(arch)),
               "name one image per architecture with {arch}, or leave those cells out");
 }
@@ -144,9 +144,8 @@ Image push_image(const Engine& engine, const std::string& name, const std::strin
     throw Error(fmt::format("cannot push the image {}: {}", name, last_message(result)),
                 fmt::format("check `repository`, and log in with `{} login`", engine.name));
   }
-  Image image = pull_image(engine, name, arch, log, retries);
-  image.pinned = pin_from_registry(name).value_or(image.pinned);
-  return image;
+  const Image image = pull_image(engine, name, arch, log, retries);
+  return {image.id, pin_from_registry(name).value_or(image.pinned), true};
 }
 
 }  // namespace wheelyard::environment

@@ -24,6 +24,8 @@ Engine find_engine(const std::string& name = {});
 struct Image {
   std::string id;      // of its content: for cache keys, and to start it by
   std::string pinned;  // NAME@sha256:..., for the lock; just the name if no registry has it
+  // Just pulled or pushed. A digest is no proof, since engines also give one to what they build.
+  bool is_in_registry = false;
 };
 
 // The image if the engine has it for this architecture. Never fetches.

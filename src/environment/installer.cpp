@@ -79,7 +79,9 @@ void Installer::install_after(const Strings& requirements, const fs::path& folde
 
 Strings Installer::command(const std::string& verb) const {
   const std::string python = environment_.venv_python().string();
-  return has_uv_ ? Strings{"uv", "pip", verb, "--python", python} : Strings{python, "-I", "-m", "pip", verb};
+  if (has_uv_) return {"uv", "pip", verb, "--python", python};
+  // -I hides PYTHONIOENCODING, and Windows' code page cannot spell every path.
+  return on_windows ? Strings{python, "-I", "-Xutf8", "-m", "pip", verb} : Strings{python, "-I", "-m", "pip", verb};
 }
 
 ProcessResult Installer::run_installer(const Strings& lines, const fs::path& folder, const Strings& flags) {

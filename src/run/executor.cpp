@@ -79,7 +79,7 @@ std::string replay_command(const RunContext& run, const PlannedStep& step) {
   }
   if (step.test && !step.name.empty()) add("--test", step.name);
   if (request.incremental) words.emplace_back("--incremental");
-  return mask_secrets(command_line(words));
+  return mask_secrets(command_for_user(words));
 }
 
 class Executor final : public TaskRunner {
@@ -180,7 +180,7 @@ class Executor final : public TaskRunner {
     }
     if (run_.lock_is_whole) words.insert(words.end(), {"--lock", path_for_user(run_.workspace.lock())});
     if (step.planned.test) words.insert(words.end(), {"--step", step.record.title()});
-    return fmt::format("`{}` opens this step's environment", command_line(words));
+    return fmt::format("`{}` opens this step's environment", command_for_user(words));
   }
 
   RunContext& run_;

@@ -16,16 +16,14 @@ void image_step(StepContext& step) {
     step.announce({name});
     image = environment::build_image(engine, resolver.recipe(recipe, cell), step.log().get());
   }
-  const bool pushes = recipe.push && step.run.request.publish && !is_pull_request();
-  if (pushes) {
+  if (recipe.push && step.run.request.publish && !is_pull_request()) {
     const auto retries = static_cast<unsigned>(resolver.stack().fetch.retries);
     image = environment::push_image(engine, name, cell.arch, step.log().get(), retries);
     step.record.outputs = {image->pinned};
   }
   const size_t at = image->pinned.find('@');
-  const bool in_registry = pushes || (recipe.push && at != std::string::npos);
   step.run.images.put(step.planned.id, {name, at == std::string::npos ? image->id : image->pinned.substr(at + 1),
-                                        in_registry ? engine.name + " pull " + shell_quote(name) : ""});
+                                        image->is_in_registry ? engine.name + " pull " + shell_quote(name) : ""});
 }
 
 }  // namespace wheelyard::run

@@ -213,7 +213,7 @@ void add_published_install_lines(const RunContext& run, report::RunRecord& recor
         add_unique(words, package.name + "=" + package.version + "=" + package.build);
       }
     }
-    record.install.push_back({cell.variant, mask_secrets(command_line(words))});
+    record.install.push_back({cell.variant, mask_secrets(command_for_user(words))});
   }
 }
 

@@ -112,9 +112,7 @@ void link_or_copy(const fs::path& file, const fs::path& target) {
 
 fs::path cache_folder() {
   if (const auto folder = get_env("WHEELYARD_CACHE_DIR")) return fs::absolute(*folder);
-  if (const auto folder = get_env(on_windows ? "LOCALAPPDATA" : "XDG_CACHE_HOME"))
-    return fs::absolute(*folder) / "wheelyard";
-  if (const auto home = home_folder()) return fs::absolute(*home) / ".cache" / "wheelyard";
+  if (const auto folder = caches_folder()) return fs::absolute(*folder) / "wheelyard";
   throw Error("there is no folder for the cache, because HOME is not set", "set WHEELYARD_CACHE_DIR");
 }
 

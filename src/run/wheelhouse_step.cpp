@@ -79,7 +79,7 @@ std::string install_command(const fs::path& folder, const std::vector<const Cand
     const bool is_top = !required.contains(packaging::normalize_name(record.distribution));
     if (is_top || &wheel == &wheels.back()) words.push_back(record.distribution + "==" + record.version);
   }
-  return on_windows ? windows_command_line(words) : command_line(words);
+  return command_for_user(words);
 }
 
 void fill_variant(const RunContext& run, const std::string& variant, const std::vector<const Candidate*>& candidates,

@@ -119,7 +119,7 @@ class FolderListing {
     if (fs::is_symlink(status)) {
       add_link(path, name);
     } else if (fs::is_regular_file(status)) {
-      const bool executable = !on_windows && (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
+      const bool executable = has_executable_bit && (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
       items[name] = {executable ? Item::Kind::executable : Item::Kind::file, path};
     } else if (fs::is_directory(status)) {
       items[name] = {Item::Kind::folder, {}};

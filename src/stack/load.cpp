@@ -67,8 +67,7 @@ void check_source_keys(const Table& table) {
 
 std::string ask_python3() {
   const std::string hint = R"(install Python, or list the versions in the stack file: [matrix] python = ["3.12"])";
-  // On Windows, python3 is usually only an advertisement for the Microsoft Store.
-  const std::string program = on_windows ? "python" : "python3";
+  const std::string program = python_program;
   if (!find_program(program)) throw Error("the matrix lists no Python, and there is no " + program + " on PATH", hint);
   Process process;
   process.argv = {program, "-ISc",

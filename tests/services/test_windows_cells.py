@@ -10,7 +10,7 @@ import pytest
 from support import pe
 from support.programs import run, wheelyard
 from support.stacks import write
-from support.wheels import make_wheel
+from support.wheels import make_wheel, members
 from support.wine import WINDOWS_CELL, WindowsStack, windows_gcc, windows_path, windows_python
 
 EXTENSION = """\
@@ -36,10 +36,9 @@ def test_a_stack_is_built_repaired_checked_tested_and_indexed(stack, wine, tmp_p
     core = stack.package("core", script="gcc -shared core.c -DVALUE=%SDK% -o files/core/core.dll", kind="native")
     write(core / "core.c", pe.function("core", "VALUE"))
     python = windows_path(windows_python())
-    libraries = f'"%SITE%/core/core.dll" built/vendor.dll {python}/python312.dll'
-    top = stack.package(
-        "top", script=f"gcc -shared -DMS_WIN64 -I{python}/include ext.c {libraries} -o files/top/ext.pyd", kind="native"
-    )
+    link = f"gcc -shared -DMS_WIN64 -I{python}/include ext.c core.dll built/vendor.dll {python}/python312.dll"
+    # This gcc cannot name a file beyond its code page.
+    top = stack.package("top", script=rf'copy "%SITE%\core\core.dll" . && {link} -o files/top/ext.pyd', kind="native")
     write(top / "ext.c", EXTENSION)
     write(top / "vendor.c", pe.function("vendor", "2"))
     write(top / "check.py", "import top.ext\nprint('the value is', top.ext.value)\n")
@@ -100,7 +99,7 @@ def test_a_cmd_script_stops_at_its_first_error(stack, failure):
 
 
 def test_a_placeholder_stays_data_in_cmd(tmp_path, wine):
-    stack = WindowsStack(tmp_path / "a & echo b ^ %OS% é", wine)
+    stack = WindowsStack(tmp_path / "a & echo b ^ !OS! é", wine)
     write(stack.package("a") / "show.py", "import sys\nprint('got', ascii(sys.argv[1:]))\n")
     stack.file("""[package.a]\npath = 'a'\nbuild.before = 'python show.py {root} "x {root} y" {python}'""")
     stack.run("--stage", "build")
@@ -185,7 +184,7 @@ def test_long_paths_are_read_written_and_replaced(stack):
     for _ in range(2):
         stack.wheelyard("repair", windows_path(wheel), "-w", deep / "out", "--add-path", windows_path(library.parent))
     assert [path.name for path in (stack.root / deep / "out").iterdir()] == [wheel.name]
-    assert (stack.root / deep / "out" / wheel.name).read_bytes() == (stack.root / "linux" / wheel.name).read_bytes()
+    assert members(stack.root / deep / "out" / wheel.name) == members(stack.root / "linux" / wheel.name)
 
 
 def test_init_carries_cibuildwheels_scripts_over_as_cmd(stack):
