@@ -3,25 +3,22 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <random>
 
 #include "base/error.hpp"
+#include "base/system.hpp"
+#include "base/text.hpp"
 #include "base/traces.hpp"
 
 namespace wheelyard {
 namespace {
 
 constexpr size_t file_buffer_size = 256 << 10;
+constexpr size_t temporary_name_digits = 12;
 
 // For the system call that has just failed.
 [[noreturn]] void fail_to(const char* verb, const fs::path& path) {
   const std::error_code cause = os::last_error();
   throw os_error(fmt::format("cannot {} {}", verb, path.string()), cause);
-}
-
-std::string random_digits() {
-  std::random_device random;
-  return fmt::format("{:08x}{:04x}", random(), random() & 0xffff);
 }
 
 }  // namespace
@@ -51,7 +48,8 @@ void InputFile::read_into(uint64_t offset, std::span<char> out) const {
 }
 
 AtomicFile::AtomicFile(const fs::path& target, unsigned mode)
-    : target_(fs::absolute(target)), spare_name_(target_.parent_path() / (".wheelyard-" + random_digits() + ".tmp")) {
+    : target_(fs::absolute(target)),
+      spare_name_(target_.parent_path() / (".wheelyard-" + random_hex(temporary_name_digits) + ".tmp")) {
   const fs::path folder = target_.parent_path();
   std::error_code error;
   for (fs::path missing = folder; missing.has_relative_path() && !fs::exists(missing, error) && !error;
@@ -127,7 +125,8 @@ void AtomicFile::commit() {
   made_folder_.clear();
 }
 
-TempDir::TempDir(const fs::path& parent) : path_(fs::absolute(parent) / ("wheelyard-" + random_digits())) {
+TempDir::TempDir(const fs::path& parent)
+    : path_(fs::absolute(parent) / ("wheelyard-" + random_hex(temporary_name_digits))) {
   make_folders(parent);
   note_trace({temporary_trace, path_.string()});
   if (!os::make_private_folder(path_)) fail_to("make a folder in", parent);
@@ -135,6 +134,11 @@ TempDir::TempDir(const fs::path& parent) : path_(fs::absolute(parent) / ("wheely
 
 TempDir::~TempDir() {
   std::ignore = os::remove_tree(path_);
+}
+
+bool is_temporary_name(const std::string& name) {
+  const std::string stem = "wheelyard-" + std::string(temporary_name_digits, '?');
+  return matches_any({stem, "." + stem + ".tmp"}, name);
 }
 
 std::string read_file(const fs::path& path) {

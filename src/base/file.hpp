@@ -76,6 +76,9 @@ class TempDir {
   fs::path path_;
 };
 
+// Whether a TempDir, or an AtomicFile before its commit, could have this name.
+bool is_temporary_name(const std::string& name);
+
 // Reads to the end, so it also works on files without a size, such as pipes.
 std::string read_file(const fs::path& path);
 void write_file_atomic(const fs::path& path, std::string_view content, unsigned mode = 0666);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <ctime>
+#include <random>
 
 #include "base/os.hpp"
 #include "base/platform.hpp"
@@ -31,6 +32,13 @@ std::string format_utc(int64_t seconds, const char* format) {
 #endif
   std::array<char, 128> text{};
   return {text.data(), std::strftime(text.data(), text.size(), format, &fields)};
+}
+
+std::string random_hex(size_t digits) {
+  std::random_device random;
+  std::string text;
+  while (text.size() < digits) text += "0123456789abcdef"[random() % 16];
+  return text;
 }
 
 }  // namespace wheelyard

@@ -14,11 +14,11 @@
 #include <fstream>
 #include <iterator>
 #include <mutex>
-#include <random>
 #include <set>
 
 #include "base/host.hpp"
 #include "base/interrupt.hpp"
+#include "base/system.hpp"
 
 namespace wheelyard {
 namespace {
@@ -89,8 +89,7 @@ std::vector<Trace> traces_left_in(const fs::path& file) {
 
 MarkedProcess::MarkedProcess(Process process) : process_(std::move(process)) {
   if (process_.is_cleanup) return;
-  std::random_device random;
-  const std::string mark = fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
+  const std::string mark = random_hex(24);
   if (!process_.variables) process_.variables = current_variables();
   (*process_.variables)[mark_variable] = mark;
   trace_.emplace(Trace{process_trace, mark});

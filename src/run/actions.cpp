@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <fstream>
-#include <random>
 
 #include "base/log.hpp"
 #include "base/system.hpp"
@@ -19,8 +18,7 @@ std::string command_data(std::string_view text) {
 
 // The runner obeys lines such as "::add-mask::" in whatever a step prints, unless told to stop until a token.
 std::string as_plain_output(std::string_view text) {
-  std::random_device random;
-  const std::string token = fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+  const std::string token = random_hex(32);
   return fmt::format("::stop-commands::{}\n{}{}::{}::", token, text, text.ends_with('\n') ? "" : "\n", token);
 }
 

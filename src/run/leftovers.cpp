@@ -1,6 +1,7 @@
 #include "run/leftovers.hpp"
 
 #include "base/console.hpp"
+#include "base/file.hpp"
 #include "base/interrupt.hpp"
 #include "environment/container.hpp"
 
@@ -12,9 +13,7 @@ constexpr const char* step_trace = "step";
 // Steps can write to the journal, even from a container, so it is not trusted with just any path.
 bool is_ours_to_remove(const Trace& trace, const Workspace& workspace) {
   const fs::path path = trace.text;
-  if (trace.kind == temporary_trace) {
-    return matches_any({"wheelyard-??????", ".wheelyard-*.tmp"}, path.filename().string());
-  }
+  if (trace.kind == temporary_trace) return is_temporary_name(path.filename().string());
   std::error_code error;
   const fs::path inside =
       fs::weakly_canonical(path, error).lexically_relative(fs::weakly_canonical(workspace.work(), error));

@@ -86,7 +86,7 @@ class Trial(Yard):
 
     def assert_right_and_tidy(self):
         assert self.processes() == []
-        for pattern in ("wheelyard-??????", ".wheelyard-*.tmp", "traces"):
+        for pattern in ("wheelyard-" + "[0-9a-f]" * 6 + "*", ".wheelyard-*.tmp", "traces"):
             assert list(self.home.rglob(pattern)) == []
         work = [path for path in (self.folder / ".wheelyard/work").rglob("*") if not path.is_dir()]
         assert [path for path in work if path.suffix != ".passed"] == []

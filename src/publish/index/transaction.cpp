@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <random>
 #include <utility>
 
 #include "base/console.hpp"
@@ -193,10 +192,9 @@ Snapshot::Race Snapshot::replace_state(const State& next) const {
 }
 
 bool Snapshot::commit(const Change& change) {
-  std::random_device random;
   Commit commit = change.commit;
   commit.serial = next_serial();
-  commit.id = fmt::format("{:08x}{:08x}", random(), random());
+  commit.id = random_hex(16);
   commit.time = unix_now();
   State next = state_;
   next.waves = change.waves;

@@ -2,17 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <random>
-
 #include "base/patch.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 
 namespace wheelyard::publish {
 
 http::Response FormUpload::send() const {
   // Random, so that no description or file can hold it.
-  std::random_device random;
-  const std::string boundary = fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+  const std::string boundary = random_hex(32);
   const auto part = [&](const std::string& name) {
     return fmt::format("--{}\r\nContent-Disposition: form-data; name=\"{}\"", boundary, percent_encode(name, ":"));
   };
