@@ -73,11 +73,9 @@ std::string diff_text(const WheelDiff& diff, bool complete) {
 }
 
 Json diff_json(const WheelDiff& diff) {
-  const auto size_json = [](const std::optional<uint64_t>& size) { return size ? Json(*size) : Json(); };
   Json files = Json::array();
   for (const WheelDiff::File& file : diff.files) {
-    files.push_back(
-        {{"path", file.path}, {"old_size", size_json(file.old_size)}, {"new_size", size_json(file.new_size)}});
+    files.push_back({{"path", file.path}, {"old_size", or_null(file.old_size)}, {"new_size", or_null(file.new_size)}});
   }
   Json needed = Json::object();
   for (const auto& [path, change] : diff.needed) needed[path] = list_change_json(change);
@@ -93,7 +91,7 @@ Json diff_json(const WheelDiff& diff) {
   return {{"format", 1},
           {"old", {{"wheel", diff.old_wheel}, {"size", diff.old_size}}},
           {"new", {{"wheel", diff.new_wheel}, {"size", diff.new_size}}},
-          {"used_by", diff.used_by ? Json(*diff.used_by) : Json()},
+          {"used_by", or_null(diff.used_by)},
           {"files", files},
           {"requirements", list_change_json(diff.requirements)},
           {"needed_libraries", needed},

@@ -72,7 +72,7 @@ class ElfLoader {
   void load_needs(const LoadedName& requester) {
     const binary::Binary& binary = *requester.file->binary();
     Strings names = binary.needed;
-    names.insert(names.end(), binary.filtees.begin(), binary.filtees.end());
+    append(names, binary.filtees);
     std::vector<InstalledFile*> likely;
     for (const std::string& name : names) {
       if (load_.find(name) != nullptr) continue;

@@ -16,10 +16,6 @@ size_t count_unverified(const CheckResult& result) {
   return count;
 }
 
-Json text_or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
-}
-
 }  // namespace
 
 std::string Finding::text() const {

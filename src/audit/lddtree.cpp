@@ -29,7 +29,7 @@ Json platform_json(const binary::Platform& platform) {
           {"_elf_machine", named(machines, platform.machine)},
           {"_base_arch", architecture_repr(platform.arch)},
           {"_ext_arch", architecture_repr(platform.isa_level > 1 ? fmt::format("x86_64_v{}", platform.isa_level) : "")},
-          {"_error_msg", platform.arch_fault.empty() ? Json() : Json(platform.arch_fault)}};
+          {"_error_msg", text_or_null(platform.arch_fault)}};
 }
 
 Json library_json(const std::string& name, const Json& path, const Json& real_path, const Json& platform,
@@ -71,7 +71,7 @@ Json lddtree(const fs::path& file, System& system) {
   Strings folders = Resolver::search_folders(root);
   std::erase_if(folders, [&](const std::string& folder) { return !system.files().is_folder(folder); });
   const std::string libc_enum = libc == Libc::musl ? "MUSL" : "GLIBC";
-  return {{"interpreter", binary.interpreter ? Json(*binary.interpreter) : Json()},
+  return {{"interpreter", or_null(binary.interpreter)},
           {"libc", libc ? Json(fmt::format("<Libc.{}: '{}'>", libc_enum, libc_name(*libc))) : Json()},
           {"path", file.string()},
           {"realpath", file.string()},

@@ -28,18 +28,9 @@ std::optional<Prospect> prospect_of(const Tree& tree, const Resolution& resoluti
   return make("reuse", "the wheel ships it as " + library->name + ", outside the search path");
 }
 
-// A blank line, then the text wrapped as Python's textwrap does.
 std::string paragraph(const std::string& text) {
-  constexpr size_t width = 70;
-  std::string wrapped = "\n";
-  size_t column = 0;
-  for (const std::string& word : split(text, ' ')) {
-    const bool fits = column + 1 + word.size() <= width;
-    if (column > 0) wrapped += fits ? ' ' : '\n';
-    column = (column > 0 && fits ? column + 1 : 0) + word.size();
-    wrapped += word;
-  }
-  return wrapped + "\n";
+  constexpr size_t auditwheel_width = 70;
+  return "\n" + wrapped(text, auditwheel_width);
 }
 
 Json external_paths(const Assessment& assessment) {
@@ -178,7 +169,7 @@ Json show_json(const Findings& findings) {
   for (const Blocker& blocker : findings.blockers) {
     blockers.push_back({{"file", blocker.file},
                         {"library", blocker.library},
-                        {"version", blocker.version.empty() ? Json() : Json(blocker.version)},
+                        {"version", text_or_null(blocker.version)},
                         {"symbols", blocker.symbols}});
   }
   return {{"version", 1},

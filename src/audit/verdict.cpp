@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace wheelyard::audit {
 namespace {
 
@@ -138,7 +140,7 @@ std::vector<Blocker> forbidden_symbols(const std::string& file, const binary::Bi
 
 std::vector<Blocker> blockers(const Survey& survey, const Assessment& assessment, const Policy& policy) {
   std::vector<Blocker> all;
-  const auto add = [&](const std::vector<Blocker>& more) { all.insert(all.end(), more.begin(), more.end()); };
+  const auto add = [&](const std::vector<Blocker>& more) { append(all, more); };
   for (const Library* file : survey.binaries) add(too_recent_versions(file->name, *file->binary, policy));
   for (const auto& [name, external] : assessment.externals) {
     if (const Library* library = external.resolution->library)

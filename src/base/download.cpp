@@ -24,7 +24,7 @@ fs::path download_stamp_path(const fs::path& file) {
 bool is_kept_intact(const fs::path& file, const std::string& sha256) {
   if (!fs::is_regular_file(file)) return false;
   const fs::path stamp = download_stamp_path(file);
-  if (fs::exists(stamp) && read_file(stamp) == download_stamp(file)) return true;
+  if (try_read_file(stamp) == download_stamp(file)) return true;
   if (file_sha256_hex(file) != sha256) return false;
   write_file_atomic(stamp, download_stamp(file));
   return true;
@@ -48,7 +48,7 @@ std::string FetchOptions::mirrored(const std::string& url) const {
 
 Download download(const std::string& location, const std::string& sha256, const FetchOptions& options) {
   const std::string expected = to_lower(sha256);
-  if (!expected.empty() && (expected.size() != 64 || expected.find_first_not_of("0123456789abcdef") < 64)) {
+  if (!expected.empty() && (expected.size() != 64 || !is_hex(expected))) {
     throw Error(fmt::format("\"{}\" is not a SHA-256", sha256), "give the 64 hex digits that sha256sum prints");
   }
   const std::string url = options.mirrored(location);
@@ -85,7 +85,7 @@ fs::path local_path_of(const std::string& location) {
     if (!server.empty() && server != "localhost") return "//" + server + path;
     return glob_match("/?:*", path) ? path.substr(1) : path;
   }
-  return location.find("://") == std::string::npos ? location : "";
+  return !has_scheme(location) ? location : "";
 }
 
 std::string file_url(const fs::path& path) {
@@ -95,14 +95,14 @@ std::string file_url(const fs::path& path) {
 }
 
 std::string file_name_of(const std::string& location) {
-  if (location.find("://") == std::string::npos) return fs::path(location).filename().string();
+  if (!has_scheme(location)) return fs::path(location).filename().string();
   const std::string path = percent_decode(location.substr(0, location.find_first_of("?#")));
   const std::string name = path.substr(path.find_last_of("/\\") + 1);
   return name.empty() || name == "." || name == ".." ? "download" : name;
 }
 
 std::string without_credentials(const std::string& url) {
-  if (!url.starts_with("http://") && !url.starts_with("https://")) return url;
+  if (!is_web_url(url)) return url;
   const size_t start = url.find("://") + 3;
   const size_t at = url.substr(0, url.find('/', start)).rfind('@');
   return at == std::string::npos ? url : url.substr(0, start) + url.substr(at + 1);

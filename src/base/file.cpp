@@ -154,6 +154,10 @@ std::string read_file(const fs::path& path) {
   return content;
 }
 
+std::optional<std::string> try_read_file(const fs::path& path) {
+  return fs::is_regular_file(path) ? std::optional(read_file(path)) : std::nullopt;
+}
+
 void write_file_atomic(const fs::path& path, std::string_view content, unsigned mode) {
   AtomicFile file(path, mode);
   file.append(content);

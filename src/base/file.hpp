@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -81,6 +82,8 @@ bool is_temporary_name(const std::string& name);
 
 // Reads to the end, so it also works on files without a size, such as pipes.
 std::string read_file(const fs::path& path);
+// Nothing unless there is a regular file.
+std::optional<std::string> try_read_file(const fs::path& path);
 void write_file_atomic(const fs::path& path, std::string_view content, unsigned mode = 0666);
 void write_file_atomic(const fs::path& path, const ByteSource& content, unsigned mode = 0666);
 void make_folders(const fs::path& path);

@@ -46,10 +46,14 @@ std::string sha256(std::string_view bytes) {
   return hasher.finish();
 }
 
-std::string sha256(const ByteSource& source) {
-  Hasher hasher;
+std::string digest_of(const ByteSource& source, Hasher::Kind kind) {
+  Hasher hasher(kind);
   for_each_piece(source, [&](std::string_view piece) { hasher.update(piece); });
   return hasher.finish();
+}
+
+std::string sha256(const ByteSource& source) {
+  return digest_of(source, Hasher::Kind::sha256);
 }
 
 std::string sha256_hex(std::string_view bytes) {
@@ -66,6 +70,16 @@ std::string hmac_sha256(std::string_view key, std::string_view message) {
                      reinterpret_cast<const unsigned char*>(message.data()), message.size(),
                      reinterpret_cast<unsigned char*>(digest.data()), nullptr) != nullptr);
   return digest;
+}
+
+std::string with_checksum(std::string_view text) {
+  return sha256_hex(text) + "\n" + std::string(text);
+}
+
+std::optional<std::string_view> without_checksum(std::string_view stored) {
+  const size_t end = stored.find('\n');
+  if (end == std::string_view::npos || stored.substr(0, end) != sha256_hex(stored.substr(end + 1))) return std::nullopt;
+  return stored.substr(end + 1);
 }
 
 }  // namespace wheelyard

@@ -8,11 +8,11 @@
 #include <exception>
 #include <memory>
 #include <mutex>
-#include <random>
 
 #include "base/console.hpp"
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
+#include "base/retry.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
@@ -356,12 +356,6 @@ std::string download(Request request, const fs::path& target, std::string_view s
 
 std::string download(const std::string& url, const fs::path& target, std::string_view sha256) {
   return download(Request{.url = url}, target, sha256);
-}
-
-void back_off(unsigned retry, std::chrono::milliseconds first) {
-  const int64_t longest = std::min<int64_t>(first.count() << std::min(retry, 16U), 20'000);
-  std::random_device random;
-  interruptible_sleep(std::chrono::milliseconds(std::uniform_int_distribution<int64_t>(longest / 2, longest)(random)));
 }
 
 }  // namespace wheelyard::http

@@ -65,7 +65,4 @@ Response get(const std::string& url, const Headers& headers = {});
 std::string download(Request request, const fs::path& target, std::string_view sha256 = {});
 std::string download(const std::string& url, const fs::path& target, std::string_view sha256 = {});
 
-// Waits before retry number `retry`, counted from 0: twice as long each time, with jitter.
-void back_off(unsigned retry, std::chrono::milliseconds first = std::chrono::milliseconds(250));
-
 }  // namespace wheelyard::http

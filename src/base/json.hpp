@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,22 @@ auto decode_json(std::string_view text, std::string_view what, Decode&& decode) 
   } catch (const Json::exception& error) {
     throw Error(std::string(what) + " has an unexpected shape: " + error.what());
   }
+}
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+// Null for an empty text.
+inline Json text_or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+// Empty unless `object` is an object whose member `name` is a string.
+template <class AnyJson>
+std::string text_field(const AnyJson& object, const char* name) {
+  const auto found = object.find(name);
+  return found != object.end() && found->is_string() ? found->template get<std::string>() : "";
 }
 
 }  // namespace wheelyard

@@ -22,6 +22,16 @@ Variables overlay(Variables base, const Variables& over) {
   return base;
 }
 
+std::string value_of(const Variables& variables, const std::string& name, const std::string& fallback) {
+  const auto found = variables.find(name);
+  return found == variables.end() || found->second.empty() ? fallback : found->second;
+}
+
+bool is_variable_name(std::string_view name) {
+  return !name.empty() && !is_digit(name[0]) &&
+         std::ranges::all_of(name, [](char c) { return is_letter_or_digit(c) || c == '_'; });
+}
+
 std::string ProcessResult::ending() const {
   if (timed_out) return "ran past its time limit";
 #ifdef _WIN32

@@ -25,6 +25,10 @@ using Variables =
 Variables current_variables();
 // `base` with the variables of `over` added or replaced.
 Variables overlay(Variables base, const Variables& over);
+// An empty one counts as unset.
+std::string value_of(const Variables& variables, const std::string& name, const std::string& fallback = {});
+// Whether a POSIX shell can hold a variable of that name.
+bool is_variable_name(std::string_view name);
 
 // The executable `name` in the folders of `search_path`, by default this process's PATH. A name with a slash is a path.
 std::optional<fs::path> find_program(const std::string& name, const std::optional<std::string>& search_path = {});

@@ -22,6 +22,15 @@ int64_t unix_now() {
   return std::time(nullptr);
 }
 
+int64_t unix_now_ms() {
+  return std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch())
+      .count();
+}
+
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 std::string format_utc(int64_t seconds, const char* format) {
   const std::time_t time = seconds;
   std::tm fields{};

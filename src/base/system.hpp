@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,6 +13,8 @@ std::optional<std::string> home_folder();
 
 // Seconds since 1970, UTC.
 int64_t unix_now();
+int64_t unix_now_ms();
+double seconds_since(std::chrono::steady_clock::time_point start);
 // Formats such a time with strftime's notation; the default is ISO 8601.
 std::string format_utc(int64_t seconds, const char* format = "%Y-%m-%dT%H:%M:%SZ");
 

@@ -10,10 +10,6 @@
 namespace wheelyard {
 namespace {
 
-bool is_alphanumeric(char c) {
-  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
-
 // Matches `c` against the pattern item at `at`, and returns where the next item starts.
 std::optional<size_t> match_glob_item(std::string_view pattern, size_t at, char c) {
   if (pattern[at] == '[') {
@@ -134,6 +130,18 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
+std::string_view without_bom(std::string_view text) {
+  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+bool is_hex(std::string_view text) {
+  return text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+bool mentions_any(std::string_view text, const Strings& parts) {
+  return std::ranges::any_of(parts, [&](const std::string& part) { return text.find(part) != std::string_view::npos; });
+}
+
 bool glob_match(std::string_view pattern, std::string_view text) {
   size_t p = 0;
   size_t t = 0;
@@ -173,9 +181,24 @@ std::optional<std::string> nearest(std::string_view word, const Strings& candida
 }
 
 std::string shell_quote(std::string_view word) {
-  const auto is_plain = [](char c) { return is_alphanumeric(c) || contains(std::string_view("_@%+=:,./-"), c); };
+  const auto is_plain = [](char c) { return is_letter_or_digit(c) || contains(std::string_view("_@%+=:,./-"), c); };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
   return "'" + replace_all(word, "'", "'\\''") + "'";
+}
+
+std::string wrapped(std::string_view text, size_t width, size_t indent) {
+  std::string lines;
+  size_t column = indent;
+  for (const std::string& word : split(text, ' ')) {
+    if (column > indent) {
+      const bool fits = column + 1 + word.size() <= width;
+      lines += fits ? " " : "\n" + std::string(indent, ' ');
+      column = fits ? column + 1 : indent;
+    }
+    lines += word;
+    column += word.size();
+  }
+  return lines + "\n";
 }
 
 std::string human_size(uint64_t bytes) {
@@ -211,7 +234,7 @@ std::string to_base64url(std::string_view bytes) {
 std::string percent_encode(std::string_view text, std::string_view keep) {
   std::string encoded;
   for (const char c : text) {
-    if (is_alphanumeric(c) || contains(std::string_view("-._~"), c) || contains(keep, c)) {
+    if (is_letter_or_digit(c) || contains(std::string_view("-._~"), c) || contains(keep, c)) {
       encoded += c;
     } else {
       encoded += fmt::format("%{:02X}", static_cast<uint8_t>(c));

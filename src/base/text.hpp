@@ -35,6 +35,11 @@ bool contains(const Range& range, const Value& value) {
   return false;
 }
 
+template <class Value, class Range = std::vector<Value>>
+void append(std::vector<Value>& list, const Range& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
 // Appends `value` unless it is there already.
 void add_unique(Strings& list, std::string_view value);
 
@@ -44,6 +49,19 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 // Decimal digits only, and no overflow.
 std::optional<uint64_t> parse_unsigned(std::string_view text);
 bool is_utf8(std::string_view text);
+// Without the UTF-8 byte-order mark that editors on Windows put first.
+std::string_view without_bom(std::string_view text);
+
+inline bool is_digit(char c) {
+  return c >= '0' && c <= '9';
+}
+inline bool is_letter_or_digit(char c) {
+  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+// In lower case. An empty text counts.
+bool is_hex(std::string_view text);
+// Whether any of `parts` occurs in the text.
+bool mentions_any(std::string_view text, const Strings& parts);
 
 // A case-sensitive shell pattern, as Python's fnmatchcase reads it: `*` also crosses `/`.
 bool glob_match(std::string_view pattern, std::string_view text);
@@ -53,6 +71,8 @@ std::optional<std::string> nearest(std::string_view word, const Strings& candida
 
 // One word for a POSIX shell.
 std::string shell_quote(std::string_view word);
+// Breaks lines between words, as Python's textwrap does, and ends with a newline. The caller has indented the first.
+std::string wrapped(std::string_view text, size_t width, size_t indent = 0);
 std::string human_size(uint64_t bytes);  // "1.5 MB"
 // "1 file", "2 files"; `plural` defaults to the noun with an "s".
 std::string count_of(uint64_t count, std::string_view noun, std::string_view plural = {});

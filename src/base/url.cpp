@@ -84,4 +84,12 @@ std::string redact_url(std::string_view text) {
   return std::string(text.substr(0, scheme_end + 3)).append(rest.substr(0, rest.find('?')));
 }
 
+bool has_scheme(std::string_view text) {
+  return text.find("://") != std::string_view::npos;
+}
+
+bool is_web_url(std::string_view text) {
+  return text.starts_with("http://") || text.starts_with("https://");
+}
+
 }  // namespace wheelyard

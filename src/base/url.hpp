@@ -28,4 +28,9 @@ std::string percent_decode(std::string_view text);
 // Any text that may be a URL, without its credentials and query, which may hold secrets.
 std::string redact_url(std::string_view text);
 
+// Whether the text has "://", and so is no path or requirement.
+bool has_scheme(std::string_view text);
+// Whether it starts with http:// or https://.
+bool is_web_url(std::string_view text);
+
 }  // namespace wheelyard

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/posix_path.hpp"
 #include "base/version.hpp"
 #include "ci/data/install.sh.hpp"
 
@@ -80,7 +81,7 @@ bool uses_github_registry(const Shape& shape, bool pushed) {
 
 std::string Project::relative(const stack::fs::path& path) const {
   std::string text = path.lexically_relative(repository).generic_string();
-  if (text == ".." || text.starts_with("../")) {
+  if (posix::escapes(text)) {
     throw UsageError(path.string() + " is outside the repository", "a workflow has only what is checked out");
   }
   if (text.find_first_of("*?[]{}!+#\\\n") != text.npos) {

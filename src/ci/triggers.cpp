@@ -179,7 +179,7 @@ Yaml lock_step(const Project& project) {
     if (input.flags.empty()) continue;
     env.set(input.variable(), expression("inputs." + input.name));
     if (input.flags.front().starts_with("\"${sources")) script = "read -ra sources <<< \"$INPUT_SOURCES\"\n";
-    lines.insert(lines.end(), input.flags.begin(), input.flags.end());
+    append(lines, input.flags);
   }
   for (const std::string& name : ci.secrets) env.set(name, expression(guarded_secret(name)));
   return script_step("Lock", env, script + join(lines, " \\\n  ") + "\n");

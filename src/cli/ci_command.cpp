@@ -20,7 +20,7 @@ int write_workflows(const std::string& file, bool check) {
   Strings written;
   for (const auto& [path, text] : changes.writes) written.push_back(path);
   if (check) {
-    written.insert(written.end(), changes.removals.begin(), changes.removals.end());
+    append(written, changes.removals);
     throw Error("out of date: " + join(written, ", "),
                 "run `" + project.command("ci github") + "` and commit the result");
   }

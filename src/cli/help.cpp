@@ -11,21 +11,6 @@ constexpr size_t widest_term = 30;
 
 using HelpRows = std::vector<std::pair<std::string, std::string>>;
 
-std::string wrapped(const std::string& text, size_t indent) {
-  std::string lines;
-  size_t column = indent;
-  for (const std::string& word : split(text, ' ')) {
-    if (column > indent) {
-      const bool fits = column + 1 + word.size() <= help_width;
-      lines += fits ? " " : "\n" + std::string(indent, ' ');
-      column = fits ? column + 1 : indent;
-    }
-    lines += word;
-    column += word.size();
-  }
-  return lines + "\n";
-}
-
 std::string help_section(const std::string& title, const HelpRows& rows) {
   size_t width = 0;
   for (const auto& [term, text] : rows) {
@@ -36,7 +21,7 @@ std::string help_section(const std::string& title, const HelpRows& rows) {
   for (const auto& [term, text] : rows) {
     const std::string gap =
         term.size() > width ? "\n" + std::string(indent, ' ') : std::string(indent - 2 - term.size(), ' ');
-    section += "  " + term + gap + wrapped(text, indent);
+    section += "  " + term + gap + wrapped(text, help_width, indent);
   }
   return section;
 }
@@ -67,8 +52,9 @@ std::string synopsis(const Usage& usage) {
 std::string help_text(const Usage& usage) {
   HelpRows commands;
   for (const Usage& command : usage.commands) commands.emplace_back(command.name, command.summary);
-  return wrapped(usage.summary, 0) + "\nUsage: " + synopsis(usage) + "\n" + help_section("Commands", commands) +
-         help_section("Arguments", option_rows(usage.arguments)) + help_section("Options", option_rows(usage.options)) +
+  return wrapped(usage.summary, help_width) + "\nUsage: " + synopsis(usage) + "\n" +
+         help_section("Commands", commands) + help_section("Arguments", option_rows(usage.arguments)) +
+         help_section("Options", option_rows(usage.options)) +
          (usage.examples.empty() ? "" : "\nExamples:\n  " + join(usage.examples, "\n  ") + "\n");
 }
 

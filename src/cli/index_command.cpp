@@ -63,8 +63,8 @@ void print_history(const publish::State& state, bool json) {
                        {"time", format_utc(commit.time)},
                        {"action", commit.action},
                        {"summary", commit.summary},
-                       {"lock", commit.lock.empty() ? Json() : Json(commit.lock)},
-                       {"cell", commit.cell.empty() ? Json() : Json(commit.cell)}});
+                       {"lock", text_or_null(commit.lock)},
+                       {"cell", text_or_null(commit.cell)}});
     lines +=
         fmt::format("{:>5}  {}  {:<8}  {}\n", commit.serial, format_utc(commit.time), commit.action, commit.summary);
   }
@@ -82,8 +82,8 @@ void print_index_files(const std::vector<const publish::IndexFile*>& files, uint
                          {"size", file->size},
                          {"sha256", file->sha256},
                          {"upload_time", format_utc(file->upload_time)},
-                         {"yanked", file->yanked ? Json(*file->yanked) : Json()},
-                         {"lock", file->lock.empty() ? Json() : Json(file->lock)}});
+                         {"yanked", or_null(file->yanked)},
+                         {"lock", text_or_null(file->lock)}});
     } else {
       lines += fmt::format("{}  {:>9}  {}{}\n", format_utc(file->upload_time), human_size(file->size), file->name,
                            file->yanked ? "  (yanked)" : "");

@@ -12,15 +12,15 @@ namespace {
 // The command line's choices on top of earlier ones. Repeating a lock's own changes nothing.
 stack::Choices with_flags(stack::Choices choices, const StackOptions& options, const fs::path& root) {
   if (options.channel) choices.channel = *options.channel;
-  const auto append = [](Strings& list, const Strings& more) {
-    if (list != more) list.insert(list.end(), more.begin(), more.end());
+  const auto extend = [](Strings& list, const Strings& more) {
+    if (list != more) append(list, more);
   };
   Strings sources;
   for (const std::string& source : options.sources) {
     sources.push_back(stack::rebase_source_choice(source, fs::current_path(), root));
   }
-  append(choices.sets, options.sets);
-  append(choices.sources, sources);
+  extend(choices.sets, options.sets);
+  extend(choices.sources, sources);
   return choices;
 }
 

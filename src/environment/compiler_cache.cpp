@@ -73,7 +73,7 @@ std::optional<CompilerCacheStats> CompilerCache::stats() const {
     return CompilerCacheStats{now->hits - sccache_start_.hits, now->misses - sccache_start_.misses};
   }
   CompilerCacheStats stats;
-  for (const std::string& line : split_lines(fs::exists(ccache_log_) ? read_file(ccache_log_) : "")) {
+  for (const std::string& line : split_lines(try_read_file(ccache_log_).value_or(""))) {
     const std::string_view text = std::string_view(line).substr(line.starts_with('[') ? line.find(']') + 1 : 0);
     if (text == "direct_cache_hit" || text == "preprocessed_cache_hit" || text.starts_with(" Result: cache hit")) {
       ++stats.hits;

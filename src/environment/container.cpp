@@ -9,9 +9,9 @@
 #include "base/console.hpp"
 #include "base/hash.hpp"
 #include "base/host.hpp"
-#include "base/http.hpp"
 #include "base/interrupt.hpp"
 #include "base/json.hpp"
+#include "base/retry.hpp"
 #include "base/traces.hpp"
 #include "environment/image_reference.hpp"
 #include "environment/shell_file_system.hpp"
@@ -123,7 +123,7 @@ class Container final : public Machine {
     for (unsigned retry = 0; retry < 5 && !result.ok() && result.err.find("already in use") != std::string::npos;
          ++retry) {
       name_.remove();
-      http::back_off(retry);
+      back_off(retry);
       result = run_process(start);
     }
     check_interrupt();
@@ -175,7 +175,7 @@ class Container final : public Machine {
     if (is_foreign(spec_.arch)) argv.push_back("--platform=" + engine_platform(spec_.arch));
     add_mount_flags(argv, spec_.mounts);
     add_device_flags(argv, spec_);
-    argv.insert(argv.end(), spec_.options.begin(), spec_.options.end());
+    append(argv, spec_.options);
     argv.insert(argv.end(), {image_id, "-c", idle_script, name_.text()});
     return argv;
   }

@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "base/host.hpp"
-#include "base/http.hpp"
 #include "base/json.hpp"
+#include "base/retry.hpp"
 #include "base/system.hpp"
 #include "environment/image_reference.hpp"
 
@@ -49,7 +49,7 @@ std::optional<Engine> try_engine(const std::string& name, Strings& faults) {
 
 std::optional<Json> inspect_image(const Engine& engine, const Strings& arguments) {
   Process process{.argv = {engine.program.string(), "image", "inspect"}};
-  process.argv.insert(process.argv.end(), arguments.begin(), arguments.end());
+  append(process.argv, arguments);
   const ProcessResult result = run_process(process);
   if (!result.ok()) return std::nullopt;
   return decode_json(result.out, engine.name + "'s description of an image", [](const Json& all) { return all.at(0); });
@@ -69,18 +69,14 @@ std::string pinned_name(const std::string& name, const Json& image) {
   return digest.empty() ? name : reference.written + "@" + digest;
 }
 
-ProcessResult run_with_retries(const Strings& argv, Log* log, unsigned retries) {
-  for (unsigned retry = 0;; ++retry) {
-    if (log != nullptr) log->line("$ " + command_line(argv));
-    ProcessResult result = run_process({.argv = argv, .log = log});
-    const std::string messages = to_lower(result.err);
-    const bool is_lasting =
-        std::ranges::any_of(Strings{"manifest unknown", "not found", "denied", "unauthorized", "invalid reference",
-                                    "no matching manifest", "no image found", "name unknown"},
-                            [&](const std::string& sign) { return messages.find(sign) != std::string::npos; });
-    if (result.ok() || is_lasting || retry >= retries) return result;
-    http::back_off(retry, std::chrono::seconds(1));
-  }
+ProcessResult talk_to_registry(const Strings& argv, Log* log, unsigned retries) {
+  const auto is_lasting = [](const std::string& messages) {
+    return mentions_any(to_lower(messages),
+                        {"manifest unknown", "not found", "denied", "unauthorized", "invalid reference",
+                         "no matching manifest", "no image found", "name unknown"});
+  };
+  return run_with_retries({.argv = argv, .log = log}, command_line(argv),
+                          {retries, std::chrono::seconds(1), is_lasting});
 }
 
 }  // namespace
@@ -125,7 +121,7 @@ Image pull_image(const Engine& engine, const std::string& name, const std::strin
   const std::lock_guard lock(mutex);
   if (auto image = find_image(engine, name, arch)) return *image;
   const std::string qualified = ImageReference::parse(name).qualified();
-  const ProcessResult result = run_with_retries(
+  const ProcessResult result = talk_to_registry(
       {engine.program.string(), "pull", "--quiet", "--platform", engine_platform(arch), qualified}, log, retries);
   if (!result.ok()) {
     throw Error(fmt::format("cannot pull the image {} for {}: {}", name, engine_platform(arch), last_message(result)),
@@ -139,7 +135,7 @@ Image pull_image(const Engine& engine, const std::string& name, const std::strin
 Image push_image(const Engine& engine, const std::string& name, const std::string& arch, Log* log, unsigned retries) {
   Strings argv = {engine.program.string(), "push", name};
   if (engine.is_podman) argv.push_back(ImageReference::parse(name).qualified());
-  const ProcessResult result = run_with_retries(argv, log, retries);
+  const ProcessResult result = talk_to_registry(argv, log, retries);
   if (!result.ok()) {
     throw Error(fmt::format("cannot push the image {}: {}", name, last_message(result)),
                 fmt::format("check `repository`, and log in with `{} login`", engine.name));

@@ -88,8 +88,7 @@ ProcessResult Installer::run_installer(const Strings& lines, const fs::path& fol
   Strings argv = command("install");
   if (!has_uv_) argv.insert(argv.end(), {"--no-compile", "--progress-bar=off"});
   if (has_uv_ && environment_.spec().indexes.no_index) argv.emplace_back("--no-index");
-  for (const Strings& more : {flags, write_requirements(lines, files.path())})
-    argv.insert(argv.end(), more.begin(), more.end());
+  for (const Strings& more : {flags, write_requirements(lines, files.path())}) append(argv, more);
   Strings shown = lines;
   std::erase_if(shown, [](const std::string& line) { return line.starts_with(constraint_mark); });
   environment_.log().line("Installing " + join(shown, ", "));
@@ -122,7 +121,7 @@ Strings Installer::stack_lines(const Strings& requirements) {
     }
     const std::string record = installed_record(environment_, held.project);
     const fs::path stamp = environment_.venv() / ("wheelyard-" + held.project + ".wheel");
-    const bool is_there = fs::exists(stamp) && read_file(stamp) == held.digest + sha256_hex(record);
+    const bool is_there = try_read_file(stamp) == held.digest + sha256_hex(record);
     if (!is_there && !record.empty()) {
       Strings uninstall = command("uninstall");
       if (!has_uv_) uninstall.emplace_back("--yes");
@@ -187,7 +186,7 @@ void Installer::install_lines(const Strings& requirements, const fs::path& folde
     for (std::string& line : lines) line = line.substr(0, line.find(" --hash"));
   }
   for (const Strings& more : {without_projects(pin_lines(lines), projects), stack_lines(requirements)}) {
-    lines.insert(lines.end(), more.begin(), more.end());
+    append(lines, more);
   }
   // An installer's cache may hold a wheel that was built against another stack.
   const Strings flags = isolated ? Strings() : Strings{"--no-build-isolation", "--no-cache-dir"};

@@ -34,9 +34,7 @@ std::vector<Mount> own_mounts(const Spec& spec) {
   if (spec.sdk) mounts.push_back({.host = spec.sdk->folder.parent_path()});
   for (const Mount& mount : mounts) make_folders(mount.host);
   if (spec.root != spec.root.root_path()) mounts.push_back({.host = spec.root, .read_only = true});
-  Strings places = spec.indexes.indexes();
-  places.insert(places.end(), spec.indexes.find_links.begin(), spec.indexes.find_links.end());
-  for (const std::string& place : places) {
+  for (const std::string& place : spec.indexes.places()) {
     const fs::path path = local_path_of(place);
     if (!path.empty() && fs::exists(path)) mounts.push_back({.host = path, .read_only = true});
   }
@@ -218,7 +216,7 @@ void Environment::make_venv() {
   log_.line(fmt::format("Python {} at {}", python_.version, python_.path));
   const fs::path stamp = venv() / "wheelyard-python";
   const std::string identity = python_.path + "\n" + python_.identity;
-  if (!fs::exists(stamp) || read_file(stamp) != identity) {
+  if (try_read_file(stamp) != identity) {
     remove_tree(venv());
     require(run_as(Machine::User::caller, venv_command(python_, venv(), spec_.fetch.cache), {}),
             "making a virtual environment", "this Python needs its venv module");

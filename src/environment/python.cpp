@@ -101,7 +101,7 @@ class PythonSearch {
 
   Strings other_folders() const {
     Strings folders = installations("/opt/python/*");
-    const auto add = [&](const Strings& more) { folders.insert(folders.end(), more.begin(), more.end()); };
+    const auto add = [&](const Strings& more) { append(folders, more); };
     add(installations("/Library/Frameworks/Python.framework/Versions/*"));
     for (const std::string& folder : registered_pythons()) folders.push_back(with_slashes(folder));
     add(pyenv_folders(variable_or("PYENV_ROOT", home_ + (on_windows ? "/.pyenv/pyenv-win" : "/.pyenv"))));

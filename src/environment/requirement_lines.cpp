@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/url.hpp"
 #include "environment/requirements.hpp"
 #include "packaging/name.hpp"
 
@@ -19,17 +20,14 @@ std::optional<std::string> option_value(std::string_view line, std::string_view 
 void read_requirements_into(Strings& lines, const fs::path& path, const FileReader& read, bool constrains, int depth) {
   if (depth > 16)
     throw Error("the requirements file " + path.string() + " includes itself", "remove the loop of -r lines");
-  std::optional<std::string> text = read                        ? read(path.string())
-                                    : fs::is_regular_file(path) ? std::optional(read_file(path))
-                                                                : std::nullopt;
+  std::optional<std::string> text = read ? read(path.string()) : try_read_file(path);
   if (!text) throw Error("the requirements file " + path.string() + " does not exist", "check `requirements-files`");
-  if (text->starts_with("\xEF\xBB\xBF")) text->erase(0, 3);
-  for (const std::string& raw : split_lines(replace_all(replace_all(*text, "\r\n", "\n"), "\\\n", " "))) {
+  for (const std::string& raw : split_lines(replace_all(replace_all(without_bom(*text), "\r\n", "\n"), "\\\n", " "))) {
     const std::string spaced = " " + replace_all(raw, "\t", " ");
     const std::string line(trim(std::string_view(spaced).substr(0, spaced.find(" #"))));
     const auto included = option_value(line, "-r", "--requirement");
     const auto constraints = option_value(line, "-c", "--constraint");
-    if ((included || constraints) && line.find("://") == std::string::npos) {
+    if ((included || constraints) && !has_scheme(line)) {
       read_requirements_into(lines, (path.parent_path() / (included ? *included : *constraints)).lexically_normal(),
                              read, !included, depth + 1);
     } else if (!line.empty()) {

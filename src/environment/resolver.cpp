@@ -56,9 +56,7 @@ fs::path resolution_path(const Strings& lines, const ResolveRequest& request, co
 
 // A folder changes without notice, and looking is cheap.
 bool local_index_changed_since(const packaging::IndexSettings& indexes, fs::file_time_type time) {
-  Strings places = indexes.indexes();
-  places.insert(places.end(), indexes.find_links.begin(), indexes.find_links.end());
-  return std::ranges::any_of(places, [&](const std::string& place) {
+  return std::ranges::any_of(indexes.places(), [&](const std::string& place) {
     const fs::path path = local_path_of(place);
     std::error_code ignored;
     if (path.empty() || !fs::exists(path, ignored)) return false;
@@ -69,11 +67,9 @@ bool local_index_changed_since(const packaging::IndexSettings& indexes, fs::file
 }
 
 std::optional<Strings> read_resolution(const fs::path& path) {
-  if (!fs::exists(path)) return std::nullopt;
-  // The first line is the checksum of the rest, so that a damaged answer is a miss.
-  const std::string text = read_file(path);
-  if (text.size() < 65 || sha256_hex(text.substr(65)) != text.substr(0, 64)) return std::nullopt;
-  return split_lines(text.substr(65));
+  const std::string stored = try_read_file(path).value_or("");
+  const auto text = without_checksum(stored);
+  return text ? std::optional(split_lines(*text)) : std::nullopt;
 }
 
 std::string uv_platform(const Target& target) {
@@ -107,7 +103,7 @@ class Resolver {
 
  private:
   Process process(Strings argv) const {
-    argv.insert(argv.end(), inputs_.begin(), inputs_.end());
+    append(argv, inputs_);
     Variables variables = current_variables();
     for (const char* name : {"PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV"}) variables.erase(name);
     set_installer_variables(variables, request_.indexes);
@@ -211,8 +207,7 @@ Strings resolve_requirements(const ResolveRequest& request, const FetchOptions& 
       fmt::format("cannot resolve the requirements for {}-{}", request.target.abi(), request.target.platform),
       [&] { return Resolver(request, lines, options).resolve(); },
       "check their names and versions, and `index-url` and `extra-index-urls`");
-  const std::string text = join(pins, "\n");
-  write_file_atomic(path, sha256_hex(text) + "\n" + text);
+  write_file_atomic(path, with_checksum(join(pins, "\n")));
   return pins;
 }
 

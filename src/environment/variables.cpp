@@ -1,6 +1,7 @@
 #include "environment/variables.hpp"
 
 #include "base/download.hpp"
+#include "base/url.hpp"
 #include "environment/environment.hpp"
 
 namespace wheelyard::environment {
@@ -25,17 +26,12 @@ Reference reference_at(std::string_view text) {
 // Lists in variables are split at spaces and commas, which a URL does not hold.
 Strings as_urls(Strings locations) {
   for (std::string& location : locations) {
-    if (location.find("://") == std::string::npos) location = file_url(location);
+    if (!has_scheme(location)) location = file_url(location);
   }
   return locations;
 }
 
 }  // namespace
-
-std::string value_of(const Variables& variables, const std::string& name) {
-  const auto found = variables.find(name);
-  return found == variables.end() ? "" : found->second;
-}
 
 void prepend_paths(Variables& variables, const std::string& name, const Strings& folders) {
   if (folders.empty()) return;
@@ -50,11 +46,6 @@ std::string loader_variable(const std::string& platform) {
   return platform.starts_with("win")      ? "PATH"
          : platform.starts_with("macosx") ? "DYLD_LIBRARY_PATH"
                                           : "LD_LIBRARY_PATH";
-}
-
-bool is_variable_name(std::string_view name) {
-  return !name.empty() && (name[0] < '0' || name[0] > '9') &&
-         name.find_first_not_of(name_characters) == std::string_view::npos;
 }
 
 bool names_a_variable(std::string_view text) {

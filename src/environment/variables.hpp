@@ -8,14 +8,10 @@
 
 namespace wheelyard::environment {
 
-// Empty if it is not set.
-std::string value_of(const Variables& variables, const std::string& name);
 // Puts folders at the front of a list such as PATH.
 void prepend_paths(Variables& variables, const std::string& name, const Strings& folders);
 // The variable that lists where the loader of a platform, such as win_amd64, looks for libraries.
 std::string loader_variable(const std::string& platform);
-// Whether a POSIX shell can hold a variable of that name.
-bool is_variable_name(std::string_view name);
 
 bool names_a_variable(std::string_view text);
 // Replaces $NAME, ${NAME} and $$. An unset variable takes a separator beside it along, because an empty entry in a

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "base/url.hpp"
 #include "packaging/ini.hpp"
 
 namespace wheelyard::packaging {
@@ -17,11 +18,6 @@ using InstallerOptions = IniFile::mapped_type;
 InstallerOptions overridden(InstallerOptions base, InstallerOptions over) {
   over.merge(base);
   return over;
-}
-
-std::string variable_or(const Variables& variables, const std::string& name, const std::string& fallback = {}) {
-  const auto found = variables.find(name);
-  return found == variables.end() || found->second.empty() ? fallback : found->second;
 }
 
 Strings words_of(const std::string& text) {
@@ -41,21 +37,21 @@ void read_pip_file(const fs::path& path, IniFile& sections) {
 }
 
 std::vector<fs::path> windows_pip_files(const Variables& variables, const fs::path& named) {
-  const auto under = [&](const char* variable) { return fs::path(variable_or(variables, variable)) / "pip/pip.ini"; };
+  const auto under = [&](const char* variable) { return fs::path(value_of(variables, variable)) / "pip/pip.ini"; };
   if (is_readable_file(named)) return {under("PROGRAMDATA"), named};
   return {under("PROGRAMDATA"), under("USERPROFILE"), under("APPDATA")};
 }
 
 InstallerOptions pip_file_options(const Variables& variables) {
-  const fs::path named = variable_or(variables, "PIP_CONFIG_FILE");
+  const fs::path named = value_of(variables, "PIP_CONFIG_FILE");
   if (named == (on_windows ? "nul" : "/dev/null")) return {};
-  const fs::path home = variable_or(variables, "HOME", "/");
+  const fs::path home = value_of(variables, "HOME", "/");
   IniFile sections;
   if (on_windows) {
     for (const fs::path& path : windows_pip_files(variables, named)) read_pip_file(path, sections);
     return overridden(sections["global"], sections["install"]);
   }
-  for (const std::string& folder : split(variable_or(variables, "XDG_CONFIG_DIRS", "/etc/xdg"), ':')) {
+  for (const std::string& folder : split(value_of(variables, "XDG_CONFIG_DIRS", "/etc/xdg"), ':')) {
     read_pip_file(fs::path(folder) / "pip/pip.conf", sections);
   }
   read_pip_file("/etc/pip.conf", sections);
@@ -64,7 +60,7 @@ InstallerOptions pip_file_options(const Variables& variables) {
   } else {
     read_pip_file(home / ".pip/pip.conf", sections);
     read_pip_file(home / "Library/Application Support/pip/pip.conf", sections);
-    read_pip_file(fs::path(variable_or(variables, "XDG_CONFIG_HOME", (home / ".config").string())) / "pip/pip.conf",
+    read_pip_file(fs::path(value_of(variables, "XDG_CONFIG_HOME", (home / ".config").string())) / "pip/pip.conf",
                   sections);
   }
   return overridden(sections["global"], sections["install"]);
@@ -74,8 +70,8 @@ InstallerOptions pip_file_options(const Variables& variables) {
 std::string with_uv_credentials(const std::string& url, const std::string& name, const Variables& variables) {
   std::string prefix = "UV_INDEX_";
   for (const unsigned char c : name) prefix += std::isalnum(c) != 0 ? static_cast<char>(std::toupper(c)) : '_';
-  const std::string user = variable_or(variables, prefix + "_USERNAME");
-  const std::string password = variable_or(variables, prefix + "_PASSWORD");
+  const std::string user = value_of(variables, prefix + "_USERNAME");
+  const std::string password = value_of(variables, prefix + "_PASSWORD");
   const size_t host = url.find("://");
   if ((user.empty() && password.empty()) || host == std::string::npos) return url;
   return fmt::format("{}{}:{}@{}", url.substr(0, host + 3), percent_encode(user), percent_encode(password),
@@ -109,16 +105,15 @@ void read_uv_table(const toml::table& table, const Variables& variables, Install
 }
 
 InstallerOptions uv_file_options(const Variables& variables) {
-  const fs::path home = variable_or(variables, "HOME", "/");
+  const fs::path home = value_of(variables, "HOME", "/");
   std::vector<fs::path> paths;
-  if (const std::string named = variable_or(variables, "UV_CONFIG_FILE"); !named.empty()) {
+  if (const std::string named = value_of(variables, "UV_CONFIG_FILE"); !named.empty()) {
     paths = {named};
-  } else if (variable_or(variables, "UV_NO_CONFIG").empty()) {
+  } else if (value_of(variables, "UV_NO_CONFIG").empty()) {
     paths = {"/etc/uv/uv.toml",
-             fs::path(variable_or(variables, "XDG_CONFIG_HOME", (home / ".config").string())) / "uv/uv.toml"};
+             fs::path(value_of(variables, "XDG_CONFIG_HOME", (home / ".config").string())) / "uv/uv.toml"};
     if (on_windows) {
-      paths = {variable_or(variables, "PROGRAMDATA") + "/uv/uv.toml",
-               variable_or(variables, "APPDATA") + "/uv/uv.toml"};
+      paths = {value_of(variables, "PROGRAMDATA") + "/uv/uv.toml", value_of(variables, "APPDATA") + "/uv/uv.toml"};
     }
   }
   InstallerOptions options;
@@ -139,11 +134,11 @@ InstallerOptions uv_file_options(const Variables& variables) {
 InstallerOptions variable_options(const Variables& variables) {
   InstallerOptions options;
   const auto take = [&](const std::string& name, const std::string& key) {
-    if (const std::string value = variable_or(variables, name); !value.empty()) options[key] = value;
+    if (const std::string value = value_of(variables, name); !value.empty()) options[key] = value;
   };
   // uv writes an index as URL or NAME=URL.
   const auto uv_indexes = [&](const std::string& name) {
-    Strings urls = words_of(variable_or(variables, name));
+    Strings urls = words_of(value_of(variables, name));
     for (std::string& url : urls) {
       const size_t equals = url.find('=');
       if (equals < url.find('/')) url = with_uv_credentials(url.substr(equals + 1), url.substr(0, equals), variables);
@@ -161,7 +156,7 @@ InstallerOptions variable_options(const Variables& variables) {
   take("PIP_CERT", "cert");
   if (const std::string url = uv_indexes("UV_DEFAULT_INDEX"); !url.empty()) options["index-url"] = url;
   if (const std::string urls = uv_indexes("UV_INDEX"); !urls.empty()) options["extra-index-url"] += " " + urls;
-  if (const std::string links = variable_or(variables, "UV_FIND_LINKS"); !links.empty()) {
+  if (const std::string links = value_of(variables, "UV_FIND_LINKS"); !links.empty()) {
     options["find-links"] += " " + replace_all(links, ",", " ");
   }
   return options;
@@ -171,7 +166,7 @@ InstallerOptions variable_options(const Variables& variables) {
 Strings absolute_locations(const std::string& text) {
   Strings locations = words_of(text);
   for (std::string& location : locations) {
-    if (location.find("://") == std::string::npos) location = fs::absolute(location).string();
+    if (!has_scheme(location)) location = fs::absolute(location).string();
   }
   return locations;
 }
@@ -183,6 +178,12 @@ Strings IndexSettings::indexes() const {
   Strings urls = {index_url.empty() ? "https://pypi.org/simple" : index_url};
   for (const std::string& url : extra_index_urls) add_unique(urls, url);
   return urls;
+}
+
+Strings IndexSettings::places() const {
+  Strings all = indexes();
+  append(all, find_links);
+  return all;
 }
 
 IndexSettings read_index_settings(const Variables& variables) {

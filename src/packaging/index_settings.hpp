@@ -18,6 +18,8 @@ struct IndexSettings {
 
   // The indexes to ask, the main one first.
   Strings indexes() const;
+  // Those, and then the find-links.
+  Strings places() const;
 };
 
 // The user's settings, from pip's and uv's configuration files and variables. Variables win over files, and then uv

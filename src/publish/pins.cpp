@@ -177,7 +177,7 @@ std::vector<const IndexFile*> pinned_files(const IndexFile& file, const Lookup& 
     const Files* files = is_pin(requirement) ? lookup(requirement.project()) : nullptr;
     if (files == nullptr) continue;
     if (targets.empty()) {
-      for (const auto& group : target_groups(file)) targets.insert(targets.end(), group.begin(), group.end());
+      for (const auto& group : target_groups(file)) append(targets, group);
     }
     for (const IndexFile* candidate : matching_files(requirement, *files)) {
       const auto wants_it = [&](const Target& target) {

@@ -41,7 +41,7 @@ void require_sound_wheel(const fs::path& path) {
   const wheel::Contents contents = wheel::scan(wheel, {.binaries = binary::Exports::python_entry_points});
   Strings faults = wheel::verify(contents);
   for (const Strings& more : {wheel.archive().framing_faults(), audit::tag_faults(contents)}) {
-    faults.insert(faults.end(), more.begin(), more.end());
+    append(faults, more);
   }
   refuse_if_any(wheel.path().string() + " is not fit to publish", faults,
                 "`wheelyard check` says more; `wheelyard edit` or `repair` writes a wheel that agrees with itself");

@@ -68,7 +68,7 @@ class Wheelhouse {
 
   void save_manifest(const std::vector<const WheelFile*>& not_yet_copied) const {
     Files all;
-    for (const auto& [project, files] : projects_) all.insert(all.end(), files.begin(), files.end());
+    for (const auto& [project, files] : projects_) append(all, files);
     sort_files(all);
     for (const WheelFile* wheel : not_yet_copied) find_file(all, wheel->entry.name)->listings.clear();
     write_file_atomic(folder_ / layout::wheelhouse, format_files(all));

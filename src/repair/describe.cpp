@@ -20,11 +20,6 @@ void describe_changes(const binary::Changes& changes, bool macos, Strings& lines
                       : fmt::format("  set {} to {}", macos ? "LC_RPATH" : elf_entry, join(*changes.search_path, ":")));
 }
 
-template <class Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-
 Json changes_json(const binary::Changes& changes) {
   Json json = {{"soname", or_null(changes.soname)},
                {"renamed_needs", changes.renamed_needs},

@@ -60,7 +60,7 @@ Plan plan_repair(const wheel::Contents& contents, const audit::Survey& survey, c
             .policy = policy.name,
             .warnings = audit::survey_warnings(survey, options.exclude)};
   for (const Strings& more : {target.warnings, audit::duplicate_warnings(contents)}) {
-    plan.warnings.insert(plan.warnings.end(), more.begin(), more.end());
+    append(plan.warnings, more);
   }
   for (const audit::Library* library : libraries_to_bundle(survey, policy)) {
     if (const auto warning = audit::stack_warning(library->name, *library->binary)) plan.warnings.push_back(*warning);

@@ -78,7 +78,7 @@ Result repair_wheel(const wheel::Wheel& wheel, const Options& options) {
   const std::vector<audit::Package> packages = audit::open_packages(options.against);
   audit::SurveyOptions survey_options{requested_platform(options.plat, wheel.name()), options.exclude, options.bundle,
                                       audit::packages_to_link(wheel.name(), packages), true};
-  survey_options.exclude.insert(survey_options.exclude.end(), options.provided.begin(), options.provided.end());
+  append(survey_options.exclude, options.provided);
 
   const wheel::Contents contents = wheel::scan(wheel, {true, binary::Exports::python_entry_points, options.threads});
   audit::System system(options.system);

@@ -10,7 +10,7 @@ namespace wheelyard::report {
 namespace {
 
 bool is_hash(std::string_view text) {
-  return text.size() >= 40 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+  return text.size() >= 40 && is_hex(text);
 }
 
 // 3.9 comes before 3.10, and 3.13 before 3.13t.

@@ -101,7 +101,7 @@ Report load_one_run(const std::vector<fs::path>& files, const Expectation& expec
   }
   MergedRun merged = merge_records(records, expected);
   Report report{.run = std::move(merged.run), .records = records.size(), .notes = std::move(faults)};
-  report.notes.insert(report.notes.end(), merged.notes.begin(), merged.notes.end());
+  append(report.notes, merged.notes);
   for (const StepRecord& step : report.run.steps) {
     if (step.log.empty() || !merged.origins.contains(step.id)) continue;
     if (const auto log = log_beside(origins[merged.origins.at(step.id)], step.log)) report.logs[step.id] = *log;

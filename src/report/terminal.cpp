@@ -66,7 +66,7 @@ std::string cell_table(const RunRecord& record) {
   for (const StepRecord& step : record.steps) steps[step.cell].push_back(&step);
   const Strings packages = packages_of(record);
   Strings heading{"cell"};
-  heading.insert(heading.end(), packages.begin(), packages.end());
+  append(heading, packages);
   heading.emplace_back("result");
   for (std::string& word : heading) word = console::styled(word, Style::bold, Stream::out);
 

@@ -51,7 +51,7 @@ void show_step_in_actions(const report::StepRecord& step) {
   if (step.state != report::State::failed) return;
   console::message(as_plain_output(report::failure_text(step)));
   Strings lines{step.error};
-  lines.insert(lines.end(), step.compiler_errors.begin(), step.compiler_errors.end());
+  append(lines, step.compiler_errors);
   for (const report::Finding& finding : step.findings) lines.push_back(finding.text);
   lines.push_back("replay: " + step.replay);
   annotate(step.allowed_failure ? "warning" : "error", label, join(lines, "\n"));

@@ -151,7 +151,7 @@ BuiltWheel build_anew(StepContext& step, Inputs portable, Inputs inputs, Strings
 
 bool has_build_tree(const StepContext& step, const CacheEntry& built) {
   const fs::path stamp = build_stamp_in(step.run.workspace.step_folder(step.unit.id() + "/build"));
-  return fs::exists(stamp) && read_file(stamp) == built.key();
+  return try_read_file(stamp) == built.key();
 }
 
 Site::Options build_site_options(StepContext& step) {

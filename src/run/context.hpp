@@ -11,6 +11,7 @@
 #include <optional>
 #include <string>
 
+#include "base/system.hpp"
 #include "run/forecast.hpp"
 #include "run/workspace.hpp"
 
@@ -114,7 +115,7 @@ class StepContext {
   void skip(const std::string& reason);
   // Puts the lines that matter into the record, unless it has some already.
   void digest_log();
-  double elapsed() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+  double elapsed() const { return seconds_since(start_); }
   fs::path folder() const { return run.workspace.step_folder(planned.id); }
 
   std::function<void(const std::shared_ptr<Log>&)> on_announce;

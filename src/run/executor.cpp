@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/system.hpp"
 #include "run/conda_stage.hpp"
 #include "run/last_green.hpp"
 #include "run/progress.hpp"
@@ -64,7 +65,7 @@ std::string replay_command(const RunContext& run, const PlannedStep& step) {
     add("--lock", path_for_user(run.workspace.lock()));
   } else {
     if (!request.lock_file.empty()) add("--lock", request.lock_file);
-    words.insert(words.end(), request.choice_flags.begin(), request.choice_flags.end());
+    append(words, request.choice_flags);
   }
   add("--only", step.unit.cell().id);
   if (step.unit.settings) add("--package", step.unit.name());
@@ -107,9 +108,7 @@ class Executor final : public TaskRunner {
     report::StepRecord& record = records_[task];
     record.state = State::passed;
     record.jobs = jobs;
-    record.started_ms =
-        std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch())
-            .count();
+    record.started_ms = unix_now_ms();
     StepContext step(run_, planned, record, jobs);
     step.on_announce = [&](const std::shared_ptr<Log>& log) { progress_.started(record, log); };
     guarded(step, perform);

@@ -30,7 +30,7 @@ std::string digest_of_list(const Strings& values) {
 
 std::string abbreviated(const std::string& value) {
   constexpr size_t longest = 70;
-  const bool is_hash = value.size() >= 40 && value.find_first_not_of("0123456789abcdef") == std::string::npos;
+  const bool is_hash = value.size() >= 40 && is_hex(value);
   if (is_hash) return value.substr(0, 12);
   const size_t end = std::min(value.find('\n'), longest);
   return end < value.size() ? value.substr(0, end) + "..." : value;

@@ -51,7 +51,7 @@ std::optional<std::string> test_key(StepContext& step) {
 
 bool reuse_pass(StepContext& step, const std::string& key) {
   const fs::path file = pass_file(step);
-  const std::string text = fs::exists(file) ? read_file(file) : "";
+  const std::string text = try_read_file(file).value_or("");
   if (!text.starts_with(key)) return false;
   report::StepRecord earlier;
   try {

@@ -150,7 +150,7 @@ class Layout {
     for (const stack::Test* test : stages_.test ? tests_of(settings) : std::vector<const stack::Test*>{}) {
       if (!request_.tests.empty() && !contains(request_.tests, test->name)) continue;
       std::vector<size_t> needs = image_for(unit, *test);
-      needs.insert(needs.end(), proofs.begin(), proofs.end());
+      append(needs, proofs);
       add({.stage = Stage::test,
            .name = test->name,
            .unit = unit,
@@ -163,7 +163,7 @@ class Layout {
       PlannedStep step{.stage = Stage::conda, .unit = unit, .allow_failure = allowed};
       if (!settings.conda.command.empty()) step.machine = &settings.build;
       if (step.machine) step.needs = image_for(unit, settings.build);
-      step.needs.insert(step.needs.end(), proofs.begin(), proofs.end());
+      append(step.needs, proofs);
       add(step);
     }
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/system.hpp"
 #include "report/log_digest.hpp"
 #include "report/terminal.hpp"
 #include "run/actions.hpp"
@@ -45,8 +46,7 @@ void Progress::draw() const {
   Strings lines{fmt::format("[{}/{}] {} running", ended_, total_, active_.size())};
   for (const auto& [id, step] : active_) {
     if (lines.size() > most_shown) break;
-    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - step.since;
-    const std::string head = fmt::format("{:>7} {}", report::human_duration(time.count()), step.label);
+    const std::string head = fmt::format("{:>7} {}", report::human_duration(seconds_since(step.since)), step.label);
     const std::string line = fitted(head + "  " + std::string(trim(report::plain_line(step.log->tail(1)))));
     const size_t cut = std::min(head.size(), line.size());
     lines.push_back(line.substr(0, cut) + console::styled(line.substr(cut), console::Style::dim));

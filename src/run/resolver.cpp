@@ -17,10 +17,6 @@ namespace {
 // Requirement files are read before any source is written out, so {source} stands for a folder that is not there.
 constexpr std::string_view virtual_sources = "/{sources}/";
 
-void append_strings(Strings& all, const Strings& more) {
-  all.insert(all.end(), more.begin(), more.end());
-}
-
 bool has_digest(const std::string& image) {
   return image.find("@sha256:") != std::string::npos;
 }
@@ -85,7 +81,7 @@ std::optional<Strings> Resolver::listed_requirements(const Unit& unit, const sta
   bool known = true;
   const auto read = [&](const std::string& path) -> std::optional<std::string> {
     if (!path.starts_with(virtual_sources)) {
-      return fs::is_regular_file(path) ? std::optional(read_file(path)) : std::nullopt;
+      return try_read_file(path);
     }
     const std::string rest = path.substr(virtual_sources.size());
     const size_t slash = rest.find('/');
@@ -94,7 +90,7 @@ std::optional<Strings> Resolver::listed_requirements(const Unit& unit, const sta
     return text.value_or("");
   };
   for (const std::string& path : stack::paths(step.requirements_files, values)) {
-    append_strings(lines, environment::read_requirements_file(path, read));
+    append(lines, environment::read_requirements_file(path, read));
   }
   return known ? std::optional(lines) : std::nullopt;
 }
@@ -118,8 +114,8 @@ Strings Resolver::known_dependencies(const Unit& unit, const Strings& packages) 
 
 std::optional<Strings> Resolver::resolve(const Unit& unit, Strings lines, const Strings& packages) {
   Strings provided;
-  for (const std::string& name : packages) append_strings(provided, project_names(unit.sibling(name)));
-  append_strings(lines, known_dependencies(unit, packages));
+  for (const std::string& name : packages) append(provided, project_names(unit.sibling(name)));
+  append(lines, known_dependencies(unit, packages));
   environment::ResolveRequest request{environment::without_projects(lines, provided), provided, target_of(unit),
                                       sources_.indexes(*unit.settings)};
   if (request.requirements.empty()) return Strings{};
@@ -132,7 +128,7 @@ std::optional<Strings> Resolver::resolve(const Unit& unit, Strings lines, const 
 // The lock's key is made without reading a source, so a machine that only tests need not fetch any.
 std::optional<Strings> Resolver::pins(const Unit& unit, Strings lines, const Strings& packages) {
   if (lines.empty() && packages.empty()) return Strings{};
-  for (const std::string& name : packages) append_strings(lines, unit.resolved->at(name).add_requires);
+  for (const std::string& name : packages) append(lines, unit.resolved->at(name).add_requires);
   const stack::Settings& settings = *unit.settings;
   Strings words{unit.cell().plain_id + ":"};
   if (!lines.empty()) words.push_back(join(lines, ", "));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/console.hpp"
+#include "base/system.hpp"
 #include "base/version.hpp"
 #include "run/actions.hpp"
 #include "run/executor.hpp"
@@ -59,14 +60,13 @@ class Session {
 };
 
 report::RunRecord start_record(const Request& request) {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
   return {.program_version = std::string(program_version()),
           .stack_file = request.stack.file.filename().string(),
           .host = stack::host_platform(),
           .channel = request.stack.choices.channel,
           .stages = request.stages.names(),
           .jobs = request.jobs,
-          .started_ms = std::chrono::duration_cast<std::chrono::milliseconds>(now).count()};
+          .started_ms = unix_now_ms()};
 }
 
 void complete_record(RunContext& run, std::vector<report::StepRecord> steps, report::RunRecord& record) {
@@ -145,7 +145,7 @@ report::RunRecord run_stack(const Request& request) {
   if (request.trial) return record;
 
   const auto save = [&] {
-    record.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    record.seconds = seconds_since(start);
     write_file_atomic(workspace.record(), to_json_text(record));
   };
   // The record outlives a wheelhouse that cannot be written.

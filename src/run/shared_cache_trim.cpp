@@ -65,7 +65,7 @@ size_t trim_shared_cache(publish::Store& store, uint64_t max_size, const std::st
       if (size <= max_size || is_spared(entry)) kept.insert(entry.wheel);
     }
     if (kept.contains(entry.wheel)) continue;
-    doomed.insert(doomed.end(), entry.records.begin(), entry.records.end());
+    append(doomed, entry.records);
     ++removed;
   }
   for (const auto& [key, wheel] : wheels) {

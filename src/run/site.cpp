@@ -38,7 +38,7 @@ Site::Site(StepContext& step, Options options)
 void Site::write_sources() {
   Sources& sources = run_.resolver.sources();
   stack::Templates templates = options_.test ? test_templates(*options_.test) : build_templates(*unit_.settings);
-  templates.insert(templates.end(), options_.more_templates.begin(), options_.more_templates.end());
+  append(templates, options_.more_templates);
   Strings names = placeholder_names(templates);
   if (!options_.test) add_unique(names, "source");
   const auto write = [&](const Unit& unit, const fs::path& folder) {

@@ -112,7 +112,7 @@ std::optional<std::string> Sources::pinned_ref(const Unit& unit) {
   if (!pin.package.empty()) {
     text = read(unit.sibling(pin.package), pin.path);
   } else {
-    text = fs::is_regular_file(pin.path) ? std::optional(read_file(pin.path)) : std::nullopt;
+    text = try_read_file(pin.path);
   }
   if (!text) return std::nullopt;
   if (!*text) {

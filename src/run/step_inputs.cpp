@@ -117,10 +117,7 @@ void add_passed_variables(Inputs& inputs, const stack::Settings& settings) {
 }
 
 bool takes_version_from_git(const Strings& requirements) {
-  constexpr std::array<std::string_view, 5> marks{"scm", "vcs", "versioneer", "versioning", "versioningit"};
-  return std::ranges::any_of(requirements, [&](const std::string& line) {
-    return std::ranges::any_of(marks, [&](std::string_view mark) { return line.find(mark) != std::string::npos; });
-  });
+  return mentions_any(join(requirements, "\n"), {"scm", "vcs", "versioneer", "versioning"});
 }
 
 void add_machine(Inputs& inputs, Resolver& resolver, const Unit& unit, const stack::Placeholders& values) {

@@ -34,7 +34,7 @@ void import_modules(Site& site, const Strings& modules) {
   if (modules.empty()) return;
   // One process, in the order given: a framework's import may load what the next one links.
   Strings argv{"python", "-c", "import importlib, sys; [importlib.import_module(name) for name in sys.argv[1:]]"};
-  argv.insert(argv.end(), modules.begin(), modules.end());
+  append(argv, modules);
   environment::Environment& environment = site.environment();
   environment.require(environment.run(argv, {.folder = site.working_folder()}), "importing " + join(modules, ", "),
                       "the test environment has only the wheel, what it requires and 'test.requires'");

@@ -3,15 +3,11 @@
 namespace wheelyard::run {
 namespace {
 
-void append_templates(stack::Templates& all, const stack::Templates& more) {
-  all.insert(all.end(), more.begin(), more.end());
-}
-
 stack::Templates step_templates(const stack::Step& step) {
   stack::Templates all{step.command, step.probe};
   for (const auto* list :
        {&step.setup, &step.activate, &step.requirements, &step.requirements_files, &step.report, &step.artifacts}) {
-    append_templates(all, *list);
+    append(all, *list);
   }
   for (const auto& [name, value] : step.env) all.push_back(value);
   return all;
@@ -21,16 +17,16 @@ stack::Templates step_templates(const stack::Step& step) {
 
 stack::Templates build_templates(const stack::Settings& settings) {
   stack::Templates all = step_templates(settings.build);
-  append_templates(all, {settings.build.before, settings.build.output, settings.generated.command});
-  append_templates(all, settings.library_paths);
-  append_templates(all, settings.stub_paths);
-  for (const auto& [name, values] : settings.build.config_settings) append_templates(all, values);
+  append(all, {settings.build.before, settings.build.output, settings.generated.command});
+  append(all, settings.library_paths);
+  append(all, settings.stub_paths);
+  for (const auto& [name, values] : settings.build.config_settings) append(all, values);
   return all;
 }
 
 stack::Templates test_templates(const stack::Test& test) {
   stack::Templates all = step_templates(test);
-  append_templates(all, test.requires_after);
+  append(all, test.requires_after);
   return all;
 }
 

@@ -83,14 +83,14 @@ std::string format_entry(const CacheEntry& entry) {
                                       {"external", entry.external},
                                       {"needs_build_tree", entry.needs_build_tree},
                                       {"warnings", entry.warnings}});
-  return sha256_hex(body) + "\n" + body;
+  return with_checksum(body);
 }
 
 std::optional<CacheEntry> parse_entry(std::string_view text) {
-  const size_t end = text.find('\n');
-  if (end == std::string_view::npos || text.substr(0, end) != sha256_hex(text.substr(end + 1))) return std::nullopt;
+  const auto body = without_checksum(text);
+  if (!body) return std::nullopt;
   try {
-    return decode_json(text.substr(end + 1), "a cache entry", [](const Json& json) -> std::optional<CacheEntry> {
+    return decode_json(*body, "a cache entry", [](const Json& json) -> std::optional<CacheEntry> {
       if (json.at("format") != entry_format) return std::nullopt;
       CacheEntry entry = decode_entry(json);
       const bool plain_name = entry.file.ends_with(".whl") && entry.file.find('/') == std::string::npos;

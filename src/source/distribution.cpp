@@ -98,8 +98,7 @@ Lookup look_up(const Requirement& requirement, const DistributionQuery& query, c
 }
 
 Error nothing_fits(const Lookup& lookup, const DistributionQuery& query) {
-  Strings places = query.indexes.indexes();
-  places.insert(places.end(), query.indexes.find_links.begin(), query.indexes.find_links.end());
+  Strings places = query.indexes.places();
   for (std::string& place : places) place = without_credentials(place);
   Strings newest;
   for (auto other = lookup.others.rbegin(); other != lookup.others.rend() && newest.size() < 5; ++other) {
@@ -116,7 +115,7 @@ Error nothing_fits(const Lookup& lookup, const DistributionQuery& query) {
 
 Distribution direct_distribution(const std::string& location, const DistributionQuery& query,
                                  const FetchOptions& options) {
-  const bool is_url = location.find("://") != std::string::npos;
+  const bool is_url = has_scheme(location);
   const size_t fragment = is_url ? location.find("#sha256=") : std::string::npos;
   const std::string url = is_url ? location.substr(0, location.find('#')) : location;
   Distribution file{.url = without_credentials(url), .filename = file_name_of(url), .sha256 = to_lower(query.sha256)};
@@ -134,9 +133,7 @@ Distribution direct_distribution(const std::string& location, const Distribution
 std::string with_index_credentials(const std::string& url, const packaging::IndexSettings& indexes) {
   if (!url.starts_with("http")) return url;
   Url file = Url::parse(url);
-  Strings places = indexes.indexes();
-  places.insert(places.end(), indexes.find_links.begin(), indexes.find_links.end());
-  for (const std::string& place : places) {
+  for (const std::string& place : indexes.places()) {
     if (without_credentials(place) == place || Url::parse(place).origin() != file.origin()) continue;
     file.credentials = Url::parse(place).credentials;
     return file.to_string(true);

@@ -163,8 +163,7 @@ bool asks_git_for_version(const FolderListing& listing) {
     const auto& [name, item] = named;
     if (item.kind > FolderListing::Item::Kind::executable || std::ranges::count(name, '/') > 1) return false;
     if (!contains(build_files, fs::path(name).filename().string())) return false;
-    const std::string text = read_file(item.from);
-    return std::ranges::any_of(signs, [&](const std::string& sign) { return text.find(sign) != std::string::npos; });
+    return mentions_any(read_file(item.from), signs);
   });
 }
 

@@ -22,7 +22,7 @@ Error missing_commit(const std::string& url, const std::string& commit) {
 
 std::string version_tag_of(const std::string& ref) {
   if (ref.starts_with("refs/tags/")) return ref.substr(10);
-  const bool is_commit = ref.size() >= 7 && to_lower(ref).find_first_not_of("0123456789abcdef") == std::string::npos;
+  const bool is_commit = ref.size() >= 7 && is_hex(to_lower(ref));
   const bool has_digit = ref.find_first_of("0123456789") != std::string::npos;
   return has_digit && !is_commit && !ref.starts_with("refs/") && !ref.starts_with("pull/") ? ref : "";
 }
@@ -36,7 +36,7 @@ CachedRepository::CachedRepository(const std::string& url, std::string_view suff
 
 Strings CachedRepository::command(const Strings& arguments) const {
   Strings words = {"--git-dir", path_.string()};
-  words.insert(words.end(), arguments.begin(), arguments.end());
+  append(words, arguments);
   return words;
 }
 

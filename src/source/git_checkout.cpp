@@ -51,7 +51,7 @@ std::string submodule_url(std::string parent, std::string url) {
 std::vector<Submodule> submodules_of(const GitSource& source, const fs::path& folder, const Strings& repository) {
   const auto with = [&](const Strings& arguments) {
     Strings words = repository;
-    words.insert(words.end(), arguments.begin(), arguments.end());
+    append(words, arguments);
     return words;
   };
   const auto declared = ask_git(folder, with({"config", "-z", "--list", "--blob", source.commit + ":.gitmodules"}));

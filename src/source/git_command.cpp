@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/http.hpp"
+#include "base/retry.hpp"
 
 namespace wheelyard::source {
 namespace {
@@ -21,11 +21,10 @@ Variables git_variables() {
 }
 
 bool is_lasting_failure(const std::string& messages) {
-  return std::ranges::any_of(
-      Strings{"not our ref", "couldn't find remote ref", "' not found", "Repository not found", "Authentication failed",
-              "does not appear to be a git repository", "could not read Username", "Permission denied", "error: 403",
-              "unadvertised object", "does not support", "dubious ownership", "not allowed", "certificate"},
-      [&](const std::string& sign) { return messages.find(sign) != std::string::npos; });
+  return mentions_any(messages, {"not our ref", "couldn't find remote ref", "' not found", "Repository not found",
+                                 "Authentication failed", "does not appear to be a git repository",
+                                 "could not read Username", "Permission denied", "error: 403", "unadvertised object",
+                                 "does not support", "dubious ownership", "not allowed", "certificate"});
 }
 
 }  // namespace
@@ -40,7 +39,7 @@ Process git_process(const fs::path& folder, const Strings& arguments) {
                               "maintenance.auto=false", "core.autocrlf=false", "core.longpaths=true"}) {
     process.argv.insert(process.argv.end(), {"-c", setting});
   }
-  process.argv.insert(process.argv.end(), arguments.begin(), arguments.end());
+  append(process.argv, arguments);
   return process;
 }
 
@@ -66,12 +65,8 @@ ProcessResult git_with_retries(const fs::path& folder, const Strings& arguments,
   Process process = git_process(folder, arguments);
   process.log = options.log;
   process.capture = true;
-  for (unsigned retry = 0;; ++retry) {
-    if (options.log != nullptr) options.log->line("$ git " + command_line(arguments));
-    ProcessResult result = run_process(process);
-    if (result.ok() || retry >= options.retries || is_lasting_failure(result.err)) return result;
-    http::back_off(retry, std::chrono::milliseconds(500));
-  }
+  return run_with_retries(process, "git " + command_line(arguments),
+                          {options.retries, std::chrono::milliseconds(500), is_lasting_failure});
 }
 
 void throw_remote_failure(const std::string& url, const ProcessResult& result, const FetchOptions& options) {

@@ -12,10 +12,6 @@
 namespace wheelyard::source {
 namespace {
 
-bool is_hex(std::string_view text) {
-  return text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
-
 // In git's order of preference.
 Strings full_names_of(const std::string& ref) {
   if (ref.empty() || ref == "HEAD") return {"HEAD"};
@@ -73,9 +69,8 @@ std::string resolve_ref(const std::string& url, const std::string& ref, const Fe
 }
 
 std::string parse_pin(std::string_view text, const std::string& what) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   Strings refs;
-  for (const std::string& line : split_lines(text)) {
+  for (const std::string& line : split_lines(without_bom(text))) {
     const std::string_view ref = trim(std::string_view(line).substr(0, line.find('#')));
     if (!ref.empty()) refs.emplace_back(ref);
   }

@@ -11,7 +11,7 @@ namespace {
 
 // Empty for a link that is of no use: a remote page cannot name files of this machine.
 std::string absolute_link(const std::string& base, const std::string& link) {
-  if (link.starts_with("http://") || link.starts_with("https://")) return link;
+  if (is_web_url(link)) return link;
   const fs::path page = local_path_of(base);
   if (link.find(':') < link.find('/')) return !page.empty() && link.starts_with("file://") ? link : "";
   if (page.empty()) return Url::parse(base).resolve(link).to_string();
@@ -91,7 +91,7 @@ std::vector<IndexLink> project_links(const std::string& project, const packaging
     found[i] = path.empty() ? remote_links(page, indexes, options) : local_links(path, i >= indexes.find_links.size());
   });
   std::vector<IndexLink> links;
-  for (const std::vector<IndexLink>& some : found) links.insert(links.end(), some.begin(), some.end());
+  for (const std::vector<IndexLink>& some : found) append(links, some);
   return links;
 }
 

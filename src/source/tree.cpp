@@ -26,7 +26,7 @@ std::string read_patch(const fs::path& patch) {
 void apply_patch(const fs::path& patch, const fs::path& root, const Strings& flags = {}) {
   // Inside a repository git would read the patch's paths from its top, and skip those outside the current folder.
   Strings arguments = {"--git-dir=/dev/null", "apply", "--whitespace=nowarn"};
-  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  append(arguments, flags);
   Process process = git_process(root, arguments);
   process.input = read_patch(patch);
   const ProcessResult result = run_process(process);
@@ -40,9 +40,7 @@ std::optional<std::string> read_unpatched(const Tree& tree, const std::string& p
   if (tree.kind == Tree::Kind::git) return read_git_file(git_source_of(tree), path, options);
   if (tree.kind == Tree::Kind::archive)
     return read_archive_member(download(tree.location, tree.sha256, options).path, path);
-  const fs::path file = fs::path(tree.location) / path;
-  if (!fs::is_regular_file(file)) return std::nullopt;
-  return read_file(file);
+  return try_read_file(fs::path(tree.location) / path);
 }
 
 fs::path place_in(const fs::path& root, const std::string& place_at) {
@@ -126,7 +124,7 @@ std::optional<std::string> read_tree_file(const Tree& tree, const std::string& p
     const fs::path file = scratch.path() / name;
     if (content) write_file_atomic(file, *content);
     apply_patch(patch, scratch.path(), {"--include=" + name});
-    content = fs::exists(file) ? std::optional(read_file(file)) : std::nullopt;
+    content = try_read_file(file);
   }
   return content;
 }

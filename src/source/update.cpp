@@ -34,7 +34,7 @@ void update_tree(const fs::path& fresh, const fs::path& folder, const fs::path& 
   }
 
   make_folders(folder);
-  for (const std::string& name : split(fs::exists(list) ? read_file(list) : "", '\0')) {
+  for (const std::string& name : split(try_read_file(list).value_or(""), '\0')) {
     if (name.empty() || files.contains(name) || folders.contains(name)) continue;
     // The build may have put a link in the place of one of its folders.
     const fs::path parent = (fs::canonical(folder) / name).parent_path();

@@ -11,7 +11,7 @@ namespace {
 // The digits of "abc1234", "gabc1234" or "gitabc1234".
 std::optional<std::string> commit_in(std::string_view word) {
   word.remove_prefix(word.starts_with("git") ? 3 : word.starts_with('g') ? 1 : 0);
-  if (word.size() < 7 || word.find_first_not_of("0123456789abcdef") != std::string_view::npos) return std::nullopt;
+  if (word.size() < 7 || !is_hex(word)) return std::nullopt;
   return std::string(word);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/process.hpp"
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"
 #include "packaging/version.hpp"
@@ -23,11 +24,6 @@ void require_known_package(const std::string& name, const Strings& packages) {
 void require_inner_path(const std::string& text) {
   require(!matches_any({"[/\\]*", "?:*"}, text) && !contains(split(replace_all(text, "\\", "/"), '/'), ".."), text,
           "a path inside the source", "write it from the source's top folder, without '..'");
-}
-
-bool is_variable_name(const std::string& text) {
-  return !text.empty() && !std::isdigit(static_cast<unsigned char>(text[0])) &&
-         std::ranges::all_of(text, [](unsigned char c) { return std::isalnum(c) || c == '_'; });
 }
 
 bool is_cron(const std::string& text) {
@@ -81,7 +77,7 @@ void check_form(Form form, const std::string& text, const Strings& packages) {
               "use letters, digits and dots, without the +");
       break;
     case Form::sha256:
-      require(text.size() == 64 && text.find_first_not_of("0123456789abcdefABCDEF") == text.npos, text, "a SHA-256",
+      require(text.size() == 64 && is_hex(to_lower(text)), text, "a SHA-256",
               "write the 64 hex digits that sha256sum prints");
       break;
     case Form::mount:

@@ -11,8 +11,7 @@ std::optional<std::string> unmet_condition(const std::string& what, const String
   if (globs.empty()) return std::nullopt;
   const std::string wanted = "'" + join(globs, "' or '") + "'";
   if (actual.empty()) return "this run has no " + what + ", and it must be " + wanted;
-  if (std::ranges::any_of(globs, [&](const std::string& glob) { return glob_match(glob, actual); }))
-    return std::nullopt;
+  if (matches_any(globs, actual)) return std::nullopt;
   return "the " + what + " is '" + actual + "', not " + wanted;
 }
 

@@ -199,7 +199,7 @@ std::vector<Key> fixed_keys() {
   std::vector<Key> keys;
   for (const auto& part :
        {stack_keys(), publish_keys(), ci_keys(), ci_step_keys("ci.before[]"), ci_step_keys("ci.after[]")}) {
-    keys.insert(keys.end(), part.begin(), part.end());
+    append(keys, part);
   }
   return keys;
 }

@@ -5,6 +5,7 @@
 #include "base/file.hpp"
 #include "base/process.hpp"
 #include "base/system.hpp"
+#include "base/url.hpp"
 #include "packaging/name.hpp"
 #include "stack/layers.hpp"
 #include "stack/source_spec.hpp"
@@ -108,7 +109,7 @@ class Loader {
     stack_.warnings = likely_slips({tables_.data(), file_tables_}, file_matrix, stack_.cells.front());
     refuse_secrets_in_flags();
     std::string& shared = stack_.cache.shared;
-    if (!shared.empty() && shared.find("://") == shared.npos) shared = path_from(stack_.root, shared).string();
+    if (!shared.empty() && !has_scheme(shared)) shared = path_from(stack_.root, shared).string();
     stack_.ci = ci_;
     stack_.layers = layers_;
     return std::move(stack_);
@@ -215,7 +216,7 @@ class Loader {
     for (const Table& table : tables_) {
       if (table.kind != "image") continue;
       std::vector<Assignment>& keys = layers_->images[table.name];
-      keys.insert(keys.end(), table.fixed.begin(), table.fixed.end());
+      append(keys, table.fixed);
     }
     for (const Table& table : tables_) {
       if (table.kind != "image") continue;

@@ -25,8 +25,8 @@ Json public_list(const Strings& list) {
   return array;
 }
 
-bool is_hex(const std::string& text, std::initializer_list<size_t> lengths) {
-  return contains(lengths, text.size()) && text.find_first_not_of("0123456789abcdef") == text.npos;
+bool is_hash_of_length(const std::string& text, std::initializer_list<size_t> lengths) {
+  return contains(lengths, text.size()) && is_hex(text);
 }
 
 // A lock can come from an index, and its fields end up in command lines and file names.
@@ -36,9 +36,10 @@ LockedSource decode_source(const std::string& key, const Json& entry) {
   const auto require = [&](bool holds, const char* field) {
     if (!holds) throw Error("the " + std::string(field) + " of '" + key + "' is not valid");
   };
-  require(source.commit.empty() || (source.commit.size() >= 7 && is_hex(source.commit, {source.commit.size()})),
-          "commit");
-  require(is_hex(source.sha256, {0, 64}), "sha256");
+  require(
+      source.commit.empty() || (source.commit.size() >= 7 && is_hash_of_length(source.commit, {source.commit.size()})),
+      "commit");
+  require(is_hash_of_length(source.sha256, {0, 64}), "sha256");
   require(source.filename.find_first_of("/\\") == std::string::npos && !source.filename.starts_with('.'), "filename");
   return source;
 }

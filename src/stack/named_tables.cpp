@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/url.hpp"
 #include "stack/layers.hpp"
 
 namespace wheelyard::stack {
@@ -32,7 +33,7 @@ void check_destination(const Destination& destination, const Origin& origin) {
   const bool is_s3 = to.starts_with("s3://");
   const std::string kinds = "it is a folder, s3://bucket/prefix, pypi, pypi+URL or anaconda://owner/label";
   refuse_if(to.empty(), "'to' is missing", kinds);
-  refuse_if(!is_pypi && !is_anaconda && !is_s3 && to.find("://") != to.npos, "'to' is no kind of destination", kinds);
+  refuse_if(!is_pypi && !is_anaconda && !is_s3 && has_scheme(to), "'to' is no kind of destination", kinds);
   refuse_if(!is_anaconda && destination.on_existing == "overwrite", "only anaconda:// can overwrite",
             "files in an index never change; --respin N gives a rebuild new names");
   refuse_if(is_pypi && destination.kind == "conda", "PyPI takes no conda packages", "remove 'kind'");

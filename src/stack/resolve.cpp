@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/url.hpp"
 #include "stack/layers.hpp"
 #include "stack/source_spec.hpp"
 #include "stack/suggest.hpp"
@@ -316,7 +317,7 @@ Placeholders Stack::placeholders(const Cell& cell, std::string_view package) con
 
 std::string Stack::destination_of(const Destination& destination, const Cell& cell) const {
   std::string to = destination.to.text(placeholders(cell));
-  if (to != "pypi" && to.find("://") == to.npos) return path_from(root, to).string();
+  if (to != "pypi" && !has_scheme(to)) return path_from(root, to).string();
   // Without a variant axis, "s3://bucket/{variant}" ends in a slash.
   if (to.starts_with("s3://") && to.ends_with('/')) to.pop_back();
   return to;

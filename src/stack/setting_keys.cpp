@@ -1,5 +1,6 @@
 // The settings: the keys that are layered for each package in each cell.
 
+#include "base/text.hpp"
 #include "stack/assign.hpp"
 
 namespace wheelyard::stack {
@@ -237,7 +238,7 @@ std::vector<Key> setting_keys() {
   std::vector<Key> keys;
   for (const auto& part :
        {source_keys(), package_keys(), step_keys("build", Fill::step), step_keys("test", Fill::wheel), stage_keys()}) {
-    keys.insert(keys.end(), part.begin(), part.end());
+    append(keys, part);
   }
   return keys;
 }

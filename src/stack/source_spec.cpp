@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
+#include "base/url.hpp"
+
 namespace wheelyard::stack {
 namespace {
-
-bool has_scheme(std::string_view text) {
-  return text.find("://") != text.npos;
-}
 
 bool starts_as_windows_path(std::string_view text) {
   return matches_any({"?:[/\\]*", "\\*", ".\\*", "..\\*"}, text);

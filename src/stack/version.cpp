@@ -14,7 +14,7 @@ std::string extended_label(const std::string& label, const std::string& addition
 }  // namespace
 
 std::optional<std::string> version_in_file(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = without_bom(text);
   if (const auto whole = packaging::Version::try_parse(trim(text))) return whole->to_string();
   for (const std::string& line : split_lines(text)) {
     const std::string name = to_lower(line.substr(0, line.find_first_of(" :=")));

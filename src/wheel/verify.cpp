@@ -18,9 +18,7 @@ bool hash_matches(const Contents& contents, const Member& member, std::string_vi
   while (recorded.ends_with('=')) recorded.remove_suffix(1);
   for (const auto& [prefix, kind] : {std::pair{"sha384=", Hasher::Kind::sha384}, {"sha512=", Hasher::Kind::sha512}}) {
     if (!recorded.starts_with(prefix)) continue;
-    Hasher hasher(kind);
-    for_each_piece(*contents.open(member), [&](std::string_view piece) { hasher.update(piece); });
-    return recorded == prefix + to_base64url(hasher.finish());
+    return recorded == prefix + to_base64url(digest_of(*contents.open(member), kind));
   }
   return recorded == packaging::record_hash(member.sha256);
 }

@@ -96,7 +96,7 @@ std::string show_text(const Report& report) {
 
 Json show_json(const Report& report) {
   Json external = Json::object();
-  for (const auto& [name, path] : report.external) external[name] = path.empty() ? Json() : Json(path);
+  for (const auto& [name, path] : report.external) external[name] = text_or_null(path);
   return {{"version", 1},
           {"wheel", report.wheel},
           {"pure", false},

@@ -21,10 +21,6 @@ const char* section_of(const CondaPackage& package) {
   return package.path.extension() == ".conda" ? "packages.conda" : "packages";
 }
 
-std::string text_field(const Repodata& record, const char* name) {
-  return record.is_object() && record.contains(name) && record[name].is_string() ? record[name].get<std::string>() : "";
-}
-
 struct Offer {
   std::string subdir;
   std::string version;

@@ -206,7 +206,7 @@ void convert_wheel(const fs::path& path, const std::vector<CondaRecipe>& recipes
           write_conda_file(written.back(), info, members, package_time(wheel));
         } else {
           std::vector<TarMember> all = info;
-          all.insert(all.end(), members.begin(), members.end());
+          append(all, members);
           write_tar(written.back(), all, TarCompression::bzip2, package_time(wheel));
         }
       }

@@ -56,7 +56,7 @@ CondaPackage read_conda_package(const fs::path& path) {
     package.has_prefix = info.contains("info/has_prefix");
     package.size = file->size();
     package.sha256 = to_hex(sha256(*file));
-    package.md5 = md5_of(*file);
+    package.md5 = digest_of(*file, Hasher::Kind::md5);
     package.stamp = stamp;
     return package;
   });
@@ -99,12 +99,6 @@ std::vector<std::vector<size_t>> conda_waves(const std::vector<CondaPackage>& pa
     }
   }
   return waves;
-}
-
-std::string md5_of(const ByteSource& content) {
-  Hasher hasher(Hasher::Kind::md5);
-  for_each_piece(content, [&](std::string_view piece) { hasher.update(piece); });
-  return hasher.finish();
 }
 
 }  // namespace wheelyard::publish

@@ -49,7 +49,4 @@ struct CondaPin {
 // The numbers of the packages, in waves that each depend only on earlier ones.
 std::vector<std::vector<size_t>> conda_waves(const std::vector<CondaPackage>& packages);
 
-// Raw.
-std::string md5_of(const ByteSource& content);
-
 }  // namespace wheelyard::publish

@@ -13,10 +13,6 @@ namespace {
 
 constexpr uint64_t state_format = 1;
 
-bool is_hex_digits(std::string_view text) {
-  return text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
-
 }  // namespace
 
 Strings State::listed_projects() const {
@@ -89,7 +85,7 @@ State parse_state(std::string_view text, std::string_view what) {
     for (const Json& commit : document.at("log")) {
       state.log.push_back({commit.at("serial"), commit.at("id"), commit.at("time"), commit.at("action"),
                            commit.at("summary"), commit.at("lock"), commit.at("cell"), commit.at("back_to")});
-      require(is_hex_digits(state.log.back().lock), "lock id");
+      require(is_hex(state.log.back().lock), "lock id");
     }
     state.waves = document.at("waves").get<std::vector<Strings>>();
     for (const Strings& wave : state.waves) {
@@ -101,7 +97,7 @@ State parse_state(std::string_view text, std::string_view what) {
 
 std::optional<ShardName> ShardName::parse(const std::string& name) {
   const Strings parts = split(name, '.');
-  if (parts.size() != 4 || !packaging::is_valid_name(parts[0]) || !is_hex_digits(parts[2]) || parts[3] != "json")
+  if (parts.size() != 4 || !packaging::is_valid_name(parts[0]) || !is_hex(parts[2]) || parts[3] != "json")
     return std::nullopt;
   const auto serial = parse_unsigned(parts[1]);
   return serial ? std::optional(ShardName{parts[0], *serial, parts[2]}) : std::nullopt;

@@ -173,7 +173,7 @@ RollbackPlan rollback(Store& store, uint64_t serial, bool dry_run) {
           fmt::format("to {}, {} {}", serial, finished ? "unlisting" : "listing", summarize(names));
       return Change{{.action = "rollback", .summary = summary, .back_to = serial}, index.set_listed(names, !finished)};
     });
-    done.relist.insert(done.relist.end(), step.relist.begin(), step.relist.end());
+    append(done.relist, step.relist);
     done.unlist = step.unlist;
   }
   return done;

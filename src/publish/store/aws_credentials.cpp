@@ -15,11 +15,7 @@ using Found = std::optional<AwsCredentials>;
 // The parser's own messages quote the text, which here is secret.
 AwsCredentials credentials_from_json(const std::string& text, const std::string& source) {
   const Json document = Json::parse(text, nullptr, false);
-  const auto field = [&](const char* name) {
-    return document.is_object() && document.contains(name) && document[name].is_string()
-               ? document[name].get<std::string>()
-               : "";
-  };
+  const auto field = [&](const char* name) { return text_field(document, name); };
   AwsCredentials credentials{field("AccessKeyId"), field("SecretAccessKey"), field("SessionToken") + field("Token"),
                              parse_time(field("Expiration")).value_or(0)};
   if (credentials.key_id.empty() || credentials.secret.empty()) {

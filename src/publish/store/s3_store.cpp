@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include "base/console.hpp"
+#include "base/retry.hpp"
 #include "base/text.hpp"
 #include "publish/layout.hpp"
 #include "publish/store/backends.hpp"
@@ -83,7 +84,7 @@ class S3Store final : public HttpStore {
       // 409: another conditional write was under way.
       const bool may_pass = response.status == 409 || response.ok() || code == "NoSuchUpload";
       if (!may_pass || conflicts == most_conflicts) throw client_.failure("cannot write " + locate(key), response);
-      http::back_off(conflicts, std::chrono::milliseconds(50));
+      back_off(conflicts, std::chrono::milliseconds(50));
     }
   }
 

@@ -3,6 +3,7 @@
 #include "base/console.hpp"
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
+#include "base/retry.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
 #include "publish/store/backends.hpp"
@@ -68,7 +69,7 @@ bool is_folder_name(const std::string& location) {
 
 std::unique_ptr<Store> open_store(const std::string& location, const StoreOptions& options) {
   if (location.starts_with("s3://")) return open_s3_store(location, options);
-  if (location.starts_with("http://") || location.starts_with("https://")) return open_web_store(location);
+  if (is_web_url(location)) return open_web_store(location);
   if (location.starts_with("file:///")) return open_folder_store(percent_decode(location.substr(7)));
   if (!is_folder_name(location)) {
     throw UsageError("'" + redact_url(location) + "' is not a folder or a bucket", "give a path or s3://BUCKET/PREFIX");
@@ -84,7 +85,7 @@ void Contention::lost(const std::string& seen_etag) {
                 "the server must accept If-Match with the ETag that it sent, and no cache may lie in between");
   }
   if (++losses_ > 500) throw Error("others keep changing " + what_, "run the command again");
-  http::back_off(std::min(losses_, 6U), std::chrono::milliseconds(10));
+  back_off(std::min(losses_, 6U), std::chrono::milliseconds(10));
 }
 
 }  // namespace wheelyard::publish

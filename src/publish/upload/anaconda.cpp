@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/console.hpp"
+#include "base/hash.hpp"
 #include "base/json.hpp"
 #include "base/log.hpp"
 #include "base/system.hpp"
@@ -63,8 +64,14 @@ Distribution distribution_of(const CondaPackage& package) {
 Distribution distribution_of(const WheelFile& wheel) {
   const IndexFile& entry = wheel.entry;
   const packaging::WheelName& name = entry.wheel;
-  Distribution file{wheel.path, name.project(), name.version.to_string(),     entry.name, "pypi",
-                    entry.size, entry.sha256,   md5_of(InputFile(wheel.path))};
+  Distribution file{wheel.path,
+                    name.project(),
+                    name.version.to_string(),
+                    entry.name,
+                    "pypi",
+                    entry.size,
+                    entry.sha256,
+                    digest_of(InputFile(wheel.path), Hasher::Kind::md5)};
   const auto metadata = packaging::Metadata::parse(wheel.metadata);
   file.about = {{"summary", metadata.get("Summary").value_or("")},
                 {"license", metadata.get("License-Expression").value_or("")}};

@@ -94,13 +94,11 @@ bool has_patch_mark(std::string_view source) {
 bool adds_dll_folder(std::string_view source, const std::string& folder) {
   if (source.find("add_dll_directory") == nowhere) return false;
   const std::string name = posix::name_of(folder);
-  return std::ranges::any_of(Strings{'"' + name + '"', '\'' + name + '\'', '"' + folder + '"', '\'' + folder + '\''},
-                             [&](const std::string& literal) { return source.find(literal) != nowhere; });
+  return mentions_any(source, {'"' + name + '"', '\'' + name + '\'', '"' + folder + '"', '\'' + folder + '\''});
 }
 
 bool loads_dlls(std::string_view source) {
-  return std::ranges::any_of(Strings{"WinDLL", "CDLL", "LoadLibrary"},
-                             [&](const std::string& word) { return source.find(word) != nowhere; });
+  return mentions_any(source, {"WinDLL", "CDLL", "LoadLibrary"});
 }
 
 std::string with_loader_code(std::string_view source, const Loader& loader, bool at_marks) {

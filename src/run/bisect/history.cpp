@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/hash.hpp"
+#include "base/url.hpp"
 #include "packaging/requirement.hpp"
 #include "run/sources.hpp"
 #include "source/git.hpp"
@@ -132,8 +133,7 @@ std::unique_ptr<History> History::open(const Request& request, const std::string
   const stack::Settings& settings = resolved.at(package);
   const stack::Source& source = settings.source;
   if (source.kind == stack::Source::Kind::git) return std::make_unique<GitHistory>(request, settings);
-  if (!source.local && source.location.find("://") == std::string::npos)
-    return std::make_unique<IndexHistory>(request, settings);
+  if (!source.local && !has_scheme(source.location)) return std::make_unique<IndexHistory>(request, settings);
   const bool is_folder = source.kind == stack::Source::Kind::path;
   throw UsageError(
       fmt::format("{} comes from one {}, which has no commits or versions to search", package,

@@ -6,6 +6,7 @@
 
 #include "base/interrupt.hpp"
 #include "base/log.hpp"
+#include "base/system.hpp"
 #include "report/overview.hpp"
 #include "report/terminal.hpp"
 #include "run/bisect/output.hpp"
@@ -116,7 +117,7 @@ Trial TrialRunner::run(History& history, const std::string& point, stack::Lock& 
   check_interrupt();
   if (trial.failure) require_related(request_, *trial.failure, upstream_);
   trial.point = point;
-  trial.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  trial.seconds = seconds_since(start);
   keep_evidence(record, trial);
   return trial;
 }

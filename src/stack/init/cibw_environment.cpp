@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/url.hpp"
 #include "stack/init/cibw_carrier.hpp"
 #include "stack/template.hpp"
 
@@ -69,8 +70,7 @@ std::string obstacle(const std::string& name, const Word& value, const std::map<
 // The lock is made outside the step, and uv does not read pip's variables.
 bool carry_index(Carrier& carrier, const Option& option, const std::string& name, const Word& value) {
   const Strings urls = split_words(escape_placeholders(value.to_string()));
-  const auto is_url = [](const std::string& url) { return url.starts_with("https://") || url.starts_with("http://"); };
-  if (!value.is_text() || urls.empty() || !std::ranges::all_of(urls, is_url)) return false;
+  if (!value.is_text() || urls.empty() || !std::ranges::all_of(urls, is_web_url)) return false;
   if (name == "PIP_EXTRA_INDEX_URL" || name == "UV_EXTRA_INDEX_URL") {
     carrier.set_list(option, "extra-index-urls", urls);
   } else if (name == "PIP_INDEX_URL" || name == "UV_INDEX_URL" || name == "UV_DEFAULT_INDEX") {

@@ -135,7 +135,7 @@ Strings merged(Strings first, const Strings& second, Shape shape) {
   if (shape == Shape::pairs) {
     std::erase_if(first, [&](const std::string& pair) { return !values_of(second, key_of(pair)).empty(); });
   }
-  first.insert(first.end(), second.begin(), second.end());
+  append(first, second);
   return first;
 }
 
@@ -202,7 +202,7 @@ void CibwOptions::add_layer(const Node& table, Layer layer, const Strings& other
       const Strings items = items_of(node, shape->second);
       if (shape->second == Shape::selector || node.key == "archs" || node.key == "enable") {
         if (layer.select) throw Error("cibuildwheel ignores it in an override");
-        if (shape->second == Shape::selector) patterns_.insert(patterns_.end(), items.begin(), items.end());
+        if (shape->second == Shape::selector) append(patterns_, items);
       }
       if (items.empty() && (node.key == "archs" || shape->second == Shape::text)) continue;
       layer.options[node.key] = {{node.key, items, node.origin}, rules[node.key]};
@@ -222,7 +222,7 @@ void CibwOptions::add_overrides(const Node& overrides) {
       const Node* select = table.child("select");
       const Strings words = select == nullptr ? Strings() : items_of(*select, Shape::selector);
       if (words.empty()) throw Error("this one has no 'select'");
-      patterns_.insert(patterns_.end(), words.begin(), words.end());
+      append(patterns_, words);
       add_layer(table, {"", Selector(words)}, {"select"});
     } catch (const Error& error) {
       notes_.add(table.origin, "overrides", error.what());

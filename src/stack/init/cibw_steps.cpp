@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/file.hpp"
+#include "base/url.hpp"
 #include "packaging/requirement.hpp"
 #include "stack/init/cibw_carrier.hpp"
 #include "stack/init/cibw_cells.hpp"
@@ -110,7 +111,7 @@ void carry_test_requirements(Carrier& carrier) {
       } else {
         carrier.note(option, "the project has no file " + file);
       }
-    } else if (is_requirement(item) || (!item.starts_with('-') && item.find("://") != item.npos)) {
+    } else if (is_requirement(item) || (!item.starts_with('-') && has_scheme(item))) {
       add_unique(requirements, escape_placeholders(item));
     } else {
       carrier.note(option, "'" + std::string(trim(item + " " + next)) +

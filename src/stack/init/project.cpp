@@ -73,7 +73,7 @@ void add_group(const Node& groups, const std::string& group, Strings& open, Stri
 
 std::string Project::read(const fs::path& file) const {
   std::string text = has_file(folder / file) ? read_file(folder / file) : "";
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  text = without_bom(text);
   return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");  // as Python reads it
 }
 
