@@ -263,7 +263,6 @@ Response send_with_retries(const Request& request, const Url& url, bool trusted)
     Exchange exchange(request, reported);
     const CURLcode code = exchange.perform(url, headers);
     Response& response = exchange.response;
-    response.attempts = retry + 1;
     // A server may refuse an upload and hang up before it has all of the body.
     const bool answered = code == CURLE_OK || (response.status >= 400 && is_transient(code));
     const bool transient =
@@ -326,13 +325,7 @@ Response send(const Request& request) {
   throw Error(fmt::format("{} redirects more than {} times", redact_url(request.url), most_redirects));
 }
 
-Response get(const std::string& url, const Headers& headers) {
-  Response response = send({.url = url, .headers = headers, .accept_compressed = true});
-  if (!response.ok()) throw response.failure("cannot fetch");
-  return response;
-}
-
-std::string download(Request request, const fs::path& target, std::string_view sha256) {
+std::string download(Request request, const fs::path& target) {
   std::optional<AtomicFile> file;
   Hasher hasher;
   request.open_sink = [&]() -> Sink {
@@ -345,17 +338,8 @@ std::string download(Request request, const fs::path& target, std::string_view s
   };
   const Response response = send(request);
   if (!response.ok()) throw response.failure("cannot download " + target.filename().string());
-  std::string actual = to_hex(hasher.finish());
-  if (!sha256.empty() && actual != to_lower(sha256)) {
-    throw Error(fmt::format("{} has the SHA-256 {}, not {}", redact_url(request.url), actual, sha256),
-                "the file changed after its hash was taken, or was damaged on the way");
-  }
   file->commit();
-  return actual;
-}
-
-std::string download(const std::string& url, const fs::path& target, std::string_view sha256) {
-  return download(Request{.url = url}, target, sha256);
+  return to_hex(hasher.finish());
 }
 
 }  // namespace wheelyard::http

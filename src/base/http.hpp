@@ -47,8 +47,6 @@ struct Response {
   Headers headers;     // names in lower case
   std::string body;
   std::string url;  // after redirects, without credentials
-  // More than one means that the server may have acted on an earlier attempt whose reply was lost.
-  unsigned attempts = 1;
 
   bool ok() const { return status >= 200 && status < 300; }
   std::optional<std::string> header(std::string_view lower_case_name) const;
@@ -59,10 +57,7 @@ struct Response {
 // Returns the last response, whatever its status. Throws if there was none.
 Response send(const Request& request);
 
-// These throw unless the status is 2xx.
-Response get(const std::string& url, const Headers& headers = {});
-// Returns the SHA-256 in hex. The file appears only if it is complete and has the `sha256` given, if any.
-std::string download(Request request, const fs::path& target, std::string_view sha256 = {});
-std::string download(const std::string& url, const fs::path& target, std::string_view sha256 = {});
+// Returns the SHA-256 in hex. The file appears only if it is complete. Throws unless the status is 2xx.
+std::string download(Request request, const fs::path& target);
 
 }  // namespace wheelyard::http

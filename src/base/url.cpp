@@ -33,8 +33,7 @@ Url parse_url_chain(const Strings& texts) {
           .credentials = part(CURLUPART_USER) + part(CURLUPART_PASSWORD, ":"),
           .host = to_lower(part(CURLUPART_HOST)) + part(CURLUPART_PORT, ":"),
           .path = part(CURLUPART_PATH),
-          .query = part(CURLUPART_QUERY),
-          .fragment = part(CURLUPART_FRAGMENT)};
+          .query = part(CURLUPART_QUERY)};
   if (url.scheme != "http" && url.scheme != "https") throw invalid("it must start with http:// or https://");
   return url;
 }

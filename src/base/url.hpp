@@ -12,7 +12,6 @@ struct Url {
   std::string host;         // with the port, unless that is the scheme's own
   std::string path;         // starts with "/"
   std::string query;        // without the "?"
-  std::string fragment;
 
   static Url parse(std::string_view text);
   // Where a link on this page leads. The credentials stay only while the origin does.

@@ -107,11 +107,6 @@ Option Command::option(const std::string& names, unsigned& target, const std::st
       .value_name("N");
 }
 
-Option Command::option(const std::string& names, std::optional<unsigned>& target, const std::string& help) {
-  return add_single(*app_, names, help, [&target, names](const std::string& v) { target = parse_count(names, v); })
-      .value_name("N");
-}
-
 Option Command::option(const std::string& names, Strings& target, const std::string& help) {
   const auto store = [&target](const CLI::results_t& values) {
     target = values;

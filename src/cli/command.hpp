@@ -43,7 +43,6 @@ class Command {
   Option option(const std::string& names, std::string& target, const std::string& help);
   Option option(const std::string& names, std::optional<std::string>& target, const std::string& help);
   Option option(const std::string& names, unsigned& target, const std::string& help);
-  Option option(const std::string& names, std::optional<unsigned>& target, const std::string& help);
   // A flag takes one value each time it is given; a positional argument takes all that remain.
   Option option(const std::string& names, Strings& target, const std::string& help);
   // Command lines that end the help. Every command has some, and a test parses them.

@@ -58,12 +58,6 @@ std::vector<Tag> Tag::parse_set(std::string_view text) {
   return lists.tags();
 }
 
-Tag Tag::parse(std::string_view text) {
-  const std::vector<Tag> tags = parse_set(text);
-  if (tags.size() != 1) throw Error("invalid tag " + in_quotes(text) + ": expected one tag, not a set");
-  return tags[0];
-}
-
 WheelName WheelName::parse(std::string_view file_name) {
   return with_context(
       in_quotes(file_name) + " is not a wheel's file name",

@@ -19,8 +19,6 @@ struct Tag {
 
   // Every tag of a compressed set such as "py2.py3-none-any".
   static std::vector<Tag> parse_set(std::string_view text);
-  // Throws on a compressed set.
-  static Tag parse(std::string_view text);
   std::string to_string() const { return python + "-" + abi + "-" + platform; }
   auto operator<=>(const Tag&) const = default;
 };

@@ -25,7 +25,7 @@ class Wheelhouse {
     }
   }
 
-  Strings update(const std::vector<WheelFile>& add, const Strings& owners) {
+  void update(const std::vector<WheelFile>& add, const Strings& owners) {
     std::set<std::string> resolved = resolving_files(projects_);
     for (auto& [project, files] : projects_) {
       for (IndexFile& file : files) {
@@ -45,9 +45,8 @@ class Wheelhouse {
       write_file_atomic(folder_ / layout::metadata_of(wheel->entry.name), wheel->metadata);
     }
     write_pages();
-    Strings removed = remove_unlisted();
+    remove_unlisted();
     save_manifest({});
-    return removed;
   }
 
  private:
@@ -91,18 +90,15 @@ class Wheelhouse {
     write_file_atomic(folder_ / layout::root_page, root_html(listed, 0));
   }
 
-  Strings remove_unlisted() {
-    Strings removed;
+  void remove_unlisted() {
     for (auto& [project, files] : projects_) {
       std::erase_if(files, [&](const IndexFile& file) {
         if (file.is_listed()) return false;
         remove_tree(folder_ / file.name);
         remove_tree(folder_ / layout::metadata_of(file.name));
-        removed.push_back(file.name);
         return true;
       });
     }
-    return removed;
   }
 
   fs::path folder_;
@@ -112,10 +108,8 @@ class Wheelhouse {
 
 }  // namespace
 
-WheelhouseChange update_wheelhouse(const fs::path& folder, const std::vector<HouseWheel>& add,
-                                   const Strings& withdraw) {
-  WheelhouseChange change;
-  if (add.empty() && !fs::exists(folder / layout::wheelhouse)) return change;
+void update_wheelhouse(const fs::path& folder, const std::vector<HouseWheel>& add, const Strings& withdraw) {
+  if (add.empty() && !fs::exists(folder / layout::wheelhouse)) return;
   if (fs::exists(folder / layout::state)) {
     throw Error(folder.string() + " is a published index, whose files never change, so it cannot be a wheelhouse",
                 "publish to another folder");
@@ -126,10 +120,8 @@ WheelhouseChange update_wheelhouse(const fs::path& folder, const std::vector<Hou
     wheels.push_back(describe_wheel(wheel.path));
     wheels.back().entry.origin = wheel.owner;
     owners.push_back(wheel.owner);
-    change.placed.push_back(folder / wheels.back().entry.name);
   }
-  change.removed = Wheelhouse(folder).update(wheels, owners);
-  return change;
+  Wheelhouse(folder).update(wheels, owners);
 }
 
 }  // namespace wheelyard::publish

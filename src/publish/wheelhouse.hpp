@@ -16,15 +16,9 @@ struct HouseWheel {
   std::string owner;  // names what built it, such as "CELL/PACKAGE"; the same from one run to the next
 };
 
-struct WheelhouseChange {
-  std::vector<fs::path> placed;  // where each added wheel now is
-  Strings removed;               // file names
-};
-
 // Copies `add` into the folder, in place of what their owners had there, and removes the wheels of the owners in
 // `withdraw`. A wheel whose pins resolved in the folder, and no longer do, is removed too. Safe against other threads
 // and processes; withdrawing from a folder that does not exist makes none.
-WheelhouseChange update_wheelhouse(const fs::path& folder, const std::vector<HouseWheel>& add,
-                                   const Strings& withdraw = {});
+void update_wheelhouse(const fs::path& folder, const std::vector<HouseWheel>& add, const Strings& withdraw = {});
 
 }  // namespace wheelyard::publish

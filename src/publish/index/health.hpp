@@ -23,7 +23,6 @@ struct RebuildResult {
   std::map<std::string, std::string> unlisted;  // each with the reason
   std::map<std::string, std::string> ignored;   // files that could not be adopted
   Strings restored;                             // .metadata files
-  size_t projects = 0;
 };
 // Adopts the wheels that the state does not know, unlists those that are gone and what pins them, and writes every
 // page.

@@ -84,7 +84,6 @@ class Rebuilder {
       }
       index.edit(project) = std::move(files);
     }
-    result.projects = graph.size();
     return Change{{.action = "rebuild", .summary = "adopted " + count_of(result.adopted.size(), "file")},
                   dependency_waves(graph)};
   }

@@ -11,7 +11,7 @@ namespace wheelyard::packaging {
 namespace {
 
 std::optional<bool> holds_for(const char* marker, const char* tag) {
-  return Marker::parse(marker).evaluate(marker_environment(Tag::parse(tag)));
+  return Marker::parse(marker).evaluate(marker_environment(Tag::parse_set(tag).at(0)));
 }
 
 std::string pinned(const char* text) {
