@@ -131,11 +131,7 @@ class CellJobs {
   void add_tests() {
     std::map<std::string, std::vector<Part>> by_name;
     for (const stack::Settings& package : cell_.packages) {
-      for (const stack::Test& test : package.tests) {
-        const bool says_nothing =
-            test.imports.empty() && test.command.empty() && test.probe.empty() && test.report.empty();
-        if (package.is_built() || !says_nothing) by_name[test.name].push_back({&package, &test});
-      }
+      for (const stack::Test* test : tests_of(package)) by_name[test->name].push_back({&package, test});
     }
     const Strings builds = ids_so_far();
     for (const auto& [name, parts] : by_name) add_job("test", name, parts).needs = builds;
@@ -145,10 +141,7 @@ class CellJobs {
     const Strings earlier = ids_so_far();
     for (const stack::Destination& destination : stack_.destinations) {
       if (is_top_level(destination) || !destination.select.matches(cell_.cell)) continue;
-      const auto gets = [&](const stack::Settings& package) {
-        return package.publish && (destination.kind != "conda" || package.conda.enabled) &&
-               (destination.packages.empty() || contains(destination.packages, package.name));
-      };
+      const auto gets = [&](const stack::Settings& package) { return destination.takes(package); };
       if (std::ranges::none_of(cell_.packages, gets)) continue;
       Job& job = jobs_.emplace_back(start("publish", destination.name));
       job.needs = earlier;

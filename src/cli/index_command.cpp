@@ -177,8 +177,7 @@ int promote_files(const IndexArguments& arguments) {
   check_store_options({reads_by_endpoint ? "" : arguments.store.endpoint, arguments.store.acl}, arguments.to);
   const auto from =
       publish::open_store(arguments.location, {reads_by_endpoint ? arguments.store.endpoint : arguments.from_endpoint});
-  const auto on_existing =
-      arguments.on_existing == "skip" ? publish::OnExisting::skip_file : publish::OnExisting::refuse;
+  const auto on_existing = publish::on_existing_named(arguments.on_existing);
   const auto result = publish::promote(*from, *publish::open_store(arguments.to, arguments.store), arguments.selectors,
                                        {on_existing, arguments.dry_run});
   print_publish_result(result, arguments.to, arguments.dry_run, arguments.json);

@@ -28,9 +28,7 @@ int publish_packages(const PublishArguments& arguments) {
     if (options.max_size == 0)
       throw UsageError("--max-size: '" + *arguments.max_size + "' is not a size", "write it as 400MB or 1GiB");
   }
-  options.on_existing = arguments.on_existing == "skip"        ? publish::OnExisting::skip_file
-                        : arguments.on_existing == "overwrite" ? publish::OnExisting::overwrite
-                                                               : publish::OnExisting::refuse;
+  options.on_existing = publish::on_existing_named(arguments.on_existing);
   const std::vector<fs::path> files(arguments.files.begin(), arguments.files.end());
   const auto result = publish::publish_files(files, arguments.destination, options);
   print_publish_result(result, arguments.destination, options.dry_run, arguments.json);

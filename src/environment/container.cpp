@@ -168,9 +168,9 @@ class Container final : public Machine {
   Strings start_command(const std::string& image_id) const {
     Strings argv = engine({"run", "--detach", "--name", name_.text(), "--label=wheelyard", "--pull=never",
                            "--stop-timeout=0", "--security-opt=label=disable", "--entrypoint=/bin/sh"});
-    // Without root, docker can only show the caller as the container's root.
-    const bool caller_is_root = spec_.engine.rootless && !spec_.engine.is_podman;
-    argv.push_back(caller_is_root ? "--user=0:0" : fmt::format("--user={}:{}", this_host().user, this_host().group));
+    argv.push_back(spec_.engine.shows_caller_as_root()
+                       ? "--user=0:0"
+                       : fmt::format("--user={}:{}", this_host().user, this_host().group));
     if (spec_.engine.rootless && spec_.engine.is_podman) argv.emplace_back("--userns=keep-id");
     if (is_foreign(spec_.arch)) argv.push_back("--platform=" + engine_platform(spec_.arch));
     add_mount_flags(argv, spec_.mounts);

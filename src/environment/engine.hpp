@@ -15,6 +15,9 @@ struct Engine {
   fs::path program;
   bool is_podman = false;  // also when it is installed under docker's name
   bool rootless = false;
+
+  // Without root, docker can only show the caller as the container's root.
+  bool shows_caller_as_root() const { return rootless && !is_podman; }
 };
 
 // The engine of that name; with none, $WHEELYARD_CONTAINER_ENGINE, else the first of docker and podman that answers.

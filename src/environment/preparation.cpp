@@ -22,11 +22,6 @@ bool has_compiler_cache(const Spec& spec) {
   return !spec.compiler_cache.empty() && spec.compiler_cache != "none";
 }
 
-// Without root, docker shows the caller as the container's root.
-bool is_caller_root(const Spec& spec) {
-  return spec.container->engine.rootless && !spec.container->engine.is_podman;
-}
-
 // What a container must see besides the user's mounts.
 std::vector<Mount> own_mounts(const Spec& spec) {
   std::vector<Mount> mounts = {{.host = spec.work}, {.host = installer_cache(spec.fetch.cache)}};
@@ -143,7 +138,8 @@ void Environment::run_setup() {
     log_.line((machine_->is_host() ? "$ " : "# ") + std::string(trim(script.text)));
     const ProcessResult result = run_as(Machine::User::root, shells().strict(script), {});
     // The caller could neither build on nor remove what root has written into the step's copy of the source.
-    if (const Host& host = this_host(); !machine_->is_host() && host.user != 0 && !is_caller_root(spec_)) {
+    if (const Host& host = this_host();
+        !machine_->is_host() && host.user != 0 && !spec_.container->engine.shows_caller_as_root()) {
       run_as(Machine::User::root,
              {"/bin/sh", "-c", R"(find "$0" -xdev -user 0 -exec chown -h "$1" {} + 2>/dev/null)",
               spec_.scratch.parent_path().string(), fmt::format("{}:{}", host.user, host.group)},

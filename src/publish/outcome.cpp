@@ -7,6 +7,10 @@
 
 namespace wheelyard::publish {
 
+OnExisting on_existing_named(const std::string& word, OnExisting skip) {
+  return word == "skip" ? skip : word == "overwrite" ? OnExisting::overwrite : OnExisting::refuse;
+}
+
 const char* Outcome::status_name() const {
   return std::array{"added", "present", "skipped", "replaced"}.at(static_cast<size_t>(status));
 }

@@ -16,6 +16,9 @@ enum class OnExisting {
   overwrite  // only Anaconda allows it
 };
 
+// From "refuse", "skip" or "overwrite"; `skip` is what the second stands for.
+OnExisting on_existing_named(const std::string& word, OnExisting skip = OnExisting::skip_file);
+
 // What became of one file, or in a dry run, what would.
 struct Outcome {
   enum class Status { added, present, skipped, replaced };

@@ -12,8 +12,8 @@ namespace {
 
 // A job that does not build still has a step for each wheel, which only picks it up from the job that did.
 bool is_stand_in(const StepRecord& step, const RunRecord& record) {
-  const bool makes_wheel = step.stage == "build" || step.stage == "repair";
-  return step.reused == "handover" || (makes_wheel && !record.stages.empty() && !contains(record.stages, "build"));
+  return step.reused == "handover" ||
+         (step.makes_wheel() && !record.stages.empty() && !contains(record.stages, "build"));
 }
 
 int authority(const StepRecord& step, const RunRecord& record) {
@@ -113,8 +113,7 @@ class Merger {
     for (const StepRecord& step : record.steps) {
       if (step.state != State::failed || !is_stand_in(step, record) || merged_.origins.at(step.id) == origin) continue;
       const auto is_explained = [&](const StepRecord& other) {
-        const bool is_wheel_step = other.stage == "build" || other.stage == "repair";
-        return other.cell == step.cell && is_wheel_step && other.package == step.package &&
+        return other.cell == step.cell && other.makes_wheel() && other.package == step.package &&
                other.state != State::passed;
       };
       const auto is_stuck = [&](const StepRecord& other) {

@@ -30,7 +30,7 @@ CellView view_of(const RunRecord& run, const CellRecord& cell, std::vector<const
     view.label = step->title();
     view.why = step->error;
   } else {
-    const std::string words = replace_all(name_of(state), "-", " ");
+    const std::string words = state_words(state, false);
     view.label = step && state == State::skipped ? step->stage + " " + words : words;
     view.why = step ? join(step->reasons, "; ") : cell.skipped;
   }

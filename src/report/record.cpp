@@ -31,6 +31,10 @@ std::string_view name_of(State state) {
   return names.at(static_cast<size_t>(state));
 }
 
+std::string state_words(State state, bool allowed) {
+  return replace_all(name_of(state), "-", " ") + (allowed ? " (allowed)" : "");
+}
+
 std::string StepRecord::title() const {
   return name.empty() ? stage : stage + ":" + name;
 }

@@ -26,6 +26,8 @@ enum class State {
 };
 
 std::string_view name_of(State state);
+// For a reader: "not run", "failed (allowed)".
+std::string state_words(State state, bool allowed);
 
 // One thing that the link check found.
 struct Finding {
@@ -93,6 +95,7 @@ struct StepRecord {
 
   // The stage with the step's name, if it has one: "test:a100".
   std::string title() const;
+  bool makes_wheel() const { return stage == "build" || stage == "repair"; }
 };
 
 struct BundledLibrary {

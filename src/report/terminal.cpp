@@ -23,10 +23,6 @@ Style style_of(State state, bool allowed) {
   return state == State::failed && !allowed ? Style::red : Style::yellow;
 }
 
-std::string state_words(State state, bool allowed) {
-  return replace_all(name_of(state), "-", " ") + (allowed ? " (allowed)" : "");
-}
-
 std::string reuse_words(const std::string& reused) {
   if (reused == "cache") return "cached";
   if (reused == "shared-cache") return "fetched";

@@ -22,10 +22,8 @@ std::vector<Product> RunContext::products_of(const Unit& unit, const Strings& pa
 }
 
 std::string RunContext::subject(const Unit& unit) const {
-  Strings packages = unit.resolved->run_closure(unit.name());
-  packages.push_back(unit.name());
   std::string identities;
-  for (const std::string& name : packages) identities += identity()(unit.sibling(name)).value_or("none");
+  for (const std::string& name : unit.with_run_needs()) identities += identity()(unit.sibling(name)).value_or("none");
   return sha256_hex(identities);
 }
 

@@ -18,12 +18,6 @@ std::string fitted(std::string_view line) {
   return text;
 }
 
-report::StepRecord with_paths_for_user(report::StepRecord step, const fs::path& root) {
-  if (!step.log.empty()) step.log = path_for_user(root / step.log);
-  for (std::string& artifact : step.artifacts) artifact = path_for_user(root / artifact);
-  return step;
-}
-
 }  // namespace
 
 Progress::Progress(size_t total_steps, bool silent) : total_(total_steps), silent_(silent) {

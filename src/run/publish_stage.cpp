@@ -94,9 +94,7 @@ std::vector<std::pair<Unit, Product>> published_units(const RunContext& run, con
   for (const std::string& name : step.cell->packages) {
     const Unit unit = step.unit.sibling(name);
     const auto product = run.products.find(unit.id());
-    if (!product || !unit.settings->publish || (!destination.packages.empty() && !contains(destination.packages, name)))
-      continue;
-    if (destination.kind != "conda" || unit.settings->conda.enabled) units.emplace_back(unit, *product);
+    if (product && destination.takes(*unit.settings)) units.emplace_back(unit, *product);
   }
   return units;
 }
@@ -118,9 +116,7 @@ std::string published_origin(const RunContext& run, const Unit& unit, const Prod
 publish::PublishOptions publish_options(const StepContext& step, const std::string& to) {
   const stack::Destination& destination = *step.planned.destination;
   publish::PublishOptions options;
-  options.on_existing = destination.on_existing == "skip"        ? publish::OnExisting::skip_set
-                        : destination.on_existing == "overwrite" ? publish::OnExisting::overwrite
-                                                                 : publish::OnExisting::refuse;
+  options.on_existing = publish::on_existing_named(destination.on_existing, publish::OnExisting::skip_set);
   options.store = {destination.endpoint, destination.acl};
   options.max_size = destination.max_size;
   if (publish::service_of(to) == publish::Service::pypi) {

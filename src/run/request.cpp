@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "stack/suggest.hpp"
 
 namespace wheelyard::run {
 
@@ -12,9 +13,7 @@ Stages Stages::parse(const Strings& values, bool publish) {
   const Strings names = split(join(values, ","), ',');
   for (const std::string& name : names.empty() ? Strings{""} : names) {
     if (contains(known, name)) continue;
-    const auto near = nearest(name, known);
-    throw UsageError(fmt::format("--stage: there is no stage '{}'", name),
-                     near ? fmt::format("did you mean '{}'?", *near) : "the stages are " + join(known, ", "));
+    throw UsageError(fmt::format("--stage: there is no stage '{}'", name), stack::suggest(name, known, "stages"));
   }
   const auto has = [&](const char* name) { return contains(names, name); };
   if (has("publish") && !publish) {

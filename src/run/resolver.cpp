@@ -155,8 +155,7 @@ std::optional<Requirements> Resolver::requirements(const Unit& unit, const stack
     const auto is_known = [&](const std::string& name) { return name != "root" && values.contains(name); };
     if (std::ranges::all_of(line.names(), is_known)) lines->push_back(line.text(values));
   }
-  Strings packages = test ? unit.resolved->run_closure(unit.name()) : unit.resolved->build_closure(unit.name());
-  if (test) packages.push_back(unit.name());
+  const Strings packages = test ? unit.with_run_needs() : unit.resolved->build_closure(unit.name());
   auto found = pins(unit, *lines, packages);
   if (!found) return std::nullopt;
   return Requirements{std::move(*lines), std::move(*found)};

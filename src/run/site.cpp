@@ -104,8 +104,7 @@ environment::Spec Site::spec(unsigned jobs) {
 
 void Site::install() {
   const stack::Test* test = options_.test;
-  Strings packages = test ? unit_.resolved->run_closure(unit_.name()) : unit_.resolved->build_closure(unit_.name());
-  if (test) packages.push_back(unit_.name());
+  const Strings packages = test ? unit_.with_run_needs() : unit_.resolved->build_closure(unit_.name());
   const std::vector<Product> products = run_.products_of(unit_, packages);
   std::vector<environment::StackWheel> wheels;
   wheels.reserve(products.size());

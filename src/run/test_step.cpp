@@ -12,15 +12,12 @@ namespace wheelyard::run {
 namespace {
 
 void prefer_installed_wheels(StepContext& step, Site& site) {
-  Strings packages = step.unit.resolved->run_closure(step.unit.name());
-  packages.push_back(step.unit.name());
-  const std::string prefix = std::string(wheel::site_packages) + "/";
   std::set<std::string> names;
-  for (const Product& product : step.run.products_of(step.unit, packages)) {
+  for (const Product& product : step.run.products_of(step.unit, step.unit.with_run_needs())) {
     for (const std::string& member : wheel::Wheel(product.path).files()) {
-      const std::string path = wheel::installed_path(member);
-      if (!path.starts_with(prefix)) continue;
-      names.insert(path.substr(prefix.size(), path.find_first_of("/.", prefix.size()) - prefix.size()));
+      if (const auto path = wheel::within_site(wheel::installed_path(member))) {
+        names.insert(path->substr(0, path->find_first_of("/.")));
+      }
     }
   }
   const std::string module = "_wheelyard_installed_first";

@@ -15,6 +15,12 @@ stack::Templates step_templates(const stack::Step& step) {
 
 }  // namespace
 
+Strings Unit::with_run_needs() const {
+  Strings packages = resolved->run_closure(name());
+  packages.push_back(name());
+  return packages;
+}
+
 stack::Templates build_templates(const stack::Settings& settings) {
   stack::Templates all = step_templates(settings.build);
   append(all, {settings.build.before, settings.build.output, settings.generated.command});
@@ -36,15 +42,6 @@ Strings placeholder_names(const stack::Templates& templates) {
     for (const std::string& name : text.names()) add_unique(names, name);
   }
   return names;
-}
-
-std::vector<const stack::Test*> tests_of(const stack::Settings& settings) {
-  std::vector<const stack::Test*> tests;
-  for (const stack::Test& test : settings.tests) {
-    const bool says_how = !test.imports.empty() || !test.command.empty() || !test.probe.empty() || !test.report.empty();
-    if (!settings.source_only && (settings.is_built() || says_how)) tests.push_back(&test);
-  }
-  return tests;
 }
 
 std::string title_of(const stack::Test& test) {

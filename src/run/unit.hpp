@@ -16,6 +16,8 @@ struct Unit {
   const std::string& name() const { return settings->name; }
   std::string id() const { return cell().id + "/" + name(); }
   Unit sibling(std::string_view package) const { return {resolved, &resolved->at(package)}; }
+  // What is installed to run it: its run closure, then itself.
+  Strings with_run_needs() const;
 };
 
 // Every template that the step evaluates.
@@ -24,8 +26,6 @@ stack::Templates test_templates(const stack::Test& test);
 // The placeholders that they use, each once.
 Strings placeholder_names(const stack::Templates& templates);
 
-// The tests that are run for the package. A wheel from elsewhere is tested only if the stack file says how.
-std::vector<const stack::Test*> tests_of(const stack::Settings& settings);
 // "test", or "test:NAME".
 std::string title_of(const stack::Test& test);
 

@@ -70,4 +70,10 @@ std::string path_for_user(const fs::path& path) {
   return relative.empty() || *relative.begin() == ".." ? path.string() : relative.string();
 }
 
+report::StepRecord with_paths_for_user(report::StepRecord step, const fs::path& root) {
+  if (!step.log.empty()) step.log = path_for_user(root / step.log);
+  for (std::string& artifact : step.artifacts) artifact = path_for_user(root / artifact);
+  return step;
+}
+
 }  // namespace wheelyard::run

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/file_lock.hpp"
+#include "report/record.hpp"
 #include "stack/stack.hpp"
 
 namespace wheelyard::run {
@@ -54,5 +55,8 @@ void discard_folder(const fs::path& folder) noexcept;
 
 // The path as the user would type it in the current folder.
 std::string path_for_user(const fs::path& path);
+
+// The step with its log and artifacts so; in the record they are relative to `root`.
+report::StepRecord with_paths_for_user(report::StepRecord step, const fs::path& root);
 
 }  // namespace wheelyard::run

@@ -39,4 +39,9 @@ std::optional<std::string> Conditions::unmet(const Occasion& occasion) const {
   return unmet_condition("branch", branch, occasion.branch);
 }
 
+bool Destination::takes(const Settings& package) const {
+  return package.publish && (kind != "conda" || package.conda.enabled) &&
+         (packages.empty() || contains(packages, package.name));
+}
+
 }  // namespace wheelyard::stack

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "stack/cell.hpp"
+#include "stack/settings.hpp"
 #include "stack/template.hpp"
 
 namespace wheelyard::stack {
@@ -57,6 +58,9 @@ struct Destination {
   Strings secrets;
   bool trusted_publishing = false;
   std::string environment;
+
+  // Whether the package goes there.
+  bool takes(const Settings& package) const;
 };
 
 }  // namespace wheelyard::stack

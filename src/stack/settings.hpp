@@ -195,4 +195,7 @@ struct Settings {
   bool is_built() const { return !source_only && source.kind != Source::Kind::wheel; }
 };
 
+// The tests that are run for the package. A wheel from elsewhere is tested only if the stack file says how.
+std::vector<const Test*> tests_of(const Settings& settings);
+
 }  // namespace wheelyard::stack

@@ -30,6 +30,11 @@ std::string installed_path(std::string_view member) {
   return scheme == "data" ? with_placeholder(std::move(rest)) : posix::join(site_packages, rest);
 }
 
+std::optional<std::string> within_site(const std::string& installed) {
+  const std::string prefix = std::string(site_packages) + "/";
+  return installed.starts_with(prefix) ? std::optional(installed.substr(prefix.size())) : std::nullopt;
+}
+
 bool is_script(std::string_view member) {
   const Strings parts = split(member, '/');
   return parts.size() == 3 && parts[0].ends_with(".data") && parts[1] == "scripts";

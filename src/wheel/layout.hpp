@@ -13,6 +13,8 @@ inline constexpr std::string_view python_placeholder = "python3.X";
 inline constexpr std::string_view site_packages = "lib/python3.X/site-packages";
 
 std::string installed_path(std::string_view member);
+// An installed path as seen from site-packages; nothing if it is outside.
+std::optional<std::string> within_site(const std::string& installed);
 // Whether the member goes to the environment's folder of commands.
 bool is_script(std::string_view member);
 

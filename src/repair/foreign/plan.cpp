@@ -82,11 +82,6 @@ audit::foreign::GraphOptions graph_options(const Options& options) {
   return search;
 }
 
-std::optional<std::string> within_site(const std::string& installed) {
-  const std::string prefix = std::string(wheel::site_packages) + "/";
-  return installed.starts_with(prefix) ? std::optional(installed.substr(prefix.size())) : std::nullopt;
-}
-
 std::string with_lib_sdir(const std::string& folder, const Options& options, std::string_view usual) {
   const std::string suffix = options.foreign_lib_sdir.value_or(std::string(usual));
   std::string path = posix::normal(folder + suffix);

@@ -30,7 +30,5 @@ void plan_macos(const Job& job, Grafts grafts, Plan& plan);
 void add_graft(const Job& job, Graft graft, Plan& plan);
 // `folder` with the value of --lib-sdir, or else `usual`, after it.
 std::string with_lib_sdir(const std::string& folder, const Options& options, std::string_view usual);
-// An installed path as seen from site-packages; nothing if it is outside.
-std::optional<std::string> within_site(const std::string& installed);
 
 }  // namespace wheelyard::repair::foreign

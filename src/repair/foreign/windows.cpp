@@ -20,7 +20,7 @@ namespace {
 
 // As seen from site-packages, which on Windows is two folders below the environment's root.
 std::string site_folder_of(const Node& node) {
-  if (const auto inside = within_site(node.place)) return posix::folder_of(*inside);
+  if (const auto inside = wheel::within_site(node.place)) return posix::folder_of(*inside);
   if (wheel::is_script(node.name)) return "../../Scripts";
   const bool from_record = node.package != nullptr && !node.package->wheel_name;
   const std::string folder = posix::folder_of(node.place);
@@ -72,7 +72,7 @@ class WindowsPlanner {
     std::set<std::string> folders;
     Strings compiled;
     for (const wheel::Member& member : job_.contents.members) {
-      const auto path = within_site(wheel::installed_path(member.name()));
+      const auto path = wheel::within_site(wheel::installed_path(member.name()));
       if (!path) continue;
       const std::string name = to_lower(posix::name_of(*path));
       if (options_.custom_patch && name.ends_with(".py") && has_patch_mark(*input().read(member.name())))
@@ -215,7 +215,7 @@ class WindowsPlanner {
 
   void add_loader(const std::string& member, const Wishes& wishes) {
     const std::string source = *input().read(member);
-    const std::string base = posix::folder_of(*within_site(wheel::installed_path(member)));
+    const std::string base = posix::folder_of(*wheel::within_site(wheel::installed_path(member)));
     Loader loader{member};
     for (const std::string& folder : wishes.folders) {
       const std::string way = posix::relative(folder, base);

@@ -38,7 +38,7 @@ Html grid_legend(const Page& page) {
 
 std::string step_result(const StepRecord& step) {
   if (step.state == State::passed && !step.reused.empty()) return "from " + replace_all(step.reused, "-", " ");
-  return replace_all(name_of(step.state), "-", " ") + (step.allowed_failure ? " (allowed)" : "");
+  return state_words(step.state, step.allowed_failure);
 }
 
 Html step_facts(const StepRecord& step) {

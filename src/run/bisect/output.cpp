@@ -74,9 +74,7 @@ std::string trial_line(const Trial& trial) {
 }
 
 std::string failure_for_user(report::StepRecord step, const fs::path& root, Stream stream) {
-  if (!step.log.empty()) step.log = path_for_user(root / step.log);
-  for (std::string& artifact : step.artifacts) artifact = path_for_user(root / artifact);
-  return report::failure_text(step, stream);
+  return report::failure_text(with_paths_for_user(std::move(step), root), stream);
 }
 
 std::string answer_text(const Answer& answer) {

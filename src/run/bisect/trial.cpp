@@ -22,7 +22,7 @@ using report::State;
 using report::StepRecord;
 
 bool makes_wheel_of(const StepRecord& step, const std::string& package) {
-  return step.package == package && (step.stage == "build" || step.stage == "repair");
+  return step.package == package && step.makes_wheel();
 }
 
 template <class Predicate>
