@@ -5,7 +5,6 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/http.hpp"
-#include "base/platform.hpp"
 #include "base/url.hpp"
 
 namespace wheelyard {
@@ -73,39 +72,6 @@ Download download(const std::string& location, const std::string& sha256, const 
   rename_path(staging.path() / name, path);
   write_file_atomic(download_stamp_path(path), download_stamp(path));
   return {path, actual};
-}
-
-fs::path local_path_of(const std::string& location) {
-  if (location.starts_with("file://")) {
-    const size_t start = std::min(location.find('/', 7), location.size());
-    const std::string path = percent_decode(location.substr(start, location.find_first_of("?#", start) - start));
-    if (!on_windows) return path;
-    const std::string server = location.substr(7, start - 7);
-    if (glob_match("?:", server)) return server + path;
-    if (!server.empty() && server != "localhost") return "//" + server + path;
-    return glob_match("/?:*", path) ? path.substr(1) : path;
-  }
-  return !has_scheme(location) ? location : "";
-}
-
-std::string file_url(const fs::path& path) {
-  if (!on_windows) return "file://" + percent_encode(fs::absolute(path).string(), "/");
-  const std::string whole = percent_encode(replace_all(fs::absolute(path).string(), "\\", "/"), "/:");
-  return (whole.starts_with("//") ? "file:" : "file:///") + whole;
-}
-
-std::string file_name_of(const std::string& location) {
-  if (!has_scheme(location)) return fs::path(location).filename().string();
-  const std::string path = percent_decode(location.substr(0, location.find_first_of("?#")));
-  const std::string name = path.substr(path.find_last_of("/\\") + 1);
-  return name.empty() || name == "." || name == ".." ? "download" : name;
-}
-
-std::string without_credentials(const std::string& url) {
-  if (!is_web_url(url)) return url;
-  const size_t start = url.find("://") + 3;
-  const size_t at = url.substr(0, url.find('/', start)).rfind('@');
-  return at == std::string::npos ? url : url.substr(0, start) + url.substr(at + 1);
 }
 
 }  // namespace wheelyard

@@ -29,11 +29,4 @@ struct Download {
 // downloads/, and with a checksum it is not fetched again.
 Download download(const std::string& location, const std::string& sha256, const FetchOptions& options);
 
-// The path that a plain path or a file: URL names; empty for any other URL.
-fs::path local_path_of(const std::string& location);
-std::string file_url(const fs::path& path);
-// The last part of a URL's path, decoded.
-std::string file_name_of(const std::string& location);
-std::string without_credentials(const std::string& url);
-
 }  // namespace wheelyard

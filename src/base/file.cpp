@@ -195,4 +195,36 @@ void for_each_piece(const ByteSource& source, const std::function<void(std::stri
   }
 }
 
+void link_or_copy(const fs::path& file, const fs::path& target) {
+  std::error_code error;
+  if (fs::equivalent(file, target, error)) return;
+  make_folders(target.parent_path());
+  fs::remove(target, error);
+  fs::create_hard_link(file, target, error);
+  if (error) write_file_atomic(target, InputFile(file));
+}
+
+std::vector<fs::path> files_matching(const fs::path& folder, const std::string& pattern) {
+  const std::string normal = fs::path(pattern).lexically_normal().generic_string();
+  // The folder's own name may hold brackets, so the wildcards are looked for only after it.
+  const std::string prefix = folder.generic_string() + "/";
+  const std::string whole = fs::path(normal).has_root_path() ? normal : prefix + normal;
+  const size_t wildcard = whole.find_first_of("*?[", whole.starts_with(prefix) ? prefix.size() : 0);
+  const size_t fixed = wildcard == std::string::npos ? whole.size() : whole.rfind('/', wildcard) + 1;
+  const std::string start = whole.substr(0, fixed);
+  const std::string rest = replace_all(whole.substr(fixed), "**/", "*");
+  std::error_code error;
+  if (fs::is_regular_file(start, error)) return {start};
+  std::vector<fs::path> files;
+  constexpr auto options = fs::directory_options::skip_permission_denied;
+  for (fs::recursive_directory_iterator it(start, options, error), end; !error && it != end; it.increment(error)) {
+    std::error_code ignored;
+    if (it->is_regular_file(ignored) && (rest.empty() || glob_match(rest, it->path().generic_string().substr(fixed)))) {
+      files.push_back(it->path());
+    }
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
 }  // namespace wheelyard

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/bytes.hpp"
 #include "base/os.hpp"
@@ -86,6 +87,8 @@ std::string read_file(const fs::path& path);
 std::optional<std::string> try_read_file(const fs::path& path);
 void write_file_atomic(const fs::path& path, std::string_view content, unsigned mode = 0666);
 void write_file_atomic(const fs::path& path, const ByteSource& content, unsigned mode = 0666);
+// Puts the file at `target`, atomically: as a hard link where that is possible, else as a copy.
+void link_or_copy(const fs::path& file, const fs::path& target);
 void make_folders(const fs::path& path);
 // Moves a file or a folder in one step. A file at `to` is replaced, even if it is open.
 void rename_path(const fs::path& from, const fs::path& to);
@@ -93,5 +96,8 @@ void rename_path(const fs::path& from, const fs::path& to);
 void remove_tree(const fs::path& path);
 // Passes the whole source to `consume`, a piece at a time.
 void for_each_piece(const ByteSource& source, const std::function<void(std::string_view)>& consume);
+
+// The files that a glob names. A relative one starts at `folder`; `*` also crosses folders.
+std::vector<fs::path> files_matching(const fs::path& folder, const std::string& pattern);
 
 }  // namespace wheelyard

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/platform.hpp"
 #include "base/text.hpp"
 
 namespace wheelyard {
@@ -89,6 +90,39 @@ bool has_scheme(std::string_view text) {
 
 bool is_web_url(std::string_view text) {
   return text.starts_with("http://") || text.starts_with("https://");
+}
+
+fs::path local_path_of(const std::string& location) {
+  if (location.starts_with("file://")) {
+    const size_t start = std::min(location.find('/', 7), location.size());
+    const std::string path = percent_decode(location.substr(start, location.find_first_of("?#", start) - start));
+    if (!on_windows) return path;
+    const std::string server = location.substr(7, start - 7);
+    if (glob_match("?:", server)) return server + path;
+    if (!server.empty() && server != "localhost") return "//" + server + path;
+    return glob_match("/?:*", path) ? path.substr(1) : path;
+  }
+  return !has_scheme(location) ? location : "";
+}
+
+std::string file_url(const fs::path& path) {
+  if (!on_windows) return "file://" + percent_encode(fs::absolute(path).string(), "/");
+  const std::string whole = percent_encode(replace_all(fs::absolute(path).string(), "\\", "/"), "/:");
+  return (whole.starts_with("//") ? "file:" : "file:///") + whole;
+}
+
+std::string file_name_of(const std::string& location) {
+  if (!has_scheme(location)) return fs::path(location).filename().string();
+  const std::string path = percent_decode(location.substr(0, location.find_first_of("?#")));
+  const std::string name = path.substr(path.find_last_of("/\\") + 1);
+  return name.empty() || name == "." || name == ".." ? "download" : name;
+}
+
+std::string without_credentials(const std::string& url) {
+  if (!is_web_url(url)) return url;
+  const size_t start = url.find("://") + 3;
+  const size_t at = url.substr(0, url.find('/', start)).rfind('@');
+  return at == std::string::npos ? url : url.substr(0, start) + url.substr(at + 1);
 }
 
 }  // namespace wheelyard

@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/file.hpp"
+
 namespace wheelyard {
 
 // An http or https URL. Parts keep their percent-encoding.
@@ -31,5 +33,12 @@ std::string redact_url(std::string_view text);
 bool has_scheme(std::string_view text);
 // Whether it starts with http:// or https://.
 bool is_web_url(std::string_view text);
+
+// The path that a plain path or a file: URL names; empty for any other URL.
+fs::path local_path_of(const std::string& location);
+std::string file_url(const fs::path& path);
+// The last part of a URL's path, decoded.
+std::string file_name_of(const std::string& location);
+std::string without_credentials(const std::string& url);
 
 }  // namespace wheelyard

@@ -5,7 +5,6 @@
 
 #include "base/console.hpp"
 #include "base/json.hpp"
-#include "base/system.hpp"
 #include "cli/publish_output.hpp"
 #include "publish/index/add.hpp"
 #include "publish/index/health.hpp"
@@ -54,43 +53,6 @@ struct IndexArguments {
     return 0;
   }
 };
-
-void print_history(const publish::State& state, bool json) {
-  Json changes = Json::array();
-  std::string lines;
-  for (const publish::Commit& commit : state.log) {
-    changes.push_back({{"change", commit.serial},
-                       {"time", format_utc(commit.time)},
-                       {"action", commit.action},
-                       {"summary", commit.summary},
-                       {"lock", text_or_null(commit.lock)},
-                       {"cell", text_or_null(commit.cell)}});
-    lines +=
-        fmt::format("{:>5}  {}  {:<8}  {}\n", commit.serial, format_utc(commit.time), commit.action, commit.summary);
-  }
-  console::print(json ? dump_json({{"format", 1}, {"changes", changes}}) : lines);
-}
-
-void print_index_files(const std::vector<const publish::IndexFile*>& files, uint64_t serial, bool json) {
-  Json entries = Json::array();
-  std::string lines;
-  for (const publish::IndexFile* file : files) {
-    if (json) {
-      entries.push_back({{"name", file->name},
-                         {"project", file->wheel.project()},
-                         {"version", file->wheel.version.to_string()},
-                         {"size", file->size},
-                         {"sha256", file->sha256},
-                         {"upload_time", format_utc(file->upload_time)},
-                         {"yanked", or_null(file->yanked)},
-                         {"lock", text_or_null(file->lock)}});
-    } else {
-      lines += fmt::format("{}  {:>9}  {}{}\n", format_utc(file->upload_time), human_size(file->size), file->name,
-                           file->yanked ? "  (yanked)" : "");
-    }
-  }
-  console::print(json ? dump_json({{"format", 1}, {"change", serial}, {"files", std::move(entries)}}) : lines);
-}
 
 int list_index(const IndexArguments& arguments) {
   if (arguments.history && !arguments.selectors.empty()) throw UsageError("--history takes no selector");

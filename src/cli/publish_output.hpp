@@ -3,6 +3,8 @@
 // What `publish` and `index` share.
 
 #include "cli/command.hpp"
+#include "publish/index/state.hpp"
+#include "publish/index_file.hpp"
 #include "publish/outcome.hpp"
 #include "publish/store/store.hpp"
 
@@ -15,5 +17,7 @@ void check_store_options(const publish::StoreOptions& options, const std::string
 
 void print_publish_result(const publish::PublishResult& result, const std::string& destination, bool dry_run,
                           bool json);
+void print_history(const publish::State& state, bool json);
+void print_index_files(const std::vector<const publish::IndexFile*>& files, uint64_t serial, bool json);
 
 }  // namespace wheelyard::cli

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/url.hpp"
 #include "environment/requirement_lines.hpp"
 #include "environment/requirements.hpp"
 #include "packaging/name.hpp"

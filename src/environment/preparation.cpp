@@ -9,6 +9,7 @@
 #include "base/hash.hpp"
 #include "base/host.hpp"
 #include "base/system.hpp"
+#include "base/url.hpp"
 #include "environment/compiler_cache.hpp"
 #include "environment/environment.hpp"
 #include "environment/variables.hpp"

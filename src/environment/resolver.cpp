@@ -10,6 +10,7 @@
 #include "base/file_lock.hpp"
 #include "base/hash.hpp"
 #include "base/json.hpp"
+#include "base/url.hpp"
 #include "environment/requirement_lines.hpp"
 #include "environment/requirements.hpp"
 #include "environment/variables.hpp"

@@ -1,6 +1,5 @@
 #include "environment/variables.hpp"
 
-#include "base/download.hpp"
 #include "base/url.hpp"
 #include "environment/environment.hpp"
 

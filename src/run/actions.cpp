@@ -8,6 +8,7 @@
 #include "base/system.hpp"
 #include "report/markdown.hpp"
 #include "report/terminal.hpp"
+#include "stack/destination.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -34,6 +35,10 @@ std::string end_of_log(const fs::path& path) {
 
 bool under_actions() {
   return get_env("GITHUB_ACTIONS") == "true";
+}
+
+bool is_pull_request() {
+  return stack::occasion_in_actions("").is_pull_request() || get_env("CI_MERGE_REQUEST_IID");
 }
 
 void annotate(std::string_view level, std::string_view title, std::string_view text) {

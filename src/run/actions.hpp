@@ -9,6 +9,8 @@
 namespace wheelyard::run {
 
 bool under_actions();
+// On GitHub or GitLab. Such a run neither publishes nor writes the shared cache.
+bool is_pull_request();
 
 // Prints the step's log as a group, then its warnings and its failure.
 void show_step_in_actions(const report::StepRecord& step);

@@ -1,4 +1,4 @@
-#include "run/publish_stage.hpp"
+#include "run/actions.hpp"
 #include "run/steps.hpp"
 
 namespace wheelyard::run {

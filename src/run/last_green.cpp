@@ -1,7 +1,11 @@
 #include "run/last_green.hpp"
 
+#include <map>
+
+#include "base/interrupt.hpp"
+#include "base/url.hpp"
+#include "publish/publish.hpp"
 #include "run/actions.hpp"
-#include "run/publish_stage.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -12,6 +16,45 @@ std::optional<stack::LockedSource> green_entry(const stack::Lock& green, const U
   if (exact != green.sources.end()) return exact->second;
   for (const auto& [key, source] : green.sources) {
     if (key.starts_with(unit.name() + ":")) return source;
+  }
+  return std::nullopt;
+}
+
+std::optional<publish::GreenLock> lock_of_index(const stack::Stack& stack, const stack::Destination& destination,
+                                                const stack::Cell& cell, const Strings& cell_ids) {
+  try {
+    return publish::last_published_lock(
+        *publish::open_store(stack.destination_of(destination, cell), {destination.endpoint}), cell_ids);
+  } catch (const Error&) {
+    check_interrupt();
+    // A pull request has no credentials for the bucket, but can read what users read.
+    if (destination.url.empty()) throw;
+    return publish::last_published_lock(*publish::open_store(destination.url.text(stack.placeholders(cell))), cell_ids);
+  }
+}
+
+// The latest lock that these cells have all published with, from the first destination that has one. With
+// `only_folders`, nothing is asked of the network.
+std::optional<std::string> published_lock(const stack::Stack& stack, const std::vector<stack::Cell>& cells,
+                                          bool only_folders) {
+  for (const stack::Destination& destination : stack.destinations) {
+    std::map<std::string, std::pair<const stack::Cell*, Strings>> indexes;
+    for (const stack::Cell& cell : cells) {
+      const std::string to = stack.destination_of(destination, cell);
+      const publish::Service service = publish::service_of(to);
+      const bool keeps_locks =
+          service == publish::Service::folder || (service == publish::Service::s3 && !only_folders);
+      if (!keeps_locks || destination.kind == "conda" || !destination.select.matches(cell)) continue;
+      indexes[to].first = &cell;
+      indexes[to].second.push_back(cell.id);
+    }
+    // The variant that has been broken for longest decides.
+    std::optional<publish::GreenLock> oldest;
+    for (const auto& [to, of_index] : indexes) {
+      const auto lock = lock_of_index(stack, destination, *of_index.first, of_index.second);
+      if (lock && (!oldest || lock->time < oldest->time)) oldest = lock;
+    }
+    if (oldest) return oldest->text;
   }
   return std::nullopt;
 }

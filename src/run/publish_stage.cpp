@@ -11,6 +11,7 @@
 #include "publish/conda/package.hpp"
 #include "publish/index/upkeep.hpp"
 #include "publish/publish.hpp"
+#include "run/actions.hpp"
 #include "run/conda_stage.hpp"
 #include "source/git_command.hpp"
 
@@ -146,19 +147,6 @@ void prune_destination(StepContext& step, const std::string& to) {
   for (const std::string& name : pruned.deleted) step.log()->line("deleted " + name);
 }
 
-std::optional<publish::GreenLock> lock_of_index(const stack::Stack& stack, const stack::Destination& destination,
-                                                const stack::Cell& cell, const Strings& cell_ids) {
-  try {
-    return publish::last_published_lock(
-        *publish::open_store(stack.destination_of(destination, cell), {destination.endpoint}), cell_ids);
-  } catch (const Error&) {
-    check_interrupt();
-    // A pull request has no credentials for the bucket, but can read what users read.
-    if (destination.url.empty()) throw;
-    return publish::last_published_lock(*publish::open_store(destination.url.text(stack.placeholders(cell))), cell_ids);
-  }
-}
-
 }  // namespace
 
 void publish_step(StepContext& step) {
@@ -211,34 +199,6 @@ void add_published_install_lines(const RunContext& run, report::RunRecord& recor
     }
     record.install.push_back({cell.variant, mask_secrets(command_line(words))});
   }
-}
-
-std::optional<std::string> published_lock(const stack::Stack& stack, const std::vector<stack::Cell>& cells,
-                                          bool only_folders) {
-  for (const stack::Destination& destination : stack.destinations) {
-    std::map<std::string, std::pair<const stack::Cell*, Strings>> indexes;
-    for (const stack::Cell& cell : cells) {
-      const std::string to = stack.destination_of(destination, cell);
-      const publish::Service service = publish::service_of(to);
-      const bool keeps_locks =
-          service == publish::Service::folder || (service == publish::Service::s3 && !only_folders);
-      if (!keeps_locks || destination.kind == "conda" || !destination.select.matches(cell)) continue;
-      indexes[to].first = &cell;
-      indexes[to].second.push_back(cell.id);
-    }
-    // The variant that has been broken for longest decides.
-    std::optional<publish::GreenLock> oldest;
-    for (const auto& [to, of_index] : indexes) {
-      const auto lock = lock_of_index(stack, destination, *of_index.first, of_index.second);
-      if (lock && (!oldest || lock->time < oldest->time)) oldest = lock;
-    }
-    if (oldest) return oldest->text;
-  }
-  return std::nullopt;
-}
-
-bool is_pull_request() {
-  return stack::occasion_in_actions("").is_pull_request() || get_env("CI_MERGE_REQUEST_IID");
 }
 
 }  // namespace wheelyard::run

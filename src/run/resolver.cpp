@@ -6,6 +6,7 @@
 
 #include "base/console.hpp"
 #include "base/system.hpp"
+#include "base/url.hpp"
 #include "environment/requirements.hpp"
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"

@@ -10,7 +10,7 @@
 #include "base/system.hpp"
 #include "publish/store/store.hpp"
 #include "report/terminal.hpp"
-#include "run/publish_stage.hpp"
+#include "run/actions.hpp"
 #include "run/shared_cache_trim.hpp"
 
 namespace wheelyard::run {

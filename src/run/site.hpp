@@ -65,7 +65,4 @@ class Site {
 // Where the unit's SDK is installed for steps on that machine.
 fs::path sdk_folder_of(Resolver& resolver, const Unit& unit, const stack::Step& machine);
 
-// The files that a glob names. A relative one starts at `folder`; `*` also crosses folders.
-std::vector<fs::path> files_matching(const fs::path& folder, const std::string& pattern);
-
 }  // namespace wheelyard::run

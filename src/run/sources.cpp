@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/hash.hpp"
+#include "base/url.hpp"
 #include "run/fetch_cache.hpp"
 #include "run/workspace.hpp"
 #include "source/git.hpp"

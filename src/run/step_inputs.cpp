@@ -7,6 +7,7 @@
 
 #include "base/hash.hpp"
 #include "base/system.hpp"
+#include "base/url.hpp"
 #include "base/version.hpp"
 #include "environment/compiler.hpp"
 #include "environment/python.hpp"

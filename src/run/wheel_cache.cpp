@@ -6,14 +6,11 @@
 #include <chrono>
 
 #include "base/hash.hpp"
-#include "base/json.hpp"
 #include "base/platform.hpp"
 #include "base/system.hpp"
 
 namespace wheelyard::run {
 namespace {
-
-constexpr int entry_format = 1;
 
 std::optional<CacheEntry> read_entry(const fs::path& path) {
   if (std::error_code error; !fs::exists(path, error)) return std::nullopt;
@@ -39,76 +36,7 @@ int64_t seconds_of(fs::file_time_type time) {
       .count();
 }
 
-CacheEntry decode_entry(const Json& json) {
-  std::vector<Inputs::Part> parts;
-  for (const Json& part : json.at("inputs")) parts.push_back({part.at("name"), part.at("digest"), part.at("shown")});
-  CacheEntry entry{.slot = {json.at("stage"), json.at("package"), json.at("cell")},
-                   .inputs = Inputs(std::move(parts)),
-                   .file = json.at("file"),
-                   .sha256 = json.at("sha256"),
-                   .size = json.at("size"),
-                   .seconds = json.at("seconds"),
-                   .version = json.at("version"),
-                   .external = json.at("external"),
-                   .needs_build_tree = json.at("needs_build_tree"),
-                   .warnings = json.at("warnings")};
-  for (const Json& library : json.at("bundled")) {
-    entry.bundled.push_back({library.at("name"), library.at("source"), library.at("sha256")});
-  }
-  return entry;
-}
-
 }  // namespace
-
-std::string format_entry(const CacheEntry& entry) {
-  Json inputs = Json::array();
-  for (const Inputs::Part& part : entry.inputs.parts()) {
-    inputs.push_back({{"name", part.name}, {"digest", part.digest}, {"shown", part.shown}});
-  }
-  Json bundled = Json::array();
-  for (const report::BundledLibrary& library : entry.bundled) {
-    bundled.push_back({{"name", library.name}, {"source", library.source}, {"sha256", library.sha256}});
-  }
-  const std::string body = dump_json({{"format", entry_format},
-                                      {"stage", entry.slot.stage},
-                                      {"package", entry.slot.package},
-                                      {"cell", entry.slot.cell},
-                                      {"file", entry.file},
-                                      {"sha256", entry.sha256},
-                                      {"size", entry.size},
-                                      {"seconds", entry.seconds},
-                                      {"version", entry.version},
-                                      {"inputs", inputs},
-                                      {"bundled", bundled},
-                                      {"external", entry.external},
-                                      {"needs_build_tree", entry.needs_build_tree},
-                                      {"warnings", entry.warnings}});
-  return with_checksum(body);
-}
-
-std::optional<CacheEntry> parse_entry(std::string_view text) {
-  const auto body = without_checksum(text);
-  if (!body) return std::nullopt;
-  try {
-    return decode_json(*body, "a cache entry", [](const Json& json) -> std::optional<CacheEntry> {
-      if (json.at("format") != entry_format) return std::nullopt;
-      CacheEntry entry = decode_entry(json);
-      const bool plain_name = entry.file.ends_with(".whl") && entry.file.find('/') == std::string::npos;
-      return plain_name && entry.inputs.unresolved().empty() ? std::optional(std::move(entry)) : std::nullopt;
-    });
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
-void link_or_copy(const fs::path& file, const fs::path& target) {
-  std::error_code error;
-  if (fs::equivalent(file, target, error)) return;
-  make_folders(target.parent_path());
-  fs::remove(target, error);
-  fs::create_hard_link(file, target, error);
-  if (error) write_file_atomic(target, InputFile(file));
-}
 
 fs::path cache_folder() {
   if (const auto folder = get_env("WHEELYARD_CACHE_DIR")) return fs::absolute(*folder);

@@ -16,40 +16,9 @@
 #include <vector>
 
 #include "base/file.hpp"
-#include "report/record.hpp"
-#include "run/inputs.hpp"
+#include "run/cache_entry.hpp"
 
 namespace wheelyard::run {
-
-// The step that made an entry, or wants one.
-struct CacheSlot {
-  std::string stage;  // build or repair
-  std::string package;
-  std::string cell;
-};
-
-struct CacheEntry {
-  CacheSlot slot;
-  Inputs inputs;
-  std::string file;  // the wheel's name
-  std::string sha256;
-  uint64_t size = 0;
-  double seconds = 0;  // that making it took
-  std::string version;
-  std::vector<report::BundledLibrary> bundled;
-  Strings external;
-  bool needs_build_tree = false;  // a library was bundled from the build's own folders
-  Strings warnings;
-
-  std::string key() const { return inputs.key(); }
-};
-
-std::string format_entry(const CacheEntry& entry);
-// Nothing if the text is damaged.
-std::optional<CacheEntry> parse_entry(std::string_view text);
-
-// Puts the file at `target`, atomically: as a hard link where that is possible, else as a copy.
-void link_or_copy(const fs::path& file, const fs::path& target);
 
 // $WHEELYARD_CACHE_DIR, else wheelyard's folder in the user's cache.
 fs::path cache_folder();

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/hash.hpp"
+#include "base/url.hpp"
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"
 #include "publish/wheelhouse.hpp"

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/url.hpp"
 #include "source/git_command.hpp"
 
 namespace wheelyard::source {

@@ -6,6 +6,7 @@
 
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
+#include "base/url.hpp"
 #include "source/git.hpp"
 #include "source/git_cache.hpp"
 #include "source/git_command.hpp"

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/url.hpp"
 #include "source/git.hpp"
 #include "source/git_cache.hpp"
 #include "source/git_command.hpp"

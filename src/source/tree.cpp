@@ -5,6 +5,7 @@
 #include "base/archive.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/url.hpp"
 #include "source/folder.hpp"
 #include "source/git.hpp"
 #include "source/git_cache.hpp"
