@@ -4,7 +4,6 @@
 
 #include "base/console.hpp"
 #include "base/error.hpp"
-#include "base/system.hpp"
 #include "base/version.hpp"
 #include "cli/help.hpp"
 

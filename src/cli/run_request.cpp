@@ -1,6 +1,5 @@
 #include "cli/run_request.hpp"
 
-#include "base/process.hpp"
 #include "run/freeze.hpp"
 #include "run/last_green.hpp"
 

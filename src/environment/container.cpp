@@ -15,7 +15,6 @@
 #include "base/traces.hpp"
 #include "environment/image_reference.hpp"
 #include "environment/shell_file_system.hpp"
-#include "environment/variables.hpp"
 
 namespace wheelyard::environment {
 namespace {

@@ -10,7 +10,6 @@
 #include "base/interrupt.hpp"
 #include "base/memo.hpp"
 #include "environment/data/describe_python.py.hpp"
-#include "environment/variables.hpp"
 #include "packaging/target.hpp"
 
 namespace wheelyard::environment {

@@ -10,7 +10,6 @@
 #include "environment/python.hpp"
 #include "environment/shell.hpp"
 #include "environment/visual_studio.hpp"
-#include "run/step_inputs.hpp"
 #include "run/versions.hpp"
 #include "run/workspace.hpp"
 

@@ -4,7 +4,6 @@
 
 #include "base/hash.hpp"
 #include "base/json.hpp"
-#include "run/wheel_cache.hpp"
 #include "run/workspace.hpp"
 
 namespace wheelyard::run {

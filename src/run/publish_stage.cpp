@@ -7,7 +7,6 @@
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
 #include "base/process.hpp"
-#include "base/system.hpp"
 #include "publish/conda/package.hpp"
 #include "publish/index/upkeep.hpp"
 #include "publish/publish.hpp"

@@ -7,7 +7,6 @@
 #include "base/console.hpp"
 #include "base/system.hpp"
 #include "base/version.hpp"
-#include "run/actions.hpp"
 #include "run/executor.hpp"
 #include "run/freeze.hpp"
 #include "run/leftovers.hpp"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/platform.hpp"
 #include "base/system.hpp"

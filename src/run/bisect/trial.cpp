@@ -8,11 +8,9 @@
 #include "base/log.hpp"
 #include "base/system.hpp"
 #include "report/overview.hpp"
-#include "report/terminal.hpp"
 #include "run/bisect/output.hpp"
 #include "run/freeze.hpp"
 #include "run/run.hpp"
-#include "run/wheel_cache.hpp"
 #include "run/workspace.hpp"
 
 namespace wheelyard::run::bisect {

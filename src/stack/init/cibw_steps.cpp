@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/file.hpp"
 #include "base/url.hpp"
 #include "packaging/requirement.hpp"
 #include "stack/init/cibw_carrier.hpp"
