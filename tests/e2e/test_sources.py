@@ -6,7 +6,8 @@ import shutil
 import tarfile
 
 import pytest
-from support.stand_ins import Yard, add_to_index, commit, git, index_wheel, project, serve, sha256_of, step, write_files
+from support.stacks import git
+from support.stand_ins import Yard, add_to_index, commit, index_wheel, project, serve, sha256_of, step, write_files
 
 MARK = {"mark": "cat mark"}
 UNTESTED = "test.enabled = false\n"

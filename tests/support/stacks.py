@@ -35,12 +35,18 @@ def shared_library(path, code, *flags):
     return path
 
 
+def git(folder, *arguments):
+    settings = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "protocol.file.allow=always"]
+    return run("git", *settings, *arguments, cwd=folder, env={"GIT_CONFIG_GLOBAL": "/dev/null"}).stdout.strip()
+
+
 def commit_all(folder, message="change"):
     """Commits the folder, which becomes a repository if it is none, and returns the commit."""
-    run("git", "init", "-q", "-b", "main", folder)
-    run("git", "-C", folder, "add", "-A")
-    run("git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-qm", message)
-    return run("git", "-C", folder, "rev-parse", "HEAD").stdout.strip()
+    if not Path(folder, ".git").exists():
+        git(folder, "init", "--quiet", "--initial-branch", "main")
+    git(folder, "add", "--all")
+    git(folder, "commit", "--quiet", "--allow-empty", "--message", message)
+    return git(folder, "rev-parse", "HEAD")
 
 
 def is_running(pid):
@@ -58,6 +64,7 @@ class Stack:
 
     def file(self, text):
         write(self.root / "wheelyard.toml", "format = 1\n" + textwrap.dedent(text))
+        return self
 
     def package(self, name, init="", script="", kind="pure", version="1.0", requires=(), build_requires=(), **options):
         """Writes a package's source. Its module's __init__.py is `init`; `script` runs in the source at each build.
@@ -127,7 +134,7 @@ class Stack:
         return sorted(path.name for path in (self.root / "wheelhouse" / variant).glob("*.whl"))
 
     def wheel(self, project, variant=""):
-        (path,) = (self.root / "wheelhouse" / variant).glob(f"{project}-*.whl")
+        (path,) = (self.root / "wheelhouse" / variant).rglob(f"{project}-*.whl")
         return path
 
     def cached(self):

@@ -5,13 +5,11 @@ import functools
 import hashlib
 import http.server
 import json
-import textwrap
 import threading
 from pathlib import Path
 from urllib.parse import quote
 
-from support.programs import run, wheelyard
-from support.stacks import Stack
+from support.stacks import Stack, commit_all, git
 from support.wheels import make_wheel, members
 
 
@@ -43,19 +41,11 @@ def project(folder, name=None, version="1.0", facts=None, c=None, link="", code=
     return write_files(folder, ({"code.c": c} if c else {}) | (files or {}))
 
 
-def git(folder, *arguments):
-    settings = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "protocol.file.allow=always"]
-    return run("git", *settings, *arguments, cwd=folder, env={"GIT_CONFIG_GLOBAL": "/dev/null"}).stdout.strip()
-
-
 def commit(folder, files=None, branch="main"):
-    """Commits everything in the folder, which becomes a repository if it is none, and returns the commit."""
-    write_files(folder, files or {})
-    if not Path(folder, ".git").exists():
+    """Writes the files and commits the folder. A new repository starts on `branch`."""
+    if not (write_files(folder, files or {}) / ".git").exists():
         git(folder, "init", "--quiet", "--initial-branch", branch)
-    git(folder, "add", "--all")
-    git(folder, "commit", "--quiet", "--allow-empty", "--message", "A change")
-    return git(folder, "rev-parse", "HEAD")
+    return commit_all(folder)
 
 
 def add_to_index(index, file):
@@ -102,16 +92,15 @@ def serve(folder, refuse=lambda request: None):
             server.shutdown()
 
 
-class Yard:
-    """A folder with a stack file. Its runs use the tests' Python, and no index but the folder `index` beside it."""
+class Yard(Stack):
+    """A stack whose runs use no index but the folder `index` beside it."""
 
     def __init__(self, tmp_path, variables=None, name="stack"):
-        self.folder = tmp_path / name
+        super().__init__(tmp_path / name)
         self.index = tmp_path / "index"
-        self.folder.mkdir(exist_ok=True)
         self.index.mkdir(exist_ok=True)
         unset = ("PIP_FIND_LINKS", "PIP_EXTRA_INDEX_URL", "UV_INDEX", "UV_INDEX_URL", "UV_DEFAULT_INDEX")
-        self.variables = dict.fromkeys(unset) | {
+        self.env = dict.fromkeys(unset) | {
             "PIP_CONFIG_FILE": "/dev/null",
             "PIP_INDEX_URL": self.index.as_uri(),
             "UV_NO_CONFIG": "1",
@@ -120,32 +109,26 @@ class Yard:
             **(variables or {}),
         }
 
-    def write(self, text):
-        (self.folder / "wheelyard.toml").write_text("format = 1\n" + textwrap.dedent(text))
-        return self
+    # The names that the tests of sources, environments and containers use.
+    folder = property(lambda self: self.root)
+    variables = property(lambda self: self.env, lambda self, value: setattr(self, "env", value))
+    write = Stack.file
 
-    def wheelyard(self, *arguments, env=None, **options):
-        return wheelyard(*arguments, cwd=self.folder, env=self.variables | (env or {}), **options)
-
-    def run(self, *arguments, code=0, **options):
+    def run(self, *arguments, **options):
         """Returns the run record."""
-        return json.loads(self.wheelyard("run", "--json", *arguments, code=code, **options).stdout)
+        return json.loads(super().run("--json", *arguments, **options).stdout)
 
     def failure(self, *arguments, code=1, **options):
         """All that a failing run prints."""
         result = self.wheelyard("run", *arguments, code=code, **options)
         return result.stdout + result.stderr
 
-    def wheel(self, name):
-        (wheel,) = self.folder.glob(f"wheelhouse/**/{name}-*.whl")
-        return wheel
-
     def facts(self, name):
         files = members(self.wheel(name)).items()
         return {Path(member).stem: data.decode().strip() for member, data in files if member.endswith(".fact")}
 
     def logs(self):
-        return "".join(path.read_text() for path in sorted(self.folder.glob(".wheelyard/logs/**/*.log")))
+        return "".join(path.read_text() for path in sorted(self.root.glob(".wheelyard/logs/**/*.log")))
 
 
 def step(record, suffix):
