@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
-#include <random>
 
 #include "base/error.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "base/traces.hpp"
 
@@ -13,16 +14,12 @@ namespace wheelyard {
 namespace {
 
 constexpr size_t file_buffer_size = 256 << 10;
+constexpr size_t temporary_name_digits = 12;
 
 // For the system call that has just failed.
 [[noreturn]] void fail_to(const char* verb, const fs::path& path) {
   const std::error_code cause = os::last_error();
   throw os_error(fmt::format("cannot {} {}", verb, path.string()), cause);
-}
-
-std::string random_digits() {
-  std::random_device random;
-  return fmt::format("{:08x}{:04x}", random(), random() & 0xffff);
 }
 
 }  // namespace
@@ -52,7 +49,8 @@ void InputFile::read_into(uint64_t offset, std::span<char> out) const {
 }
 
 AtomicFile::AtomicFile(const fs::path& target, unsigned mode)
-    : target_(fs::absolute(target)), spare_name_(target_.parent_path() / (".wheelyard-" + random_digits() + ".tmp")) {
+    : target_(fs::absolute(target)),
+      spare_name_(target_.parent_path() / (".wheelyard-" + random_hex(temporary_name_digits) + ".tmp")) {
   const fs::path folder = target_.parent_path();
   std::error_code error;
   for (fs::path missing = folder; missing.has_relative_path() && !fs::exists(missing, error) && !error;
@@ -128,7 +126,8 @@ void AtomicFile::commit() {
   made_folder_.clear();
 }
 
-TempDir::TempDir(const fs::path& parent) : path_(fs::absolute(parent) / ("wheelyard-" + random_digits())) {
+TempDir::TempDir(const fs::path& parent)
+    : path_(fs::absolute(parent) / ("wheelyard-" + random_hex(temporary_name_digits))) {
   make_folders(parent);
   note_trace({temporary_trace, path_.string()});
   if (!os::make_private_folder(path_)) fail_to("make a folder in", parent);
@@ -139,8 +138,8 @@ TempDir::~TempDir() {
 }
 
 bool is_temporary_name(const std::string& name) {
-  const std::string digits = replace_all(std::string(random_digits().size(), '?'), "?", "[0-9a-f]");
-  return matches_any({"wheelyard-" + digits, ".wheelyard-" + digits + ".tmp"}, name);
+  const std::string stem = "wheelyard-" + join(Strings(temporary_name_digits, "[0-9a-f]"), "");
+  return matches_any({stem, "." + stem + ".tmp"}, name);
 }
 
 std::string read_file(const fs::path& path) {
@@ -154,6 +153,10 @@ std::string read_file(const fs::path& path) {
   os::close(file);
   if (count < 0) throw os_error("cannot read " + path.string(), cause);
   return content;
+}
+
+std::optional<std::string> try_read_file(const fs::path& path) {
+  return fs::is_regular_file(path) ? std::optional(read_file(path)) : std::nullopt;
 }
 
 void write_file_atomic(const fs::path& path, std::string_view content, unsigned mode) {
@@ -191,6 +194,38 @@ void for_each_piece(const ByteSource& source, const std::function<void(std::stri
     source.read_into(offset, piece);
     consume(piece);
   }
+}
+
+void link_or_copy(const fs::path& file, const fs::path& target) {
+  std::error_code error;
+  if (fs::equivalent(file, target, error)) return;
+  make_folders(target.parent_path());
+  fs::remove(target, error);
+  fs::create_hard_link(file, target, error);
+  if (error) write_file_atomic(target, InputFile(file));
+}
+
+std::vector<fs::path> files_matching(const fs::path& folder, const std::string& pattern) {
+  const std::string normal = fs::path(pattern).lexically_normal().generic_string();
+  // The folder's own name may hold brackets, so the wildcards are looked for only after it.
+  const std::string prefix = folder.generic_string() + "/";
+  const std::string whole = fs::path(normal).has_root_path() ? normal : prefix + normal;
+  const size_t wildcard = whole.find_first_of("*?[", whole.starts_with(prefix) ? prefix.size() : 0);
+  const size_t fixed = wildcard == std::string::npos ? whole.size() : whole.rfind('/', wildcard) + 1;
+  const std::string start = whole.substr(0, fixed);
+  const std::string rest = replace_all(whole.substr(fixed), "**/", "*");
+  std::error_code error;
+  if (fs::is_regular_file(start, error)) return {start};
+  std::vector<fs::path> files;
+  constexpr auto options = fs::directory_options::skip_permission_denied;
+  for (fs::recursive_directory_iterator it(start, options, error), end; !error && it != end; it.increment(error)) {
+    std::error_code ignored;
+    if (it->is_regular_file(ignored) && (rest.empty() || glob_match(rest, it->path().generic_string().substr(fixed)))) {
+      files.push_back(it->path());
+    }
+  }
+  std::ranges::sort(files);
+  return files;
 }
 
 }  // namespace wheelyard

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <ctime>
+#include <random>
 
 #include "base/os.hpp"
 #include "base/platform.hpp"
@@ -27,6 +28,15 @@ int64_t unix_now() {
   return std::time(nullptr);
 }
 
+int64_t unix_now_ms() {
+  return std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch())
+      .count();
+}
+
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 std::string format_utc(int64_t seconds, const char* format) {
   const std::time_t time = seconds;
   std::tm fields{};
@@ -37,6 +47,13 @@ std::string format_utc(int64_t seconds, const char* format) {
 #endif
   std::array<char, 128> text{};
   return {text.data(), std::strftime(text.data(), text.size(), format, &fields)};
+}
+
+std::string random_hex(size_t digits) {
+  std::random_device random;
+  std::string text;
+  while (text.size() < digits) text += "0123456789abcdef"[random() % 16];
+  return text;
 }
 
 }  // namespace wheelyard

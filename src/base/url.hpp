@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/file.hpp"
+
 namespace wheelyard {
 
 // An http or https URL. Parts keep their percent-encoding.
@@ -12,7 +14,6 @@ struct Url {
   std::string host;         // with the port, unless that is the scheme's own
   std::string path;         // starts with "/"
   std::string query;        // without the "?"
-  std::string fragment;
 
   static Url parse(std::string_view text);
   // Where a link on this page leads. The credentials stay only while the origin does.
@@ -27,5 +28,17 @@ struct Url {
 std::string percent_decode(std::string_view text);
 // Any text that may be a URL, without its credentials and query, which may hold secrets.
 std::string redact_url(std::string_view text);
+
+// Whether the text has "://", and so is no path or requirement.
+bool has_scheme(std::string_view text);
+// Whether it starts with http:// or https://.
+bool is_web_url(std::string_view text);
+
+// The path that a plain path or a file: URL names; empty for any other URL.
+fs::path local_path_of(const std::string& location);
+std::string file_url(const fs::path& path);
+// The last part of a URL's path, decoded.
+std::string file_name_of(const std::string& location);
+std::string without_credentials(const std::string& url);
 
 }  // namespace wheelyard

@@ -4,7 +4,6 @@
 
 #include "base/console.hpp"
 #include "base/error.hpp"
-#include "base/system.hpp"
 #include "base/version.hpp"
 #include "cli/help.hpp"
 
@@ -103,11 +102,6 @@ Option Command::option(const std::string& names, std::optional<std::string>& tar
 }
 
 Option Command::option(const std::string& names, unsigned& target, const std::string& help) {
-  return add_single(*app_, names, help, [&target, names](const std::string& v) { target = parse_count(names, v); })
-      .value_name("N");
-}
-
-Option Command::option(const std::string& names, std::optional<unsigned>& target, const std::string& help) {
   return add_single(*app_, names, help, [&target, names](const std::string& v) { target = parse_count(names, v); })
       .value_name("N");
 }

@@ -5,7 +5,6 @@
 
 #include "base/console.hpp"
 #include "base/json.hpp"
-#include "base/system.hpp"
 #include "cli/publish_output.hpp"
 #include "publish/index/add.hpp"
 #include "publish/index/health.hpp"
@@ -54,43 +53,6 @@ struct IndexArguments {
     return 0;
   }
 };
-
-void print_history(const publish::State& state, bool json) {
-  Json changes = Json::array();
-  std::string lines;
-  for (const publish::Commit& commit : state.log) {
-    changes.push_back({{"change", commit.serial},
-                       {"time", format_utc(commit.time)},
-                       {"action", commit.action},
-                       {"summary", commit.summary},
-                       {"lock", commit.lock.empty() ? Json() : Json(commit.lock)},
-                       {"cell", commit.cell.empty() ? Json() : Json(commit.cell)}});
-    lines +=
-        fmt::format("{:>5}  {}  {:<8}  {}\n", commit.serial, format_utc(commit.time), commit.action, commit.summary);
-  }
-  console::print(json ? dump_json({{"format", 1}, {"changes", changes}}) : lines);
-}
-
-void print_index_files(const std::vector<const publish::IndexFile*>& files, uint64_t serial, bool json) {
-  Json entries = Json::array();
-  std::string lines;
-  for (const publish::IndexFile* file : files) {
-    if (json) {
-      entries.push_back({{"name", file->name},
-                         {"project", file->wheel.project()},
-                         {"version", file->wheel.version.to_string()},
-                         {"size", file->size},
-                         {"sha256", file->sha256},
-                         {"upload_time", format_utc(file->upload_time)},
-                         {"yanked", file->yanked ? Json(*file->yanked) : Json()},
-                         {"lock", file->lock.empty() ? Json() : Json(file->lock)}});
-    } else {
-      lines += fmt::format("{}  {:>9}  {}{}\n", format_utc(file->upload_time), human_size(file->size), file->name,
-                           file->yanked ? "  (yanked)" : "");
-    }
-  }
-  console::print(json ? dump_json({{"format", 1}, {"change", serial}, {"files", std::move(entries)}}) : lines);
-}
 
 int list_index(const IndexArguments& arguments) {
   if (arguments.history && !arguments.selectors.empty()) throw UsageError("--history takes no selector");
@@ -177,8 +139,7 @@ int promote_files(const IndexArguments& arguments) {
   check_store_options({reads_by_endpoint ? "" : arguments.store.endpoint, arguments.store.acl}, arguments.to);
   const auto from =
       publish::open_store(arguments.location, {reads_by_endpoint ? arguments.store.endpoint : arguments.from_endpoint});
-  const auto on_existing =
-      arguments.on_existing == "skip" ? publish::OnExisting::skip_file : publish::OnExisting::refuse;
+  const auto on_existing = publish::on_existing_named(arguments.on_existing);
   const auto result = publish::promote(*from, *publish::open_store(arguments.to, arguments.store), arguments.selectors,
                                        {on_existing, arguments.dry_run});
   print_publish_result(result, arguments.to, arguments.dry_run, arguments.json);

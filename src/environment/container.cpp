@@ -9,13 +9,12 @@
 #include "base/console.hpp"
 #include "base/hash.hpp"
 #include "base/host.hpp"
-#include "base/http.hpp"
 #include "base/interrupt.hpp"
 #include "base/json.hpp"
+#include "base/retry.hpp"
 #include "base/traces.hpp"
 #include "environment/image_reference.hpp"
 #include "environment/shell_file_system.hpp"
-#include "environment/variables.hpp"
 
 namespace wheelyard::environment {
 namespace {
@@ -123,7 +122,7 @@ class Container final : public Machine {
     for (unsigned retry = 0; retry < 5 && !result.ok() && result.err.find("already in use") != std::string::npos;
          ++retry) {
       name_.remove();
-      http::back_off(retry);
+      back_off(retry);
       result = run_process(start);
     }
     check_interrupt();
@@ -168,14 +167,14 @@ class Container final : public Machine {
   Strings start_command(const std::string& image_id) const {
     Strings argv = engine({"run", "--detach", "--name", name_.text(), "--label=wheelyard", "--pull=never",
                            "--stop-timeout=0", "--security-opt=label=disable", "--entrypoint=/bin/sh"});
-    // Without root, docker can only show the caller as the container's root.
-    const bool caller_is_root = spec_.engine.rootless && !spec_.engine.is_podman;
-    argv.push_back(caller_is_root ? "--user=0:0" : fmt::format("--user={}:{}", this_host().user, this_host().group));
+    argv.push_back(spec_.engine.shows_caller_as_root()
+                       ? "--user=0:0"
+                       : fmt::format("--user={}:{}", this_host().user, this_host().group));
     if (spec_.engine.rootless && spec_.engine.is_podman) argv.emplace_back("--userns=keep-id");
     if (is_foreign(spec_.arch)) argv.push_back("--platform=" + engine_platform(spec_.arch));
     add_mount_flags(argv, spec_.mounts);
     add_device_flags(argv, spec_);
-    argv.insert(argv.end(), spec_.options.begin(), spec_.options.end());
+    append(argv, spec_.options);
     argv.insert(argv.end(), {image_id, "-c", idle_script, name_.text()});
     return argv;
   }

@@ -9,6 +9,7 @@
 #include "base/hash.hpp"
 #include "base/host.hpp"
 #include "base/system.hpp"
+#include "base/url.hpp"
 #include "environment/compiler_cache.hpp"
 #include "environment/environment.hpp"
 #include "environment/variables.hpp"
@@ -22,11 +23,6 @@ bool has_compiler_cache(const Spec& spec) {
   return !spec.compiler_cache.empty() && spec.compiler_cache != "none";
 }
 
-// Without root, docker shows the caller as the container's root.
-bool is_caller_root(const Spec& spec) {
-  return spec.container->engine.rootless && !spec.container->engine.is_podman;
-}
-
 // What a container must see besides the user's mounts.
 std::vector<Mount> own_mounts(const Spec& spec) {
   std::vector<Mount> mounts = {{.host = spec.work}, {.host = installer_cache(spec.fetch.cache)}};
@@ -34,9 +30,7 @@ std::vector<Mount> own_mounts(const Spec& spec) {
   if (spec.sdk) mounts.push_back({.host = spec.sdk->folder.parent_path()});
   for (const Mount& mount : mounts) make_folders(mount.host);
   if (spec.root != spec.root.root_path()) mounts.push_back({.host = spec.root, .read_only = true});
-  Strings places = spec.indexes.indexes();
-  places.insert(places.end(), spec.indexes.find_links.begin(), spec.indexes.find_links.end());
-  for (const std::string& place : places) {
+  for (const std::string& place : spec.indexes.places()) {
     const fs::path path = local_path_of(place);
     if (!path.empty() && fs::exists(path)) mounts.push_back({.host = path, .read_only = true});
   }
@@ -145,7 +139,8 @@ void Environment::run_setup() {
     log_.line((machine_->is_host() ? "$ " : "# ") + std::string(trim(script.text)));
     const ProcessResult result = run_as(Machine::User::root, shells().strict(script), {});
     // The caller could neither build on nor remove what root has written into the step's copy of the source.
-    if (const Host& host = this_host(); !machine_->is_host() && host.user != 0 && !is_caller_root(spec_)) {
+    if (const Host& host = this_host();
+        !machine_->is_host() && host.user != 0 && !spec_.container->engine.shows_caller_as_root()) {
       run_as(Machine::User::root,
              {"/bin/sh", "-c", R"(find "$0" -xdev -user 0 -exec chown -h "$1" {} + 2>/dev/null)",
               spec_.scratch.parent_path().string(), fmt::format("{}:{}", host.user, host.group)},
@@ -218,7 +213,7 @@ void Environment::make_venv() {
   log_.line(fmt::format("Python {} at {}", python_.version, python_.path));
   const fs::path stamp = venv() / "wheelyard-python";
   const std::string identity = python_.path + "\n" + python_.identity;
-  if (!fs::exists(stamp) || read_file(stamp) != identity) {
+  if (try_read_file(stamp) != identity) {
     remove_tree(venv());
     require(run_as(Machine::User::caller, venv_command(python_, venv(), spec_.fetch.cache), {}),
             "making a virtual environment", "this Python needs its venv module");

@@ -10,7 +10,7 @@ namespace wheelyard::report {
 namespace {
 
 bool is_hash(std::string_view text) {
-  return text.size() >= 40 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+  return text.size() >= 40 && is_hex(text);
 }
 
 // 3.9 comes before 3.10, and 3.13 before 3.13t.
@@ -30,7 +30,7 @@ CellView view_of(const RunRecord& run, const CellRecord& cell, std::vector<const
     view.label = step->title();
     view.why = step->error;
   } else {
-    const std::string words = replace_all(name_of(state), "-", " ");
+    const std::string words = state_words(state, false);
     view.label = step && state == State::skipped ? step->stage + " " + words : words;
     view.why = step ? join(step->reasons, "; ") : cell.skipped;
   }

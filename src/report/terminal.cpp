@@ -23,10 +23,6 @@ Style style_of(State state, bool allowed) {
   return state == State::failed && !allowed ? Style::red : Style::yellow;
 }
 
-std::string state_words(State state, bool allowed) {
-  return replace_all(name_of(state), "-", " ") + (allowed ? " (allowed)" : "");
-}
-
 std::string reuse_words(const std::string& reused) {
   if (reused == "cache") return "cached";
   if (reused == "shared-cache") return "fetched";
@@ -66,7 +62,7 @@ std::string cell_table(const RunRecord& record) {
   for (const StepRecord& step : record.steps) steps[step.cell].push_back(&step);
   const Strings packages = packages_of(record);
   Strings heading{"cell"};
-  heading.insert(heading.end(), packages.begin(), packages.end());
+  append(heading, packages);
   heading.emplace_back("result");
   for (std::string& word : heading) word = console::styled(word, Style::bold, Stream::out);
 

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <fstream>
-#include <random>
 
 #include "base/log.hpp"
 #include "base/system.hpp"
 #include "report/markdown.hpp"
 #include "report/terminal.hpp"
+#include "stack/destination.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -19,8 +19,7 @@ std::string command_data(std::string_view text) {
 
 // The runner obeys lines such as "::add-mask::" in whatever a step prints, unless told to stop until a token.
 std::string as_plain_output(std::string_view text) {
-  std::random_device random;
-  const std::string token = fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+  const std::string token = random_hex(32);
   return fmt::format("::stop-commands::{}\n{}{}::{}::", token, text, text.ends_with('\n') ? "" : "\n", token);
 }
 
@@ -38,6 +37,10 @@ bool under_actions() {
   return get_env("GITHUB_ACTIONS") == "true";
 }
 
+bool is_pull_request() {
+  return stack::occasion_in_actions("").is_pull_request() || get_env("CI_MERGE_REQUEST_IID");
+}
+
 void annotate(std::string_view level, std::string_view title, std::string_view text) {
   const std::string property = replace_all(replace_all(command_data(title), ":", "%3A"), ",", "%2C");
   console::message(fmt::format("::{} title={}::{}", level, property, command_data(mask_secrets(text))));
@@ -53,7 +56,7 @@ void show_step_in_actions(const report::StepRecord& step) {
   if (step.state != report::State::failed) return;
   console::message(as_plain_output(report::failure_text(step)));
   Strings lines{step.error};
-  lines.insert(lines.end(), step.compiler_errors.begin(), step.compiler_errors.end());
+  append(lines, step.compiler_errors);
   for (const report::Finding& finding : step.findings) lines.push_back(finding.text);
   lines.push_back("replay: " + step.replay);
   annotate(step.allowed_failure ? "warning" : "error", label, join(lines, "\n"));

@@ -1,6 +1,7 @@
 #include "run/leftovers.hpp"
 
 #include "base/console.hpp"
+#include "base/file.hpp"
 #include "base/interrupt.hpp"
 #include "environment/container.hpp"
 

@@ -7,10 +7,10 @@
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
 #include "base/process.hpp"
-#include "base/system.hpp"
 #include "publish/conda/package.hpp"
 #include "publish/index/upkeep.hpp"
 #include "publish/publish.hpp"
+#include "run/actions.hpp"
 #include "run/conda_stage.hpp"
 #include "source/git_command.hpp"
 
@@ -94,9 +94,7 @@ std::vector<std::pair<Unit, Product>> published_units(const RunContext& run, con
   for (const std::string& name : step.cell->packages) {
     const Unit unit = step.unit.sibling(name);
     const auto product = run.products.find(unit.id());
-    if (!product || !unit.settings->publish || (!destination.packages.empty() && !contains(destination.packages, name)))
-      continue;
-    if (destination.kind != "conda" || unit.settings->conda.enabled) units.emplace_back(unit, *product);
+    if (product && destination.takes(*unit.settings)) units.emplace_back(unit, *product);
   }
   return units;
 }
@@ -118,9 +116,7 @@ std::string published_origin(const RunContext& run, const Unit& unit, const Prod
 publish::PublishOptions publish_options(const StepContext& step, const std::string& to) {
   const stack::Destination& destination = *step.planned.destination;
   publish::PublishOptions options;
-  options.on_existing = destination.on_existing == "skip"        ? publish::OnExisting::skip_set
-                        : destination.on_existing == "overwrite" ? publish::OnExisting::overwrite
-                                                                 : publish::OnExisting::refuse;
+  options.on_existing = publish::on_existing_named(destination.on_existing, publish::OnExisting::skip_set);
   options.store = {destination.endpoint, destination.acl};
   options.max_size = destination.max_size;
   if (publish::service_of(to) == publish::Service::pypi) {
@@ -148,19 +144,6 @@ void prune_destination(StepContext& step, const std::string& to) {
   });
   for (const std::string& name : pruned.unlisted) step.log()->line("unlisted " + name);
   for (const std::string& name : pruned.deleted) step.log()->line("deleted " + name);
-}
-
-std::optional<publish::GreenLock> lock_of_index(const stack::Stack& stack, const stack::Destination& destination,
-                                                const stack::Cell& cell, const Strings& cell_ids) {
-  try {
-    return publish::last_published_lock(
-        *publish::open_store(stack.destination_of(destination, cell), {destination.endpoint}), cell_ids);
-  } catch (const Error&) {
-    check_interrupt();
-    // A pull request has no credentials for the bucket, but can read what users read.
-    if (destination.url.empty()) throw;
-    return publish::last_published_lock(*publish::open_store(destination.url.text(stack.placeholders(cell))), cell_ids);
-  }
 }
 
 }  // namespace
@@ -215,34 +198,6 @@ void add_published_install_lines(const RunContext& run, report::RunRecord& recor
     }
     record.install.push_back({cell.variant, mask_secrets(command_for_user(words))});
   }
-}
-
-std::optional<std::string> published_lock(const stack::Stack& stack, const std::vector<stack::Cell>& cells,
-                                          bool only_folders) {
-  for (const stack::Destination& destination : stack.destinations) {
-    std::map<std::string, std::pair<const stack::Cell*, Strings>> indexes;
-    for (const stack::Cell& cell : cells) {
-      const std::string to = stack.destination_of(destination, cell);
-      const publish::Service service = publish::service_of(to);
-      const bool keeps_locks =
-          service == publish::Service::folder || (service == publish::Service::s3 && !only_folders);
-      if (!keeps_locks || destination.kind == "conda" || !destination.select.matches(cell)) continue;
-      indexes[to].first = &cell;
-      indexes[to].second.push_back(cell.id);
-    }
-    // The variant that has been broken for longest decides.
-    std::optional<publish::GreenLock> oldest;
-    for (const auto& [to, of_index] : indexes) {
-      const auto lock = lock_of_index(stack, destination, *of_index.first, of_index.second);
-      if (lock && (!oldest || lock->time < oldest->time)) oldest = lock;
-    }
-    if (oldest) return oldest->text;
-  }
-  return std::nullopt;
-}
-
-bool is_pull_request() {
-  return stack::occasion_in_actions("").is_pull_request() || get_env("CI_MERGE_REQUEST_IID");
 }
 
 }  // namespace wheelyard::run

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/hash.hpp"
+#include "base/url.hpp"
 #include "run/fetch_cache.hpp"
 #include "run/workspace.hpp"
 #include "source/git.hpp"
@@ -112,7 +113,7 @@ std::optional<std::string> Sources::pinned_ref(const Unit& unit) {
   if (!pin.package.empty()) {
     text = read(unit.sibling(pin.package), pin.path);
   } else {
-    text = fs::is_regular_file(pin.path) ? std::optional(read_file(pin.path)) : std::nullopt;
+    text = try_read_file(pin.path);
   }
   if (!text) return std::nullopt;
   if (!*text) {

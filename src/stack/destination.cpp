@@ -11,8 +11,7 @@ std::optional<std::string> unmet_condition(const std::string& what, const String
   if (globs.empty()) return std::nullopt;
   const std::string wanted = "'" + join(globs, "' or '") + "'";
   if (actual.empty()) return "this run has no " + what + ", and it must be " + wanted;
-  if (std::ranges::any_of(globs, [&](const std::string& glob) { return glob_match(glob, actual); }))
-    return std::nullopt;
+  if (matches_any(globs, actual)) return std::nullopt;
   return "the " + what + " is '" + actual + "', not " + wanted;
 }
 
@@ -38,6 +37,11 @@ std::optional<std::string> Conditions::unmet(const Occasion& occasion) const {
   // No run has both a branch and a tag, so with both conditions either will do.
   if (!tag.empty() && (branch.empty() || !occasion.tag.empty())) return unmet_condition("tag", tag, occasion.tag);
   return unmet_condition("branch", branch, occasion.branch);
+}
+
+bool Destination::takes(const Settings& package) const {
+  return package.publish && (kind != "conda" || package.conda.enabled) &&
+         (packages.empty() || contains(packages, package.name));
 }
 
 }  // namespace wheelyard::stack

@@ -6,12 +6,11 @@
 
 #include "base/interrupt.hpp"
 #include "base/log.hpp"
+#include "base/system.hpp"
 #include "report/overview.hpp"
-#include "report/terminal.hpp"
 #include "run/bisect/output.hpp"
 #include "run/freeze.hpp"
 #include "run/run.hpp"
-#include "run/wheel_cache.hpp"
 #include "run/workspace.hpp"
 
 namespace wheelyard::run::bisect {
@@ -21,7 +20,7 @@ using report::State;
 using report::StepRecord;
 
 bool makes_wheel_of(const StepRecord& step, const std::string& package) {
-  return step.package == package && (step.stage == "build" || step.stage == "repair");
+  return step.package == package && step.makes_wheel();
 }
 
 template <class Predicate>
@@ -116,7 +115,7 @@ Trial TrialRunner::run(History& history, const std::string& point, stack::Lock& 
   check_interrupt();
   if (trial.failure) require_related(request_, *trial.failure, upstream_);
   trial.point = point;
-  trial.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  trial.seconds = seconds_since(start);
   keep_evidence(record, trial);
   return trial;
 }
