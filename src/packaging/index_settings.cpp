@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "base/settings_files.hpp"
 #include "base/url.hpp"
 #include "packaging/ini.hpp"
 
@@ -32,36 +33,10 @@ bool is_readable_file(const fs::path& path) {
   return fs::is_regular_file(path, ignored);
 }
 
-void read_pip_file(const fs::path& path, IniFile& sections) {
-  if (is_readable_file(path)) read_ini(read_file(path), sections);
-}
-
-std::vector<fs::path> windows_pip_files(const Variables& variables, const fs::path& named) {
-  const auto under = [&](const char* variable) { return fs::path(value_of(variables, variable)) / "pip/pip.ini"; };
-  if (is_readable_file(named)) return {under("PROGRAMDATA"), named};
-  return {under("PROGRAMDATA"), under("USERPROFILE"), under("APPDATA")};
-}
-
 InstallerOptions pip_file_options(const Variables& variables) {
-  const fs::path named = value_of(variables, "PIP_CONFIG_FILE");
-  if (named == (on_windows ? "nul" : "/dev/null")) return {};
-  const fs::path home = value_of(variables, "HOME", "/");
   IniFile sections;
-  if (on_windows) {
-    for (const fs::path& path : windows_pip_files(variables, named)) read_pip_file(path, sections);
-    return overridden(sections["global"], sections["install"]);
-  }
-  for (const std::string& folder : split(value_of(variables, "XDG_CONFIG_DIRS", "/etc/xdg"), ':')) {
-    read_pip_file(fs::path(folder) / "pip/pip.conf", sections);
-  }
-  read_pip_file("/etc/pip.conf", sections);
-  if (is_readable_file(named)) {
-    read_pip_file(named, sections);
-  } else {
-    read_pip_file(home / ".pip/pip.conf", sections);
-    read_pip_file(home / "Library/Application Support/pip/pip.conf", sections);
-    read_pip_file(fs::path(value_of(variables, "XDG_CONFIG_HOME", (home / ".config").string())) / "pip/pip.conf",
-                  sections);
+  for (const fs::path& path : pip_settings_files(variables)) {
+    if (is_readable_file(path)) read_ini(read_file(path), sections);
   }
   return overridden(sections["global"], sections["install"]);
 }
@@ -105,19 +80,8 @@ void read_uv_table(const toml::table& table, const Variables& variables, Install
 }
 
 InstallerOptions uv_file_options(const Variables& variables) {
-  const fs::path home = value_of(variables, "HOME", "/");
-  std::vector<fs::path> paths;
-  if (const std::string named = value_of(variables, "UV_CONFIG_FILE"); !named.empty()) {
-    paths = {named};
-  } else if (value_of(variables, "UV_NO_CONFIG").empty()) {
-    paths = {"/etc/uv/uv.toml",
-             fs::path(value_of(variables, "XDG_CONFIG_HOME", (home / ".config").string())) / "uv/uv.toml"};
-    if (on_windows) {
-      paths = {value_of(variables, "PROGRAMDATA") + "/uv/uv.toml", value_of(variables, "APPDATA") + "/uv/uv.toml"};
-    }
-  }
   InstallerOptions options;
-  for (const fs::path& path : paths) {
+  for (const fs::path& path : uv_settings_files(variables)) {
     if (!is_readable_file(path)) continue;
     try {
       const toml::table file = toml::parse(read_file(path));

@@ -13,7 +13,7 @@ SHOW = "import json, sys\nprint('got', json.dumps(sys.argv[1:]))\n"
 @pytest.fixture
 def stack(tmp_path):
     prefix = conda_environment("powershell", "powershell>=7.4")
-    stack = Stack(tmp_path / "it's a \"$(exit 7)\" `; é")
+    stack = Stack(tmp_path / 'it\'s a "$(exit 7)" `; é')
     stack.env = {"PATH": f"{os.environ['PATH']}:{prefix}/bin", "HOME": tmp_path}
     write(stack.package("a") / "show.py", SHOW)
     stack.script = lambda text, more="": stack.file(

@@ -16,7 +16,8 @@ std::string strict_lines(std::string_view script) {
 }
 
 TEST(Batch, ChecksAfterEachCommandButNotInsideOne) {
-  EXPECT_EQ(strict_lines("a\nrem (\n:label\nb ^\n  c\necho (\n"), "a\nSTOP\nrem (\n:label\nb ^\n  c\nSTOP\necho (\nSTOP\n");
+  EXPECT_EQ(strict_lines("a\nrem (\n:label\nb ^\n  c\necho (\n"),
+            "a\nSTOP\nrem (\n:label\nb ^\n  c\nSTOP\necho (\nSTOP\n");
   EXPECT_EQ(strict_lines("if exist x (\n  a \")\"\n) else (\n  b\n)\nc"),
             "if exist x (\n  a \")\"\n) else (\n  b\n)\nSTOP\nc\nSTOP\n");
 }
