@@ -63,7 +63,9 @@ def test_the_lock_builds_the_same_inputs_after_everything_has_moved_on(release, 
     commit(tmp_path / "notes", {"text": "newer"})
     new = yard.run("--lock", lock, "--only", cell("cpu"), "--channel", "nightly")
     assert yard.facts("app") == {"notes": "as locked", "tool": "1.0"}
-    assert yard.wheel("core").name.startswith("core-1.0-")
+    # These cells take core from an index that is gone, so they can only be planned.
+    plan = json.loads(yard.wheelyard("plan", "--json", "--lock", lock, "--only", "*-xpu", "--channel=nightly").stdout)
+    assert {source["ref"] for source in plan["sources"] if source["package"] == "core"} == {"1.0"}
 
     old = json.loads((release / "run.json").read_text())
     if lock == "wheelyard.lock":
@@ -87,7 +89,7 @@ def test_the_index_is_read_whole_and_can_be_changed(release, yard, tmp_path):
     wheelyard("index", "verify", published, "--deep")
     assert install("pip", published, tmp_path / "before", "plug-in") == ["core-1.0", "plug_in-3+cpu"]
 
-    assert "never reused" in publish([pure_wheel(tmp_path, "plug-in", "1+cpu")], published, code=1).stderr
+    assert "was removed from the index" in publish([pure_wheel(tmp_path, "plug-in", "1+cpu")], published, code=1).stderr
     publish([pure_wheel(tmp_path, "plug-in", "5", "core==1.0")], published)
     assert install("uv", published, tmp_path / "after", "plug-in") == ["core-1.0", "plug_in-5"]
     assert links(published, "plug-in")["plug_in-4+cpu-py3-none-any.whl"]["data-yanked"] == "a fault"

@@ -75,9 +75,15 @@ def assert_same_settings(folder, carried, env=None):
         }
         assert {**outside, **expanded} == {"CIBUILDWHEEL": "1", **theirs.environment.as_dictionary(outside)}, identifier
         assert under(ours, "build.config-settings.") == theirs.config_settings, identifier
-        assert ours.get("build.before", "").split() == theirs.before_build.split(), identifier
-        assert ours.get("build.setup", "").split()[2:] == theirs.before_all.split(), identifier
-        assert ours.get("test.command", "").split() == theirs.test_command.split(), identifier
+        # cmd cannot end a line with "&&", and need not: a script stops at its first error.
+        scripts = {key: ours.get(key, "").strip() for key in ("build.before", "build.setup", "test.command")}
+        if "-win" in identifier:
+            assert not any("&&\n" in script for script in scripts.values()), identifier
+            scripts = {key: script.replace("\n", " && ") for key, script in scripts.items()}
+        setup = re.sub(r"^(cd {source}\n|pushd {source} && )", "", scripts["build.setup"])
+        assert scripts["build.before"].split() == theirs.before_build.split(), identifier
+        assert setup.split() == theirs.before_all.split(), identifier
+        assert scripts["test.command"].split() == theirs.test_command.split(), identifier
         assert ours.get("test.enabled", True) == theirs.test_selector(identifier), identifier
         assert ours.get("test.requires", []) == (theirs.test_requires if theirs.test_command else []), identifier
         if "linux" in identifier:

@@ -27,7 +27,7 @@ def stack(tmp_path):
 def test_a_placeholder_stays_data_however_it_is_quoted(stack):
     stack.script(
         "$folder={root}\n"
-        """python show.py {root} -D{root}.x '$a {root}' "b {root} $(1 + 1)" $folder {{root}} # {root}\n"""
+        """python show.py {root} -D{root}.x '$a {root}' "b {root} $(1 + 1)" $folder '{{root}}' # {root}\n"""
         "python show.py @'\n<{root}>\n'@"
     )
     stack.run("--stage", "build")

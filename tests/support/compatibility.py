@@ -29,7 +29,7 @@ STACK_FILE = """
     local-version = "cpu"
 
     [package.core]
-    wheel = "core"
+    wheel = "../index/core-1.0-py3-none-any.whl"
     publish = true
 
     [package.notes]
@@ -47,6 +47,11 @@ STACK_FILE = """
     select = "*-xpu"
     package = "app"
     add-requires = ["runtime==1"]
+
+    [[override]]
+    select = "*-xpu"
+    package = "core"
+    wheel = "core"
 
     [publish.nightly]
     to = "../published"
