@@ -99,7 +99,7 @@ ShellCall Shells::sourcing(const std::string& path, const Strings& arguments) co
   const Variables data = {{"wheelyard_activate", fs::path(path).make_preferred().string()},
                           {"wheelyard_dump", dump.at(0)}};
   if (suffix == ".bat" || suffix == ".cmd") {
-    return cmd_call(fmt::format("@echo off\r\n1>&2 call \"%wheelyard_activate%\" {}\r\n@echo off\r\n"
+    return cmd_call(fmt::format("@echo off\r\ncall \"%wheelyard_activate%\" {} 1>&2\r\n@echo off\r\n"
                                 "if %errorlevel% neq 0 exit /b %errorlevel%\r\n\"%wheelyard_dump%\" {}\r\n",
                                 join(arguments, " "), dump.at(1)),
                     data);

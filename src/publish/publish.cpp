@@ -98,6 +98,7 @@ PublishResult publish_files(const std::vector<fs::path>& files, const std::strin
   const auto is_large = [](const WheelFile& wheel) { return wheel.entry.size > large_wheel; };
   AddOptions adding = options;
   adding.heed_check = [checked](bool wait) {
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): each thread must wait on a copy of its own
     const std::shared_future own = checked;
     if (wait || own.wait_for(std::chrono::seconds(0)) == std::future_status::ready) own.get();
   };

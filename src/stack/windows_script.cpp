@@ -74,8 +74,8 @@ class BatchWriter : VariableWriter {
       refuse_value(name, "has a quote or a line break, which cmd cannot take as data");
     }
     // `echo` and `set` would keep the quotes, so a value that needs none gets none.
-    const auto is_plain = [](unsigned char c) {
-      return std::isalnum(c) != 0 || contains(std::string_view("._-+:/\\"), c);
+    const auto is_plain = [](char c) {
+      return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains(std::string_view("._-+:/\\"), c);
     };
     const bool is_bare = in_quotes_ || (!value.empty() && std::ranges::all_of(value, is_plain));
     const std::string reference = "%" + variable_for(name) + "%";

@@ -41,7 +41,7 @@ PROJECTS = [
         bundles="libffi",
     ),
     Project("psycopg2==2.9.13", "setuptools", "import psycopg2; assert psycopg2.extensions.libpq_version()", "libpq"),
-    Project("siphash24==1.9", "mesonpy", "import siphash24; assert len(siphash24.siphash24(b'a').digest()) == 8"),
+    Project("pyyaml==6.0.3", "setuptools", "import yaml; assert yaml.load('a: 1', yaml.CLoader)['a'] == 1", "libyaml"),
     Project(
         "contourpy==1.4.0",
         "mesonpy",

@@ -33,7 +33,8 @@ class Wine:
         self.settings = {
             "WINEPREFIX": str(folder),
             "WINEDEBUG": "-all",
-            "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=",
+            # With wbemprox, Python's platform module reaches a function that Wine 8 lacks, and aborts.
+            "WINEDLLOVERRIDES": "mscoree,mshtml,wbemprox,winemenubuilder.exe,winedbg.exe=",
             "LC_ALL": "C.UTF-8",
         }
 

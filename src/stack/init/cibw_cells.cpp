@@ -26,7 +26,7 @@ Strings platforms_of(const std::string& system, const Strings& archs) {
 Strings wanted_archs(const Option& option, const std::string& system, const Cell& host, Notes& notes) {
   static const std::map<std::string, std::string> narrower = {
       {"x86_64", "i686"}, {"aarch64", "armv7l"}, {"amd64", "x86"}};
-  const Strings all = archs_of(system);
+  Strings all = archs_of(system);
   const std::string native = system_of(host) == system ? host.arch : all.front();
   const bool is_narrow = contains(Strings{"i686", "armv7l", "x86"}, native);
   Strings archs;
