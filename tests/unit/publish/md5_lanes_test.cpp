@@ -4,7 +4,8 @@
 
 #include <random>
 
-#include "publish/conda/package.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
 
 namespace wheelyard::publish {
 
@@ -21,7 +22,7 @@ TEST(Md5Lanes, AgreeWithOpenSslAtEveryLengthOfPaddingAndInEveryLane) {
     const std::vector<std::string> digests = md5_side_by_side(slices);
     ASSERT_EQ(digests.size(), slices.size());
     for (size_t lane = 0; lane < slices.size(); ++lane) {
-      EXPECT_EQ(to_hex(digests[lane]), to_hex(md5_of(slices[lane]))) << slices[lane].size();
+      EXPECT_EQ(to_hex(digests[lane]), to_hex(digest_of(slices[lane], Hasher::Kind::md5))) << slices[lane].size();
     }
   }
 }
