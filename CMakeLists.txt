@@ -65,7 +65,7 @@ include(Program)
 include(Install)
 
 # These layers spend their time waiting for other programs, and compile a third quicker with less optimisation.
-foreach(target IN ITEMS source environment publish report ci run wheelyard)
+foreach(target IN ITEMS source environment publish report ci wheelyard)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

@@ -118,11 +118,23 @@ std::string file_name_of(const std::string& location) {
   return name.empty() || name == "." || name == ".." ? "download" : name;
 }
 
-std::string without_credentials(const std::string& url) {
-  if (!is_web_url(url)) return url;
-  const size_t start = url.find("://") + 3;
-  const size_t at = url.substr(0, url.find('/', start)).rfind('@');
-  return at == std::string::npos ? url : url.substr(0, start) + url.substr(at + 1);
+std::string without_credentials(std::string_view text) {
+  std::string result(text);
+  for (size_t scheme = result.find("://"); scheme != result.npos; scheme = result.find("://", scheme + 3)) {
+    const size_t start = scheme + 3;
+    const std::string_view authority =
+        std::string_view(result).substr(start, result.find_first_of("/ \"'", start) - start);
+    const size_t at = authority.rfind('@');
+    if (at == authority.npos) continue;
+    // A token can stand in the user's place of a web URL; ssh needs its user, which is no secret.
+    const std::string before = to_lower(result.substr(0, scheme));
+    if (before.ends_with("http") || before.ends_with("https")) {
+      result.erase(start, at + 1);
+    } else if (const size_t colon = authority.find(':'); colon < at) {
+      result.erase(start + colon, at - colon);
+    }
+  }
+  return result;
 }
 
 }  // namespace wheelyard

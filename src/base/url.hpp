@@ -39,6 +39,7 @@ fs::path local_path_of(const std::string& location);
 std::string file_url(const fs::path& path);
 // The last part of a URL's path, decoded.
 std::string file_name_of(const std::string& location);
-std::string without_credentials(const std::string& url);
+// The text without the user and password of any http or https URL in it, and without the password of other URLs.
+std::string without_credentials(std::string_view text);
 
 }  // namespace wheelyard

@@ -44,11 +44,9 @@ class Completer {
   std::string answer() {
     if (awaited_ != nullptr) {
       offer_values(*awaited_);
-    } else if (is_flag(typed_)) {
-      offer_flags();
-    } else if (!command_->commands.empty()) {
+    } else if (!is_flag(typed_) && !command_->commands.empty()) {
       for (const Usage& command : command_->commands) offer(command.name, command.summary);
-    } else if (const OptionUsage* argument = next_argument()) {
+    } else if (const OptionUsage* argument = is_flag(typed_) ? nullptr : next_argument()) {
       offer_values(*argument);
     } else {
       offer_flags();

@@ -147,7 +147,7 @@ class PythonSearch {
     if ((files_->node(files_->real_path(path).value_or("/")).mode & 0111) == 0) return std::nullopt;
     ProcessResult result;
     try {
-      result = machine_.run({.argv = {path, "-I", "-c", std::string(data::describe_python_py)},
+      result = machine_.run({.argv = {path, "-IS", "-c", std::string(data::describe_python_py)},
                              .variables = variables_,
                              .folder = "/",
                              .time_limit = std::chrono::minutes(2)},

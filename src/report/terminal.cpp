@@ -15,6 +15,7 @@ using console::Stream;
 using console::Style;
 
 size_t visible_width(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) return text.size();
   return std::ranges::count_if(plain_line(text), [](char byte) { return (byte & 0xC0) != 0x80; });
 }
 

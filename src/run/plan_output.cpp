@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <list>
 #include <map>
 #include <set>
 
@@ -210,7 +211,9 @@ std::vector<report::SourceRecord> describe_sources(const Plan& plan, Resolver& r
 
 std::string describe_plan(const Request& request, bool as_json) {
   const Workspace workspace(request.stack);
-  Plan plan = plan_for_host(request, as_json ? SkippedSteps::listed : SkippedSteps::left_out);
+  // Never freed: that would take a large matrix a tenth of its time, just before the program ends.
+  static auto* const kept = new std::list<Plan>();
+  Plan& plan = kept->emplace_back(plan_for_host(request, as_json ? SkippedSteps::listed : SkippedSteps::left_out));
   const auto last_run = request.lock ? std::nullopt : lock_of_last_run(workspace);
   Resolver resolver(request, {.offline = true, .last_run = last_run});
   forecast(plan, request, resolver, WheelCache(cache_folder()), Handover(workspace.handover()));

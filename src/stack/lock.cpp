@@ -5,6 +5,7 @@
 #include "base/file.hpp"
 #include "base/hash.hpp"
 #include "base/json.hpp"
+#include "base/url.hpp"
 #include "stack/source_spec.hpp"
 
 namespace wheelyard::stack {

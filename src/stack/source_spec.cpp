@@ -152,23 +152,4 @@ std::string rebase_source_choice(const std::string& choice, const fs::path& fold
   return choice.substr(0, start) + rebased + (at == spec.npos ? "" : spec.substr(at));
 }
 
-std::string without_credentials(std::string_view text) {
-  std::string result(text);
-  for (size_t scheme = result.find("://"); scheme != result.npos; scheme = result.find("://", scheme + 3)) {
-    const size_t start = scheme + 3;
-    const std::string_view authority =
-        std::string_view(result).substr(start, result.find_first_of("/ \"'", start) - start);
-    const size_t at = authority.rfind('@');
-    if (at == authority.npos) continue;
-    // A token can stand in the user's place of a web URL; ssh needs its user, which is no secret.
-    const std::string before = to_lower(result.substr(0, scheme));
-    if (before.ends_with("http") || before.ends_with("https")) {
-      result.erase(start, at + 1);
-    } else if (const size_t colon = authority.find(':'); colon < at) {
-      result.erase(start + colon, at - colon);
-    }
-  }
-  return result;
-}
-
 }  // namespace wheelyard::stack

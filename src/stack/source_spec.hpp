@@ -15,7 +15,4 @@ void settle_source(Draft& draft, std::string_view spec, const fs::path& root);
 // NAME=SPEC with a path that is written from `folder` rewritten from `root`, so that it holds wherever the stack lies.
 std::string rebase_source_choice(const std::string& choice, const fs::path& folder, const fs::path& root);
 
-// The text without the user and password of any http or https URL in it, and without the password of other URLs.
-std::string without_credentials(std::string_view text);
-
 }  // namespace wheelyard::stack

@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 from support.containers import IMAGE, SYSTEM_PYTHON, containers_of, docker_service, podman_variables, registry
 from support.programs import PROGRAM, run
-from support.stand_ins import Yard, commit, git, index_wheel, project, step, write_files
+from support.stacks import git
+from support.stand_ins import Yard, commit, index_wheel, project, step, write_files
 from support.stress import kill_with_its_wills
 from support.wheels import members
 
