@@ -11,7 +11,6 @@
 
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
-#include "environment/python.hpp"
 #include "packaging/tag.hpp"
 #include "run/builders.hpp"
 
@@ -32,7 +31,7 @@ class Forecaster {
   // What no other step's fate changes, and takes the time: reading sources, and asking interpreters and compilers.
   void prepare(size_t index) {
     const PlannedStep& step = plan_.steps[index];
-    if (step.action != Action::run || step.stage != Stage::build) return;
+    if (step.action != Action::run || step.stage != Stage::build || builds_[index]) return;
     Inputs portable = portable_inputs(resolver_, step.unit);
     Build build{portable.fingerprint()};
     build.inputs = build_inputs(resolver_, step.unit, std::move(portable), [](const Unit&) { return std::nullopt; });
@@ -178,14 +177,19 @@ class Forecaster {
   std::unordered_set<std::string> certain_;                  // the units whose wheels are sure to be made anew
 };
 
-// Starting an interpreter takes longer than planning hundreds of steps, and the steps would ask for one at a time.
-void ask_host_pythons(const Plan& plan) {
-  Strings names;
-  for (const PlannedStep& step : plan.steps) {
-    const bool builds = step.action == Action::run && step.stage == Stage::build;
-    if (builds && step.machine->image.empty()) add_unique(names, step.unit.cell().python);
+// The builds that are the first of their package or of their Python. They start git, compilers and interpreters, which
+// takes longer than planning hundreds of others, and those would wait for each in turn.
+std::vector<size_t> pioneers(const Plan& plan) {
+  std::vector<size_t> steps;
+  std::unordered_set<std::string_view> packages;
+  std::unordered_set<std::string_view> pythons;
+  for (size_t i = 0; i < plan.steps.size(); ++i) {
+    const PlannedStep& step = plan.steps[i];
+    if (step.action != Action::run || step.stage != Stage::build) continue;
+    const bool is_new_python = pythons.insert(step.unit.cell().python).second;
+    if (packages.insert(step.unit.name()).second || is_new_python) steps.push_back(i);
   }
-  parallel_for(names.size(), 0, [&](size_t i) { environment::try_find_host_python(names[i]); });
+  return steps;
 }
 
 }  // namespace
@@ -254,7 +258,8 @@ void forecast(Plan& plan, const Request& request, Resolver& resolver, const Whee
       if (resolver.offline()) throw;
     }
   };
-  ask_host_pythons(plan);
+  const std::vector<size_t> first = pioneers(plan);
+  parallel_for(first.size(), 3 * core_count(), [&](size_t i) { attempt(&Forecaster::prepare, first[i]); });
   // In batches, so that the inputs of a large matrix are never all in memory.
   constexpr size_t batch = 16;
   const auto for_batch = [&](void (Forecaster::*part)(size_t), size_t number) {

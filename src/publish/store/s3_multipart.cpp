@@ -17,10 +17,15 @@ namespace {
 
 constexpr uint64_t most_parts = 10'000;
 
+// Each part costs the server a little, so a large file has larger ones, while there are enough for every thread.
+uint64_t part_size_for(uint64_t size) {
+  const uint64_t usual = smallest_part * std::clamp<uint64_t>(size / smallest_part / store_threads / 3, 1, 4);
+  return std::max(usual, size / most_parts + 1);
+}
+
 class Parts {
  public:
-  explicit Parts(const ByteSource& content)
-      : content_(content), part_size_(std::max(smallest_part, content.size() / most_parts + 1)) {}
+  explicit Parts(const ByteSource& content) : content_(content), part_size_(part_size_for(content.size())) {}
 
   size_t count() const { return (content_.size() + part_size_ - 1) / part_size_; }
   SliceSource at(size_t i) const {
