@@ -80,7 +80,8 @@ def test_a_stack_is_built_repaired_checked_tested_and_indexed(stack, wine, tmp_p
     shutil.rmtree(stack.root / ".wheelyard")
     site, index = windows_path(tmp_path / "site"), "file:///Z:" + (stack.root / "index").as_uri()[len("file://") :]
     python = windows_python() / "python.exe"
-    wine(python, "-m", "pip", "--isolated", "install", "--index-url", index, "--target", site, "top")
+    pip = windows_path(next(windows_python().glob("Lib/ensurepip/_bundled/pip-*.whl")) / "pip")
+    wine(python, "-Xutf8", pip, "--isolated", "install", "--index-url", index, "--target", site, "top")
     assert "is 42" in wine(python, windows_path(top / "check.py"), env={"PYTHONPATH": site}).stdout
 
 
