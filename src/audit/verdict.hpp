@@ -3,6 +3,7 @@
 // Which tag a wheel deserves. A rank is an index into Survey::policies, so a lower one is more portable; the rank
 // after the last policy is plain "linux".
 
+#include <algorithm>
 #include <set>
 
 #include "audit/survey.hpp"

@@ -1,5 +1,7 @@
 #include "base/file_lock.hpp"
 
+#include <utility>
+
 #include "base/interrupt.hpp"
 
 namespace wheelyard {

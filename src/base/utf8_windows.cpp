@@ -3,6 +3,7 @@
 
 #include <cwchar>
 #include <string_view>
+#include <utility>
 
 #include "base/windows.hpp"
 

@@ -6,6 +6,7 @@
 // variables are not expanded is a here-document with a quoted delimiter, and there a single line of text is inert.
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "stack/placeholder.hpp"

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <mutex>
+#include <utility>
 
 #include "base/console.hpp"
 #include "base/retry.hpp"
