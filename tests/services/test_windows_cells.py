@@ -11,7 +11,7 @@ from support import pe
 from support.programs import run, wheelyard
 from support.stacks import write
 from support.wheels import make_wheel, members
-from support.wine import WINDOWS_CELL, WindowsStack, windows_gcc, windows_path, windows_python
+from support.wine import WINDOWS_CELL, WindowsStack, windows_bash, windows_gcc, windows_path, windows_python
 
 EXTENSION = """\
 #include <Python.h>
@@ -106,6 +106,15 @@ def test_a_placeholder_stays_data_in_cmd(tmp_path, wine):
     stack.run("--stage", "build")
     root = windows_path(stack.root)
     assert f"got {[root, f'x {root} y', '3.12']!a}" in stack.log("a/build")
+
+
+def test_a_step_runs_in_bash(stack):
+    stack.env["WINEPATH"] += ";" + windows_path(windows_bash())
+    stack.package("a")
+    script = "printf 'got <%s>\\n' {root}\nfalse\necho went $((1 + 1)) far"
+    stack.file(f"[package.a]\npath = 'a'\nbuild = {{ shell = 'bash', before = {json.dumps(script)} }}")
+    assert "build.before exited with code 1" in stack.run(code=1).stderr
+    assert f"got <{windows_path(stack.root)}>" in stack.log("a/build") and "went 2 far" not in stack.log("a/build")
 
 
 def test_visual_studio_is_chosen_for_each_cell(stack, tmp_path):

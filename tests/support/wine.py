@@ -22,6 +22,11 @@ def windows_gcc():
     return conda_environment("windows-gcc", "--platform=win-64", "m2w64-gcc") / "Library/mingw-w64/bin"
 
 
+def windows_bash():
+    """The folder of MSYS2's bash.exe. Under Wine it cannot fork, so it runs only its own commands."""
+    return conda_environment("windows-bash", "--platform=win-64", "m2-bash") / "Library/usr/bin"
+
+
 def windows_path(path):
     return "Z:" + str(path).replace("/", "\\")
 
