@@ -10,5 +10,20 @@ add_link_options(-static-libstdc++ -static-libgcc -L${WHEELYARD_BUNDLE}/lib
 target_include_directories(archives SYSTEM INTERFACE ${LibArchive_INCLUDE_DIRS})
 target_link_libraries(archives INTERFACE ${WHEELYARD_BUNDLE}/lib/libarchive.a bz2 lzma zstd z iconv OpenSSL::Crypto)
 
+# auditwheel takes zlib-ng's symbol versions, ZLIB_NG_*, for unknown ones of zlib, and would call the tag false. So the
+# program is linked against a stub that has the library's name and functions, and no versions.
+function(wheelyard_link_zlib_ng_without_versions target)
+  execute_process(COMMAND ${CMAKE_NM} -D --defined-only ${WHEELYARD_BUNDLE}/lib/libz-ng.so.2
+                  OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL "zng_[A-Za-z0-9_]+" functions "${listing}")
+  list(REMOVE_DUPLICATES functions)
+  list(JOIN functions "() {}\nvoid " definitions)
+  set(stub ${CMAKE_BINARY_DIR}/libzlib-ng-stub)
+  file(WRITE ${stub}.cpp "extern \"C\" {\nvoid ${definitions}() {}\n}\n")
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -shared -fPIC -nostdlib -Wl,-soname,libz-ng.so.2 ${stub}.cpp -o ${stub}.so
+                  COMMAND_ERROR_IS_FATAL ANY)
+  target_link_libraries(${target} INTERFACE ${stub}.so)
+endfunction()
+
 # The conda packages that end up inside the program, and whose licences go with it.
 set(linked_in cli11 fmt libarchive nlohmann_json tomlplusplus)

@@ -75,6 +75,7 @@ bool Policy::allows_library(std::string_view library) const {
 }
 
 bool Policy::allows_version(std::string_view version) const {
+  if (version.starts_with("ZLIB_NG_")) return true;  // another library than zlib
   const auto family = versions.find(version.substr(0, version.find('_')));
   return family == versions.end() || family->second.contains(version);
 }

@@ -298,3 +298,13 @@ def test_files_that_only_look_like_libraries_are_carried_along(tmp_path):
     repaired, messages = repair(wheel, "--strip")
     assert all(members(repaired)[name] == members(wheel)[name] for name in files)
     assert "demo/sample starts like a binary but is treated as data" in messages
+
+
+def test_the_symbol_versions_of_zlib_ng_are_not_taken_for_zlibs(tmp_path):
+    (tmp_path / "versions").write_text("ZLIB_NG_2.1.0 { global: a; };")
+    zlib_ng = library(
+        tmp_path / "lib/libz-ng.so.2", "int a(void) { return 42; }", f"-Wl,--version-script={tmp_path}/versions"
+    )
+    wheel, _ = repair(binary_wheel(tmp_path, {"demo/e.so": uses_a(tmp_path, zlib_ng)}), libraries=zlib_ng.parent)
+    zlib_ng.unlink()
+    assert "manylinux" in wheel.name and value_of(install(tmp_path / "venv", wheel)) == 42
