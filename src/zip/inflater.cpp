@@ -113,8 +113,7 @@ class ZlibInflater final : public StreamInflater {
 
 #ifdef WHEELYARD_ISAL
 // ISA-L has no call that reports block boundaries, but its state is public: told that the block it is in is the
-// final one, it stops at that block's end. Callers restart from the boundary and check the CRC of the whole, so a
-// version of ISA-L that behaved otherwise would give an error, never a wrong boundary.
+// final one, it stops at that block's end.
 class IsalInflater final : public StreamInflater {
  public:
   IsalInflater(const ByteSource& stream, const Checkpoint& from) : StreamInflater(stream, from.bit) {
@@ -152,16 +151,25 @@ class IsalInflater final : public StreamInflater {
   inflate_state state_;
   bool forced_ = false;
 };
+
+// ISA-L 2.32 forgets the bits that follow a stream's end. The library is shared, so the one that is loaded is asked.
+bool isal_tells_the_last_bit() {
+  // "ab" in a block of 26 bits, and bytes that are no part of it.
+  const MemorySource stream(std::string("\x4b\x4c\x02\xfc\xff\xff", 6));
+  const auto inflater = std::make_unique<IsalInflater>(stream, Checkpoint{});
+  std::array<char, 8> content{};
+  return inflater->read(content) == 2 && inflater->end_bit() == 26;
+}
 #endif
 
 }  // namespace
 
 std::vector<Engine> engines() {
 #ifdef WHEELYARD_ISAL
-  return {Engine::zlib, Engine::isal};
-#else
-  return {Engine::zlib};
+  static const bool has_isal = isal_tells_the_last_bit();
+  if (has_isal) return {Engine::zlib, Engine::isal};
 #endif
+  return {Engine::zlib};
 }
 
 Engine fastest_engine() {

@@ -2,14 +2,15 @@
 
 import io
 import resource
+import shutil
 import signal
 import struct
 import sys
 import zipfile
 
 import pytest
-from support.native import binary_wheel, extension, library, repair, value_of
-from support.programs import run, wheelyard
+from support.native import binary_wheel, extension, library, repair, uses_a, value_of
+from support.programs import conda_environment, run, wheelyard
 from support.wheels import assert_record_is_right, dist_info, make_wheel, members, multiply, only_wheel, unpack
 
 
@@ -223,3 +224,18 @@ def test_edit_changes_names_and_requirements_and_copies_the_rest(tmp_path):
 def test_edit_refuses_bad_values(tmp_path, flag):
     wheelyard("edit", make_wheel(tmp_path, {}), "-w", tmp_path / "out", flag, code=2)
     assert not (tmp_path / "out").exists()
+
+
+def test_an_isa_l_that_loses_the_last_bits_of_a_block_is_not_used(tmp_path):
+    newer = tmp_path / "newer"
+    newer.mkdir()
+    shutil.copy(conda_environment("isa-l", "isa-l=2.32") / "lib/libisal.so.2", newer)
+    text = "".join(f"{n * n:x}" for n in range(300_000))
+    graft = library(tmp_path / "lib/liba.so", f'const char text[] = "{text}"; int a(void) {{ return 42; }}')
+    wheel = binary_wheel(
+        tmp_path,
+        {"demo/e.so": uses_a(tmp_path, graft), "demo/big.so": library(tmp_path / "big.so", f'char t[] = "{text}";')},
+    )
+    usual, _ = repair(wheel, "--ldpaths", graft.parent)
+    other, _ = repair(wheel, "--ldpaths", graft.parent, libraries=newer)
+    assert members(other) == members(usual)

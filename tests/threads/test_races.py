@@ -44,7 +44,7 @@ def bulky_library(path, name, *flags):
     noise = path.parent / f"{name}.noise"
     noise.parent.mkdir(parents=True, exist_ok=True)
     noise.write_text(random.Random(name).randbytes(1_500_000).hex())
-    code = f'asm(".section .rodata; .incbin \\"{noise}\\"; .text"); int puts(), {name}(void) {{ return puts(""); }}'
+    code = f'asm(".section .rodata; .incbin \\"{noise}\\"; .text"); int puts(); int {name}() {{ return puts(""); }}'
     return shared_library(path, code, "-Wl,--no-as-needed", *flags)
 
 
@@ -80,10 +80,11 @@ def yard(tmp_path):
     with serve(yard.index) as url:
         yield yard.write(f"""
             matrix.variant = ["one", "two"]
+            local-version = "{{variant}}"
             secrets = ["TOKEN"]
             cache.shared = "../shared"
             package.taken = {{ wheel = "taken", source-index = "{url}" }}
-            package.core = {{ path = "core", local-version = "{{variant}}" }}
+            package.core.path = "core"
             package.pure = {{ path = "pure", conda.enabled = true }}
             package.top = {{ git = "../top", needs = ["core", "pure", "taken"], test.imports = ["top"] }}
             publish.folder = {{ to = "../published", keep = 5 }}
