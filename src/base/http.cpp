@@ -77,16 +77,21 @@ std::optional<Authorities> system_authorities() {
                            "/etc/ssl/cert.pem"}) {                               // Alpine, macOS
     if (fs::is_regular_file(file, ignored)) return Authorities{.file = file};
   }
-  return Authorities{.folder = "/etc/ssl/certs"};
+  // Given no file, libcurl insists on its own. So it gets one of the folder's.
+  Authorities hashed{.folder = "/etc/ssl/certs"};
+  for (const fs::directory_entry& entry : fs::directory_iterator(hashed.folder, ignored)) {
+    if (entry.path().extension() == ".0" && entry.is_regular_file(ignored)) hashed.file = entry.path().string();
+  }
+  return hashed;
 }
 
 void choose_authorities(CURL* curl, const std::string& own_file) {
   static const std::optional<Authorities> system = system_authorities();
   const Authorities usual = system.value_or(Authorities());
   const std::string file = own_file.empty() ? get_env("SSL_CERT_FILE").value_or(usual.file) : own_file;
-  const std::string folder = get_env("SSL_CERT_DIR").value_or(file.empty() ? usual.folder : "");
+  const std::string folder = get_env("SSL_CERT_DIR").value_or(file == usual.file ? usual.folder : "");
   for (const CURLoption option : {CURLOPT_CAINFO, CURLOPT_PROXY_CAINFO}) {
-    if (system || !file.empty()) curl_easy_setopt(curl, option, file.empty() ? nullptr : file.c_str());
+    if (!file.empty()) curl_easy_setopt(curl, option, file.c_str());
   }
   for (const CURLoption option : {CURLOPT_CAPATH, CURLOPT_PROXY_CAPATH}) {
     if (!folder.empty()) curl_easy_setopt(curl, option, folder.c_str());
@@ -277,7 +282,8 @@ Response send_with_retries(const Request& request, const Url& url, bool trusted)
     if (code == CURLE_PEER_FAILED_VERIFICATION) {
       throw Error(what, "install ca-certificates; if the server has its own authority, name its file in SSL_CERT_FILE");
     }
-    if (code == CURLE_SSL_CACERT_BADFILE) throw Error(what, "SSL_CERT_FILE must name a file of PEM certificates");
+    if (code == CURLE_SSL_CACERT_BADFILE)
+      throw Error(what, "install ca-certificates, or name a file of PEM certificates in SSL_CERT_FILE");
     if (!transient || retry == retries) {
       throw Error(retry == 0 ? what : fmt::format("{} ({} attempts)", what, retry + 1),
                   "check the address and the network");

@@ -40,6 +40,8 @@ Usage usage_of(const CLI::App& app) {
     usage.parents = each->get_name() + " " + usage.parents;
   }
   for (const CLI::Option* option : app.get_options()) {
+    // Newer versions of CLI11 also list the parent's.
+    if (app.get_parent() != nullptr && contains(app.get_parent()->get_options(), option)) continue;
     if (option->get_group().empty() || (option == app.get_help_ptr() && !usage.parents.empty())) continue;
     (option->nonpositional() ? usage.options : usage.arguments).push_back(usage_of(*option));
   }

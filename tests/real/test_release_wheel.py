@@ -82,11 +82,14 @@ def test_it_is_small_and_has_a_licence_for_each_library(wheel):
     licensed = {name.split("/")[3] for name in names if "/licenses/bundled/" in name and name.count("/") > 3}
     assert wanted | {"libarchive", "fmt", "cli11", "nlohmann_json", "tomlplusplus"} <= licensed
     with zipfile.ZipFile(wheel) as archive:
-        assert [name for name in names if bytes(DEV_CACHE / "release") in archive.read(name)] == []
+        # The program keeps the text of a search path that repair has removed.
+        files = (name for name in names if "/scripts/" not in name)
+        assert [name for name in files if bytes(DEV_CACHE / "release") in archive.read(name)] == []
 
 
 def test_the_command_is_the_program_itself_and_loads_only_glibc_from_the_system(prefix):
     assert (prefix / "bin/wheelyard").read_bytes().startswith(b"\x7fELF")
+    assert str(DEV_CACHE) not in run("readelf", "-d", prefix / "bin/wheelyard").stdout
     loaded = re.findall(r"(\S+) => (\S+)", run("ldd", prefix / "bin/wheelyard").stdout)
     foreign = {name.split(".")[0] for name, path in loaded if not path.startswith(str(prefix))}
     assert "libc" in foreign
@@ -186,6 +189,7 @@ def test_cibuildwheel_repairs_with_it(wheel, image, tmp_path):
         f"""
         build-system = {{ requires = ["setuptools"], build-backend = "setuptools.build_meta" }}
         project = {{ name = "e", version = "1" }}
+        tool.setuptools.packages = []
         tool.setuptools.ext-modules = [{{ name = "e", sources = ["e.c"], libraries = ["yaml"] }}]
 
         [tool.cibuildwheel]
