@@ -1,4 +1,4 @@
-"""Runs clang-tidy over a unity build's compile commands, and over the examples' sources."""
+"""Runs clang-tidy over a unity build's compile commands, the sources for Windows and those of the examples."""
 
 from __future__ import annotations
 
@@ -37,6 +37,18 @@ def example_commands() -> list[list[str]]:
     ]
 
 
+def windows_commands() -> list[list[str]]:
+    library = Path(
+        subprocess.check_output(["x86_64-w64-mingw32-g++-posix", "-print-libgcc-file-name"], text=True).strip()
+    )
+    headers = library.parent / "include/c++"
+    flags = ["--target=x86_64-w64-mingw32", "-std=c++20", "-Isrc", "-D_WIN32_WINNT=0x0A00", "-DWIN32_LEAN_AND_MEAN"]
+    flags += ["-DNOMINMAX", "-DNOGDI", f"-isystem{headers}", f"-isystem{headers}/x86_64-w64-mingw32"]
+    # For fmt, whose headers are the host's.
+    flags += ["-idirafter", "/usr/include"]
+    return [[*TIDY, str(path), "--", *flags] for path in sorted(Path("src").rglob("*_windows.cpp"))]
+
+
 def passes(command: list[str]) -> bool:
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
@@ -50,6 +62,8 @@ def main() -> int:
     commands = unit_commands(Path(sys.argv[1]), targets)
     if not targets or "examples" in targets:
         commands += example_commands()
+    if not targets or "windows" in targets:
+        commands += windows_commands()
     if not commands:
         sys.exit(f"nothing to lint for {' '.join(targets)}")
     with ThreadPoolExecutor(int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or os.cpu_count() or 1)) as pool:

@@ -16,6 +16,7 @@ namespace wheelyard::windows {
 std::wstring wide(std::string_view utf8) {
   std::wstring text(utf8.size(), L'\0');
   const auto size = static_cast<int>(utf8.size());
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it gets the size
   text.resize(::MultiByteToWideChar(CP_UTF8, 0, utf8.data(), size, text.data(), size));
   return text;
 }
@@ -45,7 +46,7 @@ HANDLE native(Handle file) {
 // The form that has no limit of 260 characters, whatever the system's setting.
 std::wstring extended(const fs::path& path) {
   if (path.native().starts_with(LR"(\\?\)")) return path.native();
-  const std::wstring full = windows::fetch_text(
+  std::wstring full = windows::fetch_text(
       [&](wchar_t* buffer, DWORD size) { return ::GetFullPathNameW(path.c_str(), size, buffer, nullptr); });
   if (full.empty() || full.starts_with(LR"(\\.\)")) return full;
   return full.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + full.substr(1) : LR"(\\?\)" + full;

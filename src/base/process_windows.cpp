@@ -184,7 +184,7 @@ LastWill::LastWill(const std::string& /*command*/) : slot_(0) {
   throw Error("containers do not run on Windows", "run this cell on Linux");
 }
 
-LastWill::~LastWill() = default;
+LastWill::~LastWill() {}  // NOLINT(modernize-use-equals-default): under POSIX it has work to do
 
 Variables current_variables() {
   Variables variables;
