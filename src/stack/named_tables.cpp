@@ -17,7 +17,7 @@ std::vector<Table> merged_tables(const std::vector<Table>& tables, std::string_v
     if (same == merged.end()) {
       merged.push_back(table);
     } else {
-      same->fixed.insert(same->fixed.end(), table.fixed.begin(), table.fixed.end());
+      append(same->fixed, table.fixed);
     }
   }
   return merged;
@@ -99,10 +99,11 @@ void read_ci_lists(const std::vector<Table>& tables, const Stack& stack, CiSetti
       with_context(table.origin.to_string() + ": ci.inputs." + table.name, [&] { check_set_key(key, stack.packages); });
     }
   }
-  for (const Assignment& assignment : tables.front().fixed) {
-    if (assignment.key->path != "ci.install" || ci.install.find("${{") == std::string::npos) continue;
-    throw assignment.value.origin.error("ci.install: an expression would become part of the script",
-                                        "write the value itself, or put it into $GITHUB_ENV in a [[ci.before]] step");
+  for (const Table& table : tables) {
+    const Assignment* install = find_assignment(table.fixed, "ci.install");
+    if (install == nullptr || join(install->value.strings(), "").find("${{") == std::string::npos) continue;
+    throw install->value.origin.error("ci.install: an expression would become part of the script",
+                                      "write the value itself, or put it into $GITHUB_ENV in a [[ci.before]] step");
   }
   ci.before = read_ci_steps(tables, "ci.before", stack.root);
   ci.after = read_ci_steps(tables, "ci.after", stack.root);

@@ -14,6 +14,7 @@ void find_idle_selectors(std::span<const Table> tables, Matrix matrix, const Cel
   if (matrix.python.empty()) {
     for (int minor = 8; minor <= 20; ++minor) {
       for (const char* ending : {"", "t"}) matrix.python.push_back("3." + std::to_string(minor) + ending);
+      matrix.python.push_back("pypy3." + std::to_string(minor));
     }
   }
   std::vector<Cell> cells;

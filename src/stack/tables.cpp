@@ -187,8 +187,10 @@ class TableReader {
 }  // namespace
 
 const Assignment* find_assignment(const std::vector<Assignment>& assignments, std::string_view path) {
-  const auto found = std::ranges::find_if(assignments, [&](const Assignment& each) { return each.key->path == path; });
-  return found == assignments.end() ? nullptr : &*found;
+  // The last one wins.
+  const auto found = std::find_if(assignments.rbegin(), assignments.rend(),
+                                  [&](const Assignment& each) { return each.key->path == path; });
+  return found == assignments.rend() ? nullptr : &*found;
 }
 
 std::vector<Table> read_tables(const Node& document, const Strings& packages, bool from_flag) {

@@ -1,5 +1,6 @@
 // Placeholders in scripts for cmd and PowerShell. As in shell_script.cpp, a value never becomes part of the script: it
 // travels in an environment variable, and the placeholder becomes a reference that is spelt for the quotes around it.
+// The exception is PowerShell's literal here-string, where no reference works and the value is inert.
 
 #include <algorithm>
 #include <cctype>

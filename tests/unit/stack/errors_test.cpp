@@ -175,4 +175,14 @@ select = "cp3{11,12}-*"
   EXPECT_GE(loaded, 4U);
 }
 
+TEST(Errors, ASetIsCheckedLikeTheFile) {
+  EXPECT_THAT(fault_in(one_package + "[image.x]\ndockerfile = 'D'\npush = false", with_sets({"image.x.push=true"})),
+              HasSubstr("no 'repository'"));
+  EXPECT_THAT(fault_in(one_package, with_sets({"ci.install=echo ${{ inputs.x }}"})), HasSubstr("an expression"));
+}
+
+TEST(Errors, ASelectorForPyPyFitsAMatrixWithoutPythons) {
+  EXPECT_EQ(stack_of(one_package + "[[override]]\nselect = 'pp311-*'\nenv.A = '1'").warnings, Strings{});
+}
+
 }  // namespace wheelyard::stack
