@@ -25,7 +25,7 @@ struct SharedEntry {
 // Whatever else is in the folder is somebody else's.
 bool is_named_by_digest(const std::string& key) {
   const std::string stem = fs::path(key).stem().string();
-  return stem.size() == 64 && stem.find_first_not_of("0123456789abcdef") == std::string::npos;
+  return stem.size() == 64 && is_hex(stem);
 }
 
 }  // namespace
