@@ -1,8 +1,9 @@
 #pragma once
 
 #include <future>
+#include <optional>
 
-#include "base/hash.hpp"
+#include "base/paired_hasher.hpp"
 
 namespace wheelyard {
 
@@ -10,29 +11,41 @@ namespace wheelyard {
 // overlap.
 class BackgroundHasher {
  public:
-  explicit BackgroundHasher(bool worth_a_thread) : worth_a_thread_(worth_a_thread) {}
+  explicit BackgroundHasher(bool worth_a_thread) {
+    if (!worth_a_thread) return;
+    paired_.emplace();
+    filling_.reserve(batch_size);
+    hashing_.reserve(batch_size);
+  }
 
   void update(std::string_view bytes) {
-    if (!worth_a_thread_) return hasher_.update(bytes);
+    if (!paired_) return plain_.update(bytes);
+    while (filling_.size() + bytes.size() >= batch_size) {
+      const size_t room = batch_size - filling_.size();
+      filling_ += bytes.substr(0, room);
+      bytes.remove_prefix(room);
+      if (pending_.valid()) pending_.get();
+      hashing_.swap(filling_);
+      filling_.clear();
+      pending_ = std::async(std::launch::async, [this] { paired_->update(hashing_); });
+    }
     filling_ += bytes;
-    if (filling_.size() < batch_size) return;
-    if (pending_.valid()) pending_.get();
-    hashing_.swap(filling_);
-    filling_.clear();
-    pending_ = std::async(std::launch::async, [this] { hasher_.update(hashing_); });
   }
 
   std::string finish() {
+    if (!paired_) return plain_.finish();
     if (pending_.valid()) pending_.get();
-    hasher_.update(filling_);
-    return hasher_.finish();
+    paired_->update(filling_);
+    std::string digest = paired_->finish();
+    paired_.reset();  // so that nobody waits for it
+    return digest;
   }
 
  private:
-  static constexpr size_t batch_size = 4 << 20;
+  static constexpr size_t batch_size = PairedHasher::batch_size;
 
-  bool worth_a_thread_;
-  Hasher hasher_;
+  Hasher plain_;
+  std::optional<PairedHasher> paired_;
   std::string filling_;
   std::string hashing_;
   std::future<void> pending_;  // last, so that it is waited for before the buffers go

@@ -187,12 +187,16 @@ void remove_tree(const fs::path& path) {
   if (const std::error_code error = os::remove_tree(path)) throw os_error("cannot remove " + path.string(), error);
 }
 
-void for_each_piece(const ByteSource& source, const std::function<void(std::string_view)>& consume) {
-  std::string piece;
-  for (uint64_t offset = 0; offset < source.size(); offset += piece.size()) {
-    piece.resize(std::min<uint64_t>(file_buffer_size, source.size() - offset));
-    source.read_into(offset, piece);
-    consume(piece);
+void for_each_piece(const ByteSource& source, const std::function<void(std::string_view)>& consume, size_t piece_size) {
+  // On Zen 3, Linux copies five times slower to an address just past the source's, modulo a page. A large block from
+  // malloc starts at just such an address.
+  constexpr size_t alignment = 64;
+  std::string buffer(std::min<uint64_t>(piece_size, source.size()) + alignment, '\0');
+  char* const start = buffer.data() + (-reinterpret_cast<uintptr_t>(buffer.data()) % alignment);
+  for (uint64_t offset = 0; offset < source.size(); offset += piece_size) {
+    const size_t size = std::min<uint64_t>(piece_size, source.size() - offset);
+    source.read_into(offset, {start, size});
+    consume({start, size});
   }
 }
 

@@ -95,7 +95,8 @@ void rename_path(const fs::path& from, const fs::path& to);
 // Removes a file or a tree, read-only folders included. A missing path is fine.
 void remove_tree(const fs::path& path);
 // Passes the whole source to `consume`, a piece at a time.
-void for_each_piece(const ByteSource& source, const std::function<void(std::string_view)>& consume);
+void for_each_piece(const ByteSource& source, const std::function<void(std::string_view)>& consume,
+                    size_t piece_size = 256 << 10);
 
 // The files that a glob names. A relative one starts at `folder`; `*` also crosses folders.
 std::vector<fs::path> files_matching(const fs::path& folder, const std::string& pattern);

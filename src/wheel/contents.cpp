@@ -17,8 +17,8 @@ namespace {
 constexpr unsigned max_scan_threads = 16;
 // Imports are kept for the whole wheel. PyTorch has some 30,000.
 constexpr size_t max_imports = 1'500'000;
-// A member this large is likely to be still inflating when all the others are done.
-constexpr uint64_t background_hash_size = 64 << 20;
+// Enough batches to be worth their buffers.
+constexpr uint64_t background_hash_size = 8 * PairedHasher::batch_size;
 
 }  // namespace
 

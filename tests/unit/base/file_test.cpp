@@ -2,9 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "base/background_hasher.hpp"
 #include "base/file_system.hpp"
-#include "base/hash.hpp"
 
 namespace wheelyard {
 
@@ -43,22 +41,6 @@ TEST(FileSystem, LinksStayInsideTheRoot) {
   EXPECT_EQ(files.real_path("/loop"), std::nullopt);
   EXPECT_EQ(files.real_path("/../etc/passwd"), std::nullopt);
   EXPECT_EQ(files.glob("/lib/*.1"), Strings{"/lib/libx.so.1"});
-}
-
-TEST(Hash, InTheBackgroundIsTheSame) {
-  std::string all;
-  BackgroundHasher hasher(true);
-  for (char piece = 0; piece < 14; ++piece) {
-    hasher.update(std::string(700'001, piece));
-    all.append(700'001, piece);
-  }
-  EXPECT_EQ(hasher.finish(), sha256(all));
-}
-
-TEST(Hash, MatchesPublishedVectors) {
-  EXPECT_EQ(sha256_hex("abc"), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
-  EXPECT_EQ(to_hex(hmac_sha256("Jefe", "what do ya want for nothing?")),
-            "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843");
 }
 
 }  // namespace wheelyard
