@@ -174,7 +174,7 @@ Strings cache_lines(const RunRecord& record) {
       if (step.stage == "test") ++tests;
       reuse[step.reused].second += step.saved_seconds;
     }
-    // What a step that did its work spent on storing the result there.
+    // What a step that did its work spent on a fetch that came to nothing, and on storing the result.
     if (step.reused.empty() && step.saved_seconds < 0) reuse["shared-cache"].second += step.saved_seconds;
     if (step.compiler_cache) {
       compilers[step.compiler_cache->tool].hits += step.compiler_cache->hits;

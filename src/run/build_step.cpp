@@ -189,8 +189,7 @@ void build_step(StepContext& step) {
     remember_use(step, built->entry);
     return run.built.put(unit.id(), *built);
   }
-  step.record.reused.clear();
-  step.record.saved_seconds = 0;
+  forgo_reuse(step);
   Strings changes = built ? Strings{"the repair needs libraries from the build's folders"}
                           : miss_reasons(Stage::build, run.cache.latest(slot_of(unit, Stage::build)), inputs);
   run.built.put(unit.id(), build_anew(step, std::move(portable), std::move(inputs), std::move(changes)));

@@ -215,8 +215,7 @@ void repair_step(StepContext& step) {
     if (!entry && !site && !built.shared_from) {
       reasons = miss_reasons(Stage::repair, run.cache.latest(slot_of(unit, Stage::repair)), inputs);
     }
-    step.record.reused.clear();
-    step.record.saved_seconds = 0;
+    forgo_reuse(step);
     step.announce(reasons);
     remove_tree(step.folder());
     entry = repair_anew(step, built, site, std::move(inputs));

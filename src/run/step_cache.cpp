@@ -1,5 +1,7 @@
 #include "run/step_cache.hpp"
 
+#include <algorithm>
+
 #include "base/hash.hpp"
 #include "packaging/tag.hpp"
 #include "run/shared_cache.hpp"
@@ -29,6 +31,11 @@ std::optional<CacheEntry> fetch_cached(StepContext& step, const Inputs& inputs, 
   }
   if (entry) step.record.saved_seconds = entry->seconds;
   return entry;
+}
+
+void forgo_reuse(StepContext& step) {
+  step.record.reused.clear();
+  step.record.saved_seconds = std::min(step.record.saved_seconds, 0.0);
 }
 
 CacheEntry describe_wheel(const StepContext& step, Inputs inputs, const fs::path& wheel) {

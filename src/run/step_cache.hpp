@@ -10,6 +10,8 @@ namespace wheelyard::run {
 
 // Puts the cached wheel for these inputs into `folder`, and notes the hit in the step's record.
 std::optional<CacheEntry> fetch_cached(StepContext& step, const Inputs& inputs, const fs::path& folder);
+// Takes that note back, for a step that does its work after all.
+void forgo_reuse(StepContext& step);
 
 // Describes the wheel that the step has made.
 CacheEntry describe_wheel(const StepContext& step, Inputs inputs, const fs::path& wheel);
