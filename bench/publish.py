@@ -9,6 +9,7 @@ import os
 import sys
 import tempfile
 import threading
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from support.indexes import stack
-from support.programs import DEV_CACHE, PROGRAM, conda_environment
+from support.programs import DEV_CACHE, PROGRAM, conda_environment, run
 from support.s3 import BUCKET, seaweedfs
 from support.wheels import make_wheel
 
@@ -64,19 +65,35 @@ def drain() -> Iterator[str]:
         server.shutdown()
 
 
+@contextmanager
+def cores_apart(server: int) -> Iterator[None]:
+    """Gives the server half of the cores and its clients the rest, as if they were on two machines."""
+    cores = sorted(os.sched_getaffinity(0))
+
+    def assign(ours: list[int], theirs: list[int]) -> None:
+        os.sched_setaffinity(0, ours)
+        run("taskset", "--all-tasks", "--cpu-list", "--pid", ",".join(map(str, theirs)), server)
+
+    assign(cores[: len(cores) // 2], cores[len(cores) // 2 :])
+    try:
+        yield
+    finally:
+        assign(cores, cores)
+
+
 def cpu_seconds_of(pid: int) -> float:
     user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
-def compare(title: str, server: int, tools: dict[str, Callable[[int], Sequence[object]]], runs: int) -> None:
+def compare(title: str, server: int, tools: dict[str, Callable[[], Sequence[object]]], runs: int) -> None:
     """The tools take turns, so that a change in the machine's load falls on all of them. `server` is a process id."""
     timings: dict[str, list[tuple[Timing, float]]] = {name: [] for name in tools}
-    for run in range(runs):
+    for _ in range(runs):
         for name, command in tools.items():
             os.sync()  # else one tool's upload is written back during the next one's
             before = cpu_seconds_of(server)
-            timings[name].append((time_once(command(run)), cpu_seconds_of(server) - before))
+            timings[name].append((time_once(command()), cpu_seconds_of(server) - before))
     medians = {name: sorted(found, key=lambda pair: pair[0].seconds)[runs // 2] for name, found in timings.items()}
     for name, (timing, served) in medians.items():
         ratio = "" if name == "wheelyard" else f"**{timing.seconds / medians['wheelyard'][0].seconds:.2f}x**"
@@ -91,23 +108,21 @@ def upload(s3: Any, megabytes: int, runs: int) -> None:
     # Whichever tool went first would pay for reading the wheel from disk, and for the growth of the server's heap.
     time_once([*copy, f"s3://{BUCKET}/warm-large/"])
     print_heading("To", "Tool", "Time", "Times ours", "CPU", "Server's CPU", "Peak memory")
-    compare(
-        "SeaweedFS",
-        s3.process.pid,
-        {
-            "wheelyard": lambda run: [PROGRAM, "publish", wheel, "--to", f"s3://{BUCKET}/ours-{run}"],
-            "aws s3 cp": lambda run: [*copy, f"s3://{BUCKET}/{run}/"],
-        },
-        runs,
-    )
+    tools: dict[str, Callable[[], Sequence[object]]] = {
+        "wheelyard": lambda: [PROGRAM, "publish", wheel, "--to", f"s3://{BUCKET}/{uuid.uuid4()}"],
+        "aws s3 cp": lambda: [*copy, f"s3://{BUCKET}/{uuid.uuid4()}/"],
+    }
+    with cores_apart(s3.process.pid):
+        compare("SeaweedFS, on cores of its own", s3.process.pid, tools, runs)
+    compare("SeaweedFS, on the same cores", s3.process.pid, tools, runs)
     with drain() as url:
         twine = [sys.executable, "-m", "twine", "upload", "--disable-progress-bar", "-u", "a", "-p", "b"]
         compare(
             "Upload API",
             os.getpid(),
             {
-                "wheelyard": lambda _: [PROGRAM, "publish", wheel, "--to", f"pypi+{url}"],
-                "twine upload": lambda _: [*twine, "--config-file", os.devnull, "--repository-url", url, wheel],
+                "wheelyard": lambda: [PROGRAM, "publish", wheel, "--to", f"pypi+{url}"],
+                "twine upload": lambda: [*twine, "--config-file", os.devnull, "--repository-url", url, wheel],
             },
             runs,
         )
