@@ -19,11 +19,6 @@ inline const std::string wheelhouse = own_folder + "wheelhouse.json";
 inline std::string lock(const std::string& id) {
   return locks + id + ".json";
 }
-// A note, written before a package, of the lock that it came from. If the publish dies, a rerun that has built other
-// bytes from the same lock can tell by this that the package left behind is as good as its own.
-inline std::string claim(const std::string& origin, const std::string& sha256) {
-  return claims + origin.substr(0, origin.find(' ')) + "-" + sha256;
-}
 inline std::string metadata_of(const std::string& wheel) {
   return wheel + ".metadata";
 }
@@ -32,6 +27,9 @@ inline std::string html_of(const std::string& project) {
 }
 inline std::string json_of(const std::string& project) {
   return project + "/index.json";
+}
+inline std::string repodata_of(const std::string& subdir) {
+  return subdir + "/repodata.json";
 }
 
 }  // namespace wheelyard::publish::layout

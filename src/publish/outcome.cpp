@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/error.hpp"
-
 namespace wheelyard::publish {
 
 OnExisting on_existing_named(const std::string& word, OnExisting skip) {
@@ -49,6 +47,11 @@ void settle_taken(std::vector<Outcome>& files, OnExisting policy, const std::str
       file.reason.clear();
     }
   }
+}
+
+Error damaged_package(const std::string& where, bool is_there, const std::string& way_out) {
+  return Error(where + (is_there ? " does not have the SHA-256 that is listed for it" : " is listed, but missing"),
+               std::string(is_there ? "remove it; then " : "") + "publish the original file again, " + way_out);
 }
 
 void refuse_if_any(const std::string& what, const Strings& faults, const std::string& hint) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace wheelyard::publish {
@@ -50,6 +51,8 @@ bool is_same_origin(const std::string& a, const std::string& b);
 void mark_taken(Outcome& file, const std::string& why);
 // Applies the policy to the files so marked. `hint` is for a refusal.
 void settle_taken(std::vector<Outcome>& files, OnExisting policy, const std::string& hint);
+// For a package that is listed, but missing or there with other bytes. `way_out` is for a user who lacks the original.
+Error damaged_package(const std::string& where, bool is_there, const std::string& way_out);
 // Throws unless `faults` is empty: "<what>: <fault>", or a list of them.
 void refuse_if_any(const std::string& what, const Strings& faults, const std::string& hint);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <set>
 
 #include "base/url.hpp"
 #include "publish/conda/channel.hpp"
@@ -26,8 +27,11 @@ void require_known_kinds(const std::vector<fs::path>& files, Service service) {
   }
 }
 
-Packages describe_all(const std::vector<fs::path>& files) {
+// With `sends_ahead`, large wheels are left unhashed.
+Packages describe_all(const std::vector<fs::path>& files, bool sends_ahead) {
   Packages packages;
+  std::multiset<fs::path> names;
+  for (const fs::path& path : files) names.insert(path.filename());
   std::map<std::string, std::string> hashes;
   const auto is_first = [&](const std::string& name, const std::string& sha256) {
     const auto [seen, is_new] = hashes.emplace(name, sha256);
@@ -39,7 +43,9 @@ Packages describe_all(const std::vector<fs::path>& files) {
       CondaPackage package = read_conda_package(path);
       if (is_first(package.key(), package.sha256)) packages.conda.push_back(std::move(package));
     } else {
-      WheelFile wheel = describe_wheel(path);
+      WheelFile wheel = describe_wheel_unhashed(path);
+      const bool has_namesake = names.count(path.filename()) > 1;
+      if (!sends_ahead || wheel.entry.size <= large_wheel || has_namesake) wheel.entry.sha256 = wheel.hash();
       if (is_first(wheel.entry.name, wheel.entry.sha256)) packages.wheels.push_back(std::move(wheel));
     }
   }
@@ -90,11 +96,11 @@ PublishResult publish_files(const std::vector<fs::path>& files, const std::strin
       if (!is_conda_file(path)) require_sound_wheel(path);
     }
   });
-  const Packages packages = describe_all(files);
+  // Checking and hashing a large wheel take about as long as sending it, and a store can be sent it at no risk.
+  const bool sends_ahead = store && !options.dry_run;
+  const Packages packages = describe_all(files, sends_ahead);
   for (const FileStamp& stamp : stamps) stamp.require_unchanged();
 
-  // Checking a large wheel takes about as long as sending it, and a store can be sent most of it at no risk.
-  constexpr uint64_t large_wheel = 32 << 20;
   const auto is_large = [](const WheelFile& wheel) { return wheel.entry.size > large_wheel; };
   AddOptions adding = options;
   adding.heed_check = [checked](bool wait) {
@@ -102,7 +108,7 @@ PublishResult publish_files(const std::vector<fs::path>& files, const std::strin
     const std::shared_future own = checked;
     if (wait || own.wait_for(std::chrono::seconds(0)) == std::future_status::ready) own.get();
   };
-  if (!store || options.dry_run || std::ranges::none_of(packages.wheels, is_large)) checked.get();
+  if (!sends_ahead || std::ranges::none_of(packages.wheels, is_large)) checked.get();
   if (store) return publish_to_store(*store, packages, adding);
   if (service == Service::anaconda) {
     return upload_to_anaconda(packages.wheels, packages.conda, destination, options.on_existing, options.dry_run);

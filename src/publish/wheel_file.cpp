@@ -1,7 +1,7 @@
 #include "publish/wheel_file.hpp"
 
 #include "audit/tags.hpp"
-#include "base/hash.hpp"
+#include "base/paired_hasher.hpp"
 #include "base/system.hpp"
 #include "publish/outcome.hpp"
 #include "wheel/verify.hpp"
@@ -26,13 +26,24 @@ WheelFile read_metadata_of(const wheel::Wheel& wheel) {
 
 }  // namespace
 
-WheelFile describe_wheel(const fs::path& path) {
+std::string WheelFile::hash() const {
+  std::string digest = to_hex(paired_sha256(InputFile(path)));
+  stamp.require_unchanged();
+  return digest;
+}
+
+WheelFile describe_wheel_unhashed(const fs::path& path) {
   const FileStamp stamp(path);
   const auto content = std::make_shared<InputFile>(path);
   WheelFile file = read_metadata_of(wheel::Wheel(path, content));
   file.stamp = stamp;
   file.entry.size = content->size();
-  file.entry.sha256 = to_hex(sha256(*content));
+  return file;
+}
+
+WheelFile describe_wheel(const fs::path& path) {
+  WheelFile file = describe_wheel_unhashed(path);
+  file.entry.sha256 = file.hash();
   return file;
 }
 

@@ -14,10 +14,15 @@ struct WheelFile {
   std::string metadata;  // the bytes of METADATA
   uint64_t unpacked_size = 0;
   FileStamp stamp;
+
+  // In hex. Throws if the file has changed since it was described.
+  std::string hash() const;
 };
 
 // Hashes the wheel and reads its metadata.
 WheelFile describe_wheel(const fs::path& path);
+// Leaves the entry's SHA-256 empty.
+WheelFile describe_wheel_unhashed(const fs::path& path);
 
 // Throws if the wheel is malformed or its tags are false. That reads every member.
 void require_sound_wheel(const fs::path& path);

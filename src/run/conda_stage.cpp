@@ -17,12 +17,19 @@ void convert_product(StepContext& step, const Product& product) {
   const stack::Cell& cell = step.unit.cell();
   publish::CondaOptions options{.name = conda.name, .build_number = conda.build_number, .formats = conda.formats};
   // A pure wheel is the same in every variant, unless it has a label, which the build string gets anyway.
-  if (!product.record.tag.ends_with("-any")) options.variant = cell.variant;
+  const auto variant_of = [&](const report::WheelRecord& wheel) {
+    return wheel.tag.ends_with("-any") ? "" : cell.variant;
+  };
+  options.variant = variant_of(product.record);
   for (const std::string& name : step.unit.resolved->run_closure(step.unit.name())) {
     const Unit need = step.unit.sibling(name);
-    if (need.settings->conda.name.empty()) continue;
-    options.names[packaging::normalize_name(step.run.products.find(need.id()).value().record.distribution)] =
-        need.settings->conda.name;
+    const stack::Conda& theirs = need.settings->conda;
+    if (theirs.name.empty() && !theirs.enabled) continue;
+    const report::WheelRecord wheel = step.run.products.find(need.id()).value().record;
+    const std::string project = packaging::normalize_name(wheel.distribution);
+    if (!theirs.name.empty()) options.names[project] = theirs.name;
+    if (theirs.enabled && theirs.command.empty() && !options.variant.empty())
+      options.labels[project] = publish::build_label(packaging::Version::parse(wheel.version), variant_of(wheel));
   }
   for (const auto& [project, name] : conda.dependencies) options.names[packaging::normalize_name(project)] = name;
 

@@ -33,7 +33,8 @@ SharedStore& shared_store(const stack::CacheSettings& settings) {
   static std::map<std::string, SharedStore> stores;
   const std::scoped_lock lock(mutex);
   SharedStore& shared = stores[settings.shared];
-  if (!shared.store) shared.store = publish::open_store(settings.shared, {settings.endpoint});
+  if (!shared.store)
+    shared.store = publish::open_store(settings.shared, {.endpoint = settings.endpoint, .denied_is_missing = true});
   return shared;
 }
 
@@ -124,6 +125,7 @@ std::optional<CacheEntry> fetch_shared(StepContext& step, const std::string& key
   std::optional<CacheEntry> entry;
   SharedFetch fetch;
   bool measured = false;
+  const double start = step.elapsed();
   use_shared(step, false, [&](publish::Store& store) {
     const auto object = store.get(shared_key(key, ".entry"));
     entry = object ? parse_entry(object->bytes) : std::nullopt;
@@ -141,6 +143,7 @@ std::optional<CacheEntry> fetch_shared(StepContext& step, const std::string& key
     }
   });
   if (fetch.end == End::fetched) return entry;
+  step.record.saved_seconds -= step.elapsed() - start;
   step.warn(fetch.end == End::damaged
                 ? "the shared cache's copy of " + entry->file + " is damaged"
                 : fmt::format("fetching {} from the shared cache takes {} and making it {}, so it is made here",

@@ -107,6 +107,34 @@ def test_rollback(site, tmp_path):
     assert "no change 99" in wheelyard("index", "rollback", site, "99", code=2).stderr
 
 
+@pytest.mark.parametrize("name", ["core-1-py3-none-any.whl", "core-1-py3-none-any.whl.metadata"])
+def test_rollback_lists_no_damaged_wheel(name, site):
+    index("prune", site, "--keep", "1")
+    if name.endswith(".whl"):
+        (site / name).write_bytes((site / name).read_bytes()[:-10])
+    else:
+        (site / name).unlink()
+    assert "is missing or damaged" in wheelyard("index", "rollback", site, "1", code=1).stderr
+    index("rollback", site, "2")
+    assert versions(site, "app") == versions(site, "core") == ["2"]
+
+
+def test_a_damaged_wheel_does_not_pass_for_published(site, tmp_path):
+    wheel = tmp_path / "dist/core-3-py3-none-any.whl"
+    (site / wheel.name).write_text("other bytes")
+    assert "does not have the SHA-256 that is listed" in publish([wheel], site, code=1).stderr
+    (site / wheel.name).unlink()
+    publish([wheel], site)
+    index("verify", site, "--deep")
+
+
+def test_a_rebuild_of_a_sound_state_keeps_its_history(site):
+    (site / "core-3-py3-none-any.whl").unlink()
+    index("rebuild", site)
+    index("rollback", site, "1")
+    assert versions(site, "app") == ["1"]
+
+
 def test_verify_finds_damage_and_rebuild_mends_it(site, tmp_path):
     (site / "core-1-py3-none-any.whl").unlink()
     (site / "app-2-py3-none-any.whl.metadata").unlink()
@@ -165,6 +193,10 @@ def test_rebuild_recovers_a_damaged_state(damage, site, tmp_path):
     publish(stack(tmp_path, "5"), site)
     assert index("verify", site, "--deep")["files"] == 10
     assert ("data-yanked" in links(site, "app")["app-1-py3-none-any.whl"]) == (damage in ("cut state", "no state"))
+    assert "no longer known" in wheelyard("index", "rollback", site, "4", code=1).stderr
+    publish(stack(tmp_path, "6"), site)
+    index("rollback", site, index("list", site, "--history")["changes"][-2]["change"])
+    assert versions(site, "app") == ["1", "2", "3", "4", "5"]
 
 
 def test_a_newer_format_is_refused(site, tmp_path):

@@ -257,7 +257,8 @@ def killer(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("verb", "result"), [("publish", ["1", "2", "3", "4"]), ("prune", ["3"]), ("rollback", ["1", "2"])]
+    ("verb", "result"),
+    [("publish", "1234"), ("prune", "3"), ("rollback", "12"), ("promote", "1234"), ("rebuild", "234")],
 )
 def test_a_kill_at_each_write(verb, result, killer, tmp_path):
     before = tmp_path / "before"
@@ -265,6 +266,11 @@ def test_a_kill_at_each_write(verb, result, killer, tmp_path):
         publish(stack(tmp_path, version), before)
     if verb == "rollback":
         index("prune", before, "--keep", "2")
+    elif verb == "promote":
+        publish(stack(tmp_path, "4"), tmp_path / "nightly")
+    elif verb == "rebuild":
+        stack(before, "4")
+        (before / "core-1-py3-none-any.whl").unlink()
     for kill_at in range(1, 100):
         site = tmp_path / f"site-{kill_at}"
         shutil.copytree(before, site)
@@ -272,16 +278,19 @@ def test_a_kill_at_each_write(verb, result, killer, tmp_path):
             "publish": ["publish", *stack(tmp_path, "4"), "--to", site],
             "prune": ["index", "prune", site, "--keep", "1", "--grace", "0"],
             "rollback": ["index", "rollback", site, "2"],
+            "promote": ["index", "promote", tmp_path / "nightly", "app", "--to", site],
+            "rebuild": ["index", "rebuild", site],
         }[verb]
         variables = {"LD_PRELOAD": killer, "KILL_AT": kill_at, "ASAN_OPTIONS": "verify_asan_link_order=0"}
         code = wheelyard(*command, env=variables, code=None).returncode
         assert code in (0, -9)
         assert set(versions(site, "app")) <= set(versions(site, "core"))
-        assert all((site / name).exists() for project in ("app", "core") for name in links(site, project))
+        missing = {name for project in ("app", "core") for name in links(site, project) if not (site / name).exists()}
+        assert missing <= ({"core-1-py3-none-any.whl"} if verb == "rebuild" else set())
         if verb == "publish":
             assert install("uv", site, tmp_path / f"t{kill_at}", "app") in (["app-3", "core-3"], ["app-4", "core-4"])
         wheelyard(*command)
-        assert versions(site, "app") == versions(site, "core") == result
+        assert versions(site, "app") == versions(site, "core") == list(result)
         assert index("verify", site, "--deep")["warnings"] == []
         if verb == "prune":
             assert len(list(site.glob("*.whl*"))) == 4
@@ -289,3 +298,25 @@ def test_a_kill_at_each_write(verb, result, killer, tmp_path):
             break
     assert 12 < kill_at < 99
     assert_every_offer_installs(site, tmp_path)
+
+
+def test_a_kill_at_each_write_to_a_conda_channel(killer, tmp_path):
+    wheels = [pure_wheel(tmp_path, "app", "1", "core==1"), pure_wheel(tmp_path, "core", "1", tag="py3-none-win_amd64")]
+    packages = wheelyard("conda", *wheels, "-w", tmp_path).stdout.splitlines()
+
+    def offered(channel):
+        paths = channel.glob("*/repodata.json")
+        files = [path.parent / name for path in paths for name in json.loads(path.read_text())["packages.conda"]]
+        assert all(file.exists() for file in files)
+        return sorted(file.name.partition("-")[0] for file in files)
+
+    for kill_at in range(1, 100):
+        channel = tmp_path / f"channel-{kill_at}"
+        variables = {"LD_PRELOAD": killer, "KILL_AT": kill_at, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        code = publish(packages, channel, env=variables, code=None).returncode
+        assert code in (0, -9) and offered(channel) != ["app"]
+        publish(packages, channel)
+        assert offered(channel) == ["app", "core"] and len(list(channel.glob("*/repodata.json.zst"))) == 2
+        if code == 0:
+            break
+    assert 6 < kill_at < 99

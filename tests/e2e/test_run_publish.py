@@ -98,6 +98,34 @@ def test_a_rebuild_from_the_same_lock_completes_a_broken_publish(stack, site, tm
     assert index("verify", site, "--deep")["files"] == 2
 
 
+@pytest.mark.parametrize("meanwhile", [["prune", "--keep=1", "--grace=0"], ["rebuild"]])
+def test_what_a_broken_publish_left_does_not_hold_back_the_next_night(meanwhile, stack, site, tmp_path):
+    stack.file(PACKAGES.replace('path = "core"', 'path = "core"\ndated = false') + f'[publish.out]\nto = "{site}"')
+    publish([pure_wheel(tmp_path, "other", "1")], site)
+    obstacle = write(site / "_wheelyard/locks", "in the way")
+    stack.run("--channel", "nightly", "--publish", code=1)
+    obstacle.unlink()
+    for claim in site.glob("_wheelyard/uploads/*"):
+        os.utime(claim, (1, 1))
+    index(meanwhile[0], site, *meanwhile[1:])
+    lock = json.loads((stack.root / ".wheelyard/wheelyard.lock").read_text())
+    forget_builds(stack, tmp_path)
+    later = write(tmp_path / "later.lock", json.dumps({**lock, "date": "20990101"}))
+    stack.run("--lock", later, "--publish")
+    assert install("uv", site, tmp_path / "t", "app") == ["app-1.0.dev20990101", "core-1.0"]
+
+    (site / "core-1.0-py3-none-any.whl").unlink()
+    assert "is listed, but missing" in stack.run("--lock", later, "--publish", code=1).stderr
+    index("prune", site, "--keep=1", "--grace=0")
+    assert not any(claim.read_text().startswith("core") for claim in site.glob("_wheelyard/uploads/*"))
+
+
+def test_chosen_packages_are_published_without_the_lock(stack, site):
+    stack.file(PACKAGES + f'[publish.out]\nto = "{site}"')
+    stack.run("--package", "core", "--publish")
+    assert list(links(site)) == ["core"] and not (site / "_wheelyard/locks").exists()
+
+
 @pytest.mark.parametrize(
     ("test", "code", "reason", "opt_in"),
     [
@@ -233,6 +261,20 @@ def test_conda_packages(stack, site):
     assert set(packages) == {app, "libcore-1.0-py_0.conda", "libcore-1.0-py_0.tar.bz2", "own-1-0.tar.bz2"}
     assert packages[app]["depends"][2:] == ["numpy-base >=2", "libcore ==1.0"]
     assert not list(site.glob("*.whl"))
+
+
+def test_a_conda_pin_names_the_variant_of_a_native_need(stack, site):
+    for name in ("core", "app"):
+        stack.native_package(name, "int f(void) { return 1; }")
+    stack.file(
+        'matrix.variant = ["xpu"]\n'
+        + PACKAGES.replace("path =", "conda.enabled = true\npath =")
+        + f'[publish.out]\nto = "{site}"\nkind = "conda"'
+    )
+    stack.run("--publish")
+    (repodata,) = site.glob("linux-*/repodata.json")
+    records = {record["name"]: record for record in json.loads(repodata.read_text())["packages.conda"].values()}
+    assert records["app"]["depends"][-1] == "core ==1.0 *_xpu_*" and "_xpu_" in records["core"]["build"]
 
 
 def test_prune_deletes_the_locks_that_nothing_names(stack, site):

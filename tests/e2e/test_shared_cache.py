@@ -101,6 +101,17 @@ def test_an_unreachable_cache_costs_one_warning(machine):
     assert "the shared cache is not used" in stack.step("a/build")["warnings"][0]
 
 
+def test_a_public_bucket_need_not_tell_which_keys_are_missing(machine, shared):
+    machine()
+
+    def serve(request):
+        path = shared / request.path.removeprefix("/bucket/")
+        return (200, path.read_bytes()) if path.exists() else (403, "<Error><Code>AccessDenied</Code></Error>")
+
+    with Server(serve) as server:
+        assert in_bucket(machine, server).step("a/build")["reused"] == "shared-cache"
+
+
 def test_a_slow_fetch_is_given_up(machine, shared):
     machine()
     set_build_seconds(shared, 0.01)
@@ -112,7 +123,8 @@ def test_a_slow_fetch_is_given_up(machine, shared):
         return (200, "") if request.method == "PUT" else (200, path.read_bytes()) if path.exists() else (404, "")
 
     with Server(serve_slowly) as server:
-        assert in_bucket(machine, server).did() == ["a"]
+        stack = in_bucket(machine, server)
+    assert stack.did() == ["a"] and stack.step("a/build")["saved_seconds"] < -5
     (record,) = (request for request in server.requests if request.method == "PUT" and request.path.endswith(".fetch"))
     assert json.loads(record.body)["seconds"] > 5
 

@@ -172,6 +172,39 @@ def test_a_pin_is_checked_on_a_package_of_another_platform(tmp_path):
     assert statuses(app, channel) == ["added"]
 
 
+def test_a_pin_is_checked_for_each_python(tmp_path):
+    def native(name, python, *requires):
+        return convert([pure_wheel(tmp_path, name, "1", *requires, tag=f"{python}-{python}-win_amd64")], tmp_path)
+
+    channel = tmp_path / "channel"
+    publish(native("core", "cp311"), channel)
+    app = native("app", "cp312", "core==1")
+    assert "not in the channel for its platform and Python" in publish(app, channel, code=1).stderr
+    assert statuses(app + native("core", "cp312"), channel) == ["added", "added"]
+
+
+def test_a_pin_keeps_to_its_variant(tmp_path):
+    channel = tmp_path / "channel"
+    for variant, number in [("cpu", 5), ("xpu", 0)]:
+        wheels = stack(tmp_path, "1")
+        publish(convert(wheels, tmp_path, "--variant", variant, "--build-number", number), channel)
+    assert records(channel)["app-1-py_xpu_0.conda"]["depends"][-1] == "core ==1 *_xpu_*"
+
+
+def test_a_stale_compressed_copy_is_renewed_before_a_pin_relies_on_it(client, tmp_path):
+    def core(version):
+        return convert([pure_wheel(tmp_path, "core", version, tag="py3-none-win_amd64")], tmp_path)
+
+    channel = tmp_path / "channel"
+    publish(core("1"), channel)
+    copy = channel / "win-64/repodata.json.zst"
+    stale = copy.read_bytes()
+    publish(core("2"), channel)
+    copy.write_bytes(stale)
+    publish(convert([pure_wheel(tmp_path, "app", "2", "core==2")], tmp_path), channel)
+    assert "core-2-" in run(client / "bin/zstd", "-dc", copy).stdout
+
+
 def test_a_package_that_is_cut_short_is_refused_and_a_lost_one_restored(tmp_path):
     files = {"a-1.data/scripts/a": "#!python\n", "noise": os.urandom(2_000_000)}
     (package,) = convert([make_wheel(tmp_path, files, "a", "1", "py3-none-any")], tmp_path, "--format=tar.bz2")
@@ -180,6 +213,8 @@ def test_a_package_that_is_cut_short_is_refused_and_a_lost_one_restored(tmp_path
     assert "is not a sound conda package" in publish([package], channel, code=1).stderr
     package.write_bytes(whole)
     publish([package], channel)
+    (channel / "noarch" / package.name).write_text("other bytes")
+    assert "does not have the SHA-256 that is listed" in publish([package], channel, code=1).stderr
     (channel / "noarch" / package.name).unlink()
     publish([package], channel)
     assert (channel / "noarch" / package.name).read_bytes() == whole

@@ -1,5 +1,6 @@
 """Publishing to a real S3 server, directly and through proxies that inject faults."""
 
+import hashlib
 import json
 import os
 import re
@@ -7,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import threading
+import urllib.request
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -119,6 +121,41 @@ def test_installers_read_the_bucket(s3, web, site, tmp_path):
         assert (head["ContentType"], head["CacheControl"]) == expected
     assert statuses(wheels, site) == ["present", "present"]
     assert "other content" in publish(stack(tmp_path, "1+cpu", "# other"), site, code=1).stderr
+
+
+def test_a_public_index_stays_public(s3, site, tmp_path):
+    """SeaweedFS keeps ACLs only outside folders, and none that comes with an object, so the proxy keeps them."""
+    documents, acls = {}, {}
+    for acl in ("public-read", "private"):
+        s3.client.put_object(Bucket=BUCKET, Key=acl)
+        s3.client.put_object_acl(Bucket=BUCKET, Key=acl, ACL=acl)
+        url = s3.client.generate_presigned_url("get_object_acl", {"Bucket": BUCKET, "Key": acl})
+        with urllib.request.urlopen(url) as response:
+            documents[acl] = response.read()
+
+    def keep_acls(request, send):
+        if "acl" in request.query and request.path in acls:
+            return 200, documents[acls[request.path]]
+        if request.method == "PUT":
+            acls[request.path] = request.headers["x-amz-acl"] or "private"
+        return send()
+
+    def acls_sent(*command):
+        with s3.proxy(keep_acls) as proxy:
+            wheelyard(*command, "--endpoint", proxy.url)
+        return {request.headers["x-amz-acl"] for request in proxy.requests if request.method == "PUT"}
+
+    acls_sent("publish", *stack(tmp_path, "1"), "--to", site, "--acl=public-read")
+    assert acls_sent("publish", *stack(tmp_path, "2"), "--to", site) == {"public-read"}
+    assert acls_sent("index", "prune", site, "--keep=1") == {"public-read"}
+    assert acls_sent("index", "yank", site, "app", "--acl=private") == {"private"}
+    assert acls_sent("index", "yank", site, "app", "--undo") == {None}
+
+    channel = new_location()
+    app, core = wheelyard("conda", *stack(tmp_path, "1"), "-w", tmp_path).stdout.splitlines()
+    acls_sent("publish", core, "--to", channel, "--acl=public-read")
+    assert acls_sent("publish", app, "--to", channel) == {"public-read"}
+    assert len(json.loads(stored(s3, channel, "noarch/repodata.json"))["packages.conda"]) == 2
 
 
 def test_every_verb_on_an_adopted_bucket(s3, web, site, tmp_path):
@@ -308,6 +345,34 @@ def test_multipart_upload(fault, big_wheel, s3, site):
     assert {request.query.get("partNumber") for request in proxy.requests} == {None, "1", "2", "3"}
     assert stored(s3, site, big_wheel.name) == big_wheel.read_bytes()
     assert not faults and not unfinished_uploads(s3, site)
+
+
+def test_a_large_wheel_is_hashed_while_it_is_sent_and_a_rerun_moves_nothing(big_wheel, s3, site, tmp_path):
+    def outcome(wheel, *flags):
+        (file,) = json.loads(publish([wheel], site, "--json", *flags).stdout)["files"]
+        return file["status"], file["sha256"]
+
+    digest = hashlib.sha256(big_wheel.read_bytes()).hexdigest()
+    assert outcome(big_wheel, "--dry-run") == outcome(big_wheel) == ("added", digest)
+    index("verify", site, "--deep")
+    with s3.proxy() as proxy:
+        assert outcome(big_wheel, "--endpoint", proxy.url) == ("present", digest)
+    assert {request.method for request in proxy.requests if request.path.endswith(".whl")} == {"HEAD"}
+
+    other = Path(shutil.copy(big_wheel, tmp_path))
+    with zipfile.ZipFile(other, "a") as archive:
+        archive.comment = b"other"
+    assert "other content" in publish([other], site, code=1).stderr
+    assert "both named" in publish([big_wheel, other], new_location(), code=1).stderr
+    s3.client.put_object(Bucket=BUCKET, Key=prefix_of(site) + big_wheel.name, Body=b"cut")
+    assert "does not have the SHA-256 that is listed" in publish([big_wheel], site, code=1).stderr
+
+
+def test_a_large_wheel_that_a_dead_publisher_left_is_listed_by_the_rerun(big_wheel, s3, site):
+    assert publish_until_killed(s3, [big_wheel], site, lambda request: request.path.endswith(".metadata")) == -9
+    with s3.proxy() as proxy:
+        assert statuses([big_wheel], site, "--endpoint", proxy.url) == ["added"]
+    assert not any(map(is_part, proxy.requests)) and index("verify", site, "--deep")["files"] == 1
 
 
 def test_bytes_that_are_damaged_on_the_way_are_sent_again(big_wheel, s3, web, site, tmp_path):

@@ -5,6 +5,7 @@
 #include "base/console.hpp"
 #include "base/json.hpp"
 #include "base/parallel.hpp"
+#include "publish/claims.hpp"
 #include "publish/conda/recipe.hpp"
 #include "publish/conda/tar.hpp"
 #include "publish/layout.hpp"
@@ -25,6 +26,7 @@ struct Offer {
   std::string subdir;
   std::string version;
   std::string build;
+  Strings python;  // its dependencies on python and python_abi
 };
 // By the package's name.
 using Offers = std::map<std::string, std::vector<Offer>>;
@@ -33,10 +35,10 @@ struct Subdir {
   std::optional<Object> stored;
   Repodata data;
 
-  Subdir(Store& store, const std::string& name) : stored(store.get(name + "/repodata.json")) {
+  Subdir(Store& store, const std::string& name) : stored(store.get(layout::repodata_of(name))) {
     data = stored ? Repodata::parse(stored->bytes, nullptr, false)
                   : Repodata{{"info", {{"subdir", name}}}, {"removed", Repodata::array()}, {"repodata_version", 1}};
-    const std::string where = store.locate(name + "/repodata.json");
+    const std::string where = store.locate(layout::repodata_of(name));
     for (const char* section : {"packages", "packages.conda"}) {
       if (data.is_object() && !data.contains(section)) data[section] = Repodata::object();
       if (!data.is_object() || !data[section].is_object())
@@ -49,8 +51,11 @@ struct Subdir {
   void add_offers(const std::string& name, Offers& offers) const {
     for (const char* section : {"packages", "packages.conda"}) {
       for (const Repodata& record : data[section]) {
-        offers[text_field(record, "name")].push_back(
-            {name, text_field(record, "version"), text_field(record, "build")});
+        Offer offer{name, text_field(record, "version"), text_field(record, "build")};
+        for (const Repodata& spec : record.contains("depends") ? record["depends"] : Repodata()) {
+          if (spec.is_string() && spec.get<std::string>().starts_with("python")) offer.python.push_back(spec);
+        }
+        offers[text_field(record, "name")].push_back(std::move(offer));
       }
     }
   }
@@ -72,27 +77,31 @@ class ChannelAddition {
     std::map<std::string, Subdir> subdirs;
     subdirs.try_emplace("noarch", store_, "noarch");
     for (size_t i = 0; i < packages_.size(); ++i) {
+      // In this order, so that whatever is listed has arrived.
+      const Subdir& subdir = subdirs.try_emplace(packages_[i].subdir, store_, packages_[i].subdir).first->second;
       stored_[i] = store_.sha256_of(packages_[i].key());
       adopt_twin(i);
-      result_.files.push_back(
-          judge(i, subdirs.try_emplace(packages_[i].subdir, store_, packages_[i].subdir).first->second));
+      result_.files.push_back(judge(i, subdir));
     }
     settle();
-    check_pins(subdirs);
+    const std::set<std::string> relied_on = check_pins(subdirs);
     if (options_.dry_run) return result_;
 
     store_.check_writable();
     upload_all(subdirs);
     // Clients take a channel without it for no channel at all.
     enter("noarch", {});
+    // A publisher that died may have left a copy that lacks what is pinned here.
+    for (const std::string& subdir : relied_on) {
+      if (subdir != "noarch" && store_.stat(layout::repodata_of(subdir) + ".zst")) update_copy(subdir);
+    }
     for (const std::vector<size_t>& wave : conda_waves(packages_)) {
       std::map<std::string, std::vector<size_t>> by_subdir;
       for (const size_t i : wave) by_subdir[packages_[i].subdir].push_back(i);
       for (const auto& [subdir, numbers] : by_subdir) enter(subdir, numbers);
     }
     for (size_t i = 0; i < packages_.size(); ++i) {
-      if (result_.files[i].uploads() && !origin(i).empty())
-        store_.try_remove(layout::claim(origin(i), packages_[i].sha256));
+      if (result_.files[i].uploads()) Claim{origin(i), packages_[i].sha256}.remove(store_);
     }
     return result_;
   }
@@ -106,9 +115,7 @@ class ChannelAddition {
   }
 
   void adopt_twin(size_t i) {
-    if (!stored_[i] || stored_[i] == packages_[i].sha256 || origin(i).empty() ||
-        !store_.stat(layout::claim(origin(i), *stored_[i])))
-      return;
+    if (!stored_[i] || stored_[i] == packages_[i].sha256 || !Claim{origin(i), *stored_[i]}.is_in(store_)) return;
     const TempDir scratch;
     packages_[i] = read_conda_package(store_.fetch(packages_[i].key(), scratch.path()));
   }
@@ -118,9 +125,11 @@ class ChannelAddition {
     Outcome outcome{package.key(), package.size, package.sha256};
     if (const Repodata* record = subdir.record_of(package)) {
       outcome.status = Outcome::Status::present;
-      if (text_field(*record, "sha256") != package.sha256 &&
-          !is_same_origin(text_field(*record, origin_field), origin(i))) {
+      const std::string listed = text_field(*record, "sha256");
+      if (listed != package.sha256 && !is_same_origin(text_field(*record, origin_field), origin(i))) {
         mark_taken(outcome, "is already there with other content");
+      } else if (stored_[i].value_or(package.sha256) != listed) {
+        throw damaged_package(store_.locate(package.key()), stored_[i].has_value(), "or one with a new build number");
       }
     } else if (contains(subdir.data.value("removed", Repodata::array()), Repodata(package.file_name()))) {
       mark_taken(outcome, "was removed from the channel, and a name is never used again");
@@ -130,13 +139,15 @@ class ChannelAddition {
     return outcome;
   }
 
-  // A pin on a package of this channel must be met by it, on that platform.
-  void check_pins(std::map<std::string, Subdir>& subdirs) const {
+  // A pin on a package of this channel must be met by it, on that platform and Python. Returns the subdirs whose
+  // packages meet a pin from another one.
+  std::set<std::string> check_pins(std::map<std::string, Subdir>& subdirs) const {
     Offers offers;
     for (const auto& [name, subdir] : subdirs) subdir.add_offers(name, offers);
     for (size_t i = 0; i < packages_.size(); ++i) {
       if (result_.files[i].uploads())
-        offers[packages_[i].name].push_back({packages_[i].subdir, packages_[i].version, packages_[i].build});
+        offers[packages_[i].name].push_back(
+            {packages_[i].subdir, packages_[i].version, packages_[i].build, packages_[i].depends});
     }
     const auto read_other_platforms = [&] {
       for (const std::string& name : conda_subdirs()) {
@@ -145,22 +156,31 @@ class ChannelAddition {
       }
     };
     Strings faults;
+    std::set<std::string> relied_on;
     for (size_t i = 0; i < packages_.size(); ++i) {
       const std::string& subdir = packages_[i].subdir;
       for (const std::string& spec : result_.files[i].uploads() ? packages_[i].depends : Strings()) {
         const auto pin = CondaPin::parse(spec);
         const auto meets = [&](const Offer& offer) {
           return pin->admits(offer.version, offer.build) &&
-                 (offer.subdir == subdir || offer.subdir == "noarch" || subdir == "noarch");
+                 (offer.subdir == subdir || offer.subdir == "noarch" || subdir == "noarch") &&
+                 share_a_python(packages_[i].depends, offer.python);
         };
-        if (!pin || std::ranges::any_of(offers[pin->name], meets)) continue;
-        read_other_platforms();
-        if (!offers[pin->name].empty() && std::ranges::none_of(offers[pin->name], meets))
-          faults.push_back(packages_[i].key() + " requires " + spec + ", which is not in the channel");
+        if (!pin) continue;
+        if (std::ranges::none_of(offers[pin->name], meets)) read_other_platforms();
+        const std::vector<Offer>& found = offers[pin->name];
+        for (const Offer& offer : found) {
+          if (offer.subdir != subdir && meets(offer)) relied_on.insert(offer.subdir);
+        }
+        if (!found.empty() && std::ranges::none_of(found, meets)) {
+          faults.push_back(packages_[i].key() + " requires " + spec +
+                           ", which is not in the channel for its platform and Python");
+        }
       }
     }
     refuse_if_any("these packages would not install from the channel", faults,
                   "publish the pinned packages first, or in the same command");
+    return relied_on;
   }
 
   void upload_all(const std::map<std::string, Subdir>& subdirs) {
@@ -172,11 +192,13 @@ class ChannelAddition {
       if (stored_[i] || !(result_.files[i].uploads() || is_listed)) return;
       const std::string key = packages_[i].key();
       const std::string sha256 = packages_[i].sha256;
-      if (!origin(i).empty()) store_.put_text(layout::claim(origin(i), sha256), key + "\n");
-      stored_[i] = store_.put_new(key, InputFile(packages_[i].path),
-                                  {.sha256 = sha256,
-                                   .progress = [&](uint64_t bytes) { progress.advance(bytes); },
-                                   .before_commit = [&] { packages_[i].stamp.require_unchanged(); }});
+      Claim{origin(i), sha256}.write(store_, key);
+      stored_[i] = store_
+                       .put_new(key, InputFile(packages_[i].path),
+                                {.sha256 = sha256,
+                                 .progress = [&](uint64_t bytes) { progress.advance(bytes); },
+                                 .before_commit = [&] { packages_[i].stamp.require_unchanged(); }})
+                       .value_or(sha256);
       adopt_twin(i);
       if (stored_[i] != packages_[i].sha256)
         mark_taken(result_.files[i], "was published with other content at the same moment");
@@ -185,7 +207,7 @@ class ChannelAddition {
   }
 
   void enter(const std::string& name, const std::vector<size_t>& numbers) {
-    const std::string key = name + "/repodata.json";
+    const std::string key = layout::repodata_of(name);
     for (Contention contention(store_.locate(key));;) {
       Subdir subdir(store_, name);
       bool changed = !subdir.stored;
@@ -201,7 +223,12 @@ class ChannelAddition {
       if (!changed || store_.put_text(key, subdir.data.dump(), Put::in_place_of(subdir.stored))) break;
       contention.lost(subdir.stored);
     }
-    // Clients prefer the compressed copy. It is read before its source, so a slow writer cannot put an old one back.
+    update_copy(name);
+  }
+
+  // Clients prefer the compressed copy. It is read before its source, so a slow writer cannot put an old one back.
+  void update_copy(const std::string& subdir) {
+    const std::string key = layout::repodata_of(subdir);
     for (Contention contention(store_.locate(key + ".zst"));;) {
       const auto copy = store_.get(key + ".zst");
       const std::string compressed = compress_zstd(store_.get(key).value_or(Object()).bytes);

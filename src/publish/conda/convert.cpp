@@ -217,7 +217,12 @@ void convert_wheel(const fs::path& path, const std::vector<CondaRecipe>& recipes
 }  // namespace
 
 std::vector<fs::path> convert_to_conda(const std::vector<fs::path>& wheels, const fs::path& folder,
-                                       const CondaOptions& options) {
+                                       CondaOptions options) {
+  for (const fs::path& path : wheels) {
+    const packaging::WheelName name = wheel::Wheel(path).name();
+    // Versions of one project may differ in their local labels.
+    if (name.version.local.empty()) options.labels.emplace(name.project(), build_label(name.version, options.variant));
+  }
   std::vector<std::vector<CondaRecipe>> recipes;
   std::map<std::string, fs::path> sources;
   for (const fs::path& path : wheels) {

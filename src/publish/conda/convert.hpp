@@ -10,6 +10,6 @@ namespace wheelyard::publish {
 // Writes the wheels' conda packages as <folder>/<subdir>/<file>, and returns their paths. The same wheel and options
 // give the same bytes.
 std::vector<fs::path> convert_to_conda(const std::vector<fs::path>& wheels, const fs::path& folder,
-                                       const CondaOptions& options);
+                                       CondaOptions options);
 
 }  // namespace wheelyard::publish

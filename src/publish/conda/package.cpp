@@ -1,5 +1,7 @@
 #include "publish/conda/package.hpp"
 
+#include <algorithm>
+
 #include "base/hash.hpp"
 #include "base/json.hpp"
 #include "publish/conda/recipe.hpp"
@@ -22,6 +24,32 @@ std::map<std::string, std::string> read_conda_info(const std::shared_ptr<InputFi
   };
   part("pkg-");
   return read_tar_members(*part("info-"), wanted);
+}
+
+// What follows the name in the dependency on it; empty if there is none.
+std::string conda_constraint(const Strings& depends, const std::string& name) {
+  const auto spec = std::ranges::find(depends, name, conda_spec_name);
+  return spec == depends.end() ? "" : std::string(trim(std::string_view(*spec).substr(name.size())));
+}
+
+// "cp313t" for "python_abi 3.13.* *_cp313t".
+std::string conda_abi(const Strings& depends) {
+  const std::string constraint = conda_constraint(depends, "python_abi");
+  return contains(constraint, '_') ? constraint.substr(constraint.rfind('_') + 1) : "";
+}
+
+bool admits_conda_abi(const Strings& depends, const std::string& abi) {
+  if (!abi.starts_with("cp3")) return true;
+  if (const std::string own = conda_abi(depends); !own.empty()) return own == abi;
+  if (abi.ends_with('t') && contains(depends, "python-gil")) return false;
+  const auto minor = parse_unsigned(abi.substr(3, abi.find_first_not_of("0123456789", 3) - 3));
+  const std::string range = conda_constraint(depends, "python");
+  if (!minor || contains(range, '|')) return true;
+  try {
+    return packaging::SpecifierSet::parse(range).admits_series(3, *minor);
+  } catch (const Error&) {
+    return true;  // one of conda's own spellings, which are left to its solver
+  }
 }
 
 }  // namespace
@@ -83,6 +111,10 @@ bool CondaPin::admits(const std::string& other_version, const std::string& other
   const auto parsed = packaging::Version::try_parse(version);
   return glob_match(build, other_build) &&
          (other_version == version || (parsed && parsed == packaging::Version::try_parse(other_version)));
+}
+
+bool share_a_python(const Strings& depends, const Strings& other_depends) {
+  return admits_conda_abi(depends, conda_abi(other_depends)) && admits_conda_abi(other_depends, conda_abi(depends));
 }
 
 std::vector<std::vector<size_t>> conda_waves(const std::vector<CondaPackage>& packages) {

@@ -46,6 +46,9 @@ struct CondaPin {
   bool admits(const std::string& other_version, const std::string& other_build) const;
 };
 
+// False if the dependencies of two packages on python and python_abi rule each other out.
+bool share_a_python(const Strings& depends, const Strings& other_depends);
+
 // The numbers of the packages, in waves that each depend only on earlier ones.
 std::vector<std::vector<size_t>> conda_waves(const std::vector<CondaPackage>& packages);
 

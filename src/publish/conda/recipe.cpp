@@ -123,10 +123,7 @@ class RecipePlanner {
                        "use lower-case letters, digits, '-', '_' and '.'");
     }
     Strings build = {add_python(recipe.depends, targets)};
-    const std::string variant = replace_all(options_.variant, "-", "_");
-    if (!variant.empty() && !wheel_.version.local.starts_with(to_lower(replace_all(variant, "_", "."))))
-      build.push_back(variant);
-    if (!wheel_.version.local.empty()) build.push_back(wheel_.version.local);
+    if (const std::string label = build_label(wheel_.version, options_.variant); !label.empty()) build.push_back(label);
     build.push_back(std::to_string(recipe.build_number));
     recipe.build = join(build, "_");
     if (!is_conda_word(recipe.build))
@@ -185,7 +182,9 @@ class RecipePlanner {
       const std::string label = clause.is_exact() ? Version::parse(clause.operand).local : "";
       if (!label.empty()) return spec + " *_" + label + "_*";
     }
-    return spec;
+    const auto sibling = options_.labels.find(requirement.project());
+    const bool has_label = sibling != options_.labels.end() && !sibling->second.empty();
+    return has_label && requirement.specifiers.is_exact() ? spec + " *_" + sibling->second + "_*" : spec;
   }
 
   const packaging::WheelName& wheel_;
@@ -200,6 +199,12 @@ class RecipePlanner {
 std::vector<CondaRecipe> plan_conda(const packaging::WheelName& wheel, const packaging::Metadata& metadata,
                                     const CondaOptions& options) {
   return RecipePlanner(wheel, metadata, options).plan();
+}
+
+std::string build_label(const Version& version, const std::string& variant) {
+  const std::string word = replace_all(variant, "-", "_");
+  if (version.local.starts_with(to_lower(replace_all(word, "_", ".")))) return version.local;
+  return version.local.empty() ? word : word + "_" + version.local;
 }
 
 std::string conda_subdir(const std::string& platform) {

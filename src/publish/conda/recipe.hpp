@@ -16,7 +16,9 @@ struct CondaOptions {
   std::string name;  // empty: the wheel's, mapped like a dependency's
   // A project to its conda name, to a whole spec such as "pytorch >=2.4", or to nothing, which drops it.
   std::map<std::string, std::string> names;
-  std::string variant;        // joins the wheel's local label in the build string
+  std::string variant;  // joins the wheel's local label in the build string
+  // The `build_label` of the projects that are converted for the same variant. A pin on one asks for that build.
+  std::map<std::string, std::string> labels;
   uint64_t build_number = 0;  // the number of the wheel's build tag is added
   // These narrow a wheel that is for many Pythons or platforms: "3.12" or "3.13t", and "linux-64".
   std::string python;
@@ -44,6 +46,9 @@ class OpenMarker : public Error {
 // One per conda platform that the wheel is for.
 std::vector<CondaRecipe> plan_conda(const packaging::WheelName& wheel, const packaging::Metadata& metadata,
                                     const CondaOptions& options);
+
+// What stands between the Python and the number in a build string: the variant and the version's local label.
+std::string build_label(const packaging::Version& version, const std::string& variant);
 
 // Conda's name for a platform tag or a cell's platform, such as "linux-64"; empty if it has none.
 std::string conda_subdir(const std::string& platform);

@@ -1,10 +1,12 @@
 #include "publish/index/add.hpp"
 
 #include <algorithm>
+#include <future>
 
 #include "base/console.hpp"
 #include "base/parallel.hpp"
 #include "base/system.hpp"
+#include "publish/claims.hpp"
 #include "publish/index/plans.hpp"
 #include "publish/index/transaction.hpp"
 #include "publish/layout.hpp"
@@ -21,16 +23,13 @@ class Addition {
 
   PublishResult run() {
     parallel_for(items_.size(), store_threads,
-                 [&](size_t i) { items_[i].stored = store_.sha256_of(items_[i].wheel.entry.name); });
+                 [&](size_t i) { items_[i].object = store_.stat(items_[i].wheel.entry.name); });
     read_index(store_, [&](Snapshot& index) {
       check_pages_are_ours(index);
-      for (Item& item : items_) {
-        const Files* files = index.lookup()(item.wheel.entry.wheel.project());
-        const IndexFile* known = files == nullptr ? nullptr : find_file(*files, item.wheel.entry.name);
-        item.is_lost =
-            known != nullptr && known->is_listed() && !item.stored && known->sha256 == item.wheel.entry.sha256;
-        if (known == nullptr) adopt_twin(item);
-      }
+      std::vector<const Files*> projects;
+      projects.reserve(items_.size());
+      for (const Item& item : items_) projects.push_back(index.lookup()(item.wheel.entry.wheel.project()));
+      parallel_for(items_.size(), store_threads, [&](size_t i) { examine(items_[i], index, projects[i]); });
       plan(index);
     });
     if (options_.dry_run) return result_;
@@ -39,8 +38,7 @@ class Addition {
     const uint64_t serial = change_index(store_, [&](Snapshot& index) { return list_all(index); });
     result_.serial = serial;
     parallel_for(items_.size(), store_threads, [&](size_t i) {
-      if (!items_[i].claim.empty() && result_.files[i].status != Outcome::Status::skipped)
-        store_.try_remove(items_[i].claim);
+      if (result_.files[i].status != Outcome::Status::skipped) items_[i].claim.remove(store_);
     });
     return result_;
   }
@@ -48,8 +46,9 @@ class Addition {
  private:
   struct Item {
     Incoming wheel;
+    std::optional<ObjectInfo> object;   // what its key held at first
     std::optional<std::string> stored;  // the SHA-256 of what its key holds
-    std::string claim;
+    Claim claim;
     bool is_lost = false;   // it is listed, but its bytes have gone missing
     bool is_ready = false;  // its bytes and metadata are in the store
 
@@ -72,10 +71,39 @@ class Addition {
     }
   }
 
-  // Takes the stored wheel in place of ours if the same lock built it.
+  static void hash_if_needed(Item& item) {
+    if (item.wheel.entry.sha256.empty()) item.wheel.entry.sha256 = item.wheel.open({}).hash();
+  }
+
+  // Finds out what the wheel's key holds. `files` are its project's, if there are any.
+  void examine(Item& item, const Snapshot& index, const Files* files) const {
+    const IndexFile* known = files == nullptr ? nullptr : find_file(*files, item.wheel.entry.name);
+    const bool is_listed = known != nullptr && known->is_listed();
+    // Another publisher may have sent it in the meantime.
+    if (is_listed && !item.object) item.object = store_.stat(known->name);
+    if (item.object && !item.stored) item.stored = stored_sha256(*item.object, known);
+    if (item.stored || (files != nullptr && find_equivalent(*files, item.wheel.entry) != nullptr)) hash_if_needed(item);
+    if (known == nullptr) adopt_twin(item);
+    item.is_lost = is_listed && !item.stored && known->sha256 == item.wheel.entry.sha256;
+    // A wheel must not pass for published while users would fail to install it.
+    if (is_listed && !item.is_lost && item.stored != known->sha256) {
+      index.check_current();
+      throw damaged_package(store_.locate(known->name), item.stored.has_value(),
+                            "or run `wheelyard index rebuild` and publish under a new version or build tag");
+    }
+  }
+
+  // A large wheel that the index knows is not downloaded for this; `index verify --deep` does that.
+  std::optional<std::string> stored_sha256(const ObjectInfo& object, const IndexFile* known) const {
+    if (!object.sha256.empty()) return object.sha256;
+    const bool is_trusted = known != nullptr && known->size == object.size && object.size > large_wheel;
+    return is_trusted && !store_.local_path(object.key) ? known->sha256 : store_.hash(object.key);
+  }
+
+  // Takes the stored wheel in place of ours if it has the same origin.
   void adopt_twin(Item& item) const {
     const std::string origin = item.wheel.entry.origin;
-    if (!item.is_blocked() || origin.empty() || !store_.stat(layout::claim(origin, *item.stored))) return;
+    if (!item.is_blocked() || !Claim{origin, *item.stored}.is_in(store_)) return;
     const TempDir scratch;
     WheelFile twin = describe_wheel(store_.fetch(item.wheel.entry.name, scratch.path()));
     twin.entry.origin = origin;
@@ -99,6 +127,7 @@ class Addition {
     console::Progress progress("Uploading", result_.bytes_to_upload());
     parallel_for(items_.size(), files_at_once, [&](size_t i) {
       if (result_.files[i].uploads() || items_[i].is_lost) upload(items_[i], progress);
+      hash_if_needed(items_[i]);
     });
     options_.heed_check(true);
     // Written again even if it is there, since `prune` spares a lock that no commit names only while it is fresh.
@@ -107,28 +136,35 @@ class Addition {
 
   void upload(Item& item, console::Progress& progress) const {
     const TempDir scratch;
-    const IndexFile entry = item.wheel.entry;
     WheelFile wheel = item.wheel.open(scratch.path());
-    if (!entry.origin.empty()) item.claim = layout::claim(entry.origin, entry.sha256);
-    if (!item.stored) {
-      if (!item.claim.empty()) store_.put_text(item.claim, entry.name + "\n");
-      const auto advance = [&](uint64_t bytes) {
-        options_.heed_check(false);
-        progress.advance(bytes);
-      };
-      const auto vouch = [&] {
-        options_.heed_check(true);
-        wheel.stamp.require_unchanged();
-      };
-      item.stored = store_.put_new(entry.name, InputFile(wheel.path),
-                                   {.sha256 = entry.sha256, .progress = advance, .before_commit = vouch});
-      adopt_twin(item);
-      if (item.is_blocked()) return;
-      if (item.wheel.entry.sha256 != entry.sha256) wheel = item.wheel.open(scratch.path());
-    }
+    if (!item.stored) send(item, wheel, progress);
+    item.claim = {item.wheel.entry.origin, item.wheel.entry.sha256};
+    adopt_twin(item);
+    if (item.is_blocked()) return;
+    if (item.wheel.entry.sha256 != item.claim.sha256) wheel = item.wheel.open(scratch.path());
     options_.heed_check(true);
-    store_.put_text(layout::metadata_of(entry.name), wheel.metadata);
+    store_.put_text(layout::metadata_of(wheel.entry.name), wheel.metadata);
     item.is_ready = true;
+  }
+
+  void send(Item& item, const WheelFile& wheel, console::Progress& progress) const {
+    IndexFile& entry = item.wheel.entry;
+    std::future<std::string> hashed;
+    if (entry.sha256.empty()) hashed = std::async(std::launch::async, [&] { return wheel.hash(); });
+    const auto advance = [&](uint64_t bytes) {
+      options_.heed_check(false);
+      progress.advance(bytes);
+    };
+    const auto vouch = [&] {
+      if (hashed.valid()) entry.sha256 = hashed.get();
+      options_.heed_check(true);
+      wheel.stamp.require_unchanged();
+      Claim{entry.origin, entry.sha256}.write(store_, entry.name);
+    };
+    const auto other = store_.put_new(entry.name, InputFile(wheel.path),
+                                      {.sha256 = entry.sha256, .progress = advance, .before_commit = vouch});
+    if (hashed.valid()) entry.sha256 = hashed.get();
+    item.stored = other.value_or(entry.sha256);
   }
 
   std::optional<Change> list_all(Snapshot& index) {

@@ -10,8 +10,11 @@
 
 namespace wheelyard::publish {
 
+// Beyond this size, it is worth saving a pass over a wheel.
+constexpr uint64_t large_wheel = 32 << 20;
+
 struct Incoming {
-  IndexFile entry;
+  IndexFile entry;  // without a SHA-256, the wheel is hashed while it is sent
   // Called only if the bytes are needed. It may put them in the folder.
   std::function<WheelFile(const fs::path& scratch)> open;
 };

@@ -11,20 +11,6 @@ namespace {
 
 using packaging::Version;
 
-// Installers tell files apart by their parts, not by how those are spelled.
-const IndexFile* find_equivalent(const Files& files, const IndexFile& file) {
-  const auto tags = [](const IndexFile& of) {
-    const auto list = of.wheel.tags();
-    return std::set(list.begin(), list.end());
-  };
-  const auto version = [](const IndexFile& of) -> const Version& { return of.wheel.version; };
-  for (auto at = std::ranges::lower_bound(files, file.wheel.version, {}, version);
-       at != files.end() && at->wheel.version == file.wheel.version; ++at) {
-    if (at->wheel.build == file.wheel.build && tags(*at) == tags(file)) return &*at;
-  }
-  return nullptr;
-}
-
 Outcome judge_addition(const IndexFile& file, const Files* known, bool blocked) {
   Outcome outcome{file.name, file.size, file.sha256};
   const IndexFile* old = known == nullptr ? nullptr : find_file(*known, file.name);
@@ -68,6 +54,19 @@ std::vector<const IndexFile*> newest_per_tag(const Files& files) {
 }
 
 }  // namespace
+
+const IndexFile* find_equivalent(const Files& files, const IndexFile& file) {
+  const auto tags = [](const IndexFile& of) {
+    const auto list = of.wheel.tags();
+    return std::set(list.begin(), list.end());
+  };
+  const auto version = [](const IndexFile& of) -> const Version& { return of.wheel.version; };
+  for (auto at = std::ranges::lower_bound(files, file.wheel.version, {}, version);
+       at != files.end() && at->wheel.version == file.wheel.version; ++at) {
+    if (at->wheel.build == file.wheel.build && tags(*at) == tags(file)) return &*at;
+  }
+  return nullptr;
+}
 
 PublishResult plan_addition(const Lookup& index, const Files& files, const std::set<std::string>& blocked,
                             OnExisting policy) {
@@ -138,7 +137,7 @@ Strings plan_prune(const Projects& projects, uint64_t keep) {
 }
 
 RollbackPlan plan_rollback(const Projects& projects, uint64_t serial,
-                           const std::function<bool(const IndexFile&)>& exists) {
+                           const std::function<bool(const IndexFile&)>& is_whole) {
   Projects then = projects;
   for (auto& [project, files] : then) {
     for (IndexFile& file : files) file.listings.assign(file.was_listed_at(serial) ? 1 : 0, 0);
@@ -147,15 +146,16 @@ RollbackPlan plan_rollback(const Projects& projects, uint64_t serial,
   std::vector<const IndexFile*> essential;
   for (auto& [project, files] : then) {
     for (const IndexFile* file : newest_per_tag(files)) essential.push_back(file);
-    for (IndexFile& file : files) {
-      if (file.deleted || !exists(file)) file.listings.clear();
+    for (size_t i = 0; i < files.size(); ++i) {
+      if (files[i].deleted || !is_whole(projects.at(project)[i])) files[i].listings.clear();
     }
   }
   const auto broken = drop_unresolved(then, resolved);
   Strings faults;
   for (const IndexFile* file : essential) {
-    if (!file->is_listed())
-      faults.push_back(broken.contains(file->name) ? broken.at(file->name) : file->name + " has been deleted");
+    if (file->is_listed()) continue;
+    const char* loss = file->deleted ? " has been deleted" : " or its .metadata is missing or damaged";
+    faults.push_back(broken.contains(file->name) ? broken.at(file->name) : file->name + loss);
   }
   refuse_if_any(fmt::format("cannot roll back to change {}", serial), faults,
                 "choose a later change; `index list --history` shows them");

@@ -9,6 +9,9 @@
 
 namespace wheelyard::publish {
 
+// The file that has this one's name, or a name that means the same: installers go by its parts, not their spelling.
+const IndexFile* find_equivalent(const Files& files, const IndexFile& file);
+
 // One outcome per file. `blocked` names those whose key holds other bytes that the index does not know of. Throws if
 // the policy refuses a name that is taken, or if a pin would not resolve.
 PublishResult plan_addition(const Lookup& index, const Files& files, const std::set<std::string>& blocked,
@@ -22,10 +25,10 @@ struct RollbackPlan {
   Strings relist;
   Strings unlist;
 };
-// Back to the files that were listed at `serial`, less old ones that no longer exist and whatever pins those. Throws if
-// one of the then newest is among them.
+// Back to the files that were listed at `serial`, less old ones that are no longer whole and whatever pins those.
+// Throws if one of the then newest is among them.
 RollbackPlan plan_rollback(const Projects& projects, uint64_t serial,
-                           const std::function<bool(const IndexFile&)>& exists);
+                           const std::function<bool(const IndexFile&)>& is_whole);
 
 // The listed files that a selector picks: a requirement such as "torch==2.9.0", or a file name with wildcards that ends
 // in ".whl". Throws if one picks nothing.

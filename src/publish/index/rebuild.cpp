@@ -4,6 +4,7 @@
 #include "base/console.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
+#include "publish/claims.hpp"
 #include "publish/index/health.hpp"
 #include "publish/index/transaction.hpp"
 #include "publish/layout.hpp"
@@ -40,12 +41,14 @@ class Rebuilder {
       lost.merge(drop_unresolved(projects, resolved));
     }
     result.unlisted = lost;
+    history_is_lost_ |= index.has_lost_history();
     if (lost.empty()) return std::nullopt;
     Strings names;
     for (const auto& [name, why] : lost) names.push_back(name);
     for (const auto& [project, files] : projects) index.edit(project);
     return Change{{.action = "rebuild", .summary = "unlisted " + count_of(names.size(), "file")},
-                  index.set_listed(names, false)};
+                  index.set_listed(names, false),
+                  history_is_lost_};
   }
 
   std::optional<Change> adopt_unknown(Snapshot& index) {
@@ -59,10 +62,12 @@ class Rebuilder {
     }
     index.outdate_pages(new_projects);
     std::set<std::string> candidates;
+    const std::map<std::string, std::string> origins = claimed_origins(store_);
     for (auto [name, file] : read_) {
       Files& files = projects[file.wheel.project()];
       if (find_file(files, name) != nullptr) continue;
       file.listings = {index.next_serial()};
+      if (origins.contains(file.sha256)) file.origin = origins.at(file.sha256);
       insert_file(files, std::move(file));
       candidates.insert(name);
     }
@@ -85,7 +90,8 @@ class Rebuilder {
       index.edit(project) = std::move(files);
     }
     return Change{{.action = "rebuild", .summary = "adopted " + count_of(result.adopted.size(), "file")},
-                  dependency_waves(graph)};
+                  dependency_waves(graph),
+                  history_is_lost_ || index.has_lost_history()};
   }
 
   RebuildResult result;
@@ -147,6 +153,7 @@ class Rebuilder {
   // Kept from one attempt at a commit to the next.
   std::map<std::string, IndexFile> read_;
   std::map<std::string, std::string> unreadable_;
+  bool history_is_lost_ = false;
 };
 
 }  // namespace

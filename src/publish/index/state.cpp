@@ -52,6 +52,7 @@ void State::record(Commit commit, size_t longest) {
 
 std::string format_state(const State& state) {
   Json document = {{"format", state_format}, {"waves", state.waves}};
+  if (state.history_start != 0) document["history_start"] = state.history_start;
   Json& projects = document["projects"] = Json::array();
   for (const auto& [name, project] : state.projects)
     projects.push_back({{"shard", project.shard}, {"listed", project.listed}});
@@ -87,6 +88,7 @@ State parse_state(std::string_view text, std::string_view what) {
                            commit.at("summary"), commit.at("lock"), commit.at("cell"), commit.at("back_to")});
       require(is_hex(state.log.back().lock), "lock id");
     }
+    state.history_start = document.value("history_start", uint64_t{0});
     state.waves = document.at("waves").get<std::vector<Strings>>();
     for (const Strings& wave : state.waves) {
       for (const std::string& project : wave) require(state.projects.contains(project), "list of pages");

@@ -33,6 +33,8 @@ struct State {
   std::vector<Commit> log;  // oldest first; see `record`
   // The projects whose pages the last commit changed, in the order in which to write them.
   std::vector<Strings> waves;
+  // What was listed before this commit is no longer known, since it mended a state that was lost or damaged.
+  uint64_t history_start = 0;
 
   uint64_t serial() const { return log.empty() ? 0 : log.back().serial; }
   // The commit with the latest lock that every one of these cells has published or gone beyond. Cells that never

@@ -63,13 +63,15 @@ void Snapshot::salvage_projects() {
   }
   parallel_for(names.size(), store_threads, [&](size_t i) {
     const std::string key = layout::shards + state_.projects.at(names[i]).shard;
+    std::optional<Files> files;
     if (const auto shard = store_.get(key)) {
-      projects_.at(names[i]) =
-          parse_or_warn([&] { return parse_files(shard->bytes, store_.locate(key)); }).value_or(Files());
+      files = parse_or_warn([&] { return parse_files(shard->bytes, store_.locate(key)); });
     } else {
       check_current();
       console::warning(store_.locate(key) + " is missing");
     }
+    if (!files) lost_shard_ = true;
+    projects_.at(names[i]) = std::move(files).value_or(Files());
   });
   outdate_pages(names);
 }
@@ -82,6 +84,8 @@ void Snapshot::outdate_pages(const Strings& projects) {
   parallel_for(keys.size(), store_threads, [&](size_t i) {
     if (const auto page = store_.get(keys[i], page_head_size)) serials[i] = page_serial(page->bytes).value_or(0);
   });
+  // A later page is usually another writer's, and then no sign of damage.
+  if (std::ranges::max(serials) > state_.serial()) check_current();
   serial_floor_ = std::max(serial_floor_, std::ranges::max(serials));
 }
 
@@ -198,6 +202,7 @@ bool Snapshot::commit(const Change& change) {
   commit.time = unix_now();
   State next = state_;
   next.waves = change.waves;
+  if (change.starts_history) next.history_start = commit.serial;
   next.record(commit);
   const Strings edited(edited_.begin(), edited_.end());
   for (const std::string& project : edited) {

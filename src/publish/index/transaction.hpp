@@ -11,6 +11,7 @@
 // So the pages lag by at most one commit. A commit only lists files, dependencies first, or only unlists them,
 // dependants first: whichever of its pages have been written, what they offer installs.
 
+#include <atomic>
 #include <functional>
 #include <optional>
 #include <set>
@@ -25,8 +26,9 @@ namespace wheelyard::publish {
 struct Superseded {};
 
 struct Change {
-  Commit commit;               // its serial, id and time are filled in
-  std::vector<Strings> waves;  // the projects whose pages to write
+  Commit commit;                // its serial, id and time are filled in
+  std::vector<Strings> waves;   // the projects whose pages to write
+  bool starts_history = false;  // see State::history_start
 };
 
 // An index as of one state, with the edits that are to become the next.
@@ -37,6 +39,8 @@ class Snapshot {
 
   Store& store() const { return store_; }
   const State& state() const { return state_; }
+  // Whether salvaging found the state or a shard missing, damaged, or older than the pages.
+  bool has_lost_history() const { return lost_shard_ || state_.log.empty() || serial_floor_ > state_.serial(); }
   // Throws unless the index exists.
   void require_state() const;
   // Throws Superseded if the state has changed since.
@@ -73,6 +77,7 @@ class Snapshot {
   Projects projects_;
   std::set<std::string> edited_;
   uint64_t serial_floor_ = 0;
+  std::atomic<bool> lost_shard_ = false;
 };
 
 // Calls `body` until it has seen one consistent state.

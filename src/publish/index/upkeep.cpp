@@ -6,6 +6,7 @@
 
 #include "base/parallel.hpp"
 #include "base/system.hpp"
+#include "publish/claims.hpp"
 #include "publish/index/transaction.hpp"
 #include "publish/layout.hpp"
 
@@ -25,12 +26,6 @@ void apply_plan(Store& store, bool dry_run, const Planner& plan) {
     Snapshot(store).require_state();
     change_index(store, plan);
   }
-}
-
-std::set<std::string> keys_in_root(Store& store) {
-  std::set<std::string> keys;
-  for (ObjectInfo& object : store.list("")) keys.insert(std::move(object.key));
-  return keys;
 }
 
 Strings expired_files(const Projects& projects, int64_t cutoff) {
@@ -66,12 +61,15 @@ Strings unused_locks(Snapshot& index, int64_t cutoff) {
 size_t sweep(Store& store, int64_t cutoff) {
   Strings doomed;
   size_t locks = 0;
+  std::set<std::string> known;
   read_index(store, [&](Snapshot& index) {
     doomed = unused_locks(index, cutoff);
     locks = doomed.size();
-    const std::set<std::string> keys = keys_in_root(store);
+    const auto keys = store.sizes_in("");
+    known.clear();
     for (const auto& [project, files] : index.all_projects()) {
       for (const IndexFile& file : files) {
+        known.insert(file.name);
         for (const std::string& key : {file.name, layout::metadata_of(file.name)}) {
           if (file.deleted && keys.contains(key)) doomed.push_back(key);
         }
@@ -86,9 +84,7 @@ size_t sweep(Store& store, int64_t cutoff) {
       if (current == state.projects.end() || current->second.shard != shard->to_string()) doomed.push_back(object.key);
     }
   });
-  for (const ObjectInfo& object : store.list(layout::claims)) {
-    if (object.time < cutoff) doomed.push_back(object.key);
-  }
+  append(doomed, spent_claims(store, known, cutoff));
   parallel_for(doomed.size(), store_threads, [&](size_t i) { store.remove(doomed[i]); });
   return locks;
 }
@@ -162,9 +158,16 @@ RollbackPlan rollback(Store& store, uint64_t serial, bool dry_run) {
         throw UsageError(fmt::format("the index has no change {}; the latest is {}", serial, state.serial()),
                          "`wheelyard index list --history` shows the changes");
       }
-      const std::set<std::string> keys = keys_in_root(store);
-      step =
-          plan_rollback(index.all_projects(), serial, [&](const IndexFile& file) { return keys.contains(file.name); });
+      if (serial < state.history_start) {
+        throw Error(
+            fmt::format("cannot roll back to change {}: what was listed then is no longer known", serial),
+            fmt::format("choose change {}, which rebuilt a damaged state, or a later one", state.history_start));
+      }
+      const auto sizes = store.sizes_in("");
+      step = plan_rollback(index.all_projects(), serial, [&](const IndexFile& file) {
+        return sizes.contains(file.name) && sizes.at(file.name) == file.size &&
+               (file.is_listed() || sizes.contains(layout::metadata_of(file.name)));
+      });
       finished = dry_run || step.relist.empty();
       if (!finished) step.unlist.clear();
       const Strings& names = finished ? step.unlist : step.relist;

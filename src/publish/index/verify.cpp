@@ -35,8 +35,7 @@ class Verifier {
   }
 
   void check_files(const Projects& projects) {
-    std::map<std::string, uint64_t> sizes;
-    for (const ObjectInfo& object : store_.list("")) sizes[object.key] = object.size;
+    std::map<std::string, uint64_t> sizes = store_.sizes_in("");
     std::vector<std::pair<std::string, std::string>> to_hash;
     for (const auto& [project, files] : projects) {
       for (const IndexFile& file : files) {

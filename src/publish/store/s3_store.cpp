@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <mutex>
 #include <utility>
@@ -40,7 +42,10 @@ http::Headers headers_for_key(const std::string& key) {
 class S3Store final : public HttpStore {
  public:
   S3Store(S3Address address, const StoreOptions& options)
-      : address_(std::move(address)), acl_(options.acl), client_(address_.bucket, options.endpoint) {}
+      : address_(std::move(address)),
+        acl_(options.acl),
+        denied_is_missing_(options.denied_is_missing),
+        client_(address_.bucket, options.endpoint) {}
 
   std::string locate(const std::string& key) const override {
     std::string text = "s3://" + address_.bucket + "/" + address_.prefix + key;
@@ -76,7 +81,7 @@ class S3Store final : public HttpStore {
   bool put(const std::string& key, const ByteSource& content, const Put& how) override {
     // Only packages go in parts: a page must be replaced by the very kind of request that check_writable tries.
     const bool in_parts =
-        content.size() > 2 * smallest_part && !how.sha256.empty() && (!how.replaces || parts_heed_conditions());
+        content.size() > 2 * smallest_part && is_package_key(key) && (!how.replaces || parts_heed_conditions());
     for (unsigned conflicts = 0;; ++conflicts) {
       const http::Response response =
           in_parts ? upload_in_parts(client_, address_.prefix + key, object_headers(key, how), content, how)
@@ -100,6 +105,10 @@ class S3Store final : public HttpStore {
 
   void check_writable() override {
     if (checked_) return;
+    if (acl_.empty() && is_public_by_acl()) {
+      console::detail("anybody may read " + locate("") + " by its ACLs, so what is written gets public-read too");
+      acl_ = "public-read";
+    }
     const auto writes = [&](const std::string& replaces) {
       return put_text(layout::probe, probe_text, {.replaces = replaces});
     };
@@ -123,7 +132,27 @@ class S3Store final : public HttpStore {
     http::Response response = client_.send(address_.prefix + key, {}, std::move(request));
     if (response.ok() || response.status == 416) return response;
     if (response.status == 404 && xml_text(response.body, "Code") != "NoSuchBucket") return std::nullopt;
+    if (denied_is_missing_ && xml_text(response.body, "Code") == "AccessDenied" && !client_.has_credentials()) {
+      console::detail(locate(key) + " is missing, or cannot be read without credentials");
+      return std::nullopt;
+    }
     throw client_.failure("cannot read " + locate(key), response);
+  }
+
+  // An object that is replaced loses its ACL, so one command without it would lock the users out.
+  bool is_public_by_acl() {
+    for (const std::string& key : {layout::root_page, layout::repodata_of("noarch")}) {
+      const http::Response response = client_.send(address_.prefix + key, {{"acl", ""}}, {});
+      if (response.status == 404) continue;
+      // A server without ACLs, or a publisher that may not read them.
+      if (contains(std::array{400, 403, 405, 501}, response.status)) return false;
+      if (!response.ok()) throw client_.failure("cannot read the ACL of " + locate(key), response);
+      return std::ranges::any_of(xml_elements(response.body, "Grant"), [](std::string_view grant) {
+        return xml_text(grant, "URI").ends_with("/global/AllUsers") &&
+               contains(Strings{"READ", "FULL_CONTROL"}, xml_text(grant, "Permission"));
+      });
+    }
+    return false;
   }
 
   http::Headers object_headers(const std::string& key, const Put& how) const {
@@ -158,7 +187,8 @@ class S3Store final : public HttpStore {
   }
 
   const S3Address address_;
-  const std::string acl_;
+  std::string acl_;
+  const bool denied_is_missing_;
   S3Client client_;
   std::atomic<bool> checked_ = false;
   std::mutex mutex_;

@@ -14,11 +14,11 @@ bool Store::put_text(const std::string& key, std::string text, const Put& how) {
   return put(key, MemorySource(std::move(text)), how);
 }
 
-std::string Store::put_new(const std::string& key, const ByteSource& content, Put how) {
+std::optional<std::string> Store::put_new(const std::string& key, const ByteSource& content, Put how) {
   how.replaces = "";
   for (Contention contention(locate(key));; contention.lost("")) {
-    if (put(key, content, how)) return how.sha256;
-    if (const auto other = sha256_of(key)) return *other;
+    if (put(key, content, how)) return std::nullopt;
+    if (auto other = sha256_of(key)) return other;
   }
 }
 
@@ -30,6 +30,12 @@ void Store::try_remove(const std::string& key) {
   } catch (const Error& error) {
     console::detail(error.what());
   }
+}
+
+std::map<std::string, uint64_t> Store::sizes_in(const std::string& folder) {
+  std::map<std::string, uint64_t> sizes;
+  for (ObjectInfo& object : list(folder)) sizes.emplace(std::move(object.key), object.size);
+  return sizes;
 }
 
 std::optional<std::string> Store::hash(const std::string& key) {

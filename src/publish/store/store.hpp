@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -57,17 +58,19 @@ class Store {
   virtual bool put(const std::string& key, const ByteSource& content, const Put& how) = 0;
   // A missing object is fine.
   virtual void remove(const std::string& key) = 0;
-  // Throws unless writes are allowed and their conditions are heeded.
+  // Comes before the first write to an index or channel. Throws unless writes are allowed and their conditions heeded.
   virtual void check_writable() {}
   // Frees the parts of uploads into `folder` that began before `time` and never ended. Returns how many uploads.
   virtual size_t abort_uploads(const std::string& /*folder*/, int64_t /*time*/) { return 0; }
 
   bool put_text(const std::string& key, std::string text, const Put& how = {});
-  // Writes a package unless its key is taken, and returns the SHA-256 of what the key then holds. `how` must
-  // have the content's.
-  std::string put_new(const std::string& key, const ByteSource& content, Put how);
+  // Writes a package unless its key is taken, in which case it returns the SHA-256 of what the key holds.
+  // That may be this very package, if a reply was lost.
+  std::optional<std::string> put_new(const std::string& key, const ByteSource& content, Put how);
   // For tidying up, which a publisher that may not delete does without.
   void try_remove(const std::string& key);
+  // By key, for the objects that `list` gives.
+  std::map<std::string, uint64_t> sizes_in(const std::string& folder);
   // In hex, from the content itself. Nothing if the object is missing.
   std::optional<std::string> hash(const std::string& key);
   // Likewise, but trusts the hash that was stored with the object, if there is one.
@@ -78,7 +81,9 @@ class Store {
 
 struct StoreOptions {
   std::string endpoint;  // of an S3 server
-  std::string acl;       // a canned ACL for every object written to S3
+  std::string acl;       // a canned ACL for every object written to S3; without one, a public index stays public
+  // To a request without credentials, S3 denies a missing key as it does a private one, unless all may list the bucket.
+  bool denied_is_missing = false;
 };
 
 // How many requests are made at once.

@@ -81,6 +81,20 @@ TEST(Pypi, ReadsAnHtmlPage) {
   EXPECT_EQ(files[1].name + " " + files[1].sha256, "a-2+x-py3-none-any.whl ab");
 }
 
+TEST(CondaPin, NeedsAPythonInCommon) {
+  const Strings app = {"python >=3.12,<3.13.0a0", "python_abi 3.12.* *_cp312"};
+  for (const Strings& core : {Strings{}, app, Strings{"python"}, Strings{"python >=3.12.2", "python-gil"},
+                              Strings{"python 3.12.*"}, Strings{"python <3.9|>=3.12"}}) {
+    EXPECT_TRUE(share_a_python(app, core)) << join(core, ", ");
+  }
+  for (const Strings& core :
+       {Strings{"python_abi 3.11.* *_cp311"}, Strings{"python >=3.13"}, Strings{"python >=3.8,<3.12"}}) {
+    EXPECT_FALSE(share_a_python(app, core)) << join(core, ", ");
+    EXPECT_FALSE(share_a_python(core, app)) << join(core, ", ");
+  }
+  EXPECT_FALSE(share_a_python({"python_abi 3.13.* *_cp313t"}, {"python >=3.9", "python-gil"}));
+}
+
 TEST(CondaPin, TakesEverySpellingOfOneVersion) {
   for (const char* spec : {"a ==1.2", "a==1.2", "a 1.2", "a 1.2 h0_*", "a=1.2=h0_1", "a ==1.2.0 h0_1"}) {
     const auto pin = CondaPin::parse(spec);
