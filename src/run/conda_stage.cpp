@@ -31,7 +31,12 @@ void convert_product(StepContext& step, const Product& product) {
     if (theirs.enabled && theirs.command.empty() && !options.variant.empty())
       options.labels[project] = publish::build_label(packaging::Version::parse(wheel.version), variant_of(wheel));
   }
-  for (const auto& [project, name] : conda.dependencies) options.names[packaging::normalize_name(project)] = name;
+  for (const auto& [project, name] : conda.dependencies) {
+    const std::string key = packaging::normalize_name(project);
+    // Under another name it is somebody else's package, with build strings of their own.
+    if (options.names.try_emplace(key, key).first->second != name) options.labels.erase(key);
+    options.names[key] = name;
+  }
 
   const auto convert = [&] { publish::convert_to_conda({product.path}, conda_folder(step.run, step.unit), options); };
   try {

@@ -128,8 +128,12 @@ def test_a_damaged_wheel_does_not_pass_for_published(site, tmp_path):
     index("verify", site, "--deep")
 
 
-def test_a_rebuild_of_a_sound_state_keeps_its_history(site):
+def test_a_rebuild_of_a_sound_state_keeps_its_history(site, tmp_path):
     (site / "core-3-py3-none-any.whl").unlink()
+    for version in "123456":
+        publish([pure_wheel(tmp_path, "tool", version)], tmp_path / "older")
+    shutil.copytree(tmp_path / "older/tool", site / "tool")
+    pure_wheel(site, "tool", "6")
     index("rebuild", site)
     index("rollback", site, "1")
     assert versions(site, "app") == ["1"]

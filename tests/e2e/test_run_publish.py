@@ -276,6 +276,11 @@ def test_a_conda_pin_names_the_variant_of_a_native_need(stack, site):
     records = {record["name"]: record for record in json.loads(repodata.read_text())["packages.conda"].values()}
     assert records["app"]["depends"][-1] == "core ==1.0 *_xpu_*" and "_xpu_" in records["core"]["build"]
 
+    stack.run("--set", "package.app.conda.dependencies.core=theirs")
+    (package,) = stack.root.glob(".wheelyard/handover/*/app/conda/*/*.conda")
+    publish([package], site.with_name("other"))
+    assert '"theirs ==1.0"' in (site.with_name("other") / repodata.relative_to(site)).read_text()
+
 
 def test_prune_deletes_the_locks_that_nothing_names(stack, site):
     stack.file(PACKAGES + f'[publish.out]\nto = "{site}"')

@@ -502,3 +502,33 @@ def test_a_stack_caches_and_publishes_in_the_bucket(s3, web, site, tmp_path):
     machine.run("--set", "cache.shared-max-size=1B", env={"WHEELYARD_CACHE_DIR": tmp_path / "second-cache"})
     assert sum(key.endswith(".whl") for key in s3.keys(f"{site}/cache")) == 1
     assert install("uv", web(site), tmp_path / "t", "core") == ["core-1.0"]
+
+
+@pytest.mark.parametrize("kind", ["wheel", "conda"])
+def test_a_twin_that_is_listed_meanwhile_counts_as_published(kind, s3, site, tmp_path):
+    """Two machines have built other bytes from one lock. The first finishes as the second looks for its claim."""
+    machines = [Stack(tmp_path / name) for name in ("first", "second")]
+    text = f'[package.a]\npath = "a"\nconda.enabled = true\n[publish.out]\nto = "{site}"\nkind = "{kind}"'
+    for machine in machines:
+        machine.package("a", script="head -c 8 /dev/urandom > files/a/noise")
+        machine.file(text)
+        machine.env["WHEELYARD_CACHE_DIR"] = machine.root.with_suffix(".cache")
+        machine.run()
+
+    def publish_through(machine, intercept, **options):
+        with s3.proxy(intercept) as proxy:
+            machine.run("--stage=publish", "--publish", env={"AWS_ENDPOINT_URL": proxy.url}, **options)
+
+    def refuse_to_list(request, send):
+        lists = request.method == "PUT" and request.path.endswith(("state.json", "repodata.json"))
+        return s3_error(403, "AccessDenied") if lists else send()
+
+    def finish_the_first(request, send):
+        if "/uploads/" in request.path and unfinished:
+            publish_through(unfinished.pop(), lambda request, send: send())
+        return send()
+
+    publish_through(machines[0], refuse_to_list, code=1)
+    unfinished = machines[:1]
+    publish_through(machines[1], finish_the_first)
+    assert not unfinished and machines[1].step("publish:out")["reasons"] == ["already published"]

@@ -78,9 +78,12 @@ class ChannelAddition {
     subdirs.try_emplace("noarch", store_, "noarch");
     for (size_t i = 0; i < packages_.size(); ++i) {
       // In this order, so that whatever is listed has arrived.
-      const Subdir& subdir = subdirs.try_emplace(packages_[i].subdir, store_, packages_[i].subdir).first->second;
+      Subdir& subdir = subdirs.try_emplace(packages_[i].subdir, store_, packages_[i].subdir).first->second;
       stored_[i] = store_.sha256_of(packages_[i].key());
       adopt_twin(i);
+      // Its publisher may just have listed it, and withdrawn its claim.
+      if (stored_[i] && stored_[i] != packages_[i].sha256 && subdir.record_of(packages_[i]) == nullptr)
+        subdir = Subdir(store_, packages_[i].subdir);
       result_.files.push_back(judge(i, subdir));
     }
     settle();
@@ -126,11 +129,10 @@ class ChannelAddition {
     if (const Repodata* record = subdir.record_of(package)) {
       outcome.status = Outcome::Status::present;
       const std::string listed = text_field(*record, "sha256");
-      if (listed != package.sha256 && !is_same_origin(text_field(*record, origin_field), origin(i))) {
-        mark_taken(outcome, "is already there with other content");
-      } else if (stored_[i].value_or(package.sha256) != listed) {
+      if (!listed.empty() && stored_[i].value_or(package.sha256) != listed)
         throw damaged_package(store_.locate(package.key()), stored_[i].has_value(), "or one with a new build number");
-      }
+      if (listed != package.sha256 && !is_same_origin(text_field(*record, origin_field), origin(i)))
+        mark_taken(outcome, "is already there with other content");
     } else if (contains(subdir.data.value("removed", Repodata::array()), Repodata(package.file_name()))) {
       mark_taken(outcome, "was removed from the channel, and a name is never used again");
     } else if (stored_[i] && stored_[i] != package.sha256) {

@@ -84,6 +84,8 @@ class Addition {
     if (item.object && !item.stored) item.stored = stored_sha256(*item.object, known);
     if (item.stored || (files != nullptr && find_equivalent(*files, item.wheel.entry) != nullptr)) hash_if_needed(item);
     if (known == nullptr) adopt_twin(item);
+    // Its publisher may just have listed it, and withdrawn its claim.
+    if (known == nullptr && item.is_blocked()) index.check_current();
     item.is_lost = is_listed && !item.stored && known->sha256 == item.wheel.entry.sha256;
     // A wheel must not pass for published while users would fail to install it.
     if (is_listed && !item.is_lost && item.stored != known->sha256) {

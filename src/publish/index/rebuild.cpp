@@ -60,6 +60,8 @@ class Rebuilder {
     for (const auto& [name, file] : read_) {
       if (!projects.contains(file.wheel.project())) add_unique(new_projects, file.wheel.project());
     }
+    // Asked first, since the pages of a new project may come from any index.
+    history_is_lost_ |= index.has_lost_history();
     index.outdate_pages(new_projects);
     std::set<std::string> candidates;
     const std::map<std::string, std::string> origins = claimed_origins(store_);
@@ -91,7 +93,7 @@ class Rebuilder {
     }
     return Change{{.action = "rebuild", .summary = "adopted " + count_of(result.adopted.size(), "file")},
                   dependency_waves(graph),
-                  history_is_lost_ || index.has_lost_history()};
+                  history_is_lost_};
   }
 
   RebuildResult result;

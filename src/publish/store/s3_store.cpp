@@ -105,7 +105,7 @@ class S3Store final : public HttpStore {
 
   void check_writable() override {
     if (checked_) return;
-    if (acl_.empty() && is_public_by_acl()) {
+    if (acl_.empty() && (is_public_by_acl(layout::root_page) || is_public_by_acl(layout::repodata_of("noarch")))) {
       console::detail("anybody may read " + locate("") + " by its ACLs, so what is written gets public-read too");
       acl_ = "public-read";
     }
@@ -140,19 +140,15 @@ class S3Store final : public HttpStore {
   }
 
   // An object that is replaced loses its ACL, so one command without it would lock the users out.
-  bool is_public_by_acl() {
-    for (const std::string& key : {layout::root_page, layout::repodata_of("noarch")}) {
-      const http::Response response = client_.send(address_.prefix + key, {{"acl", ""}}, {});
-      if (response.status == 404) continue;
-      // A server without ACLs, or a publisher that may not read them.
-      if (contains(std::array{400, 403, 405, 501}, response.status)) return false;
-      if (!response.ok()) throw client_.failure("cannot read the ACL of " + locate(key), response);
-      return std::ranges::any_of(xml_elements(response.body, "Grant"), [](std::string_view grant) {
-        return xml_text(grant, "URI").ends_with("/global/AllUsers") &&
-               contains(Strings{"READ", "FULL_CONTROL"}, xml_text(grant, "Permission"));
-      });
-    }
-    return false;
+  bool is_public_by_acl(const std::string& key) {
+    const http::Response response = client_.send(address_.prefix + key, {{"acl", ""}}, {});
+    // No such object, a server without ACLs, or a publisher that may not read them.
+    if (contains(std::array{400, 403, 404, 405, 501}, response.status)) return false;
+    if (!response.ok()) throw client_.failure("cannot read the ACL of " + locate(key), response);
+    return std::ranges::any_of(xml_elements(response.body, "Grant"), [](std::string_view grant) {
+      return xml_text(grant, "URI").ends_with("/global/AllUsers") &&
+             contains(Strings{"READ", "FULL_CONTROL"}, xml_text(grant, "Permission"));
+    });
   }
 
   http::Headers object_headers(const std::string& key, const Put& how) const {
