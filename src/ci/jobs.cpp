@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "ci/expression.hpp"
+#include "stack/channel.hpp"
 
 namespace wheelyard::ci {
 namespace {
@@ -260,7 +261,7 @@ Shape shape_of(const std::vector<stack::Stack>& stacks) {
 std::vector<stack::Stack> load_for_each_channel(const stack::fs::path& file) {
   std::vector<stack::Stack> stacks;
   // A workflow must not depend on the Python of the machine that writes it.
-  for (const char* channel : {"dev", "nightly", "release"}) {
+  for (const std::string& channel : stack::channel_names()) {
     stacks.push_back(stack::load_stack(file, {.channel = channel, .python = "3.12"}));
   }
   return stacks;

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/error.hpp"
+#include "stack/channel.hpp"
 
 namespace wheelyard::ci {
 namespace {
@@ -61,7 +62,7 @@ std::vector<Input> inputs_of(const Project& project) {
                      "add workflow_dispatch to ci.on");
   }
   Strings channels = {ci.manual_channel};
-  for (const char* channel : {"dev", "nightly", "release"}) add_unique(channels, channel);
+  for (const std::string& channel : stack::channel_names()) add_unique(channels, channel);
   inputs.push_back({"channel", "The channel", channels});
   inputs.emplace_back(Input{"only", "Only the cells that match, as in cp312-*"}).add_flag("--only", "");
   for (const stack::CiInput& declared : ci.inputs) {

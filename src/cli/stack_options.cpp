@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/parallel.hpp"
+#include "stack/channel.hpp"
 #include "stack/source_spec.hpp"
 
 namespace wheelyard::cli {
@@ -81,7 +82,7 @@ void add_choice_options(Command& command, StackOptions& options) {
   command.option("--set", options.sets, "Set any key of the stack file, dotted").value_name("KEY=VALUE");
   command.option("--source", options.sources, "Another source: REF, URL@REF, a path, pinned or wheel[:REQUIREMENT]")
       .value_name("NAME=SPEC");
-  command.option("--channel", options.channel, "The channel (default: dev)").choices({"dev", "nightly", "release"});
+  command.option("--channel", options.channel, "The channel (default: dev)").choices(stack::channel_names());
   command.option("--lock", options.lock, "Use the inputs that a lock froze").value_name("FILE|last-green");
   command.option("-j,--jobs", options.jobs, "The cores to use (default: all)").value_name("N");
 }

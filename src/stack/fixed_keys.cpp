@@ -1,14 +1,10 @@
 // The keys that have one place in the file.
 
 #include "stack/assign.hpp"
+#include "stack/channel.hpp"
 
 namespace wheelyard::stack {
 namespace {
-
-const Strings& channel_names() {
-  static const Strings names = {"dev", "nightly", "release"};
-  return names;
-}
 
 // clang-format off
 std::vector<Key> stack_keys() {

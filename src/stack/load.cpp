@@ -7,6 +7,7 @@
 #include "base/system.hpp"
 #include "base/url.hpp"
 #include "packaging/name.hpp"
+#include "stack/channel.hpp"
 #include "stack/layers.hpp"
 #include "stack/source_spec.hpp"
 #include "stack/suggest.hpp"
@@ -93,9 +94,9 @@ class Loader {
     if (stack_.packages.empty()) {
       throw file_origin_.error("the stack has no package", "add [package.NAME], and below it path = \".\"");
     }
-    if (const Strings channels = {"dev", "nightly", "release"}; !contains(channels, stack_.choices.channel)) {
+    if (!contains(channel_names(), stack_.choices.channel)) {
       throw UsageError("'" + stack_.choices.channel + "' is not a channel",
-                       suggest(stack_.choices.channel, channels, "channels"));
+                       suggest(stack_.choices.channel, channel_names(), "channels"));
     }
     read_top_level(tables_.front());
     check_variants(matrix_.variant);

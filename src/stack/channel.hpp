@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/text.hpp"
+
+namespace wheelyard::stack {
+
+inline const Strings& channel_names() {
+  static const Strings names = {"dev", "nightly", "release"};
+  return names;
+}
+
+}  // namespace wheelyard::stack
