@@ -11,7 +11,7 @@ function(wheelyard_embed name)
   endforeach()
 endfunction()
 
-# Makes src/<name> a library; the other arguments go to target_link_libraries.
+# Makes src/<name> a library that links to the layer made before it. The other arguments go to target_link_libraries.
 function(wheelyard_layer name)
   set(folder ${CMAKE_SOURCE_DIR}/src/${name})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -26,6 +26,7 @@ function(wheelyard_layer name)
   endif()
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${CMAKE_SOURCE_DIR}/src ${CMAKE_BINARY_DIR}/generated)
-  target_link_libraries(${name} ${ARGN})
+  target_link_libraries(${name} PUBLIC ${top_layer} ${ARGN})
+  set(top_layer ${name} PARENT_SCOPE)
   wheelyard_embed(${name})
 endfunction()

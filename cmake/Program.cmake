@@ -10,12 +10,12 @@ file(CONFIGURE OUTPUT generated/cli/commands.inc CONTENT "${commands}")
 
 wheelyard_embed(cli)
 add_executable(wheelyard ${cli_sources})
-target_link_libraries(wheelyard PRIVATE run ci CLI11::CLI11)
+target_link_libraries(wheelyard PRIVATE ${top_layer} CLI11::CLI11)
 if(WIN32)
   target_sources(wheelyard PRIVATE ${CMAKE_SOURCE_DIR}/cmake/windows.rc)
   # MinGW's run-time libraries are linked in, and threads get the stack that they have on Linux.
   target_link_options(wheelyard PRIVATE -static -Wl,--stack,8388608)
-  # See src/base/utf8_windows.cpp.
+  # See src/base/os/utf8_windows.cpp.
   target_link_options(wheelyard PRIVATE -Wl,--wrap=mbrtowc,--undefined=__wrap_mbrtowc)
 endif()
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS WHEELYARD_VERSION="${WHEELYARD_VERSION}")

@@ -4,14 +4,14 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-FOREIGN_PREFIXES = ("AUDITWHEEL_", "CIBW_", "GITHUB_", "ACTIONS_", "AWS_", "PYPI_", "TWINE_", "ANACONDA_")
+OUTSIDE_SETTINGS = ("AUDITWHEEL_", "CIBW_", "GITHUB_", "ACTIONS_", "GITLAB_", "CI_", "AWS_", "PYPI_", "TWINE_", "ANACONDA_")
 
 
 @pytest.fixture(autouse=True)
 def isolated_settings(tmp_path_factory, monkeypatch):
     """Keeps the user's cache, and the settings of the CI system that runs the tests, away from every test."""
     for name in list(os.environ):
-        if name.startswith(FOREIGN_PREFIXES) or name in ("SOURCE_DATE_EPOCH", "LD_LIBRARY_PATH"):
+        if name.startswith(OUTSIDE_SETTINGS) or name in ("SOURCE_DATE_EPOCH", "LD_LIBRARY_PATH"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("WHEELYARD_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")

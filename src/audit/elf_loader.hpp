@@ -5,8 +5,8 @@
 
 #include <deque>
 
-#include "audit/installation.hpp"
 #include "audit/policy.hpp"
+#include "audit/providers/installation.hpp"
 
 namespace wheelyard::audit {
 

@@ -1,6 +1,6 @@
 #include "audit/host_symbols.hpp"
 
-#include "base/posix_path.hpp"
+#include "base/text/posix_path.hpp"
 
 namespace wheelyard::audit {
 

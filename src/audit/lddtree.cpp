@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "audit/resolver.hpp"
-#include "base/json.hpp"
-#include "base/posix_path.hpp"
+#include "audit/library_finder.hpp"
+#include "base/text/json.hpp"
+#include "base/text/posix_path.hpp"
 
 namespace wheelyard::audit {
 namespace {
@@ -66,9 +66,9 @@ Json lddtree(const fs::path& file, System& system) {
   const std::optional<Libc> libc = libc_of(binary, file.filename().string());
   const std::string path = fs::absolute(file).lexically_normal().string();
   const Library root{Library::Home::system, path, path, &binary};
-  Resolver resolver(system, {.libc = libc.value_or(Libc::glibc)});
+  LibraryFinder resolver(system, {.libc = libc.value_or(Libc::glibc)});
 
-  Strings folders = Resolver::search_folders(root);
+  Strings folders = LibraryFinder::search_folders(root);
   std::erase_if(folders, [&](const std::string& folder) { return !system.files().is_folder(folder); });
   const std::string libc_enum = libc == Libc::musl ? "MUSL" : "GLIBC";
   return {{"interpreter", or_null(binary.interpreter)},

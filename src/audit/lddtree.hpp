@@ -1,7 +1,7 @@
 #pragma once
 
 #include "audit/system.hpp"
-#include "base/json_fwd.hpp"
+#include "base/text/json_fwd.hpp"
 
 namespace wheelyard::audit {
 

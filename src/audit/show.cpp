@@ -3,16 +3,16 @@
 #include <fmt/core.h>
 
 #include "audit/warnings.hpp"
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 
 namespace wheelyard::audit {
 namespace {
 
-std::optional<Prospect> prospect_of(const Tree& tree, const Resolution& resolution, const Assessment& as_it_is,
-                                    const Policy& policy) {
+std::optional<RepairAction> prospect_of(const Tree& tree, const Resolution& resolution, const Assessment& as_it_is,
+                                        const Policy& policy) {
   using State = Resolution::State;
   const auto make = [&](const char* action, std::string reason) {
-    return Prospect{resolution.name, action, tree.chain_to(resolution), std::move(reason)};
+    return RepairAction{resolution.name, action, tree.chain_to(resolution), std::move(reason)};
   };
   const Library* library = resolution.library;
   if (resolution.state == State::missing) return make("missing", "it is not in " + join(resolution.searched, ", "));

@@ -2,7 +2,7 @@
 
 // The report of `wheelyard show`. It keeps auditwheel's sentences and JSON keys, which scripts parse, and adds to them.
 
-#include "audit/prospect.hpp"
+#include "audit/repair_action.hpp"
 #include "audit/verdict.hpp"
 
 namespace wheelyard::audit {
@@ -12,7 +12,7 @@ struct Findings {
   Survey survey;
   Verdict verdict;
   std::vector<Blocker> blockers;  // what rules out the next more portable policy
-  std::vector<Prospect> prospects;
+  std::vector<RepairAction> prospects;
   Strings warnings;
 };
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/posix_path.hpp"
+#include "base/text/posix_path.hpp"
 
 namespace wheelyard::audit {
 namespace {
@@ -161,7 +161,7 @@ Survey survey_wheel(const wheel::Contents& contents, System& system, const Surve
   const auto is_allowed = [strictest = survey.policies.front()](const std::string& name) {
     return strictest.allows_library(name);
   };
-  survey.resolver = std::make_unique<Resolver>(
+  survey.resolver = std::make_unique<LibraryFinder>(
       system,
       ResolverOptions{survey.libc, options.exclude, options.bundle, options.against, is_allowed, options.for_repair});
   for (const wheel::Member* member : members) {

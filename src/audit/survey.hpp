@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "audit/resolver.hpp"
+#include "audit/library_finder.hpp"
 #include "base/error.hpp"
 
 namespace wheelyard::audit {
@@ -36,7 +36,7 @@ struct Survey {
   Strings used_excludes;
   Strings warnings;
 
-  std::unique_ptr<Resolver> resolver;  // owns the libraries
+  std::unique_ptr<LibraryFinder> resolver;  // owns the libraries
 };
 
 Survey survey_wheel(const wheel::Contents& contents, System& system, const SurveyOptions& options);

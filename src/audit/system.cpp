@@ -1,7 +1,7 @@
 #include "audit/system.hpp"
 
 #include "base/error.hpp"
-#include "base/posix_path.hpp"
+#include "base/text/posix_path.hpp"
 
 namespace wheelyard::audit {
 

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "audit/policy.hpp"
-#include "base/file_system.hpp"
+#include "base/io/file_system.hpp"
 #include "binary/binary.hpp"
 
 namespace wheelyard::audit {

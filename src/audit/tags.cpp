@@ -6,7 +6,7 @@
 
 #include "audit/foreign/tags.hpp"
 #include "audit/verdict.hpp"
-#include "base/posix_path.hpp"
+#include "base/text/posix_path.hpp"
 #include "wheel/layout.hpp"
 
 namespace wheelyard::audit {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/posix_path.hpp"
+#include "base/text/posix_path.hpp"
 
 namespace wheelyard::audit {
 namespace {

@@ -6,7 +6,6 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
-#include "base/interrupt.hpp"
 
 namespace wheelyard {
 
@@ -21,8 +20,6 @@ class Memo {
     if (!slot.value && !slot.failure) {
       try {
         slot.value.emplace(compute());
-      } catch (const Interrupted&) {
-        throw;
       } catch (const Error& error) {
         slot.failure = error;
       }

@@ -1,7 +1,8 @@
 #include <memory>
 
-#include "base/interrupt.hpp"
-#include "base/log.hpp"
+#include "base/error.hpp"
+#include "base/io/log.hpp"
+#include "base/os/interrupt.hpp"
 #include "cli/run_request.hpp"
 #include "run/bisect/output.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "base/console.hpp"
 #include "base/error.hpp"
+#include "base/io/console.hpp"
 #include "cli/command.hpp"
 #include "run/cache_report.hpp"
 #include "run/wheel_cache.hpp"

@@ -1,6 +1,6 @@
-#include "audit/check.hpp"
-#include "base/console.hpp"
-#include "base/json.hpp"
+#include "base/io/console.hpp"
+#include "base/text/json.hpp"
+#include "check/check.hpp"
 #include "cli/library_flags.hpp"
 
 namespace wheelyard::cli {
@@ -15,10 +15,10 @@ struct CheckArguments {
 
 int check_all(const CheckArguments& arguments) {
   for (const std::string& wheel : arguments.wheels) require_file(wheel);
-  const audit::CheckResult result =
-      audit::check_wheels({arguments.wheels.begin(), arguments.wheels.end()},
+  const check::CheckResult result =
+      check::check_wheels({arguments.wheels.begin(), arguments.wheels.end()},
                           {{arguments.against.begin(), arguments.against.end()}, arguments.provided});
-  console::print(arguments.json ? dump_json(audit::check_json(result)) : audit::check_text(result));
+  console::print(arguments.json ? dump_json(check::check_json(result)) : check::check_text(result));
   return result.ok() ? 0 : 1;
 }
 

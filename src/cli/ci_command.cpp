@@ -1,9 +1,9 @@
 #include <memory>
 
-#include "base/console.hpp"
 #include "base/error.hpp"
-#include "ci/matrix.hpp"
-#include "ci/workflows.hpp"
+#include "base/io/console.hpp"
+#include "ci/github/workflows.hpp"
+#include "ci/jobs/matrix.hpp"
 #include "cli/stack_options.hpp"
 
 namespace wheelyard::cli {
@@ -42,9 +42,9 @@ int print_matrix(const StackOptions& options, bool images, const std::optional<s
     console::print(ci::image_matrix(opened.stack, opened.cells));
   } else {
     const ci::Shape shape = ci::shape_of(ci::load_for_each_channel(options.file));
-    const stack::Occasion occasion = stack::occasion_in_actions(opened.stack.choices.channel);
-    const std::string lines = ci::cell_matrix(opened.stack, opened.cells, shape, occasion);
-    if (expected) write_file_atomic(*expected, to_json_text(ci::expected_jobs(opened.stack, opened.cells, occasion)));
+    const ci_host::Trigger trigger = ci_host::CiHost::detect().trigger();
+    const std::string lines = ci::cell_matrix(opened.stack, opened.cells, shape, trigger);
+    if (expected) write_file_atomic(*expected, to_json_text(ci::expected_jobs(opened.stack, opened.cells, trigger)));
     console::print(lines);
   }
   return 0;

@@ -2,8 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
-#include "base/console.hpp"
 #include "base/error.hpp"
+#include "base/io/console.hpp"
 #include "base/version.hpp"
 #include "cli/help.hpp"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "cli/usage.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): the library's name

@@ -1,6 +1,6 @@
 #include <memory>
 
-#include "base/console.hpp"
+#include "base/io/console.hpp"
 #include "cli/command.hpp"
 #include "cli/completion.hpp"
 #include "cli/data/completion.bash.hpp"

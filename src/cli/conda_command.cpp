@@ -1,7 +1,7 @@
 #include <memory>
 
-#include "base/console.hpp"
-#include "base/json.hpp"
+#include "base/io/console.hpp"
+#include "base/text/json.hpp"
 #include "cli/command.hpp"
 #include "packaging/name.hpp"
 #include "publish/conda/convert.hpp"

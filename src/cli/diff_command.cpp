@@ -1,6 +1,6 @@
-#include "audit/diff.hpp"
-#include "base/console.hpp"
-#include "base/json.hpp"
+#include "base/io/console.hpp"
+#include "base/text/json.hpp"
+#include "check/diff/diff.hpp"
 #include "cli/library_flags.hpp"
 
 namespace wheelyard::cli {
@@ -17,8 +17,8 @@ int print_diff(const DiffArguments& arguments) {
   require_file(arguments.old_wheel);
   require_file(arguments.new_wheel);
   if (arguments.used_by) require_file(*arguments.used_by);
-  const audit::WheelDiff diff = audit::diff_wheels(arguments.old_wheel, arguments.new_wheel, arguments.used_by);
-  console::print(arguments.json ? dump_json(audit::diff_json(diff)) : audit::diff_text(diff, console::verbosity() > 0));
+  const check::WheelDiff diff = check::diff_wheels(arguments.old_wheel, arguments.new_wheel, arguments.used_by);
+  console::print(arguments.json ? dump_json(check::diff_json(diff)) : check::diff_text(diff, console::verbosity() > 0));
   return 0;
 }
 

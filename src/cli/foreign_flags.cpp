@@ -4,7 +4,7 @@
 
 #include "audit/foreign/platform.hpp"
 #include "base/error.hpp"
-#include "base/system.hpp"
+#include "base/os/system.hpp"
 
 namespace wheelyard::cli {
 namespace {

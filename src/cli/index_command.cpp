@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "base/console.hpp"
-#include "base/json.hpp"
+#include "base/io/console.hpp"
+#include "base/text/json.hpp"
 #include "cli/publish_output.hpp"
 #include "publish/index/add.hpp"
 #include "publish/index/health.hpp"
@@ -17,7 +17,7 @@ namespace {
 
 struct IndexArguments {
   std::string location;
-  publish::StoreOptions store;
+  store::StoreOptions store;
   Strings selectors;
   std::string to;
   std::string from_endpoint;
@@ -32,9 +32,9 @@ struct IndexArguments {
   bool dry_run = false;
   bool json = false;
 
-  std::unique_ptr<publish::Store> open() const {
+  std::unique_ptr<store::Store> open() const {
     check_store_options(store, location);
-    return publish::open_store(location, store);
+    return store::open_store(location, store);
   }
 
   // Prints lists of files, each under its key in JSON or after it on a line, and then the summary.
@@ -138,9 +138,9 @@ int promote_files(const IndexArguments& arguments) {
   const bool reads_by_endpoint = arguments.from_endpoint.empty() && arguments.location.starts_with("s3://");
   check_store_options({reads_by_endpoint ? "" : arguments.store.endpoint, arguments.store.acl}, arguments.to);
   const auto from =
-      publish::open_store(arguments.location, {reads_by_endpoint ? arguments.store.endpoint : arguments.from_endpoint});
+      store::open_store(arguments.location, {reads_by_endpoint ? arguments.store.endpoint : arguments.from_endpoint});
   const auto on_existing = publish::on_existing_named(arguments.on_existing);
-  const auto result = publish::promote(*from, *publish::open_store(arguments.to, arguments.store), arguments.selectors,
+  const auto result = publish::promote(*from, *store::open_store(arguments.to, arguments.store), arguments.selectors,
                                        {on_existing, arguments.dry_run});
   print_publish_result(result, arguments.to, arguments.dry_run, arguments.json);
   return 0;

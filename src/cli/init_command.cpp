@@ -2,13 +2,13 @@
 
 #include <memory>
 
-#include "base/console.hpp"
-#include "base/file.hpp"
-#include "base/json.hpp"
-#include "base/process.hpp"
+#include "base/io/console.hpp"
+#include "base/io/file.hpp"
+#include "base/process/process.hpp"
+#include "base/text/json.hpp"
 #include "cli/init_output.hpp"
 #include "cli/stack_options.hpp"
-#include "stack/init/init.hpp"
+#include "init/init.hpp"
 
 namespace wheelyard::cli {
 namespace {
@@ -36,12 +36,12 @@ int init_stack(const InitFlags& flags) {
     throw UsageError("--config-file and --platform are about cibuildwheel's settings", "leave out --no-cibuildwheel");
   }
   const Variables variables = current_variables();
-  const stack::init::Proposal proposal = stack::init::propose_stack({flags.folder,
-                                                                     file,
-                                                                     !flags.no_cibuildwheel,
-                                                                     flags.config_file,
-                                                                     flags.platforms,
-                                                                     {variables.begin(), variables.end()}});
+  const init::Proposal proposal = init::propose_stack({flags.folder,
+                                                       file,
+                                                       !flags.no_cibuildwheel,
+                                                       flags.config_file,
+                                                       flags.platforms,
+                                                       {variables.begin(), variables.end()}});
   const stack::Stack& stack = proposal.stack;
   if (!flags.dry_run) write_file_atomic(file, proposal.text);
   if (flags.json || flags.dry_run)

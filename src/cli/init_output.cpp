@@ -1,7 +1,7 @@
 #include "cli/init_output.hpp"
 
-#include "base/json.hpp"
-#include "environment/python.hpp"
+#include "base/text/json.hpp"
+#include "environment/provision/python.hpp"
 
 namespace wheelyard::cli {
 
@@ -35,7 +35,7 @@ std::string next_commands(const stack::Stack& stack, const std::string& file) {
          (settings.repair.plat.empty() ? "" : " --set repair.plat=auto");
 }
 
-Json init_json(const stack::init::Proposal& proposal, bool written) {
+Json init_json(const init::Proposal& proposal, bool written) {
   Json result = {{"format", 1},
                  {"file", proposal.stack.file.string()},
                  {"written", written},

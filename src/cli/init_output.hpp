@@ -2,14 +2,14 @@
 
 #include <string>
 
-#include "base/json_fwd.hpp"
-#include "stack/init/init.hpp"
+#include "base/text/json_fwd.hpp"
+#include "init/init.hpp"
 
 namespace wheelyard::cli {
 
 // What to type next, for a cell that this machine can build. `file` is the value of -f.
 std::string next_commands(const stack::Stack& stack, const std::string& file);
 
-Json init_json(const stack::init::Proposal& proposal, bool written);
+Json init_json(const init::Proposal& proposal, bool written);
 
 }  // namespace wheelyard::cli

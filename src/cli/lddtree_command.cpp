@@ -1,6 +1,6 @@
 #include "audit/lddtree.hpp"
-#include "base/console.hpp"
-#include "base/json.hpp"
+#include "base/io/console.hpp"
+#include "base/text/json.hpp"
 #include "cli/library_flags.hpp"
 
 namespace wheelyard::cli {

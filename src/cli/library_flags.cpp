@@ -1,8 +1,8 @@
 #include "cli/library_flags.hpp"
 
-#include "base/console.hpp"
 #include "base/error.hpp"
-#include "base/system.hpp"
+#include "base/io/console.hpp"
+#include "base/os/system.hpp"
 
 namespace wheelyard::cli {
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "base/console.hpp"
+#include "base/io/console.hpp"
 #include "cli/run_request.hpp"
 #include "run/freeze.hpp"
 #include "run/workspace.hpp"

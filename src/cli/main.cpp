@@ -1,8 +1,9 @@
 #include <exception>
 
-#include "base/console.hpp"
 #include "base/error.hpp"
-#include "base/platform.hpp"
+#include "base/io/console.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/os/platform.hpp"
 #include "cli/command.hpp"
 
 namespace wheelyard::cli {
@@ -30,6 +31,9 @@ int main(int argc, char** argv) {
   } catch (const Error& error) {
     console::error(error.what(), error.hint());
     return error.exit_code();
+  } catch (const Interrupted& interruption) {
+    console::error(interruption.what());
+    return interruption.exit_code();
   } catch (const std::exception& error) {
     console::error(error.what());
     return 1;

@@ -1,6 +1,6 @@
 #include <memory>
 
-#include "base/console.hpp"
+#include "base/io/console.hpp"
 #include "cli/run_request.hpp"
 #include "run/plan_output.hpp"
 

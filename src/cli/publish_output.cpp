@@ -2,21 +2,21 @@
 
 #include <fmt/core.h>
 
-#include "base/console.hpp"
-#include "base/json.hpp"
-#include "base/system.hpp"
-#include "base/url.hpp"
+#include "base/io/console.hpp"
+#include "base/net/url.hpp"
+#include "base/os/system.hpp"
+#include "base/text/json.hpp"
 
 namespace wheelyard::cli {
 
-void add_store_options(Command& command, publish::StoreOptions& options, bool writes) {
+void add_store_options(Command& command, store::StoreOptions& options, bool writes) {
   command.option("--endpoint", options.endpoint, "The S3 server, if not AWS or AWS_ENDPOINT_URL").value_name("URL");
   if (writes)
     command.option("--acl", options.acl, "A canned S3 ACL for all that is written, such as public-read")
         .value_name("ACL");
 }
 
-void check_store_options(const publish::StoreOptions& options, const std::string& destination) {
+void check_store_options(const store::StoreOptions& options, const std::string& destination) {
   if (destination.starts_with("s3://") || (options.endpoint.empty() && options.acl.empty())) return;
   throw UsageError(fmt::format("{} is for buckets, and {} is none", options.acl.empty() ? "--endpoint" : "--acl",
                                redact_url(destination)));

@@ -6,14 +6,14 @@
 #include "publish/index/state.hpp"
 #include "publish/index_file.hpp"
 #include "publish/outcome.hpp"
-#include "publish/store/store.hpp"
+#include "store/store.hpp"
 
 namespace wheelyard::cli {
 
 // --endpoint, and for a command that writes, --acl.
-void add_store_options(Command& command, publish::StoreOptions& options, bool writes);
+void add_store_options(Command& command, store::StoreOptions& options, bool writes);
 // Throws a UsageError if one of those is given for something that is not a bucket.
-void check_store_options(const publish::StoreOptions& options, const std::string& destination);
+void check_store_options(const store::StoreOptions& options, const std::string& destination);
 
 void print_publish_result(const publish::PublishResult& result, const std::string& destination, bool dry_run,
                           bool json);

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "base/console.hpp"
-#include "base/json.hpp"
+#include "base/io/console.hpp"
+#include "base/text/json.hpp"
 #include "cli/foreign_flags.hpp"
 #include "cli/library_flags.hpp"
 #include "repair/describe.hpp"

@@ -1,7 +1,7 @@
 #include <memory>
 
-#include "base/console.hpp"
 #include "base/error.hpp"
+#include "base/io/console.hpp"
 #include "cli/command.hpp"
 #include "report/html/page.hpp"
 #include "report/markdown.hpp"

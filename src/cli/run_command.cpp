@@ -1,10 +1,11 @@
 #include <memory>
 
-#include "base/interrupt.hpp"
-#include "base/process.hpp"
+#include "base/error.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/process/process.hpp"
+#include "ci_host/ci_host.hpp"
 #include "cli/run_request.hpp"
 #include "report/terminal.hpp"
-#include "run/actions.hpp"
 #include "run/run.hpp"
 
 namespace wheelyard::cli {
@@ -49,7 +50,7 @@ void add_run_command(Command& program) {
     try {
       return run_and_report(*flags);
     } catch (const Error& error) {
-      if (run::under_actions()) run::annotate("error", "wheelyard", error.what());
+      ci_host::CiHost::detect().annotate(ci_host::Severity::error, "wheelyard", error.what());
       throw Error(mask_secrets(error.what()), mask_secrets(error.hint()), error.exit_code());
     }
   });

@@ -1,4 +1,4 @@
-#include "base/console.hpp"
+#include "base/io/console.hpp"
 #include "cli/command.hpp"
 #include "stack/schema.hpp"
 

@@ -1,7 +1,7 @@
 #include "audit/foreign/show.hpp"
 #include "audit/show.hpp"
-#include "base/console.hpp"
-#include "base/json.hpp"
+#include "base/io/console.hpp"
+#include "base/text/json.hpp"
 #include "cli/foreign_flags.hpp"
 #include "repair/foreign/plan.hpp"
 

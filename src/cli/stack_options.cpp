@@ -1,9 +1,9 @@
 #include "cli/stack_options.hpp"
 
-#include "base/console.hpp"
 #include "base/error.hpp"
-#include "base/file.hpp"
-#include "base/parallel.hpp"
+#include "base/io/console.hpp"
+#include "base/io/file.hpp"
+#include "base/os/parallel.hpp"
 #include "stack/channel.hpp"
 #include "stack/source_spec.hpp"
 

@@ -6,9 +6,9 @@
 #include <sstream>
 
 #include "base/error.hpp"
-#include "base/settings_files.hpp"
-#include "base/url.hpp"
+#include "base/net/url.hpp"
 #include "packaging/ini.hpp"
+#include "packaging/settings_files.hpp"
 
 namespace wheelyard::packaging {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/process.hpp"
+#include "base/process/process.hpp"
 
 namespace wheelyard::packaging {
 

@@ -1,6 +1,6 @@
 #include "packaging/ini.hpp"
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard::packaging {
 

@@ -1,6 +1,6 @@
 #include "packaging/record.hpp"
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "packaging/scanner.hpp"
 
 namespace wheelyard::packaging {

@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <tuple>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "packaging/scanner.hpp"
 
 namespace wheelyard::packaging {

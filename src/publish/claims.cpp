@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "publish/layout.hpp"
+#include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -10,29 +10,29 @@ namespace {
 Strings keys_of_claim(const Claim& claim) {
   Strings keys;
   for (const std::string& digest : split(claim.origin, ' ')) {
-    if (!digest.empty()) keys.push_back(layout::claims + digest + "-" + claim.sha256);
+    if (!digest.empty()) keys.push_back(store::layout::claims + digest + "-" + claim.sha256);
   }
   return keys;
 }
 
 }  // namespace
 
-void Claim::write(Store& store, const std::string& package_key) const {
+void Claim::write(store::Store& store, const std::string& package_key) const {
   for (const std::string& key : keys_of_claim(*this)) store.put_text(key, package_key + "\n");
 }
 
-bool Claim::is_in(Store& store) const {
+bool Claim::is_in(store::Store& store) const {
   return std::ranges::any_of(keys_of_claim(*this), [&](const std::string& key) { return store.stat(key).has_value(); });
 }
 
-void Claim::remove(Store& store) const {
+void Claim::remove(store::Store& store) const {
   for (const std::string& key : keys_of_claim(*this)) store.try_remove(key);
 }
 
-std::map<std::string, std::string> claimed_origins(Store& store) {
+std::map<std::string, std::string> claimed_origins(store::Store& store) {
   std::map<std::string, std::string> origins;
-  for (const ObjectInfo& object : store.list(layout::claims)) {
-    const Strings parts = split(object.key.substr(layout::claims.size()), '-');
+  for (const store::ObjectInfo& object : store.list(store::layout::claims)) {
+    const Strings parts = split(object.key.substr(store::layout::claims.size()), '-');
     if (parts.size() != 2 || !is_hex(parts[0])) continue;
     std::string& origin = origins[parts[1]];
     origin += (origin.empty() ? "" : " ") + parts[0];
@@ -40,11 +40,11 @@ std::map<std::string, std::string> claimed_origins(Store& store) {
   return origins;
 }
 
-Strings spent_claims(Store& store, const std::set<std::string>& known, int64_t time) {
+Strings spent_claims(store::Store& store, const std::set<std::string>& known, int64_t time) {
   Strings keys;
-  for (const ObjectInfo& object : store.list(layout::claims)) {
+  for (const store::ObjectInfo& object : store.list(store::layout::claims)) {
     if (object.time >= time) continue;
-    const std::string package(trim(store.get(object.key).value_or(Object()).bytes));
+    const std::string package(trim(store.get(object.key).value_or(store::Object()).bytes));
     const bool is_key = !package.empty() && !package.starts_with('/') && !contains(split(package, '/'), "..");
     if (!is_key || known.contains(package) || !store.stat(package)) keys.push_back(object.key);
   }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 
 namespace wheelyard::publish {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/json_fwd.hpp"
+#include "base/text/json_fwd.hpp"
 #include "packaging/requirement.hpp"
 #include "packaging/tag.hpp"
 

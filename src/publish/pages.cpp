@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/json.hpp"
-#include "base/system.hpp"
+#include "base/os/system.hpp"
+#include "base/text/json.hpp"
 
 namespace wheelyard::publish {
 namespace {

@@ -4,7 +4,7 @@
 #include <future>
 #include <set>
 
-#include "base/url.hpp"
+#include "base/net/url.hpp"
 #include "publish/conda/channel.hpp"
 #include "publish/upload/anaconda.hpp"
 #include "publish/upload/pypi.hpp"
@@ -52,7 +52,7 @@ Packages describe_all(const std::vector<fs::path>& files, bool sends_ahead) {
   return packages;
 }
 
-PublishResult publish_to_store(Store& store, const Packages& packages, const AddOptions& options) {
+PublishResult publish_to_store(store::Store& store, const Packages& packages, const AddOptions& options) {
   std::vector<Incoming> wheels;
   for (const WheelFile& wheel : packages.wheels) {
     wheels.push_back({wheel.entry, [&wheel](const fs::path&) { return wheel; }});
@@ -75,7 +75,7 @@ Service service_of(const std::string& destination) {
   if (destination == "pypi" || destination.starts_with("pypi+")) return Service::pypi;
   if (destination.starts_with("anaconda://")) return Service::anaconda;
   if (destination.starts_with("s3://")) return Service::s3;
-  if (is_folder_name(destination) || destination.starts_with("file:///")) return Service::folder;
+  if (store::is_folder_name(destination) || destination.starts_with("file:///")) return Service::folder;
   throw UsageError("cannot publish to '" + redact_url(destination) + "'",
                    "give a folder, s3://BUCKET/PREFIX, pypi, pypi+URL or anaconda://OWNER/LABEL; a folder whose name "
                    "looks like one of those starts with ./");
@@ -88,7 +88,7 @@ PublishResult publish_files(const std::vector<fs::path>& files, const std::strin
     throw UsageError("only Anaconda allows overwriting", "publish under a new version or build tag");
   }
   const auto store =
-      service == Service::folder || service == Service::s3 ? open_store(destination, options.store) : nullptr;
+      service == Service::folder || service == Service::s3 ? store::open_store(destination, options.store) : nullptr;
   require_known_kinds(files, service);
   const std::vector<FileStamp> stamps(files.begin(), files.end());
   const std::shared_future<void> checked = std::async(std::launch::async, [&] {

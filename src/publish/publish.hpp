@@ -12,7 +12,7 @@ enum class Service { folder, s3, pypi, anaconda };
 Service service_of(const std::string& destination);
 
 struct PublishOptions : AddOptions {
-  StoreOptions store;
+  store::StoreOptions store;
   std::string index_url;  // see PypiOptions
   uint64_t max_size = 0;
 };

@@ -1,8 +1,8 @@
 #include "publish/wheel_file.hpp"
 
 #include "audit/tags.hpp"
-#include "base/paired_hasher.hpp"
-#include "base/system.hpp"
+#include "base/io/paired_hasher.hpp"
+#include "base/os/system.hpp"
 #include "publish/outcome.hpp"
 #include "wheel/verify.hpp"
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
+#include "base/io/file.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard::publish {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/json.hpp"
-#include "base/parallel.hpp"
+#include "base/os/parallel.hpp"
+#include "base/text/json.hpp"
 #include "repair/owners.hpp"
 #include "repair/sbom.hpp"
 #include "repair/strip.hpp"

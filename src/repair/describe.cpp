@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 
 namespace wheelyard::repair {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/json_fwd.hpp"
+#include "base/text/json_fwd.hpp"
 #include "repair/repair.hpp"
 
 namespace wheelyard::repair {

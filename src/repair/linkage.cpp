@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/posix_path.hpp"
+#include "base/text/posix_path.hpp"
 #include "wheel/layout.hpp"
 
 namespace wheelyard::repair {
@@ -27,7 +27,7 @@ struct Wants {
 
 Reach reach_of(const audit::Tree& tree, const Library& requester, const Resolution& resolution) {
   const auto leads_there = [&](const Library& library) {
-    return contains(audit::Resolver::search_folders(library), posix::folder_of(resolution.library->place));
+    return contains(audit::LibraryFinder::search_folders(library), posix::folder_of(resolution.library->place));
   };
   if (requester.home != Library::Home::wheel || resolution.library->home != Library::Home::wheel) return Reach::none;
   if (leads_there(requester)) return Reach::own_path;

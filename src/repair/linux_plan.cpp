@@ -52,7 +52,7 @@ std::vector<const audit::Library*> libraries_to_bundle(const audit::Survey& surv
   return libraries;
 }
 
-Plan plan_repair(const wheel::Contents& contents, const audit::Survey& survey, const Target& target,
+Plan plan_repair(const wheel::Contents& contents, const audit::Survey& survey, const RepairPolicy& target,
                  const std::map<const audit::Library*, std::string>& hashes, const Options& options) {
   const wheel::Wheel& wheel = *contents.wheel;
   const audit::Policy& policy = survey.policies[target.rank];

@@ -10,7 +10,7 @@ namespace wheelyard::repair {
 std::vector<const audit::Library*> libraries_to_bundle(const audit::Survey& survey, const audit::Policy& policy);
 
 // `hashes` has the SHA-256, in hex, of each of those libraries.
-Plan plan_repair(const wheel::Contents& contents, const audit::Survey& survey, const Target& target,
+Plan plan_repair(const wheel::Contents& contents, const audit::Survey& survey, const RepairPolicy& target,
                  const std::map<const audit::Library*, std::string>& hashes, const Options& options);
 
 }  // namespace wheelyard::repair

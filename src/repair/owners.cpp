@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/posix_path.hpp"
-#include "base/process.hpp"
+#include "base/process/process.hpp"
+#include "base/text/posix_path.hpp"
 
 namespace wheelyard::repair {
 namespace {

@@ -77,7 +77,7 @@ void require_packages(const wheel::Wheel& wheel, const std::vector<const audit::
   if (!plan.pins.empty()) plan.metadata = metadata.to_string();
 }
 
-void retag(const wheel::Wheel& wheel, const Target& target, Plan& plan) {
+void retag(const wheel::Wheel& wheel, const RepairPolicy& target, Plan& plan) {
   Strings platforms = wheel.name().platforms;
   const bool was_pure = contains(platforms, "any");
   std::erase_if(platforms, [&](const std::string& tag) { return contains(target.removed_tags, tag); });

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "repair/target.hpp"
+#include "repair/policy.hpp"
 
 namespace wheelyard::repair {
 
@@ -83,6 +83,6 @@ void forgo_patching(Plan& plan);
 // Adds a requirement on each package, unless the wheel has one that admits it.
 void require_packages(const wheel::Wheel& wheel, const std::vector<const audit::Package*>& packages, Plan& plan);
 // Sets the file name and WHEEL.
-void retag(const wheel::Wheel& wheel, const Target& target, Plan& plan);
+void retag(const wheel::Wheel& wheel, const RepairPolicy& target, Plan& plan);
 
 }  // namespace wheelyard::repair

@@ -6,8 +6,8 @@
 
 #include "audit/foreign/show.hpp"
 #include "audit/survey.hpp"
-#include "base/hash.hpp"
-#include "base/parallel.hpp"
+#include "base/io/hash.hpp"
+#include "base/os/parallel.hpp"
 #include "repair/apply.hpp"
 #include "repair/foreign/plan.hpp"
 #include "repair/linux_plan.hpp"
@@ -90,7 +90,7 @@ Result repair_wheel(const wheel::Wheel& wheel, const Options& options) {
     throw;
   }
 
-  const Target target = choose_target(contents, *survey, options);
+  const RepairPolicy target = choose_target(contents, *survey, options);
   const auto hashes =
       hash_libraries(libraries_to_bundle(*survey, survey->policies[target.rank]), system.files(), options.threads);
   return carry_out(plan_repair(contents, *survey, target, hashes, options), contents, survey->arch, system.files(),

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/hash.hpp"
-#include "base/json.hpp"
+#include "base/io/hash.hpp"
+#include "base/text/json.hpp"
 #include "base/version.hpp"
 #include "repair/owners.hpp"
 

@@ -1,8 +1,8 @@
 #include "repair/strip.hpp"
 
 #include "base/error.hpp"
-#include "base/process.hpp"
-#include "base/system.hpp"
+#include "base/os/system.hpp"
+#include "base/process/process.hpp"
 #include "binary/binary.hpp"
 
 namespace wheelyard::repair {

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <memory>
 
-#include "base/file.hpp"
+#include "base/io/file.hpp"
 
 namespace wheelyard::repair {
 

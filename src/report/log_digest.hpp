@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
+#include "base/io/file.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard::report {
 

@@ -12,7 +12,7 @@ namespace {
 
 // A job that does not build still has a step for each wheel, which only picks it up from the job that did.
 bool is_stand_in(const StepRecord& step, const RunRecord& record) {
-  return step.reused == "handover" ||
+  return step.reused == Reuse::handover ||
          (step.makes_wheel() && !record.stages.empty() && !contains(record.stages, "build"));
 }
 
@@ -159,7 +159,7 @@ class Merger {
     for (const CellRecord& cell : run_.cells) {
       if (tested_.contains(cell.id) || outcome_of(run_, cell).state != State::passed) continue;
       run_.steps.push_back({.id = cell.id + "/test",
-                            .stage = "test",
+                            .stage = Stage::test,
                             .cell = cell.id,
                             .reasons = {"no job left a record of its tests"}});
     }

@@ -10,7 +10,9 @@ constexpr const char* see_the_job = "the CI system's log of the job has the caus
 
 bool is_record_of(const RunRecord& record, const StepRecord& job) {
   const auto in_cell = [&](const std::string& cell) { return job.cell.empty() || cell == job.cell; };
-  if (!contains(record.stages, job.stage) || std::ranges::none_of(record.cells, in_cell, &CellRecord::id)) return false;
+  if (!contains(record.stages, std::string(name_of(job.stage))) ||
+      std::ranges::none_of(record.cells, in_cell, &CellRecord::id))
+    return false;
   const auto is_its_work = [&](const StepRecord& step) {
     return in_cell(step.cell) && step.stage == job.stage && step.name == job.name &&
            (job.package.empty() || step.package == job.package);
@@ -58,7 +60,7 @@ void add_missing_jobs(RunRecord& run, const std::vector<RunRecord>& records, con
   if (expected.jobs) add_jobs_without_records(run, records, *expected.jobs);
   if (!expected.workflow_failed || !run.succeeded()) return;
   run.steps.push_back({.id = "workflow",
-                       .stage = "workflow",
+                       .stage = Stage::workflow,
                        .state = State::failed,
                        .error = "a job failed in a step other than wheelyard's",
                        .hint = see_the_job});

@@ -21,17 +21,20 @@ std::pair<size_t, std::string> python_order(const std::string& python) {
 CellView view_of(const RunRecord& run, const CellRecord& cell, std::vector<const StepRecord*> steps) {
   const auto [state, step] = outcome_of(run, cell);
   CellView view{&cell, status_of(state, step && step->allowed_failure), step, "", "", std::move(steps)};
-  const auto has = [&](const char* stage) {
+  const auto has = [&](Stage stage) {
     return std::ranges::any_of(view.steps, [&](const StepRecord* each) { return each->stage == stage; });
   };
   if (state == State::passed) {
-    view.label = has("publish") ? "published" : has("test") ? "passed" : has("check") ? "checked" : "built";
+    view.label = has(Stage::publish) ? "published"
+                 : has(Stage::test)  ? "passed"
+                 : has(Stage::check) ? "checked"
+                                     : "built";
   } else if (state == State::failed) {
     view.label = step->title();
     view.why = step->error;
   } else {
     const std::string words = state_words(state, false);
-    view.label = step && state == State::skipped ? step->stage + " " + words : words;
+    view.label = step && state == State::skipped ? std::string(name_of(step->stage)) + " " + words : words;
     view.why = step ? join(step->reasons, "; ") : cell.skipped;
   }
   return view;

@@ -26,9 +26,21 @@ int badness(const StepRecord& step) {
 
 }  // namespace
 
-std::string_view name_of(State state) {
-  constexpr std::array<std::string_view, 6> names{"passed", "failed", "skipped", "blocked", "not-run", "interrupted"};
-  return names.at(static_cast<size_t>(state));
+std::span<const std::string_view> names_of(State) {
+  static constexpr std::array<std::string_view, 6> names{"passed",  "failed",  "skipped",
+                                                         "blocked", "not-run", "interrupted"};
+  return names;
+}
+
+std::span<const std::string_view> names_of(Stage) {
+  static constexpr std::array<std::string_view, 8> names{"image", "build", "repair",  "check",
+                                                         "test",  "conda", "publish", "workflow"};
+  return names;
+}
+
+std::span<const std::string_view> names_of(Reuse) {
+  static constexpr std::array<std::string_view, 6> names{"", "cache", "shared-cache", "cell", "handover", "source"};
+  return names;
 }
 
 std::string state_words(State state, bool allowed) {
@@ -36,7 +48,7 @@ std::string state_words(State state, bool allowed) {
 }
 
 std::string StepRecord::title() const {
-  return name.empty() ? stage : stage + ":" + name;
+  return std::string(name_of(stage)) + (name.empty() ? "" : ":" + name);
 }
 
 bool RunRecord::succeeded() const {

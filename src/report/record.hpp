@@ -2,15 +2,17 @@
 
 // What one `wheelyard run` did, as plain data. docs/formats.md describes its JSON form.
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
+#include "base/io/file.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard::report {
 
@@ -25,7 +27,36 @@ enum class State {
   interrupted,  // it was running at Ctrl-C
 };
 
-std::string_view name_of(State state);
+// `workflow` stands for a CI job's own steps, outside wheelyard.
+enum class Stage { image, build, repair, check, test, conda, publish, workflow };
+
+// Where a step's result came from, if the step did not do the work.
+enum class Reuse {
+  none,
+  cache,
+  shared_cache,
+  cell,      // another cell built the same wheel
+  handover,  // the run of an earlier stage left it
+  source,    // the source is a wheel
+};
+
+// The names in JSON, in the order of the values.
+std::span<const std::string_view> names_of(State);
+std::span<const std::string_view> names_of(Stage);
+std::span<const std::string_view> names_of(Reuse);
+
+template <class Enum>
+auto name_of(Enum value) -> std::decay_t<decltype(names_of(value)[0])> {
+  return names_of(value)[static_cast<size_t>(value)];
+}
+
+template <class Enum>
+std::optional<Enum> named(std::string_view name) {
+  const auto names = names_of(Enum{});
+  const auto found = std::ranges::find(names, name);
+  return found == names.end() ? std::nullopt : std::optional(static_cast<Enum>(found - names.begin()));
+}
+
 // For a reader: "not run", "failed (allowed)".
 std::string state_words(State state, bool allowed);
 
@@ -57,8 +88,8 @@ struct UpstreamRange {
 };
 
 struct StepRecord {
-  std::string id;     // unique in a run, as in "cp312-manylinux_x86_64/torch/build"
-  std::string stage;  // build, repair, check, test, conda or publish
+  std::string id;  // unique in a run, as in "cp312-manylinux_x86_64/torch/build"
+  Stage stage = Stage::build;
   std::string cell;
   std::string package;  // empty for a step of the whole cell
   std::string name;     // of a named test or a destination
@@ -66,9 +97,7 @@ struct StepRecord {
 
   State state = State::not_run;
   bool allowed_failure = false;  // it failed, and the stack file allows that
-  // Where the result came from if the work was not done: "cache", "shared-cache", "cell" (another cell built it),
-  // "handover" (an earlier stage's run) or "source" (the source is a wheel).
-  std::string reused;
+  Reuse reused = Reuse::none;
   Strings reasons;  // why it ran, or why it did not
 
   int64_t started_ms = 0;  // since 1970, UTC; 0 if it never started
@@ -95,7 +124,8 @@ struct StepRecord {
 
   // The stage with the step's name, if it has one: "test:a100".
   std::string title() const;
-  bool makes_wheel() const { return stage == "build" || stage == "repair"; }
+  bool is_cached() const { return reused == Reuse::cache || reused == Reuse::shared_cache; }
+  bool makes_wheel() const { return stage == Stage::build || stage == Stage::repair; }
 };
 
 struct BundledLibrary {

@@ -5,7 +5,7 @@
 
 #include <type_traits>
 
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 #include "report/record.hpp"
 
 namespace wheelyard::report {
@@ -13,6 +13,9 @@ namespace {
 
 template <class Value, class Type>
 concept Is = std::is_same_v<std::remove_const_t<Value>, Type>;
+
+template <class Value>
+concept Named = std::is_enum_v<Value>;
 
 void fields(Is<Finding> auto& finding, auto& field) {
   field("severity", finding.severity);
@@ -150,7 +153,10 @@ struct FieldWriter {
 
   void operator()(const char* key, const auto& value) { object[key] = encode(value); }
 
-  static Json encode(State state) { return name_of(state); }
+  template <Named Enum>
+  static Json encode(const Enum& value) {
+    return name_of(value);
+  }
 
   template <class Value>
   static Json encode(const std::optional<Value>& value) {
@@ -184,13 +190,15 @@ struct FieldReader {
     if (found != object.end() && !found->second.is_null()) decode(found->second, value);
   }
 
-  static void decode(const Json& json, State& state) {
+  template <Named Enum>
+  static void decode(const Json& json, Enum& value) {
     const auto name = json.get<std::string>();
-    for (int i = 0; i <= static_cast<int>(State::interrupted); ++i) {
-      state = static_cast<State>(i);
-      if (name_of(state) == name) return;
+    const auto known = named<Enum>(name);
+    if (!known) {
+      const char* what = Is<Enum, State> ? "state" : Is<Enum, Stage> ? "stage" : "kind of reuse";
+      throw Error(fmt::format("a step has the unknown {} '{}'", what, name));
     }
-    throw Error(fmt::format("a step has the unknown state '{}'", name));
+    value = *known;
   }
 
   template <class Value>

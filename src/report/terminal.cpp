@@ -24,10 +24,10 @@ Style style_of(State state, bool allowed) {
   return state == State::failed && !allowed ? Style::red : Style::yellow;
 }
 
-std::string reuse_words(const std::string& reused) {
-  if (reused == "cache") return "cached";
-  if (reused == "shared-cache") return "fetched";
-  return reused == "source" ? "taken" : "reused";
+std::string reuse_words(Reuse reused) {
+  if (reused == Reuse::cache) return "cached";
+  if (reused == Reuse::shared_cache) return "fetched";
+  return reused == Reuse::source ? "taken" : "reused";
 }
 
 void append_block(std::string& text, const std::string& heading, const Strings& lines, std::string_view indent) {
@@ -48,12 +48,12 @@ std::string state_among(const std::vector<const StepRecord*>& steps, const std::
   for (const StepRecord* step : steps) {
     if (step->package != package) continue;
     any = true;
-    if (step->stage == "build") build = step;
+    if (step->stage == Stage::build) build = step;
     const bool worse = !trouble || (step->state == State::failed && trouble->state != State::failed);
     if (step->state != State::passed && worse) trouble = step;
   }
   if (!any) return "";
-  if (!trouble) return !build ? "passed" : build->reused.empty() ? "built" : reuse_words(build->reused);
+  if (!trouble) return !build ? "passed" : build->reused == Reuse::none ? "built" : reuse_words(build->reused);
   const std::string words = state_words(trouble->state, false);
   return trouble == build && trouble->state != State::failed ? words : trouble->title() + " " + words;
 }
@@ -118,7 +118,7 @@ std::string step_label(const StepRecord& step) {
 }
 
 std::string step_line(const StepRecord& step) {
-  const bool reused = step.state == State::passed && !step.reused.empty();
+  const bool reused = step.state == State::passed && step.reused != Reuse::none;
   const std::string word = reused ? reuse_words(step.reused) : state_words(step.state, false);
   std::string line =
       fmt::format("{} {}", console::styled(fmt::format("{:>7}", word), style_of(step.state, step.allowed_failure)),
@@ -165,17 +165,17 @@ Strings packages_of(const RunRecord& record) {
 }
 
 Strings cache_lines(const RunRecord& record) {
-  std::map<std::string, std::pair<uint64_t, double>> reuse;
+  std::map<Reuse, std::pair<uint64_t, double>> reuse;
   std::map<std::string, CompilerCacheUse> compilers;
   uint64_t tests = 0;
   for (const StepRecord& step : record.steps) {
-    if (step.reused.ends_with("cache")) {
-      reuse[step.reused].first += step.stage == "build" ? 1 : 0;
-      if (step.stage == "test") ++tests;
+    if (step.is_cached()) {
+      reuse[step.reused].first += step.stage == Stage::build ? 1 : 0;
+      if (step.stage == Stage::test) ++tests;
       reuse[step.reused].second += step.saved_seconds;
     }
     // What a step that did its work spent on a fetch that came to nothing, and on storing the result.
-    if (step.reused.empty() && step.saved_seconds < 0) reuse["shared-cache"].second += step.saved_seconds;
+    if (step.reused == Reuse::none && step.saved_seconds < 0) reuse[Reuse::shared_cache].second += step.saved_seconds;
     if (step.compiler_cache) {
       compilers[step.compiler_cache->tool].hits += step.compiler_cache->hits;
       compilers[step.compiler_cache->tool].misses += step.compiler_cache->misses;
@@ -183,11 +183,11 @@ Strings cache_lines(const RunRecord& record) {
   }
   Strings lines;
   for (const auto& [cache, use] : reuse) {
-    const bool has_tests = cache == "cache" && tests > 0;
+    const bool has_tests = cache == Reuse::cache && tests > 0;
     // An image or a repair alone is not worth a line.
-    if (cache == "cache" && use.first == 0 && !has_tests) continue;
+    if (cache == Reuse::cache && use.first == 0 && !has_tests) continue;
     const std::string what = count_of(use.first, "build") + (has_tests ? " and " + count_of(tests, "test") : "");
-    lines.push_back(fmt::format("{}: {} reused, which {} {}", replace_all(cache, "-", " "), what,
+    lines.push_back(fmt::format("{}: {} reused, which {} {}", replace_all(name_of(cache), "-", " "), what,
                                 use.second < 0 ? "cost" : "saved", human_duration(std::abs(use.second))));
   }
   for (const auto& [tool, use] : compilers) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/console.hpp"
+#include "base/io/console.hpp"
 #include "report/record.hpp"
 
 namespace wheelyard::report {

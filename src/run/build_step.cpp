@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "environment/pep517.hpp"
+#include "environment/install/pep517.hpp"
 #include "run/generated_files.hpp"
 #include "run/leftovers.hpp"
 #include "run/products.hpp"
@@ -25,7 +25,7 @@ fs::path built_wheel_folder(const StepContext& step) {
 // A wheel that another cell has built from the same inputs, or whose tags say that it serves this cell too.
 std::optional<BuiltWheel> wheel_of_a_peer(StepContext& step, const Inputs& portable, const Inputs& inputs) {
   for (const size_t index : step.planned.peers) {
-    const Unit& peer = step.run.plan.steps[index].unit;
+    const PackageInCell& peer = step.run.plan.steps[index].unit;
     auto built = step.run.built.find(peer.id());
     if (!built) continue;
     if (built->entry.inputs.parts() == inputs.parts() ||
@@ -54,7 +54,7 @@ bool repair_would_lack_build_tree(StepContext& step, const BuiltWheel& built) {
 std::optional<BuiltWheel> existing_wheel(StepContext& step, const Inputs& portable, const Inputs& inputs) {
   auto built = wheel_of_a_peer(step, portable, inputs);
   if (built) {
-    step.record.reused = "cell";
+    step.record.reused = report::Reuse::cell;
     step.record.reasons = {"from " + built->shared_from->cell().id};
   } else if (auto entry = fetch_cached(step, inputs, built_wheel_folder(step))) {
     built = {*entry, built_wheel_folder(step) / entry->file, portable};
@@ -62,7 +62,7 @@ std::optional<BuiltWheel> existing_wheel(StepContext& step, const Inputs& portab
   return built;
 }
 
-fs::path run_build_command(Site& site, const stack::Build& build) {
+fs::path run_build_command(StepEnvironment& site, const stack::Build& build) {
   site.run(build.command, "build.command");
   const std::string pattern =
       (build.output.empty() ? stack::Template("{out}/*.whl") : build.output).text(site.values());
@@ -76,7 +76,7 @@ fs::path run_build_command(Site& site, const stack::Build& build) {
               "make 'build.output' match exactly the one wheel that the command writes");
 }
 
-fs::path run_backend(StepContext& step, Site& site) {
+fs::path run_backend(StepContext& step, StepEnvironment& site) {
   const stack::Settings& settings = *step.unit.settings;
   environment::BackendCall call{.project = site.working_folder()};
   for (const auto& [name, values] : settings.build.config_settings)
@@ -123,7 +123,7 @@ BuiltWheel build_anew(StepContext& step, Inputs portable, Inputs inputs, Strings
   remove_tree(build_stamp_in(step.folder()));
   // An incremental build keeps its tree, but must not find the last wheel again.
   remove_tree(step.folder() / "out");
-  const auto site = std::make_shared<Site>(step, build_site_options(step));
+  const auto site = std::make_shared<StepEnvironment>(step, build_site_options(step));
   fs::path file;
   site->with_evidence(step, [&] {
     site->install();
@@ -154,10 +154,10 @@ bool has_build_tree(const StepContext& step, const CacheEntry& built) {
   return try_read_file(stamp) == built.key();
 }
 
-Site::Options build_site_options(StepContext& step) {
-  Resolver& resolver = step.run.resolver;
-  Site::Options options{.folder = step.run.workspace.step_folder(step.unit.id() + "/build"),
-                        .keep = step.run.request.incremental};
+StepEnvironment::Options build_site_options(StepContext& step) {
+  InputResolver& resolver = step.run.resolver;
+  StepEnvironment::Options options{.folder = step.run.workspace.step_folder(step.unit.id() + "/build"),
+                                   .keep = step.run.request.incremental};
   const std::string stated = stated_version(resolver, step.unit).value();
   if (stated.empty() && contains(placeholder_names(build_templates(*step.unit.settings)), "version")) {
     throw Error(fmt::format("the build uses {{version}}, and the source of {} does not state one", step.unit.name()),
@@ -173,10 +173,10 @@ Site::Options build_site_options(StepContext& step) {
 
 void build_step(StepContext& step) {
   RunContext& run = step.run;
-  const Unit& unit = step.unit;
+  const PackageInCell& unit = step.unit;
   if (const auto product = reusable_product(run.request, run.resolver, run.handover, unit, run.identity())) {
     Handover::verify(*product);
-    step.record.reused = "handover";
+    step.record.reused = report::Reuse::handover;
     return deliver(step, *product);
   }
   run.handover.clear(unit);

@@ -1,7 +1,7 @@
 #include "run/cache_entry.hpp"
 
-#include "base/hash.hpp"
-#include "base/json.hpp"
+#include "base/io/hash.hpp"
+#include "base/text/json.hpp"
 
 namespace wheelyard::run {
 

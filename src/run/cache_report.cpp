@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "base/file_lock.hpp"
-#include "base/json.hpp"
-#include "base/system.hpp"
+#include "base/io/file_lock.hpp"
+#include "base/os/system.hpp"
+#include "base/text/json.hpp"
 #include "report/terminal.hpp"
 #include "run/fetch_cache.hpp"
 #include "run/wheel_cache.hpp"

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "audit/check.hpp"
+#include "check/check.hpp"
 #include "run/leftovers.hpp"
 #include "run/steps.hpp"
 
@@ -8,9 +8,9 @@ namespace wheelyard::run {
 namespace {
 
 // The check runs in this process, so these are paths of the host, also where the build was in a container.
-std::vector<fs::path> further_providers(StepContext& step, const Product& product) {
+std::vector<fs::path> further_providers(StepContext& step, const FinishedWheel& product) {
   const stack::Settings& settings = *step.unit.settings;
-  Resolver& resolver = step.run.resolver;
+  InputResolver& resolver = step.run.resolver;
   stack::Placeholders values = resolver.stack().placeholders(step.unit.cell(), step.unit.name());
   values.insert({{"root", resolver.stack().root.string()},
                  {"version", product.record.version},
@@ -20,7 +20,7 @@ std::vector<fs::path> further_providers(StepContext& step, const Product& produc
     if (name == "sdk") values[name] = sdk_folder_of(resolver, step.unit, settings.build).string();
     if (!name.starts_with("source")) continue;
     discard_if_killed(step.folder());
-    const Unit unit = name == "source" ? step.unit : step.unit.sibling(name.substr(name.find(':') + 1));
+    const PackageInCell unit = name == "source" ? step.unit : step.unit.sibling(name.substr(name.find(':') + 1));
     values[name] = resolver.sources()
                        .materialize(unit, step.folder() / unit.name(), source::Reuse::nothing, step.log().get())
                        .string();
@@ -40,21 +40,21 @@ std::vector<fs::path> further_providers(StepContext& step, const Product& produc
 
 void check_step(StepContext& step) {
   const stack::Settings& settings = *step.unit.settings;
-  const Product product = step.run.products.find(step.unit.id()).value();
+  const FinishedWheel product = step.run.products.find(step.unit.id()).value();
   step.announce({});
-  audit::CheckOptions options{further_providers(step, product), settings.provided, step.jobs};
-  for (const Product& need : step.run.products_of(step.unit, step.unit.resolved->run_closure(step.unit.name()))) {
+  check::CheckOptions options{further_providers(step, product), settings.provided, step.jobs};
+  for (const FinishedWheel& need : step.run.products_of(step.unit, step.unit.resolved->run_closure(step.unit.name()))) {
     options.against.push_back(need.path);
   }
   for (const Strings* left_out : {&settings.repair.exclude, &product.record.external}) {
     options.provided.insert(options.provided.end(), left_out->begin(), left_out->end());
   }
-  const audit::CheckResult result = audit::check_wheels({product.path}, options);
-  step.log()->write(audit::check_text(result));
+  const check::CheckResult result = check::check_wheels({product.path}, options);
+  step.log()->write(check::check_text(result));
   discard_folder(step.folder());
 
   Strings hints;
-  for (const audit::Finding& finding : result.findings) {
+  for (const check::Finding& finding : result.findings) {
     step.record.findings.push_back({finding.is_error ? "error" : "warning", finding.text()});
     if (finding.is_error && !finding.hint.empty()) add_unique(hints, finding.hint);
     if (!finding.is_error && result.ok()) step.warn(finding.text());

@@ -8,11 +8,11 @@
 namespace wheelyard::run {
 namespace {
 
-fs::path conda_folder(const RunContext& run, const Unit& unit) {
+fs::path conda_folder(const RunContext& run, const PackageInCell& unit) {
   return run.handover.folder_of(unit) / "conda";
 }
 
-void convert_product(StepContext& step, const Product& product) {
+void convert_product(StepContext& step, const FinishedWheel& product) {
   const stack::Conda& conda = step.unit.settings->conda;
   const stack::Cell& cell = step.unit.cell();
   publish::CondaOptions options{.name = conda.name, .build_number = conda.build_number, .formats = conda.formats};
@@ -22,7 +22,7 @@ void convert_product(StepContext& step, const Product& product) {
   };
   options.variant = variant_of(product.record);
   for (const std::string& name : step.unit.resolved->run_closure(step.unit.name())) {
-    const Unit need = step.unit.sibling(name);
+    const PackageInCell need = step.unit.sibling(name);
     const stack::Conda& theirs = need.settings->conda;
     if (theirs.name.empty() && !theirs.enabled) continue;
     const report::WheelRecord wheel = step.run.products.find(need.id()).value().record;
@@ -49,14 +49,14 @@ void convert_product(StepContext& step, const Product& product) {
   convert();
 }
 
-void run_conda_command(StepContext& step, const Product& product) {
+void run_conda_command(StepContext& step, const FinishedWheel& product) {
   const stack::Conda& conda = step.unit.settings->conda;
-  Site::Options options = build_site_options(step);
+  StepEnvironment::Options options = build_site_options(step);
   options.folder = step.folder();
   options.more_templates = {conda.command, conda.output};
   options.values["wheel"] = product.path.string();
   options.values["version"] = product.record.version;
-  Site site(step, options);
+  StepEnvironment site(step, options);
   site.install();
   site.run(conda.command, "conda.command");
   const std::string pattern = conda.output.text(site.values());
@@ -78,7 +78,7 @@ void conda_step(StepContext& step) {
   if (publish::conda_subdir(step.unit.cell().platform).empty()) {
     return step.skip("conda has no platform for " + step.unit.cell().platform);
   }
-  const Product product = step.run.products.find(step.unit.id()).value();
+  const FinishedWheel product = step.run.products.find(step.unit.id()).value();
   step.announce({});
   if (step.unit.settings->conda.command.empty()) {
     convert_product(step, product);
@@ -92,7 +92,7 @@ void conda_step(StepContext& step) {
   }
 }
 
-std::vector<fs::path> conda_packages_of(const RunContext& run, const Unit& unit) {
+std::vector<fs::path> conda_packages_of(const RunContext& run, const PackageInCell& unit) {
   return files_matching(conda_folder(run, unit), "*");
 }
 

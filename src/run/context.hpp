@@ -11,7 +11,7 @@
 #include <optional>
 #include <string>
 
-#include "base/system.hpp"
+#include "base/os/system.hpp"
 #include "run/forecast.hpp"
 #include "run/workspace.hpp"
 
@@ -19,7 +19,7 @@ namespace wheelyard::run {
 
 // Values that one step leaves for others.
 template <class Value>
-class Shelf {
+class ConcurrentMap {
  public:
   void put(const std::string& key, Value value) {
     const std::scoped_lock lock(mutex_);
@@ -46,7 +46,7 @@ class Shelf {
   std::map<std::string, Value> values_;
 };
 
-class Site;
+class StepEnvironment;
 
 // A wheel as its build left it.
 struct BuiltWheel {
@@ -54,7 +54,7 @@ struct BuiltWheel {
   fs::path path;
   Inputs portable;
   Strings changes;
-  std::optional<Unit> shared_from;
+  std::optional<PackageInCell> shared_from;
 };
 
 // How the check and the tests of a wheel went, in this run or in those that were handed over. Each list holds titles
@@ -69,7 +69,7 @@ struct Verdict {
 struct RunContext {
   const Request& request;
   const Plan& plan;
-  Resolver& resolver;
+  InputResolver& resolver;
   Workspace workspace;
   WheelCache cache;
   Handover handover;
@@ -77,22 +77,22 @@ struct RunContext {
   bool lock_is_whole = true;  // false if a look-up failed and was left for its step to report
 
   // By the unit's id.
-  Shelf<BuiltWheel> built;
-  Shelf<std::shared_ptr<Site>> build_sites;  // from a build until its repair
-  Shelf<Product> products;
-  Shelf<CacheEntry> repairs;
+  ConcurrentMap<BuiltWheel> built;
+  ConcurrentMap<std::shared_ptr<StepEnvironment>> build_sites;  // from a build until its repair
+  ConcurrentMap<FinishedWheel> products;
+  ConcurrentMap<CacheEntry> repairs;
 
-  Shelf<std::pair<std::string, std::string>> versions;  // of each source: the first cell's, and that cell
-  Shelf<report::ImageRecord> images;                    // by the step's id
+  ConcurrentMap<std::pair<std::string, std::string>> versions;  // of each source: the first cell's, and that cell
+  ConcurrentMap<report::ImageRecord> images;                    // by the step's id
   Memo<std::optional<stack::Lock>> last_green;
 
   WheelIdentity identity() const;
   // The wheels of these packages in the unit's cell, which must be finished.
-  std::vector<Product> products_of(const Unit& unit, const Strings& packages) const;
+  std::vector<FinishedWheel> products_of(const PackageInCell& unit, const Strings& packages) const;
   // Stands for the unit's wheel and those installed with it.
-  std::string subject(const Unit& unit) const;
+  std::string subject(const PackageInCell& unit) const;
   // The unit must have a product.
-  Verdict verdict(const Unit& unit) const;
+  Verdict verdict(const PackageInCell& unit) const;
 };
 
 class StepContext {
@@ -102,7 +102,7 @@ class StepContext {
 
   RunContext& run;
   const PlannedStep& planned;
-  const Unit& unit;
+  const PackageInCell& unit;
   report::StepRecord& record;  // its state is `passed` unless the step changes that
   const unsigned jobs;
 

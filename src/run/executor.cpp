@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "base/system.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/os/system.hpp"
 #include "run/conda_stage.hpp"
 #include "run/last_green.hpp"
 #include "run/progress.hpp"
@@ -33,6 +34,8 @@ void perform(StepContext& step) {
       return test_step(step);
     case Stage::conda:
       return conda_step(step);
+    case Stage::workflow:  // never planned
+      return;
     case Stage::publish:
       return publish_step(step);
   }
@@ -90,7 +93,7 @@ class Executor final : public TaskRunner {
     for (const PlannedStep& step : run.plan.steps) {
       report::StepRecord& record = records_.emplace_back();
       record.id = step.id;
-      record.stage = name_of(step.stage);
+      record.stage = step.stage;
       record.name = step.name;
       if (step.stage != Stage::image) record.cell = step.unit.cell().id;
       if (step.stage != Stage::image && step.unit.settings) record.package = step.unit.name();
@@ -113,7 +116,7 @@ class Executor final : public TaskRunner {
     step.on_announce = [&](const std::shared_ptr<Log>& log) { progress_.started(record, log); };
     guarded(step, perform);
     record.seconds = step.elapsed();
-    if (record.reused.ends_with("cache") && record.saved_seconds != 0) record.saved_seconds -= record.seconds;
+    if (record.is_cached() && record.saved_seconds != 0) record.saved_seconds -= record.seconds;
     guarded(step, hand_over_result);
     if (step.has_log()) step.log()->flush();
     progress_.ended(record, run_.workspace.root());
@@ -134,7 +137,8 @@ class Executor final : public TaskRunner {
  private:
   static void hand_over_result(StepContext& step) {
     const Stage stage = step.planned.stage;
-    if (step.record.package.empty() || step.planned.action == Action::handover || step.record.reused == "handover")
+    if (step.record.package.empty() || step.planned.action == Action::handover ||
+        step.record.reused == report::Reuse::handover)
       return;
     const bool makes_the_wheel = stage == Stage::build || stage == Stage::repair;
     step.run.handover.put_result(step.unit, step.record, makes_the_wheel ? "" : step.run.subject(step.unit));
@@ -157,7 +161,7 @@ class Executor final : public TaskRunner {
     if (record.state == State::failed) return;
     record.state = State::failed;
     record.allowed_failure = step.planned.allow_failure;
-    record.reused.clear();
+    record.reused = report::Reuse::none;
     record.error = mask_secrets(error);
     record.hint = mask_secrets(hint);
     record.replay = replay_command(run_, step.planned);

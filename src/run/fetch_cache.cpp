@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/console.hpp"
 #include "base/error.hpp"
+#include "base/io/console.hpp"
 #include "run/wheel_cache.hpp"
 
 namespace wheelyard::run {

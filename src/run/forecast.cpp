@@ -9,8 +9,8 @@
 #include <unordered_set>
 #include <utility>
 
-#include "base/hash.hpp"
-#include "base/parallel.hpp"
+#include "base/io/hash.hpp"
+#include "base/os/parallel.hpp"
 #include "packaging/tag.hpp"
 #include "run/builders.hpp"
 
@@ -19,7 +19,8 @@ namespace {
 
 class Forecaster {
  public:
-  Forecaster(Plan& plan, const Request& request, Resolver& resolver, const WheelCache& cache, const Handover& handover)
+  Forecaster(Plan& plan, const Request& request, InputResolver& resolver, const WheelCache& cache,
+             const Handover& handover)
       : plan_(plan),
         request_(request),
         resolver_(resolver),
@@ -34,7 +35,8 @@ class Forecaster {
     if (step.action != Action::run || step.stage != Stage::build || builds_[index]) return;
     Inputs portable = portable_inputs(resolver_, step.unit);
     Build build{portable.fingerprint()};
-    build.inputs = build_inputs(resolver_, step.unit, std::move(portable), [](const Unit&) { return std::nullopt; });
+    build.inputs =
+        build_inputs(resolver_, step.unit, std::move(portable), [](const PackageInCell&) { return std::nullopt; });
     build.last = cache_.latest(slot_of(step.unit, Stage::build));
     builds_[index] = std::make_unique<Build>(std::move(build));
   }
@@ -59,7 +61,7 @@ class Forecaster {
   };
 
   WheelIdentity identity() const {
-    return [this](const Unit& unit) {
+    return [this](const PackageInCell& unit) {
       const auto found = identities_.find(unit.id());
       return found == identities_.end() ? std::nullopt : std::optional(found->second);
     };
@@ -126,7 +128,7 @@ class Forecaster {
     if (build.last) step.expected_seconds = build.last->seconds;
     find_peers(index, build);
     if (build.shares) {
-      const Unit& builder = plan_.steps[*build.shares].unit;
+      const PackageInCell& builder = plan_.steps[*build.shares].unit;
       step.action = Action::share;
       step.reasons = {fmt::format("{} builds the same wheel", builder.cell().id)};
       built_[index] = built_[*build.shares];
@@ -167,7 +169,7 @@ class Forecaster {
 
   Plan& plan_;
   const Request& request_;
-  Resolver& resolver_;
+  InputResolver& resolver_;
   const WheelCache& cache_;
   const Handover& handover_;
   std::vector<std::unique_ptr<Build>> builds_;  // by step, from its preparation until its visit
@@ -194,7 +196,7 @@ std::vector<size_t> pioneers(const Plan& plan) {
 
 }  // namespace
 
-CacheSlot slot_of(const Unit& unit, Stage stage) {
+CacheSlot slot_of(const PackageInCell& unit, Stage stage) {
   return {std::string(name_of(stage)), unit.name(), unit.cell().id};
 }
 
@@ -231,8 +233,8 @@ bool wheel_serves(const std::string& file, const stack::Cell& from, const stack:
   });
 }
 
-std::optional<Product> reusable_product(const Request& request, Resolver& resolver, const Handover& handover,
-                                        const Unit& unit, const WheelIdentity& identity) {
+std::optional<FinishedWheel> reusable_product(const Request& request, InputResolver& resolver, const Handover& handover,
+                                              const PackageInCell& unit, const WheelIdentity& identity) {
   if (!request.lock || !is_only_needed(request, unit)) return std::nullopt;
   auto product = handover.product(unit);
   if (!product || product->incremental || product->recipe != recipe_digest(resolver, unit) ||
@@ -245,14 +247,12 @@ std::optional<Product> reusable_product(const Request& request, Resolver& resolv
   return product;
 }
 
-void forecast(Plan& plan, const Request& request, Resolver& resolver, const WheelCache& cache,
+void forecast(Plan& plan, const Request& request, InputResolver& resolver, const WheelCache& cache,
               const Handover& handover) {
   Forecaster forecaster(plan, request, resolver, cache, handover);
   const auto attempt = [&](void (Forecaster::*part)(size_t), size_t index) {
     try {
       (forecaster.*part)(index);
-    } catch (const Interrupted&) {
-      throw;
     } catch (const Error&) {
       // In a run the step meets the same error, and fails alone.
       if (resolver.offline()) throw;

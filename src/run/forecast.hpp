@@ -12,10 +12,10 @@ namespace wheelyard::run {
 
 // Says of each build and repair step whether it will run, and why, and finds its peers. It changes nothing on disk.
 // In a run it only guides the scheduler: each step decides anew, with the wheels that it then has.
-void forecast(Plan& plan, const Request& request, Resolver& resolver, const WheelCache& cache,
+void forecast(Plan& plan, const Request& request, InputResolver& resolver, const WheelCache& cache,
               const Handover& handover);
 
-CacheSlot slot_of(const Unit& unit, Stage stage);
+CacheSlot slot_of(const PackageInCell& unit, Stage stage);
 
 // Stands for a wheel as its build left it. Equal bytes from other inputs may need another repair, so it covers both.
 std::string built_identity(const CacheEntry& entry);
@@ -28,7 +28,7 @@ bool wheel_serves(const std::string& file, const stack::Cell& from, const stack:
 bool is_pure_wheel(const std::string& file);
 
 // The wheel that an earlier job left for a package that this run only needs, if it is still the right one.
-std::optional<Product> reusable_product(const Request& request, Resolver& resolver, const Handover& handover,
-                                        const Unit& unit, const WheelIdentity& identity);
+std::optional<FinishedWheel> reusable_product(const Request& request, InputResolver& resolver, const Handover& handover,
+                                              const PackageInCell& unit, const WheelIdentity& identity);
 
 }  // namespace wheelyard::run

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <atomic>
 
-#include "base/console.hpp"
-#include "base/parallel.hpp"
-#include "base/system.hpp"
-#include "environment/python.hpp"
-#include "environment/shell.hpp"
-#include "environment/visual_studio.hpp"
+#include "base/io/console.hpp"
+#include "base/os/parallel.hpp"
+#include "base/os/system.hpp"
+#include "environment/machine/shell.hpp"
+#include "environment/provision/python.hpp"
+#include "environment/provision/visual_studio.hpp"
 #include "run/versions.hpp"
 #include "run/workspace.hpp"
 
@@ -21,7 +21,7 @@ namespace {
 constexpr unsigned look_up_threads = 8;
 
 // The unit's source, and those that it reads. A placed source may have its pin in the tree that it goes into.
-void freeze_sources(Resolver& resolver, const Unit& unit) {
+void freeze_sources(InputResolver& resolver, const PackageInCell& unit) {
   Strings names{unit.name()};
   for (size_t i = 0; i < names.size(); ++i) {
     resolver.sources().locked(unit.sibling(names[i]));
@@ -33,15 +33,13 @@ template <class Body, class OnError>
 void attempt(Body&& body, OnError&& on_error) {
   try {
     body();
-  } catch (const Interrupted&) {
-    throw;
   } catch (const Error& error) {
     if (!on_error(error)) throw;
   }
 }
 
-void freeze_step(Resolver& resolver, const PlannedStep& step) {
-  const Unit& unit = step.unit;
+void freeze_step(InputResolver& resolver, const PlannedStep& step) {
+  const PackageInCell& unit = step.unit;
   if (step.action == Action::take) freeze_sources(resolver, unit);
   if (!step.machine || step.stage == Stage::repair) return;
   const stack::Step& machine = *step.machine;
@@ -86,7 +84,7 @@ Plan plan_for_host(const Request& request, SkippedSteps skipped) {
   std::map<std::pair<std::string, stack::StringMap>, bool> answers;
   const auto skip_reason = [&](const PlannedCell& planned) -> std::string {
     const stack::Cell& cell = planned.resolved.cell;
-    if (std::string reason = foreign_reason(planned, request.stages, platform); !reason.empty()) return reason;
+    if (std::string reason = why_host_cannot_run(planned, request.stages, platform); !reason.empty()) return reason;
     // The condition is about the machine that builds.
     if (!request.stages.build) return request.stages.uses_wheels() ? handover.skipped(cell) : "";
     // An image would have brought the Python.
@@ -115,7 +113,7 @@ Plan plan_for_host(const Request& request, SkippedSteps skipped) {
   return plan;
 }
 
-bool freeze_for_run(const Request& request, const Plan& plan, Resolver& resolver) {
+bool freeze_for_run(const Request& request, const Plan& plan, InputResolver& resolver) {
   std::atomic<bool> whole = true;
   parallel_for(plan.steps.size(), look_up_threads, [&](size_t index) {
     const PlannedStep& step = plan.steps[index];
@@ -131,7 +129,7 @@ bool freeze_for_run(const Request& request, const Plan& plan, Resolver& resolver
 stack::Lock make_lock(const Request& request) {
   const Plan plan = lay_out(request, [](const PlannedCell&) { return ""; });
   register_secrets(plan);
-  Resolver resolver(request, {.fresh = true});
+  InputResolver resolver(request, {.fresh = true});
   Memo<bool> warned;
   const auto warn = [&](const Error& error) {
     return warned.get(error.what(), [&] {

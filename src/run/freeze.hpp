@@ -3,8 +3,8 @@
 // Making a lock: asking the resolver everything that the steps will ask it.
 
 #include "run/handover.hpp"
+#include "run/input_resolver.hpp"
 #include "run/plan.hpp"
-#include "run/resolver.hpp"
 
 namespace wheelyard::run {
 
@@ -17,7 +17,7 @@ Plan plan_for_host(const Request& request, SkippedSteps skipped = SkippedSteps::
 // Looks up all that the plan's steps need, so that a bad ref or a missing Python ends the run before any build.
 // What fails is left for its step to report if the run is to keep going, or if the step may fail; the result
 // is then false.
-bool freeze_for_run(const Request& request, const Plan& plan, Resolver& resolver);
+bool freeze_for_run(const Request& request, const Plan& plan, InputResolver& resolver);
 
 // The lock of all the request's cells, whatever machines they need. Requirements and images that cannot be looked up
 // from here are left out, with a warning.

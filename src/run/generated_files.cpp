@@ -25,7 +25,7 @@ std::string file_difference(const fs::path& folder, const std::string& before, c
 
 }  // namespace
 
-void check_generated_files(StepContext& step, Site& site) {
+void check_generated_files(StepContext& step, StepEnvironment& site) {
   const stack::Generated& generated = step.unit.settings->generated;
   if (generated.command.empty()) return;
   const fs::path folder = step.folder();

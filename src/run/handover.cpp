@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/hash.hpp"
-#include "base/json.hpp"
+#include "base/io/hash.hpp"
+#include "base/text/json.hpp"
 #include "run/workspace.hpp"
 
 namespace wheelyard::run {
@@ -38,11 +38,11 @@ std::string conflicting_key(const Map& a, const Map& b) {
 
 }  // namespace
 
-void Handover::clear(const Unit& unit) const {
+void Handover::clear(const PackageInCell& unit) const {
   remove_tree(folder_of(unit));
 }
 
-Product Handover::put_product(const Unit& unit, Product product) const {
+FinishedWheel Handover::put_product(const PackageInCell& unit, FinishedWheel product) const {
   const fs::path folder = folder_of(unit);
   link_or_copy(product.path, folder / product.record.file);
   product.path = folder / product.record.file;
@@ -60,24 +60,24 @@ Product Handover::put_product(const Unit& unit, Product product) const {
   return product;
 }
 
-std::optional<Product> Handover::product(const Unit& unit) const {
+std::optional<FinishedWheel> Handover::product(const PackageInCell& unit) const {
   const fs::path file = folder_of(unit) / "wheel.json";
   if (!fs::exists(file)) return std::nullopt;
   return read_handover_file(file, [&](const Json& json, const std::string& what) {
-    Product product{.record = report::parse_wheel(dump_json(json.at("wheel")), what),
-                    .identity = json.at("identity"),
-                    .needs = json.at("needs"),
-                    .lock = json.at("lock"),
-                    .origin = json.at("origin"),
-                    .recipe = json.at("recipe"),
-                    .incremental = json.at("incremental")};
+    FinishedWheel product{.record = report::parse_wheel(dump_json(json.at("wheel")), what),
+                          .identity = json.at("identity"),
+                          .needs = json.at("needs"),
+                          .lock = json.at("lock"),
+                          .origin = json.at("origin"),
+                          .recipe = json.at("recipe"),
+                          .incremental = json.at("incremental")};
     product.record.file = fs::path(product.record.file).filename().string();
     product.path = folder_of(unit) / product.record.file;
     return product;
   });
 }
 
-void Handover::verify(const Product& product) {
+void Handover::verify(const FinishedWheel& product) {
   if (!fs::is_regular_file(product.path)) throw Error(path_for_user(product.path) + " is missing", rebuild_hint);
   if (file_sha256_hex(product.path) != product.record.sha256) {
     throw Error(path_for_user(product.path) + " is damaged: its checksum is not the one that its build recorded",
@@ -85,17 +85,17 @@ void Handover::verify(const Product& product) {
   }
 }
 
-fs::path Handover::result_file(const Unit& unit, const std::string& title) const {
+fs::path Handover::result_file(const PackageInCell& unit, const std::string& title) const {
   return folder_of(unit) / (replace_all(title, ":", "-") + ".json");
 }
 
-void Handover::put_result(const Unit& unit, const report::StepRecord& step, const std::string& subject) const {
+void Handover::put_result(const PackageInCell& unit, const report::StepRecord& step, const std::string& subject) const {
   write_file_atomic(result_file(unit, step.title()), dump_json({{"format", handover_format},
                                                                 {"subject", subject},
                                                                 {"step", parse_json(to_json_text(step), "a step")}}));
 }
 
-std::optional<report::StepRecord> Handover::result(const Unit& unit, const std::string& title,
+std::optional<report::StepRecord> Handover::result(const PackageInCell& unit, const std::string& title,
                                                    const std::string& subject) const {
   const fs::path file = result_file(unit, title);
   if (!fs::exists(file)) return std::nullopt;

@@ -15,13 +15,13 @@
 #include <string>
 
 #include "report/record.hpp"
-#include "run/unit.hpp"
+#include "run/package_in_cell.hpp"
 #include "stack/lock.hpp"
 
 namespace wheelyard::run {
 
 // A finished wheel.
-struct Product {
+struct FinishedWheel {
   report::WheelRecord record;
   fs::path path;
   std::string identity;                      // its SHA-256 before any --respin
@@ -37,19 +37,19 @@ class Handover {
  public:
   explicit Handover(fs::path folder) : folder_(std::move(folder)) {}
 
-  fs::path folder_of(const Unit& unit) const { return folder_ / unit.cell().id / unit.name(); }
-  void clear(const Unit& unit) const;
+  fs::path folder_of(const PackageInCell& unit) const { return folder_ / unit.cell().id / unit.name(); }
+  void clear(const PackageInCell& unit) const;
 
   // Puts the wheel into the unit's folder, in place of any other, and returns the product with that path.
-  Product put_product(const Unit& unit, Product product) const;
+  FinishedWheel put_product(const PackageInCell& unit, FinishedWheel product) const;
   // Does not read the wheel: see `verify`.
-  std::optional<Product> product(const Unit& unit) const;
+  std::optional<FinishedWheel> product(const PackageInCell& unit) const;
   // Throws unless the wheel is there with the right bytes.
-  static void verify(const Product& product);
+  static void verify(const FinishedWheel& product);
 
   // `subject` stands for the wheels that the step judged. A result about others is not found.
-  void put_result(const Unit& unit, const report::StepRecord& step, const std::string& subject) const;
-  std::optional<report::StepRecord> result(const Unit& unit, const std::string& title,
+  void put_result(const PackageInCell& unit, const report::StepRecord& step, const std::string& subject) const;
+  std::optional<report::StepRecord> result(const PackageInCell& unit, const std::string& title,
                                            const std::string& subject) const;
 
   void put_lock(const stack::Lock& lock) const;
@@ -62,7 +62,7 @@ class Handover {
   std::string skipped(const stack::Cell& cell) const;
 
  private:
-  fs::path result_file(const Unit& unit, const std::string& title) const;
+  fs::path result_file(const PackageInCell& unit, const std::string& title) const;
 
   fs::path folder_;
 };

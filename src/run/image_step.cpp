@@ -1,22 +1,22 @@
-#include "run/actions.hpp"
+#include "ci_host/ci_host.hpp"
 #include "run/steps.hpp"
 
 namespace wheelyard::run {
 
 void image_step(StepContext& step) {
-  Resolver& resolver = step.run.resolver;
+  InputResolver& resolver = step.run.resolver;
   const stack::Image& recipe = *step.planned.machine->recipe;
   const stack::Cell& cell = step.unit.cell();
   const environment::Engine engine = resolver.engine();
   const std::string name = resolver.image(*step.planned.machine, cell).value();
   auto image = environment::find_image(engine, name, cell.arch);
   if (image) {
-    step.record.reused = "cache";
+    step.record.reused = report::Reuse::cache;
   } else {
     step.announce({name});
     image = environment::build_image(engine, resolver.recipe(recipe, cell), step.log().get());
   }
-  if (recipe.push && step.run.request.publish && !is_pull_request()) {
+  if (recipe.push && step.run.request.publish && !ci_host::CiHost::detect().trigger().is_pull_request()) {
     const auto retries = static_cast<unsigned>(resolver.stack().fetch.retries);
     image = environment::push_image(engine, name, cell.arch, step.log().get(), retries);
     step.record.outputs = {image->pinned};

@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
-#include "base/hash.hpp"
-#include "base/per_thread.hpp"
+#include "base/io/hash.hpp"
+#include "base/os/per_thread.hpp"
 
 namespace wheelyard::run {
 namespace {

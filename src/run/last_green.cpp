@@ -2,16 +2,16 @@
 
 #include <map>
 
-#include "base/interrupt.hpp"
-#include "base/url.hpp"
+#include "base/net/url.hpp"
+#include "base/os/interrupt.hpp"
+#include "ci_host/ci_host.hpp"
 #include "publish/publish.hpp"
-#include "run/actions.hpp"
 
 namespace wheelyard::run {
 namespace {
 
 // The package's entry, even if the lock asked for it by another ref.
-std::optional<stack::LockedSource> green_entry(const stack::Lock& green, const Unit& unit) {
+std::optional<stack::LockedSource> green_entry(const stack::Lock& green, const PackageInCell& unit) {
   const auto exact = green.sources.find(stack::source_key(*unit.settings, unit.cell()));
   if (exact != green.sources.end()) return exact->second;
   for (const auto& [key, source] : green.sources) {
@@ -24,12 +24,11 @@ std::optional<publish::GreenLock> lock_of_index(const stack::Stack& stack, const
                                                 const stack::Cell& cell, const Strings& cell_ids) {
   try {
     return publish::last_published_lock(
-        *publish::open_store(stack.destination_of(destination, cell), {destination.endpoint}), cell_ids);
+        *store::open_store(stack.destination_of(destination, cell), {destination.endpoint}), cell_ids);
   } catch (const Error&) {
-    check_interrupt();
     // A pull request has no credentials for the bucket, but can read what users read.
     if (destination.url.empty()) throw;
-    return publish::last_published_lock(*publish::open_store(destination.url.text(stack.placeholders(cell))), cell_ids);
+    return publish::last_published_lock(*store::open_store(destination.url.text(stack.placeholders(cell))), cell_ids);
   }
 }
 
@@ -82,7 +81,8 @@ std::vector<report::UpstreamRange> upstream_changes(StepContext& step) {
   const auto& green = run.last_green.get("", [&]() -> std::optional<stack::Lock> {
     try {
       // A failure on somebody's laptop is no reason to call on a bucket.
-      const auto lock = find_last_green(run.request.stack, run.request.cells, !run.request.publish && !under_actions());
+      const auto lock = find_last_green(run.request.stack, run.request.cells,
+                                        !run.request.publish && ci_host::CiHost::detect().trigger().event.empty());
       return lock ? std::optional(stack::parse_lock(*lock, "the last green lock")) : std::nullopt;
     } catch (const Error&) {
       return std::nullopt;
@@ -90,7 +90,7 @@ std::vector<report::UpstreamRange> upstream_changes(StepContext& step) {
   });
   std::vector<report::UpstreamRange> ranges;
   for (const std::string& name : green ? needs : Strings{}) {
-    const Unit need = step.unit.sibling(name);
+    const PackageInCell need = step.unit.sibling(name);
     const auto good = green_entry(*green, need);
     const auto now = run.resolver.sources().locked(need);
     if (!good || !now) continue;

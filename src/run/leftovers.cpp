@@ -1,9 +1,9 @@
 #include "run/leftovers.hpp"
 
-#include "base/console.hpp"
-#include "base/file.hpp"
-#include "base/interrupt.hpp"
-#include "environment/container.hpp"
+#include "base/io/console.hpp"
+#include "base/io/file.hpp"
+#include "base/os/interrupt.hpp"
+#include "environment/machine/container.hpp"
 
 namespace wheelyard::run {
 namespace {

@@ -2,7 +2,7 @@
 
 // What a killed run left: processes, containers, temporary files and the folders of its steps.
 
-#include "base/traces.hpp"
+#include "base/os/traces.hpp"
 #include "run/workspace.hpp"
 
 namespace wheelyard::run {

@@ -62,7 +62,7 @@ bool reuse_pass(StepContext& step, const std::string& key) {
   const auto is_there = [&](const std::string& path) { return fs::exists(step.run.workspace.root() / path); };
   if (!is_there(earlier.log) || !std::ranges::all_of(earlier.artifacts, is_there)) return false;
   report::StepRecord& record = step.record;
-  record.reused = "cache";
+  record.reused = report::Reuse::cache;
   record.saved_seconds = earlier.seconds;
   record.log = earlier.log;
   record.artifacts = earlier.artifacts;

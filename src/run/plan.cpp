@@ -7,8 +7,8 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "base/parallel.hpp"
-#include "base/process.hpp"
+#include "base/os/parallel.hpp"
+#include "base/process/process.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -61,7 +61,7 @@ class Layout {
     finished_.clear();
     const size_t first = plan_.steps.size();
     for (const std::string& name : cell.packages) {
-      const Unit unit{&cell.resolved, &cell.resolved.at(name)};
+      const PackageInCell unit{&cell.resolved, &cell.resolved.at(name)};
       if (stages_.image) add_images(unit);
       if (stages_.uses_wheels()) add_package(unit);
     }
@@ -85,7 +85,7 @@ class Layout {
   }
 
   // The step that makes the image, if the stack file has its recipe. Cells with equal recipes share it.
-  std::vector<size_t> image_for(const Unit& unit, const stack::Step& machine) {
+  std::vector<size_t> image_for(const PackageInCell& unit, const stack::Step& machine) {
     if (!machine.recipe) return {};
     size_t namesakes = 0;
     for (const size_t index : images_) {
@@ -108,7 +108,7 @@ class Layout {
     return {images_.back()};
   }
 
-  void add_images(const Unit& unit) {
+  void add_images(const PackageInCell& unit) {
     if (unit.settings->is_built()) image_for(unit, unit.settings->build);
     for (const stack::Test* test : tests_of(*unit.settings)) image_for(unit, *test);
   }
@@ -119,7 +119,7 @@ class Layout {
   }
 
   // Adds the steps that end with the unit's finished wheel, and returns the last.
-  size_t add_wheel(const Unit& unit) {
+  size_t add_wheel(const PackageInCell& unit) {
     const stack::Settings& settings = *unit.settings;
     PlannedStep step{.unit = unit, .allow_failure = settings.build.allow_failure};
     if (!stages_.build) {
@@ -138,7 +138,7 @@ class Layout {
     return add(step);
   }
 
-  void add_package(const Unit& unit) {
+  void add_package(const PackageInCell& unit) {
     const stack::Settings& settings = *unit.settings;
     const size_t wheel = finished_[unit.name()] = add_wheel(unit);
     if (is_only_needed(request_, unit)) return;
@@ -193,21 +193,16 @@ class Layout {
 
 }  // namespace
 
-std::string_view name_of(Stage stage) {
-  constexpr std::array<std::string_view, 7> names{"image", "build", "repair", "check", "test", "conda", "publish"};
-  return names.at(static_cast<size_t>(stage));
-}
-
 std::string_view name_of(Action action) {
   constexpr std::array<std::string_view, 7> names{"run", "reuse", "share", "take", "handover", "unresolved", "skip"};
   return names.at(static_cast<size_t>(action));
 }
 
-bool is_only_needed(const Request& request, const Unit& unit) {
+bool is_only_needed(const Request& request, const PackageInCell& unit) {
   return request.stages.chosen && !request.packages.empty() && !contains(request.packages, unit.name());
 }
 
-std::string foreign_reason(const PlannedCell& planned, const Stages& stages, const std::string& host_platform) {
+std::string why_host_cannot_run(const PlannedCell& planned, const Stages& stages, const std::string& host_platform) {
   const stack::Cell& cell = planned.resolved.cell;
   if (cell.platform == host_platform || !(stages.image || stages.build || stages.test)) return {};
   const stack::System host = stack::make_cell(cell.python, host_platform).system;

@@ -9,12 +9,13 @@
 #include <string>
 #include <vector>
 
+#include "report/record.hpp"
+#include "run/package_in_cell.hpp"
 #include "run/request.hpp"
-#include "run/unit.hpp"
 
 namespace wheelyard::run {
 
-enum class Stage { image, build, repair, check, test, conda, publish };
+using report::Stage;
 
 enum class Action {
   run,
@@ -26,7 +27,6 @@ enum class Action {
   skip,        // its cell cannot run here
 };
 
-std::string_view name_of(Stage stage);
 std::string_view name_of(Action action);
 
 struct PlannedCell {
@@ -40,7 +40,7 @@ struct PlannedStep {
   Stage stage = Stage::build;
   std::string name;  // of a named test, a destination or an image
   const PlannedCell* cell = nullptr;
-  Unit unit;                                        // without settings for a step of the whole cell
+  PackageInCell unit;                               // without settings for a step of the whole cell
   const stack::Step* machine = nullptr;             // the settings of its environment, if it has one
   const stack::Test* test = nullptr;                // of a test step
   const stack::Destination* destination = nullptr;  // of a publish step
@@ -78,9 +78,9 @@ enum class SkippedSteps { left_out, listed };
 Plan lay_out(const Request& request, const SkipReason& skip_reason, SkippedSteps skipped = SkippedSteps::left_out);
 
 // Why a machine of `host_platform` cannot run the cell's steps; empty if it can.
-std::string foreign_reason(const PlannedCell& cell, const Stages& stages, const std::string& host_platform);
+std::string why_host_cannot_run(const PlannedCell& cell, const Stages& stages, const std::string& host_platform);
 
 // Whether the unit is there only because a package that --package names needs it, in a run of chosen stages.
-bool is_only_needed(const Request& request, const Unit& unit);
+bool is_only_needed(const Request& request, const PackageInCell& unit);
 
 }  // namespace wheelyard::run

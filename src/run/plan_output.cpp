@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 #include "report/terminal.hpp"
 #include "run/forecast.hpp"
 #include "run/freeze.hpp"
@@ -87,7 +87,7 @@ class StepLine {
   std::vector<std::string_view> ids_;
 };
 
-std::string plan_json(const Request& request, const Plan& plan, Resolver& resolver) {
+std::string plan_json(const Request& request, const Plan& plan, InputResolver& resolver) {
   Json json = {{"format", plan_format},
                {"stack_file", request.stack.file.filename().string()},
                {"channel", request.stack.choices.channel},
@@ -154,7 +154,7 @@ std::vector<Strings> cell_rows(const std::vector<const PlannedStep*>& steps) {
   return rows;
 }
 
-std::string plan_text(const Request& request, const Plan& plan, Resolver& resolver, bool from_last_run) {
+std::string plan_text(const Request& request, const Plan& plan, InputResolver& resolver, bool from_last_run) {
   std::string text = fmt::format("{}, channel {}, date {}\n", count_of(plan.cells.size(), "cell"),
                                  request.stack.choices.channel, resolver.date());
   std::vector<Strings> sources;
@@ -191,7 +191,7 @@ std::string plan_text(const Request& request, const Plan& plan, Resolver& resolv
 
 }  // namespace
 
-std::vector<report::SourceRecord> describe_sources(const Plan& plan, Resolver& resolver) {
+std::vector<report::SourceRecord> describe_sources(const Plan& plan, InputResolver& resolver) {
   std::vector<report::SourceRecord> sources;
   std::set<std::string> seen;
   for (const PlannedCell& cell : plan.cells) {
@@ -215,7 +215,7 @@ std::string describe_plan(const Request& request, bool as_json) {
   static auto* const kept = new std::list<Plan>();
   Plan& plan = kept->emplace_back(plan_for_host(request, as_json ? SkippedSteps::listed : SkippedSteps::left_out));
   const auto last_run = request.lock ? std::nullopt : lock_of_last_run(workspace);
-  Resolver resolver(request, {.offline = true, .last_run = last_run});
+  InputResolver resolver(request, {.offline = true, .last_run = last_run});
   forecast(plan, request, resolver, WheelCache(cache_folder()), Handover(workspace.handover()));
   const bool from_last_run = last_run && !last_run->sources.empty();
   return as_json ? plan_json(request, plan, resolver) : plan_text(request, plan, resolver, from_last_run);

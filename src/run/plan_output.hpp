@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "report/record.hpp"
+#include "run/input_resolver.hpp"
 #include "run/plan.hpp"
-#include "run/resolver.hpp"
 
 namespace wheelyard::run {
 
@@ -15,6 +15,6 @@ inline constexpr int plan_format = 1;
 std::string describe_plan(const Request& request, bool as_json);
 
 // Each different source of the cells that are not skipped. One that cannot be looked up is left out.
-std::vector<report::SourceRecord> describe_sources(const Plan& plan, Resolver& resolver);
+std::vector<report::SourceRecord> describe_sources(const Plan& plan, InputResolver& resolver);
 
 }  // namespace wheelyard::run

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/hash.hpp"
+#include "base/io/hash.hpp"
 #include "run/steps.hpp"
 #include "wheel/edit.hpp"
 #include "wheel/verify.hpp"
@@ -10,12 +10,12 @@
 namespace wheelyard::run {
 namespace {
 
-std::string origin_of(RunContext& run, const Unit& unit) {
+std::string origin_of(RunContext& run, const PackageInCell& unit) {
   Strings packages = unit.resolved->all_needs(unit.name());
   packages.push_back(unit.name());
   std::string text = run.lock_id;
   for (const std::string& name : packages) {
-    const Unit package = unit.sibling(name);
+    const PackageInCell package = unit.sibling(name);
     const stack::Source& source = package.settings->source;
     if (source.local || !source.patches.empty() || !unit.resolved->placed_in(name).empty()) {
       text += run.resolver.sources().content_id(package).value();
@@ -25,7 +25,7 @@ std::string origin_of(RunContext& run, const Unit& unit) {
 }
 
 // A wheel that was taken as it is keeps its name.
-Product respun(StepContext& step, Product product) {
+FinishedWheel respun(StepContext& step, FinishedWheel product) {
   const std::string tag = std::to_string(step.run.request.respin);
   if (step.run.request.respin == 0 || !step.unit.settings->is_built() ||
       packaging::WheelName::parse(product.record.file).build == tag) {
@@ -53,26 +53,26 @@ void explain_absence(StepContext& step) {
 
 }  // namespace
 
-Product make_product(StepContext& step, const fs::path& wheel, const std::string& sha256) {
+FinishedWheel make_product(StepContext& step, const fs::path& wheel, const std::string& sha256) {
   RunContext& run = step.run;
-  const Unit& unit = step.unit;
+  const PackageInCell& unit = step.unit;
   const wheel::Wheel opened(wheel);
-  Product product{.record = {.package = unit.name(),
-                             .cells = {unit.cell().id},
-                             .file = opened.file_name(),
-                             .distribution = opened.metadata().get("Name").value_or(opened.name().name),
-                             .version = opened.name().version.to_string(),
-                             .tag = opened.name().tag_set(),
-                             .size = fs::file_size(wheel),
-                             .sha256 = sha256,
-                             .commit = run.resolver.sources().commit(unit).value_or(""),
-                             .requirements = opened.metadata().get_all("Requires-Dist")},
-                  .path = wheel,
-                  .identity = sha256,
-                  .lock = run.lock_id,
-                  .origin = origin_of(run, unit),
-                  .recipe = recipe_digest(run.resolver, unit),
-                  .incremental = run.request.incremental};
+  FinishedWheel product{.record = {.package = unit.name(),
+                                   .cells = {unit.cell().id},
+                                   .file = opened.file_name(),
+                                   .distribution = opened.metadata().get("Name").value_or(opened.name().name),
+                                   .version = opened.name().version.to_string(),
+                                   .tag = opened.name().tag_set(),
+                                   .size = fs::file_size(wheel),
+                                   .sha256 = sha256,
+                                   .commit = run.resolver.sources().commit(unit).value_or(""),
+                                   .requirements = opened.metadata().get_all("Requires-Dist")},
+                        .path = wheel,
+                        .identity = sha256,
+                        .lock = run.lock_id,
+                        .origin = origin_of(run, unit),
+                        .recipe = recipe_digest(run.resolver, unit),
+                        .incremental = run.request.incremental};
   if (!unit.settings->is_built()) return product;
   for (const Strings& names : {unit.resolved->build_closure(unit.name()), unit.resolved->run_closure(unit.name())}) {
     for (const std::string& name : names) product.needs[name] = run.identity()(unit.sibling(name)).value();
@@ -80,13 +80,13 @@ Product make_product(StepContext& step, const fs::path& wheel, const std::string
   return product;
 }
 
-void deliver(StepContext& step, Product product) {
+void deliver(StepContext& step, FinishedWheel product) {
   step.run.products.put(step.unit.id(), step.run.handover.put_product(step.unit, respun(step, std::move(product))));
 }
 
 void take_step(StepContext& step) {
   Sources& sources = step.run.resolver.sources();
-  const Unit& unit = step.unit;
+  const PackageInCell& unit = step.unit;
   step.run.handover.clear(unit);
   // The user's own file is copied: a link would let a later change to it change what was tested.
   const fs::path file = sources.fetch_file(unit);
@@ -97,7 +97,7 @@ void take_step(StepContext& step) {
   } else {
     link_or_copy(file, wheel);
   }
-  step.record.reused = "source";
+  step.record.reused = report::Reuse::source;
   deliver(step, make_product(step, wheel, sources.content_id(unit).value()));
 }
 
@@ -117,7 +117,7 @@ void handover_step(StepContext& step) {
         "run the build stage again");
   }
   Handover::verify(*product);
-  step.record.reused = "handover";
+  step.record.reused = report::Reuse::handover;
   deliver(step, *product);
 }
 

@@ -7,9 +7,9 @@
 namespace wheelyard::run {
 
 // Describes the step's wheel, which has this SHA-256.
-Product make_product(StepContext& step, const fs::path& wheel, const std::string& sha256);
+FinishedWheel make_product(StepContext& step, const fs::path& wheel, const std::string& sha256);
 
 // Gives the wheel the build tag of --respin, hands it over, and offers it to the steps that wait for it.
-void deliver(StepContext& step, Product product);
+void deliver(StepContext& step, FinishedWheel product);
 
 }  // namespace wheelyard::run

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "base/system.hpp"
+#include "base/os/system.hpp"
 #include "report/log_digest.hpp"
 #include "report/terminal.hpp"
-#include "run/actions.hpp"
+#include "run/annotations.hpp"
 #include "run/workspace.hpp"
 
 namespace wheelyard::run {
@@ -53,7 +53,7 @@ void Progress::started(const report::StepRecord& step, const std::shared_ptr<Log
   const std::scoped_lock lock(mutex_);
   if (ticker_.joinable()) {
     active_[step.id] = {report::step_label(step), log, std::chrono::steady_clock::now()};
-  } else if (step.stage != "repair" && step.stage != "check") {
+  } else if (step.stage != report::Stage::repair && step.stage != report::Stage::check) {
     console::message("started " + report::step_label(step));
   }
 }
@@ -65,8 +65,8 @@ void Progress::ended(const report::StepRecord& step, const fs::path& root) {
   active_.erase(step.id);
   if (step.state == report::State::blocked) return;
   const report::StepRecord shown = with_paths_for_user(step, root);
-  if (under_actions()) return show_step_in_actions(shown);
-  const bool only_follows_its_build = step.stage == "repair" && !step.reused.empty();
+  if (const auto host = ci_host::CiHost::detect(); host.shows_annotations()) return show_step_in_ci(host, shown);
+  const bool only_follows_its_build = step.stage == report::Stage::repair && step.reused != report::Reuse::none;
   if (!only_follows_its_build) console::message(report::step_line(step));
   for (const std::string& warning : step.warnings) console::warning(report::step_label(step) + ": " + warning);
   if (step.state == report::State::failed) console::message(report::failure_text(shown));

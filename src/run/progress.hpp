@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "base/log.hpp"
+#include "base/io/log.hpp"
 #include "report/record.hpp"
 
 namespace wheelyard::run {

@@ -4,35 +4,36 @@
 
 #include <algorithm>
 
-#include "base/hash.hpp"
-#include "base/interrupt.hpp"
-#include "base/process.hpp"
+#include "base/io/hash.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/process/process.hpp"
+#include "ci_host/ci_host.hpp"
 #include "publish/conda/package.hpp"
 #include "publish/index/upkeep.hpp"
 #include "publish/publish.hpp"
-#include "run/actions.hpp"
 #include "run/conda_stage.hpp"
 #include "source/git_command.hpp"
 
 namespace wheelyard::run {
 namespace {
 
-// Away from GitHub Actions, the checkout tells the branch and the tags.
+// Outside CI, the checkout tells the branch and the tags.
 std::optional<std::string> why_not_due(const stack::Stack& stack, const stack::Conditions& when) {
-  if (is_pull_request()) return "a pull request never publishes";
-  stack::Occasion occasion = stack::occasion_in_actions(stack.choices.channel);
-  if (!occasion.event.empty() || !when.unmet(occasion) || !find_program("git")) return when.unmet(occasion);
+  ci_host::Trigger trigger = ci_host::CiHost::detect().trigger();
+  if (trigger.is_pull_request()) return "a pull request never publishes";
+  const auto unmet = [&](const ci_host::Trigger& tried) { return when.unmet(stack.choices.channel, tried); };
+  if (!trigger.event.empty() || !unmet(trigger) || !find_program("git")) return unmet(trigger);
   for (const std::string& tag : split_lines(source::ask_git(stack.root, {"tag", "--points-at", "HEAD"}).value_or(""))) {
-    stack::Occasion tagged = occasion;
+    ci_host::Trigger tagged = trigger;
     tagged.tag = tag;
-    if (!when.unmet(tagged)) return std::nullopt;
+    if (!unmet(tagged)) return std::nullopt;
   }
-  occasion.branch = source::ask_git(stack.root, {"branch", "--show-current"}).value_or("");
-  return when.unmet(occasion);
+  trigger.branch = source::ask_git(stack.root, {"branch", "--show-current"}).value_or("");
+  return unmet(trigger);
 }
 
 // The check, the tests and the conda build of the unit, which has a wheel.
-Verdict verdict_with_conda(const RunContext& run, const Unit& unit, bool needs_conda) {
+Verdict verdict_with_conda(const RunContext& run, const PackageInCell& unit, bool needs_conda) {
   Verdict verdict = run.verdict(unit);
   if (!unit.settings->conda.enabled) return verdict;
   const auto conda = run.handover.result(unit, "conda", run.subject(unit));
@@ -53,7 +54,7 @@ std::optional<std::string> why_withheld(const StepContext& step) {
   Strings gave_up;
   Strings unproven;
   for (const std::string& name : step.planned.cell->packages) {
-    const Unit unit = step.unit.sibling(name);
+    const PackageInCell unit = step.unit.sibling(name);
     if (unit.settings->source_only) continue;
     const bool is_blocked =
         std::ranges::any_of(cell.all_needs(name), [&](const auto& need) { return contains(gave_up, need); });
@@ -88,11 +89,11 @@ std::optional<std::string> why_withheld(const StepContext& step) {
 }
 
 // The cell's packages that go to the destination, with their wheels.
-std::vector<std::pair<Unit, Product>> published_units(const RunContext& run, const PlannedStep& step) {
+std::vector<std::pair<PackageInCell, FinishedWheel>> published_units(const RunContext& run, const PlannedStep& step) {
   const stack::Destination& destination = *step.destination;
-  std::vector<std::pair<Unit, Product>> units;
+  std::vector<std::pair<PackageInCell, FinishedWheel>> units;
   for (const std::string& name : step.cell->packages) {
-    const Unit unit = step.unit.sibling(name);
+    const PackageInCell unit = step.unit.sibling(name);
     const auto product = run.products.find(unit.id());
     if (product && destination.takes(*unit.settings)) units.emplace_back(unit, *product);
   }
@@ -101,13 +102,13 @@ std::vector<std::pair<Unit, Product>> published_units(const RunContext& run, con
 
 // First the lock, for a rerun. Then the sources and settings, for a package that keeps its version from one night to
 // the next: built again, it has other bytes and another lock, and would otherwise hold back its cell for good.
-std::string published_origin(const RunContext& run, const Unit& unit, const Product& product) {
+std::string published_origin(const RunContext& run, const PackageInCell& unit, const FinishedWheel& product) {
   // Variants that share a name must not pass for each other. A pure wheel is the same in all of them.
   const std::string variant = product.record.tag.ends_with("-any") ? "" : unit.cell().variant;
   const auto digest = [&](const std::string& text) { return sha256_hex(text + variant).substr(0, 32); };
   Strings recipes = {product.recipe};
   for (const auto& [name, identity] : product.needs) {
-    const Product need = run.products.find(unit.sibling(name).id()).value();
+    const FinishedWheel need = run.products.find(unit.sibling(name).id()).value();
     recipes.insert(recipes.end(), {need.recipe, need.record.version});
   }
   return digest(product.origin) + (contains(recipes, "") ? "" : " " + digest(join(recipes, " ")));
@@ -139,7 +140,7 @@ void record_publication(StepContext& step, const std::string& to, const publish:
 void prune_destination(StepContext& step, const std::string& to) {
   const stack::Destination& destination = *step.planned.destination;
   const publish::PruneResult pruned = with_context("the cell is published, but pruning failed", [&] {
-    return publish::prune(*publish::open_store(to, {destination.endpoint, destination.acl}),
+    return publish::prune(*store::open_store(to, {destination.endpoint, destination.acl}),
                           {destination.keep, destination.grace});
   });
   for (const std::string& name : pruned.unlisted) step.log()->line("unlisted " + name);

@@ -21,16 +21,17 @@ struct Finished {
 };
 
 // The build's own environment, or after a cached build one like it: the libraries are to be seen as the build saw them.
-std::shared_ptr<Site> site_for_repair(StepContext& step, const BuiltWheel& built, std::shared_ptr<Site> of_build) {
+std::shared_ptr<StepEnvironment> site_for_repair(StepContext& step, const BuiltWheel& built,
+                                                 std::shared_ptr<StepEnvironment> of_build) {
   if (of_build) return of_build;
-  Site::Options options = build_site_options(step);
+  StepEnvironment::Options options = build_site_options(step);
   options.keep = options.keep || has_build_tree(step, built.entry);
   options.with_source = false;
   options.variables.clear();
-  return std::make_shared<Site>(step, options);
+  return std::make_shared<StepEnvironment>(step, options);
 }
 
-repair::Options repair_options(StepContext& step, Site& site, const fs::path& folder) {
+repair::Options repair_options(StepContext& step, StepEnvironment& site, const fs::path& folder) {
   const stack::Settings& settings = *step.unit.settings;
   environment::Environment& environment = site.environment();
   repair::Options options{.output_folder = folder,
@@ -40,7 +41,7 @@ repair::Options repair_options(StepContext& step, Site& site, const fs::path& fo
                           .require_against = false,
                           .strip = settings.repair.strip,
                           .threads = step.jobs};
-  for (const Product& need : step.run.products_of(step.unit, step.unit.resolved->run_closure(step.unit.name()))) {
+  for (const FinishedWheel& need : step.run.products_of(step.unit, step.unit.resolved->run_closure(step.unit.name()))) {
     options.against.push_back(need.path);
   }
   options.system.library_path = environment.library_paths();
@@ -62,7 +63,7 @@ repair::Options repair_options(StepContext& step, Site& site, const fs::path& fo
 }
 
 // Nothing if the wheel has no binaries.
-std::optional<Finished> bundle_libraries(StepContext& step, const wheel::Wheel& wheel, Site& site) {
+std::optional<Finished> bundle_libraries(StepContext& step, const wheel::Wheel& wheel, StepEnvironment& site) {
   repair::Result result;
   try {
     result = repair::repair_wheel(wheel, repair_options(step, site, step.folder()));
@@ -70,7 +71,6 @@ std::optional<Finished> bundle_libraries(StepContext& step, const wheel::Wheel& 
     step.warn("the wheel has a platform tag and no binaries, so it is left as it is");
     return std::nullopt;
   } catch (const Error& error) {
-    if (interrupted()) throw;
     throw Error(error.what(), in_stack_file_terms(error.hint()));
   }
   Finished finished{result.output};
@@ -84,7 +84,8 @@ std::optional<Finished> bundle_libraries(StepContext& step, const wheel::Wheel& 
   return finished;
 }
 
-Finished stamp_and_repair(StepContext& step, const BuiltWheel& built, const std::shared_ptr<Site>& of_build) {
+Finished stamp_and_repair(StepContext& step, const BuiltWheel& built,
+                          const std::shared_ptr<StepEnvironment>& of_build) {
   const wheel::Wheel wheel(built.path);
   const wheel::MetadataEdit edit = stack_edit(step, wheel);
   const wheel::PlannedEdit planned = wheel::plan_edit(wheel, edit);
@@ -100,7 +101,7 @@ Finished stamp_and_repair(StepContext& step, const BuiltWheel& built, const std:
   return {planned.changes_anything || enabled ? wheel::edit_wheel(wheel, edit, step.folder(), step.jobs) : built.path};
 }
 
-std::optional<Finished> finished_by(const RunContext& run, const Unit& peer) {
+std::optional<Finished> finished_by(const RunContext& run, const PackageInCell& peer) {
   const auto entry = run.repairs.find(peer.id());
   if (!entry) return std::nullopt;
   return Finished{run.workspace.step_folder(peer.id() + "/repair") / entry->file, entry->bundled, entry->external};
@@ -135,7 +136,7 @@ bool have_same_members(const fs::path& one, const fs::path& other) {
 Finished designated_copy(StepContext& step, Finished mine) {
   const PlannedStep& build = step.run.plan.steps[step.planned.needs.front()];
   for (const size_t index : build.peers) {
-    const Unit& peer = step.run.plan.steps[index].unit;
+    const PackageInCell& peer = step.run.plan.steps[index].unit;
     const auto theirs = finished_by(step.run, peer);
     if (!theirs || theirs->wheel.filename() != mine.wheel.filename()) continue;
     if (have_same_members(theirs->wheel, mine.wheel)) return *theirs;
@@ -147,11 +148,11 @@ Finished designated_copy(StepContext& step, Finished mine) {
   return mine;
 }
 
-CacheEntry repair_anew(StepContext& step, const BuiltWheel& built, const std::shared_ptr<Site>& of_build,
+CacheEntry repair_anew(StepContext& step, const BuiltWheel& built, const std::shared_ptr<StepEnvironment>& of_build,
                        Inputs inputs) {
   auto finished = finished_by_builder(step, built);
   if (finished) {
-    step.record.reused = "cell";
+    step.record.reused = report::Reuse::cell;
   } else {
     finished = designated_copy(step, stamp_and_repair(step, built, of_build));
   }
@@ -195,9 +196,9 @@ std::string in_stack_file_terms(std::string hint) {
 
 void repair_step(StepContext& step) {
   RunContext& run = step.run;
-  const Unit& unit = step.unit;
+  const PackageInCell& unit = step.unit;
   if (run.products.find(unit.id())) {
-    step.record.reused = "handover";
+    step.record.reused = report::Reuse::handover;
     return;
   }
   auto site = run.build_sites.take(unit.id()).value_or(nullptr);
@@ -223,13 +224,13 @@ void repair_step(StepContext& step) {
   site.reset();
   run.repairs.put(unit.id(), *entry);
 
-  Product product = make_product(step, step.folder() / entry->file, entry->sha256);
+  FinishedWheel product = make_product(step, step.folder() / entry->file, entry->sha256);
   product.record.bundled = entry->bundled;
   product.record.external = entry->external;
   product.record.changes = built.changes.empty() ? reasons : built.changes;
   deliver(step, std::move(product));
   // After a cached repair the folder may be a failed build's, which stays, or this wheel's if a run was killed here.
-  const bool is_spent = step.record.reused != "cache" || has_build_tree(step, built.entry);
+  const bool is_spent = step.record.reused != report::Reuse::cache || has_build_tree(step, built.entry);
   if (is_spent && !run.request.incremental && !entry->needs_build_tree) discard_build_tree(step);
 }
 

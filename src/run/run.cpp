@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
-#include "base/console.hpp"
-#include "base/system.hpp"
+#include "base/io/console.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/os/system.hpp"
 #include "base/version.hpp"
 #include "run/executor.hpp"
 #include "run/freeze.hpp"
@@ -54,7 +55,7 @@ class Session {
   FileLock claim_;
   TraceJournal traces_;
   Plan plan_;
-  Resolver resolver_;
+  InputResolver resolver_;
   RunContext context_;
 };
 
@@ -86,7 +87,7 @@ void complete_record(RunContext& run, std::vector<report::StepRecord> steps, rep
 }
 
 bool is_green(const Request& request, const report::RunRecord& record) {
-  const auto was_tested = [](const report::StepRecord& step) { return step.stage == "test"; };
+  const auto was_tested = [](const report::StepRecord& step) { return step.stage == Stage::test; };
   const auto is_good = [](const report::StepRecord& step) {
     return step.state == report::State::passed || step.state == report::State::skipped;
   };
@@ -109,7 +110,7 @@ void tidy_up(const RunContext& run) {
   }
 }
 
-void require_sense(const Request& request, const Plan& plan) {
+void validate_flags(const Request& request, const Plan& plan) {
   if (request.incremental && request.publish) {
     throw UsageError("--incremental and --publish do not go together", "publish from a clean build");
   }
@@ -129,7 +130,7 @@ report::RunRecord run_stack(const Request& request) {
   const auto start = std::chrono::steady_clock::now();
   Session session(request);
   RunContext& run = session.context();
-  require_sense(request, run.plan);
+  validate_flags(request, run.plan);
   const Workspace& workspace = run.workspace;
   report::RunRecord record = start_record(request);
   if (!request.trial && fs::exists(workspace.record())) rename_path(workspace.record(), workspace.previous_record());
@@ -192,14 +193,14 @@ int open_step_shell(Request request, const std::string& title, const std::string
   planned.id = prefix + "shell";
   report::StepRecord record;
   StepContext step(run, planned, record, request.jobs);
-  Site::Options options = planned.test ? test_site_options(step, *planned.test) : build_site_options(step);
+  StepEnvironment::Options options = planned.test ? test_site_options(step, *planned.test) : build_site_options(step);
   options.keep = true;
   // What is done in the shell makes the tree another than the one that built the cached wheel.
   remove_tree(build_stamp_in(options.folder));
   return with_context(
       "cannot set up the environment",
       [&] {
-        Site site(step, options);
+        StepEnvironment site(step, options);
         site.install();
         return site.environment().open_shell({.folder = site.working_folder()}, prefix + title,
                                              site.prepared(stack::Template(script)));

@@ -1,9 +1,11 @@
 #include "run/run_report.hpp"
 
-#include "base/console.hpp"
 #include "base/error.hpp"
+#include "base/io/console.hpp"
+#include "ci_host/ci_host.hpp"
 #include "report/html/page.hpp"
-#include "run/actions.hpp"
+#include "report/markdown.hpp"
+#include "report/report.hpp"
 
 namespace wheelyard::run {
 
@@ -11,7 +13,8 @@ void write_reports(const Workspace& workspace) {
   const fs::path page = workspace.folder() / "report.html";
   try {
     const report::Report report = report::load_report({workspace.record()});
-    if (under_actions()) append_job_summary(report);
+    if (const auto host = ci_host::CiHost::detect(); host.has_summary())
+      host.append_summary(report::markdown_report(report));
     write_file_atomic(page, report::html_report(report, workspace.folder()));
     console::message("report: " + path_for_user(page));
   } catch (const Error& error) {

@@ -4,14 +4,14 @@
 
 #include <atomic>
 
-#include "base/hash.hpp"
-#include "base/interrupt.hpp"
-#include "base/json.hpp"
-#include "base/system.hpp"
-#include "publish/store/store.hpp"
+#include "base/io/hash.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/os/system.hpp"
+#include "base/text/json.hpp"
+#include "ci_host/ci_host.hpp"
 #include "report/terminal.hpp"
-#include "run/actions.hpp"
 #include "run/shared_cache_trim.hpp"
+#include "store/store.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -23,7 +23,7 @@ constexpr int64_t fetch_record_life = int64_t{24} * 3600;
 
 // One per location for the whole program, so that credentials are found once.
 struct SharedStore {
-  std::unique_ptr<publish::Store> store;
+  std::unique_ptr<store::Store> store;
   std::atomic<bool> readable = true;
   std::atomic<bool> writable = true;
 };
@@ -34,16 +34,17 @@ SharedStore& shared_store(const stack::CacheSettings& settings) {
   const std::scoped_lock lock(mutex);
   SharedStore& shared = stores[settings.shared];
   if (!shared.store)
-    shared.store = publish::open_store(settings.shared, {.endpoint = settings.endpoint, .denied_is_missing = true});
+    shared.store = store::open_store(settings.shared, {.endpoint = settings.endpoint, .denied_is_missing = true});
   return shared;
 }
 
 bool may_write_shared(const Request& request) {
-  return !request.stack.cache.read_only && !request.incremental && !is_pull_request();
+  return !request.stack.cache.read_only && !request.incremental &&
+         !ci_host::CiHost::detect().trigger().is_pull_request();
 }
 
 // Runs `body`, unless an earlier use has failed.
-void use_shared(StepContext& step, bool writes, const std::function<void(publish::Store&)>& body) {
+void use_shared(StepContext& step, bool writes, const std::function<void(store::Store&)>& body) {
   const Request& request = step.run.request;
   if (request.stack.cache.shared.empty() || (writes && !may_write_shared(request))) return;
   SharedStore* shared = nullptr;
@@ -51,7 +52,6 @@ void use_shared(StepContext& step, bool writes, const std::function<void(publish
     shared = &shared_store(request.stack.cache);
     if (shared->readable && (!writes || shared->writable)) body(*shared->store);
   } catch (const Error& error) {
-    check_interrupt();
     if (shared != nullptr && !(writes ? shared->writable : shared->readable).exchange(false)) return;
     step.warn(fmt::format("the shared cache is not {} in this run: {}", writes ? "written" : "used", error.what()));
   }
@@ -61,7 +61,7 @@ std::string shared_key(const std::string& name, std::string_view suffix) {
   return shared_cache_folder + percent_encode(name) + std::string(suffix);
 }
 
-double recorded_fetch_seconds(publish::Store& store, const std::string& key) {
+double recorded_fetch_seconds(store::Store& store, const std::string& key) {
   const auto object = store.get(shared_key(key, ".fetch"));
   const Json record = Json::parse(object ? object->bytes : "", nullptr, false);
   if (!record.is_object() || !record.value("seconds", Json()).is_number() ||
@@ -76,7 +76,7 @@ struct SharedFetch {
   double seconds = 0;  // that it took, or would have
 };
 
-SharedFetch download_shared(const StepContext& step, publish::Store& store, const CacheEntry& entry,
+SharedFetch download_shared(const StepContext& step, store::Store& store, const CacheEntry& entry,
                             const fs::path& folder) {
   const double start = step.elapsed();
   std::optional<AtomicFile> file;
@@ -106,14 +106,13 @@ SharedFetch download_shared(const StepContext& step, publish::Store& store, cons
 }
 
 // A writer that may not delete must still be able to store.
-void trim_shared(StepContext& step, publish::Store& store, const CacheEntry& newest) {
+void trim_shared(StepContext& step, store::Store& store, const CacheEntry& newest) {
   const uint64_t limit = step.run.request.stack.cache.shared_max_size;
   if (limit == 0) return;
   try {
     if (const size_t removed = trim_shared_cache(store, limit, percent_encode(newest.key())); removed > 0)
       step.log()->line("removed " + count_of(removed, "entry", "entries") + " from the shared cache");
   } catch (const Error& error) {
-    check_interrupt();
     step.warn(fmt::format("the shared cache is not trimmed: {}", error.what()));
   }
 }
@@ -126,7 +125,7 @@ std::optional<CacheEntry> fetch_shared(StepContext& step, const std::string& key
   SharedFetch fetch;
   bool measured = false;
   const double start = step.elapsed();
-  use_shared(step, false, [&](publish::Store& store) {
+  use_shared(step, false, [&](store::Store& store) {
     const auto object = store.get(shared_key(key, ".entry"));
     entry = object ? parse_entry(object->bytes) : std::nullopt;
     if (!entry || entry->key() != key) return;
@@ -135,7 +134,7 @@ std::optional<CacheEntry> fetch_shared(StepContext& step, const std::string& key
     fetch = measured ? download_shared(step, store, *entry, folder) : SharedFetch{End::too_slow, recorded};
   });
   if (fetch.end == End::missing) return std::nullopt;
-  use_shared(step, true, [&](publish::Store& store) {
+  use_shared(step, true, [&](store::Store& store) {
     if (fetch.end == End::damaged) {
       store.remove(shared_key(entry->sha256, ".whl"));
     } else if (measured) {
@@ -153,7 +152,7 @@ std::optional<CacheEntry> fetch_shared(StepContext& step, const std::string& key
 }
 
 void store_shared(StepContext& step, const CacheEntry& entry, const fs::path& wheel) {
-  use_shared(step, true, [&](publish::Store& store) {
+  use_shared(step, true, [&](store::Store& store) {
     const double start = step.elapsed();
     const auto has_wheel = [&](const CacheEntry& of) { return store.stat(shared_key(of.sha256, ".whl")).has_value(); };
     const auto object = store.get(shared_key(entry.key(), ".entry"));

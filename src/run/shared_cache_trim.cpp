@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "base/parallel.hpp"
-#include "base/system.hpp"
+#include "base/os/parallel.hpp"
+#include "base/os/system.hpp"
 #include "run/wheel_cache.hpp"
 
 namespace wheelyard::run {
@@ -30,11 +30,11 @@ bool is_named_by_digest(const std::string& key) {
 
 }  // namespace
 
-size_t trim_shared_cache(publish::Store& store, uint64_t max_size, const std::string& spared) {
-  std::map<std::string, publish::ObjectInfo> wheels;
+size_t trim_shared_cache(store::Store& store, uint64_t max_size, const std::string& spared) {
+  std::map<std::string, store::ObjectInfo> wheels;
   std::map<std::string, SharedEntry> by_stem;
   uint64_t total = 0;
-  for (const publish::ObjectInfo& object : store.list(shared_cache_folder)) {
+  for (const store::ObjectInfo& object : store.list(shared_cache_folder)) {
     if (!is_named_by_digest(object.key)) continue;
     if (object.key.ends_with(".whl")) {
       wheels[object.key] = object;
@@ -49,7 +49,7 @@ size_t trim_shared_cache(publish::Store& store, uint64_t max_size, const std::st
 
   std::vector<SharedEntry> entries;
   for (auto& [stem, entry] : by_stem) entries.emplace_back(std::move(entry)).stem = stem;
-  parallel_for(entries.size(), publish::store_threads, [&](size_t i) {
+  parallel_for(entries.size(), store::store_threads, [&](size_t i) {
     const auto object = store.get(entries[i].stem + ".entry");
     if (const auto entry = object ? parse_entry(object->bytes) : std::nullopt)
       entries[i].wheel = shared_cache_folder + entry->sha256 + ".whl";
@@ -78,7 +78,7 @@ size_t trim_shared_cache(publish::Store& store, uint64_t max_size, const std::st
   for (const auto& [key, wheel] : wheels) {
     if (!kept.contains(key) && (named.contains(key) || wheel.time < unix_now() - longest_store)) doomed.push_back(key);
   }
-  parallel_for(doomed.size(), publish::store_threads, [&](size_t i) { store.remove(doomed[i]); });
+  parallel_for(doomed.size(), store::store_threads, [&](size_t i) { store.remove(doomed[i]); });
   store.abort_uploads(shared_cache_folder, unix_now() - longest_store);
   return removed;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "publish/store/store.hpp"
+#include "store/store.hpp"
 
 namespace wheelyard::run {
 
@@ -9,6 +9,6 @@ inline const std::string shared_cache_folder = "v1/";
 
 // If the cache holds more than `max_size`, removes the least recently used entries until it does not, and what killed
 // runs left. The entry `spared` stays in any case. Returns how many entries went.
-size_t trim_shared_cache(publish::Store& store, uint64_t max_size, const std::string& spared);
+size_t trim_shared_cache(store::Store& store, uint64_t max_size, const std::string& spared);
 
 }  // namespace wheelyard::run

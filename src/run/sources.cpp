@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "base/hash.hpp"
-#include "base/url.hpp"
+#include "base/io/hash.hpp"
+#include "base/net/url.hpp"
 #include "run/fetch_cache.hpp"
 #include "run/workspace.hpp"
 #include "source/git.hpp"
@@ -34,7 +34,7 @@ void memorize_file(const fs::path& memory, const std::optional<std::string>& con
   }
 }
 
-Error pin_in_wheel_error(const Unit& holder, const std::string& why) {
+Error pin_in_wheel_error(const PackageInCell& holder, const std::string& why) {
   Strings switches;
   for (const stack::Settings& other : holder.resolved->packages) {
     if (other.source.pin.package == holder.name()) switches.push_back(fmt::format("--source {}=wheel", other.name));
@@ -46,8 +46,8 @@ Error pin_in_wheel_error(const Unit& holder, const std::string& why) {
 
 }  // namespace
 
-packaging::Target target_of(const Unit& unit) {
-  packaging::Target target{unit.cell().python, unit.cell().platform};
+packaging::Interpreter target_of(const PackageInCell& unit) {
+  packaging::Interpreter target{unit.cell().python, unit.cell().platform};
   // An image's C library is not this machine's, and is no newer than the tag that its wheels get.
   const Strings plat = split(unit.settings->repair.plat, '_');
   if (!unit.settings->build.image.empty() && plat.size() > 3 && parse_unsigned(plat[1]) && parse_unsigned(plat[2])) {
@@ -77,7 +77,7 @@ std::map<std::string, stack::LockedSource> Sources::entries() const {
   return entries_;
 }
 
-std::optional<stack::LockedSource> Sources::locked(const Unit& unit) {
+std::optional<stack::LockedSource> Sources::locked(const PackageInCell& unit) {
   const stack::Source& source = unit.settings->source;
   if (source.kind == SourceKind::path) return stack::LockedSource{};
   const std::string key = stack::source_key(*unit.settings, unit.cell());
@@ -93,7 +93,7 @@ std::optional<stack::LockedSource> Sources::locked(const Unit& unit) {
   });
 }
 
-std::optional<stack::LockedSource> Sources::look_up(const Unit& unit) {
+std::optional<stack::LockedSource> Sources::look_up(const PackageInCell& unit) {
   const stack::Source& source = unit.settings->source;
   if (source.kind == SourceKind::git) {
     const auto ref = source.pin.empty() ? source.ref : pinned_ref(unit);
@@ -106,7 +106,7 @@ std::optional<stack::LockedSource> Sources::look_up(const Unit& unit) {
       .version = found.version, .url = found.url, .filename = found.filename, .sha256 = found.sha256};
 }
 
-std::optional<std::string> Sources::pinned_ref(const Unit& unit) {
+std::optional<std::string> Sources::pinned_ref(const PackageInCell& unit) {
   const stack::PackagePath& pin = unit.settings->source.pin;
   const std::string what = pin.package.empty() ? pin.path : pin.package + ":" + pin.path;
   FileText text;
@@ -123,7 +123,7 @@ std::optional<std::string> Sources::pinned_ref(const Unit& unit) {
   return source::parse_pin(**text, what);
 }
 
-source::DistributionQuery Sources::query(const Unit& unit) {
+source::DistributionQuery Sources::query(const PackageInCell& unit) {
   using Kind = source::DistributionQuery::Kind;
   const stack::Source& source = unit.settings->source;
   packaging::IndexSettings where = indexes(*unit.settings);
@@ -138,7 +138,7 @@ source::DistributionQuery Sources::query(const Unit& unit) {
           .prerelease = source.prerelease};
 }
 
-fs::path Sources::fetch_file(const Unit& unit) {
+fs::path Sources::fetch_file(const PackageInCell& unit) {
   const stack::Source& source = unit.settings->source;
   if (source.local) return source.location;
   const stack::LockedSource file = locked(unit).value();
@@ -150,18 +150,18 @@ fs::path Sources::fetch_file(const Unit& unit) {
   });
 }
 
-std::string Sources::tree_key(const Unit& unit) const {
+std::string Sources::tree_key(const PackageInCell& unit) const {
   std::string key = stack::source_key(*unit.settings, unit.cell());
   for (const fs::path& patch : unit.settings->source.patches) key += "\n" + patch.string();
   if (unit.settings->source.submodules) key += "\nsubmodules";
   for (const std::string& name : unit.resolved->placed_in(unit.name())) {
-    const Unit placed = unit.sibling(name);
+    const PackageInCell placed = unit.sibling(name);
     key += fmt::format("\n{}({})", placed.settings->place_in.path, tree_key(placed));
   }
   return key;
 }
 
-std::optional<source::Tree> Sources::own_tree(const Unit& unit, bool fetched) {
+std::optional<source::Tree> Sources::own_tree(const PackageInCell& unit, bool fetched) {
   const stack::Source& source = unit.settings->source;
   if (source.kind == SourceKind::wheel) return tree_behind_wheel(unit);
   const auto fixed = locked(unit);
@@ -182,7 +182,7 @@ std::optional<source::Tree> Sources::own_tree(const Unit& unit, bool fetched) {
   return tree;
 }
 
-std::optional<source::Tree> Sources::tree(const Unit& unit, bool fetched) {
+std::optional<source::Tree> Sources::tree(const PackageInCell& unit, bool fetched) {
   auto whole = own_tree(unit, fetched);
   if (!whole || unit.settings->source.kind == SourceKind::wheel) return whole;
   for (const std::string& name : unit.resolved->placed_in(unit.name())) {
@@ -193,7 +193,7 @@ std::optional<source::Tree> Sources::tree(const Unit& unit, bool fetched) {
   return whole;
 }
 
-std::optional<std::string> Sources::content_id(const Unit& unit) {
+std::optional<std::string> Sources::content_id(const PackageInCell& unit) {
   return content_ids_.get(tree_key(unit), [&]() -> std::optional<std::string> {
     if (unit.settings->source.kind == SourceKind::wheel) {
       const auto file = locked(unit);
@@ -205,7 +205,7 @@ std::optional<std::string> Sources::content_id(const Unit& unit) {
   });
 }
 
-source::Tree Sources::tree_behind_wheel(const Unit& unit) {
+source::Tree Sources::tree_behind_wheel(const PackageInCell& unit) {
   const stack::Source& source = unit.settings->source;
   if (source.repository.empty()) throw pin_in_wheel_error(unit, "the stack file gives it no git URL");
   const fs::path wheel = fetch_file(unit);
@@ -217,8 +217,6 @@ source::Tree Sources::tree_behind_wheel(const Unit& unit) {
       // A full commit is taken on trust, and a nightly's may be in no repository that we can read.
       source::read_git_file({source.repository, full}, "pyproject.toml", fetch_options());
       return full;
-    } catch (const Interrupted&) {
-      throw;
     } catch (const Error& error) {
       throw pin_in_wheel_error(unit, error.what());
     }
@@ -227,9 +225,9 @@ source::Tree Sources::tree_behind_wheel(const Unit& unit) {
 }
 
 // It leaves alone the placed sources that the path does not lead into: their pins may be the very file to read.
-Sources::FileText Sources::read(const Unit& unit, const std::string& path) {
+Sources::FileText Sources::read(const PackageInCell& unit, const std::string& path) {
   for (const std::string& name : unit.resolved->placed_in(unit.name())) {
-    const Unit placed = unit.sibling(name);
+    const PackageInCell placed = unit.sibling(name);
     const fs::path inside = fs::path(path).lexically_normal().lexically_relative(placed.settings->place_in.path);
     const bool is_its_pin =
         placed.settings->source.pin.package == unit.name() && placed.settings->source.pin.path == path;
@@ -238,7 +236,7 @@ Sources::FileText Sources::read(const Unit& unit, const std::string& path) {
   return files_.get(tree_key(unit) + "\n" + path, [&] { return read_own_file(unit, path); });
 }
 
-Sources::FileText Sources::read_own_file(const Unit& unit, const std::string& path) {
+Sources::FileText Sources::read_own_file(const PackageInCell& unit, const std::string& path) {
   const stack::Source& source = unit.settings->source;
   const auto from_tree = [&] {
     return with_context("the source of " + unit.name(),
@@ -257,7 +255,7 @@ Sources::FileText Sources::read_own_file(const Unit& unit, const std::string& pa
   return text;
 }
 
-std::optional<packaging::PyProject> Sources::project(const Unit& unit) {
+std::optional<packaging::PyProject> Sources::project(const PackageInCell& unit) {
   const std::string path = (fs::path(unit.settings->source.subdirectory) / "pyproject.toml").generic_string();
   return projects_.get(tree_key(unit) + "\n" + path, [&]() -> std::optional<packaging::PyProject> {
     const FileText text = read(unit, path);
@@ -266,7 +264,7 @@ std::optional<packaging::PyProject> Sources::project(const Unit& unit) {
   });
 }
 
-std::optional<std::string> Sources::commit(const Unit& unit) {
+std::optional<std::string> Sources::commit(const PackageInCell& unit) {
   const stack::Source& source = unit.settings->source;
   if (source.kind == SourceKind::path) {
     return git_answers_.get("commit " + source.location,
@@ -276,7 +274,7 @@ std::optional<std::string> Sources::commit(const Unit& unit) {
   return fixed ? std::optional(fixed->commit) : std::nullopt;
 }
 
-std::string Sources::description(const Unit& unit) {
+std::string Sources::description(const PackageInCell& unit) {
   const stack::Source& source = unit.settings->source;
   if (source.kind != SourceKind::path || commit(unit)->empty()) return {};
   return git_answers_.get("describe " + source.location, [&] {
@@ -285,7 +283,7 @@ std::string Sources::description(const Unit& unit) {
   });
 }
 
-report::SourceRecord Sources::describe(const Unit& unit) {
+report::SourceRecord Sources::describe(const PackageInCell& unit) {
   constexpr std::array<std::pair<SourceKind, const char*>, 4> kinds{{{SourceKind::path, "path"},
                                                                      {SourceKind::git, "git"},
                                                                      {SourceKind::sdist, "sdist"},
@@ -305,12 +303,12 @@ report::SourceRecord Sources::describe(const Unit& unit) {
   return record;
 }
 
-fs::path Sources::materialize(const Unit& unit, const fs::path& folder, source::Reuse reuse, Log* log) {
+fs::path Sources::materialize(const PackageInCell& unit, const fs::path& folder, source::Reuse reuse, Log* log) {
   return with_context("the source of " + unit.name(),
                       [&] { return source::materialize(tree(unit, true).value(), folder, reuse, fetch_options(log)); });
 }
 
-fs::path Sources::root_in(const Unit& unit, const fs::path& folder) {
+fs::path Sources::root_in(const PackageInCell& unit, const fs::path& folder) {
   return source::source_root(tree(unit, false).value(), folder);
 }
 

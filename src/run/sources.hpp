@@ -6,10 +6,10 @@
 
 #include "base/memo.hpp"
 #include "packaging/index_settings.hpp"
+#include "packaging/interpreter.hpp"
 #include "packaging/pyproject.hpp"
-#include "packaging/target.hpp"
 #include "report/record.hpp"
-#include "run/unit.hpp"
+#include "run/package_in_cell.hpp"
 #include "source/distribution.hpp"
 #include "source/tree.hpp"
 #include "stack/lock.hpp"
@@ -25,7 +25,7 @@ struct Access {
 };
 
 // The Python and platform that a unit's wheels and requirements are chosen for.
-packaging::Target target_of(const Unit& unit);
+packaging::Interpreter target_of(const PackageInCell& unit);
 
 // Turns the sources that a stack asks for into fixed ones. Each look-up is made once; safe to share among threads.
 // Results are empty only when offline.
@@ -33,41 +33,41 @@ class Sources {
  public:
   Sources(const stack::Stack& stack, std::map<std::string, stack::LockedSource> given, const Access& access);
 
-  std::optional<stack::LockedSource> locked(const Unit& unit);
+  std::optional<stack::LockedSource> locked(const PackageInCell& unit);
   // With its patches and the sources placed in it.
-  std::optional<std::string> content_id(const Unit& unit);
-  std::optional<packaging::PyProject> project(const Unit& unit);
+  std::optional<std::string> content_id(const PackageInCell& unit);
+  std::optional<packaging::PyProject> project(const PackageInCell& unit);
   // The outer value is whether the answer is known, the inner whether the file exists.
   using FileText = std::optional<std::optional<std::string>>;
-  FileText read(const Unit& unit, const std::string& path);
+  FileText read(const PackageInCell& unit, const std::string& path);
   // Empty if the source has none.
-  std::optional<std::string> commit(const Unit& unit);
+  std::optional<std::string> commit(const PackageInCell& unit);
   // Where a `path` source stands relative to its git tags, for back ends that take the version from there.
-  std::string description(const Unit& unit);
-  report::SourceRecord describe(const Unit& unit);
+  std::string description(const PackageInCell& unit);
+  report::SourceRecord describe(const PackageInCell& unit);
 
   // These fetch what they need.
-  fs::path fetch_file(const Unit& unit);  // of an sdist or wheel
-  fs::path materialize(const Unit& unit, const fs::path& folder, source::Reuse reuse, Log* log);
-  fs::path root_in(const Unit& unit, const fs::path& folder);
+  fs::path fetch_file(const PackageInCell& unit);  // of an sdist or wheel
+  fs::path materialize(const PackageInCell& unit, const fs::path& folder, source::Reuse reuse, Log* log);
+  fs::path root_in(const PackageInCell& unit, const fs::path& folder);
 
   const packaging::IndexSettings& indexes(const stack::Settings& settings);
-  source::DistributionQuery query(const Unit& unit);
+  source::DistributionQuery query(const PackageInCell& unit);
   FetchOptions fetch_options(Log* log = nullptr) const;
   const std::vector<fs::path>& left_out() const { return left_out_; }
   // Those given, and those found so far.
   std::map<std::string, stack::LockedSource> entries() const;
 
  private:
-  std::string tree_key(const Unit& unit) const;
+  std::string tree_key(const PackageInCell& unit) const;
   // With `fetched`, an sdist is on this machine. The first leaves out the sources that are placed in it.
-  std::optional<source::Tree> own_tree(const Unit& unit, bool fetched);
-  std::optional<source::Tree> tree(const Unit& unit, bool fetched);
-  FileText read_own_file(const Unit& unit, const std::string& path);
-  std::optional<stack::LockedSource> look_up(const Unit& unit);
-  std::optional<std::string> pinned_ref(const Unit& unit);
+  std::optional<source::Tree> own_tree(const PackageInCell& unit, bool fetched);
+  std::optional<source::Tree> tree(const PackageInCell& unit, bool fetched);
+  FileText read_own_file(const PackageInCell& unit, const std::string& path);
+  std::optional<stack::LockedSource> look_up(const PackageInCell& unit);
+  std::optional<std::string> pinned_ref(const PackageInCell& unit);
   // The repository of a package that is taken as a wheel, at the commit that the wheel was built from.
-  source::Tree tree_behind_wheel(const Unit& unit);
+  source::Tree tree_behind_wheel(const PackageInCell& unit);
 
   const stack::Stack& stack_;
   const Access& access_;

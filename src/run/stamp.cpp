@@ -41,9 +41,9 @@ void warn_of_stale_version(StepContext& step, const wheel::Wheel& built, const p
 }  // namespace
 
 wheel::MetadataEdit stack_edit(StepContext& step, const wheel::Wheel& built) {
-  const Unit& unit = step.unit;
+  const PackageInCell& unit = step.unit;
   const stack::Settings& settings = *unit.settings;
-  Resolver& resolver = step.run.resolver;
+  InputResolver& resolver = step.run.resolver;
   wheel::MetadataEdit edit{.remove_requires = settings.remove_requires, .add_requires = settings.add_requires};
   if (!settings.rename.empty()) edit.name = settings.rename;
 
@@ -82,7 +82,7 @@ wheel::MetadataEdit stack_edit(StepContext& step, const wheel::Wheel& built) {
 }
 
 void require_one_version(StepContext& step, const std::string& version) {
-  const Unit& unit = step.unit;
+  const PackageInCell& unit = step.unit;
   const stack::Versioning& rules = unit.settings->versioning;
   const std::string source =
       fmt::format("{} {} {} {} {}", unit.name(), step.run.resolver.sources().content_id(unit).value(), rules.version,

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/hash.hpp"
+#include "base/io/hash.hpp"
 #include "packaging/tag.hpp"
 #include "run/shared_cache.hpp"
 
@@ -24,9 +24,9 @@ void write_to_cache(StepContext& step, Write&& write) {
 std::optional<CacheEntry> fetch_cached(StepContext& step, const Inputs& inputs, const fs::path& folder) {
   auto entry = step.run.cache.fetch(inputs.key(), folder);
   if (entry) {
-    step.record.reused = "cache";
+    step.record.reused = report::Reuse::cache;
   } else if (entry = fetch_shared(step, inputs.key(), folder); entry) {
-    step.record.reused = "shared-cache";
+    step.record.reused = report::Reuse::shared_cache;
     write_to_cache(step, [&] { step.run.cache.store(*entry, folder / entry->file); });
   }
   if (entry) step.record.saved_seconds = entry->seconds;
@@ -34,7 +34,7 @@ std::optional<CacheEntry> fetch_cached(StepContext& step, const Inputs& inputs, 
 }
 
 void forgo_reuse(StepContext& step) {
-  step.record.reused.clear();
+  step.record.reused = report::Reuse::none;
   step.record.saved_seconds = std::min(step.record.saved_seconds, 0.0);
 }
 

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "base/hash.hpp"
-#include "base/system.hpp"
-#include "base/url.hpp"
+#include "base/io/hash.hpp"
+#include "base/net/url.hpp"
+#include "base/os/system.hpp"
 #include "base/version.hpp"
-#include "environment/compiler.hpp"
-#include "environment/python.hpp"
+#include "environment/provision/compiler.hpp"
+#include "environment/provision/python.hpp"
 #include "run/versions.hpp"
 
 namespace wheelyard::run {
@@ -25,11 +25,9 @@ void add_known(Inputs& inputs, std::string name, const std::optional<std::string
 
 // A run has met any failure here while making its lock. A plan goes on: the thing may be on the machine that builds.
 template <class Find>
-std::optional<std::string> on_this_machine(const Resolver& resolver, Find&& find) {
+std::optional<std::string> on_this_machine(const InputResolver& resolver, Find&& find) {
   try {
     return find();
-  } catch (const Interrupted&) {
-    throw;
   } catch (const Error&) {
     if (!resolver.offline()) throw;
     return std::nullopt;
@@ -94,7 +92,8 @@ void add_files_under_root(Inputs& inputs, const stack::Templates& templates, con
 }
 
 // What the placeholders that only a step fills in will stand for.
-void add_placeholders(Inputs& inputs, Resolver& resolver, const Unit& unit, const stack::Templates& templates) {
+void add_placeholders(Inputs& inputs, InputResolver& resolver, const PackageInCell& unit,
+                      const stack::Templates& templates) {
   Sources& sources = resolver.sources();
   for (const std::string& name : placeholder_names(templates)) {
     if (name.starts_with("source:")) {
@@ -120,7 +119,8 @@ bool takes_version_from_git(const Strings& requirements) {
   return mentions_any(join(requirements, "\n"), {"scm", "vcs", "versioneer", "versioning"});
 }
 
-void add_machine(Inputs& inputs, Resolver& resolver, const Unit& unit, const stack::Placeholders& values) {
+void add_machine(Inputs& inputs, InputResolver& resolver, const PackageInCell& unit,
+                 const stack::Placeholders& values) {
   const stack::Build& build = unit.settings->build;
   if (!build.image.empty()) {
     add_known(inputs, "image", on_this_machine(resolver, [&] { return resolver.image_identity(build, unit.cell()); }));
@@ -152,7 +152,7 @@ std::string shell_input(const stack::Step& step, const stack::Cell& cell) {
   return step.shell == Shell::bash && cell.system == stack::System::windows ? "bash" : "";
 }
 
-void add_edit_settings(Inputs& inputs, Resolver& resolver, const Unit& unit) {
+void add_edit_settings(Inputs& inputs, InputResolver& resolver, const PackageInCell& unit) {
   const stack::Settings& settings = *unit.settings;
   add_known(inputs, "version", version_input(resolver, unit));
   inputs.add("rename", settings.rename);
@@ -185,7 +185,7 @@ std::string need_input(const std::string& package) {
   return "wheel of " + package;
 }
 
-Inputs portable_inputs(Resolver& resolver, const Unit& unit) {
+Inputs portable_inputs(InputResolver& resolver, const PackageInCell& unit) {
   const stack::Settings& settings = *unit.settings;
   const stack::Build& build = settings.build;
   Sources& sources = resolver.sources();
@@ -224,7 +224,8 @@ Inputs portable_inputs(Resolver& resolver, const Unit& unit) {
   return inputs;
 }
 
-Inputs build_inputs(Resolver& resolver, const Unit& unit, Inputs portable, const WheelIdentity& identity) {
+Inputs build_inputs(InputResolver& resolver, const PackageInCell& unit, Inputs portable,
+                    const WheelIdentity& identity) {
   const stack::Settings& settings = *unit.settings;
   const stack::Stack& stack = resolver.stack();
   Inputs inputs = std::move(portable);
@@ -260,7 +261,7 @@ Inputs build_inputs(Resolver& resolver, const Unit& unit, Inputs portable, const
   return inputs;
 }
 
-Inputs repair_inputs(Resolver& resolver, const Unit& unit, const std::optional<std::string>& built,
+Inputs repair_inputs(InputResolver& resolver, const PackageInCell& unit, const std::optional<std::string>& built,
                      const WheelIdentity& identity) {
   const stack::Settings& settings = *unit.settings;
   Inputs inputs;
@@ -276,7 +277,7 @@ Inputs repair_inputs(Resolver& resolver, const Unit& unit, const std::optional<s
   return inputs;
 }
 
-Inputs test_inputs(Resolver& resolver, const Unit& unit, const stack::Test& test) {
+Inputs test_inputs(InputResolver& resolver, const PackageInCell& unit, const stack::Test& test) {
   const stack::Settings& settings = *unit.settings;
   const stack::Templates templates = test_templates(test);
   Inputs inputs;
@@ -298,7 +299,7 @@ Inputs test_inputs(Resolver& resolver, const Unit& unit, const stack::Test& test
   return inputs;
 }
 
-std::string recipe_digest(Resolver& resolver, const Unit& unit) {
+std::string recipe_digest(InputResolver& resolver, const PackageInCell& unit) {
   Inputs inputs = portable_inputs(resolver, unit);
   if (unit.settings->is_built()) {
     add_edit_settings(inputs, resolver, unit);
@@ -311,7 +312,8 @@ bool is_in_build_tree(const report::BundledLibrary& library) {
   return library.source.find("/.wheelyard/work/") != std::string::npos;
 }
 
-Strings changed_libraries(const Unit& unit, const std::vector<report::BundledLibrary>& bundled, const fs::path& root) {
+Strings changed_libraries(const PackageInCell& unit, const std::vector<report::BundledLibrary>& bundled,
+                          const fs::path& root) {
   Strings changes;
   for (const report::BundledLibrary& library : bundled) {
     // What a build made in its own folders is covered by the build's key.

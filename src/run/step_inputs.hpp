@@ -6,30 +6,30 @@
 #include <optional>
 #include <string>
 
+#include "run/input_resolver.hpp"
 #include "run/inputs.hpp"
-#include "run/resolver.hpp"
 
 namespace wheelyard::run {
 
 // The SHA-256 of a unit's finished wheel; nothing if it is yet to be built.
-using WheelIdentity = std::function<std::optional<std::string>(const Unit&)>;
+using WheelIdentity = std::function<std::optional<std::string>(const PackageInCell&)>;
 
 // The sources and the settings as written: what is the same on every machine, and for every Python unless the stack
 // file makes it differ. Cells in which these are equal may share a wheel whose tags fit both.
-Inputs portable_inputs(Resolver& resolver, const Unit& unit);
+Inputs portable_inputs(InputResolver& resolver, const PackageInCell& unit);
 
-Inputs build_inputs(Resolver& resolver, const Unit& unit, Inputs portable, const WheelIdentity& identity);
+Inputs build_inputs(InputResolver& resolver, const PackageInCell& unit, Inputs portable, const WheelIdentity& identity);
 
 // `built` stands for the wheel as it came from the build.
-Inputs repair_inputs(Resolver& resolver, const Unit& unit, const std::optional<std::string>& built,
+Inputs repair_inputs(InputResolver& resolver, const PackageInCell& unit, const std::optional<std::string>& built,
                      const WheelIdentity& identity);
 
 // What a test is told and where it runs; its wheels and requirements are the caller's to add.
-Inputs test_inputs(Resolver& resolver, const Unit& unit, const stack::Test& test);
+Inputs test_inputs(InputResolver& resolver, const PackageInCell& unit, const stack::Test& test);
 
 // A digest of all that the stack file and the sources say about the finished wheel, the same on every machine.
 // Empty while unresolved.
-std::string recipe_digest(Resolver& resolver, const Unit& unit);
+std::string recipe_digest(InputResolver& resolver, const PackageInCell& unit);
 
 // The name of the input that stands for a needed package's wheel.
 std::string need_input(const std::string& package);
@@ -38,6 +38,7 @@ std::string need_input(const std::string& package);
 bool is_in_build_tree(const report::BundledLibrary& library);
 
 // The libraries in a repaired wheel whose originals on this machine are no longer the same, a line for each.
-Strings changed_libraries(const Unit& unit, const std::vector<report::BundledLibrary>& bundled, const fs::path& root);
+Strings changed_libraries(const PackageInCell& unit, const std::vector<report::BundledLibrary>& bundled,
+                          const fs::path& root);
 
 }  // namespace wheelyard::run

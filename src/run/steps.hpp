@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run/site.hpp"
+#include "run/step_environment.hpp"
 
 namespace wheelyard::run {
 
@@ -15,8 +15,8 @@ void take_step(StepContext& step);
 void handover_step(StepContext& step);
 
 // How the environment of the step's unit is set up for its build, and for one of its tests.
-Site::Options build_site_options(StepContext& step);
-Site::Options test_site_options(StepContext& step, const stack::Test& test);
+StepEnvironment::Options build_site_options(StepContext& step);
+StepEnvironment::Options test_site_options(StepContext& step, const stack::Test& test);
 
 // A hint of the commands `repair` and `check`, with the keys of the stack file in place of their flags.
 std::string in_stack_file_terms(std::string hint);

@@ -11,9 +11,9 @@
 namespace wheelyard::run {
 namespace {
 
-void prefer_installed_wheels(StepContext& step, Site& site) {
+void prefer_installed_wheels(StepContext& step, StepEnvironment& site) {
   std::set<std::string> names;
-  for (const Product& product : step.run.products_of(step.unit, step.unit.with_run_needs())) {
+  for (const FinishedWheel& product : step.run.products_of(step.unit, step.unit.with_run_needs())) {
     for (const std::string& member : wheel::Wheel(product.path).files()) {
       if (const auto path = wheel::within_site(wheel::installed_path(member))) {
         names.insert(path->substr(0, path->find_first_of("/.")));
@@ -27,7 +27,7 @@ void prefer_installed_wheels(StepContext& step, Site& site) {
   write_file_atomic(folder / (module + ".pth"), "import " + module + "\n");
 }
 
-void import_modules(Site& site, const Strings& modules) {
+void import_modules(StepEnvironment& site, const Strings& modules) {
   if (modules.empty()) return;
   // One process, in the order given: a framework's import may load what the next one links.
   Strings argv{"python", "-c", "import importlib, sys; [importlib.import_module(name) for name in sys.argv[1:]]"};
@@ -37,7 +37,7 @@ void import_modules(Site& site, const Strings& modules) {
                       "the test environment has only the wheel, what it requires and 'test.requires'");
 }
 
-void run_test(StepContext& step, Site& site, const stack::Test& test) {
+void run_test(StepContext& step, StepEnvironment& site, const stack::Test& test) {
   const std::string key = test.name.empty() ? "test" : "tests." + test.name;
   site.install();
   prefer_installed_wheels(step, site);
@@ -55,8 +55,8 @@ void run_test(StepContext& step, Site& site, const stack::Test& test) {
 
 }  // namespace
 
-Site::Options test_site_options(StepContext& step, const stack::Test& test) {
-  const Product product = step.run.products.find(step.unit.id()).value();
+StepEnvironment::Options test_site_options(StepContext& step, const stack::Test& test) {
+  const FinishedWheel product = step.run.products.find(step.unit.id()).value();
   return {.folder = step.run.workspace.step_folder(step.unit.id() + "/" + title_of(test)),
           .test = &test,
           .values = {{"wheel", product.path.string()}, {"version", product.record.version}}};
@@ -73,7 +73,7 @@ void test_step(StepContext& step) {
   }
   step.announce({});
   {
-    Site site(step, test_site_options(step, test));
+    StepEnvironment site(step, test_site_options(step, test));
     site.with_evidence(step, [&] { run_test(step, site, test); });
   }
   discard_folder(step.folder());

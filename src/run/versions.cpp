@@ -8,7 +8,7 @@ namespace wheelyard::run {
 namespace {
 
 // What the stack writes into the package's metadata, the version aside.
-Strings metadata_edits(const Unit& unit) {
+Strings metadata_edits(const PackageInCell& unit) {
   const stack::Settings& settings = *unit.settings;
   Strings edits{settings.source.request, settings.rename, join(settings.add_requires, "\n"),
                 join(settings.remove_requires, "\n")};
@@ -21,7 +21,7 @@ Strings metadata_edits(const Unit& unit) {
 
 }  // namespace
 
-std::optional<std::string> stated_version(Resolver& resolver, const Unit& unit) {
+std::optional<std::string> stated_version(InputResolver& resolver, const PackageInCell& unit) {
   const stack::Versioning& rules = unit.settings->versioning;
   Sources& sources = resolver.sources();
   if (!rules.version.empty()) return rules.version;
@@ -42,14 +42,15 @@ std::optional<std::string> stated_version(Resolver& resolver, const Unit& unit) 
   return project->version.empty() ? sources.locked(unit).value_or(stack::LockedSource{}).version : project->version;
 }
 
-std::string ruled_version(Resolver& resolver, const Unit& unit, const std::string& source_version, bool labelled) {
+std::string ruled_version(InputResolver& resolver, const PackageInCell& unit, const std::string& source_version,
+                          bool labelled) {
   const stack::Versioning& rules = unit.settings->versioning;
   const std::string commit = rules.commit_label > 0 ? resolver.sources().commit(unit).value_or("") : "";
   return stack::stack_version(rules,
                               {source_version, resolver.stack().choices.channel, resolver.date(), commit, labelled});
 }
 
-std::optional<std::string> version_input(Resolver& resolver, const Unit& unit) {
+std::optional<std::string> version_input(InputResolver& resolver, const PackageInCell& unit) {
   const stack::Versioning& rules = unit.settings->versioning;
   if (!stack::changes_version(rules, resolver.stack().choices.channel)) return "";
   const auto stated = stated_version(resolver, unit);
@@ -58,7 +59,7 @@ std::optional<std::string> version_input(Resolver& resolver, const Unit& unit) {
   return "*" + ruled_version(resolver, unit, "0", true).substr(1);
 }
 
-bool metadata_differs_by_variant(Resolver& resolver, const Unit& unit) {
+bool metadata_differs_by_variant(InputResolver& resolver, const PackageInCell& unit) {
   // If one variant's differs from another's, every variant's differs from one of the two.
   return resolver.differs_by_variant.get(unit.cell().plain_id + "/" + unit.name(), [&] {
     for (const stack::Cell& cell : resolver.stack().cells) {

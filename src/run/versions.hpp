@@ -5,23 +5,24 @@
 #include <optional>
 #include <string>
 
-#include "run/resolver.hpp"
+#include "run/input_resolver.hpp"
 
 namespace wheelyard::run {
 
 // The version that the stack file or the source states; empty if only a build can tell. Nothing while unresolved.
-std::optional<std::string> stated_version(Resolver& resolver, const Unit& unit);
+std::optional<std::string> stated_version(InputResolver& resolver, const PackageInCell& unit);
 
 // The rules applied to `source_version`. `labelled` is false for a wheel that gets no label of its variant.
-std::string ruled_version(Resolver& resolver, const Unit& unit, const std::string& source_version, bool labelled);
+std::string ruled_version(InputResolver& resolver, const PackageInCell& unit, const std::string& source_version,
+                          bool labelled);
 
 // For cache keys: the version that is offered to the build, or the rules that will give it. Empty if the rules leave
 // the source's version alone.
-std::optional<std::string> version_input(Resolver& resolver, const Unit& unit);
+std::optional<std::string> version_input(InputResolver& resolver, const PackageInCell& unit);
 
 // Whether the package's metadata in this cell differs from that in another variant's. It depends on the stack file
 // alone (labels in pins are the caller's to add), so a machine that builds one cell comes to the same answer as one
 // that builds all.
-bool metadata_differs_by_variant(Resolver& resolver, const Unit& unit);
+bool metadata_differs_by_variant(InputResolver& resolver, const PackageInCell& unit);
 
 }  // namespace wheelyard::run

@@ -6,9 +6,9 @@
 #include <chrono>
 
 #include "base/error.hpp"
-#include "base/hash.hpp"
-#include "base/platform.hpp"
-#include "base/system.hpp"
+#include "base/io/hash.hpp"
+#include "base/os/platform.hpp"
+#include "base/os/system.hpp"
 
 namespace wheelyard::run {
 namespace {

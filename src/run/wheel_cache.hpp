@@ -15,7 +15,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/file.hpp"
+#include "base/io/file.hpp"
 #include "run/cache_entry.hpp"
 
 namespace wheelyard::run {

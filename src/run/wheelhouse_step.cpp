@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "base/hash.hpp"
-#include "base/url.hpp"
+#include "base/io/hash.hpp"
+#include "base/net/url.hpp"
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"
 #include "publish/wheelhouse.hpp"
@@ -15,8 +15,8 @@ namespace wheelyard::run {
 namespace {
 
 struct Candidate {
-  Unit unit;
-  Product product;
+  PackageInCell unit;
+  FinishedWheel product;
   bool failed = false;
   bool listed = false;
 };
@@ -25,7 +25,7 @@ std::vector<Candidate> candidates_of(const RunContext& run) {
   std::vector<Candidate> candidates;
   for (const PlannedCell& cell : run.plan.cells) {
     for (const std::string& name : cell.packages) {
-      const Unit unit{&cell.resolved, &cell.resolved.at(name)};
+      const PackageInCell unit{&cell.resolved, &cell.resolved.at(name)};
       if (auto product = run.products.find(unit.id())) candidates.push_back({unit, std::move(*product)});
     }
   }
@@ -44,7 +44,7 @@ void judge_candidates(const RunContext& run, std::vector<Candidate>& candidates)
   std::set<std::string> passed;
   std::set<std::string> needed;
   for (Candidate& candidate : candidates) {
-    const Unit& unit = candidate.unit;
+    const PackageInCell& unit = candidate.unit;
     const Strings needs = unit.resolved->run_closure(unit.name());
     candidate.failed = failed_wheels.contains(unit.cell().variant + candidate.product.identity);
     candidate.listed =

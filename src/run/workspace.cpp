@@ -1,6 +1,6 @@
 #include "run/workspace.hpp"
 
-#include "base/console.hpp"
+#include "base/io/console.hpp"
 #include "run/wheel_cache.hpp"
 
 namespace wheelyard::run {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/file_lock.hpp"
+#include "base/io/file_lock.hpp"
 #include "report/record.hpp"
 #include "stack/stack.hpp"
 

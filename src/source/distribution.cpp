@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "base/url.hpp"
+#include "base/net/url.hpp"
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"
 #include "source/index_page.hpp"
@@ -51,7 +51,7 @@ size_t rank_of(const WheelName& name, const std::vector<packaging::Tag>& support
   return rank;
 }
 
-bool allows_python(const std::string& requires_python, const packaging::Target& target) {
+bool allows_python(const std::string& requires_python, const packaging::Interpreter& target) {
   try {
     // The micro version is not known here.
     const auto specifiers = packaging::SpecifierSet::parse(requires_python);

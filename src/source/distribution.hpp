@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/download.hpp"
+#include "base/net/download.hpp"
 #include "packaging/index_settings.hpp"
-#include "packaging/target.hpp"
+#include "packaging/interpreter.hpp"
 
 namespace wheelyard::source {
 
@@ -25,7 +25,7 @@ struct DistributionQuery {
   Kind kind = Kind::sdist;
   std::string location;  // a requirement, an absolute path or a URL
   std::string sha256;    // what the file must have; may be empty
-  packaging::Target target;
+  packaging::Interpreter target;
   packaging::IndexSettings indexes;
   bool prerelease = false;  // whether a pre-release may win over a final one
 };

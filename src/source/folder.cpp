@@ -6,9 +6,10 @@
 #include <map>
 #include <set>
 
-#include "base/hash.hpp"
-#include "base/interrupt.hpp"
-#include "base/parallel.hpp"
+#include "base/error.hpp"
+#include "base/io/hash.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/os/parallel.hpp"
 #include "source/git_command.hpp"
 #include "source/repository_copy.hpp"
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/download.hpp"
+#include "base/net/download.hpp"
 
 namespace wheelyard::source {
 

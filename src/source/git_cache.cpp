@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "base/hash.hpp"
-#include "base/url.hpp"
+#include "base/io/hash.hpp"
+#include "base/net/url.hpp"
 #include "source/git_command.hpp"
 
 namespace wheelyard::source {

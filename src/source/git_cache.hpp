@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "base/file_lock.hpp"
+#include "base/io/file_lock.hpp"
 #include "source/git.hpp"
 
 namespace wheelyard::source {

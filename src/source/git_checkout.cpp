@@ -4,9 +4,10 @@
 
 #include <map>
 
-#include "base/interrupt.hpp"
-#include "base/parallel.hpp"
-#include "base/url.hpp"
+#include "base/error.hpp"
+#include "base/net/url.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/os/parallel.hpp"
 #include "source/git.hpp"
 #include "source/git_cache.hpp"
 #include "source/git_command.hpp"
@@ -99,7 +100,6 @@ auto use_cached(const GitSource& source, const FetchOptions& options, const Use&
     try {
       return use(cached);
     } catch (const Error&) {
-      check_interrupt();
       if (cached.ask({"fsck", "--no-dangling"})) throw;
     }
   }

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/retry.hpp"
+#include "base/net/retry.hpp"
 
 namespace wheelyard::source {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "base/download.hpp"
-#include "base/process.hpp"
+#include "base/net/download.hpp"
+#include "base/process/process.hpp"
 
 namespace wheelyard::source {
 

@@ -1,9 +1,9 @@
 #include "source/index_page.hpp"
 
-#include "base/http.hpp"
-#include "base/json.hpp"
-#include "base/parallel.hpp"
-#include "base/url.hpp"
+#include "base/net/http.hpp"
+#include "base/net/url.hpp"
+#include "base/os/parallel.hpp"
+#include "base/text/json.hpp"
 #include "packaging/anchors.hpp"
 
 namespace wheelyard::source {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/download.hpp"
+#include "base/net/download.hpp"
 #include "packaging/index_settings.hpp"
 
 namespace wheelyard::source {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/file.hpp"
-#include "base/text.hpp"
+#include "base/io/file.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard::source {
 

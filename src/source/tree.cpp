@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "base/archive.hpp"
 #include "base/error.hpp"
-#include "base/hash.hpp"
-#include "base/url.hpp"
+#include "base/io/archive.hpp"
+#include "base/io/hash.hpp"
+#include "base/net/url.hpp"
 #include "source/folder.hpp"
 #include "source/git.hpp"
 #include "source/git_cache.hpp"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/download.hpp"
-#include "base/text.hpp"
+#include "base/net/download.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard::source {
 

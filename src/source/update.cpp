@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "base/hash.hpp"
-#include "base/interrupt.hpp"
-#include "base/text.hpp"
+#include "base/io/hash.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard::source {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/file.hpp"
+#include "base/io/file.hpp"
 
 namespace wheelyard::source {
 

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "base/system.hpp"
+#include "base/os/system.hpp"
 
 namespace wheelyard::stack {
 

@@ -38,7 +38,7 @@ struct Match {
 };
 
 // What a key writes to. Only the members of the key's own table are set.
-struct Target {
+struct SettingSlot {
   Draft* draft = nullptr;
   Step* step = nullptr;
   Test* test = nullptr;
@@ -81,7 +81,7 @@ void assign(Shell& member, const Value& value);
 void assign(Selector& member, const Value& value);
 
 // A Key::apply that assigns to a member of the target.
-#define WHEELYARD_SETS(member) [](Target& target, const Value& value) { assign(target.member, value); }
+#define WHEELYARD_SETS(member) [](SettingSlot& target, const Value& value) { assign(target.member, value); }
 
 std::optional<uint64_t> parse_duration(std::string_view text);
 std::optional<uint64_t> parse_size(std::string_view text);

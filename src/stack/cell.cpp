@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/host.hpp"
+#include "base/os/host.hpp"
 #include "stack/suggest.hpp"
 
 namespace wheelyard::stack {

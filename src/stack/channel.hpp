@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard::stack {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/process.hpp"
+#include "base/process/process.hpp"
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"
 #include "packaging/version.hpp"

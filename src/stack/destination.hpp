@@ -4,27 +4,14 @@
 #include <optional>
 #include <string>
 
+#include "ci_host/ci_host.hpp"
 #include "stack/cell.hpp"
 #include "stack/settings.hpp"
 #include "stack/template.hpp"
 
 namespace wheelyard::stack {
 
-// What a run was started by. A field that is not known is empty, and meets no condition.
-struct Occasion {
-  std::string channel;
-  std::string branch;  // empty for a tag and for a pull request
-  std::string tag;
-  std::string event;  // GitHub's name for it: push, pull_request, schedule, workflow_dispatch...
-  std::string owner;
-
-  bool is_pull_request() const { return event.starts_with("pull_request"); }
-};
-
-// The occasion as the GITHUB_ variables tell it. Outside GitHub Actions, it has only the channel.
-Occasion occasion_in_actions(const std::string& channel);
-
-// Each list holds globs, of which one must match; an empty list always holds.
+// Each list holds globs, of which one must match; an empty list always holds. What is not known meets no condition.
 struct Conditions {
   Strings channel;
   Strings branch;
@@ -33,7 +20,7 @@ struct Conditions {
   Strings owner;
 
   // Why they do not hold, as in "the branch is 'fix', not 'main'"; nothing if they do.
-  std::optional<std::string> unmet(const Occasion& occasion) const;
+  std::optional<std::string> unmet(const std::string& run_channel, const ci_host::Trigger& trigger) const;
 };
 
 // [publish.NAME]

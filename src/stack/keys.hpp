@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard::stack {
 
@@ -53,14 +53,14 @@ enum class Scope {
   package,   // a package or an override
 };
 
-struct Target;
+struct SettingSlot;
 struct Value;
 
 struct Key {
   std::string path;
   Type type = Type::string;
   std::string summary;
-  void (*apply)(Target&, const Value&) = nullptr;
+  void (*apply)(SettingSlot&, const Value&) = nullptr;
   Scope scope = Scope::fixed;
   Fill fill = Fill::none;
   Form form = Form::any;

@@ -26,7 +26,7 @@ struct Layers {
 };
 
 // Applies each assignment to the target.
-void apply_all(const std::vector<Assignment>& assignments, Target target, const fs::path& root,
+void apply_all(const std::vector<Assignment>& assignments, SettingSlot target, const fs::path& root,
                const Placeholders& placeholders = {});
 
 // Where a package's key is set, for errors.
@@ -39,7 +39,7 @@ void order_packages(ResolvedCell& cell, const Locate& locate);
 std::vector<Cell> product_of(const Matrix& matrix);
 
 // Warnings about the file's tables: names that nothing matches. `matrix` is the file's own, before any --set.
-Strings likely_slips(std::span<const Table> tables, const Matrix& matrix, const Cell& example);
+Strings unused_setting_warnings(std::span<const Table> tables, const Matrix& matrix, const Cell& example);
 
 // Fills in the destinations and the [ci] table from the tables of the file and of each --set.
 std::vector<Destination> read_destinations(const std::vector<Table>& tables, const Stack& stack);

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "base/file.hpp"
-#include "base/process.hpp"
-#include "base/system.hpp"
-#include "base/url.hpp"
+#include "base/io/file.hpp"
+#include "base/net/url.hpp"
+#include "base/os/system.hpp"
+#include "base/process/process.hpp"
 #include "packaging/name.hpp"
 #include "stack/channel.hpp"
 #include "stack/layers.hpp"
@@ -108,7 +108,7 @@ class Loader {
     read_images();
     stack_.destinations = read_destinations(tables_, stack_);
     read_ci_lists(tables_, stack_, *ci_);
-    stack_.warnings = likely_slips({tables_.data(), file_tables_}, file_matrix, stack_.cells.front());
+    stack_.warnings = unused_setting_warnings({tables_.data(), file_tables_}, file_matrix, stack_.cells.front());
     refuse_secrets_in_flags();
     std::string& shared = stack_.cache.shared;
     if (!shared.empty() && !has_scheme(shared)) shared = path_from(stack_.root, shared).string();
@@ -119,7 +119,7 @@ class Loader {
 
  private:
   void read_top_level(const Table& table) {
-    Target target;
+    SettingSlot target;
     target.stack = &stack_;
     target.matrix = &matrix_;
     target.ci = ci_.get();
@@ -196,7 +196,7 @@ class Loader {
       layers_->packages.emplace(table.name, table.origin);
     }
     if (table.kind == "override") {
-      Target target;
+      SettingSlot target;
       target.match = &layer.match;
       apply_all(table.fixed, target, stack_.root);
     }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "base/file.hpp"
-#include "base/hash.hpp"
-#include "base/json.hpp"
-#include "base/url.hpp"
+#include "base/io/file.hpp"
+#include "base/io/hash.hpp"
+#include "base/net/url.hpp"
+#include "base/text/json.hpp"
 #include "stack/source_spec.hpp"
 
 namespace wheelyard::stack {

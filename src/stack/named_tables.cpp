@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/url.hpp"
+#include "base/net/url.hpp"
 #include "stack/layers.hpp"
 
 namespace wheelyard::stack {
@@ -50,7 +50,7 @@ std::vector<CiStep> read_ci_steps(const std::vector<Table>& tables, const std::s
   for (const Table& table : merged_tables(tables, kind)) {
     CiStep& step = steps.emplace_back();
     step.jobs = {"build", "test"};
-    Target target;
+    SettingSlot target;
     target.ci_step = &step;
     apply_all(table.fixed, target, root);
     const auto refuse_if = [&](bool wrong, const std::string& what, const std::string& hint) {
@@ -77,7 +77,7 @@ std::vector<Destination> read_destinations(const std::vector<Table>& tables, con
     destination.name = table.name;
     destination.kind.clear();
     destination.on_existing = stack.choices.channel == "nightly" ? "skip" : "refuse";
-    Target target;
+    SettingSlot target;
     target.destination = &destination;
     apply_all(table.fixed, target, stack.root);
     if (destination.kind.empty())
@@ -91,7 +91,7 @@ void read_ci_lists(const std::vector<Table>& tables, const Stack& stack, CiSetti
   for (const Table& table : merged_tables(tables, "ci.inputs")) {
     CiInput& input = ci.inputs.emplace_back();
     input.name = table.name;
-    Target target;
+    SettingSlot target;
     target.input = &input;
     apply_all(table.fixed, target, stack.root);
     if (input.keys.empty()) throw table.origin.error("ci.inputs." + table.name + " sets no key", "add set = \"KEY\"");

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/url.hpp"
+#include "base/net/url.hpp"
 #include "stack/layers.hpp"
 #include "stack/source_spec.hpp"
 #include "stack/suggest.hpp"
@@ -55,7 +55,7 @@ class CellResolver {
     throw locate(draft.name, keys).error("package '" + draft.name + "' in " + cell_.id + ": " + what, hint);
   }
 
-  void apply(const Assignment& assignment, Target& target) const {
+  void apply(const Assignment& assignment, SettingSlot& target) const {
     assignment.key->apply(target, {*assignment.key, assignment.value, values_, stack_.root});
   }
 
@@ -65,7 +65,7 @@ class CellResolver {
     Draft draft;
     draft.name = name;
     if (cell_.system == System::windows) draft.shared_shell = Shell::cmd;
-    Target target{&draft};
+    SettingSlot target{&draft};
     build_keys_.clear();
     test_keys_.clear();
     test_names_.clear();
@@ -127,7 +127,7 @@ class CellResolver {
     draft.build.env = draft.shared_env;
     draft.build.activate = draft.shared_activate;
     draft.build.shell = draft.shared_shell;
-    Target target{&draft, &draft.build};
+    SettingSlot target{&draft, &draft.build};
     for (const Assignment* assignment : build_keys_) apply(*assignment, target);
     fit_to_system(draft, draft.build, "build.shell");
     finish_windows_keys(draft);
@@ -153,7 +153,7 @@ class CellResolver {
   }
 
   void apply_test_keys(Test& test) const {
-    Target target{nullptr, &test, &test};
+    SettingSlot target{nullptr, &test, &test};
     for (const Assignment* assignment : test_keys_) {
       if (assignment->test == test.name) apply(*assignment, target);
     }
@@ -211,7 +211,7 @@ class CellResolver {
     if (is_new) {
       image.name = step.image;
       image.repository = "wheelyard/" + to_lower(step.image);
-      Target target;
+      SettingSlot target;
       target.image = &image;
       apply_all(declared->second, target, stack_.root, values_);
       if (image.context.empty()) image.context = image.dockerfile.parent_path();
@@ -270,7 +270,7 @@ class CellResolver {
 
 }  // namespace
 
-void apply_all(const std::vector<Assignment>& assignments, Target target, const fs::path& root,
+void apply_all(const std::vector<Assignment>& assignments, SettingSlot target, const fs::path& root,
                const Placeholders& placeholders) {
   for (const Assignment& assignment : assignments) {
     const Key& key = *assignment.key;

@@ -1,6 +1,6 @@
 #include "stack/schema.hpp"
 
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 #include "stack/cell.hpp"
 #include "stack/keys.hpp"
 

@@ -1,13 +1,13 @@
 // The settings: the keys that are layered for each package in each cell.
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "stack/assign.hpp"
 
 namespace wheelyard::stack {
 namespace {
 
 template <Source::Kind Kind>
-void set_source(Target& target, const Value& value) {
+void set_source(SettingSlot& target, const Value& value) {
   Draft& draft = *target.draft;
   draft.source.kind = Kind;
   assign(draft.source.location, value);

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "stack/template.hpp"
 
 namespace wheelyard::stack {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/url.hpp"
+#include "base/net/url.hpp"
 
 namespace wheelyard::stack {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/url.hpp"
+#include "base/net/url.hpp"
 #include "stack/layers.hpp"
 #include "stack/source_spec.hpp"
 #include "stack/suggest.hpp"

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <utility>
 
-#include "base/script.hpp"
-#include "base/text.hpp"
+#include "base/text/text.hpp"
+#include "script/script.hpp"
 
 namespace wheelyard::stack {
 

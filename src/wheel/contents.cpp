@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/background_hasher.hpp"
-#include "base/console.hpp"
 #include "base/error.hpp"
-#include "base/parallel.hpp"
+#include "base/io/background_hasher.hpp"
+#include "base/io/console.hpp"
+#include "base/os/parallel.hpp"
 
 namespace wheelyard::wheel {
 namespace {

@@ -1,7 +1,7 @@
 #include "wheel/edit.hpp"
 
 #include "base/error.hpp"
-#include "base/hash.hpp"
+#include "base/io/hash.hpp"
 #include "packaging/name.hpp"
 #include "packaging/record.hpp"
 #include "packaging/requirement.hpp"

@@ -1,7 +1,7 @@
 #include "wheel/layout.hpp"
 
-#include "base/posix_path.hpp"
-#include "base/text.hpp"
+#include "base/text/posix_path.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard::wheel {
 namespace {

@@ -4,10 +4,10 @@
 #include <charconv>
 #include <set>
 
-#include "base/console.hpp"
 #include "base/error.hpp"
-#include "base/posix_path.hpp"
-#include "base/system.hpp"
+#include "base/io/console.hpp"
+#include "base/os/system.hpp"
+#include "base/text/posix_path.hpp"
 #include "packaging/record.hpp"
 #include "wheel/verify.hpp"
 #include "zip/writer.hpp"

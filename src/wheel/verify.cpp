@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
-#include "base/hash.hpp"
+#include "base/io/hash.hpp"
 #include "packaging/name.hpp"
 #include "packaging/record.hpp"
 

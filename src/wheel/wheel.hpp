@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "base/file.hpp"
+#include "base/io/file.hpp"
 #include "packaging/metadata.hpp"
 #include "packaging/tag.hpp"
 #include "zip/archive.hpp"

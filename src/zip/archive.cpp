@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/file.hpp"
+#include "base/io/file.hpp"
 #include "base/patch.hpp"
-#include "base/posix_path.hpp"
+#include "base/text/posix_path.hpp"
 #include "zip/deflate.hpp"
 #include "zip/directory.hpp"
 #include "zip/framing.hpp"

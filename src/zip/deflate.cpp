@@ -6,7 +6,7 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "base/per_thread.hpp"
+#include "base/os/per_thread.hpp"
 #include "zip/noise.hpp"
 
 namespace wheelyard::zip {

@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "base/error.hpp"
-#include "base/parallel.hpp"
+#include "base/os/parallel.hpp"
 #include "zip/deflate.hpp"
 #include "zip/records.hpp"
 

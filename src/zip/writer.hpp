@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "base/file.hpp"
-#include "base/hash.hpp"
+#include "base/io/file.hpp"
+#include "base/io/hash.hpp"
 #include "zip/archive.hpp"
 #include "zip/splice.hpp"
 

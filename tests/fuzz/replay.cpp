@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "base/file.hpp"
+#include "base/io/file.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/posix_path.hpp"
+#include "base/text/posix_path.hpp"
 #include "wheel/layout.hpp"
 
 namespace wheelyard::audit::foreign {

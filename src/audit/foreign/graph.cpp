@@ -10,7 +10,7 @@
 #include "audit/foreign/tags.hpp"
 #include "audit/warnings.hpp"
 #include "base/error.hpp"
-#include "base/posix_path.hpp"
+#include "base/text/posix_path.hpp"
 
 namespace wheelyard::audit::foreign {
 namespace {
@@ -98,7 +98,7 @@ class Tracer {
         const auto lends = [&](const Node* other) {
           return other->binary && search_path_leads(*other, need) && contains(other->closure(), &node);
         };
-        need.unaided = std::ranges::all_of(graph_.roots, [&](const Node* root) {
+        need.found_by_loader = std::ranges::all_of(graph_.roots, [&](const Node* root) {
           const std::vector<const Node*> loaded = root->closure();
           return !contains(loaded, &node) || std::ranges::any_of(loaded, lends);
         });

@@ -7,7 +7,7 @@
 
 #include <deque>
 
-#include "audit/resolver.hpp"
+#include "audit/library_finder.hpp"
 
 namespace wheelyard::audit::foreign {
 
@@ -19,9 +19,9 @@ struct Need {
   std::string name;
   State state = State::missing;
   const Node* node = nullptr;
-  bool unaided = false;   // once the wheel is installed, the loader finds it by this name
-  Strings searched;       // if it is missing
-  bool borrowed = false;  // only the search path of something that loads the requester leads to it
+  bool found_by_loader = false;  // once the wheel is installed, the loader finds it by this name
+  Strings searched;              // if it is missing
+  bool borrowed = false;         // only the search path of something that loads the requester leads to it
 };
 
 struct Node {

@@ -2,7 +2,7 @@
 
 #include "audit/foreign/catalog.hpp"
 #include "audit/foreign/platform.hpp"
-#include "base/posix_path.hpp"
+#include "base/text/posix_path.hpp"
 
 namespace wheelyard::audit::foreign {
 namespace {
@@ -52,8 +52,8 @@ Strings ways_in_folder(const std::string& name) {
   return ways;
 }
 
-Node* found(Need& need, Node* node, bool unaided = false) {
-  need = {need.name, Need::State::found, node, unaided};
+Node* found(Need& need, Node* node, bool found_by_loader = false) {
+  need = {need.name, Need::State::found, node, found_by_loader};
   return node;
 }
 

@@ -7,7 +7,7 @@
 
 #include "audit/data/windows-dlls.txt.hpp"
 #include "audit/table.hpp"
-#include "base/posix_path.hpp"
+#include "base/text/posix_path.hpp"
 
 namespace wheelyard::audit::foreign {
 namespace {

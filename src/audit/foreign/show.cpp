@@ -7,14 +7,14 @@
 #include "audit/foreign/platform.hpp"
 #include "audit/foreign/tags.hpp"
 #include "audit/survey.hpp"
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 
 namespace wheelyard::audit::foreign {
 namespace {
 
-std::optional<Prospect> prospect_for(const Node& node, const Need& need, binary::Format format) {
+std::optional<RepairAction> prospect_for(const Node& node, const Need& need, binary::Format format) {
   const auto make = [&](const char* action, std::string reason) {
-    return Prospect{need.name, action, node.chain(need.name), std::move(reason)};
+    return RepairAction{need.name, action, node.chain(need.name), std::move(reason)};
   };
   if (need.state == Need::State::system) return std::nullopt;
   if (need.state == Need::State::missing) {
@@ -26,7 +26,7 @@ std::optional<Prospect> prospect_for(const Node& node, const Need& need, binary:
   if (!need.node->in_wheel()) {
     return make("link", fmt::format("{} ships it as {}", need.node->package->label, need.node->name));
   }
-  if (need.unaided) return std::nullopt;
+  if (need.found_by_loader) return std::nullopt;
   return make("reuse", fmt::format("the wheel ships it as {}, {}", need.node->name,
                                    format == binary::Format::pe ? "in another folder" : "outside the search path"));
 }

@@ -3,7 +3,7 @@
 // The report of `wheelyard show` for a Windows or macOS wheel.
 
 #include "audit/foreign/graph.hpp"
-#include "audit/prospect.hpp"
+#include "audit/repair_action.hpp"
 
 namespace wheelyard::audit::foreign {
 
@@ -12,7 +12,7 @@ struct Report {
   std::string tag;  // that it would have after a repair
   Strings faults;   // of the tags that it has
   Strings system_libraries;
-  std::vector<Prospect> prospects;
+  std::vector<RepairAction> prospects;
   std::map<std::string, std::string> external;  // needed name to path, which is empty if it is missing
 };
 

@@ -6,7 +6,7 @@
 
 #include "audit/foreign/platform.hpp"
 #include "audit/survey.hpp"
-#include "base/posix_path.hpp"
+#include "base/text/posix_path.hpp"
 
 namespace wheelyard::audit::foreign {
 namespace {

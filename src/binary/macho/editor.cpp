@@ -7,7 +7,7 @@
 #include <bit>
 
 #include "base/error.hpp"
-#include "base/posix_path.hpp"
+#include "base/text/posix_path.hpp"
 #include "binary/macho/image.hpp"
 #include "binary/macho/signature.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/hash.hpp"
+#include "base/io/hash.hpp"
 
 namespace wheelyard::binary::macho {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "base/console.hpp"
-#include "base/json.hpp"
-#include "base/parallel.hpp"
+#include "base/io/console.hpp"
+#include "base/os/parallel.hpp"
+#include "base/text/json.hpp"
 #include "publish/claims.hpp"
 #include "publish/conda/recipe.hpp"
 #include "publish/conda/tar.hpp"
-#include "publish/layout.hpp"
+#include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -32,13 +32,13 @@ struct Offer {
 using Offers = std::map<std::string, std::vector<Offer>>;
 
 struct Subdir {
-  std::optional<Object> stored;
+  std::optional<store::Object> stored;
   Repodata data;
 
-  Subdir(Store& store, const std::string& name) : stored(store.get(layout::repodata_of(name))) {
+  Subdir(store::Store& store, const std::string& name) : stored(store.get(store::layout::repodata_of(name))) {
     data = stored ? Repodata::parse(stored->bytes, nullptr, false)
                   : Repodata{{"info", {{"subdir", name}}}, {"removed", Repodata::array()}, {"repodata_version", 1}};
-    const std::string where = store.locate(layout::repodata_of(name));
+    const std::string where = store.locate(store::layout::repodata_of(name));
     for (const char* section : {"packages", "packages.conda"}) {
       if (data.is_object() && !data.contains(section)) data[section] = Repodata::object();
       if (!data.is_object() || !data[section].is_object())
@@ -70,7 +70,7 @@ struct Subdir {
 
 class ChannelAddition {
  public:
-  ChannelAddition(Store& store, std::vector<CondaPackage> packages, const AddOptions& options)
+  ChannelAddition(store::Store& store, std::vector<CondaPackage> packages, const AddOptions& options)
       : store_(store), packages_(std::move(packages)), options_(options), stored_(packages_.size()) {}
 
   PublishResult run() {
@@ -96,7 +96,7 @@ class ChannelAddition {
     enter("noarch", {});
     // A publisher that died may have left a copy that lacks what is pinned here.
     for (const std::string& subdir : relied_on) {
-      if (subdir != "noarch" && store_.stat(layout::repodata_of(subdir) + ".zst")) update_copy(subdir);
+      if (subdir != "noarch" && store_.stat(store::layout::repodata_of(subdir) + ".zst")) update_copy(subdir);
     }
     for (const std::vector<size_t>& wave : conda_waves(packages_)) {
       std::map<std::string, std::vector<size_t>> by_subdir;
@@ -209,8 +209,8 @@ class ChannelAddition {
   }
 
   void enter(const std::string& name, const std::vector<size_t>& numbers) {
-    const std::string key = layout::repodata_of(name);
-    for (Contention contention(store_.locate(key));;) {
+    const std::string key = store::layout::repodata_of(name);
+    for (store::Contention contention(store_.locate(key));;) {
       Subdir subdir(store_, name);
       bool changed = !subdir.stored;
       for (const size_t i : numbers) {
@@ -222,7 +222,7 @@ class ChannelAddition {
         if (!origin(i).empty()) record[origin_field] = origin(i);
         changed = true;
       }
-      if (!changed || store_.put_text(key, subdir.data.dump(), Put::in_place_of(subdir.stored))) break;
+      if (!changed || store_.put_text(key, subdir.data.dump(), store::Put::in_place_of(subdir.stored))) break;
       contention.lost(subdir.stored);
     }
     update_copy(name);
@@ -230,17 +230,18 @@ class ChannelAddition {
 
   // Clients prefer the compressed copy. It is read before its source, so a slow writer cannot put an old one back.
   void update_copy(const std::string& subdir) {
-    const std::string key = layout::repodata_of(subdir);
-    for (Contention contention(store_.locate(key + ".zst"));;) {
+    const std::string key = store::layout::repodata_of(subdir);
+    for (store::Contention contention(store_.locate(key + ".zst"));;) {
       const auto copy = store_.get(key + ".zst");
-      const std::string compressed = compress_zstd(store_.get(key).value_or(Object()).bytes);
-      if ((copy && copy->bytes == compressed) || store_.put_text(key + ".zst", compressed, Put::in_place_of(copy)))
+      const std::string compressed = compress_zstd(store_.get(key).value_or(store::Object()).bytes);
+      if ((copy && copy->bytes == compressed) ||
+          store_.put_text(key + ".zst", compressed, store::Put::in_place_of(copy)))
         break;
       contention.lost(copy);
     }
   }
 
-  Store& store_;
+  store::Store& store_;
   std::vector<CondaPackage> packages_;
   const AddOptions& options_;
   std::vector<std::optional<std::string>> stored_;  // the SHA-256 of what each package's key holds
@@ -249,7 +250,7 @@ class ChannelAddition {
 
 }  // namespace
 
-PublishResult add_to_channel(Store& store, std::vector<CondaPackage> packages, const AddOptions& options) {
+PublishResult add_to_channel(store::Store& store, std::vector<CondaPackage> packages, const AddOptions& options) {
   return ChannelAddition(store, std::move(packages), options).run();
 }
 

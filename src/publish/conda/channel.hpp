@@ -7,6 +7,6 @@ namespace wheelyard::publish {
 
 // Uploads the packages, then enters them in each <subdir>/repodata.json, dependencies first. That file is the channel's
 // only state, and is replaced conditionally; entries that other tools wrote are kept.
-PublishResult add_to_channel(Store& store, std::vector<CondaPackage> packages, const AddOptions& options);
+PublishResult add_to_channel(store::Store& store, std::vector<CondaPackage> packages, const AddOptions& options);
 
 }  // namespace wheelyard::publish

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <chrono>
 
-#include "base/hash.hpp"
-#include "base/json.hpp"
-#include "base/posix_path.hpp"
-#include "base/system.hpp"
+#include "base/io/hash.hpp"
+#include "base/os/system.hpp"
+#include "base/text/json.hpp"
+#include "base/text/posix_path.hpp"
 #include "packaging/record.hpp"
 #include "publish/conda/tar.hpp"
 #include "publish/outcome.hpp"

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/file.hpp"
+#include "base/io/file.hpp"
 #include "publish/conda/recipe.hpp"
 
 namespace wheelyard::publish {

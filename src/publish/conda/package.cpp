@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/hash.hpp"
-#include "base/json.hpp"
+#include "base/io/hash.hpp"
+#include "base/text/json.hpp"
 #include "publish/conda/recipe.hpp"
 #include "publish/conda/tar.hpp"
 #include "publish/waves.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "publish/file_stamp.hpp"
 
 namespace wheelyard::publish {

@@ -8,8 +8,8 @@
 #include <memory>
 
 #include "base/error.hpp"
-#include "base/interrupt.hpp"
-#include "base/parallel.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/os/parallel.hpp"
 
 namespace wheelyard::publish {
 namespace {

@@ -3,33 +3,34 @@
 #include <algorithm>
 #include <future>
 
-#include "base/console.hpp"
-#include "base/parallel.hpp"
-#include "base/system.hpp"
+#include "base/io/console.hpp"
+#include "base/os/parallel.hpp"
+#include "base/os/system.hpp"
 #include "publish/claims.hpp"
 #include "publish/index/plans.hpp"
 #include "publish/index/transaction.hpp"
-#include "publish/layout.hpp"
 #include "publish/pages.hpp"
+#include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
 
 class Addition {
  public:
-  Addition(Store& store, std::vector<Incoming> wheels, const AddOptions& options) : store_(store), options_(options) {
+  Addition(store::Store& store, std::vector<Incoming> wheels, const AddOptions& options)
+      : store_(store), options_(options) {
     for (Incoming& wheel : wheels) items_.push_back({std::move(wheel)});
   }
 
   PublishResult run() {
-    parallel_for(items_.size(), store_threads,
+    parallel_for(items_.size(), store::store_threads,
                  [&](size_t i) { items_[i].object = store_.stat(items_[i].wheel.entry.name); });
     read_index(store_, [&](Snapshot& index) {
       check_pages_are_ours(index);
       std::vector<const Files*> projects;
       projects.reserve(items_.size());
       for (const Item& item : items_) projects.push_back(index.lookup()(item.wheel.entry.wheel.project()));
-      parallel_for(items_.size(), store_threads, [&](size_t i) { examine(items_[i], index, projects[i]); });
+      parallel_for(items_.size(), store::store_threads, [&](size_t i) { examine(items_[i], index, projects[i]); });
       plan(index);
     });
     if (options_.dry_run) return result_;
@@ -37,7 +38,7 @@ class Addition {
     upload_all();
     const uint64_t serial = change_index(store_, [&](Snapshot& index) { return list_all(index); });
     result_.serial = serial;
-    parallel_for(items_.size(), store_threads, [&](size_t i) {
+    parallel_for(items_.size(), store::store_threads, [&](size_t i) {
       if (result_.files[i].status != Outcome::Status::skipped) items_[i].claim.remove(store_);
     });
     return result_;
@@ -46,8 +47,8 @@ class Addition {
  private:
   struct Item {
     Incoming wheel;
-    std::optional<ObjectInfo> object;   // what its key held at first
-    std::optional<std::string> stored;  // the SHA-256 of what its key holds
+    std::optional<store::ObjectInfo> object;  // what its key held at first
+    std::optional<std::string> stored;        // the SHA-256 of what its key holds
     Claim claim;
     bool is_lost = false;   // it is listed, but its bytes have gone missing
     bool is_ready = false;  // its bytes and metadata are in the store
@@ -60,11 +61,12 @@ class Addition {
     std::set<std::string> new_projects;
     for (const Item& item : items_) new_projects.insert(item.wheel.entry.wheel.project());
     for (const std::string& project : new_projects) {
-      const auto page = index.state().projects.contains(project) ? std::nullopt
-                                                                 : store_.get(layout::html_of(project), page_head_size);
+      const auto page = index.state().projects.contains(project)
+                            ? std::nullopt
+                            : store_.get(store::layout::html_of(project), page_head_size);
       if (!page) continue;
       index.check_current();
-      throw Error(store_.locate(layout::html_of(project)) +
+      throw Error(store_.locate(store::layout::html_of(project)) +
                       " is no page of this index, and publishing would hide what it lists",
                   "remove it, or adopt the wheels that are there with: wheelyard index rebuild " +
                       shell_quote(store_.locate()));
@@ -96,7 +98,7 @@ class Addition {
   }
 
   // A large wheel that the index knows is not downloaded for this; `index verify --deep` does that.
-  std::optional<std::string> stored_sha256(const ObjectInfo& object, const IndexFile* known) const {
+  std::optional<std::string> stored_sha256(const store::ObjectInfo& object, const IndexFile* known) const {
     if (!object.sha256.empty()) return object.sha256;
     const bool is_trusted = known != nullptr && known->size == object.size && object.size > large_wheel;
     return is_trusted && !store_.local_path(object.key) ? known->sha256 : store_.hash(object.key);
@@ -133,7 +135,7 @@ class Addition {
     });
     options_.heed_check(true);
     // Written again even if it is there, since `prune` spares a lock that no commit names only while it is fresh.
-    if (stores_lock()) store_.put_text(layout::lock(options_.lock->id), options_.lock->text);
+    if (stores_lock()) store_.put_text(store::layout::lock(options_.lock->id), options_.lock->text);
   }
 
   void upload(Item& item, console::Progress& progress) const {
@@ -145,7 +147,7 @@ class Addition {
     if (item.is_blocked()) return;
     if (item.wheel.entry.sha256 != item.claim.sha256) wheel = item.wheel.open(scratch.path());
     options_.heed_check(true);
-    store_.put_text(layout::metadata_of(wheel.entry.name), wheel.metadata);
+    store_.put_text(store::layout::metadata_of(wheel.entry.name), wheel.metadata);
     item.is_ready = true;
   }
 
@@ -195,7 +197,7 @@ class Addition {
     return Change{commit, index.set_listed(names, true)};
   }
 
-  Store& store_;
+  store::Store& store_;
   const AddOptions& options_;
   std::vector<Item> items_;
   PublishResult result_;
@@ -203,11 +205,11 @@ class Addition {
 
 }  // namespace
 
-PublishResult add_to_index(Store& store, std::vector<Incoming> wheels, const AddOptions& options) {
+PublishResult add_to_index(store::Store& store, std::vector<Incoming> wheels, const AddOptions& options) {
   return Addition(store, std::move(wheels), options).run();
 }
 
-PublishResult promote(Store& from, Store& to, const Strings& selectors, AddOptions options) {
+PublishResult promote(store::Store& from, store::Store& to, const Strings& selectors, AddOptions options) {
   Files entries;
   read_index(from, [&](Snapshot& index) {
     index.require_state();
@@ -238,12 +240,12 @@ PublishResult promote(Store& from, Store& to, const Strings& selectors, AddOptio
   return add_to_index(to, std::move(wheels), options);
 }
 
-std::optional<GreenLock> last_published_lock(Store& store, const Strings& cells) {
+std::optional<GreenLock> last_published_lock(store::Store& store, const Strings& cells) {
   const Snapshot index(store);
   const Commit* commit = index.state().last_green(cells);
   if (commit == nullptr) return std::nullopt;
-  const auto lock = store.get(layout::lock(commit->lock));
-  if (!lock) throw Error("the index is damaged: " + store.locate(layout::lock(commit->lock)) + " is missing");
+  const auto lock = store.get(store::layout::lock(commit->lock));
+  if (!lock) throw Error("the index is damaged: " + store.locate(store::layout::lock(commit->lock)) + " is missing");
   return GreenLock{lock->bytes, commit->time};
 }
 

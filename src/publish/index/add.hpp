@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "publish/outcome.hpp"
-#include "publish/store/store.hpp"
 #include "publish/wheel_file.hpp"
+#include "store/store.hpp"
 
 namespace wheelyard::publish {
 
@@ -40,16 +40,16 @@ struct AddOptions {
 };
 
 // Uploads the wheels, then lists them all in one commit.
-PublishResult add_to_index(Store& store, std::vector<Incoming> wheels, const AddOptions& options);
+PublishResult add_to_index(store::Store& store, std::vector<Incoming> wheels, const AddOptions& options);
 
 // Copies the selected wheels of one index, and all that they pin, into another.
-PublishResult promote(Store& from, Store& to, const Strings& selectors, AddOptions options);
+PublishResult promote(store::Store& from, store::Store& to, const Strings& selectors, AddOptions options);
 
 struct GreenLock {
   std::string text;
   int64_t time = 0;  // when it was published
 };
 // See State::last_green.
-std::optional<GreenLock> last_published_lock(Store& store, const Strings& cells);
+std::optional<GreenLock> last_published_lock(store::Store& store, const Strings& cells);
 
 }  // namespace wheelyard::publish

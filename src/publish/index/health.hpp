@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "base/text.hpp"
-#include "publish/store/store.hpp"
+#include "base/text/text.hpp"
+#include "store/store.hpp"
 
 namespace wheelyard::publish {
 
@@ -16,7 +16,7 @@ struct VerifyResult {
   Strings warnings;
 };
 // `deep` also reads every file, to compare its hash.
-VerifyResult verify(Store& store, bool deep);
+VerifyResult verify(store::Store& store, bool deep);
 
 struct RebuildResult {
   Strings adopted;
@@ -26,6 +26,6 @@ struct RebuildResult {
 };
 // Adopts the wheels that the state does not know, unlists those that are gone and what pins them, and writes every
 // page.
-RebuildResult rebuild(Store& store, bool dry_run);
+RebuildResult rebuild(store::Store& store, bool dry_run);
 
 }  // namespace wheelyard::publish

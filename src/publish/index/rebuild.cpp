@@ -1,22 +1,22 @@
 #include <algorithm>
 #include <mutex>
 
-#include "base/console.hpp"
-#include "base/interrupt.hpp"
-#include "base/parallel.hpp"
+#include "base/io/console.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/os/parallel.hpp"
 #include "publish/claims.hpp"
 #include "publish/index/health.hpp"
 #include "publish/index/transaction.hpp"
-#include "publish/layout.hpp"
 #include "publish/waves.hpp"
 #include "publish/wheel_file.hpp"
+#include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
 
 class Rebuilder {
  public:
-  Rebuilder(Store& store, bool dry_run) : store_(store), dry_run_(dry_run) {}
+  Rebuilder(store::Store& store, bool dry_run) : store_(store), dry_run_(dry_run) {}
 
   // Losses and adoptions go in separate commits, as every commit must only unlist or only list.
   std::optional<Change> unlist_lost(Snapshot& index) {
@@ -103,7 +103,7 @@ class Rebuilder {
 
   void list_objects() {
     objects_.clear();
-    for (const ObjectInfo& object : store_.list("")) objects_[object.key] = object;
+    for (const store::ObjectInfo& object : store_.list("")) objects_[object.key] = object;
   }
 
   // Those that the state does not know, and those whose .metadata is missing.
@@ -112,11 +112,12 @@ class Rebuilder {
     for (const auto& [project, files] : projects) {
       for (const IndexFile& file : files) known[file.name] = &file;
     }
-    std::vector<const ObjectInfo*> wanted;
+    std::vector<const store::ObjectInfo*> wanted;
     uint64_t bytes = 0;
     for (const auto& [key, object] : objects_) {
       if (!key.ends_with(".whl") || read_.contains(key) || unreadable_.contains(key)) continue;
-      if (known.contains(key) && (!known[key]->is_listed() || objects_.contains(layout::metadata_of(key)))) continue;
+      if (known.contains(key) && (!known[key]->is_listed() || objects_.contains(store::layout::metadata_of(key))))
+        continue;
       wanted.push_back(&object);
       bytes += object.size;
     }
@@ -127,19 +128,18 @@ class Rebuilder {
     });
   }
 
-  void read_wheel(const ObjectInfo& object, bool is_known) {
+  void read_wheel(const store::ObjectInfo& object, bool is_known) {
     const TempDir scratch;
     const fs::path path = store_.fetch(object.key, scratch.path());
     WheelFile wheel;
     try {
       wheel = describe_wheel(path);
     } catch (const Error& error) {
-      check_interrupt();
       const std::scoped_lock lock(mutex_);
       unreadable_[object.key] = replace_all(error.what(), path.string(), object.key);
       return;
     }
-    const std::string key = layout::metadata_of(object.key);
+    const std::string key = store::layout::metadata_of(object.key);
     if (!dry_run_ && (!objects_.contains(key) || store_.hash(key) != wheel.entry.metadata_sha256))
       store_.put_text(key, wheel.metadata);
     wheel.entry.upload_time = object.time;
@@ -148,9 +148,9 @@ class Rebuilder {
     read_[object.key] = std::move(wheel.entry);
   }
 
-  Store& store_;
+  store::Store& store_;
   bool dry_run_;
-  std::map<std::string, ObjectInfo> objects_;
+  std::map<std::string, store::ObjectInfo> objects_;
   std::mutex mutex_;
   // Kept from one attempt at a commit to the next.
   std::map<std::string, IndexFile> read_;
@@ -160,7 +160,7 @@ class Rebuilder {
 
 }  // namespace
 
-RebuildResult rebuild(Store& store, bool dry_run) {
+RebuildResult rebuild(store::Store& store, bool dry_run) {
   Rebuilder rebuilder(store, dry_run);
   // First without writing, so that a mistyped address leaves nothing behind.
   for (bool done = false; !done;) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 #include "packaging/name.hpp"
 #include "publish/index_file.hpp"
 

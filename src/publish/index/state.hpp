@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard::publish {
 
@@ -25,7 +25,7 @@ struct Commit {
 
 struct State {
   struct Project {
-    std::string shard;    // its name in layout::shards
+    std::string shard;    // its name in store::layout::shards
     bool listed = false;  // whether any of its files is
   };
 

@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/console.hpp"
-#include "base/parallel.hpp"
-#include "base/system.hpp"
-#include "publish/layout.hpp"
+#include "base/io/console.hpp"
+#include "base/os/parallel.hpp"
+#include "base/os/system.hpp"
 #include "publish/pages.hpp"
 #include "publish/waves.hpp"
+#include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
 
-std::string rebuild_hint(const Store& store) {
+std::string rebuild_hint(const store::Store& store) {
   return "run: wheelyard index rebuild " + shell_quote(store.locate());
 }
 
@@ -34,8 +34,8 @@ auto parse_or_warn(Parse&& parse) -> std::optional<decltype(parse())> {
 
 }  // namespace
 
-Snapshot::Snapshot(Store& store, bool salvage) : store_(store), stored_(store.get(layout::state)) {
-  const auto parse = [&] { return parse_state(stored_->bytes, store.locate(layout::state)); };
+Snapshot::Snapshot(store::Store& store, bool salvage) : store_(store), stored_(store.get(store::layout::state)) {
+  const auto parse = [&] { return parse_state(stored_->bytes, store.locate(store::layout::state)); };
   if (salvage) {
     if (stored_) state_ = parse_or_warn(parse).value_or(State());
     salvage_projects();
@@ -48,8 +48,8 @@ void Snapshot::salvage_projects() {
   // Without a state, each project's latest shard still knows what was yanked and removed.
   if (state_.log.empty()) {
     std::map<std::string, uint64_t> latest;
-    for (const ObjectInfo& object : store_.list(layout::shards)) {
-      const auto shard = ShardName::parse(object.key.substr(layout::shards.size()));
+    for (const store::ObjectInfo& object : store_.list(store::layout::shards)) {
+      const auto shard = ShardName::parse(object.key.substr(store::layout::shards.size()));
       if (!shard || shard->serial < latest[shard->project]) continue;
       latest[shard->project] = shard->serial;
       state_.projects[shard->project].shard = shard->to_string();
@@ -61,8 +61,8 @@ void Snapshot::salvage_projects() {
     names.push_back(name);
     projects_.try_emplace(name);
   }
-  parallel_for(names.size(), store_threads, [&](size_t i) {
-    const std::string key = layout::shards + state_.projects.at(names[i]).shard;
+  parallel_for(names.size(), store::store_threads, [&](size_t i) {
+    const std::string key = store::layout::shards + state_.projects.at(names[i]).shard;
     std::optional<Files> files;
     if (const auto shard = store_.get(key)) {
       files = parse_or_warn([&] { return parse_files(shard->bytes, store_.locate(key)); });
@@ -77,11 +77,11 @@ void Snapshot::salvage_projects() {
 }
 
 void Snapshot::outdate_pages(const Strings& projects) {
-  Strings keys = {layout::root_page};
+  Strings keys = {store::layout::root_page};
   for (const std::string& project : projects)
-    keys.insert(keys.end(), {layout::html_of(project), layout::json_of(project)});
+    keys.insert(keys.end(), {store::layout::html_of(project), store::layout::json_of(project)});
   std::vector<uint64_t> serials(keys.size());
-  parallel_for(keys.size(), store_threads, [&](size_t i) {
+  parallel_for(keys.size(), store::store_threads, [&](size_t i) {
     if (const auto page = store_.get(keys[i], page_head_size)) serials[i] = page_serial(page->bytes).value_or(0);
   });
   // A later page is usually another writer's, and then no sign of damage.
@@ -96,12 +96,12 @@ void Snapshot::require_state() const {
 }
 
 void Snapshot::check_current() const {
-  const auto now = store_.get(layout::state);
+  const auto now = store_.get(store::layout::state);
   if (now.has_value() != stored_.has_value() || (now && now->bytes != stored_->bytes)) throw Superseded();
 }
 
 Files Snapshot::read_shard(const std::string& project) const {
-  const std::string key = layout::shards + state_.projects.at(project).shard;
+  const std::string key = store::layout::shards + state_.projects.at(project).shard;
   const auto shard = store_.get(key);
   if (!shard) {
     check_current();
@@ -125,7 +125,7 @@ const Projects& Snapshot::all_projects() {
     if (!projects_.contains(name)) missing.push_back(name);
   }
   std::vector<Files> read(missing.size());
-  parallel_for(missing.size(), store_threads, [&](size_t i) { read[i] = read_shard(missing[i]); });
+  parallel_for(missing.size(), store::store_threads, [&](size_t i) { read[i] = read_shard(missing[i]); });
   for (size_t i = 0; i < missing.size(); ++i) projects_[missing[i]] = std::move(read[i]);
   return projects_;
 }
@@ -150,7 +150,7 @@ std::vector<Strings> Snapshot::set_listed(const Strings& file_names, bool listed
 }
 
 bool Snapshot::pages_are_current() const {
-  const auto root = store_.get(layout::root_page, page_head_size);
+  const auto root = store_.get(store::layout::root_page, page_head_size);
   if (!root) return !stored_;
   const uint64_t shown = page_serial(root->bytes).value_or(0);
   if (stored_ && shown <= state_.serial()) return shown == state_.serial();
@@ -161,10 +161,10 @@ bool Snapshot::pages_are_current() const {
 }
 
 void Snapshot::write_page(const std::string& key, const std::string& text) const {
-  for (Contention contention(store_.locate(key));;) {
+  for (store::Contention contention(store_.locate(key));;) {
     const auto page = store_.get(key, page_head_size);
     if (page && page_serial(page->bytes).value_or(0) >= state_.serial()) return;
-    if (store_.put_text(key, text, Put::in_place_of(page))) return;
+    if (store_.put_text(key, text, store::Put::in_place_of(page))) return;
     contention.lost(page);
   }
 }
@@ -172,25 +172,25 @@ void Snapshot::write_page(const std::string& key, const std::string& text) const
 void Snapshot::write_pages() {
   for (const Strings& wave : state_.waves) {
     for (const std::string& project : wave) lookup()(project);
-    parallel_for(wave.size() * 2, store_threads, [&](size_t i) {
+    parallel_for(wave.size() * 2, store::store_threads, [&](size_t i) {
       const std::string& project = wave[i / 2];
       const Files& files = projects_.at(project);
       if (i % 2 == 0) {
-        write_page(layout::html_of(project), project_html(project, files, state_.serial()));
+        write_page(store::layout::html_of(project), project_html(project, files, state_.serial()));
       } else {
-        write_page(layout::json_of(project), project_json(project, files, state_.serial()));
+        write_page(store::layout::json_of(project), project_json(project, files, state_.serial()));
       }
     });
   }
-  write_page(layout::root_page, root_html(state_.listed_projects(), state_.serial()));
+  write_page(store::layout::root_page, root_html(state_.listed_projects(), state_.serial()));
 }
 
 Snapshot::Race Snapshot::replace_state(const State& next) const {
-  if (store_.put_text(layout::state, format_state(next), Put::in_place_of(stored_))) return Race::won;
-  const auto now = store_.get(layout::state);
+  if (store_.put_text(store::layout::state, format_state(next), store::Put::in_place_of(stored_))) return Race::won;
+  const auto now = store_.get(store::layout::state);
   // An attempt that timed out may yet arrive, for as long as the state stays as it is.
   if (!now || (stored_ && now->bytes == stored_->bytes)) return Race::open;
-  const State found = parse_state(now->bytes, store_.locate(layout::state));
+  const State found = parse_state(now->bytes, store_.locate(store::layout::state));
   const auto is_ours = [&](const Commit& commit) { return commit.id == next.log.back().id; };
   return std::ranges::any_of(found.log, is_ours) ? Race::won : Race::lost;
 }
@@ -209,21 +209,22 @@ bool Snapshot::commit(const Change& change) {
     next.projects[project] = {ShardName{project, commit.serial, commit.id}.to_string(),
                               any_listed(projects_.at(project))};
   }
-  parallel_for(edited.size(), store_threads, [&](size_t i) {
-    store_.put_text(layout::shards + next.projects.at(edited[i]).shard, format_files(projects_.at(edited[i])));
+  parallel_for(edited.size(), store::store_threads, [&](size_t i) {
+    store_.put_text(store::layout::shards + next.projects.at(edited[i]).shard, format_files(projects_.at(edited[i])));
   });
 
   const Race race = replace_state(next);
   if (race == Race::open) return false;
   const State loser = race == Race::won ? std::exchange(state_, std::move(next)) : std::move(next);
-  parallel_for(edited.size(), store_threads, [&](size_t i) {
-    if (loser.projects.contains(edited[i])) store_.try_remove(layout::shards + loser.projects.at(edited[i]).shard);
+  parallel_for(edited.size(), store::store_threads, [&](size_t i) {
+    if (loser.projects.contains(edited[i]))
+      store_.try_remove(store::layout::shards + loser.projects.at(edited[i]).shard);
   });
   return race == Race::won;
 }
 
-void read_index(Store& store, const std::function<void(Snapshot&)>& body) {
-  for (Contention contention(store.locate());;) {
+void read_index(store::Store& store, const std::function<void(Snapshot&)>& body) {
+  for (store::Contention contention(store.locate());;) {
     Snapshot snapshot(store);
     try {
       body(snapshot);
@@ -234,9 +235,9 @@ void read_index(Store& store, const std::function<void(Snapshot&)>& body) {
   }
 }
 
-uint64_t change_index(Store& store, const std::function<std::optional<Change>(Snapshot&)>& plan, bool salvage) {
+uint64_t change_index(store::Store& store, const std::function<std::optional<Change>(Snapshot&)>& plan, bool salvage) {
   store.check_writable();
-  for (Contention contention(store.locate(layout::state));;) {
+  for (store::Contention contention(store.locate(store::layout::state));;) {
     std::optional<Snapshot> snapshot;
     try {
       snapshot.emplace(store, salvage);

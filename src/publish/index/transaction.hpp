@@ -18,7 +18,7 @@
 
 #include "publish/index/state.hpp"
 #include "publish/pins.hpp"
-#include "publish/store/store.hpp"
+#include "store/store.hpp"
 
 namespace wheelyard::publish {
 
@@ -35,9 +35,9 @@ struct Change {
 class Snapshot {
  public:
   // `salvage` takes what can be read of a damaged index, or of none.
-  explicit Snapshot(Store& store, bool salvage = false);
+  explicit Snapshot(store::Store& store, bool salvage = false);
 
-  Store& store() const { return store_; }
+  store::Store& store() const { return store_; }
   const State& state() const { return state_; }
   // Whether salvaging found the state or a shard missing, damaged, or older than the pages.
   bool has_lost_history() const { return lost_shard_ || state_.log.empty() || serial_floor_ > state_.serial(); }
@@ -61,7 +61,7 @@ class Snapshot {
   void write_pages();
   // False if another writer came first.
   bool commit(const Change& change);
-  const std::optional<Object>& stored_state() const { return stored_; }
+  const std::optional<store::Object>& stored_state() const { return stored_; }
 
  private:
   enum class Race { won, lost, open };
@@ -71,8 +71,8 @@ class Snapshot {
   void write_page(const std::string& key, const std::string& text) const;
   Race replace_state(const State& next) const;
 
-  Store& store_;
-  std::optional<Object> stored_;
+  store::Store& store_;
+  std::optional<store::Object> stored_;
   State state_;
   Projects projects_;
   std::set<std::string> edited_;
@@ -81,10 +81,11 @@ class Snapshot {
 };
 
 // Calls `body` until it has seen one consistent state.
-void read_index(Store& store, const std::function<void(Snapshot&)>& body);
+void read_index(store::Store& store, const std::function<void(Snapshot&)>& body);
 
 // Calls `plan`, which edits the snapshot and describes the change, until that is committed; then writes the pages.
 // Returns the new serial, or 0 if `plan` found nothing to do. Either way the pages end up current.
-uint64_t change_index(Store& store, const std::function<std::optional<Change>(Snapshot&)>& plan, bool salvage = false);
+uint64_t change_index(store::Store& store, const std::function<std::optional<Change>(Snapshot&)>& plan,
+                      bool salvage = false);
 
 }  // namespace wheelyard::publish

@@ -4,18 +4,18 @@
 
 #include <algorithm>
 
-#include "base/parallel.hpp"
-#include "base/system.hpp"
+#include "base/os/parallel.hpp"
+#include "base/os/system.hpp"
 #include "publish/claims.hpp"
 #include "publish/index/transaction.hpp"
-#include "publish/layout.hpp"
+#include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
 
 using Planner = std::function<std::optional<Change>(Snapshot&)>;
 
-void apply_plan(Store& store, bool dry_run, const Planner& plan) {
+void apply_plan(store::Store& store, bool dry_run, const Planner& plan) {
   if (dry_run) {
     read_index(store, [&](Snapshot& index) {
       index.require_state();
@@ -42,14 +42,14 @@ Strings expired_files(const Projects& projects, int64_t cutoff) {
 Strings unused_locks(Snapshot& index, int64_t cutoff) {
   constexpr int64_t longest_publish = int64_t{24} * 3600;
   std::set<std::string> used;
-  for (const Commit& commit : index.state().log) used.insert(layout::lock(commit.lock));
+  for (const Commit& commit : index.state().log) used.insert(store::layout::lock(commit.lock));
   for (const auto& [project, files] : index.all_projects()) {
     for (const IndexFile& file : files) {
-      if (!file.deleted) used.insert(layout::lock(file.lock));
+      if (!file.deleted) used.insert(store::layout::lock(file.lock));
     }
   }
   Strings keys;
-  for (const ObjectInfo& object : index.store().list(layout::locks)) {
+  for (const store::ObjectInfo& object : index.store().list(store::layout::locks)) {
     if (!used.contains(object.key) && object.time < std::min(cutoff, unix_now() - longest_publish))
       keys.push_back(object.key);
   }
@@ -58,7 +58,7 @@ Strings unused_locks(Snapshot& index, int64_t cutoff) {
 
 // Deletes the files that the state calls deleted, whoever marked them, unused locks, and what dead writers left.
 // Returns how many locks.
-size_t sweep(Store& store, int64_t cutoff) {
+size_t sweep(store::Store& store, int64_t cutoff) {
   Strings doomed;
   size_t locks = 0;
   std::set<std::string> known;
@@ -70,28 +70,28 @@ size_t sweep(Store& store, int64_t cutoff) {
     for (const auto& [project, files] : index.all_projects()) {
       for (const IndexFile& file : files) {
         known.insert(file.name);
-        for (const std::string& key : {file.name, layout::metadata_of(file.name)}) {
+        for (const std::string& key : {file.name, store::layout::metadata_of(file.name)}) {
           if (file.deleted && keys.contains(key)) doomed.push_back(key);
         }
       }
     }
     const State& state = index.state();
-    for (const ObjectInfo& object : store.list(layout::shards)) {
+    for (const store::ObjectInfo& object : store.list(store::layout::shards)) {
       // A shard with a later serial may belong to a commit that is under way.
-      const auto shard = ShardName::parse(object.key.substr(layout::shards.size()));
+      const auto shard = ShardName::parse(object.key.substr(store::layout::shards.size()));
       if (!shard || shard->serial > state.serial()) continue;
       const auto current = state.projects.find(shard->project);
       if (current == state.projects.end() || current->second.shard != shard->to_string()) doomed.push_back(object.key);
     }
   });
   append(doomed, spent_claims(store, known, cutoff));
-  parallel_for(doomed.size(), store_threads, [&](size_t i) { store.remove(doomed[i]); });
+  parallel_for(doomed.size(), store::store_threads, [&](size_t i) { store.remove(doomed[i]); });
   return locks;
 }
 
 }  // namespace
 
-PruneResult prune(Store& store, const PruneOptions& options) {
+PruneResult prune(store::Store& store, const PruneOptions& options) {
   const auto cutoff = [&] { return unix_now() - static_cast<int64_t>(std::min<uint64_t>(options.grace, unix_now())); };
   PruneResult result;
   apply_plan(store, options.dry_run, [&](Snapshot& index) -> std::optional<Change> {
@@ -119,7 +119,7 @@ PruneResult prune(Store& store, const PruneOptions& options) {
   return result;
 }
 
-YankResult yank(Store& store, const Strings& selectors, const std::optional<std::string>& reason, bool dry_run) {
+YankResult yank(store::Store& store, const Strings& selectors, const std::optional<std::string>& reason, bool dry_run) {
   YankResult result;
   apply_plan(store, dry_run, [&](Snapshot& index) -> std::optional<Change> {
     result = {};
@@ -147,7 +147,7 @@ YankResult yank(Store& store, const Strings& selectors, const std::optional<std:
   return result;
 }
 
-RollbackPlan rollback(Store& store, uint64_t serial, bool dry_run) {
+RollbackPlan rollback(store::Store& store, uint64_t serial, bool dry_run) {
   RollbackPlan done;
   // A commit only lists or only unlists, so this takes two. Another writer in between can make it more.
   for (bool finished = false; !finished;) {
@@ -166,7 +166,7 @@ RollbackPlan rollback(Store& store, uint64_t serial, bool dry_run) {
       const auto sizes = store.sizes_in("");
       step = plan_rollback(index.all_projects(), serial, [&](const IndexFile& file) {
         return sizes.contains(file.name) && sizes.at(file.name) == file.size &&
-               (file.is_listed() || sizes.contains(layout::metadata_of(file.name)));
+               (file.is_listed() || sizes.contains(store::layout::metadata_of(file.name)));
       });
       finished = dry_run || step.relist.empty();
       if (!finished) step.unlist.clear();

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "publish/index/plans.hpp"
-#include "publish/store/store.hpp"
+#include "store/store.hpp"
 
 namespace wheelyard::publish {
 
@@ -21,15 +21,15 @@ struct PruneResult {
   size_t aborted_uploads = 0;
   size_t deleted_locks = 0;
 };
-PruneResult prune(Store& store, const PruneOptions& options);
+PruneResult prune(store::Store& store, const PruneOptions& options);
 
 struct YankResult {
   Strings changed;
   Strings dependants;  // listed and not yanked, but pinned to a yanked file, which installers then still take
 };
 // With no reason at all, takes the yank back.
-YankResult yank(Store& store, const Strings& selectors, const std::optional<std::string>& reason, bool dry_run);
+YankResult yank(store::Store& store, const Strings& selectors, const std::optional<std::string>& reason, bool dry_run);
 
-RollbackPlan rollback(Store& store, uint64_t serial, bool dry_run);
+RollbackPlan rollback(store::Store& store, uint64_t serial, bool dry_run);
 
 }  // namespace wheelyard::publish

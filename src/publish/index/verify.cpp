@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <mutex>
 
-#include "base/parallel.hpp"
+#include "base/os/parallel.hpp"
 #include "publish/index/health.hpp"
 #include "publish/index/transaction.hpp"
-#include "publish/layout.hpp"
 #include "publish/pages.hpp"
+#include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
 
 class Verifier {
  public:
-  Verifier(Store& store, bool deep) : store_(store), deep_(deep) {}
+  Verifier(store::Store& store, bool deep) : store_(store), deep_(deep) {}
 
   VerifyResult run(Snapshot& index) {
     index.require_state();
@@ -49,7 +49,7 @@ class Verifier {
         } else {
           to_hash.emplace_back(file.name, file.sha256);
         }
-        if (const std::string metadata = layout::metadata_of(file.name); sizes.contains(metadata)) {
+        if (const std::string metadata = store::layout::metadata_of(file.name); sizes.contains(metadata)) {
           to_hash.emplace_back(metadata, file.metadata_sha256);
         } else {
           report(metadata + " is missing");
@@ -65,7 +65,7 @@ class Verifier {
 
   void check_hashes(std::vector<std::pair<std::string, std::string>> expected) {
     std::erase_if(expected, [&](const auto& item) { return sound_.contains(item.first); });
-    parallel_for(expected.size(), store_threads, [&](size_t i) {
+    parallel_for(expected.size(), store::store_threads, [&](size_t i) {
       const auto& [key, sha256] = expected[i];
       if (store_.hash(key) != sha256) return report(key + " does not have the SHA-256 that the index lists");
       const std::scoped_lock lock(mutex_);
@@ -105,16 +105,17 @@ class Verifier {
   void check_pages(Snapshot& index) {
     std::vector<const Projects::value_type*> projects;
     for (const auto& project : index.all_projects()) projects.push_back(&project);
-    parallel_for(projects.size(), store_threads, [&](size_t i) {
+    parallel_for(projects.size(), store::store_threads, [&](size_t i) {
       const std::string& name = projects[i]->first;
       const Files& files = projects[i]->second;
-      check_page(layout::html_of(name), [&](uint64_t serial) { return project_html(name, files, serial); });
-      check_page(layout::json_of(name), [&](uint64_t serial) { return project_json(name, files, serial); });
+      check_page(store::layout::html_of(name), [&](uint64_t serial) { return project_html(name, files, serial); });
+      check_page(store::layout::json_of(name), [&](uint64_t serial) { return project_json(name, files, serial); });
     });
-    check_page(layout::root_page, [&](uint64_t) { return root_html(index.state().listed_projects(), result_.serial); });
+    check_page(store::layout::root_page,
+               [&](uint64_t) { return root_html(index.state().listed_projects(), result_.serial); });
   }
 
-  Store& store_;
+  store::Store& store_;
   bool deep_;
   std::mutex mutex_;
   std::set<std::string> sound_;  // files never change, so a fresh start need not hash these again
@@ -123,7 +124,7 @@ class Verifier {
 
 }  // namespace
 
-VerifyResult verify(Store& store, bool deep) {
+VerifyResult verify(store::Store& store, bool deep) {
   Verifier verifier(store, deep);
   VerifyResult result;
   read_index(store, [&](Snapshot& index) { result = verifier.run(index); });

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "base/console.hpp"
-#include "base/hash.hpp"
-#include "base/json.hpp"
-#include "base/log.hpp"
-#include "base/system.hpp"
+#include "base/io/console.hpp"
+#include "base/io/hash.hpp"
+#include "base/io/log.hpp"
+#include "base/os/system.hpp"
+#include "base/text/json.hpp"
 #include "publish/upload/form.hpp"
 #include "publish/waves.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/os/system.hpp"
 #include "base/patch.hpp"
-#include "base/system.hpp"
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard::publish {
 

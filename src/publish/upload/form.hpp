@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "base/http.hpp"
-#include "base/url.hpp"
+#include "base/net/http.hpp"
+#include "base/net/url.hpp"
 
 namespace wheelyard::publish {
 

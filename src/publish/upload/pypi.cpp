@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
-#include "base/console.hpp"
-#include "base/json.hpp"
-#include "base/log.hpp"
-#include "base/system.hpp"
+#include "base/io/console.hpp"
+#include "base/io/log.hpp"
+#include "base/os/system.hpp"
+#include "base/text/json.hpp"
+#include "ci_host/ci_host.hpp"
 #include "publish/index/plans.hpp"
 #include "publish/upload/form.hpp"
 #include "publish/upload/pypi_rules.hpp"
@@ -34,13 +35,13 @@ std::string token_field(const http::Request& request, const char* name, const st
 }
 
 // Trades GitHub's proof of which workflow this is for a short-lived token.
-std::string mint_token(const Url& server, const std::string& oidc_url, const std::string& oidc_token) {
+std::string mint_token(const Url& server, const ci_host::IdentityRequest& identity) {
   const std::string action = "trusted publishing failed";
   const std::string audience = token_field({.url = server.origin() + "/_/oidc/audience"}, "audience", action);
-  const std::string proof =
-      token_field({.url = oidc_url + (contains(oidc_url, '?') ? "&" : "?") + "audience=" + percent_encode(audience),
-                   .headers = {{"Authorization", "bearer " + oidc_token}}},
-                  "value", action);
+  const std::string proof = token_field(
+      {.url = identity.url + (contains(identity.url, '?') ? "&" : "?") + "audience=" + percent_encode(audience),
+       .headers = {{"Authorization", "bearer " + identity.bearer_token}}},
+      "value", action);
   add_secret(proof);
   const MemorySource body(dump_json({{"token", proof}}, -1));
   return token_field({.method = "POST",
@@ -176,16 +177,15 @@ class PypiUpload {
   http::Headers login() {
     if (const auto stated = stated_login()) return {*stated};
     if (!is_warehouse_) return {};
-    const auto oidc_url = get_env("ACTIONS_ID_TOKEN_REQUEST_URL");
-    const auto oidc_token = get_env("ACTIONS_ID_TOKEN_REQUEST_TOKEN");
-    if (!oidc_url || !oidc_token) {
+    const auto identity = ci_host::CiHost::detect().identity_request();
+    if (!identity) {
       throw Error("there is no token for " + server_.host,
                   "set PYPI_TOKEN; for trusted publishing, give the GitHub job the permission id-token: write");
     }
     // A minted token lasts 15 minutes.
     if (unix_now() > minted_at_ + 300) {
-      add_secret(*oidc_token);
-      minted_ = {basic_login("__token__", mint_token(server_, *oidc_url, *oidc_token))};
+      add_secret(identity->bearer_token);
+      minted_ = {basic_login("__token__", mint_token(server_, *identity))};
       minted_at_ = unix_now();
     }
     return minted_;

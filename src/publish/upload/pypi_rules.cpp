@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "base/json.hpp"
-#include "base/url.hpp"
+#include "base/net/url.hpp"
+#include "base/text/json.hpp"
 #include "packaging/anchors.hpp"
 #include "packaging/name.hpp"
-#include "publish/store/s3_text.hpp"
+#include "store/s3_text.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -112,7 +112,7 @@ Files parse_simple_page(const std::string& text, const std::string& project) {
       for (const Json& file : page.at("files")) {
         const Json time = file.value("upload-time", Json());
         add_page_file(files, project, file.at("filename"), file.at("hashes").value("sha256", ""),
-                      time.is_string() ? parse_time(time.get<std::string>()).value_or(0) : 0);
+                      time.is_string() ? store::parse_time(time.get<std::string>()).value_or(0) : 0);
       }
     });
   } else {

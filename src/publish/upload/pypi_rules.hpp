@@ -2,7 +2,7 @@
 
 // What PyPI's upload API wants, and what it turns down.
 
-#include "base/http.hpp"
+#include "base/net/http.hpp"
 #include "publish/wheel_file.hpp"
 
 namespace wheelyard::publish {

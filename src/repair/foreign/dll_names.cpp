@@ -4,8 +4,8 @@
 #include <set>
 
 #include "audit/foreign/tags.hpp"
-#include "base/hash.hpp"
-#include "base/posix_path.hpp"
+#include "base/io/hash.hpp"
+#include "base/text/posix_path.hpp"
 
 namespace wheelyard::repair::foreign {
 namespace {

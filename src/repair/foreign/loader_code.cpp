@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/json.hpp"
-#include "base/posix_path.hpp"
+#include "base/text/json.hpp"
+#include "base/text/posix_path.hpp"
 #include "repair/data/find_dlls.py.hpp"
 
 namespace wheelyard::repair::foreign {

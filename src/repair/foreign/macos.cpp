@@ -6,7 +6,7 @@
 #include "audit/foreign/platform.hpp"
 #include "audit/foreign/tags.hpp"
 #include "base/error.hpp"
-#include "base/posix_path.hpp"
+#include "base/text/posix_path.hpp"
 #include "repair/foreign/plan.hpp"
 #include "wheel/layout.hpp"
 
@@ -86,7 +86,7 @@ class MacosPlanner {
     }
     // The way from the folder of commands to site-packages depends on the Python, so a program moves there.
     for (const Node& node : job_.graph.nodes) {
-      const auto leaves_folder = [](const Need& need) { return need.node != nullptr && !need.unaided; };
+      const auto leaves_folder = [](const Need& need) { return need.node != nullptr && !need.found_by_loader; };
       if (node.in_wheel() && wheel::is_script(node.name) && node.binary->program &&
           std::ranges::any_of(node.needs, leaves_folder)) {
         new_members_[&node] = job_.contents.wheel->name().name + ".scripts/" + posix::name_of(node.name);
@@ -122,7 +122,7 @@ class MacosPlanner {
   // What moves loses its search path, also as one that it lends.
   bool is_still_found(const Node& node, const Need& need) const {
     const auto is_moved_program = [](const auto& item) { return item.first->in_wheel(); };
-    return need.unaided && !new_members_.contains(&node) &&
+    return need.found_by_loader && !new_members_.contains(&node) &&
            !(need.borrowed && std::ranges::any_of(new_members_, is_moved_program));
   }
 
@@ -135,7 +135,7 @@ class MacosPlanner {
       std::string name = need.name;
       if (need.state == Need::State::system) {
         // A bundled library no longer inherits the search path that led it there.
-        const bool reached = need.unaided && (need.name.starts_with('/') || !new_members_.contains(&node));
+        const bool reached = need.found_by_loader && (need.name.starts_with('/') || !new_members_.contains(&node));
         if (!reached && audit::foreign::macos_supplies(posix::name_of(name))) name = "/usr/lib/" + posix::name_of(name);
       } else if (need.node == nullptr || is_still_found(node, need)) {
         continue;

@@ -7,9 +7,9 @@
 #include "audit/foreign/show.hpp"
 #include "audit/foreign/tags.hpp"
 #include "audit/warnings.hpp"
-#include "base/hash.hpp"
-#include "base/parallel.hpp"
-#include "base/posix_path.hpp"
+#include "base/io/hash.hpp"
+#include "base/os/parallel.hpp"
+#include "base/text/posix_path.hpp"
 #include "wheel/layout.hpp"
 
 namespace wheelyard::repair::foreign {

@@ -9,8 +9,8 @@
 
 #include "audit/foreign/tags.hpp"
 #include "base/error.hpp"
-#include "base/hash.hpp"
-#include "base/posix_path.hpp"
+#include "base/io/hash.hpp"
+#include "base/text/posix_path.hpp"
 #include "repair/foreign/dll_names.hpp"
 #include "repair/foreign/loader_code.hpp"
 #include "wheel/layout.hpp"

@@ -37,7 +37,8 @@ Html grid_legend(const Page& page) {
 }
 
 std::string step_result(const StepRecord& step) {
-  if (step.state == State::passed && !step.reused.empty()) return "from " + replace_all(step.reused, "-", " ");
+  if (step.state == State::passed && step.reused != Reuse::none)
+    return "from " + replace_all(name_of(step.reused), "-", " ");
   return state_words(step.state, step.allowed_failure);
 }
 

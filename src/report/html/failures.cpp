@@ -64,7 +64,8 @@ Html upstream_list(const StepRecord& step) {
 }
 
 std::string bisect_command(const StepRecord& step) {
-  if (step.upstream.empty() || !contains(Strings{"build", "repair", "check", "test"}, step.stage)) return {};
+  if (step.upstream.empty() || !(step.makes_wheel() || step.stage == Stage::check || step.stage == Stage::test))
+    return {};
   Strings commands;
   for (const UpstreamRange& range : step.upstream) {
     commands.push_back(fmt::format("wheelyard bisect {} --good {} --bad {} --only {}", shell_quote(range.package),

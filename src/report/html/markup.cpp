@@ -1,6 +1,6 @@
 #include "report/html/markup.hpp"
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard::report::html {
 

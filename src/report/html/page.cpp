@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/hash.hpp"
-#include "base/system.hpp"
+#include "base/io/hash.hpp"
+#include "base/os/system.hpp"
 #include "report/data/page.css.hpp"
 #include "report/data/page.js.hpp"
 #include "report/html/sections.hpp"

@@ -72,11 +72,11 @@ class Chart {
   std::string percent(double milliseconds) const { return fmt::format("{:.2f}%", milliseconds / span_ms_ * 100); }
 
   Html bar(const StepRecord& step) const {
-    const bool is_known = contains(Strings{"build", "repair", "check", "test", "publish"}, step.stage);
-    const std::string kind = step.state == State::failed ? "broke"
-                             : !step.reused.empty()      ? "reused"
-                             : is_known                  ? step.stage
-                                                         : "other";
+    const bool has_colour = step.stage != Stage::image && step.stage != Stage::conda && step.stage != Stage::workflow;
+    const std::string kind = step.state == State::failed  ? "broke"
+                             : step.reused != Reuse::none ? "reused"
+                             : has_colour                 ? std::string(name_of(step.stage))
+                                                          : "other";
     const bool has_room = step.seconds * 1000 > span_ms_ / 14;
     return tag(
         "span.bar." + kind + (critical_.contains(&step) ? ".critical" : ""),
@@ -156,7 +156,7 @@ Html cache_card(const RunRecord& run) {
   double seconds = 0;
   std::map<std::string, size_t> reasons;
   for (const StepRecord& step : run.steps) {
-    if (step.stage != "build" || step.started_ms == 0 || !step.reused.empty()) continue;
+    if (step.stage != Stage::build || step.started_ms == 0 || step.reused != Reuse::none) continue;
     ++built;
     seconds += step.seconds;
     if (!step.reasons.empty()) {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/hash.hpp"
-#include "base/interrupt.hpp"
-#include "base/system.hpp"
+#include "base/io/hash.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/os/system.hpp"
 #include "report/overview.hpp"
 #include "run/bisect/output.hpp"
 #include "run/bisect/trial.hpp"
@@ -161,7 +161,6 @@ class Search {
     try {
       green = stack::parse_lock(last_green_lock(request_.stack, request_.cells), "the last green lock");
     } catch (const Error& error) {
-      check_interrupt();
       throw UsageError(error.what(), hint);
     }
     const stack::ResolvedCell cell = request_.stack.resolve(request_.cells.front());
@@ -198,7 +197,7 @@ class Search {
     report::StepRecord target = journal_.find(journal_.bad)->failure.value();
     std::erase_if(request_.cells, [&](const stack::Cell& cell) { return cell.id != target.cell; });
     request_.packages = {target.package};
-    if (target.stage != "test") {
+    if (target.stage != Stage::test) {
       request_.stages.test = request_.stages.test && request_.tests.empty();
       request_.tests.clear();
     } else if (!request_.tests.empty()) {
@@ -259,7 +258,7 @@ class Search {
     const fs::path user = runner_.wheel(points[good].id, answer.failure.package);
     if (before.empty() || after.empty() || user.empty() || user == before) return answer;
     try {
-      answer.diff = audit::diff_wheels(before, after, user);
+      answer.diff = check::diff_wheels(before, after, user);
     } catch (const Error& error) {
       console::warning(fmt::format("cannot compare the wheels: {}", error.what()));
     }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "audit/diff.hpp"
+#include "check/diff/diff.hpp"
 #include "run/bisect/history.hpp"
 #include "run/bisect/journal.hpp"
 
@@ -29,7 +29,7 @@ struct Answer {
   report::StepRecord failure;         // at the first bad point
   report::StepRecord failure_at_end;  // at the bad end
   // From the last good point to the first bad one, as far as the failing package uses it; if both have a wheel.
-  std::optional<audit::WheelDiff> diff;
+  std::optional<check::WheelDiff> diff;
   std::vector<Trial> trials;
   fs::path root;  // which the paths in the steps are relative to
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/hash.hpp"
-#include "base/url.hpp"
+#include "base/io/hash.hpp"
+#include "base/net/url.hpp"
 #include "packaging/requirement.hpp"
 #include "run/sources.hpp"
 #include "source/git.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 #include "run/workspace.hpp"
 
 namespace wheelyard::run::bisect {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/json.hpp"
-#include "base/system.hpp"
+#include "base/os/system.hpp"
+#include "base/text/json.hpp"
 #include "report/log_digest.hpp"
 #include "report/overview.hpp"
 #include "report/terminal.hpp"
@@ -40,12 +40,12 @@ std::string suspects_text(const Answer& answer) {
 // The wheels' own comparison, less the files and the added symbols, which break nobody.
 std::string symbols_text(const Answer& answer) {
   if (!answer.diff) return {};
-  audit::WheelDiff diff = *answer.diff;
+  check::WheelDiff diff = *answer.diff;
   diff.files.clear();
   diff.new_symbols.clear();
   std::string none = fmt::format("\n{} lost no symbol that {} uses.\n", answer.package, answer.failure.package);
   if (diff.lost_symbols.empty() && diff.needed.empty() && diff.requirements.empty()) return none;
-  const std::string text = audit::diff_text(diff, true);
+  const std::string text = check::diff_text(diff, true);
   return fmt::format("\nwhat changed in {}, of all that {} uses:", answer.package, answer.failure.package) +
          text.substr(text.find("\n\n") + 1) + (diff.lost_symbols.empty() ? none : "");
 }
@@ -108,7 +108,7 @@ std::string answer_json(const Answer& answer) {
                     {"last_good", point_json(answer.last_good)},
                     {"failure", step_json(answer.failure)},
                     {"failure_at_bad_end", step_json(answer.failure_at_end)},
-                    {"diff", answer.diff ? audit::diff_json(*answer.diff) : Json()},
+                    {"diff", answer.diff ? check::diff_json(*answer.diff) : Json()},
                     {"trials", trials}});
 }
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/console.hpp"
+#include "base/io/console.hpp"
 #include "run/bisect/bisect.hpp"
 
 namespace wheelyard::run::bisect {

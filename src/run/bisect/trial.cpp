@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "base/interrupt.hpp"
-#include "base/log.hpp"
-#include "base/system.hpp"
+#include "base/io/log.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/os/system.hpp"
 #include "report/overview.hpp"
 #include "run/bisect/output.hpp"
 #include "run/freeze.hpp"
@@ -109,7 +109,7 @@ Trial TrialRunner::run(History& history, const std::string& point, stack::Lock& 
     trial = judge_run(record, upstream_, target);
   } catch (const Error& error) {
     // With both ends confirmed, it is this point that is at fault: a broken pyproject.toml, a pin that leads nowhere.
-    if (!may_skip || interrupted()) throw;
+    if (!may_skip) throw;
     trial = {.mark = Mark::skipped, .reason = mask_secrets(error.what())};
   }
   check_interrupt();

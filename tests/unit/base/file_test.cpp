@@ -1,8 +1,8 @@
-#include "base/file.hpp"
+#include "base/io/file.hpp"
 
 #include <gtest/gtest.h>
 
-#include "base/file_system.hpp"
+#include "base/io/file_system.hpp"
 
 namespace wheelyard {
 

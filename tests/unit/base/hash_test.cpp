@@ -1,12 +1,12 @@
-#include "base/hash.hpp"
+#include "base/io/hash.hpp"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "base/background_hasher.hpp"
-#include "base/parallel.hpp"
-#include "base/text.hpp"
+#include "base/io/background_hasher.hpp"
+#include "base/os/parallel.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard {
 namespace {

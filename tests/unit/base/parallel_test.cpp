@@ -1,4 +1,4 @@
-#include "base/parallel.hpp"
+#include "base/os/parallel.hpp"
 
 #include <gtest/gtest.h>
 

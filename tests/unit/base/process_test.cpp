@@ -1,13 +1,13 @@
-#include "base/process.hpp"
+#include "base/process/process.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <csignal>
 
-#include "base/file_lock.hpp"
-#include "base/interrupt.hpp"
-#include "base/parallel.hpp"
+#include "base/io/file_lock.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/os/parallel.hpp"
 #include "support/errors.hpp"
 
 namespace wheelyard {

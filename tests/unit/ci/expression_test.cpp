@@ -1,4 +1,4 @@
-#include "ci/expression.hpp"
+#include "ci/jobs/expression.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "ci/yaml.hpp"
+#include "ci/github/yaml.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "environment/environment.hpp"
-#include "environment/image_reference.hpp"
-#include "environment/requirements.hpp"
-#include "environment/shell_file_system.hpp"
-#include "environment/variables.hpp"
+#include "environment/install/requirements.hpp"
+#include "environment/machine/image_reference.hpp"
+#include "environment/machine/shell_file_system.hpp"
+#include "environment/provision/environment.hpp"
+#include "environment/provision/variables.hpp"
 #include "support/errors.hpp"
 
 namespace wheelyard::environment {

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "packaging/interpreter.hpp"
 #include "packaging/pyproject.hpp"
-#include "packaging/target.hpp"
 #include "support/errors.hpp"
 
 namespace wheelyard::packaging {
@@ -41,11 +41,11 @@ TEST(PyProject, HasThePepsDefaultsAndNamesItsFaults) {
   EXPECT_THAT(test::error_of([] { parse_pyproject("\n["); }), testing::HasSubstr("pyproject.toml:2"));
 }
 
-TEST(Target, ListsPlatformsBestFirst) {
-  EXPECT_EQ((Target{"3.12", "musllinux_s390x", "1.1"}.platform_tags()),
+TEST(Interpreter, ListsPlatformsBestFirst) {
+  EXPECT_EQ((Interpreter{"3.12", "musllinux_s390x", "1.1"}.platform_tags()),
             (Strings{"musllinux_1_1_s390x", "musllinux_1_0_s390x", "linux_s390x"}));
-  EXPECT_EQ((Target{"3.13t", "win_amd64"}.tags().at(0).to_string()), "cp313-cp313t-win_amd64");
-  EXPECT_EQ((Target{"3.12", "macosx_arm64", "11.0"}.platform_tags().at(2)), "macosx_10_16_universal2");
+  EXPECT_EQ((Interpreter{"3.13t", "win_amd64"}.tags().at(0).to_string()), "cp313-cp313t-win_amd64");
+  EXPECT_EQ((Interpreter{"3.12", "macosx_arm64", "11.0"}.platform_tags().at(2)), "macosx_10_16_universal2");
 }
 
 }  // namespace wheelyard::packaging

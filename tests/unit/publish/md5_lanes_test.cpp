@@ -1,11 +1,11 @@
-#include "publish/store/md5_lanes.hpp"
+#include "store/md5_lanes.hpp"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "base/hash.hpp"
-#include "base/text.hpp"
+#include "base/io/hash.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard::publish {
 

@@ -4,11 +4,11 @@
 
 #include "publish/conda/package.hpp"
 #include "publish/conda/recipe.hpp"
-#include "publish/store/s3_client.hpp"
-#include "publish/store/s3_text.hpp"
 #include "publish/upload/form.hpp"
 #include "publish/upload/pypi.hpp"
 #include "publish/upload/pypi_rules.hpp"
+#include "store/s3_client.hpp"
+#include "store/s3_text.hpp"
 
 namespace wheelyard::publish {
 namespace {

@@ -63,7 +63,11 @@ TEST(BisectSearch, StepsOverALongBrokenStretch) {
 
 report::StepRecord step_in_state(const std::string& package, const std::string& stage, report::State state,
                                  bool allowed = false) {
-  return {.id = package + "/" + stage, .stage = stage, .package = package, .state = state, .allowed_failure = allowed};
+  return {.id = package + "/" + stage,
+          .stage = report::named<report::Stage>(stage).value(),
+          .package = package,
+          .state = state,
+          .allowed_failure = allowed};
 }
 
 TEST(BisectVerdict, AnAllowedFailureCountsOnlyIfItIsTheOneSought) {

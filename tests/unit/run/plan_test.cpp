@@ -73,7 +73,7 @@ TEST(Plan, ADestinationThatIsNotThereIsAnError) {
 TEST(Plan, AForeignCellRunsOnlyInImages) {
   const auto reason = [](const std::string& settings, const Strings& stages) {
     const Request request = request_for(settings + "package.a.git = 'https://example.org/a'\n", stages);
-    return foreign_reason({request.stack.resolve(request.cells[0]), {"a"}}, request.stages, "manylinux_aarch64");
+    return why_host_cannot_run({request.stack.resolve(request.cells[0]), {"a"}}, request.stages, "manylinux_aarch64");
   };
   EXPECT_THAT(reason("", {}), HasSubstr("a has no image"));
   EXPECT_EQ(reason("build.image = 'x'\n", {}), "");

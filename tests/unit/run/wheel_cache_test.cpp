@@ -4,8 +4,8 @@
 
 #include <fstream>
 
-#include "base/hash.hpp"
-#include "base/parallel.hpp"
+#include "base/io/hash.hpp"
+#include "base/os/parallel.hpp"
 
 namespace wheelyard::run {
 namespace {

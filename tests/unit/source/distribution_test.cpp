@@ -1,6 +1,6 @@
 #include "source/distribution.hpp"
 
-#include "base/hash.hpp"
+#include "base/io/hash.hpp"
 #include "repositories.hpp"
 #include "source/index_page.hpp"
 

@@ -1,6 +1,6 @@
 #include "source/git.hpp"
 
-#include "base/parallel.hpp"
+#include "base/os/parallel.hpp"
 #include "repositories.hpp"
 
 namespace wheelyard::source {

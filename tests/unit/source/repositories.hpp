@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "base/download.hpp"
-#include "base/process.hpp"
+#include "base/net/download.hpp"
+#include "base/process/process.hpp"
 #include "support/errors.hpp"
 
 namespace wheelyard::source {

@@ -1,6 +1,6 @@
 #include "stack/lock.hpp"
 
-#include "base/file.hpp"
+#include "base/io/file.hpp"
 #include "unit/stack/fixture.hpp"
 
 namespace wheelyard::stack {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/file.hpp"
+#include "base/io/file.hpp"
 #include "stack/keys.hpp"
 #include "unit/stack/fixture.hpp"
 

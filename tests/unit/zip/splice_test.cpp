@@ -11,8 +11,8 @@
 #include <random>
 #include <set>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
+#include "base/io/file.hpp"
+#include "base/text/text.hpp"
 #include "support/errors.hpp"
 #include "zip/deflate.hpp"
 #include "zip/noise.hpp"

@@ -1,0 +1,206 @@
+#include "audit/providers/package.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "audit/foreign/platform.hpp"
+#include "audit/policy.hpp"
+#include "base/error.hpp"
+#include "base/io/file_system.hpp"
+#include "base/text/posix_path.hpp"
+#include "packaging/name.hpp"
+#include "packaging/record.hpp"
+#include "wheel/layout.hpp"
+
+namespace wheelyard::audit {
+namespace {
+
+Package open_wheel_package(const fs::path& path) {
+  const auto wheel = std::make_shared<wheel::Wheel>(path);
+  Package package = describe_wheel(*wheel);
+  for (const zip::Entry& entry : wheel->archive().entries()) {
+    if (!wheel::has_library_name(entry.name, wheel::format_of(wheel->name()))) continue;
+    package.files.push_back({entry.name, wheel::installed_path(entry.name), [wheel, &entry] {
+                               std::string warning;
+                               return wheel::scan_member(*wheel, entry, {false, binary::Exports::all}, warning).binary;
+                             }});
+  }
+  return package;
+}
+
+Package::File file_on_disk(const fs::path& path, std::string installed, binary::Format format) {
+  return {path.string(), std::move(installed), [path, format]() -> std::shared_ptr<const binary::Binary> {
+            if (!fs::is_regular_file(path)) return nullptr;
+            const InputFile file(path);
+            if (!binary::has_binary_magic(file, format)) return nullptr;
+            return with_context(path.string() + " is malformed", [&] {
+              return std::make_shared<binary::Binary>(binary::read_binary(file, binary::Exports::all));
+            });
+          }};
+}
+
+Package open_installed(const fs::path& dist_info, binary::Format format) {
+  Package package;
+  package.metadata = packaging::Metadata::parse(read_file(dist_info / "METADATA"));
+  const std::string name = package.metadata.get("Name").value_or("");
+  const std::string version = package.metadata.get("Version").value_or("");
+  package.label = name + " " + version;
+  package.project = packaging::normalize_name(name);
+  package.version = packaging::Version::try_parse(version).value_or(packaging::Version{});
+  if (!fs::exists(dist_info / "RECORD")) return package;
+  for (const auto& row :
+       with_context(dist_info.string(), [&] { return packaging::parse_record(read_file(dist_info / "RECORD")); })) {
+    if (!wheel::has_library_name(row.path, format)) continue;
+    package.files.push_back(file_on_disk(dist_info.parent_path() / row.path,
+                                         posix::normal(posix::join(wheel::site_packages, row.path)), format));
+  }
+  return package;
+}
+
+// SDKs keep their libraries a few folders down, as in lib64/ or targets/x86_64-linux/lib/.
+Package open_library_folder(const fs::path& folder, int max_depth, binary::Format format) {
+  Strings paths;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error), end;
+       !error && entry != end; entry.increment(error)) {
+    if (entry.depth() >= max_depth) entry.disable_recursion_pending();
+    if (wheel::has_library_name(entry->path().string(), format)) paths.push_back(entry->path().string());
+  }
+  std::ranges::sort(paths, {}, [](const std::string& path) { return std::pair(std::ranges::count(path, '/'), path); });
+  Package package{folder.string()};
+  for (const std::string& path : paths) package.files.push_back(file_on_disk(path, "", format));
+  return package;
+}
+
+void open_folder(const fs::path& folder, binary::Format format, std::vector<Package>& packages) {
+  constexpr int sdk_depth = 4;
+  const RootedFileSystem host;
+  const std::string root = fs::absolute(folder).string();
+  const size_t before = packages.size();
+  for (const std::string& path : host.glob(root + "/*.whl")) packages.push_back(open_wheel_package(path));
+  if (packages.size() > before) return;
+
+  Strings sites = {root};
+  for (const std::string& python : host.glob(root + "/lib/python3*")) {
+    if (const auto site = host.real_path(python + "/site-packages")) add_unique(sites, *site);
+  }
+  if (const auto site = host.real_path(root + "/Lib/site-packages")) add_unique(sites, *site);
+  for (const std::string& site : sites) {
+    for (const std::string& dist_info : host.glob(site + "/*.dist-info")) {
+      if (fs::exists(dist_info + "/METADATA")) packages.push_back(open_installed(dist_info, format));
+    }
+  }
+  // A conda environment keeps its native libraries in lib/ or Library/bin/, outside any distribution.
+  if (sites.size() > 1)
+    packages.push_back(open_library_folder(folder / (format == binary::Format::pe ? "Library/bin" : "lib"), 0, format));
+  if (packages.size() > before) return;
+
+  packages.push_back(open_library_folder(folder, sdk_depth, format));
+  if (packages.back().files.empty()) {
+    throw UsageError(folder.string() + " holds no wheel, installed package or library",
+                     "check the path given to --against");
+  }
+}
+
+bool platforms_meet(const std::string& a, const std::string& b) {
+  if (const auto mac = foreign::MacTag::parse(a), other = foreign::MacTag::parse(b); mac && other) {
+    return std::ranges::any_of(mac->archs(), [&](const std::string& arch) { return contains(other->archs(), arch); });
+  }
+  const auto first = PlatformTag::parse(a);
+  const auto second = PlatformTag::parse(b);
+  if (!first || !second) return a == b || a == "any" || b == "any";
+  return first->arch == second->arch && (!first->libc || !second->libc || first->libc == second->libc);
+}
+
+// Whether one interpreter can take both; a stable-ABI wheel needs at least its own version, with the GIL.
+bool pythons_meet(const packaging::Tag& a, const packaging::Tag& b) {
+  const auto minor = [](const packaging::Tag& tag) {
+    return parse_unsigned(tag.python.substr(std::min<size_t>(3, tag.python.size())));
+  };
+  if (a.abi == b.abi || a.abi == "none" || b.abi == "none") return true;
+  if (b.abi == "abi3") return pythons_meet(b, a);
+  return a.abi == "abi3" && b.abi.starts_with("cp") && !b.abi.ends_with('t') && minor(a) <= minor(b);
+}
+
+}  // namespace
+
+Package describe_wheel(const wheel::Wheel& wheel) {
+  const packaging::WheelName& name = wheel.name();
+  return {name.project() + " " + name.version.to_string(), name.project(), name.version, wheel.metadata(), name};
+}
+
+std::vector<Package> open_packages(const std::vector<fs::path>& paths, binary::Format format) {
+  std::vector<Package> packages;
+  for (const fs::path& path : paths) {
+    if (fs::is_directory(path)) {
+      open_folder(path, format, packages);
+    } else if (fs::exists(path)) {
+      packages.push_back(open_wheel_package(path));
+    } else {
+      throw UsageError("cannot access " + path.string() + ". No such file", "check the path given to --against");
+    }
+  }
+  return packages;
+}
+
+bool share_platform(const packaging::WheelName& a, const packaging::WheelName& b) {
+  return std::ranges::any_of(a.platforms, [&](const std::string& first) {
+    return std::ranges::any_of(b.platforms, [&](const std::string& second) { return platforms_meet(first, second); });
+  });
+}
+
+bool install_together(const packaging::WheelName& a, const packaging::WheelName& b) {
+  for (const packaging::Tag& first : a.tags()) {
+    for (const packaging::Tag& second : b.tags()) {
+      if (platforms_meet(first.platform, second.platform) && pythons_meet(first, second)) return true;
+    }
+  }
+  return false;
+}
+
+std::vector<const Package*> packages_beside(const packaging::WheelName& wheel, const std::vector<Package>& packages) {
+  std::vector<const Package*> beside;
+  for (const Package& package : packages) {
+    if (package.project == wheel.project() || (package.wheel_name && !install_together(wheel, *package.wheel_name)))
+      continue;
+    const auto twin = std::ranges::find(beside, package.project, &Package::project);
+    if (package.project.empty() || twin == beside.end()) {
+      beside.push_back(&package);
+    } else if ((*twin)->version != package.version) {
+      throw UsageError(
+          fmt::format("both {} and {} could be installed beside {}", (*twin)->label, package.label, wheel.to_string()),
+          "give only the one that it was built for");
+    }
+  }
+  return beside;
+}
+
+std::vector<const Package*> packages_to_link(const packaging::WheelName& wheel, const std::vector<Package>& packages) {
+  const auto is_plain = [](const Package& package) { return package.project.empty(); };
+  if (!packages.empty() && std::ranges::all_of(packages, is_plain)) {
+    throw UsageError(packages.front().label + " holds no wheel or installed package",
+                     "to bundle its libraries, put it on LD_LIBRARY_PATH; to leave them out, use --exclude");
+  }
+  return packages_beside(wheel, packages);
+}
+
+std::vector<packaging::Requirement> active_requirements(const packaging::Metadata& metadata,
+                                                        const packaging::WheelName& wheel, const Strings& extras) {
+  std::vector<packaging::MarkerEnvironment> environments;
+  for (const packaging::Tag& tag : wheel.tags()) {
+    environments.push_back(packaging::marker_environment(tag));
+    for (const std::string& extra : extras) {
+      environments.push_back(packaging::marker_environment(tag));
+      environments.back()["extra"] = extra;
+    }
+  }
+  std::vector<packaging::Requirement> requirements = packaging::requirements_of(metadata);
+  std::erase_if(requirements, [&](const packaging::Requirement& requirement) {
+    return std::ranges::none_of(environments,
+                                [&](const auto& environment) { return requirement.may_apply(environment); });
+  });
+  return requirements;
+}
+
+}  // namespace wheelyard::audit

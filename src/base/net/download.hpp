@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/io/file.hpp"
+#include "base/io/log.hpp"
+#include "base/text/text.hpp"
+
+namespace wheelyard {
+
+// How things are fetched, and where they are kept.
+struct FetchOptions {
+  fs::path cache;                              // wheelyard's cache folder
+  std::map<std::string, std::string> mirrors;  // a URL's prefix to what replaces it; the longest wins
+  unsigned retries = 3;
+  Log* log = nullptr;
+  std::string certificate;  // a file of trusted authorities, in place of the system's
+
+  std::string mirrored(const std::string& url) const;
+};
+
+struct Download {
+  fs::path path;  // it has the name that the URL gives it
+  std::string sha256;
+};
+
+// The file at a URL or path, checked against `sha256` unless that is empty. A remote one is kept under the cache's
+// downloads/, and with a checksum it is not fetched again.
+Download download(const std::string& location, const std::string& sha256, const FetchOptions& options);
+
+}  // namespace wheelyard

@@ -1,0 +1,88 @@
+#include "base/os/parallel.hpp"
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <map>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace wheelyard {
+
+unsigned core_count() {
+#ifdef CPU_COUNT
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return std::max(1, CPU_COUNT(&allowed));
+#endif
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+void parallel_for(size_t count, unsigned threads, const std::function<void(size_t)>& body) {
+  std::atomic<size_t> next = 0;
+  std::mutex mutex;
+  std::map<size_t, std::exception_ptr> failures;
+  const auto work = [&] {
+    for (size_t i = next++; i < count; i = next++) {
+      try {
+        body(i);
+      } catch (...) {
+        next = count;
+        const std::scoped_lock lock(mutex);
+        failures[i] = std::current_exception();
+      }
+    }
+  };
+  {
+    std::vector<std::jthread> others;
+    const size_t workers = std::min<size_t>(count, threads == 0 ? core_count() : threads);
+    for (size_t i = 1; i < workers; ++i) others.emplace_back(work);
+    work();
+  }
+  if (!failures.empty()) std::rethrow_exception(failures.begin()->second);
+}
+
+void ordered_pipeline(size_t count, unsigned threads, size_t window,
+                      const std::function<std::function<void()>(size_t)>& produce) {
+  std::mutex mutex;
+  std::condition_variable advanced;
+  std::map<size_t, std::function<void()>> ready;
+  size_t consumed = 0;
+  bool failed = false;
+
+  // Whichever thread finds the next item ready consumes it, so no thread is set aside to wait.
+  const auto step = [&](size_t i) {
+    std::unique_lock lock(mutex);
+    advanced.wait(lock, [&] { return failed || i < consumed + window; });
+    if (failed) return;
+    lock.unlock();
+    std::function<void()> item = produce(i);
+    lock.lock();
+    ready.emplace(i, std::move(item));
+    while (auto next = ready.extract(consumed)) {
+      lock.unlock();
+      next.mapped()();
+      next = {};
+      lock.lock();
+      ++consumed;
+      advanced.notify_all();
+    }
+  };
+  parallel_for(count, threads, [&](size_t i) {
+    try {
+      step(i);
+    } catch (...) {
+      const std::scoped_lock lock(mutex);
+      failed = true;
+      advanced.notify_all();
+      throw;
+    }
+  });
+}
+
+}  // namespace wheelyard

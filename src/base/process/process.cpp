@@ -1,0 +1,118 @@
+#include "base/process/process.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/os/traces.hpp"
+#include "base/process/child.hpp"
+
+namespace wheelyard {
+
+bool CaselessOrder::operator()(std::string_view one, std::string_view other) const {
+  const auto upper = [](unsigned char c) { return c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c; };
+  return std::ranges::lexicographical_compare(one, other, {}, upper, upper);
+}
+
+Variables overlay(Variables base, const Variables& over) {
+  for (const auto& [name, value] : over) base[name] = value;
+  return base;
+}
+
+std::string value_of(const Variables& variables, const std::string& name, const std::string& fallback) {
+  const auto found = variables.find(name);
+  return found == variables.end() || found->second.empty() ? fallback : found->second;
+}
+
+bool is_variable_name(std::string_view name) {
+  return !name.empty() && !is_digit(name[0]) &&
+         std::ranges::all_of(name, [](char c) { return is_letter_or_digit(c) || c == '_'; });
+}
+
+std::string ProcessResult::ending() const {
+  if (timed_out) return "ran past its time limit";
+#ifdef _WIN32
+  // Such as 0xC0000005, which is how crashes are known.
+  if (exit_code < -255) return fmt::format("exited with code 0x{:08X}", static_cast<uint32_t>(exit_code));
+#else
+  if (const int number = exit_code - 128; number > 0 && number < 32) {
+    return fmt::format("was killed by signal {} ({})", number, ::strsignal(number));
+  }
+#endif
+  return fmt::format("exited with code {}", exit_code);
+}
+
+fs::path program_of(const Process& process) {
+  const std::string& name = process.argv.at(0);
+  if (fs::path(name).has_parent_path()) return name;
+  std::optional<std::string> search_path;
+  if (process.variables && process.variables->contains("PATH")) search_path = process.variables->at("PATH");
+  if (const auto found = find_program(name, search_path)) return *found;
+  throw Error("cannot find the program " + name, "install it, or add its folder to PATH");
+}
+
+void take_output(const Process& process, std::string_view piece, bool is_captured, ProcessResult& result) {
+  constexpr size_t kept_error_size = 64 << 10;
+  if (is_captured) {
+    result.out += piece;
+    return;
+  }
+  if (process.log != nullptr) process.log->write(piece);
+  result.err += piece;
+  if (result.err.size() > kept_error_size) result.err.erase(0, result.err.size() - kept_error_size);
+}
+
+ProcessResult run_process(const Process& process) {
+  const InterruptScope scope;
+  if (!process.is_cleanup) check_interrupt();
+  ProcessResult result = run_child(MarkedProcess(process).get());
+  if (!process.is_cleanup) check_interrupt();
+  return result;
+}
+
+std::string run_checked(const Process& process, const std::string& hint) {
+  ProcessResult result = run_process(process);
+  if (result.ok()) return std::move(result.out);
+  constexpr size_t quoted_lines = 12;
+  const Strings lines = split_lines(trim(result.err.empty() ? result.out : result.err));
+  std::string message = fmt::format("{} {}", fs::path(process.argv.at(0)).filename().string(), result.ending());
+  for (size_t i = lines.size() - std::min(lines.size(), quoted_lines); i < lines.size(); ++i) {
+    message += "\n  " + lines[i];
+  }
+  throw Error(mask_secrets(message), hint);
+}
+
+std::string command_line(const Strings& argv) {
+  Strings words;
+  for (const std::string& word : argv) words.push_back(shell_quote(word));
+  return join(words, " ");
+}
+
+std::string command_for_user(const Strings& argv) {
+  return on_windows ? windows_command_line(argv) : command_line(argv);
+}
+
+// Backslashes are doubled only before a quote, which is then escaped with one more.
+std::string windows_command_line(const Strings& argv) {
+  Strings words;
+  for (const std::string& word : argv) {
+    if (!word.empty() && word.find_first_of(" \t\n\v\"") == std::string::npos) {
+      words.push_back(word);
+      continue;
+    }
+    std::string quoted = "\"";
+    size_t backslashes = 0;
+    for (const char c : word) {
+      if (c == '"') quoted.append(backslashes + 1, '\\');
+      backslashes = c == '\\' ? backslashes + 1 : 0;
+      quoted += c;
+    }
+    words.push_back(quoted.append(backslashes, '\\') + '"');
+  }
+  return join(words, " ");
+}
+
+}  // namespace wheelyard

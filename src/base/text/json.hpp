@@ -1,0 +1,45 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "base/text/json_fwd.hpp"
+
+namespace wheelyard {
+
+// Throws an Error that names `what` and the place of the fault.
+Json parse_json(std::string_view text, std::string_view what);
+// Never throws on bytes that are not UTF-8. A negative indent gives one line; otherwise a newline ends the text.
+std::string dump_json(const Json& value, int indent = 2);
+
+// Parses `text` and passes it to `decode`; a missing key or a wrong type becomes an Error that names `what`.
+template <class Decode>
+auto decode_json(std::string_view text, std::string_view what, Decode&& decode) {
+  const Json value = parse_json(text, what);
+  try {
+    return decode(value);
+  } catch (const Json::exception& error) {
+    throw Error(std::string(what) + " has an unexpected shape: " + error.what());
+  }
+}
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+// Null for an empty text.
+inline Json text_or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+// Empty unless `object` is an object whose member `name` is a string.
+template <class AnyJson>
+std::string text_field(const AnyJson& object, const char* name) {
+  const auto found = object.find(name);
+  return found != object.end() && found->is_string() ? found->template get<std::string>() : "";
+}
+
+}  // namespace wheelyard

@@ -1,0 +1,129 @@
+#include "check/cxx_names.hpp"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <memory>
+
+namespace wheelyard::check {
+namespace {
+
+// Just past the ">" that closes the "<" at `open`.
+size_t end_of_arguments(std::string_view text, size_t open) {
+  size_t depth = 0;
+  for (size_t i = open; i < text.size(); ++i) {
+    if (text[i] == '<') ++depth;
+    if (text[i] == '>' && --depth == 0) return i + 1;
+  }
+  return text.size();
+}
+
+std::string without_noise(std::string name) {
+  for (const char* noise : {"__cxx11::", "[abi:cxx11]"}) name = replace_all(name, noise, "");
+  for (const std::string_view argument :
+       {", std::allocator<", ", std::char_traits<", ", std::default_delete<", ", std::less<", ", std::hash<",
+        ", std::equal_to<", ", c10::detail::intrusive_target_default_null_type<"}) {
+    for (size_t at = 0; (at = name.find(argument, at)) != std::string::npos;) {
+      // As a parameter, such a type is part of the signature.
+      const std::string_view before = std::string_view(name).substr(0, at);
+      if (std::ranges::count(before, '<') > std::ranges::count(before, '>')) {
+        name.erase(at, end_of_arguments(name, at + argument.size() - 1) - at);
+      } else {
+        at += argument.size();
+      }
+    }
+  }
+  name = replace_all(name, " >", ">");
+  name = replace_all(name, "std::basic_string<char>", "std::string");
+  name = replace_all(name, "std::basic_ostream<char>", "std::ostream");
+  return replace_all(name, "std::basic_string_view<char>", "std::string_view");
+}
+
+bool is_word_character(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == ':';
+}
+
+std::pair<size_t, size_t> common_ends(std::string_view a, std::string_view b) {
+  const size_t prefix = std::ranges::mismatch(a, b).in1 - a.begin();
+  size_t suffix = 0;
+  while (prefix + suffix < std::min(a.size(), b.size()) && a[a.size() - 1 - suffix] == b[b.size() - 1 - suffix])
+    ++suffix;
+  return {prefix, suffix};
+}
+
+}  // namespace
+
+std::string readable_name(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
+  const std::unique_ptr<char, void (*)(void*)> demangled(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
+                                                         std::free);
+  return demangled ? without_noise(demangled.get()) : symbol;
+}
+
+std::string qualified_name(std::string_view readable) {
+  std::string name;
+  for (size_t i = 0; i < readable.size();) {
+    if (name.ends_with("operator")) return name + std::string(readable.substr(i, readable.find('(', i + 1) - i));
+    if (readable[i] == '(') return name.substr(name.rfind(' ') + 1);
+    if (readable[i] == '<') {
+      i = end_of_arguments(readable, i);
+    } else {
+      name += readable[i++];
+    }
+  }
+  return name;
+}
+
+Strings leading_scopes(std::string_view symbol) {
+  Strings scopes;
+  if (!symbol.starts_with("_Z")) return scopes;
+  symbol.remove_prefix(2);
+  // Thunks carry offsets; virtual tables, type information, guards and thread-local wrappers only a code.
+  if (symbol.starts_with("Th") || symbol.starts_with("Tv")) {
+    symbol.remove_prefix(std::min(symbol.find('N'), symbol.size()));
+  } else if (symbol.size() > 2 && (symbol[0] == 'T' || symbol[0] == 'G')) {
+    symbol.remove_prefix(2);
+  }
+  const bool nested = symbol.starts_with('N');
+  if (nested) symbol.remove_prefix(std::min(symbol.find_first_not_of("rVKRO", 1), symbol.size()));
+  if (symbol.starts_with('S')) return {"std"};
+  while (nested || scopes.empty()) {
+    const size_t digits = std::min(symbol.find_first_not_of("0123456789"), symbol.size());
+    const auto length = parse_unsigned(symbol.substr(0, digits));
+    if (!length || *length > symbol.size() - digits) break;
+    scopes.emplace_back(symbol.substr(digits, *length));
+    symbol.remove_prefix(digits + *length);
+  }
+  return scopes;
+}
+
+std::string owning_namespace(std::string_view symbol) {
+  const Strings scopes = leading_scopes(symbol);
+  const bool global_function = symbol.size() > 2 && std::isdigit(static_cast<unsigned char>(symbol[2])) != 0;
+  if (scopes.empty() || global_function || scopes[0] == "std" || scopes[0].starts_with("__")) return "";
+  return scopes[0];
+}
+
+bool uses_cxx11_abi(std::string_view symbol) {
+  return symbol.find("7__cxx11") != std::string_view::npos || symbol.find("B5cxx11") != std::string_view::npos;
+}
+
+std::string mark_difference(std::string_view text, std::string_view other) {
+  const auto [prefix, suffix] = common_ends(text, other);
+  size_t first = prefix;
+  size_t end = text.size() - suffix;
+  if (first < end) {
+    while (first > 0 && is_word_character(text[first]) && is_word_character(text[first - 1])) --first;
+    while (end < text.size() && is_word_character(text[end - 1]) && is_word_character(text[end])) ++end;
+  }
+  return std::string(first, ' ') + std::string(std::max<size_t>(end - first, 1), '^');
+}
+
+size_t likeness(std::string_view a, std::string_view b) {
+  const auto [prefix, suffix] = common_ends(a, b);
+  return prefix + suffix;
+}
+
+}  // namespace wheelyard::check

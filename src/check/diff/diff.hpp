@@ -1,0 +1,53 @@
+#pragma once
+
+// What changed between two wheels, as far as it can break those who use them.
+
+#include "base/io/file.hpp"
+#include "base/text/json_fwd.hpp"
+#include "check/diagnosis.hpp"
+
+namespace wheelyard::check {
+
+struct WheelDiff {
+  struct File {
+    std::string path;
+    std::optional<uint64_t> old_size;  // nothing if it is new
+    std::optional<uint64_t> new_size;  // nothing if it is gone
+  };
+  struct ListChange {
+    Strings removed;
+    Strings added;
+
+    bool empty() const { return removed.empty() && added.empty(); }
+  };
+  struct LostSymbol {
+    std::string library;  // that had it
+    Diagnosis diagnosis;
+    Strings used_by;  // the binaries of the downstream wheel that import it
+  };
+  struct NewSymbol {
+    std::string library;
+    std::string symbol;
+  };
+
+  std::string old_wheel;
+  std::string new_wheel;
+  std::optional<std::string> used_by;
+  uint64_t old_size = 0;  // installed
+  uint64_t new_size = 0;
+  std::vector<File> files;
+  ListChange requirements;
+  std::map<std::string, ListChange> needed;  // by binary
+  std::vector<LostSymbol> lost_symbols;      // removed, changed or moved
+  std::vector<NewSymbol> new_symbols;        // less those that took a lost one's place
+};
+
+// With `used_by`, only the libraries that this wheel loads and the symbols that it imports are listed.
+WheelDiff diff_wheels(const fs::path& old_wheel, const fs::path& new_wheel,
+                      const std::optional<fs::path>& used_by = {});
+
+// Long lists are cut short unless `complete`.
+std::string diff_text(const WheelDiff& diff, bool complete);
+Json diff_json(const WheelDiff& diff);
+
+}  // namespace wheelyard::check

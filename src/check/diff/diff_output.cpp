@@ -1,0 +1,101 @@
+#include <fmt/core.h>
+
+#include "base/text/json.hpp"
+#include "check/cxx_names.hpp"
+#include "check/diff/diff.hpp"
+#include "check/finding.hpp"
+
+namespace wheelyard::check {
+namespace {
+
+// A heading and its items, each of which `describe` turns into text.
+template <class Items, class Describe>
+std::string diff_section(std::string_view heading, const Items& items, bool complete, Describe&& describe) {
+  constexpr size_t usual_limit = 40;
+  if (items.empty()) return "";
+  std::string text = fmt::format("\n{} ({}):\n", heading, items.size());
+  size_t shown = 0;
+  for (const auto& item : items) {
+    if (!complete && shown++ == usual_limit)
+      return text + fmt::format("  and {} more, which -v lists\n", items.size() - usual_limit);
+    text += "  " + describe(item) + "\n";
+  }
+  return text;
+}
+
+Strings signed_items(const WheelDiff::ListChange& change) {
+  Strings lines;
+  for (const std::string& item : change.removed) lines.push_back("- " + item);
+  for (const std::string& item : change.added) lines.push_back("+ " + item);
+  return lines;
+}
+
+std::string describe_file(const WheelDiff::File& file) {
+  if (!file.old_size) return fmt::format("+ {} ({})", file.path, human_size(*file.new_size));
+  if (!file.new_size) return fmt::format("- {} ({})", file.path, human_size(*file.old_size));
+  return fmt::format("~ {} ({} -> {})", file.path, human_size(*file.old_size), human_size(*file.new_size));
+}
+
+std::string describe_lost(const WheelDiff::LostSymbol& lost) {
+  const Diagnosis& diagnosis = lost.diagnosis;
+  Strings lines = {fmt::format("- {}, of {}", diagnosis.readable, lost.library)};
+  if (diagnosis.cause == Diagnosis::Cause::removed || diagnosis.cause == Diagnosis::Cause::moved) {
+    lines.push_back(diagnosis.nearest.empty() ? "removed" : "moved to " + diagnosis.provider);
+  } else {
+    for (const std::string& line : diagnosis.explain())
+      lines.push_back(replace_all(replace_all(line, "  needs: ", "  was:   "), "  has:   ", "  now:   "));
+  }
+  if (!lost.used_by.empty()) lines.push_back("used by " + join(lost.used_by, ", "));
+  return join(lines, "\n      ");
+}
+
+Json list_change_json(const WheelDiff::ListChange& change) {
+  return {{"removed", change.removed}, {"added", change.added}};
+}
+
+}  // namespace
+
+std::string diff_text(const WheelDiff& diff, bool complete) {
+  const std::string body =
+      diff_section("Files", diff.files, complete, describe_file) +
+      diff_section("Requirements", signed_items(diff.requirements), true, std::identity()) +
+      diff_section(
+          "Needed libraries", diff.needed, complete,
+          [](const auto& entry) { return entry.first + "\n    " + join(signed_items(entry.second), "\n    "); }) +
+      diff_section("Symbols removed, changed or moved", diff.lost_symbols, complete || diff.used_by, describe_lost) +
+      diff_section("Symbols added", diff.new_symbols, complete, [](const auto& added) {
+        return fmt::format("+ {}, in {}", readable_name(added.symbol), added.library);
+      });
+  return fmt::format("{} ({} installed)\n{} ({} installed)\n{}{}", diff.old_wheel, human_size(diff.old_size),
+                     diff.new_wheel, human_size(diff.new_size),
+                     diff.used_by ? "Only what " + *diff.used_by + " uses.\n" : "",
+                     body.empty() ? "\nNothing changed.\n" : body);
+}
+
+Json diff_json(const WheelDiff& diff) {
+  Json files = Json::array();
+  for (const WheelDiff::File& file : diff.files) {
+    files.push_back({{"path", file.path}, {"old_size", or_null(file.old_size)}, {"new_size", or_null(file.new_size)}});
+  }
+  Json needed = Json::object();
+  for (const auto& [path, change] : diff.needed) needed[path] = list_change_json(change);
+  Json lost = Json::array();
+  for (const WheelDiff::LostSymbol& symbol : diff.lost_symbols) {
+    lost.push_back(diagnosis_json(symbol.diagnosis));
+    lost.back().update({{"library", symbol.library}, {"used_by", symbol.used_by}});
+  }
+  Json added = Json::array();
+  for (const WheelDiff::NewSymbol& symbol : diff.new_symbols) {
+    added.push_back({{"symbol", symbol.symbol}, {"name", readable_name(symbol.symbol)}, {"library", symbol.library}});
+  }
+  return {{"format", 1},
+          {"old", {{"wheel", diff.old_wheel}, {"size", diff.old_size}}},
+          {"new", {{"wheel", diff.new_wheel}, {"size", diff.new_size}}},
+          {"used_by", or_null(diff.used_by)},
+          {"files", files},
+          {"requirements", list_change_json(diff.requirements)},
+          {"needed_libraries", needed},
+          {"symbols", {{"lost", lost}, {"added", added}}}};
+}
+
+}  // namespace wheelyard::check

@@ -1,0 +1,93 @@
+#include "check/finding.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/io/console.hpp"
+#include "base/text/json.hpp"
+
+namespace wheelyard::check {
+namespace {
+
+size_t count_unverified(const CheckResult& result) {
+  size_t count = 0;
+  for (const Unverified& entry : result.unverified) count += entry.symbols.size();
+  return count;
+}
+
+}  // namespace
+
+std::string Finding::text() const {
+  const std::string line = fmt::format("{}: {}{}{}", wheel, file, file.empty() ? "" : " ", message);
+  return diagnosis ? line + "\n    " + join(diagnosis->explain(), "\n    ") : line;
+}
+
+size_t CheckResult::errors() const {
+  return std::ranges::count(findings, true, &Finding::is_error);
+}
+
+std::string CheckResult::summary() const {
+  return fmt::format("{}, {} and {} checked: {}, {}, {} unverified", count_of(wheels, "wheel"),
+                     count_of(binaries, "binary", "binaries"), count_of(symbols, "symbol"), count_of(errors(), "error"),
+                     count_of(findings.size() - errors(), "warning"), count_unverified(*this));
+}
+
+std::string check_text(const CheckResult& result) {
+  const auto label = [](std::string_view word, console::Style style) {
+    return console::styled(word, style, console::Stream::out) + " ";
+  };
+  std::string text;
+  Strings hints;
+  for (const Finding& finding : result.findings) {
+    text += (finding.is_error ? label("error:", console::Style::red) : label("warning:", console::Style::yellow)) +
+            finding.text() + "\n";
+    if (!finding.hint.empty()) add_unique(hints, finding.hint);
+  }
+  for (const std::string& hint : hints) text += label("hint:", console::Style::cyan) + hint + "\n";
+  for (const Unverified& entry : result.unverified) {
+    text += label("unverified:", console::Style::dim) +
+            fmt::format("{}: {} needs {} that may come from {}\n", entry.wheel, entry.file,
+                        count_of(entry.symbols.size(), "symbol"), join(entry.libraries, ", "));
+  }
+  return fmt::format("{}{}.\n{}\n", text, result.summary(), check_limits);
+}
+
+Json diagnosis_json(const Diagnosis& diagnosis) {
+  return {{"symbol", diagnosis.symbol},
+          {"name", diagnosis.readable},
+          {"cause", diagnosis.cause_name()},
+          {"provider", text_or_null(diagnosis.provider)},
+          {"nearest", text_or_null(diagnosis.nearest)}};
+}
+
+Json check_json(const CheckResult& result) {
+  Json findings = Json::array();
+  for (const Finding& finding : result.findings) {
+    findings.push_back({{"severity", finding.is_error ? "error" : "warning"},
+                        {"kind", finding.kind},
+                        {"wheel", finding.wheel},
+                        {"file", text_or_null(finding.file)},
+                        {"message", finding.message},
+                        {"hint", text_or_null(finding.hint)}});
+    if (finding.diagnosis) findings.back().update(diagnosis_json(*finding.diagnosis));
+  }
+  Json unverified = Json::array();
+  for (const Unverified& entry : result.unverified) {
+    unverified.push_back(
+        {{"wheel", entry.wheel}, {"file", entry.file}, {"libraries", entry.libraries}, {"symbols", entry.symbols}});
+  }
+  return {{"format", 1},
+          {"ok", result.ok()},
+          {"counts",
+           {{"wheels", result.wheels},
+            {"binaries", result.binaries},
+            {"symbols", result.symbols},
+            {"errors", result.errors()},
+            {"unverified", count_unverified(result)}}},
+          {"findings", findings},
+          {"unverified", unverified},
+          {"limits", check_limits}};
+}
+
+}  // namespace wheelyard::check

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "base/text/json_fwd.hpp"
+#include "check/diagnosis.hpp"
+
+namespace wheelyard::check {
+
+struct Finding {
+  bool is_error = true;
+  std::string kind;   // archive, record, naming, tag, requirement, library, version or symbol
+  std::string wheel;  // its file name
+  std::string file;   // the member, if the finding is about one
+  std::string message;
+  std::string hint;
+  std::optional<Diagnosis> diagnosis;  // for a symbol
+
+  // "wheel: file message", then the diagnosis on indented lines. Without the hint.
+  std::string text() const;
+};
+
+// Symbols of one binary that may come from libraries that are not here.
+struct Unverified {
+  std::string wheel;
+  std::string file;
+  std::set<std::string> symbols;
+  std::set<std::string> libraries;
+};
+
+struct CheckResult {
+  std::vector<Finding> findings;
+  std::vector<Unverified> unverified;
+  size_t wheels = 0;
+  size_t binaries = 0;
+  size_t symbols = 0;  // that those import, weak ones aside
+
+  size_t errors() const;
+  bool ok() const { return errors() == 0; }
+  // One line.
+  std::string summary() const;
+};
+
+inline constexpr std::string_view check_limits =
+    "Symbol tables do not show changes to the layout of a class, to inline code or to return types, nor libraries "
+    "opened with dlopen. Only a test can find those.";
+
+// The findings, each hint once, what is unverified, the summary and the limits.
+std::string check_text(const CheckResult& result);
+Json check_json(const CheckResult& result);
+Json diagnosis_json(const Diagnosis& diagnosis);
+
+}  // namespace wheelyard::check

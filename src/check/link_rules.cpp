@@ -1,0 +1,26 @@
+#include "check/link_rules.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace wheelyard::check {
+
+std::string missing_library_hint(const Installation& installation) {
+  const Strings absent = installation.absent_requirements();
+  return fmt::format(
+      "bundle a missing library with `wheelyard repair`, give what ships it with --against{}, or name it with "
+      "--provided",
+      absent.empty() ? "" : " (not given: " + join(absent, ", ") + ")");
+}
+
+bool PythonCode::mentions(const std::string& text) {
+  const auto [known, is_new] = answers_.try_emplace(text);
+  if (!is_new) return known->second;
+  return known->second = std::ranges::any_of(contents_.members, [&](const wheel::Member& member) {
+           return member.name().ends_with(".py") &&
+                  contents_.wheel->read(member.name())->find(text) != std::string::npos;
+         });
+}
+
+}  // namespace wheelyard::check

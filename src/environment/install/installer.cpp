@@ -1,0 +1,223 @@
+#include "environment/install/installer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/io/hash.hpp"
+#include "base/net/url.hpp"
+#include "environment/install/requirement_lines.hpp"
+#include "environment/install/requirements.hpp"
+#include "packaging/interpreter.hpp"
+#include "packaging/name.hpp"
+#include "zip/archive.hpp"
+
+namespace wheelyard::environment {
+namespace {
+
+// The .dist-info folders by project.
+std::map<std::string, fs::path> installed_folders(const Environment& environment) {
+  std::map<std::string, fs::path> folders;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(environment.site_packages(), ignored)) {
+    const std::string stem = entry.path().stem().string();
+    if (entry.path().extension() != ".dist-info") continue;
+    folders[packaging::normalize_name(stem.substr(0, stem.rfind('-')))] = entry.path();
+  }
+  return folders;
+}
+
+std::string installed_record(const Environment& environment, const std::string& project) {
+  const fs::path folder = installed_folders(environment)[project];
+  return folder.empty() || !fs::exists(folder / "RECORD") ? "" : read_file(folder / "RECORD");
+}
+
+bool has_hash(const std::string& line) {
+  return line.find(" --hash") != std::string::npos;
+}
+
+}  // namespace
+
+std::map<std::string, std::string> installed_packages(const Environment& environment) {
+  std::map<std::string, std::string> versions;
+  for (const auto& [project, folder] : installed_folders(environment)) {
+    const std::string stem = folder.stem().string();
+    versions[project] = stem.substr(stem.rfind('-') + 1);
+  }
+  return versions;
+}
+
+Installer::Held Installer::hold(StackWheel wheel) {
+  const auto name = packaging::WheelName::parse(wheel.path.filename().string());
+  Held held{.wheel = std::move(wheel), .project = name.project(), .version = name.version.to_string()};
+  with_context(held.wheel.path.filename().string(), [&] {
+    const zip::Archive archive(std::make_shared<InputFile>(held.wheel.path));
+    for (const zip::Entry& entry : archive.entries()) {
+      if (std::ranges::count(entry.name, '/') != 1) continue;
+      if (entry.name.ends_with(".dist-info/RECORD")) held.digest = sha256_hex(archive.read(entry));
+      if (entry.name.ends_with(".dist-info/METADATA")) {
+        held.requirements = packaging::Metadata::parse(archive.read(entry)).get_all("Requires-Dist");
+      }
+    }
+  });
+  return held;
+}
+
+Installer::Installer(Environment& environment, std::vector<StackWheel> wheels, Strings pins)
+    : environment_(environment), pins_(std::move(pins)), has_uv_(environment.find_program("uv").has_value()) {
+  for (StackWheel& wheel : wheels) wheels_.push_back(hold(std::move(wheel)));
+}
+
+void Installer::install(const Strings& requirements, const fs::path& folder) {
+  install_lines(requirements, folder, true);
+}
+
+void Installer::install_after(const Strings& requirements, const fs::path& folder) {
+  install_lines({}, folder, true);
+  install_lines(requirements, folder, false);
+}
+
+Strings Installer::command(const std::string& verb) const {
+  const std::string python = environment_.venv_python().string();
+  if (has_uv_) return {"uv", "pip", verb, "--python", python};
+  // -I hides PYTHONIOENCODING, and Windows' code page cannot spell every path.
+  return on_windows ? Strings{python, "-I", "-Xutf8", "-m", "pip", verb} : Strings{python, "-I", "-m", "pip", verb};
+}
+
+ProcessResult Installer::run_installer(const Strings& lines, const fs::path& folder, const Strings& flags) {
+  // The files go when it ends: a line may hold credentials.
+  const TempDir files(environment_.spec().scratch);
+  Strings argv = command("install");
+  if (!has_uv_) argv.insert(argv.end(), {"--no-compile", "--progress-bar=off"});
+  if (has_uv_ && environment_.spec().indexes.no_index) argv.emplace_back("--no-index");
+  for (const Strings& more : {flags, write_requirements(lines, files.path())}) append(argv, more);
+  Strings shown = lines;
+  std::erase_if(shown, [](const std::string& line) { return line.starts_with(constraint_mark); });
+  environment_.log().line("Installing " + join(shown, ", "));
+  // uv takes settings from any project around its folder, so that is the root unless a line may be a relative path.
+  const bool has_path = std::ranges::any_of(shown, [](const std::string& line) { return !requirement_on(line); });
+  return environment_.run(argv, {.folder = has_path ? folder : "/"});
+}
+
+bool Installer::has_everything(const Strings& requirements) const {
+  const auto installed = installed_packages(environment_);
+  return std::ranges::all_of(wheels_, [](const Held& held) { return !held.record.empty(); }) &&
+         std::ranges::all_of(requirements, [&](const std::string& line) {
+           const auto wanted = requirement_on(line);
+           if (!wanted || !wanted->extras.empty() || !wanted->url.empty() || !installed.contains(wanted->project()))
+             return false;
+           const auto version = packaging::Version::try_parse(installed.at(wanted->project()));
+           return version && wanted->specifiers.contains(*version);
+         });
+}
+
+// A wheel that a kept environment has already is left alone, or everything that includes its headers would be rebuilt.
+Strings Installer::stack_lines(const Strings& requirements) {
+  Strings lines;
+  for (const Held& held : wheels_) {
+    Strings extras = held.wheel.extras;
+    for (const std::string& line : requirements) {
+      const auto replaced = requirement_on(line);
+      if (!replaced || replaced->project() != held.project) continue;
+      for (const std::string& extra : replaced->extras) add_unique(extras, extra);
+    }
+    const std::string record = installed_record(environment_, held.project);
+    const fs::path stamp = environment_.venv() / ("wheelyard-" + held.project + ".wheel");
+    const bool is_there = try_read_file(stamp) == held.digest + sha256_hex(record);
+    if (!is_there && !record.empty()) {
+      Strings uninstall = command("uninstall");
+      if (!has_uv_) uninstall.emplace_back("--yes");
+      uninstall.push_back(held.project);
+      environment_.require(environment_.run(uninstall, {.folder = "/"}), "removing the earlier " + held.project);
+    }
+    lines.push_back(held.project + (extras.empty() ? "" : "[" + join(extras, ",") + "]") +
+                    (is_there ? "==" + held.version : " @ " + file_url(held.wheel.path)));
+  }
+  return lines;
+}
+
+// Pins are made before the build, when neither the stack's wheels nor a back end have said what they need.
+Strings Installer::pin_lines(const Strings& requirements) const {
+  std::vector<packaging::Requirement> demands;
+  const packaging::Interpreter target{.python = environment_.python().name};
+  auto markers = packaging::marker_environment({target.interpreter(), target.abi(), "any"});
+  markers.erase("extra");
+  const auto demand = [&](const Strings& lines) {
+    for (const std::string& line : lines) {
+      const auto requirement = requirement_on(line);
+      if (requirement && requirement->may_apply(markers)) demands.push_back(*requirement);
+    }
+  };
+  demand(requirements);
+  for (const Held& held : wheels_) demand(held.requirements);
+
+  Strings lines;
+  for (const std::string& line : pins_) {
+    const auto pin = packaging::Requirement::parse(line);
+    const auto version = packaging::Version::try_parse(pin.specifiers.empty() ? "" : pin.specifiers.clauses[0].operand);
+    const auto against = std::ranges::find_if(demands, [&](const packaging::Requirement& other) {
+      return other.project() == pin.project() && version &&
+             (!other.url.empty() || !other.specifiers.contains(*version));
+    });
+    if (against == demands.end()) {
+      lines.push_back(std::string(constraint_mark) + line);
+    } else {
+      environment_.log().line(fmt::format("warning: the lock's {} gives way to {}", line, against->to_string()));
+    }
+  }
+  return lines;
+}
+
+void Installer::install_lines(const Strings& requirements, const fs::path& folder, bool isolated) {
+  check_stack_wheels();
+  if (has_everything(requirements)) return;
+  Strings projects;
+  for (const Held& held : wheels_) projects.push_back(held.project);
+  Strings lines = without_projects(requirements, projects);
+  const std::string hint =
+      wheels_.empty() ? "the installer's own message is in the log"
+                      : fmt::format("they must accept the stack's {}, which nothing may replace", join(projects, ", "));
+
+  // One hash makes an installer ask for the hash of everything, so those lines go first and alone.
+  if (std::ranges::any_of(lines, has_hash)) {
+    Strings hashed = lines;
+    std::erase_if(hashed, [](const std::string& line) { return !has_hash(line) && !is_option_line(line); });
+    environment_.require(run_installer(hashed, folder, {"--no-deps", "--require-hashes"}),
+                         "installing the requirements");
+    std::erase(lines, "--require-hashes");
+    for (std::string& line : lines) line = line.substr(0, line.find(" --hash"));
+  }
+  for (const Strings& more : {without_projects(pin_lines(lines), projects), stack_lines(requirements)}) {
+    append(lines, more);
+  }
+  // An installer's cache may hold a wheel that was built against another stack.
+  const Strings flags = isolated ? Strings() : Strings{"--no-build-isolation", "--no-cache-dir"};
+  ProcessResult result = run_installer(lines, folder, flags);
+  if (!result.ok() && !isolated && !installed_packages(environment_).contains("setuptools") &&
+      result.err.find("setuptools") != std::string::npos) {
+    install_lines({"setuptools", "wheel"}, folder, true);
+    result = run_installer(lines, folder, flags);
+  }
+  environment_.require(result, "installing the requirements", hint);
+
+  for (Held& held : wheels_) {
+    if (!held.record.empty()) continue;
+    held.record = installed_record(environment_, held.project);
+    write_file_atomic(environment_.venv() / ("wheelyard-" + held.project + ".wheel"),
+                      held.digest + sha256_hex(held.record));
+  }
+  check_stack_wheels();
+}
+
+void Installer::check_stack_wheels() const {
+  for (const Held& held : wheels_) {
+    if (held.record.empty() || installed_record(environment_, held.project) == held.record) continue;
+    const std::string now = installed_packages(environment_)[held.project];
+    throw Error(fmt::format("the stack's {} {} was {}", held.project, held.version,
+                            now.empty() ? "uninstalled" : "replaced by another build, of version " + now),
+                "nothing may be installed over a needed wheel: drop that command, or give it --no-deps");
+  }
+}
+
+}  // namespace wheelyard::environment

@@ -1,0 +1,76 @@
+#include "environment/install/pep517.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text/json.hpp"
+#include "environment/data/call_backend.py.hpp"
+#include "packaging/pyproject.hpp"
+
+namespace wheelyard::environment {
+namespace {
+
+packaging::PyProject project_at(const fs::path& folder) {
+  const bool declared = fs::exists(folder / "pyproject.toml");
+  if (!declared && !fs::exists(folder / "setup.py") && !fs::exists(folder / "setup.cfg")) {
+    throw Error(folder.string() + " has neither pyproject.toml nor setup.py",
+                "set `subdirectory` to the project's folder, or build with `build.command`");
+  }
+  return packaging::parse_pyproject(declared ? std::optional(read_file(folder / "pyproject.toml")) : std::nullopt);
+}
+
+// Null if the back end lacks the hook.
+Json call_hook(Environment& environment, const BackendCall& call, const std::string& hook, const Strings& arguments) {
+  const packaging::PyProject project = project_at(call.project);
+  const fs::path folder = environment.spec().scratch / "backend";
+  write_file_atomic(folder / "call_backend.py", data::call_backend_py);
+  write_file_atomic(folder / hook, dump_json({{"backend", project.backend},
+                                              {"backend_path", project.backend_path},
+                                              {"hook", hook},
+                                              {"arguments", arguments},
+                                              {"config_settings", call.config_settings}}));
+  const fs::path answer = folder / "answer";
+  remove_tree(answer);
+  const ProcessResult result =
+      environment.run({environment.venv_python().string(), (folder / "call_backend.py").string(),
+                       (folder / hook).string(), answer.string()},
+                      {.folder = call.project, .variables = call.variables});
+  const std::string what = fmt::format("the build back end {} ({})", project.backend, hook);
+  environment.require(result, what);
+  if (!fs::exists(answer)) throw Error(what + " ended without an answer", "its output is in the log");
+  return parse_json(read_file(answer), what);
+}
+
+void install_dynamic_requirements(Installer& installer, const BackendCall& call) {
+  const Json answer = call_hook(installer.environment(), call, "get_requires_for_build_wheel", {});
+  Strings requirements;
+  for (const Json& item : answer) {
+    if (!item.is_string())
+      throw Error("the build back end asks for " + dump_json(answer, -1) + ", which are not requirements");
+    requirements.push_back(item);
+  }
+  installer.install(requirements, call.project);
+}
+
+}  // namespace
+
+fs::path build_wheel(Installer& installer, const BackendCall& call, const fs::path& out) {
+  install_dynamic_requirements(installer, call);
+  make_folders(out);
+  const Json name = call_hook(installer.environment(), call, "build_wheel", {out.string()});
+  installer.check_stack_wheels();
+  if (!name.is_string() || !fs::is_regular_file(out / name.get<std::string>())) {
+    throw Error(fmt::format("the build back end made no wheel: it answered {}", dump_json(name, -1)),
+                "check build-backend in pyproject.toml");
+  }
+  return out / name.get<std::string>();
+}
+
+std::optional<std::string> prepare_metadata(Installer& installer, const BackendCall& call) {
+  install_dynamic_requirements(installer, call);
+  const TempDir out(installer.environment().spec().scratch);
+  const Json name = call_hook(installer.environment(), call, "prepare_metadata_for_build_wheel", {out.path().string()});
+  if (!name.is_string()) return std::nullopt;
+  return read_file(out.path() / name.get<std::string>() / "METADATA");
+}
+
+}  // namespace wheelyard::environment

@@ -1,0 +1,24 @@
+#pragma once
+
+// A PEP 517 front end. The project's static build requirements (see packaging/pyproject.hpp) must be installed already.
+
+#include <map>
+#include <string>
+
+#include "environment/install/installer.hpp"
+
+namespace wheelyard::environment {
+
+struct BackendCall {
+  fs::path project;  // the folder of pyproject.toml or setup.py
+  std::map<std::string, Strings> config_settings;
+  Variables variables;  // on top of the environment's
+};
+
+// Installs what the back end asks for, then builds. Returns the wheel, which is in `out`.
+fs::path build_wheel(Installer& installer, const BackendCall& call, const fs::path& out);
+
+// The project's METADATA without a build; nothing if the back end cannot tell.
+std::optional<std::string> prepare_metadata(Installer& installer, const BackendCall& call);
+
+}  // namespace wheelyard::environment

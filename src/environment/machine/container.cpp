@@ -1,0 +1,270 @@
+// A container idles while commands are run in it with `exec`, so that what a set-up command installs stays.
+
+#include "environment/machine/container.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/io/console.hpp"
+#include "base/io/hash.hpp"
+#include "base/net/retry.hpp"
+#include "base/os/host.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/os/traces.hpp"
+#include "base/text/json.hpp"
+#include "environment/machine/image_reference.hpp"
+#include "environment/machine/shell_file_system.hpp"
+
+namespace wheelyard::environment {
+namespace {
+
+// As process 1 it also reaps orphans.
+constexpr const char* idle_script = "trap exit TERM; while :; do sleep 86400 & wait $! || exit; done";
+
+Strings device_paths(const std::string& device) {
+  if (!device.starts_with('/') || device.find(':') != std::string::npos) return {device};
+  const fs::path pattern = device;
+  Strings paths;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(pattern.parent_path(), ignored)) {
+    if (glob_match(pattern.filename().string(), entry.path().filename().string()))
+      paths.push_back(entry.path().string());
+  }
+  return paths;
+}
+
+void add_mount_flags(Strings& argv, const std::vector<Mount>& mounts) {
+  std::set<fs::path> targets;
+  for (const Mount& mount : mounts) {
+    const std::string host = mount.host.string();
+    const std::string target = mount.target.empty() ? host : mount.target;
+    if (!targets.insert((fs::path(target) / "").lexically_normal()).second) continue;
+    // docker would make it, and it would belong to root.
+    if (!fs::exists(mount.host)) throw Error("cannot mount " + host + ", which does not exist", "check `mounts`");
+    if ((host + target).find(':') == std::string::npos) {
+      argv.push_back(fmt::format("--volume={}:{}{}", host, target, mount.read_only ? ":ro" : ""));
+    } else {
+      argv.push_back(
+          fmt::format("--mount=type=bind,source={},target={}{}", host, target, mount.read_only ? ",readonly" : ""));
+    }
+  }
+}
+
+void add_device_flags(Strings& argv, const ContainerSpec& spec) {
+  if (const Strings missing = missing_devices(spec.devices); !missing.empty()) {
+    throw Error("this machine has no device " + join(missing, ", "),
+                "run the step where it is; with `needs-hardware = true` a test is skipped without it");
+  }
+  for (const std::string& device : spec.devices) {
+    for (const std::string& path : device_paths(device)) {
+      argv.push_back("--device=" + path);
+      // An accelerator usually belongs to a group such as "render", which the caller has only on the host.
+      std::vector<fs::path> nodes = {path};
+      std::error_code ignored;
+      for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored)) nodes.push_back(entry.path());
+      for (const fs::path& node : nodes) {
+        const unsigned group = owning_group(node);
+        if (group != 0 && !spec.engine.rootless) add_unique(argv, fmt::format("--group-add={}", group));
+      }
+    }
+  }
+}
+
+// Removes the container when it goes, even if starting it failed half-way.
+class ContainerName {
+ public:
+  ContainerName(Engine engine, std::string text)
+      : engine_(std::move(engine)), text_(std::move(text)), trace_({container_trace, engine_.name + " " + text_}) {}
+  ~ContainerName() { remove(); }
+  ContainerName(const ContainerName&) = delete;
+  ContainerName& operator=(const ContainerName&) = delete;
+
+  const std::string& text() const { return text_; }
+
+  // By its id, because the next run uses the name again.
+  void remove_if_killed(const std::string& id) { will_.emplace(command_line(removal(id))); }
+
+  void remove() const noexcept {
+    try {
+      run_process({.argv = removal(text_), .time_limit = std::chrono::minutes(5), .is_cleanup = true});
+    } catch (const std::exception& error) {
+      console::warning(error.what());
+    }
+  }
+
+ private:
+  Strings removal(const std::string& container) const {
+    return {engine_.program.string(), "rm", "--force", "--volumes", container};
+  }
+
+  InterruptScope scope_;
+  std::optional<LastWill> will_;
+  Engine engine_;
+  std::string text_;
+  ScopedTrace trace_;
+};
+
+std::string container_name_for(const fs::path& scratch) {
+  return "wheelyard-" + sha256_hex(this_host().name + "\n" + scratch.string()).substr(0, 16);
+}
+
+class Container final : public Machine {
+ public:
+  Container(ContainerSpec spec, const fs::path& scratch, Log* log, const std::string& image_id)
+      : spec_(std::move(spec)), name_(spec_.engine, container_name_for(scratch)) {
+    const Strings argv = start_command(image_id);
+    if (log != nullptr) log->line("$ " + command_line(argv));
+    // Not to be interrupted: a daemon would go on creating it after we had looked for it to remove.
+    const Process start{.argv = argv, .time_limit = std::chrono::minutes(30), .is_cleanup = true};
+    ProcessResult result = run_process(start);
+    // One is left after a power cut, or is just being removed.
+    for (unsigned retry = 0; retry < 5 && !result.ok() && result.err.find("already in use") != std::string::npos;
+         ++retry) {
+      name_.remove();
+      back_off(retry);
+      result = run_process(start);
+    }
+    check_interrupt();
+    if (!result.ok()) throw start_failure(result.err);
+    name_.remove_if_killed(std::string(trim(result.out)));
+    inspect();
+  }
+
+  ProcessResult run(const Process& process, User user) const override {
+    Process exec = process;
+    exec.argv = engine({"exec", "--interactive", name_.text(), "/bin/sh"});
+    if (user == User::root) exec.argv.insert(exec.argv.begin() + 2, "--user=0:0");
+    exec.variables.reset();
+    exec.folder.clear();
+    exec.input = launch_script(process, " </dev/null");
+    return run_process(exec);
+  }
+
+  int run_interactive(const Process& process) const override {
+    // Standard input is the user's, so the script goes through a file, which removes itself.
+    const std::string file = "/tmp/" + name_.text();
+    run_checked({.argv = engine({"exec", "--interactive", name_.text(), "/bin/sh", "-c", "umask 077; cat >" + file}),
+                 .input = "rm " + file + "\n" + launch_script(process, "")});
+    Strings argv = engine({"exec", "--interactive", name_.text(), "/bin/sh", file});
+    if (console::is_terminal(console::Stream::out) && ::isatty(0) != 0) argv.insert(argv.begin() + 2, "--tty");
+    return wheelyard::run_interactive({.argv = argv});
+  }
+
+  Variables base_variables() const override { return image_variables_; }
+  std::shared_ptr<const FileSystem> files() const override {
+    // A new one each time, because it remembers what it has listed.
+    return direct_files_ ? direct_files_ : std::make_shared<ShellFileSystem>(*this);
+  }
+  std::string description() const override { return "the image " + spec_.image; }
+
+ private:
+  Strings engine(Strings arguments) const {
+    arguments.insert(arguments.begin(), spec_.engine.program.string());
+    return arguments;
+  }
+
+  Strings start_command(const std::string& image_id) const {
+    Strings argv = engine({"run", "--detach", "--name", name_.text(), "--label=wheelyard", "--pull=never",
+                           "--stop-timeout=0", "--security-opt=label=disable", "--entrypoint=/bin/sh"});
+    argv.push_back(spec_.engine.shows_caller_as_root()
+                       ? "--user=0:0"
+                       : fmt::format("--user={}:{}", this_host().user, this_host().group));
+    if (spec_.engine.rootless && spec_.engine.is_podman) argv.emplace_back("--userns=keep-id");
+    if (needs_emulation(spec_.arch)) argv.push_back("--platform=" + engine_platform(spec_.arch));
+    add_mount_flags(argv, spec_.mounts);
+    add_device_flags(argv, spec_);
+    append(argv, spec_.options);
+    argv.insert(argv.end(), {image_id, "-c", idle_script, name_.text()});
+    return argv;
+  }
+
+  Error start_failure(const std::string& messages) const {
+    const bool lacks_emulator =
+        needs_emulation(spec_.arch) && to_lower(messages).find("exec format error") != std::string::npos;
+    return Error(
+        mask_secrets(fmt::format("cannot start a container from {}: {}", spec_.image, trim(messages))),
+        lacks_emulator
+            ? fmt::format("{} needs an emulator here: install qemu-user-static, which registers one", spec_.arch)
+            : "the image needs /bin/sh and sleep; check `mounts`, `devices` and `container-options` too");
+  }
+
+  void inspect() {
+    const std::string answer = run_checked({.argv = engine({"container", "inspect", name_.text()})});
+    const int64_t pid = decode_json(answer, spec_.engine.name + "'s description of a container", [&](const Json& all) {
+      for (const Json& entry : all.at(0).at("Config").at("Env")) {
+        const std::string text = entry;
+        image_variables_[text.substr(0, text.find('='))] = text.substr(text.find('=') + 1);
+      }
+      return all.at(0).at("State").at("Pid").get<int64_t>();
+    });
+    image_variables_.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+    direct_files_ = files_through_proc(pid);
+    if (direct_files_ || run({.argv = {"/bin/sh", "-c", ":"}, .variables = image_variables_}, User::caller).ok())
+      return;
+    const ProcessResult logs = run_process({.argv = engine({"logs", name_.text()})});
+    throw start_failure("it stopped at once: " + logs.out + logs.err);
+  }
+
+  // Linux shows a process's root folder to its owner, which costs no copying and no emulation. The number means another
+  // process, or none, if the engine runs elsewhere.
+  std::shared_ptr<const FileSystem> files_through_proc(int64_t pid) const {
+    const fs::path process = fmt::format("/proc/{}", pid);
+    std::error_code error;
+    if (fs::directory_iterator(process / "root", error) == fs::directory_iterator()) return nullptr;
+    const Strings words = split(read_file(process / "cmdline"), '\0');
+    if (!contains(words, idle_script) || !contains(words, name_.text())) return nullptr;
+    return std::make_shared<RootedFileSystem>(process / "root");
+  }
+
+  // Variables travel as a script on standard input: on a command line, every user could read the secrets among them.
+  std::string launch_script(const Process& process, std::string_view redirection) const {
+    std::string script;
+    for (const auto& [name, value] : image_variables_) {
+      if (!process.variables->contains(name) && is_variable_name(name)) script += "unset " + name + "\n";
+    }
+    Strings argv = process.argv;
+    Strings unusual = {"/usr/bin/env"};
+    for (const auto& [name, value] : *process.variables) {
+      // Such as the functions that bash exports.
+      if (!is_variable_name(name)) unusual.push_back(name + "=" + value);
+      if (is_variable_name(name)) script += fmt::format("export {}={}\n", name, shell_quote(value));
+    }
+    if (unusual.size() > 1) argv.insert(argv.begin(), unusual.begin(), unusual.end());
+    return fmt::format("{}cd {} || exit\nexec {}{}\n", script,
+                       shell_quote(process.folder.empty() ? "/" : process.folder.string()), command_line(argv),
+                       redirection);
+  }
+
+  ContainerSpec spec_;
+  ContainerName name_;
+  Variables image_variables_;
+  std::shared_ptr<const FileSystem> direct_files_;
+};
+
+}  // namespace
+
+std::unique_ptr<Machine> start_container(const ContainerSpec& spec, const fs::path& scratch, Log* log) {
+  return std::make_unique<Container>(spec, scratch, log, pull_image(spec.engine, spec.image, spec.arch, log).id);
+}
+
+void remove_left_container(const std::string& trace) {
+  const Strings words = split(trace, ' ');
+  if (words.size() != 2 || !glob_match("wheelyard-" + std::string(16, '?'), words[1])) return;
+  try {
+    const ContainerName removed_as_it_goes(find_engine(words[0]), words[1]);
+  } catch (const Error& error) {
+    console::warning(fmt::format("cannot remove the container {}: {}", words[1], error.what()));
+  }
+}
+
+Strings missing_devices(const Strings& devices) {
+  Strings missing;
+  for (const std::string& device : devices) {
+    if (device_paths(device.starts_with('/') ? device.substr(0, device.find(':')) : device).empty())
+      missing.push_back(device);
+  }
+  return missing;
+}
+
+}  // namespace wheelyard::environment

@@ -1,0 +1,142 @@
+// Images from Dockerfiles, named by their content.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/io/hash.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/text/json.hpp"
+#include "environment/machine/engine.hpp"
+#include "environment/machine/image_reference.hpp"
+
+namespace wheelyard::environment {
+namespace {
+
+std::string context_pattern(std::string_view written) {
+  std::string pattern = fs::path(written).relative_path().lexically_normal().generic_string();
+  if (pattern.ends_with('/')) pattern.pop_back();
+  return pattern.empty() || pattern == "." ? "**" : pattern;
+}
+
+// As in .dockerignore: `*` stays in a folder, `**` crosses any number, and a folder stands for all that it holds.
+bool parts_match(std::span<const std::string> pattern, std::span<const std::string> path) {
+  if (pattern.empty()) return true;
+  if (pattern[0] == "**" && parts_match(pattern.subspan(1), path)) return true;
+  if (path.empty()) return false;
+  if (pattern[0] == "**") return parts_match(pattern, path.subspan(1));
+  return glob_match(pattern[0], path[0]) && parts_match(pattern.subspan(1), path.subspan(1));
+}
+
+bool covers(const std::string& pattern, const std::string& path) {
+  return parts_match(split(pattern, '/'), split(path, '/'));
+}
+
+// Patterns for what a Dockerfile reads of its context; when in doubt, for everything.
+Strings copied_patterns(const std::string& dockerfile) {
+  std::string text;
+  for (const std::string& line : split_lines(replace_all(dockerfile, "\t", " "))) {
+    const std::string_view code = trim(line);
+    if (code.starts_with('#')) continue;
+    text += code.ends_with('\\') ? std::string(code.substr(0, code.size() - 1)) + " " : std::string(code) + "\n";
+  }
+  Strings patterns;
+  for (const std::string& line : split_lines(text)) {
+    Strings words = split(line, ' ');
+    std::erase(words, "");
+    const std::string verb = words.empty() ? "" : to_lower(words[0]);
+    for (const std::string& word : words) {
+      if (word.starts_with("--mount=") &&
+          (word.find("type=bind") != std::string::npos || word.find("type=") == std::string::npos))
+        return {"**"};
+    }
+    if ((verb != "copy" && verb != "add") || line.find("--from=") != std::string::npos) continue;
+    for (size_t i = 1; i + 1 < words.size(); ++i) {
+      if (words[i].starts_with("--")) continue;
+      if (words[i].find_first_of("$\"'") != std::string::npos) return {"**"};
+      patterns.push_back(context_pattern(words[i]));
+    }
+  }
+  return patterns;
+}
+
+Strings ignore_rules(const ImageRecipe& recipe) {
+  for (const fs::path& path :
+       {fs::path(recipe.dockerfile.string() + ".dockerignore"), recipe.context / ".dockerignore"}) {
+    if (fs::is_regular_file(path)) return split_lines(read_file(path));
+  }
+  return {};
+}
+
+bool is_ignored(const Strings& rules, const std::string& path) {
+  bool ignored = false;
+  for (const std::string& line : rules) {
+    const std::string_view rule = trim(line);
+    if (rule.empty() || rule.starts_with('#')) continue;
+    if (covers(context_pattern(rule.substr(rule.starts_with('!') ? 1 : 0)), path)) ignored = !rule.starts_with('!');
+  }
+  return ignored;
+}
+
+std::set<std::string> copied_files(const ImageRecipe& recipe, const Strings& patterns) {
+  std::set<std::string> files;
+  if (patterns.empty()) return files;
+  const Strings rules = ignore_rules(recipe);
+  const fs::path context = recipe.context.lexically_normal();
+  for (fs::recursive_directory_iterator entry(context), end; entry != end; ++entry) {
+    check_interrupt();
+    const fs::path& path = entry->path();
+    if (path.filename() == ".git" || path.filename() == ".wheelyard" || contains(recipe.left_out, path)) {
+      entry.disable_recursion_pending();
+      continue;
+    }
+    const std::string name = path.lexically_relative(context).generic_string();
+    const auto is_copied_by = [&](const std::string& pattern) { return covers(pattern, name); };
+    if (std::ranges::none_of(patterns, is_copied_by) || is_ignored(rules, name)) continue;
+    if (entry->is_symlink()) files.insert(name + " link " + fs::read_symlink(path).string());
+    if (!entry->is_regular_file()) continue;
+    const bool executable = (entry->status().permissions() & fs::perms::owner_exec) != fs::perms::none;
+    files.insert(fmt::format("{} {} {}", name, executable, file_sha256_hex(path)));
+  }
+  return files;
+}
+
+}  // namespace
+
+std::string image_name(const ImageRecipe& recipe) {
+  const std::string dockerfile = with_context(
+      "the Dockerfile", [&] { return read_file(recipe.dockerfile); },
+      "check `dockerfile`: it is relative to the stack file");
+  if (!fs::is_directory(recipe.context)) {
+    throw Error("the image's context " + recipe.context.string() + " is not a folder", "check `context`");
+  }
+  const Json content = {1, dockerfile, recipe.args, copied_files(recipe, copied_patterns(dockerfile))};
+  return fmt::format("{}:{}-{}", recipe.repository, recipe.arch, sha256_hex(dump_json(content, -1)).substr(0, 16));
+}
+
+Image build_image(const Engine& engine, const ImageRecipe& recipe, Log* log) {
+  const std::string name = image_name(recipe);
+  if (auto image = find_image(engine, name, recipe.arch)) return *image;
+  // Only a registry that the user named: on a public one, anybody could own the default name.
+  if (const auto reference = ImageReference::parse(name);
+      reference.names_registry && reference.registry != "localhost") {
+    try {
+      return pull_image(engine, name, recipe.arch, log, 0);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+  Strings argv = {engine.program.string(), "build", "--file", recipe.dockerfile.string(), "--tag", name};
+  if (needs_emulation(recipe.arch)) argv.insert(argv.end(), {"--platform", engine_platform(recipe.arch)});
+  for (const auto& [key, value] : recipe.args) argv.insert(argv.end(), {"--build-arg", key + "=" + value});
+  argv.push_back(recipe.context.string());
+  if (log != nullptr) log->line("$ " + command_line(argv));
+  with_context("cannot build the image " + name,
+               [&] { run_checked({.argv = argv, .log = log}, "correct " + recipe.dockerfile.string()); });
+  if (auto image = find_image(engine, name, recipe.arch)) return *image;
+  throw Error(fmt::format("the image {} was built, but {} does not have it for {}", name, engine.name,
+                          engine_platform(recipe.arch)),
+              "check the architecture of its FROM image, and that the builder loads its results into the engine");
+}
+
+}  // namespace wheelyard::environment

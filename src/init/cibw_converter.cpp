@@ -1,0 +1,65 @@
+#include "init/cibw_converter.hpp"
+
+#include <algorithm>
+
+#include "stack/template.hpp"
+
+namespace wheelyard::init {
+using namespace stack;  // SHIM
+
+void CibwConverter::set(const Option& from, const std::string& key, std::string value) {
+  std::erase_if(entries, [&](const Entry& entry) { return entry.key == key; });
+  entries.push_back({key, std::move(value), from.origin, from.name});
+}
+
+void CibwConverter::set_list(const Option& from, const std::string& key, const Strings& items) {
+  if (!items.empty()) set(from, key, toml_list(items));
+}
+
+std::string CibwConverter::with_source_folder(std::string_view text) const {
+  constexpr std::string_view folder = "/project";
+  constexpr std::string_view boundaries = " \t\n\"'=:;,()";
+  std::string result;
+  size_t done = 0;
+  for (size_t at = 0; cell.is_linux() && (at = text.find(folder, at)) != text.npos; at += folder.size()) {
+    const std::string_view before = text.substr(0, at);
+    const std::string_view after = text.substr(at + folder.size());
+    const bool starts =
+        before.empty() || contains(boundaries, before.back()) || before.ends_with("-I") || before.ends_with("-L");
+    if (!starts || !(after.empty() || after[0] == '/' || contains(boundaries, after[0]))) continue;
+    result += escape_placeholders(text.substr(done, at - done)) + "{source}";
+    done = at + folder.size();
+  }
+  return result + escape_placeholders(text.substr(done));
+}
+
+std::string CibwConverter::with_placeholders(std::string_view text, Use use) const {
+  const std::string inner = escape_placeholders(use == Use::value ? subdirectory : shell_quote(subdirectory));
+  std::map<std::string, std::string> known = {{"{project}", "{source}"},
+                                              {"{package}", subdirectory.empty() ? "{source}" : "{source}/" + inner}};
+  if (use == Use::test_command) known["{wheel}"] = "{wheel}";
+  std::string result;
+  std::string plain;
+  while (!text.empty()) {
+    const auto found = std::ranges::find_if(known, [&](const auto& each) { return text.starts_with(each.first); });
+    const size_t length = found == known.end() ? 1 : found->first.size();
+    if (found != known.end() && plain.ends_with('#')) {
+      plain.pop_back();
+      plain += found->first;
+    } else if (found == known.end() || plain.ends_with('$') || plain.ends_with('{')) {
+      plain += text.substr(0, length);
+    } else {
+      // What follows a placeholder is the rest of its path, not a folder of its own.
+      result += with_source_folder(plain) + found->second;
+      plain.clear();
+      if (text.substr(length).starts_with('/')) {
+        result += '/';
+        text.remove_prefix(1);
+      }
+    }
+    text.remove_prefix(length);
+  }
+  return result + with_source_folder(plain);
+}
+
+}  // namespace wheelyard::init

@@ -1,0 +1,119 @@
+#include "init/modules.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/io/file.hpp"
+#include "init/shell_words.hpp"
+#include "packaging/name.hpp"
+
+namespace wheelyard::init {
+namespace {
+
+bool is_public_module(const std::string& name) {
+  static const Strings others = {"test",     "tests",      "testing", "doc",     "docs",  "example",
+                                 "examples", "benchmarks", "bench",   "scripts", "tools", "build"};
+  const auto is_allowed = [](unsigned char c) { return std::isalnum(c) || c == '_' || c == '.'; };
+  return !name.empty() && std::isalpha(static_cast<unsigned char>(name[0])) && std::ranges::all_of(name, is_allowed) &&
+         !contains(others, name);
+}
+
+std::vector<fs::path> folders_in(const fs::path& folder) {
+  std::vector<fs::path> folders;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (entry.is_directory(ignored)) folders.push_back(entry.path());
+  }
+  std::ranges::sort(folders);
+  return folders;
+}
+
+Strings packages_in(const fs::path& folder) {
+  Strings names;
+  std::error_code ignored;
+  for (const fs::path& path : folders_in(folder)) {
+    const std::string name = path.filename().string();
+    if (is_public_module(name) && fs::exists(path / "__init__.py", ignored)) names.push_back(name);
+  }
+  return names;
+}
+
+Strings declared_modules(const Project& project) {
+  const Node& file = project.pyproject;
+  Strings names;
+  // PEP 794: an entry may end in "; private".
+  if (const Node* listed = find_node(file, {"project", "import-names"})) names = listed->strings();
+  if (!names.empty() || text_at(file, {"build-system", "build-backend"}) != "maturin") return names;
+  if (text_at(file, {"tool", "maturin", "bindings"}) == "bin") return {};
+  const Node cargo = read_toml(project.folder / "Cargo.toml");
+  for (const std::string& name : {text_at(file, {"tool", "maturin", "module-name"}), text_at(cargo, {"lib", "name"})}) {
+    if (!name.empty()) return {name};
+  }
+  return cargo.child("lib") ? Strings{packaging::escape_name(project.name)} : Strings{};
+}
+
+// An sdist of setuptools lists them.
+Strings recorded_modules(const Project& project) {
+  for (const char* parent : {".", "src"}) {
+    for (const fs::path& path : folders_in(project.folder / parent)) {
+      if (path.extension() != ".egg-info") continue;
+      if (packaging::normalize_name(path.stem().string()) != packaging::normalize_name(project.name)) continue;
+      return split_words(project.read(parent / path.filename() / "top_level.txt"));
+    }
+  }
+  return {};
+}
+
+Strings package_named_alike(const Project& project) {
+  std::vector<fs::path> parents = {project.folder / "src", project.folder};
+  for (const fs::path& path : folders_in(project.folder)) {
+    if (is_public_module(path.filename().string())) parents.push_back(path);
+  }
+  std::error_code ignored;
+  for (const fs::path& parent : parents) {
+    if (parent != project.folder && fs::exists(parent / "__init__.py", ignored)) continue;
+    for (const std::string& name : packages_in(parent)) {
+      if (to_lower(name) == packaging::escape_name(project.name)) return {name};
+    }
+  }
+  return {};
+}
+
+Strings extension_named_alike(const Project& project) {
+  const std::string name = packaging::escape_name(project.name);
+  const std::string text =
+      replace_all(join(split_words(project.read("setup.py") + project.read("meson.build")), ""), "'", "\"");
+  for (const char* call : {"Extension(", "Extension(name=", "extension_module("}) {
+    if (text.find(call + ("\"" + name + "\"")) != text.npos && text.find("subdir:") == text.npos) return {name};
+  }
+  return {};
+}
+
+Strings only_package(const Project& project) {
+  Strings names;
+  std::error_code ignored;
+  for (const char* parent : {"src", "lib", "python"}) {
+    if (fs::exists(project.folder / parent / "__init__.py", ignored)) return {};
+    for (const std::string& name : packages_in(project.folder / parent)) names.push_back(name);
+  }
+  return names.size() == 1 ? names : Strings{};
+}
+
+}  // namespace
+
+Strings modules_of(const Project& project) {
+  for (const auto find :
+       {declared_modules, package_named_alike, extension_named_alike, recorded_modules, only_package}) {
+    Strings names = find(project);
+    std::erase_if(names, [](const std::string& name) { return !is_public_module(name); });
+    // setuptools also records folders of C sources, so of several only the project's namesake is sure.
+    if (find == recorded_modules && names.size() > 1) {
+      std::erase_if(names,
+                    [&](const std::string& name) { return to_lower(name) != packaging::escape_name(project.name); });
+    }
+    if (!names.empty()) return names;
+  }
+  return {};
+}
+
+}  // namespace wheelyard::init

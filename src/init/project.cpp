@@ -1,0 +1,153 @@
+#include "init/project.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/io/file.hpp"
+#include "init/setup_py.hpp"
+#include "packaging/ini.hpp"
+#include "packaging/metadata.hpp"
+#include "packaging/name.hpp"
+#include "packaging/pyproject.hpp"
+
+namespace wheelyard::init {
+namespace {
+
+constexpr size_t longest_name = 100;
+
+bool has_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+// A pyproject.toml may hold nothing but the settings of linters.
+void require_project(const Project& project) {
+  const Node& file = project.pyproject;
+  if (file.child("project") || file.child("build-system") || find_node(file, {"tool", "poetry"})) return;
+  if (has_file(project.folder / "setup.py") || project.read("setup.cfg").find("[metadata]") != std::string::npos)
+    return;
+  Strings below;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(project.folder, ignored)) {
+    if (has_file(entry.path() / "pyproject.toml") || has_file(entry.path() / "setup.py")) {
+      below.push_back(shell_quote(entry.path().lexically_normal().generic_string()));
+    }
+  }
+  std::ranges::sort(below);
+  const std::string place = project.folder == "." ? "this folder" : project.folder.string();
+  throw UsageError(place + " holds no Python project: it has no setup.py, and no pyproject.toml with a [project]",
+                   below.empty() ? "run `wheelyard init` in the project's folder"
+                                 : "name the project's folder, as in `wheelyard init " + below.front() + "`");
+}
+
+// An unpacked sdist's folder ends in the version.
+std::string name_from_folder(const fs::path& folder) {
+  std::string name;
+  for (const unsigned char c : fs::canonical(folder).filename().string().substr(0, longest_name)) {
+    if (std::isdigit(c) && name.ends_with('-')) break;
+    if (c < 0x80 && std::isalnum(c)) {
+      name += static_cast<char>(c);
+    } else if (!name.empty() && !name.ends_with('-')) {
+      name += '-';
+    }
+  }
+  if (name.ends_with('-')) name.pop_back();
+  return name.empty() ? "project" : name;
+}
+
+void add_group(const Node& groups, const std::string& group, Strings& open, Strings& requirements) {
+  const std::string wanted = packaging::normalize_name(group);
+  if (contains(open, wanted)) throw Error("the dependency group '" + group + "' includes itself");
+  const auto found =
+      std::ranges::find(groups.children, wanted, [](const Node& node) { return packaging::normalize_name(node.key); });
+  if (found == groups.children.end()) throw Error("pyproject.toml has no dependency group '" + group + "'");
+  open.push_back(wanted);
+  for (const Node& item : found->children) {
+    if (item.kind == Node::Kind::string) add_unique(requirements, item.text);
+    if (const Node* included = item.child("include-group")) add_group(groups, included->text, open, requirements);
+  }
+  open.pop_back();
+}
+
+}  // namespace
+
+std::string Project::read(const fs::path& file) const {
+  std::string text = has_file(folder / file) ? read_file(folder / file) : "";
+  text = without_bom(text);
+  return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");  // as Python reads it
+}
+
+bool Project::admits(std::string_view python) const {
+  const size_t start = python.find('3');
+  const std::string_view number = python.substr(start, python.find('t') - start);
+  const auto release = packaging::Version::parse(number).release;
+  return requires_python.admits_series(release.at(0), release.at(1));
+}
+
+Strings Project::dependency_group(const std::string& group) const {
+  const Node* groups = pyproject.child("dependency-groups");
+  if (groups == nullptr) throw Error("pyproject.toml has no [dependency-groups]");
+  Strings open;
+  Strings requirements;
+  add_group(*groups, group, open, requirements);
+  return requirements;
+}
+
+Project read_project(const fs::path& folder) {
+  std::error_code ignored;
+  if (!fs::is_directory(folder, ignored)) {
+    throw UsageError(folder.string() + " is not a folder", "name the project's folder; unpack an sdist first");
+  }
+  Project project{folder, read_toml(folder / "pyproject.toml")};
+  require_project(project);
+  try {
+    // From its very bytes, as a build will.
+    if (has_file(folder / "pyproject.toml")) packaging::parse_pyproject(read_file(folder / "pyproject.toml"));
+  } catch (const Error& error) {
+    throw UsageError(error.what(), error.hint());
+  }
+
+  packaging::IniFile config;
+  packaging::read_ini(project.read("setup.cfg"), config);
+  const std::string script = project.read("setup.py");
+  const Node& file = project.pyproject;
+  for (const std::string& name :
+       {text_at(file, {"project", "name"}), text_at(file, {"tool", "poetry", "name"}),
+        packaging::Metadata::parse(project.read("PKG-INFO")).get("Name").value_or(""), config["metadata"]["name"],
+        setup_argument(script, "name"), text_at(read_toml(folder / "Cargo.toml"), {"package", "name"})}) {
+    if (project.name.empty() && packaging::is_valid_name(name) && name.size() <= longest_name) project.name = name;
+  }
+  project.name_is_stated = !project.name.empty();
+  if (project.name.empty()) project.name = name_from_folder(folder);
+
+  const std::pair<const char*, std::string> statements[] = {
+      {"pyproject.toml: requires-python", text_at(file, {"project", "requires-python"})},
+      {"setup.cfg: python_requires", config["options"]["python-requires"]},
+      {"setup.py: python_requires", setup_argument(script, "python_requires")}};
+  for (const auto& [where, text] : statements) {
+    if (text.empty() || !project.requires_python.empty()) continue;
+    try {
+      project.requires_python = packaging::SpecifierSet::parse(text);
+    } catch (const Error& error) {
+      throw UsageError(where + std::string(": ") + error.what(), "write it as in \">=3.10\"");
+    }
+  }
+  return project;
+}
+
+Node read_toml(const fs::path& file) {
+  return has_file(file) ? parse_document(read_file(file), file.lexically_normal().generic_string()) : Node();
+}
+
+const Node* find_node(const Node& table, std::initializer_list<std::string_view> keys) {
+  const Node* node = &table;
+  for (const std::string_view key : keys) node = node == nullptr ? nullptr : node->child(key);
+  return node;
+}
+
+std::string text_at(const Node& table, std::initializer_list<std::string_view> keys) {
+  const Node* node = find_node(table, keys);
+  return node != nullptr && node->kind == Node::Kind::string ? node->text : "";
+}
+
+}  // namespace wheelyard::init

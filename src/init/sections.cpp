@@ -1,0 +1,173 @@
+#include "init/sections.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace wheelyard::init {
+namespace {
+
+using CellSet = std::set<size_t>;
+
+// Finds a short selector for some of the cells.
+class SelectorFinder {
+ public:
+  SelectorFinder(const std::vector<Cell>& cells, const Strings& own_patterns) {
+    const auto add = [&](const std::string& abi, const std::string& rest) {
+      Pattern pattern{abi, rest};
+      const Selector selector({abi + rest});
+      for (size_t i = 0; i < cells.size(); ++i) {
+        if (selector.matches(cells[i])) pattern.cells.insert(i);
+      }
+      if (!pattern.cells.empty()) patterns_.push_back(std::move(pattern));
+    };
+    // Of two that serve equally, the earlier is taken.
+    Strings abis = {"*", "pp*"};
+    Strings places = {"-*", "-manylinux_*", "-musllinux_*", "-*linux_*", "-macosx_*", "-win*"};
+    for (const std::string& place : places) add("*", place);
+    for (const Cell& cell : cells) add_unique(abis, cell.abi);
+    for (const Cell& cell : cells) add_unique(places, "-" + cell.platform);
+    for (const Cell& cell : cells) add_unique(places, "-*linux_" + cell.arch);
+    for (const std::string& pattern : own_patterns) add("", pattern);
+    for (const std::string& abi : abis) {
+      for (const std::string& place : places) add(abi, place);
+    }
+  }
+
+  struct Found {
+    Strings patterns;
+    CellSet cells;
+  };
+
+  // It matches all of `wanted`, and nothing outside `allowed`.
+  Found find(CellSet wanted, const CellSet& allowed) const {
+    std::vector<const Pattern*> chosen;
+    Found found;
+    while (!wanted.empty()) {
+      const auto gain = [&](const Pattern& pattern) {
+        if (!std::ranges::includes(allowed, pattern.cells)) return std::ptrdiff_t{0};
+        return std::ranges::count_if(pattern.cells, [&](size_t cell) { return wanted.contains(cell); });
+      };
+      const Pattern& best = *std::ranges::max_element(patterns_, {}, gain);
+      chosen.push_back(&best);
+      for (const size_t cell : best.cells) wanted.erase(cell);
+      found.cells.insert(best.cells.begin(), best.cells.end());
+    }
+    std::ranges::sort(chosen);
+    found.patterns = with_braces(chosen);
+    return found;
+  }
+
+ private:
+  struct Pattern {
+    std::string abi;  // empty for one of the user's
+    std::string rest;
+    CellSet cells;
+  };
+
+  // cp39-win32 and cp310-win32 become cp3{9,10}-win32.
+  static Strings with_braces(const std::vector<const Pattern*>& chosen) {
+    std::map<std::string, Strings> minors;
+    for (const Pattern* pattern : chosen) {
+      if (pattern->abi.starts_with("cp3")) minors[pattern->rest].push_back(pattern->abi.substr(3));
+    }
+    Strings written;
+    for (const Pattern* pattern : chosen) {
+      const bool shares = pattern->abi.starts_with("cp3") && minors[pattern->rest].size() > 1;
+      const std::string abi = shares ? "cp3{" + join(minors[pattern->rest], ",") + "}" : pattern->abi;
+      add_unique(written, replace_all(abi + pattern->rest, "*-*", "*"));
+    }
+    return written;
+  }
+
+  std::vector<Pattern> patterns_;
+};
+
+// In the order of the stages.
+size_t rank_of(const std::string& key) {
+  static const Strings order = {"build.image",   "env.",   "pass-env", "secrets",      "*index-url",
+                                "library-paths", "build.", "repair.",  "test.imports", "test."};
+  return std::ranges::find_if(order, [&](const std::string& start) { return glob_match(start + "*", key); }) -
+         order.begin();
+}
+
+struct Placed {
+  SelectorFinder::Found where;
+  Entry entry;
+};
+
+// Wider selectors come first in the file. So that of a common value may also match cells which a rarer value's selector
+// then takes over, if that makes it shorter.
+void place_key(const SelectorFinder& finder, std::vector<std::pair<Entry, CellSet>> values,
+               std::vector<Placed>& placed) {
+  std::ranges::stable_sort(values, {}, [](const auto& value) { return value.second.size(); });
+  const size_t first = placed.size();
+  for (size_t i = 0; i < values.size(); ++i) {
+    const CellSet& cells = values[i].second;
+    CellSet allowed = cells;
+    for (size_t j = 0; j < i; ++j) {
+      if (placed[first + j].where.cells.size() < cells.size())
+        allowed.insert(values[j].second.begin(), values[j].second.end());
+    }
+    const SelectorFinder::Found exact = finder.find(cells, cells);
+    const SelectorFinder::Found wide = finder.find(cells, allowed);
+    const auto length = [](const SelectorFinder::Found& found) {
+      return std::pair(found.patterns.size(), std::ranges::count(join(found.patterns, ""), ','));
+    };
+    placed.push_back({length(wide) < length(exact) ? wide : exact, values[i].first});
+  }
+}
+
+}  // namespace
+
+std::vector<Section> sections_for(const std::vector<Cell>& cells, const std::vector<std::vector<Entry>>& entries,
+                                  const Strings& patterns) {
+  Strings keys;
+  std::map<std::string, std::vector<std::pair<Entry, CellSet>>> values;
+  for (size_t cell = 0; cell < cells.size(); ++cell) {
+    for (const Entry& entry : entries[cell]) {
+      add_unique(keys, entry.key);
+      auto& known = values[entry.key];
+      auto same = std::ranges::find_if(known, [&](const auto& value) { return value.first.value == entry.value; });
+      if (same == known.end()) same = known.insert(same, {entry, {}});
+      same->second.insert(cell);
+    }
+  }
+  std::ranges::stable_sort(keys, {}, rank_of);
+
+  const SelectorFinder finder(cells, patterns);
+  std::vector<Placed> placed;
+  for (const std::string& key : keys) place_key(finder, values[key], placed);
+  std::ranges::stable_sort(placed, std::greater(), [](const Placed& each) { return each.where.cells.size(); });
+
+  std::vector<Section> sections(1);
+  std::map<CellSet, size_t> known;
+  for (const Placed& each : placed) {
+    const bool is_for_all = each.where.cells.size() == cells.size();
+    const auto [section, is_new] = known.emplace(each.where.cells, is_for_all ? 0 : sections.size());
+    if (is_new && !is_for_all) sections.push_back({each.where.patterns});
+    sections[section->second].entries.push_back(each.entry);
+  }
+  return sections;
+}
+
+std::vector<Entry> matrix_for(const std::vector<Cell>& cells, const Strings& pythons, const Strings& patterns) {
+  Strings platforms;
+  for (const Cell& cell : cells) add_unique(platforms, cell.platform);
+  Strings used = pythons;
+  std::erase_if(used, [&](const std::string& python) { return std::ranges::count(cells, python, &Cell::python) == 0; });
+  std::vector<Cell> product;
+  CellSet unwanted;
+  for (const std::string& platform : platforms) {
+    for (const std::string& python : used) {
+      product.push_back(make_cell(python, platform));
+      if (std::ranges::count(cells, product.back().id, &Cell::id) == 0) unwanted.insert(product.size() - 1);
+    }
+  }
+  std::vector<Entry> keys = {{"platform", toml_list(platforms)}, {"python", toml_list(used)}};
+  if (unwanted.empty()) return keys;
+  keys.push_back({"exclude", toml_list(SelectorFinder(product, patterns).find(unwanted, unwanted).patterns)});
+  return keys;
+}
+
+}  // namespace wheelyard::init

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+
+#include "store/aws_settings.hpp"
+#include "store/aws_signature.hpp"
+
+namespace wheelyard::store {
+
+// Looks where AWS's tools do, in their order: variables; the profile's role; web identity; the profile's keys or
+// process; the container's endpoint; the instance's metadata. Throws if a source is set up but fails.
+std::optional<AwsCredentials> find_aws_credentials(const AwsSettings& settings);
+
+}  // namespace wheelyard::store

@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <chrono>
+
+#include "base/io/file_lock.hpp"
+#include "base/io/hash.hpp"
+#include "base/os/interrupt.hpp"
+#include "store/backends.hpp"
+#include "store/layout.hpp"
+
+namespace wheelyard::store {
+namespace {
+
+// A file's etag is its hash. A lock makes testing the condition and naming the file one step.
+class FolderStore final : public Store {
+ public:
+  explicit FolderStore(fs::path root) : root_(std::move(root)) {
+    std::error_code ignored;
+    if (fs::exists(root_, ignored) && !fs::is_directory(root_, ignored)) {
+      throw UsageError(root_.string() + " is not a folder", "give a folder or s3://BUCKET/PREFIX");
+    }
+  }
+
+  std::string locate(const std::string& key) const override { return (key.empty() ? root_ : root_ / key).string(); }
+  std::optional<fs::path> local_path(const std::string& key) const override { return root_ / key; }
+
+  std::optional<Object> get(const std::string& key, std::optional<size_t> /*head*/) override {
+    const auto file = open(key);
+    if (!file) return std::nullopt;
+    Object object{file->read(0, file->size(), key)};
+    object.etag = sha256_hex(object.bytes);
+    return object;
+  }
+
+  std::optional<ObjectInfo> stat(const std::string& key) override {
+    std::error_code error;
+    const uint64_t size = fs::file_size(root_ / key, error);
+    if (error) return std::nullopt;
+    const auto written = std::chrono::file_clock::to_sys(fs::last_write_time(root_ / key, error));
+    if (error) return std::nullopt;
+    return ObjectInfo{key, size, std::chrono::floor<std::chrono::seconds>(written).time_since_epoch().count()};
+  }
+
+  bool stream(const std::string& key, const std::function<http::Sink()>& open_sink) override {
+    const auto file = open(key);
+    if (file) for_each_piece(*file, open_sink());
+    return file != nullptr;
+  }
+
+  std::vector<ObjectInfo> list(const std::string& folder) override {
+    std::vector<ObjectInfo> objects;
+    std::error_code error;
+    for (const fs::directory_entry& entry : fs::directory_iterator(root_ / folder, error)) {
+      if (auto info = stat(folder + entry.path().filename().string())) objects.push_back(std::move(*info));
+    }
+    if (error && error != std::errc::no_such_file_or_directory) throw os_error("cannot list " + locate(folder), error);
+    std::ranges::sort(objects, {}, &ObjectInfo::key);
+    return objects;
+  }
+
+  bool put(const std::string& key, const ByteSource& content, const Put& how) override {
+    const fs::path path = root_ / key;
+    make_folders(path.parent_path());
+    AtomicFile file(path);
+    for_each_piece(content, [&](std::string_view piece) {
+      check_interrupt();
+      file.append(piece);
+      if (how.progress) how.progress(piece.size());
+    });
+    file.sync();
+    if (how.before_commit) how.before_commit();
+    const FileLock lock(root_ / layout::folder_lock);
+    if (how.replaces && (how.replaces->empty() ? fs::exists(path) : hash(key) != how.replaces)) return false;
+    file.commit();
+    return true;
+  }
+
+  void remove(const std::string& key) override {
+    std::error_code error;
+    fs::remove(root_ / key, error);
+    if (error) throw os_error("cannot remove " + locate(key), error);
+  }
+
+ private:
+  // Others remove and make files meanwhile, so absence is judged both before and after the attempt.
+  std::unique_ptr<InputFile> open(const std::string& key) const {
+    const auto is_missing = [&] {
+      std::error_code error;
+      return fs::status(root_ / key, error).type() == fs::file_type::not_found;
+    };
+    try {
+      return is_missing() ? nullptr : std::make_unique<InputFile>(root_ / key);
+    } catch (const Error&) {
+      if (is_missing()) return nullptr;
+      throw;
+    }
+  }
+
+  fs::path root_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> open_folder_store(const fs::path& root) {
+  return std::make_unique<FolderStore>(root);
+}
+
+}  // namespace wheelyard::store
