@@ -1,5 +1,7 @@
 #pragma once
 
+// The exception that all of wheelyard throws, and helpers that say where it happened.
+
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -15,6 +17,8 @@ class Error : public std::runtime_error {
       : std::runtime_error(message), message_(std::move(message)), hint_(std::move(hint)), exit_code_(exit_code) {}
 
   const char* what() const noexcept override { return message_.c_str(); }
+  // The message as first thrown, without the contexts that `add_context` has put before it.
+  const char* cause() const noexcept { return std::runtime_error::what(); }
   const std::string& hint() const { return hint_; }
   int exit_code() const { return exit_code_; }
 
