@@ -5,25 +5,47 @@ from __future__ import annotations
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-TIDY = ["clang-tidy-19", "--quiet"]
+TIDY = ["clang-tidy-19", "--quiet", "--checks=-clang-analyzer-*"]
+
+# The static analyzer follows paths only through the file that it is given, not through those that a unity file
+# includes. It takes seconds for each file, so it reads just the layers that parse untrusted bytes.
+ANALYZER = ["clang-tidy-19", "--quiet", "--checks=-bugprone-*,-misc-*,-modernize-*,-performance-*,-readability-*"]
+ANALYZED_LAYERS = ["zip", "binary", "wheel", "packaging"]
+
+
+def sources_of(unit: Path) -> list[Path]:
+    return [Path(path) for path in re.findall(r'#include "(/[^"]+\.cpp)"', unit.read_text())]
 
 
 def source_size(unit: Path) -> int:
-    included = re.findall(r'#include "(/[^"]+\.cpp)"', unit.read_text())
-    return sum(Path(path).stat().st_size for path in included)
+    return sum(path.stat().st_size for path in sources_of(unit))
 
 
-def unit_commands(build: Path, targets: list[str]) -> list[list[str]]:
+def compile_commands(build: Path, target_pattern: str) -> dict[Path, str]:
+    """The command for each file of the CMake targets whose names match."""
     entries = json.loads((build / "compile_commands.json").read_text())
-    wanted = re.compile(rf"CMakeFiles/({'|'.join(targets)})(_tests)?\.dir/" if targets else "")
-    units = [Path(entry["file"]) for entry in entries if wanted.search(entry["command"])]
+    wanted = re.compile(rf"CMakeFiles/({target_pattern})\.dir/")
+    return {Path(entry["file"]): entry["command"] for entry in entries if wanted.search(entry["command"])}
+
+
+def unit_commands(build: Path, layers: list[str]) -> list[list[str]]:
+    units = compile_commands(build, f"({'|'.join(layers)})(_tests)?" if layers else r"\w+")
     return [[*TIDY, "-p", str(build), str(unit)] for unit in sorted(units, key=source_size, reverse=True)]
+
+
+def analyzer_commands(build: Path, layers: list[str]) -> list[list[str]]:
+    commands = []
+    for unit, command in compile_commands(build, "|".join(layers)).items():
+        words = shlex.split(command)
+        commands += [[*ANALYZER, str(source), "--", *words[1 : words.index("-o")]] for source in sources_of(unit)]
+    return commands
 
 
 def example_commands() -> list[list[str]]:
@@ -57,9 +79,9 @@ def passes(command: list[str]) -> bool:
 
 
 def main() -> int:
-    # The command line's layer is the program's own target.
-    targets = ["wheelyard" if layer == "cli" else layer for layer in sys.argv[2:]]
-    commands = unit_commands(Path(sys.argv[1]), targets)
+    build, targets = Path(sys.argv[1]), sys.argv[2:]
+    commands = unit_commands(build, targets)
+    commands += analyzer_commands(build, [layer for layer in ANALYZED_LAYERS if layer in targets or not targets])
     if not targets or "examples" in targets:
         commands += example_commands()
     if not targets or "windows" in targets:

@@ -14,7 +14,7 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     permissions:
       contents: read
     # Debian 12 is the oldest system that wheelyard builds on. The tests start containers and namespaces of their own.

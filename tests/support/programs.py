@@ -9,6 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("WHEELYARD", ROOT / "build/release/wheelyard")).resolve()
 DEV_CACHE = Path(os.environ.get("WHEELYARD_DEV_CACHE", Path.home() / ".cache/wheelyard-dev"))
+SANITIZER_EXIT_CODE = 86  # `./dev test sanitize` sets it
 
 
 def run(*command, code=0, env=None, **options):
@@ -18,6 +19,7 @@ def run(*command, code=0, env=None, **options):
     result = subprocess.run(
         [str(word) for word in command], env=variables, capture_output=True, text=True, errors="replace", **options
     )
+    assert result.returncode != SANITIZER_EXIT_CODE, result.stderr
     assert code is None or result.returncode == code, (
         f"{' '.join(map(str, command))} exited with {result.returncode}, not {code}\n{result.stdout}\n{result.stderr}"
     )
