@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "publish/target.hpp"
+#include "publish/wheel_interpreters.hpp"
 
 namespace wheelyard::publish {
 namespace {
 
+using packaging::Interpreter;
 using packaging::Requirement;
 
 bool is_pin(const Requirement& requirement) {
@@ -31,11 +32,11 @@ std::vector<const IndexFile*> matching_files(const Requirement& pin, const Files
   return matches;
 }
 
-// A search for one wheel per pinned project, on one target.
+// A search for one wheel per pinned project, on one interpreter.
 class PinSolver {
  public:
-  PinSolver(const Target& target, const Lookup& lookup)
-      : target_(target), environment_(target.environment()), lookup_(lookup) {}
+  PinSolver(const Interpreter& interpreter, const Lookup& lookup)
+      : interpreter_(interpreter), environment_(markers_of(interpreter)), lookup_(lookup) {}
 
   std::optional<std::string> fault_of(const IndexFile& root) {
     Choices choices;
@@ -86,7 +87,7 @@ class PinSolver {
     const std::string project = pin.requirement->project();
     const std::vector<const IndexFile*> matches = matching_files(*pin.requirement, files);
     for (const IndexFile* candidate : matches) {
-      if (!target_.installs(*candidate)) continue;
+      if (!can_install(interpreter_, *candidate)) continue;
       if (++steps_ > most_steps) return fail(pin, "but the search for a set that installs grew too large");
       const auto admits = [&](const Demand& earlier) {
         return earlier.requirement->project() != project || agrees(earlier, *candidate);
@@ -97,8 +98,9 @@ class PinSolver {
       demand(extended, *candidate, pin.requirement->extras);
       if (solve(std::move(extended))) return true;
     }
-    return fail(pin,
-                matches.empty() ? "but no such version is listed" : "but that has no wheel for " + target_.to_string());
+    return fail(pin, matches.empty()
+                         ? "but no such version is listed"
+                         : "but that has no wheel for " + interpreter_.abi() + " on " + interpreter_.platform);
   }
 
   bool agrees(const Demand& wanted, const IndexFile& file) {
@@ -117,23 +119,23 @@ class PinSolver {
   }
 
   static constexpr size_t most_steps = 1000;
-  const Target& target_;
+  const Interpreter& interpreter_;
   packaging::MarkerEnvironment environment_;
   const Lookup& lookup_;
   size_t steps_ = 0;
   std::string fault_;
 };
 
-// Each pin that applies anywhere in the group must apply on a target where everything resolves.
+// Each pin that applies anywhere in the group must apply on an interpreter where everything resolves.
 std::optional<std::string> fault_in_group(const IndexFile& file, std::vector<const Requirement*> pins,
-                                          const std::vector<Target>& group, const Lookup& lookup) {
+                                          const Interpreters& group, const Lookup& lookup) {
   std::map<const Requirement*, std::string> faults;
-  for (const Target& target : group) {
+  for (const Interpreter& interpreter : group) {
     if (pins.empty()) break;
-    const auto environment = target.environment();
+    const auto environment = markers_of(interpreter);
     const auto applies = [&](const Requirement* pin) { return pin->may_apply(environment); };
     if (std::ranges::none_of(pins, applies)) continue;
-    if (const auto fault = PinSolver(target, lookup).fault_of(file)) {
+    if (const auto fault = PinSolver(interpreter, lookup).fault_of(file)) {
       for (const Requirement* pin : pins) {
         if (applies(pin)) faults.emplace(pin, *fault);
       }
@@ -164,7 +166,7 @@ std::optional<std::string> unresolved_pin(const IndexFile& file, const Lookup& l
     }
   }
   if (pins.empty()) return std::nullopt;
-  for (const std::vector<Target>& group : target_groups(file)) {
+  for (const Interpreters& group : interpreter_groups(file.wheel, file.requires_python)) {
     if (auto fault = fault_in_group(file, pins, group, lookup)) return fault;
   }
   return std::nullopt;
@@ -172,21 +174,21 @@ std::optional<std::string> unresolved_pin(const IndexFile& file, const Lookup& l
 
 std::vector<const IndexFile*> pinned_files(const IndexFile& file, const Lookup& lookup) {
   std::vector<const IndexFile*> pinned;
-  std::vector<Target> targets;
+  Interpreters interpreters;
   for (const Requirement& requirement : *file.requirements) {
     const Files* files = is_pin(requirement) ? lookup(requirement.project()) : nullptr;
     if (files == nullptr) continue;
-    if (targets.empty()) {
-      for (const auto& group : target_groups(file)) append(targets, group);
+    if (interpreters.empty()) {
+      for (const auto& group : interpreter_groups(file.wheel, file.requires_python)) append(interpreters, group);
     }
     for (const IndexFile* candidate : matching_files(requirement, *files)) {
-      const auto wants_it = [&](const Target& target) {
-        if (!target.installs(*candidate)) return false;
-        auto environment = target.environment();
+      const auto wants_it = [&](const Interpreter& interpreter) {
+        if (!can_install(interpreter, *candidate)) return false;
+        auto environment = markers_of(interpreter);
         environment.erase("extra");
         return requirement.may_apply(environment);
       };
-      if (std::ranges::any_of(targets, wants_it)) pinned.push_back(candidate);
+      if (std::ranges::any_of(interpreters, wants_it)) pinned.push_back(candidate);
     }
   }
   return pinned;

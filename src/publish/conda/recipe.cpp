@@ -7,11 +7,12 @@
 #include <set>
 
 #include "packaging/name.hpp"
-#include "publish/target.hpp"
+#include "publish/wheel_interpreters.hpp"
 
 namespace wheelyard::publish {
 namespace {
 
+using packaging::Interpreter;
 using packaging::Requirement;
 using packaging::Version;
 
@@ -77,7 +78,8 @@ class RecipePlanner {
 
   std::vector<CondaRecipe> plan() const {
     std::vector<CondaRecipe> recipes;
-    for (const auto& [subdir, targets] : targets_by_subdir()) recipes.push_back(recipe_for(subdir, targets));
+    for (const auto& [subdir, interpreters] : interpreters_by_subdir())
+      recipes.push_back(recipe_for(subdir, interpreters));
     if (!recipes.empty()) return recipes;
     if (options_.python.empty() && options_.subdir.empty()) {
       throw Error("conda has no platform or Python for the tags " + wheel_.tag_set(),
@@ -89,23 +91,25 @@ class RecipePlanner {
   }
 
  private:
-  std::map<std::string, std::vector<Target>> targets_by_subdir() const {
+  std::map<std::string, Interpreters> interpreters_by_subdir() const {
     const bool is_noarch = contains(wheel_.platforms, "any") && options_.subdir.empty();
-    std::map<std::string, std::vector<Target>> targets;
-    for (const auto& group : target_groups({.wheel = wheel_, .requires_python = requires_python_.to_string()})) {
-      for (const Target& target : group) {
-        const std::string subdir = conda_subdir(target.platform);
-        if (subdir.empty() || !target.python.starts_with("cp") ||
+    std::map<std::string, Interpreters> interpreters;
+    for (const auto& group : interpreter_groups(wheel_, requires_python_.to_string())) {
+      for (const Interpreter& interpreter : group) {
+        const std::string subdir = conda_subdir(interpreter.platform);
+        if (subdir.empty() || !interpreter.interpreter().starts_with("cp") ||
             (!options_.subdir.empty() && subdir != options_.subdir))
           continue;
-        if (!options_.python.empty() && target.abi != "cp" + replace_all(options_.python, ".", "")) continue;
-        targets[is_noarch ? "noarch" : subdir].push_back(target);
+        if (!options_.python.empty() &&
+            replace_all(interpreter.python, ".", "") != replace_all(options_.python, ".", ""))
+          continue;
+        interpreters[is_noarch ? "noarch" : subdir].push_back(interpreter);
       }
     }
-    return targets;
+    return interpreters;
   }
 
-  CondaRecipe recipe_for(const std::string& subdir, const std::vector<Target>& targets) const {
+  CondaRecipe recipe_for(const std::string& subdir, const Interpreters& interpreters) const {
     const std::string project = wheel_.project();
     const auto mapped = names_.find(project);
     const bool is_renamed = mapped != names_.end() && is_conda_word(mapped->second);
@@ -122,7 +126,7 @@ class RecipePlanner {
       throw UsageError("'" + recipe.name + "' cannot be a conda package's name",
                        "use lower-case letters, digits, '-', '_' and '.'");
     }
-    Strings build = {add_python(recipe.depends, targets)};
+    Strings build = {add_python(recipe.depends, interpreters)};
     if (const std::string label = build_label(wheel_.version, options_.variant); !label.empty()) build.push_back(label);
     build.push_back(std::to_string(recipe.build_number));
     recipe.build = join(build, "_");
@@ -134,36 +138,40 @@ class RecipePlanner {
                   [&](const std::string& tag) { return conda_subdir(tag) != subdir && !tag.ends_with("_universal2"); });
     if (const auto system = system_requirement(platforms)) recipe.depends.push_back(*system);
     for (const Requirement& requirement : requirements_) {
-      if (const auto spec = spec_for(requirement, targets)) add_unique(recipe.depends, *spec);
+      if (const auto spec = spec_for(requirement, interpreters)) add_unique(recipe.depends, *spec);
     }
     return recipe;
   }
 
   // Returns the start of the build string.
-  std::string add_python(Strings& depends, const std::vector<Target>& targets) const {
-    const auto minor_of = [](const Target& target) { return parse_unsigned(target.python.substr(3)).value_or(0); };
-    const Target& oldest = *std::ranges::min_element(targets, {}, minor_of);
-    const auto is_oldest = [&](const Target& target) { return target.python == oldest.python; };
-    const std::string version = oldest.python.substr(2, 1) + "." + std::to_string(minor_of(oldest));
+  std::string add_python(Strings& depends, const Interpreters& interpreters) const {
+    const auto minor_of = [](const Interpreter& interpreter) {
+      return parse_unsigned(interpreter.interpreter().substr(3)).value_or(0);
+    };
+    const Interpreter& oldest = *std::ranges::min_element(interpreters, {}, minor_of);
+    const auto is_oldest = [&](const Interpreter& interpreter) {
+      return interpreter.python_version() == oldest.python_version();
+    };
+    const std::string version = oldest.python_version();
     const std::string range = conda_range(requires_python_);
-    if (std::ranges::all_of(targets, is_oldest)) {
+    if (std::ranges::all_of(interpreters, is_oldest)) {
       depends.push_back("python " + version + ".*" + (range.empty() ? "" : "," + range));
-      depends.push_back("python_abi " + version + ".* *_" + oldest.abi);
-      return "py" + oldest.abi.substr(2);
+      depends.push_back("python_abi " + version + ".* *_" + oldest.abi());
+      return "py" + oldest.abi().substr(2);
     }
     const std::string floor = ">=" + version;
     depends.push_back("python " + (range.starts_with(floor) ? range : range.empty() ? floor : floor + "," + range));
     if (wheel_.abis != Strings{"abi3"}) return "py";
     depends.emplace_back("python-gil");
-    return "py" + oldest.python.substr(2) + "abi3";
+    return "py" + oldest.interpreter().substr(2) + "abi3";
   }
 
-  std::optional<std::string> spec_for(const Requirement& requirement, const std::vector<Target>& targets) const {
+  std::optional<std::string> spec_for(const Requirement& requirement, const Interpreters& interpreters) const {
     const auto mapped = names_.find(requirement.project());
     std::string name = mapped == names_.end() ? requirement.project() : mapped->second;
-    const auto applies = [&](const Target& target) { return requirement.may_apply(target.environment()); };
-    if (name.empty() || std::ranges::none_of(targets, applies)) return std::nullopt;
-    if (mapped == names_.end() && !std::ranges::all_of(targets, applies)) {
+    const auto applies = [&](const Interpreter& interpreter) { return requirement.may_apply(markers_of(interpreter)); };
+    if (name.empty() || std::ranges::none_of(interpreters, applies)) return std::nullopt;
+    if (mapped == names_.end() && !std::ranges::all_of(interpreters, applies)) {
       throw OpenMarker(
           "conda cannot express the marker of its requirement " + requirement.to_string(),
           fmt::format("narrow the package with --python and --subdir, always require it with --map {0}={0}, "

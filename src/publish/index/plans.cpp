@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "publish/target.hpp"
+#include "publish/wheel_interpreters.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -41,7 +41,9 @@ std::vector<const IndexFile*> newest_per_tag(const Files& files) {
     bool is_newest = false;
     for (const packaging::Tag& tag : file.wheel.tags()) {
       const auto [abis, is_new] = admitted.try_emplace({tag, file.requires_python});
-      if (is_new) abis->second = admitted_abis(tag, file.requires_python);
+      if (is_new) {
+        for (const auto& python : admitted_pythons(tag, file.requires_python)) abis->second.push_back(python.abi());
+      }
       std::map<std::string, Version>& by_abi = versions[tag];
       for (const std::string& abi : abis->second) {
         if (!file.yanked) by_abi.try_emplace(abi, version);
