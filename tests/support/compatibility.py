@@ -2,7 +2,7 @@
 
     PYTHONPATH=tests python -m support.compatibility
 
-The folders that are there never change. They hold no wheels: `inputs` makes those again, byte for byte.
+The files that are there never change. They include no wheels: `inputs` and `Tour` make those again, byte for byte.
 """
 
 import json
@@ -16,6 +16,7 @@ from support.indexes import index, publish, pure_wheel
 from support.programs import ROOT, run, wheelyard
 from support.stacks import cell, write
 from support.stand_ins import Yard, git, index_wheel, project
+from support.tour import Tour
 
 FOLDER = ROOT / "tests/compatibility"
 STACK_FILE = """
@@ -110,6 +111,27 @@ def record(folder, target):
     write(target / "interface.txt", "\n".join(interface()) + "\n")
 
 
+def record_tour(folder, target):
+    tour = Tour(folder).visit_all()
+    folders = {"handover": "handover", "passed": "stages/wheelhouse", "index": "published", "channel": "channel"}
+    for name, place in folders.items():
+        shutil.copytree(folder / place, target / name, ignore=shutil.ignore_patterns("*.whl", "*.conda", "*.zst"))
+    for place in ("stages/wheelyard.lock", "stages/expected.json", "search.json"):
+        write(target / Path(place).name, tour.portable((folder / place).read_text()))
+    for name, text in tour.records.items():
+        write(target / "records" / name / "run.json", tour.portable(text))
+    listings = {
+        "files": index("list", folder / "published"),
+        "changes": index("list", folder / "published", "--history"),
+    }
+    write(target / "listings.json", json.dumps(listings, indent=2) + "\n")
+    write(target / "exit-codes.json", json.dumps(tour.exit_codes, indent=2) + "\n")
+    write(target / "facts.txt", "\n".join(sorted(tour.facts)) + "\n")
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(prefix="example-") as scratch:
-        record(Path(scratch), FOLDER / wheelyard("--version").stdout.split()[1])
+    release = FOLDER / wheelyard("--version").stdout.split()[1]
+    for recorder, destination in ((record, release), (record_tour, release / "tour")):
+        if not destination.exists():
+            with tempfile.TemporaryDirectory(prefix="example-") as scratch:
+                recorder(Path(scratch).resolve(), destination)
