@@ -24,7 +24,9 @@ uint64_t PublishResult::bytes_to_upload() const {
 }
 
 bool is_same_origin(const std::string& a, const std::string& b) {
-  return std::ranges::any_of(split(a, ' '), [&](const std::string& digest) { return contains(split(b, ' '), digest); });
+  const Strings others = split(b, ' ');
+  return std::ranges::any_of(split(a, ' '),
+                             [&](const auto& digest) { return !digest.empty() && contains(others, digest); });
 }
 
 void mark_taken(Outcome& file, const std::string& why) {

@@ -56,7 +56,7 @@ PublishResult publish_to_store(store::Store& store, const Packages& packages, co
   std::vector<Incoming> wheels;
   for (const WheelFile& wheel : packages.wheels) {
     wheels.push_back({wheel.entry, [&wheel](const fs::path&) { return wheel; }});
-    wheels.back().entry.origin = options.origin_of(wheel.entry.name);
+    wheels.back().entry.origin = options.origin_of(wheel.entry.name).stored;
   }
   if (packages.conda.empty()) return add_to_index(store, wheels, options);
   if (wheels.empty()) return add_to_channel(store, packages.conda, options);
@@ -103,7 +103,7 @@ PublishResult publish_files(const std::vector<fs::path>& files, const std::strin
 
   const auto is_large = [](const WheelFile& wheel) { return wheel.entry.size > large_wheel; };
   AddOptions adding = options;
-  adding.heed_check = [checked](bool wait) {
+  adding.throw_if_check_failed = [checked](bool wait) {
     // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): each thread must wait on a copy of its own
     const std::shared_future own = checked;
     if (wait || own.wait_for(std::chrono::seconds(0)) == std::future_status::ready) own.get();

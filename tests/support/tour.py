@@ -23,11 +23,16 @@ LOCK = ("--lock", "wheelyard.lock")
 
 STAGES = """
     package.base = { path = "base", build.command = "make-wheel base {out}", conda.enabled = true }
-    package.top = { path = "top", needs = ["base"], build.command = "make-wheel top {out}", tests.unit.command = "true" }
     publish.wheels.to = "../published"
     publish.conda = { to = "../channel", kind = "conda" }
     repair.enabled = false
     pin-needs = "none"
+
+    [package.top]
+    path = "top"
+    needs = ["base"]
+    build.command = "make-wheel top {out}"
+    tests.unit.command = "true"
 """
 REUSE = """
     matrix.variant = ["a", "b", "absent"]

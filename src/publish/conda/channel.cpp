@@ -104,13 +104,13 @@ class ChannelAddition {
       for (const auto& [subdir, numbers] : by_subdir) enter(subdir, numbers);
     }
     for (size_t i = 0; i < packages_.size(); ++i) {
-      if (result_.files[i].uploads()) Claim{origin(i), packages_[i].sha256}.remove(store_);
+      if (result_.files[i].uploads()) Claim{origin(i).stored, packages_[i].sha256}.remove(store_);
     }
     return result_;
   }
 
  private:
-  std::string origin(size_t i) const { return options_.origin_of(packages_[i].file_name()); }
+  FileOrigin origin(size_t i) const { return options_.origin_of(packages_[i].file_name()); }
 
   void settle() {
     settle_taken(result_.files, options_.on_existing,
@@ -118,7 +118,8 @@ class ChannelAddition {
   }
 
   void adopt_twin(size_t i) {
-    if (!stored_[i] || stored_[i] == packages_[i].sha256 || !Claim{origin(i), *stored_[i]}.is_in(store_)) return;
+    if (!stored_[i] || stored_[i] == packages_[i].sha256 || !Claim{origin(i).accepted, *stored_[i]}.is_in(store_))
+      return;
     const TempDir scratch;
     packages_[i] = read_conda_package(store_.fetch(packages_[i].key(), scratch.path()));
   }
@@ -131,8 +132,8 @@ class ChannelAddition {
       const std::string listed = text_field(*record, "sha256");
       if (!listed.empty() && stored_[i].value_or(package.sha256) != listed)
         throw damaged_package(store_.locate(package.key()), stored_[i].has_value(), "or one with a new build number");
-      if (listed != package.sha256 && !is_same_origin(text_field(*record, origin_field), origin(i)))
-        mark_taken(outcome, "is already there with other content");
+      if (listed != package.sha256 && !is_same_origin(text_field(*record, origin_field), origin(i).accepted))
+        mark_taken(outcome, "is already there with other content" + origin(i).change);
     } else if (contains(subdir.data.value("removed", Repodata::array()), Repodata(package.file_name()))) {
       mark_taken(outcome, "was removed from the channel, and a name is never used again");
     } else if (stored_[i] && stored_[i] != package.sha256) {
@@ -194,7 +195,7 @@ class ChannelAddition {
       if (stored_[i] || !(result_.files[i].uploads() || is_listed)) return;
       const std::string key = packages_[i].key();
       const std::string sha256 = packages_[i].sha256;
-      Claim{origin(i), sha256}.write(store_, key);
+      Claim{origin(i).stored, sha256}.write(store_, key);
       stored_[i] = store_
                        .put_new(key, InputFile(packages_[i].path),
                                 {.sha256 = sha256,
@@ -219,7 +220,7 @@ class ChannelAddition {
         if (!result_.files[i].uploads() || section.contains(package.file_name())) continue;
         Repodata& record = section[package.file_name()] = Repodata::parse(package.index_json);
         record.update({{"md5", to_hex(package.md5)}, {"sha256", package.sha256}, {"size", package.size}});
-        if (!origin(i).empty()) record[origin_field] = origin(i);
+        if (!origin(i).stored.empty()) record[origin_field] = origin(i).stored;
         changed = true;
       }
       if (!changed || store_.put_text(key, subdir.data.dump(), store::Put::in_place_of(subdir.stored))) break;

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "publish/add_options.hpp"
 #include "publish/conda/package.hpp"
-#include "publish/index/add.hpp"
+#include "store/store.hpp"
 
 namespace wheelyard::publish {
 

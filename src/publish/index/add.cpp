@@ -106,22 +106,24 @@ class Addition {
 
   // Takes the stored wheel in place of ours if it has the same origin.
   void adopt_twin(Item& item) const {
-    const std::string origin = item.wheel.entry.origin;
-    if (!item.is_blocked() || !Claim{origin, *item.stored}.is_in(store_)) return;
+    const FileOrigin origin = options_.origin_of(item.wheel.entry.name);
+    if (!item.is_blocked() || !Claim{origin.accepted, *item.stored}.is_in(store_)) return;
     const TempDir scratch;
     WheelFile twin = describe_wheel(store_.fetch(item.wheel.entry.name, scratch.path()));
-    twin.entry.origin = origin;
+    twin.entry.origin = origin.stored;
     item.wheel = {twin.entry, [twin](const fs::path&) { return twin; }};
   }
 
   void plan(Snapshot& index) {
     Files files;
     std::set<std::string> blocked;
+    std::map<std::string, FileOrigin> origins;
     for (const Item& item : items_) {
       files.push_back(item.wheel.entry);
+      origins[files.back().name] = options_.origin_of(files.back().name);
       if (item.is_blocked()) blocked.insert(item.wheel.entry.name);
     }
-    result_ = plan_addition(index.lookup(), files, blocked, options_.on_existing);
+    result_ = plan_addition(index.lookup(), files, blocked, options_.on_existing, origins);
   }
 
   bool stores_lock() const { return options_.lock && result_.count(Outcome::Status::skipped) == 0; }
@@ -133,7 +135,7 @@ class Addition {
       if (result_.files[i].uploads() || items_[i].is_lost) upload(items_[i], progress);
       hash_if_needed(items_[i]);
     });
-    options_.heed_check(true);
+    options_.throw_if_check_failed(true);
     // Written again even if it is there, since `prune` spares a lock that no commit names only while it is fresh.
     if (stores_lock()) store_.put_text(store::layout::lock(options_.lock->id), options_.lock->text);
   }
@@ -146,7 +148,7 @@ class Addition {
     adopt_twin(item);
     if (item.is_blocked()) return;
     if (item.wheel.entry.sha256 != item.claim.sha256) wheel = item.wheel.open(scratch.path());
-    options_.heed_check(true);
+    options_.throw_if_check_failed(true);
     store_.put_text(store::layout::metadata_of(wheel.entry.name), wheel.metadata);
     item.is_ready = true;
   }
@@ -156,12 +158,12 @@ class Addition {
     std::future<std::string> hashed;
     if (entry.sha256.empty()) hashed = std::async(std::launch::async, [&] { return wheel.hash(); });
     const auto advance = [&](uint64_t bytes) {
-      options_.heed_check(false);
+      options_.throw_if_check_failed(false);
       progress.advance(bytes);
     };
     const auto vouch = [&] {
       if (hashed.valid()) entry.sha256 = hashed.get();
-      options_.heed_check(true);
+      options_.throw_if_check_failed(true);
       wheel.stamp.require_unchanged();
       Claim{entry.origin, entry.sha256}.write(store_, entry.name);
     };

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 
-#include "publish/outcome.hpp"
+#include "publish/add_options.hpp"
 #include "publish/wheel_file.hpp"
 #include "store/store.hpp"
 
@@ -17,26 +16,6 @@ struct Incoming {
   IndexFile entry;  // without a SHA-256, the wheel is hashed while it is sent
   // Called only if the bytes are needed. It may put them in the folder.
   std::function<WheelFile(const fs::path& scratch)> open;
-};
-
-// A stack's lock, as bytes, under the id that the stack gives it.
-struct StoredLock {
-  std::string id;
-  std::string text;
-  std::string cell;  // that passed with it
-};
-
-struct AddOptions {
-  OnExisting on_existing = OnExisting::refuse;
-  bool dry_run = false;
-  std::optional<StoredLock> lock;
-  // By file name. A file that is there with the same origin counts as published: see is_same_origin.
-  std::map<std::string, std::string> origins;
-  std::string action = "publish";
-  // Throws if a check that runs beside the uploads has failed. No file appears before it has been waited for.
-  std::function<void(bool wait)> heed_check = [](bool) {};
-
-  std::string origin_of(const std::string& name) const { return origins.contains(name) ? origins.at(name) : ""; }
 };
 
 // Uploads the wheels, then lists them all in one commit.

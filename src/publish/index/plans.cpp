@@ -11,7 +11,7 @@ namespace {
 
 using packaging::Version;
 
-Outcome judge_addition(const IndexFile& file, const Files* known, bool blocked) {
+Outcome judge_addition(const IndexFile& file, const FileOrigin& origin, const Files* known, bool blocked) {
   Outcome outcome{file.name, file.size, file.sha256};
   const IndexFile* old = known == nullptr ? nullptr : find_file(*known, file.name);
   if (old == nullptr && known != nullptr) old = find_equivalent(*known, file);
@@ -20,10 +20,11 @@ Outcome judge_addition(const IndexFile& file, const Files* known, bool blocked) 
       mark_taken(outcome, "is there with other content, unlisted: an interrupted publish or another tool left it");
   } else if (!old->is_listed()) {
     mark_taken(outcome, "was removed from the index, and a name is never used again");
-  } else if (old->sha256 == file.sha256 || is_same_origin(old->origin, file.origin)) {
+  } else if (old->sha256 == file.sha256 || is_same_origin(old->origin, origin.accepted)) {
     outcome = {file.name, old->size, old->sha256, Outcome::Status::present};
   } else {
-    mark_taken(outcome, "is already there with other content" + (old->name == file.name ? "" : ", as " + old->name));
+    mark_taken(outcome, "is already there with other content" + (old->name == file.name ? "" : ", as " + old->name) +
+                            origin.change);
   }
   return outcome;
 }
@@ -71,10 +72,11 @@ const IndexFile* find_equivalent(const Files& files, const IndexFile& file) {
 }
 
 PublishResult plan_addition(const Lookup& index, const Files& files, const std::set<std::string>& blocked,
-                            OnExisting policy) {
+                            OnExisting policy, const std::map<std::string, FileOrigin>& origins) {
   PublishResult plan;
   for (const IndexFile& file : files) {
-    plan.files.push_back(judge_addition(file, index(file.wheel.project()), blocked.contains(file.name)));
+    const FileOrigin origin = origins.contains(file.name) ? origins.at(file.name) : FileOrigin();
+    plan.files.push_back(judge_addition(file, origin, index(file.wheel.project()), blocked.contains(file.name)));
   }
   settle_taken(
       plan.files, policy,

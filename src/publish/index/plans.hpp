@@ -2,9 +2,10 @@
 
 // What a change to an index would do, as pure functions of what the index holds.
 
+#include <map>
 #include <set>
 
-#include "publish/outcome.hpp"
+#include "publish/add_options.hpp"
 #include "publish/pins.hpp"
 
 namespace wheelyard::publish {
@@ -15,7 +16,7 @@ const IndexFile* find_equivalent(const Files& files, const IndexFile& file);
 // One outcome per file. `blocked` names those whose key holds other bytes that the index does not know of. Throws if
 // the policy refuses a name that is taken, or if a pin would not resolve.
 PublishResult plan_addition(const Lookup& index, const Files& files, const std::set<std::string>& blocked,
-                            OnExisting policy);
+                            OnExisting policy, const std::map<std::string, FileOrigin>& origins = {});
 
 // The listed files to unlist so that each project keeps its newest `keep` versions, local labels aside. Spared are each
 // tag's newest version, and all that a kept file pins. Yanked versions count as neither.

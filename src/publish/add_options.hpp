@@ -1,0 +1,52 @@
+#pragma once
+
+// The options for adding files to a folder or a bucket, which an index of wheels and a conda channel share.
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "publish/outcome.hpp"
+
+namespace wheelyard::publish {
+
+// A stack's lock, which is stored in the index beside the wheels that were built from it.
+struct StoredLock {
+  std::string id;
+  std::string text;
+  std::string cell;  // the cell that passed with it
+};
+
+// Where a file comes from. Builds are seldom reproducible, so a name that is taken by other bytes still counts as
+// published if those were built from the same inputs.
+struct FileOrigin {
+  std::string stored;    // digests of the inputs, separated by spaces
+  std::string accepted;  // those, and further digests that count as the same origin but are never stored
+  std::string change;    // to append to the reason for a refusal; may be empty
+};
+
+struct AddOptions {
+  OnExisting on_existing = OnExisting::refuse;
+  bool dry_run = false;
+  std::optional<StoredLock> lock;
+  // These three are by file name. See FileOrigin.
+  std::map<std::string, std::string> origins;
+  std::map<std::string, std::string> accepted_origins;
+  std::map<std::string, std::string> changes;  // the inputs that differ from the last build's, in words
+  std::string action = "publish";
+  // The wheels may still be being checked while they are uploaded. This throws if that check has failed. It is called
+  // with `wait` before any file becomes visible.
+  std::function<void(bool wait)> throw_if_check_failed = [](bool) {};
+
+  FileOrigin origin_of(const std::string& name) const {
+    FileOrigin origin{origins.contains(name) ? origins.at(name) : ""};
+    origin.accepted = origin.stored + (accepted_origins.contains(name) ? " " + accepted_origins.at(name) : "");
+    if (changes.contains(name) && !changes.at(name).empty()) {
+      origin.change = " (changed since its last build: " + changes.at(name) + ")";
+    }
+    return origin;
+  }
+};
+
+}  // namespace wheelyard::publish
