@@ -13,7 +13,7 @@ struct Findings {
   Verdict verdict;
   std::vector<Blocker> blockers;  // what rules out the next more portable policy
   std::vector<RepairAction> prospects;
-  Strings warnings;
+  Messages warnings;
 };
 
 Findings examine(const wheel::Contents& contents, System& system, SurveyOptions options, bool check_isa);

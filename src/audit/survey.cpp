@@ -56,7 +56,8 @@ void choose_platform(Members& members, NamedPlatform& platform, Strings& warning
 Libc guess_libc(const Members& members, const System& system, Strings& warnings) {
   for (const wheel::Member* member : members) {
     if (extension_generation(*member->binary, member->name()) != 0) {
-      throw Error("couldn't detect libc for python extension " + member->name(), "name the platform with --plat");
+      throw SettingError("couldn't detect libc for python extension " + member->name(),
+                         {"name the platform with ", Setting::plat});
     }
   }
   const Libc libc = system.musl_level() ? Libc::musl : Libc::glibc;
@@ -113,7 +114,7 @@ NotPlatformWheel no_binaries_error(std::string_view format) {
       fmt::format("This does not look like a platform wheel, no {} executable or shared library file (including "
                   "compiled Python C extension) found in the wheel archive",
                   format),
-      "a pure wheel needs no repair; --allow-pure-python-wheel lets one pass");
+      {"a pure wheel needs no repair", Message::if_available({"; ", Setting::allow_pure, " lets one pass"})});
 }
 
 int extension_generation(const binary::Binary& binary, std::string_view path) {

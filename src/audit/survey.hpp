@@ -10,9 +10,9 @@
 namespace wheelyard::audit {
 
 // The wheel holds no binary for its platform.
-class NotPlatformWheel : public Error {
+class NotPlatformWheel : public SettingError {
  public:
-  using Error::Error;
+  using SettingError::SettingError;
 };
 NotPlatformWheel no_binaries_error(std::string_view format);
 

@@ -7,7 +7,7 @@
 namespace wheelyard::audit {
 namespace {
 
-std::string unmatched_warning(const Survey& survey, const std::string& pattern) {
+Message unmatched_warning(const Survey& survey, const std::string& pattern) {
   Strings names;
   Strings near;
   for (const Tree& tree : survey.trees) {
@@ -22,8 +22,8 @@ std::string unmatched_warning(const Survey& survey, const std::string& pattern) 
           near.empty() && pattern.find('*') == std::string::npos ? nearest(pattern, names) : std::nullopt) {
     if (spelt->substr(0, spelt->find('.')).size() > 4) near.push_back(*spelt);
   }
-  return fmt::format("--exclude {} matched nothing{}", pattern,
-                     near.empty() ? "" : "; the wheel needs " + join(near, ", "));
+  return {Setting::exclude, " " + pattern + " matched nothing",
+          near.empty() ? "" : "; the wheel needs " + join(near, ", ")};
 }
 
 }  // namespace
@@ -40,10 +40,10 @@ std::optional<std::string> stack_warning(const std::string& name, const binary::
          " asks for an executable stack, so glibc 2.41 and later will not load it; link it with -Wl,-z,noexecstack";
 }
 
-Strings survey_warnings(const Survey& survey, const Strings& exclude) {
-  Strings warnings = survey.warnings;
+Messages survey_warnings(const Survey& survey, const Strings& exclude) {
+  Messages warnings(survey.warnings.begin(), survey.warnings.end());
   for (const std::string& pattern : exclude) {
-    if (!contains(survey.used_excludes, pattern)) add_unique(warnings, unmatched_warning(survey, pattern));
+    if (!contains(survey.used_excludes, pattern)) add_once(warnings, unmatched_warning(survey, pattern));
   }
   for (const Library* file : survey.binaries) {
     if (const auto warning = stack_warning(file->name, *file->binary)) warnings.push_back(*warning);

@@ -10,7 +10,7 @@ constexpr const char* driver_reason = "it belongs to a driver, and must match th
 std::string why_left_out(const Resolution& resolution);
 
 // The survey's own warnings, then those for patterns of `exclude` that matched nothing and for executable stacks.
-Strings survey_warnings(const Survey& survey, const Strings& exclude);
+Messages survey_warnings(const Survey& survey, const Strings& exclude);
 // One for each binary that the wheel holds several times. The contents must have been scanned with hashes.
 Strings duplicate_warnings(const wheel::Contents& contents);
 // Nothing unless the library asks for an executable stack.

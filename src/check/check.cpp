@@ -21,9 +21,7 @@ struct JudgedWheel {
       : wheel(path),
         contents(wheel::scan(wheel, {true, binary::Exports::all, threads})),
         package(describe_wheel(wheel)) {
-    with_context(
-        wheel.file_name() + ": METADATA", [&] { packaging::requirements_of(wheel.metadata()); },
-        "correct that requirement");
+    with_context("METADATA", [&] { packaging::requirements_of(wheel.metadata()); }, "correct that requirement");
     for (const wheel::Member& member : contents.members) {
       if (member.binary)
         package.files.push_back(
@@ -36,19 +34,45 @@ struct JudgedWheel {
   Package package;
 };
 
+// The error's own text names the wheel, as every finding does already. So the steps of reading are repeated one by one,
+// to learn which member is at fault.
+Finding unreadable_wheel(const fs::path& path, const Error& error) {
+  const auto finding = [&](const std::string& message, const std::string& hint) {
+    return Finding{true, Kind::archive, path.filename().string(), "", message, hint};
+  };
+  std::string warning;
+  std::optional<std::string> context;  // nothing while an error would not name the wheel
+  try {
+    packaging::WheelName::parse(path.filename().string());
+    const zip::Archive archive(std::make_shared<InputFile>(path));
+    for (const zip::Entry& entry : archive.entries()) archive.scan(entry, [](std::string_view) {});
+    context = "";
+    const wheel::Wheel wheel(path);
+    for (const zip::Entry& entry : archive.entries()) {
+      context = entry.name + " is malformed: ";
+      wheel::scan_member(wheel, *wheel.archive().find(entry.name), {false, binary::Exports::all}, warning);
+    }
+  } catch (const Error& step) {
+    return finding(context ? *context + step.cause() : step.what(), error.hint());
+  }
+  return finding(error.what(), error.hint());
+}
+
 void check_form(const JudgedWheel& judged, CheckResult& result) {
-  const auto add = [&](const char* kind, const Strings& faults, const char* hint, bool is_error = true) {
+  const auto add = [&](Kind kind, const Strings& faults, const Message& hint, bool is_error = true) {
     for (const std::string& fault : faults)
       result.findings.push_back({is_error, kind, judged.wheel.file_name(), "", fault, hint});
   };
-  add("archive", judged.contents.warnings, "", false);
-  add("archive", judged.wheel.archive().framing_faults(),
-      "uv refuses such a wheel; `wheelyard edit WHEEL -w DIR` writes the archive anew");
-  add("naming", wheel::naming_faults(judged.wheel),
-      "do not rename a wheel by hand; `wheelyard edit` and `wheelyard repair` keep its names in step");
-  add("record", wheel::record_faults(judged.contents),
-      "if the files are as they should be, `wheelyard edit WHEEL -w DIR` writes RECORD anew");
-  add("tag", tag_faults(judged.contents), "`wheelyard show` tells which tag the wheel deserves");
+  add(Kind::archive, judged.contents.warnings, "", false);
+  add(Kind::archive, judged.wheel.archive().framing_faults(),
+      {"uv refuses such a wheel", Message::if_available({"; ", Setting::rewrite, " writes the archive anew"})});
+  add(Kind::naming, wheel::naming_faults(judged.wheel),
+      {"do not rename a wheel by hand",
+       Message::if_available({"; ", Setting::edit, " and ", Setting::repair, " keep its names in step"})});
+  add(Kind::record, wheel::record_faults(judged.contents),
+      Message::if_available({"if the files are as they should be, ", Setting::rewrite, " writes RECORD anew"}));
+  add(Kind::tag, tag_faults(judged.contents),
+      Message::if_available({Setting::show, " tells which tag the wheel deserves"}));
 }
 
 // A pure or stable-ABI wheel often has one requirement per Python; only its neighbour's tag can tell which holds.
@@ -66,7 +90,7 @@ void check_requirements(const JudgedWheel& judged, const Installation& installat
     for (const packaging::Requirement& requirement : active_requirements(asker.metadata, judged.wheel.name())) {
       if (requirement.project() != offered.project || requirement.specifiers.contains(offered.version)) continue;
       if (!surely_applies(requirement, judged.wheel.name(), &asker == &judged.package ? offered : asker)) continue;
-      result.findings.push_back({true, "requirement", judged.wheel.file_name(), "",
+      result.findings.push_back({true, Kind::requirement, judged.wheel.file_name(), "",
                                  fmt::format("{} requires {}{}, which does not admit {}", asker.label, requirement.name,
                                              requirement.specifiers.to_string(), offered.label),
                                  "pin the version that was really built, with its .dev and .post parts"});
@@ -106,9 +130,7 @@ CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions
     try {
       offered.push_back(&judged.emplace_back(path, options.threads).package);
     } catch (const Error& error) {
-      const std::string message =
-          replace_all(replace_all(error.what(), path.string() + ": ", ""), path.filename().string() + ": ", "");
-      result.findings.push_back({true, "archive", path.filename().string(), "", message, error.hint()});
+      result.findings.push_back(unreadable_wheel(path, error));
     }
   }
   // A provider of the same project as a judged wheel is an older build of it, and must not stand in.

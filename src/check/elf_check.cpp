@@ -93,8 +93,8 @@ class ElfChecker {
     }
   }
 
-  void report(bool is_error, const char* kind, const InstalledFile& file, const std::string& message,
-              const std::string& hint, std::optional<Diagnosis> diagnosis = {}) {
+  void report(bool is_error, Kind kind, const InstalledFile& file, const std::string& message, const Message& hint,
+              std::optional<Diagnosis> diagnosis = {}) {
     if (!reported_.emplace(&file, message, is_error).second) return;
     result_.findings.push_back(
         {is_error, kind, contents_.wheel->file_name(), file.file.name, message, hint, std::move(diagnosis)});
@@ -104,9 +104,9 @@ class ElfChecker {
     const binary::Binary& binary = *file.binary();
     ++result_.binaries;
     result_.symbols += std::ranges::count(binary.imports, false, &binary::Symbol::weak);
-    if (const auto warning = stack_warning("", binary)) report(false, "library", file, warning->substr(1), "");
+    if (const auto warning = stack_warning("", binary)) report(false, Kind::library, file, warning->substr(1), "");
     if (binary.platform.isa_level > 1 && promise_.from_tag) {
-      report(false, "tag", file,
+      report(false, Kind::tag, file,
              fmt::format("needs the x86_64_v{} instruction set, which the tag does not promise",
                          binary.platform.isa_level),
              "");
@@ -115,7 +115,7 @@ class ElfChecker {
     if (promise_.from_tag) return;
     for (const Blocker& blocker : too_recent_versions(file.file.name, binary, promise_.policy)) {
       if (!promise_.policy.allows_library(blocker.library) || !installation_.named(blocker.library).empty()) continue;
-      report(true, "version", file,
+      report(true, Kind::version, file,
              fmt::format("needs {} from {}, which not even {} has", blocker.version, blocker.library,
                          promise_.policy.name),
              "build with an older toolchain");
@@ -126,26 +126,26 @@ class ElfChecker {
     if (name.parent == nullptr || &name.parent->file->package != &installation_.wheel()) return;
     InstalledFile& requester = *name.parent->file;
     if (name.how == LoadedName::How::missing) {
-      report(true, "library", requester, "needs " + name.name + ", which nothing provides",
+      report(true, Kind::library, requester, "needs " + name.name + ", which nothing provides",
              missing_library_hint(installation_));
     } else if (name.how == LoadedName::How::python && promise_.libc != Libc::android) {
-      report(!requester.binary()->interpreter && is_entry_point(*load.names.front().file), "library", requester,
+      report(!requester.binary()->interpreter && is_entry_point(*load.names.front().file), Kind::library, requester,
              "needs " + name.name + ", which many Pythons do not have",
-             "`wheelyard repair` removes a module's link to libpython");
+             {Setting::repair, " removes a module's link to libpython"});
     } else if (name.file != nullptr && name.how != LoadedName::How::search_path && !name.file->file.installed.empty() &&
                load.names.front().file->binary()->interpreter && wheel::is_script(load.names.front().file->file.name)) {
       // No import comes before a command.
-      report(true, "library", requester,
+      report(true, Kind::library, requester,
              fmt::format("needs {}, but its search path does not lead to {}", name.name, name.file->label()),
-             "`wheelyard repair` adds the search path");
+             {Setting::repair, " adds the search path"});
     } else if (name.how == LoadedName::How::stray) {
       const bool may_be_loaded =
           loaded_by_path_.contains(name.file) || python_.mentions(name.name.substr(0, name.name.find('.')));
       const bool must_work = is_entry_point(*load.names.front().file) && !may_be_loaded;
-      report(must_work, "library", requester,
+      report(must_work, Kind::library, requester,
              fmt::format("needs {}, but its search path does not lead to {}{}", name.name, name.file->file.name,
                          must_work ? "" : "; it works only if that is loaded first"),
-             "`wheelyard repair` adds the search path");
+             {Setting::repair, " adds the search path"});
     } else if (name.file != nullptr && !name.file->package.project.empty() &&
                used_packages_.insert(&name.file->package).second) {
       check_provider(requester, name.name, name.file->package);
@@ -155,10 +155,10 @@ class ElfChecker {
   void check_provider(const InstalledFile& requester, const std::string& library, const Package& package) {
     const std::string start = fmt::format("needs {} from {}", library, package.label);
     if (!installation_.is_required(package)) {
-      report(false, "requirement", requester, start + ", which the wheel does not require", unrequired_hint);
+      report(false, Kind::requirement, requester, start + ", which the wheel does not require", unrequired_hint());
     }
     if (!installation_.fits_python(package)) {
-      report(false, "requirement", requester,
+      report(false, Kind::requirement, requester,
              start + ", of which only a wheel for another Python was given: " + package.wheel_name->tag_set(), "");
     }
   }
@@ -173,7 +173,7 @@ class ElfChecker {
       }
       // The loader lets a library without any versions pass.
       if (defined.empty() || contains(defined, version.name)) continue;
-      report(true, "version", file,
+      report(true, Kind::version, file,
              fmt::format("needs version {}, but {} ends at {}", version.name, source->file->label(), defined.back()),
              rebuild_hint);
     }
@@ -211,7 +211,7 @@ class ElfChecker {
     }
     const binary::SymbolVersion* version = file.binary()->version_of(symbol);
     const std::string message = "needs " + diagnosis.readable + (version != nullptr ? "@" + version->name : "");
-    report(!may_work, "symbol", file, message, may_work ? "" : rebuild_hint, std::move(diagnosis));
+    report(!may_work, Kind::symbol, file, message, may_work ? "" : rebuild_hint, std::move(diagnosis));
   }
 
   const wheel::Contents& contents_;

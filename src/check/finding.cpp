@@ -3,12 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/io/console.hpp"
 #include "base/text/json.hpp"
 
 namespace wheelyard::check {
 namespace {
+
+const char* kind_name(Kind kind) {
+  constexpr std::array names = {"archive", "naming", "record", "tag", "requirement", "library", "version", "symbol"};
+  return names.at(static_cast<size_t>(kind));
+}
 
 size_t count_unverified(const CheckResult& result) {
   size_t count = 0;
@@ -33,7 +39,7 @@ std::string CheckResult::summary() const {
                      count_of(findings.size() - errors(), "warning"), count_unverified(*this));
 }
 
-std::string check_text(const CheckResult& result) {
+std::string check_text(const CheckResult& result, const audit::SettingNames& names) {
   const auto label = [](std::string_view word, console::Style style) {
     return console::styled(word, style, console::Stream::out) + " ";
   };
@@ -42,7 +48,7 @@ std::string check_text(const CheckResult& result) {
   for (const Finding& finding : result.findings) {
     text += (finding.is_error ? label("error:", console::Style::red) : label("warning:", console::Style::yellow)) +
             finding.text() + "\n";
-    if (!finding.hint.empty()) add_unique(hints, finding.hint);
+    if (const std::string hint = finding.hint.spell(names); !hint.empty()) add_unique(hints, hint);
   }
   for (const std::string& hint : hints) text += label("hint:", console::Style::cyan) + hint + "\n";
   for (const Unverified& entry : result.unverified) {
@@ -61,15 +67,15 @@ Json diagnosis_json(const Diagnosis& diagnosis) {
           {"nearest", text_or_null(diagnosis.nearest)}};
 }
 
-Json check_json(const CheckResult& result) {
+Json check_json(const CheckResult& result, const audit::SettingNames& names) {
   Json findings = Json::array();
   for (const Finding& finding : result.findings) {
     findings.push_back({{"severity", finding.is_error ? "error" : "warning"},
-                        {"kind", finding.kind},
+                        {"kind", kind_name(finding.kind)},
                         {"wheel", finding.wheel},
                         {"file", text_or_null(finding.file)},
                         {"message", finding.message},
-                        {"hint", text_or_null(finding.hint)}});
+                        {"hint", text_or_null(finding.hint.spell(names))}});
     if (finding.diagnosis) findings.back().update(diagnosis_json(*finding.diagnosis));
   }
   Json unverified = Json::array();

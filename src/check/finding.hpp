@@ -4,18 +4,21 @@
 #include <set>
 #include <vector>
 
+#include "audit/message.hpp"
 #include "base/text/json_fwd.hpp"
 #include "check/diagnosis.hpp"
 
 namespace wheelyard::check {
 
+enum class Kind { archive, naming, record, tag, requirement, library, version, symbol };
+
 struct Finding {
   bool is_error = true;
-  std::string kind;   // archive, record, naming, tag, requirement, library, version or symbol
+  Kind kind = Kind::archive;
   std::string wheel;  // its file name
   std::string file;   // the member, if the finding is about one
   std::string message;
-  std::string hint;
+  audit::Message hint;
   std::optional<Diagnosis> diagnosis;  // for a symbol
 
   // "wheel: file message", then the diagnosis on indented lines. Without the hint.
@@ -48,8 +51,8 @@ inline constexpr std::string_view check_limits =
     "opened with dlopen. Only a test can find those.";
 
 // The findings, each hint once, what is unverified, the summary and the limits.
-std::string check_text(const CheckResult& result);
-Json check_json(const CheckResult& result);
+std::string check_text(const CheckResult& result, const audit::SettingNames& names = {});  // SHIM: the default
+Json check_json(const CheckResult& result, const audit::SettingNames& names);
 Json diagnosis_json(const Diagnosis& diagnosis);
 
 }  // namespace wheelyard::check

@@ -51,7 +51,7 @@ class LinkChecker {
 
   bool is_windows() const { return graph_.format == binary::Format::pe; }
 
-  void report(bool is_error, const char* kind, const Node& node, const std::string& message, const std::string& hint,
+  void report(bool is_error, Kind kind, const Node& node, const std::string& message, const Message& hint,
               std::optional<Diagnosis> diagnosis = {}) {
     if (!reported_.emplace(&node, message).second) return;
     result_.findings.push_back(
@@ -66,20 +66,20 @@ class LinkChecker {
   void check_need(const Node& node, const Need& need) {
     if (need.state == Need::State::missing) {
       const bool optional = contains(node.binary->optional_needs, need.name);
-      report(!optional, "library", node,
+      report(!optional, Kind::library, node,
              fmt::format("needs {}, which nothing provides{}", need.name, optional ? "; it loads without it" : ""),
              missing_library_hint(installation_));
     } else if (need.state == Need::State::system && !need.found_by_loader) {
-      report(false, "library", node, "needs " + need.name + ", but its search path does not lead to /usr/lib",
-             "`wheelyard repair` names the system's library");
+      report(false, Kind::library, node, "needs " + need.name + ", but its search path does not lead to /usr/lib",
+             {Setting::repair, " names the system's library"});
     }
     if (need.node == nullptr) return;
     const Package* package = need.node->package;
     if (package != nullptr && !package->project.empty() && !installation_.is_required(*package) &&
         unrequired_.insert(package).second) {
-      report(false, "requirement", node,
+      report(false, Kind::requirement, node,
              fmt::format("needs {} from {}, which the wheel does not require", need.name, package->label),
-             unrequired_hint);
+             unrequired_hint());
     }
     if (!need.found_by_loader) check_stray(node, need);
   }
@@ -89,9 +89,9 @@ class LinkChecker {
     const bool elsewhere = !need.node->in_wheel();
     if (is_windows()) {
       if (elsewhere || !is_module(node.name, *node.binary) || python_loads_libraries()) return;
-      report(true, "library", node,
+      report(true, Kind::library, node,
              fmt::format("needs {}, but nothing makes Windows look for it at {}", need.name, need.node->name),
-             "`wheelyard repair` adds its folder when the package is imported");
+             {Setting::repair, " adds its folder when the package is imported"});
       return;
     }
     const bool known_once_loaded = need.node->binary->soname == need.name;
@@ -103,10 +103,10 @@ class LinkChecker {
     const bool may_work = need.borrowed || (known_once_loaded &&
                                             (std::ranges::any_of(graph_.nodes, reaches) || python_loads_libraries()));
     const bool must_work = essential_.contains(&node) && !may_work;
-    report(must_work, "library", node,
+    report(must_work, Kind::library, node,
            fmt::format("needs {}, which does not lead to {}{}", need.name, label_of(*need.node),
                        must_work ? "" : "; it works only if that is loaded first"),
-           "`wheelyard repair` corrects the name");
+           {Setting::repair, " corrects the name"});
   }
 
   Answer exports(const Node& library, const std::string& arch, const std::string& symbol,
@@ -154,7 +154,8 @@ class LinkChecker {
       const Need* need = node.need(source->library);
       if (need == nullptr || need->state == Need::State::system || need->state == Need::State::missing) continue;
       if (need->node != nullptr && need->node->binary->for_arch(arch) == nullptr) {
-        report(true, "library", node, fmt::format("needs {}, which has no code for {}", label_of(*need->node), arch),
+        report(true, Kind::library, node,
+               fmt::format("needs {}, which has no code for {}", label_of(*need->node), arch),
                "build that library for every architecture of the wheel");
         continue;
       }
@@ -164,7 +165,7 @@ class LinkChecker {
       if (answer != Answer::no) continue;
       Diagnosis diagnosis = diagnose(symbol.name, *need->node, arch);
       const std::string message = fmt::format("needs {} from {}", diagnosis.readable, posix::name_of(need->name));
-      report(true, "symbol", node, message, rebuild_hint, std::move(diagnosis));
+      report(true, Kind::symbol, node, message, rebuild_hint, std::move(diagnosis));
     }
   }
 
@@ -203,7 +204,7 @@ class LinkChecker {
 void check_links(const wheel::Contents& contents, const Installation& installation, const Strings& provided,
                  CheckResult& result) {
   if (archs_of(contents.wheel->name()).empty()) {
-    result.findings.push_back({true, "tag", contents.wheel->file_name(), "", "its platform tag is not valid",
+    result.findings.push_back({true, Kind::tag, contents.wheel->file_name(), "", "its platform tag is not valid",
                                "one looks like macosx_11_0_arm64"});
     return;
   }

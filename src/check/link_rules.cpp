@@ -6,12 +6,15 @@
 
 namespace wheelyard::check {
 
-std::string missing_library_hint(const Installation& installation) {
+Message missing_library_hint(const Installation& installation) {
   const Strings absent = installation.absent_requirements();
-  return fmt::format(
-      "bundle a missing library with `wheelyard repair`, give what ships it with --against{}, or name it with "
-      "--provided",
-      absent.empty() ? "" : " (not given: " + join(absent, ", ") + ")");
+  return {"bundle a missing library with ",
+          Setting::repair,
+          ", give what ships it with ",
+          Setting::against,
+          absent.empty() ? "" : " (not given: " + join(absent, ", ") + ")",
+          ", or name it with ",
+          Setting::provided};
 }
 
 bool PythonCode::mentions(const std::string& text) {

@@ -9,9 +9,11 @@ using namespace audit;  // SHIM
 
 constexpr const char* rebuild_hint =
     "build the wheel against these versions of its providers, or require the versions that it was built against";
-constexpr const char* unrequired_hint = "`wheelyard repair --against` adds the requirement";
+inline Message unrequired_hint() {
+  return {Setting::repair_against, " adds the requirement"};
+}
 
-std::string missing_library_hint(const Installation& installation);
+Message missing_library_hint(const Installation& installation);
 
 // Python code can load libraries itself, which no table shows. What it mentions is the best evidence there is.
 class PythonCode {

@@ -18,7 +18,8 @@ int check_all(const CheckArguments& arguments) {
   const check::CheckResult result =
       check::check_wheels({arguments.wheels.begin(), arguments.wheels.end()},
                           {{arguments.against.begin(), arguments.against.end()}, arguments.provided});
-  console::print(arguments.json ? dump_json(check::check_json(result)) : check::check_text(result));
+  console::print(arguments.json ? dump_json(check::check_json(result, command_line_names()))
+                                : check::check_text(result, command_line_names()));
   return result.ok() ? 0 : 1;
 }
 
@@ -37,7 +38,8 @@ void add_check_command(Command& program) {
   command.flag("--json", arguments->json, "Print the result as JSON");
   command.examples({"wheelyard check wheelhouse/*.whl",
                     "wheelyard check torch_npu-*.whl --against torch-*.whl --provided 'libascend*'"});
-  command.action([arguments] { return check_all(*arguments); });
+  command.action(
+      [arguments] { return audit::with_setting_names(command_line_names(), [&] { return check_all(*arguments); }); });
 }
 
 }  // namespace wheelyard::cli

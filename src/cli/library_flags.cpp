@@ -51,6 +51,42 @@ void AuditFlags::warn_of_linux_flags() const {
   if (skip_isa_check) console::warning("--disable-isa-ext-check is for Linux wheels, and none is given");
 }
 
+const audit::SettingNames& command_line_names() {
+  using enum audit::Setting;
+  static const audit::SettingNames names = {
+      {exclude, "--exclude"},
+      {provided, "--provided"},
+      {bundle, "--bundle"},
+      {against, "--against"},
+      {against_path, "--against"},
+      {library_path, "LD_LIBRARY_PATH"},
+      {dll_path, "--add-path"},
+      {dylib_path, "--ldpaths"},
+      {plat, "--plat"},
+      {plat_variable, "AUDITWHEEL_PLAT"},
+      {strip, "--strip"},
+      {lib_sdir, "--lib-sdir"},
+      {patcher, "--patcher"},
+      {allow_pure, "--allow-pure-python-wheel"},
+      {skip_isa_check, "--disable-isa-ext-check"},
+      {include, "--include"},
+      {no_mangle, "--no-mangle"},
+      {namespace_package, "--namespace-pkg"},
+      {custom_patch, "--custom-patch"},
+      {require_archs, "--require-archs"},
+      {repair, "`wheelyard repair`"},
+      {repair_against, "`wheelyard repair --against`"},
+      {edit, "`wheelyard edit`"},
+      {rewrite, "`wheelyard edit WHEEL -w DIR`"},
+      {show, "`wheelyard show`"},
+  };
+  return names;
+}
+
+void print_warnings(const audit::Messages& warnings) {
+  for (const audit::Message& warning : warnings) console::warning(warning.spell(command_line_names()));
+}
+
 void require_file(const std::string& path) {
   if (!fs::is_regular_file(path)) throw UsageError("cannot access " + path + ". No such file", "check the path");
 }

@@ -2,6 +2,7 @@
 
 // The flags and variables that `show`, `repair` and `lddtree` share.
 
+#include "audit/message.hpp"
 #include "audit/system.hpp"
 #include "cli/command.hpp"
 
@@ -28,6 +29,10 @@ struct AuditFlags {
   // For a command none of whose wheels is for Linux.
   void warn_of_linux_flags() const;
 };
+
+// The flags, variables and commands by which hints name each setting.
+const audit::SettingNames& command_line_names();
+void print_warnings(const audit::Messages& warnings);
 
 // Throws the UsageError that auditwheel's users expect for a path that is no file.
 void require_file(const std::string& path);

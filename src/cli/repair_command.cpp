@@ -45,7 +45,7 @@ repair::Options repair_options(const RepairArguments& arguments, const std::stri
 
 void report_repair(const repair::Result& result, const RepairArguments& arguments) {
   const bool dry_run = arguments.options.dry_run;
-  for (const std::string& warning : result.plan.warnings) console::warning(warning);
+  print_warnings(result.plan.warnings);
   const Strings lines = repair::describe_plan(result.plan, dry_run || console::verbosity() > 0);
   if (dry_run) {
     if (!arguments.json)
@@ -70,7 +70,7 @@ int repair_all(const RepairArguments& arguments) {
     console::message("Repairing " + fs::path(wheel).filename().string());
     const repair::Result result = repair::repair_wheel(wheel, repair_options(arguments, wheel));
     report_repair(result, arguments);
-    results.push_back(repair::result_json(result));
+    results.push_back(repair::result_json(result, command_line_names()));
   }
   if (arguments.json) console::print(dump_json({{"format", 1}, {"wheels", results}}));
   return 0;
@@ -112,7 +112,8 @@ void add_repair_command(Command& program) {
                     "wheelyard repair dist/kernels-*.whl --against torch-*.whl",
                     "wheelyard repair dist/*_aarch64.whl --sysroot /srv/arm64 --dry-run",
                     "wheelyard repair dist/*-win_amd64.whl --add-path build/bin"});
-  command.action([arguments] { return repair_all(*arguments); });
+  command.action(
+      [arguments] { return audit::with_setting_names(command_line_names(), [&] { return repair_all(*arguments); }); });
 }
 
 }  // namespace wheelyard::cli

@@ -28,7 +28,7 @@ void show_foreign(const ShowArguments& arguments, const wheel::Contents& content
   const audit::foreign::Graph graph =
       audit::foreign::trace(contents, audit::packages_to_link(contents.wheel->name(), packages), &system.files(),
                             repair::foreign::graph_options(options));
-  for (const std::string& warning : graph.warnings) console::warning(warning);
+  print_warnings(graph.warnings);
   const audit::foreign::Report report = audit::foreign::examine(contents, graph);
   console::print(arguments.json ? dump_json(audit::foreign::show_json(report), show_indent)
                                 : audit::foreign::show_text(report));
@@ -51,7 +51,7 @@ int show(const ShowArguments& arguments) {
     const audit::Findings findings = audit::examine(
         contents, system, {{}, flags.exclude, flags.bundle, audit::packages_to_link(input.name(), packages)},
         !flags.skip_isa_check);
-    for (const std::string& warning : findings.warnings) console::warning(warning);
+    print_warnings(findings.warnings);
     console::print(arguments.json ? dump_json(audit::show_json(findings), show_indent)
                                   : audit::show_text(findings, console::verbosity() > 0));
   } catch (const audit::NotPlatformWheel& error) {
@@ -76,7 +76,8 @@ void add_show_command(Command& program) {
   arguments->foreign.declare_search(command);
   command.examples({"wheelyard show dist/demo-1.0-cp312-cp312-linux_x86_64.whl",
                     "wheelyard show dist/*.whl --against torch-*.whl --json"});
-  command.action([arguments] { return show(*arguments); });
+  command.action(
+      [arguments] { return audit::with_setting_names(command_line_names(), [&] { return show(*arguments); }); });
 }
 
 }  // namespace wheelyard::cli

@@ -73,6 +73,16 @@ void confirm_patch(const std::shared_ptr<const ByteSource>& source, const Patch&
   }
 }
 
+binary::Patched patch(const ByteSource& source, const binary::Changes& changes) {
+  try {
+    return binary::patch_binary(source, changes);
+  } catch (const Error& error) {
+    // A PE file is only edited to rename its imports, and a repair can do without that.
+    if (!binary::has_binary_magic(source, binary::Format::pe) || changes.renamed_needs.empty()) throw;
+    throw SettingError(error.what(), {"keep the names of the DLLs that it imports, with ", Setting::no_mangle});
+  }
+}
+
 void prepare(BinaryJob& job, const wheel::Contents& contents, const FileSystem& files, Stripper* stripper) {
   const auto read = [](const ByteSource& bytes) {
     return binary::read_binary(bytes, binary::Exports::python_entry_points);
@@ -84,7 +94,7 @@ void prepare(BinaryJob& job, const wheel::Contents& contents, const FileSystem& 
     source = job.content = stripper->strip(*source);
   }
   if (job.changes == nullptr) return;
-  job.patched = binary::patch_binary(*source, *job.changes);
+  job.patched = patch(*source, *job.changes);
   confirm_patch(source, job.patched.patch, job.content ? read(*source) : *job.original->binary, *job.changes);
 }
 

@@ -61,7 +61,7 @@ Strings describe_plan(const Plan& plan, bool every_edit) {
   return lines;
 }
 
-Json result_json(const Result& result) {
+Json result_json(const Result& result, const audit::SettingNames& names) {
   const Plan& plan = result.plan;
   Json json = {{"input", result.input.string()},
                {"output", result.output.string()},
@@ -93,7 +93,8 @@ Json result_json(const Result& result) {
         {{"member", loader.member}, {"folders", loader.folders}, {"preloaded", loader.preloaded}});
   }
   json["pins"] = plan.pins;
-  json["warnings"] = plan.warnings;
+  json["warnings"] = Json::array();
+  for (const Message& warning : plan.warnings) json["warnings"].push_back(warning.spell(names));
   return json;
 }
 

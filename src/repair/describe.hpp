@@ -8,6 +8,6 @@ namespace wheelyard::repair {
 // A line for each library that is bundled, linked or left out, and each search-path entry that is removed; with
 // `every_edit`, also the changes to each binary.
 Strings describe_plan(const Plan& plan, bool every_edit);
-Json result_json(const Result& result);
+Json result_json(const Result& result, const audit::SettingNames& names);
 
 }  // namespace wheelyard::repair

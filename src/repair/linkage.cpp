@@ -52,7 +52,8 @@ class Linker {
         plan_(plan),
         libs_folder_(posix::normal(wheel.name().name + options.lib_sdir)) {
     if (libs_folder_.empty() || posix::escapes(libs_folder_)) {
-      throw UsageError("--lib-sdir " + options.lib_sdir + " leads out of the wheel", "give a suffix such as .libs");
+      throw SettingError::bad_usage({Setting::lib_sdir, " " + options.lib_sdir + " leads out of the wheel"},
+                                    "give a suffix such as .libs");
     }
   }
 

@@ -48,7 +48,7 @@ std::vector<const audit::Library*> libraries_to_bundle(const audit::Survey& surv
       if (bundled && !contains(libraries, resolution->library)) libraries.push_back(resolution->library);
     }
   }
-  refuse_missing(missing, "add its folder to LD_LIBRARY_PATH");
+  refuse_missing(missing, {"add its folder to ", Setting::library_path});
   return libraries;
 }
 

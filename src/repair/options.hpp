@@ -9,6 +9,11 @@
 
 namespace wheelyard::repair {
 
+using audit::Message;
+using audit::Messages;
+using audit::Setting;
+using audit::SettingError;
+
 // Runs a program on the machine that the libraries come from, and returns its output if it succeeds.
 using Query = std::function<std::optional<std::string>(const Strings& argv)>;
 

@@ -8,7 +8,7 @@
 
 namespace wheelyard::repair {
 
-void refuse_missing(const std::map<std::string, Missing>& missing, const std::string& how_to_find) {
+void refuse_missing(const std::map<std::string, Missing>& missing, const Message& how_to_find) {
   if (missing.empty()) return;
   Strings messages;
   for (const auto& [name, library] : missing) {
@@ -16,8 +16,8 @@ void refuse_missing(const std::map<std::string, Missing>& missing, const std::st
         "Cannot repair wheel, because required library \"{}\" could not be located\n  needed by: {}\n  searched: {}",
         name, library.chain, library.searched.empty() ? "nowhere" : join(library.searched, ", ")));
   }
-  throw Error(join(messages, "\n"),
-              how_to_find + "; if another wheel ships it, use --against; if users have it, --exclude");
+  throw SettingError(join(messages, "\n"), {how_to_find, "; if another wheel ships it, use ", Setting::against,
+                                            "; if users have it, ", Setting::exclude});
 }
 
 void note_left_out(const LeftOut& library, bool was_asked_for, const std::string& chain, Plan& plan) {
@@ -25,8 +25,8 @@ void note_left_out(const LeftOut& library, bool was_asked_for, const std::string
   plan.left_out.push_back(library);
   if (was_asked_for) return;
   plan.warnings.push_back(
-      fmt::format("{} is not bundled: {} ({}). Confirm this with --exclude, or overrule it with --bundle",
-                  library.needed, library.reason, chain));
+      {fmt::format("{} is not bundled: {} ({}). Confirm this with ", library.needed, library.reason, chain),
+       Setting::exclude, Message::if_available({", or overrule it with ", Setting::bundle})});
 }
 
 void note_link(const std::string& needed, const audit::Package& package, const std::string& place,
@@ -52,8 +52,8 @@ void forgo_patching(Plan& plan) {
     if (names_grafts && !graft.changes.empty()) members.push_back(graft.source);
   }
   if (!members.empty()) {
-    throw Error("The 'none' patcher can't patch the following files:\n" + join(members, "\n"),
-                "leave out --patcher, or exclude their libraries");
+    throw SettingError("The 'none' patcher can't patch the following files:\n" + join(members, "\n"),
+                       {"leave out ", Setting::patcher, ", or exclude their libraries"});
   }
   plan.edits.clear();
 }

@@ -61,7 +61,7 @@ struct Plan {
   Strings pins;                           // requirements that are added or replaced
   std::optional<std::string> metadata;    // the new METADATA, if it changes
   std::optional<std::string> wheel_file;  // the new WHEEL, likewise
-  Strings warnings;
+  audit::Messages warnings;
   std::vector<Loader> loaders;
 };
 
@@ -72,7 +72,7 @@ struct Missing {
   Strings searched;
 };
 // Throws unless the map, which is by needed name, is empty. `how_to_find` starts the hint.
-void refuse_missing(const std::map<std::string, Missing>& missing, const std::string& how_to_find);
+void refuse_missing(const std::map<std::string, Missing>& missing, const audit::Message& how_to_find);
 // Once for each name, with a warning unless the user asked for it.
 void note_left_out(const LeftOut& library, bool was_asked_for, const std::string& chain, Plan& plan);
 // Once for each name. The package joins `linked`.

@@ -26,8 +26,9 @@ std::string policy_hint(const std::vector<audit::Policy>& policies) {
 size_t rank_of(const audit::PlatformTag& plat, const audit::Survey& survey) {
   const auto found = std::ranges::find(survey.policies, plat.level, &audit::Policy::level);
   if (found == survey.policies.end() || plat.libc != survey.libc) {
-    throw UsageError(fmt::format("--plat: invalid choice: {} is not available for this wheel", plat.policy),
-                     policy_hint(survey.policies));
+    throw SettingError::bad_usage(
+        {Setting::plat, ": invalid choice: " + plat.policy + " is not available for this wheel"},
+        policy_hint(survey.policies));
   }
   return found - survey.policies.begin();
 }
@@ -35,10 +36,10 @@ size_t rank_of(const audit::PlatformTag& plat, const audit::Survey& survey) {
 void refuse_if_out_of_reach(const wheel::Wheel& wheel, const audit::Survey& survey, const audit::Verdict& verdict,
                             size_t rank) {
   const audit::Policy& policy = survey.policies[rank];
-  const auto refuse = [&](std::string_view because, const Strings& lines, const std::string& hint) {
-    throw UsageError(fmt::format(R"(cannot repair "{}" to "{}" ABI because {}{})", wheel.path().string(), policy.name,
-                                 because, evidence(lines)),
-                     hint);
+  const auto refuse = [&](std::string_view because, const Strings& lines, const Message& hint) {
+    throw SettingError::bad_usage(fmt::format(R"(cannot repair "{}" to "{}" ABI because {}{})", wheel.path().string(),
+                                              policy.name, because, evidence(lines)),
+                                  hint);
   };
   const auto blockers = [&](bool versioned) {
     Strings lines;
@@ -59,7 +60,7 @@ void refuse_if_out_of_reach(const wheel::Wheel& wheel, const audit::Survey& surv
     refuse("it depends on black-listed symbols.", blockers(false), "stop using them" + or_retag);
   if (rank < verdict.isa) {
     refuse("it depends on unsupported ISA extensions.", verdict.isa_faults,
-           "build for the baseline, or pass --disable-isa-ext-check");
+           {"build for the baseline", Message::if_available({", or pass ", Setting::skip_isa_check})});
   }
   if (verdict.pyfpe) refuse("it uses the PyFPE_jbuf function.", {}, "build against a Python without --with-fpectl");
 }
@@ -80,10 +81,10 @@ void drop_false_tags(const wheel::Contents& contents, const audit::Survey& surve
     }
     if (faults.empty() || contains(target.added_tags, platform)) continue;
     if (options.plat == "auto" || !options.update_tags) {
-      throw UsageError(
-          fmt::format(R"(cannot repair "{}" because its own tag promises too much.{})", contents.wheel->path().string(),
-                      evidence(faults)),
-          "build on a system with older libraries, or replace the tag with --plat " + tag_of(survey, target.rank));
+      throw SettingError::bad_usage(fmt::format(R"(cannot repair "{}" because its own tag promises too much.{})",
+                                                contents.wheel->path().string(), evidence(faults)),
+                                    {"build on a system with older libraries, or replace the tag with ", Setting::plat,
+                                     " " + tag_of(survey, target.rank)});
     }
     target.removed_tags.push_back(platform);
     target.warnings.push_back(faults.front() + "; that tag was removed");
@@ -99,20 +100,20 @@ std::optional<audit::PlatformTag> requested_platform(const std::string& plat, co
   const std::string arch = tag && !tag->arch.empty() ? tag->arch : named.arch.value_or("x86_64");
   const auto policies = audit::policies_for(tag ? tag->libc.value_or(audit::Libc::glibc) : audit::Libc::glibc, arch);
   if (!tag || !tag->libc || std::ranges::find(policies, tag->level, &audit::Policy::level) == policies.end()) {
-    throw UsageError("--plat: invalid choice: '" + plat + "'", policy_hint(policies));
+    throw SettingError::bad_usage({Setting::plat, ": invalid choice: '" + plat + "'"}, policy_hint(policies));
   }
   if (named.arch && named.arch != arch) {
-    throw UsageError(fmt::format("can't repair wheel {} with {} architecture to a wheel targeting {}",
-                                 wheel.to_string(), *named.arch, arch),
-                     "leave the architecture off --plat, as in " + tag->policy);
+    throw SettingError::bad_usage(fmt::format("can't repair wheel {} with {} architecture to a wheel targeting {}",
+                                              wheel.to_string(), *named.arch, arch),
+                                  {"leave the architecture off ", Setting::plat, ", as in " + tag->policy});
   }
   if (named.libc && named.libc != tag->libc) {
     const auto upper = [](audit::Libc libc) {
       return libc == audit::Libc::glibc ? "GLIBC" : libc == audit::Libc::musl ? "MUSL" : "ANDROID";
     };
-    throw UsageError(fmt::format("can't repair wheel {} with {} libc to a wheel targeting {}", wheel.to_string(),
-                                 upper(*named.libc), upper(*tag->libc)),
-                     "check --plat and AUDITWHEEL_PLAT");
+    throw SettingError::bad_usage(fmt::format("can't repair wheel {} with {} libc to a wheel targeting {}",
+                                              wheel.to_string(), upper(*named.libc), upper(*tag->libc)),
+                                  {"check ", Setting::plat, Message::if_available({" and ", Setting::plat_variable})});
   }
   return tag;
 }

@@ -1,6 +1,6 @@
 #include "repair/strip.hpp"
 
-#include "base/error.hpp"
+#include "audit/message.hpp"
 #include "base/os/system.hpp"
 #include "base/process/process.hpp"
 #include "binary/binary.hpp"
@@ -35,8 +35,8 @@ std::string find_strip(const std::string& arch) {
   for (const std::string& name : {triplet + "-strip", std::string("llvm-strip")}) {
     if (const auto program = find_program(name)) return program->string();
   }
-  throw Error("--strip found no strip program for " + arch,
-              "install binutils for it or llvm-strip, or name one in STRIP");
+  throw audit::SettingError({audit::Setting::strip, " found no strip program for " + arch},
+                            "install binutils for it or llvm-strip, or name one in STRIP");
 }
 
 }  // namespace
@@ -46,7 +46,12 @@ Stripper::Stripper(const std::string& arch) : program_(find_strip(arch)) {}
 std::shared_ptr<const ByteSource> Stripper::strip(const ByteSource& binary) {
   const fs::path path = folder_.path() / std::to_string(count_++);
   write_file_atomic(path, binary);
-  run_checked({.argv = {program_, "-s", path.string()}}, "repair without --strip, or name another program in STRIP");
+  try {
+    run_checked({.argv = {program_, "-s", path.string()}}, "");
+  } catch (const Error& error) {
+    throw audit::SettingError(error.what(),
+                              {"repair without ", audit::Setting::strip, ", or name another program in STRIP"});
+  }
   return std::make_shared<ReopenedFile>(path);
 }
 

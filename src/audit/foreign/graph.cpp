@@ -35,7 +35,7 @@ class Tracer {
     }
     for (const std::string& pattern : options_.bundle) {
       if (!used_to_bundle_.contains(pattern))
-        graph_.warnings.push_back("--bundle " + pattern + " matched nothing that would be left out");
+        graph_.warnings.push_back({Setting::bundle, " " + pattern + " matched nothing that would be left out"});
     }
     doubt_borrowed_paths();
   }
@@ -68,9 +68,10 @@ class Tracer {
     Need need{name};
     Node* node = locate_dll(need, nullptr, catalog_, options_);
     if (node == nullptr) {
-      throw Error(fmt::format("--include {}: no such DLL for {} is in {}", name, join(graph_.archs, ", "),
-                              need.searched.empty() ? "the search path" : join(need.searched, ", ")),
-                  "name its folder with --add-path");
+      throw SettingError(
+          {Setting::include, fmt::format(" {}: no such DLL for {} is in {}", name, join(graph_.archs, ", "),
+                                         need.searched.empty() ? "the search path" : join(need.searched, ", "))},
+          {"name its folder with ", Setting::dll_path});
     }
     graph_.roots.push_back(node);
     walk(*node);
@@ -159,7 +160,7 @@ class Tracer {
            catalog_.installed_named(posix::name_of(name), requester) == nullptr;
   }
 
-  std::string unmatched(const std::string& pattern) const {
+  Message unmatched(const std::string& pattern) const {
     Strings names;
     for (const Node& node : graph_.nodes) {
       for (const Need& need : node.needs) add_unique(names, posix::name_of(need.name));
@@ -167,7 +168,7 @@ class Tracer {
     const auto longer =
         std::ranges::find_if(names, [&](const std::string& name) { return matcher(name)(pattern + "*"); });
     const auto near = longer != names.end() ? std::optional(*longer) : nearest(pattern, names);
-    return fmt::format("--exclude {} matched nothing{}", pattern, near ? "; the wheel needs " + *near : "");
+    return {Setting::exclude, " " + pattern + " matched nothing", near ? "; the wheel needs " + *near : ""};
   }
 
   const wheel::Contents& contents_;
@@ -209,7 +210,9 @@ std::vector<const Node*> Node::closure() const {
 Graph trace(const wheel::Contents& contents, const std::vector<const Package*>& packages, const FileSystem* files,
             const GraphOptions& options) {
   const packaging::WheelName& name = contents.wheel->name();
-  Graph graph{.format = wheel::format_of(name), .archs = archs_of(name), .warnings = contents.warnings};
+  Graph graph{.format = wheel::format_of(name),
+              .archs = archs_of(name),
+              .warnings = Messages(contents.warnings.begin(), contents.warnings.end())};
   if (graph.archs.empty()) {
     throw Error(name.to_string() + " has a platform tag that is not valid", "one looks like macosx_11_0_arm64");
   }

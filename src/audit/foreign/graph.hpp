@@ -66,7 +66,7 @@ struct Graph {
   Strings archs;
   std::deque<Node> nodes;
   std::vector<const Node*> roots;  // the wheel's binaries that something other than a loader opens, and `include`
-  Strings warnings;
+  Messages warnings;
 };
 
 // Without `files`, the build machine is not searched, and the graph goes into the packages on every system.

@@ -16,6 +16,10 @@
 namespace wheelyard::audit {
 namespace {
 
+SettingError bad_provider_path(const std::string& message) {
+  return SettingError::bad_usage(message, {"check the path given to ", Setting::against_path});
+}
+
 Package open_wheel_package(const fs::path& path) {
   const auto wheel = std::make_shared<wheel::Wheel>(path);
   Package package = describe_wheel(*wheel);
@@ -98,8 +102,7 @@ void open_folder(const fs::path& folder, binary::Format format, std::vector<Pack
 
   packages.push_back(open_library_folder(folder, sdk_depth, format));
   if (packages.back().files.empty()) {
-    throw UsageError(folder.string() + " holds no wheel, installed package or library",
-                     "check the path given to --against");
+    throw bad_provider_path(folder.string() + " holds no wheel, installed package or library");
   }
 }
 
@@ -138,7 +141,7 @@ std::vector<Package> open_packages(const std::vector<fs::path>& paths, binary::F
     } else if (fs::exists(path)) {
       packages.push_back(open_wheel_package(path));
     } else {
-      throw UsageError("cannot access " + path.string() + ". No such file", "check the path given to --against");
+      throw bad_provider_path("cannot access " + path.string() + ". No such file");
     }
   }
   return packages;
@@ -179,8 +182,9 @@ std::vector<const Package*> packages_beside(const packaging::WheelName& wheel, c
 std::vector<const Package*> packages_to_link(const packaging::WheelName& wheel, const std::vector<Package>& packages) {
   const auto is_plain = [](const Package& package) { return package.project.empty(); };
   if (!packages.empty() && std::ranges::all_of(packages, is_plain)) {
-    throw UsageError(packages.front().label + " holds no wheel or installed package",
-                     "to bundle its libraries, put it on LD_LIBRARY_PATH; to leave them out, use --exclude");
+    throw SettingError::bad_usage(
+        packages.front().label + " holds no wheel or installed package",
+        {"to bundle its libraries, put it on ", Setting::library_path, "; to leave them out, use ", Setting::exclude});
   }
   return packages_beside(wheel, packages);
 }

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "audit/message.hpp"
 #include "packaging/requirement.hpp"
 #include "wheel/contents.hpp"
 

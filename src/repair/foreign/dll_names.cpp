@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t dll_hash_length = 32;
 
-std::set<const Node*> keeping_names(const Job& job, Strings& warnings) {
+std::set<const Node*> keeping_names(const Job& job, Messages& warnings) {
   const WindowsOptions& options = job.options.windows;
   std::set<const Node*> kept(job.graph.roots.begin(), job.graph.roots.end());
   std::set<std::string> used = {"*"};
@@ -31,7 +31,7 @@ std::set<const Node*> keeping_names(const Job& job, Strings& warnings) {
     }
   }
   for (const std::string& pattern : options.no_mangle) {
-    if (!used.contains(pattern)) warnings.push_back("--no-mangle " + pattern + " matched no bundled DLL");
+    if (!used.contains(pattern)) warnings.push_back({Setting::no_mangle, " " + pattern + " matched no bundled DLL"});
   }
   return kept;
 }
@@ -65,7 +65,7 @@ class DllHasher {
 
 }  // namespace
 
-std::map<const Node*, std::string> name_dlls(const Job& job, const Grafts& grafts, Strings& warnings) {
+std::map<const Node*, std::string> name_dlls(const Job& job, const Grafts& grafts, Messages& warnings) {
   const std::set<const Node*> kept = keeping_names(job, warnings);
   DllHasher hasher(job, grafts, kept);
   std::map<const Node*, std::string> names;

@@ -28,12 +28,13 @@ std::string dylibs_folder(const Job& job) {
 
 void check_archs(const Job& job) {
   const MacosOptions& options = job.options.macos;
-  Strings faults;
+  Message faults;
+  const auto add = [&](const Message& fault) { faults = faults == Message() ? fault : Message{faults, "\n", fault}; };
   for (const Node& node : job.graph.nodes) {
     if (node.package != nullptr) continue;
     for (const std::string& arch : options.require_archs) {
       if (node.binary->for_arch(arch) == nullptr)
-        faults.push_back(fmt::format("{} has no code for {}, which --require-archs asks for", node.name, arch));
+        add({fmt::format("{} has no code for {}, which ", node.name, arch), Setting::require_archs, " asks for"});
     }
     for (const binary::Binary& slice : node.binary->per_arch()) {
       const std::string& arch = slice.platform.arch;
@@ -43,11 +44,11 @@ void check_archs(const Job& job) {
             !contains(slice.needed, need.name) || contains(slice.optional_needs, need.name)) {
           continue;
         }
-        faults.push_back(fmt::format("{} has no code for {}, which {} needs", need.node->name, arch, node.name));
+        add(fmt::format("{} has no code for {}, which {} needs", need.node->name, arch, node.name));
       }
     }
   }
-  if (!faults.empty()) throw Error(join(faults, "\n"), "build each library for every architecture of the wheel");
+  if (faults != Message()) throw SettingError(faults, "build each library for every architecture of the wheel");
 }
 
 void check_target(const Job& job, Plan& plan) {
@@ -182,8 +183,9 @@ class MacosPlanner {
 
 void plan_macos(const Job& job, Grafts grafts, Plan& plan) {
   if (job.options.strip) {
-    throw UsageError("macOS binaries cannot be stripped during a repair",
-                     "leave out --strip, and link with -Wl,-x or run `strip -x` in the build");
+    throw SettingError::bad_usage(
+        "macOS binaries cannot be stripped during a repair",
+        {"leave out ", Setting::strip, ", and link with -Wl,-x or run `strip -x` in the build"});
   }
   check_archs(job);
   check_target(job, plan);

@@ -21,21 +21,21 @@ void refuse_unmet_needs(const Job& job, Plan& plan) {
   for (const Node& node : job.graph.nodes) {
     for (const Need& need : node.needs) {
       if (need.state == Need::State::python) {
-        throw Error(fmt::format("{} cannot be bundled: {} ({})", need.name, why_left_out(need), node.chain(need.name)),
-                    "link modules with -undefined dynamic_lookup in its place; --exclude keeps the link as it is, and "
-                    "--bundle overrules this");
+        throw SettingError(
+            fmt::format("{} cannot be bundled: {} ({})", need.name, why_left_out(need), node.chain(need.name)),
+            {"link modules with -undefined dynamic_lookup in its place; ", Setting::exclude, " keeps the link as it is",
+             Message::if_available({", and ", Setting::bundle, " overrules this"})});
       }
       if (need.state != Need::State::missing || node.package != nullptr) continue;
       if (!windows && (job.options.macos.ignore_missing || contains(node.binary->optional_needs, need.name))) {
-        add_unique(plan.warnings,
-                   fmt::format("{} is not found, and is left out ({})", need.name, node.chain(need.name)));
+        add_once(plan.warnings, fmt::format("{} is not found, and is left out ({})", need.name, node.chain(need.name)));
       } else {
         missing.try_emplace(need.name, Missing{node.chain(need.name), need.searched});
       }
     }
   }
-  refuse_missing(missing, fmt::format("name the folder that has it for {} with {}", join(job.graph.archs, " and "),
-                                      windows ? "--add-path" : "--ldpaths"));
+  refuse_missing(missing, {"name the folder that has it for " + join(job.graph.archs, " and ") + " with ",
+                           windows ? Setting::dll_path : Setting::dylib_path});
 }
 
 Grafts start_grafts(const Job& job) {
@@ -86,7 +86,8 @@ std::string with_lib_sdir(const std::string& folder, const Options& options, std
   const std::string suffix = options.foreign_lib_sdir.value_or(std::string(usual));
   std::string path = posix::normal(folder + suffix);
   if (path.empty() || posix::escapes(path) || suffix.find_first_of("\\:") != std::string::npos) {
-    throw UsageError("--lib-sdir " + suffix + " leads out of the wheel", "give one such as " + std::string(usual));
+    throw SettingError::bad_usage({Setting::lib_sdir, " " + suffix + " leads out of the wheel"},
+                                  "give one such as " + std::string(usual));
   }
   return path;
 }
@@ -95,8 +96,8 @@ void add_graft(const Job& job, Graft graft, Plan& plan) {
   const auto place_of = [](const std::string& member) { return to_lower(wheel::installed_path(member)); };
   const std::string place = place_of(graft.member);
   const auto clash = [&](const std::string& other) {
-    return Error(fmt::format("{} and {} would both be {}", other, graft.source, graft.member),
-                 "link to one library of that name, or leave one out with --exclude");
+    return SettingError(fmt::format("{} and {} would both be {}", other, graft.source, graft.member),
+                        {"link to one library of that name, or leave one out with ", Setting::exclude});
   };
   for (const Graft& other : plan.grafts) {
     if (place_of(other.member) != place) continue;

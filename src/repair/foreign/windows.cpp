@@ -86,7 +86,8 @@ class WindowsPlanner {
     packages_.erase("");
     for (const std::string& dotted : options_.namespace_packages) {
       const std::string folder = replace_all(dotted, ".", "/");
-      if (!folders.contains(folder)) plan_.warnings.push_back("--namespace-pkg " + dotted + " is not in the wheel");
+      if (!folders.contains(folder))
+        plan_.warnings.push_back({Setting::namespace_package, " " + dotted + " is not in the wheel"});
       for (std::string up = posix::normal("./" + folder); !up.empty(); up = posix::folder_of(up)) packages_.erase(up);
     }
   }
@@ -194,8 +195,8 @@ class WindowsPlanner {
     const bool dlls_beside = members.empty() && root.in_wheel() && !at_top;
     const Wishes wishes = wishes_of(root, dlls_beside);
     if (options_.custom_patch && marked_.empty() && (wishes.for_new_dlls || !wishes.folders.empty())) {
-      throw Error("--custom-patch found no line '# delvewheel: patch' in a Python file of the wheel",
-                  "put it, unindented, before the first import of a compiled module");
+      throw SettingError({Setting::custom_patch, " found no line '# delvewheel: patch' in a Python file of the wheel"},
+                         "put it, unindented, before the first import of a compiled module");
     }
     for (const Node* node : root.closure()) {
       if (node->is_bundled()) bundle(*node, dlls_beside ? posix::folder_of(root.name) : member_folder_);
