@@ -3,15 +3,15 @@
 #include "base/error.hpp"
 #include "base/io/log.hpp"
 #include "base/os/interrupt.hpp"
+#include "bisect/output.hpp"
 #include "cli/run_request.hpp"
-#include "run/bisect/output.hpp"
 
 namespace wheelyard::cli {
 namespace {
 
 struct BisectFlags {
   StackOptions stack;
-  run::bisect::Question question;
+  bisect::Question question;
   std::string last_stage = "test";
   Strings tests;
   bool json = false;
@@ -21,12 +21,12 @@ int bisect_and_print(const BisectFlags& flags) {
   if (!flags.tests.empty() && flags.last_stage != "test") {
     throw UsageError("--test does nothing with --until " + flags.last_stage, "leave out one of them");
   }
-  run::Request request = make_request(flags.stack);
+  stack::Request request = make_request(flags.stack);
   request.stages = {.check = flags.last_stage != "build", .test = flags.last_stage == "test", .conda = false};
   request.tests = flags.tests;
 
   const InterruptScope interrupts;
-  const run::bisect::Answer answer = run::bisect::find_break(std::move(request), flags.question);
+  const bisect::Answer answer = bisect::find_break(std::move(request), flags.question);
   console::print(flags.json ? answer_json(answer) : "\n" + answer_text(answer));
   return answer.is_exact() ? 0 : 1;
 }

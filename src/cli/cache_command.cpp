@@ -4,9 +4,9 @@
 
 #include "base/error.hpp"
 #include "base/io/console.hpp"
+#include "cache/cache_report.hpp"
+#include "cache/wheel_cache.hpp"
 #include "cli/command.hpp"
-#include "run/cache_report.hpp"
-#include "run/wheel_cache.hpp"
 #include "stack/assign.hpp"
 
 namespace wheelyard::cli {
@@ -19,7 +19,7 @@ void add_cache_command(Command& program) {
   };
   const auto flags = std::make_shared<Flags>();
   const auto list = [flags] {
-    console::print(run::describe_cache(run::cache_folder(), flags->json));
+    console::print(cache::describe_cache(cache::cache_folder(), flags->json));
     return 0;
   };
   Command cache = program.subcommand("cache", "List or clean the cache of wheels, sources and SDKs");
@@ -37,12 +37,12 @@ void add_cache_command(Command& program) {
       .value_name("SIZE");
   clean.examples({"wheelyard cache clean", "wheelyard cache clean --max-size 5GB", "wheelyard cache clean torch"});
   clean.action([flags] {
-    run::CacheCleaning cleaning{flags->packages};
+    cache::CacheCleaning cleaning{flags->packages};
     if (flags->max_size) cleaning.max_size = stack::parse_size(*flags->max_size);
     if (flags->max_size && !cleaning.max_size) {
       throw UsageError(fmt::format("--max-size: '{}' is not a size", *flags->max_size), "write it like 500MB or 20GB");
     }
-    const run::CacheCleaned cleaned = run::clean_cache(run::cache_folder(), cleaning);
+    const cache::CacheCleaned cleaned = cache::clean_cache(cache::cache_folder(), cleaning);
     console::message(fmt::format("removed {}; freed {}", count_of(cleaned.wheels, "wheel"), human_size(cleaned.bytes)));
     return 0;
   });

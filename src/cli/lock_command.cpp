@@ -5,7 +5,7 @@
 #include "base/io/console.hpp"
 #include "cli/run_request.hpp"
 #include "run/freeze.hpp"
-#include "run/workspace.hpp"
+#include "stack/workspace.hpp"
 
 namespace wheelyard::cli {
 
@@ -23,12 +23,12 @@ void add_lock_command(Command& program) {
   command.flag("--json", flags->json, "Also print the lock");
   command.examples({"wheelyard lock --channel nightly", "wheelyard lock --lock last-green --source backend=pull/42"});
   command.action([flags] {
-    run::Request request = make_request(flags->stack);
+    stack::Request request = make_request(flags->stack);
     request.lock_file.clear();
     const stack::Lock lock = run::make_lock(request);
     const fs::path path = flags->output ? fs::absolute(*flags->output) : request.stack.root / "wheelyard.lock";
     write_file_atomic(path, stack::format_lock(lock));
-    console::message(fmt::format("wrote {}: {}, {}, {}; channel {}, date {}", run::path_for_user(path),
+    console::message(fmt::format("wrote {}: {}, {}, {}; channel {}, date {}", stack::path_for_user(path),
                                  count_of(lock.sources.size(), "source"),
                                  count_of(lock.requirements.size(), "set of requirements", "sets of requirements"),
                                  count_of(lock.images.size(), "image"), lock.choices.channel, lock.date));

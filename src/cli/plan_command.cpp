@@ -2,7 +2,7 @@
 
 #include "base/io/console.hpp"
 #include "cli/run_request.hpp"
-#include "run/plan_output.hpp"
+#include "plan/plan_output.hpp"
 
 namespace wheelyard::cli {
 
@@ -18,7 +18,7 @@ void add_plan_command(Command& program) {
   command.flag("--json", flags->json, "Print JSON");
   command.examples({"wheelyard plan", "wheelyard plan --lock wheelyard.lock --json"});
   command.action([flags] {
-    console::print(run::describe_plan(make_request(flags->run), flags->json));
+    console::print(plan::describe_plan(make_request(flags->run), flags->json));
     return 0;
   });
 }

@@ -20,7 +20,7 @@ struct RunFlags {
 };
 
 int run_and_report(const RunFlags& flags) {
-  run::Request request = make_request(flags.run);
+  stack::Request request = make_request(flags.run);
   request.keep_going = flags.keep_going;
   request.incremental = flags.incremental;
   request.respin = flags.respin;

@@ -14,10 +14,10 @@ void add_run_options(Command& command, RunOptions& options) {
   command.option("--destination", options.destinations, "Publish only to [publish.NAME]").value_name("NAME");
 }
 
-run::Request make_request(const StackOptions& options) {
+stack::Request make_request(const StackOptions& options) {
   OpenedStack opened = open_stack(options, run::last_green_lock);
-  run::Request request{std::move(opened.stack), std::move(opened.cells), std::move(opened.packages),
-                       std::move(opened.lock), opened.jobs};
+  stack::Request request{std::move(opened.stack), std::move(opened.cells), std::move(opened.packages),
+                         std::move(opened.lock), opened.jobs};
   if (options.lock && *options.lock != "last-green") request.lock_file = *options.lock;
   Strings& flags = request.choice_flags;
   for (const std::string& set : options.sets) flags.insert(flags.end(), {"--set", set});
@@ -26,9 +26,9 @@ run::Request make_request(const StackOptions& options) {
   return request;
 }
 
-run::Request make_request(const RunOptions& options) {
-  const run::Stages stages = run::Stages::parse(options.stages, options.publish);
-  run::Request request = make_request(options.stack);
+stack::Request make_request(const RunOptions& options) {
+  const stack::Stages stages = stack::Stages::parse(options.stages, options.publish);
+  stack::Request request = make_request(options.stack);
   if (!request.lock && !stages.build && stages.uses_wheels()) {
     request.lock = run::lock_of_handover(request);
     if (request.lock && request.choice_flags.empty()) {

@@ -3,7 +3,7 @@
 // The flags of `run` and `plan`, and the request that they make.
 
 #include "cli/stack_options.hpp"
-#include "run/request.hpp"
+#include "stack/request.hpp"
 
 namespace wheelyard::cli {
 
@@ -18,8 +18,8 @@ struct RunOptions {
 // The stack's flags, and --stage, --test, --publish and --destination.
 void add_run_options(Command& command, RunOptions& options);
 
-run::Request make_request(const StackOptions& options);
+stack::Request make_request(const StackOptions& options);
 // A run that does not build, and is given no lock, takes that of the wheels that were handed over.
-run::Request make_request(const RunOptions& options);
+stack::Request make_request(const RunOptions& options);
 
 }  // namespace wheelyard::cli

@@ -18,7 +18,7 @@ struct ShellFlags {
 int open_shell(ShellFlags& flags) {
   flags.stack.only = {flags.cell};
   flags.stack.packages = {flags.package};
-  run::Request request = make_request(flags.stack);
+  stack::Request request = make_request(flags.stack);
   if (request.cells.size() > 1) {
     Strings ids;
     for (const stack::Cell& cell : request.cells) ids.push_back(cell.id);

@@ -8,19 +8,19 @@ namespace wheelyard::run {
 namespace {
 
 // The check runs in this process, so these are paths of the host, also where the build was in a container.
-std::vector<fs::path> further_providers(StepContext& step, const FinishedWheel& product) {
+std::vector<fs::path> further_providers(StepContext& step, const plan::FinishedWheel& product) {
   const stack::Settings& settings = *step.unit.settings;
-  InputResolver& resolver = step.run.resolver;
+  lock::InputResolver& resolver = step.run.resolver;
   stack::Placeholders values = resolver.stack().placeholders(step.unit.cell(), step.unit.name());
   values.insert({{"root", resolver.stack().root.string()},
                  {"version", product.record.version},
                  {"commit", product.record.commit},
                  {"date", resolver.date()}});
-  for (const std::string& name : placeholder_names(settings.check.against)) {
+  for (const std::string& name : stack::placeholder_names(settings.check.against)) {
     if (name == "sdk") values[name] = sdk_folder_of(resolver, step.unit, settings.build).string();
     if (!name.starts_with("source")) continue;
     discard_if_killed(step.folder());
-    const PackageInCell unit = name == "source" ? step.unit : step.unit.sibling(name.substr(name.find(':') + 1));
+    const stack::PackageInCell unit = name == "source" ? step.unit : step.unit.sibling(name.substr(name.find(':') + 1));
     values[name] = resolver.sources()
                        .materialize(unit, step.folder() / unit.name(), source::Reuse::nothing, step.log().get())
                        .string();
@@ -40,10 +40,11 @@ std::vector<fs::path> further_providers(StepContext& step, const FinishedWheel& 
 
 void check_step(StepContext& step) {
   const stack::Settings& settings = *step.unit.settings;
-  const FinishedWheel product = step.run.products.find(step.unit.id()).value();
+  const plan::FinishedWheel product = step.run.products.find(step.unit.id()).value();
   step.announce({});
   check::CheckOptions options{further_providers(step, product), settings.provided, step.jobs};
-  for (const FinishedWheel& need : step.run.products_of(step.unit, step.unit.resolved->run_closure(step.unit.name()))) {
+  for (const plan::FinishedWheel& need :
+       step.run.products_of(step.unit, step.unit.resolved->run_closure(step.unit.name()))) {
     options.against.push_back(need.path);
   }
   for (const Strings* left_out : {&settings.repair.exclude, &product.record.external}) {
@@ -51,7 +52,7 @@ void check_step(StepContext& step) {
   }
   const check::CheckResult result = check::check_wheels({product.path}, options);
   step.log()->write(check::check_text(result));
-  discard_folder(step.folder());
+  stack::discard_folder(step.folder());
 
   Strings hints;
   for (const check::Finding& finding : result.findings) {

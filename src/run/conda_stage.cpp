@@ -8,11 +8,11 @@
 namespace wheelyard::run {
 namespace {
 
-fs::path conda_folder(const RunContext& run, const PackageInCell& unit) {
+fs::path conda_folder(const RunContext& run, const stack::PackageInCell& unit) {
   return run.handover.folder_of(unit) / "conda";
 }
 
-void convert_product(StepContext& step, const FinishedWheel& product) {
+void convert_product(StepContext& step, const plan::FinishedWheel& product) {
   const stack::Conda& conda = step.unit.settings->conda;
   const stack::Cell& cell = step.unit.cell();
   publish::CondaOptions options{.name = conda.name, .build_number = conda.build_number, .formats = conda.formats};
@@ -22,7 +22,7 @@ void convert_product(StepContext& step, const FinishedWheel& product) {
   };
   options.variant = variant_of(product.record);
   for (const std::string& name : step.unit.resolved->run_closure(step.unit.name())) {
-    const PackageInCell need = step.unit.sibling(name);
+    const stack::PackageInCell need = step.unit.sibling(name);
     const stack::Conda& theirs = need.settings->conda;
     if (theirs.name.empty() && !theirs.enabled) continue;
     const report::WheelRecord wheel = step.run.products.find(need.id()).value().record;
@@ -49,7 +49,7 @@ void convert_product(StepContext& step, const FinishedWheel& product) {
   convert();
 }
 
-void run_conda_command(StepContext& step, const FinishedWheel& product) {
+void run_conda_command(StepContext& step, const plan::FinishedWheel& product) {
   const stack::Conda& conda = step.unit.settings->conda;
   StepEnvironment::Options options = build_site_options(step);
   options.folder = step.folder();
@@ -78,13 +78,13 @@ void conda_step(StepContext& step) {
   if (publish::conda_subdir(step.unit.cell().platform).empty()) {
     return step.skip("conda has no platform for " + step.unit.cell().platform);
   }
-  const FinishedWheel product = step.run.products.find(step.unit.id()).value();
+  const plan::FinishedWheel product = step.run.products.find(step.unit.id()).value();
   step.announce({});
   if (step.unit.settings->conda.command.empty()) {
     convert_product(step, product);
   } else {
     run_conda_command(step, product);
-    discard_folder(step.folder());
+    stack::discard_folder(step.folder());
   }
   for (const fs::path& file : conda_packages_of(step.run, step.unit)) {
     step.record.outputs.push_back(step.run.workspace.relative(file));
@@ -92,7 +92,7 @@ void conda_step(StepContext& step) {
   }
 }
 
-std::vector<fs::path> conda_packages_of(const RunContext& run, const PackageInCell& unit) {
+std::vector<fs::path> conda_packages_of(const RunContext& run, const stack::PackageInCell& unit) {
   return files_matching(conda_folder(run, unit), "*");
 }
 

@@ -8,6 +8,6 @@ namespace wheelyard::run {
 void conda_step(StepContext& step);
 
 // What that left for the unit, in this run or in one that was handed over.
-std::vector<fs::path> conda_packages_of(const RunContext& run, const PackageInCell& unit);
+std::vector<fs::path> conda_packages_of(const RunContext& run, const stack::PackageInCell& unit);
 
 }  // namespace wheelyard::run

@@ -7,30 +7,31 @@
 
 namespace wheelyard::run {
 
-WheelIdentity RunContext::identity() const {
-  return [this](const PackageInCell& unit) {
+plan::WheelIdentity RunContext::identity() const {
+  return [this](const stack::PackageInCell& unit) {
     const auto product = products.find(unit.id());
     return product ? std::optional(product->identity) : std::nullopt;
   };
 }
 
-std::vector<FinishedWheel> RunContext::products_of(const PackageInCell& unit, const Strings& packages) const {
-  std::vector<FinishedWheel> found;
+std::vector<plan::FinishedWheel> RunContext::products_of(const stack::PackageInCell& unit,
+                                                         const Strings& packages) const {
+  std::vector<plan::FinishedWheel> found;
   found.reserve(packages.size());
   for (const std::string& name : packages) found.push_back(products.find(unit.sibling(name).id()).value());
   return found;
 }
 
-std::string RunContext::subject(const PackageInCell& unit) const {
+std::string RunContext::subject(const stack::PackageInCell& unit) const {
   std::string identities;
   for (const std::string& name : unit.with_run_needs()) identities += identity()(unit.sibling(name)).value_or("none");
   return sha256_hex(identities);
 }
 
-Verdict RunContext::verdict(const PackageInCell& unit) const {
+Verdict RunContext::verdict(const stack::PackageInCell& unit) const {
   Strings titles;
   if (unit.settings->is_built() && unit.settings->check.enabled) titles.emplace_back("check");
-  for (const stack::Test* test : tests_of(*unit.settings)) titles.push_back(title_of(*test));
+  for (const stack::Test* test : tests_of(*unit.settings)) titles.push_back(stack::title_of(*test));
   const std::string judged = subject(unit);
   Verdict verdict;
   for (const std::string& title : titles) {

@@ -12,8 +12,8 @@
 #include <string>
 
 #include "base/os/system.hpp"
-#include "run/forecast.hpp"
-#include "run/workspace.hpp"
+#include "plan/forecast.hpp"
+#include "stack/workspace.hpp"
 
 namespace wheelyard::run {
 
@@ -50,11 +50,11 @@ class StepEnvironment;
 
 // A wheel as its build left it.
 struct BuiltWheel {
-  CacheEntry entry;
+  cache::CacheEntry entry;
   fs::path path;
-  Inputs portable;
+  cache::Inputs portable;
   Strings changes;
-  std::optional<PackageInCell> shared_from;
+  std::optional<stack::PackageInCell> shared_from;
 };
 
 // How the check and the tests of a wheel went, in this run or in those that were handed over. Each list holds titles
@@ -67,42 +67,42 @@ struct Verdict {
 };
 
 struct RunContext {
-  const Request& request;
-  const Plan& plan;
-  InputResolver& resolver;
-  Workspace workspace;
-  WheelCache cache;
-  Handover handover;
+  const stack::Request& request;
+  const plan::Plan& plan;
+  lock::InputResolver& resolver;
+  stack::Workspace workspace;
+  cache::WheelCache cache;
+  plan::Handover handover;
   std::string lock_id;
   bool lock_is_whole = true;  // false if a look-up failed and was left for its step to report
 
   // By the unit's id.
   ConcurrentMap<BuiltWheel> built;
   ConcurrentMap<std::shared_ptr<StepEnvironment>> build_sites;  // from a build until its repair
-  ConcurrentMap<FinishedWheel> products;
-  ConcurrentMap<CacheEntry> repairs;
+  ConcurrentMap<plan::FinishedWheel> products;
+  ConcurrentMap<cache::CacheEntry> repairs;
 
   ConcurrentMap<std::pair<std::string, std::string>> versions;  // of each source: the first cell's, and that cell
   ConcurrentMap<report::ImageRecord> images;                    // by the step's id
   Memo<std::optional<stack::Lock>> last_green;
 
-  WheelIdentity identity() const;
+  plan::WheelIdentity identity() const;
   // The wheels of these packages in the unit's cell, which must be finished.
-  std::vector<FinishedWheel> products_of(const PackageInCell& unit, const Strings& packages) const;
+  std::vector<plan::FinishedWheel> products_of(const stack::PackageInCell& unit, const Strings& packages) const;
   // Stands for the unit's wheel and those installed with it.
-  std::string subject(const PackageInCell& unit) const;
+  std::string subject(const stack::PackageInCell& unit) const;
   // The unit must have a product.
-  Verdict verdict(const PackageInCell& unit) const;
+  Verdict verdict(const stack::PackageInCell& unit) const;
 };
 
 class StepContext {
  public:
-  StepContext(RunContext& shared, const PlannedStep& step, report::StepRecord& result, unsigned job_count)
+  StepContext(RunContext& shared, const plan::PlannedStep& step, report::StepRecord& result, unsigned job_count)
       : run(shared), planned(step), unit(step.unit), record(result), jobs(job_count) {}
 
   RunContext& run;
-  const PlannedStep& planned;
-  const PackageInCell& unit;
+  const plan::PlannedStep& planned;
+  const stack::PackageInCell& unit;
   report::StepRecord& record;  // its state is `passed` unless the step changes that
   const unsigned jobs;
 

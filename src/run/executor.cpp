@@ -19,37 +19,38 @@ namespace {
 using report::State;
 
 void perform(StepContext& step) {
-  if (step.planned.action == Action::take) return take_step(step);
-  if (step.planned.action == Action::handover) return handover_step(step);
+  if (step.planned.action == plan::Action::take) return take_step(step);
+  if (step.planned.action == plan::Action::handover) return handover_step(step);
   switch (step.planned.stage) {
-    case Stage::image:
+    case report::Stage::image:
       return image_step(step);
-    case Stage::build:
+    case report::Stage::build:
       return build_step(step);
-    case Stage::repair:
+    case report::Stage::repair:
       return repair_step(step);
-    case Stage::check:
+    case report::Stage::check:
       return check_step(step);
-    case Stage::test:
+    case report::Stage::test:
       return test_step(step);
-    case Stage::conda:
+    case report::Stage::conda:
       return conda_step(step);
-    case Stage::workflow:  // never planned
+    case report::Stage::workflow:  // never planned
       return;
-    case Stage::publish:
+    case report::Stage::publish:
       return publish_step(step);
   }
 }
 
-Task task_for(const PlannedStep& step) {
+Task task_for(const plan::PlannedStep& step) {
   // A build that was never timed counts as one of middling length.
   constexpr double usual_seconds = 60;
   Task task{step.needs, step.after};
-  const bool is_quick = step.action == Action::reuse || step.action == Action::handover;
-  const bool compiles = step.test ? !step.test->requires_after.empty() : step.machine && step.stage != Stage::image;
+  const bool is_quick = step.action == plan::Action::reuse || step.action == plan::Action::handover;
+  const bool compiles =
+      step.test ? !step.test->requires_after.empty() : step.machine && step.stage != report::Stage::image;
   if (is_quick) {
     task.load = Task::Load::none;
-  } else if (step.stage == Stage::repair || step.stage == Stage::check) {
+  } else if (step.stage == report::Stage::repair || step.stage == report::Stage::check) {
     task.load = Task::Load::wide;
   } else if (compiles) {
     task.load = Task::Load::wide;
@@ -59,25 +60,26 @@ Task task_for(const PlannedStep& step) {
 }
 
 // It starts from the source, so it also works on a machine that has nothing of this run but its lock.
-std::string replay_command(const RunContext& run, const PlannedStep& step) {
-  const Request& request = run.request;
+std::string replay_command(const RunContext& run, const plan::PlannedStep& step) {
+  const stack::Request& request = run.request;
   Strings words{"wheelyard", "run"};
   const auto add = [&](const char* flag, const std::string& value) { words.insert(words.end(), {flag, value}); };
-  if (const std::string file = path_for_user(request.stack.file); file != "wheelyard.toml") add("-f", file);
+  if (const std::string file = stack::path_for_user(request.stack.file); file != "wheelyard.toml") add("-f", file);
   if (request.lock_file.empty() && run.lock_is_whole) {
-    add("--lock", path_for_user(run.workspace.lock()));
+    add("--lock", stack::path_for_user(run.workspace.lock()));
   } else {
     if (!request.lock_file.empty()) add("--lock", request.lock_file);
     append(words, request.choice_flags);
   }
   add("--only", step.unit.cell().id);
   if (step.unit.settings) add("--package", step.unit.name());
-  if (step.stage == Stage::publish) {
+  if (step.stage == report::Stage::publish) {
     words.emplace_back("--publish");
     add("--destination", step.name);
     if (request.respin > 0) add("--respin", std::to_string(request.respin));
-  } else if (step.stage == Stage::image || step.stage == Stage::build || step.stage == Stage::repair) {
-    add("--stage", step.stage == Stage::image ? "image" : "build");
+  } else if (step.stage == report::Stage::image || step.stage == report::Stage::build ||
+             step.stage == report::Stage::repair) {
+    add("--stage", step.stage == report::Stage::image ? "image" : "build");
   } else {
     add("--stage", "build," + std::string(name_of(step.stage)));
   }
@@ -90,13 +92,13 @@ class Executor final : public TaskRunner {
  public:
   Executor(RunContext& run, std::vector<bool> wanted)
       : run_(run), wanted_(std::move(wanted)), progress_(std::ranges::count(wanted_, true), run.request.trial) {
-    for (const PlannedStep& step : run.plan.steps) {
+    for (const plan::PlannedStep& step : run.plan.steps) {
       report::StepRecord& record = records_.emplace_back();
       record.id = step.id;
       record.stage = step.stage;
       record.name = step.name;
-      if (step.stage != Stage::image) record.cell = step.unit.cell().id;
-      if (step.stage != Stage::image && step.unit.settings) record.package = step.unit.name();
+      if (step.stage != report::Stage::image) record.cell = step.unit.cell().id;
+      if (step.stage != report::Stage::image && step.unit.settings) record.package = step.unit.name();
       for (const auto* earlier : {&step.needs, &step.after}) {
         for (const size_t index : *earlier) add_unique(record.after, run.plan.steps[index].id);
       }
@@ -107,7 +109,7 @@ class Executor final : public TaskRunner {
 
   Outcome run(size_t task, unsigned jobs) override {
     if (!wanted_[task]) return Outcome::passed;
-    const PlannedStep& planned = run_.plan.steps[task];
+    const plan::PlannedStep& planned = run_.plan.steps[task];
     report::StepRecord& record = records_[task];
     record.state = State::passed;
     record.jobs = jobs;
@@ -128,7 +130,7 @@ class Executor final : public TaskRunner {
     if (!wanted_[task] || records_[culprit].state == State::interrupted) return;
     records_[task].state = State::blocked;
     records_[task].reasons = {records_[culprit].id + " failed"};
-    if (run_.plan.steps[task].stage == Stage::repair) run_.build_sites.take(run_.plan.steps[task].unit.id());
+    if (run_.plan.steps[task].stage == report::Stage::repair) run_.build_sites.take(run_.plan.steps[task].unit.id());
     progress_.ended(records_[task], run_.workspace.root());
   }
 
@@ -136,11 +138,11 @@ class Executor final : public TaskRunner {
 
  private:
   static void hand_over_result(StepContext& step) {
-    const Stage stage = step.planned.stage;
-    if (step.record.package.empty() || step.planned.action == Action::handover ||
+    const report::Stage stage = step.planned.stage;
+    if (step.record.package.empty() || step.planned.action == plan::Action::handover ||
         step.record.reused == report::Reuse::handover)
       return;
-    const bool makes_the_wheel = stage == Stage::build || stage == Stage::repair;
+    const bool makes_the_wheel = stage == report::Stage::build || stage == report::Stage::repair;
     step.run.handover.put_result(step.unit, step.record, makes_the_wheel ? "" : step.run.subject(step.unit));
   }
 
@@ -166,22 +168,23 @@ class Executor final : public TaskRunner {
     record.hint = mask_secrets(hint);
     record.replay = replay_command(run_, step.planned);
     try {
-      if (record.findings.empty() && step.planned.stage != Stage::repair) step.digest_log();
+      if (record.findings.empty() && step.planned.stage != report::Stage::repair) step.digest_log();
       step.log()->line("error: " + error);
       if (!record.package.empty() && !run_.request.trial) record.upstream = upstream_changes(step);
     } catch (const Error& second) {
       step.warn(second.what());
     }
-    const bool has_environment = step.planned.stage == Stage::build || step.planned.stage == Stage::test;
+    const bool has_environment =
+        step.planned.stage == report::Stage::build || step.planned.stage == report::Stage::test;
     if (record.hint.empty() && has_environment && !record.excerpt.empty()) record.hint = shell_hint(step);
   }
 
   std::string shell_hint(const StepContext& step) const {
     Strings words{"wheelyard", "shell", step.record.cell, step.record.package};
-    if (const std::string file = path_for_user(run_.request.stack.file); file != "wheelyard.toml") {
+    if (const std::string file = stack::path_for_user(run_.request.stack.file); file != "wheelyard.toml") {
       words.insert(words.end(), {"-f", file});
     }
-    if (run_.lock_is_whole) words.insert(words.end(), {"--lock", path_for_user(run_.workspace.lock())});
+    if (run_.lock_is_whole) words.insert(words.end(), {"--lock", stack::path_for_user(run_.workspace.lock())});
     if (step.planned.test) words.insert(words.end(), {"--step", step.record.title()});
     return fmt::format("`{}` opens this step's environment", command_for_user(words));
   }
@@ -197,7 +200,7 @@ class Executor final : public TaskRunner {
 std::vector<report::StepRecord> execute(RunContext& run, const std::optional<std::vector<bool>>& only) {
   std::vector<Task> tasks;
   std::vector<bool> wanted;
-  for (const PlannedStep& step : run.plan.steps) {
+  for (const plan::PlannedStep& step : run.plan.steps) {
     wanted.push_back(!only || (*only)[tasks.size()]);
     tasks.push_back(task_for(step));
     if (!wanted.back()) tasks.back().load = Task::Load::none;

@@ -4,7 +4,7 @@
 namespace wheelyard::run {
 
 void image_step(StepContext& step) {
-  InputResolver& resolver = step.run.resolver;
+  lock::InputResolver& resolver = step.run.resolver;
   const stack::Image& recipe = *step.planned.machine->recipe;
   const stack::Cell& cell = step.unit.cell();
   const environment::Engine engine = resolver.engine();

@@ -11,7 +11,7 @@ namespace wheelyard::run {
 namespace {
 
 // The package's entry, even if the lock asked for it by another ref.
-std::optional<stack::LockedSource> green_entry(const stack::Lock& green, const PackageInCell& unit) {
+std::optional<stack::LockedSource> green_entry(const stack::Lock& green, const stack::PackageInCell& unit) {
   const auto exact = green.sources.find(stack::source_key(*unit.settings, unit.cell()));
   if (exact != green.sources.end()) return exact->second;
   for (const auto& [key, source] : green.sources) {
@@ -60,7 +60,7 @@ std::optional<std::string> published_lock(const stack::Stack& stack, const std::
 
 std::optional<std::string> find_last_green(const stack::Stack& stack, const std::vector<stack::Cell>& cells,
                                            bool only_folders) {
-  const fs::path local = Workspace(stack).last_green();
+  const fs::path local = stack::Workspace(stack).last_green();
   return fs::exists(local) ? read_file(local) : published_lock(stack, cells, only_folders);
 }
 
@@ -90,7 +90,7 @@ std::vector<report::UpstreamRange> upstream_changes(StepContext& step) {
   });
   std::vector<report::UpstreamRange> ranges;
   for (const std::string& name : green ? needs : Strings{}) {
-    const PackageInCell need = step.unit.sibling(name);
+    const stack::PackageInCell need = step.unit.sibling(name);
     const auto good = green_entry(*green, need);
     const auto now = run.resolver.sources().locked(need);
     if (!good || !now) continue;

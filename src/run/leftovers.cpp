@@ -11,14 +11,14 @@ namespace {
 constexpr const char* step_trace = "step";
 
 // Steps can write to the journal, even from a container, so it is not trusted with just any path.
-bool is_ours_to_remove(const Trace& trace, const Workspace& workspace) {
+bool is_ours_to_remove(const Trace& trace, const stack::Workspace& workspace) {
   const fs::path path = trace.text;
   if (trace.kind == temporary_trace) return is_temporary_name(path.filename().string());
   std::error_code error;
   const fs::path inside =
       fs::weakly_canonical(path, error).lexically_relative(fs::weakly_canonical(workspace.work(), error));
   return trace.kind == step_trace && !inside.empty() && *inside.begin() != ".." &&
-         !fs::exists(build_stamp_in(path), error);
+         !fs::exists(stack::build_stamp_in(path), error);
 }
 
 Strings texts_of(const std::vector<Trace>& traces, std::string_view kind) {
@@ -31,9 +31,10 @@ Strings texts_of(const std::vector<Trace>& traces, std::string_view kind) {
 
 }  // namespace
 
-TraceJournal take_over(const Workspace& workspace) {
+TraceJournal take_over(const stack::Workspace& workspace) {
   const std::vector<Trace> traces = traces_left_in(workspace.traces());
-  if (!traces.empty()) console::message("clearing away what a killed run left in " + path_for_user(workspace.folder()));
+  if (!traces.empty())
+    console::message("clearing away what a killed run left in " + stack::path_for_user(workspace.folder()));
   // First those that could still write.
   kill_marked_processes(texts_of(traces, process_trace));
   for (const std::string& container : texts_of(traces, environment::container_trace)) {
@@ -41,7 +42,7 @@ TraceJournal take_over(const Workspace& workspace) {
   }
   for (const Trace& trace : traces) {
     check_interrupt();
-    if (is_ours_to_remove(trace, workspace)) discard_folder(trace.text);
+    if (is_ours_to_remove(trace, workspace)) stack::discard_folder(trace.text);
   }
   return TraceJournal(workspace.traces());
 }

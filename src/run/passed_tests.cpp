@@ -35,12 +35,12 @@ bool depends_only_on_its_inputs(const stack::Settings& settings, const stack::Te
 }  // namespace
 
 std::optional<std::string> test_key(StepContext& step) {
-  const Request& request = step.run.request;
+  const stack::Request& request = step.run.request;
   if (request.stages.chosen || request.publish || request.incremental || request.trial) return std::nullopt;
   const stack::Test& test = *step.planned.test;
-  const Requirements requirements = step.run.resolver.requirements(step.unit, &test).value();
+  const lock::Requirements requirements = step.run.resolver.requirements(step.unit, &test).value();
   if (!depends_only_on_its_inputs(*step.unit.settings, test, requirements.lines)) return std::nullopt;
-  Inputs inputs = test_inputs(step.run.resolver, step.unit, test);
+  cache::Inputs inputs = plan::test_inputs(step.run.resolver, step.unit, test);
   inputs.add("wheelyard", program_version());
   inputs.add("wheels", step.run.subject(step.unit));
   inputs.add("respin", std::to_string(request.respin));

@@ -7,9 +7,9 @@
 namespace wheelyard::run {
 
 // Describes the step's wheel, which has this SHA-256.
-FinishedWheel make_product(StepContext& step, const fs::path& wheel, const std::string& sha256);
+plan::FinishedWheel make_product(StepContext& step, const fs::path& wheel, const std::string& sha256);
 
 // Gives the wheel the build tag of --respin, hands it over, and offers it to the steps that wait for it.
-void deliver(StepContext& step, FinishedWheel product);
+void deliver(StepContext& step, plan::FinishedWheel product);
 
 }  // namespace wheelyard::run

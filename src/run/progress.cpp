@@ -6,7 +6,7 @@
 #include "report/log_digest.hpp"
 #include "report/terminal.hpp"
 #include "run/annotations.hpp"
-#include "run/workspace.hpp"
+#include "run/run_report.hpp"
 
 namespace wheelyard::run {
 namespace {

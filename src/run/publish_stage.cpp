@@ -33,7 +33,7 @@ std::optional<std::string> why_not_due(const stack::Stack& stack, const stack::C
 }
 
 // The check, the tests and the conda build of the unit, which has a wheel.
-Verdict verdict_with_conda(const RunContext& run, const PackageInCell& unit, bool needs_conda) {
+Verdict verdict_with_conda(const RunContext& run, const stack::PackageInCell& unit, bool needs_conda) {
   Verdict verdict = run.verdict(unit);
   if (!unit.settings->conda.enabled) return verdict;
   const auto conda = run.handover.result(unit, "conda", run.subject(unit));
@@ -54,7 +54,7 @@ std::optional<std::string> why_withheld(const StepContext& step) {
   Strings gave_up;
   Strings unproven;
   for (const std::string& name : step.planned.cell->packages) {
-    const PackageInCell unit = step.unit.sibling(name);
+    const stack::PackageInCell unit = step.unit.sibling(name);
     if (unit.settings->source_only) continue;
     const bool is_blocked =
         std::ranges::any_of(cell.all_needs(name), [&](const auto& need) { return contains(gave_up, need); });
@@ -89,11 +89,12 @@ std::optional<std::string> why_withheld(const StepContext& step) {
 }
 
 // The cell's packages that go to the destination, with their wheels.
-std::vector<std::pair<PackageInCell, FinishedWheel>> published_units(const RunContext& run, const PlannedStep& step) {
+std::vector<std::pair<stack::PackageInCell, plan::FinishedWheel>> published_units(const RunContext& run,
+                                                                                  const plan::PlannedStep& step) {
   const stack::Destination& destination = *step.destination;
-  std::vector<std::pair<PackageInCell, FinishedWheel>> units;
+  std::vector<std::pair<stack::PackageInCell, plan::FinishedWheel>> units;
   for (const std::string& name : step.cell->packages) {
-    const PackageInCell unit = step.unit.sibling(name);
+    const stack::PackageInCell unit = step.unit.sibling(name);
     const auto product = run.products.find(unit.id());
     if (product && destination.takes(*unit.settings)) units.emplace_back(unit, *product);
   }
@@ -102,13 +103,14 @@ std::vector<std::pair<PackageInCell, FinishedWheel>> published_units(const RunCo
 
 // First the lock, for a rerun. Then the sources and settings, for a package that keeps its version from one night to
 // the next: built again, it has other bytes and another lock, and would otherwise hold back its cell for good.
-std::string published_origin(const RunContext& run, const PackageInCell& unit, const FinishedWheel& product) {
+std::string published_origin(const RunContext& run, const stack::PackageInCell& unit,
+                             const plan::FinishedWheel& product) {
   // Variants that share a name must not pass for each other. A pure wheel is the same in all of them.
   const std::string variant = product.record.tag.ends_with("-any") ? "" : unit.cell().variant;
   const auto digest = [&](const std::string& text) { return sha256_hex(text + variant).substr(0, 32); };
   Strings recipes = {product.recipe};
   for (const auto& [name, identity] : product.needs) {
-    const FinishedWheel need = run.products.find(unit.sibling(name).id()).value();
+    const plan::FinishedWheel need = run.products.find(unit.sibling(name).id()).value();
     recipes.insert(recipes.end(), {need.recipe, need.record.version});
   }
   return digest(product.origin) + (contains(recipes, "") ? "" : " " + digest(join(recipes, " ")));
@@ -180,8 +182,8 @@ void publish_step(StepContext& step) {
 
 void add_published_install_lines(const RunContext& run, report::RunRecord& record) {
   Strings seen;
-  for (const PlannedStep& step : run.plan.steps) {
-    if (step.stage != Stage::publish || step.destination->url.empty()) continue;
+  for (const plan::PlannedStep& step : run.plan.steps) {
+    if (step.stage != report::Stage::publish || step.destination->url.empty()) continue;
     const auto result = std::ranges::find(record.steps, step.id, &report::StepRecord::id);
     const stack::Cell& cell = step.unit.cell();
     const std::string id = step.name + "/" + cell.variant;

@@ -41,7 +41,8 @@ repair::Options repair_options(StepContext& step, StepEnvironment& site, const f
                           .require_against = false,
                           .strip = settings.repair.strip,
                           .threads = step.jobs};
-  for (const FinishedWheel& need : step.run.products_of(step.unit, step.unit.resolved->run_closure(step.unit.name()))) {
+  for (const plan::FinishedWheel& need :
+       step.run.products_of(step.unit, step.unit.resolved->run_closure(step.unit.name()))) {
     options.against.push_back(need.path);
   }
   options.system.library_path = environment.library_paths();
@@ -93,7 +94,7 @@ Finished stamp_and_repair(StepContext& step, const BuiltWheel& built,
     if (contains(step.unit.settings->remove_requires, name)) step.log()->line("no requirement matches " + name);
   }
   const bool enabled = step.unit.settings->repair.enabled;
-  if (enabled && !is_pure_wheel(built.entry.file)) {
+  if (enabled && !plan::is_pure_wheel(built.entry.file)) {
     const wheel::Wheel stamped = planned.changes_anything ? wheel::as_if_edited(wheel, edit) : wheel;
     if (auto finished = bundle_libraries(step, stamped, *site_for_repair(step, built, of_build))) return *finished;
   }
@@ -101,7 +102,7 @@ Finished stamp_and_repair(StepContext& step, const BuiltWheel& built,
   return {planned.changes_anything || enabled ? wheel::edit_wheel(wheel, edit, step.folder(), step.jobs) : built.path};
 }
 
-std::optional<Finished> finished_by(const RunContext& run, const PackageInCell& peer) {
+std::optional<Finished> finished_by(const RunContext& run, const stack::PackageInCell& peer) {
   const auto entry = run.repairs.find(peer.id());
   if (!entry) return std::nullopt;
   return Finished{run.workspace.step_folder(peer.id() + "/repair") / entry->file, entry->bundled, entry->external};
@@ -111,7 +112,7 @@ std::optional<Finished> finished_by(const RunContext& run, const PackageInCell& 
 std::optional<Finished> finished_by_builder(StepContext& step, const BuiltWheel& built) {
   RunContext& run = step.run;
   if (!built.shared_from || built.shared_from->cell().variant != step.unit.cell().variant ||
-      recipe_digest(run.resolver, *built.shared_from) != recipe_digest(run.resolver, step.unit)) {
+      plan::recipe_digest(run.resolver, *built.shared_from) != plan::recipe_digest(run.resolver, step.unit)) {
     return std::nullopt;
   }
   for (const std::string& name : step.unit.settings->run_needs) {
@@ -134,13 +135,13 @@ bool have_same_members(const fs::path& one, const fs::path& other) {
 
 // One name stands for one file: where an earlier cell has made the same wheel, its bytes are the ones to test.
 Finished designated_copy(StepContext& step, Finished mine) {
-  const PlannedStep& build = step.run.plan.steps[step.planned.needs.front()];
+  const plan::PlannedStep& build = step.run.plan.steps[step.planned.needs.front()];
   for (const size_t index : build.peers) {
-    const PackageInCell& peer = step.run.plan.steps[index].unit;
+    const stack::PackageInCell& peer = step.run.plan.steps[index].unit;
     const auto theirs = finished_by(step.run, peer);
     if (!theirs || theirs->wheel.filename() != mine.wheel.filename()) continue;
     if (have_same_members(theirs->wheel, mine.wheel)) return *theirs;
-    if (peer.cell().variant == step.unit.cell().variant || is_pure_wheel(mine.wheel.filename().string())) {
+    if (peer.cell().variant == step.unit.cell().variant || plan::is_pure_wheel(mine.wheel.filename().string())) {
       step.warn(fmt::format("{} made other content under the name {}; an index can hold only one of the two",
                             peer.cell().id, mine.wheel.filename().string()));
     }
@@ -148,8 +149,8 @@ Finished designated_copy(StepContext& step, Finished mine) {
   return mine;
 }
 
-CacheEntry repair_anew(StepContext& step, const BuiltWheel& built, const std::shared_ptr<StepEnvironment>& of_build,
-                       Inputs inputs) {
+cache::CacheEntry repair_anew(StepContext& step, const BuiltWheel& built,
+                              const std::shared_ptr<StepEnvironment>& of_build, cache::Inputs inputs) {
   auto finished = finished_by_builder(step, built);
   if (finished) {
     step.record.reused = report::Reuse::cell;
@@ -159,10 +160,10 @@ CacheEntry repair_anew(StepContext& step, const BuiltWheel& built, const std::sh
   const fs::path wheel = step.folder() / finished->wheel.filename();
   link_or_copy(finished->wheel, wheel);
   step.log()->line("wrote " + wheel.filename().string());
-  CacheEntry entry = describe_wheel(step, std::move(inputs), wheel);
+  cache::CacheEntry entry = describe_wheel(step, std::move(inputs), wheel);
   entry.bundled = finished->bundled;
   entry.external = finished->external;
-  entry.needs_build_tree = std::ranges::any_of(entry.bundled, is_in_build_tree);
+  entry.needs_build_tree = std::ranges::any_of(entry.bundled, plan::is_in_build_tree);
   require_one_version(step, entry.version);
   store_cached(step, entry, wheel);
   return entry;
@@ -171,8 +172,8 @@ CacheEntry repair_anew(StepContext& step, const BuiltWheel& built, const std::sh
 void discard_build_tree(const StepContext& step) {
   const fs::path folder = step.run.workspace.step_folder(step.unit.id() + "/build");
   discard_if_killed(folder);
-  discard_folder(build_stamp_in(folder));
-  discard_folder(folder);
+  stack::discard_folder(stack::build_stamp_in(folder));
+  stack::discard_folder(folder);
 }
 
 }  // namespace
@@ -196,7 +197,7 @@ std::string in_stack_file_terms(std::string hint) {
 
 void repair_step(StepContext& step) {
   RunContext& run = step.run;
-  const PackageInCell& unit = step.unit;
+  const stack::PackageInCell& unit = step.unit;
   if (run.products.find(unit.id())) {
     step.record.reused = report::Reuse::handover;
     return;
@@ -205,16 +206,17 @@ void repair_step(StepContext& step) {
   const BuiltWheel built = run.built.find(unit.id()).value();
   discard_if_killed(step.folder());
   remove_tree(step.folder());
-  Inputs inputs = repair_inputs(run.resolver, unit, built_identity(built.entry), run.identity());
+  cache::Inputs inputs = plan::repair_inputs(run.resolver, unit, plan::built_identity(built.entry), run.identity());
   auto entry = fetch_cached(step, inputs, step.folder());
-  Strings reasons = entry ? changed_libraries(unit, entry->bundled, run.workspace.root()) : Strings{};
+  Strings reasons = entry ? plan::changed_libraries(unit, entry->bundled, run.workspace.root()) : Strings{};
   if (entry && reasons.empty() && !site) {
     require_one_version(step, entry->version);
     step.record.warnings = entry->warnings;
     remember_use(step, *entry);
   } else {
     if (!entry && !site && !built.shared_from) {
-      reasons = miss_reasons(Stage::repair, run.cache.latest(slot_of(unit, Stage::repair)), inputs);
+      reasons = plan::miss_reasons(report::Stage::repair, run.cache.latest(plan::slot_of(unit, report::Stage::repair)),
+                                   inputs);
     }
     forgo_reuse(step);
     step.announce(reasons);
@@ -224,7 +226,7 @@ void repair_step(StepContext& step) {
   site.reset();
   run.repairs.put(unit.id(), *entry);
 
-  FinishedWheel product = make_product(step, step.folder() / entry->file, entry->sha256);
+  plan::FinishedWheel product = make_product(step, step.folder() / entry->file, entry->sha256);
   product.record.bundled = entry->bundled;
   product.record.external = entry->external;
   product.record.changes = built.changes.empty() ? reasons : built.changes;

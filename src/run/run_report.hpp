@@ -1,11 +1,16 @@
 #pragma once
 
-#include "run/workspace.hpp"
+#include "report/record.hpp"
+#include "stack/workspace.hpp"
 
 namespace wheelyard::run {
 
 // Renders the record that the run has saved as .wheelyard/report.html, and under GitHub Actions as the job summary.
 // A failure here is only a warning: the run's result stands.
-void write_reports(const Workspace& workspace);
+void write_reports(const stack::Workspace& workspace);
+
+// In the record, the paths of a step's log and artifacts are relative to `root`. This gives them as the user would
+// type them.
+report::StepRecord with_paths_for_user(report::StepRecord step, const fs::path& root);
 
 }  // namespace wheelyard::run

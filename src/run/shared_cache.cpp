@@ -8,9 +8,9 @@
 #include "base/os/interrupt.hpp"
 #include "base/os/system.hpp"
 #include "base/text/json.hpp"
+#include "cache/shared_cache_trim.hpp"
 #include "ci_host/ci_host.hpp"
 #include "report/terminal.hpp"
-#include "run/shared_cache_trim.hpp"
 #include "store/store.hpp"
 
 namespace wheelyard::run {
@@ -38,14 +38,14 @@ SharedStore& shared_store(const stack::CacheSettings& settings) {
   return shared;
 }
 
-bool may_write_shared(const Request& request) {
+bool may_write_shared(const stack::Request& request) {
   return !request.stack.cache.read_only && !request.incremental &&
          !ci_host::CiHost::detect().trigger().is_pull_request();
 }
 
 // Runs `body`, unless an earlier use has failed.
 void use_shared(StepContext& step, bool writes, const std::function<void(store::Store&)>& body) {
-  const Request& request = step.run.request;
+  const stack::Request& request = step.run.request;
   if (request.stack.cache.shared.empty() || (writes && !may_write_shared(request))) return;
   SharedStore* shared = nullptr;
   try {
@@ -58,7 +58,7 @@ void use_shared(StepContext& step, bool writes, const std::function<void(store::
 }
 
 std::string shared_key(const std::string& name, std::string_view suffix) {
-  return shared_cache_folder + percent_encode(name) + std::string(suffix);
+  return cache::shared_cache_folder + percent_encode(name) + std::string(suffix);
 }
 
 double recorded_fetch_seconds(store::Store& store, const std::string& key) {
@@ -76,7 +76,7 @@ struct SharedFetch {
   double seconds = 0;  // that it took, or would have
 };
 
-SharedFetch download_shared(const StepContext& step, store::Store& store, const CacheEntry& entry,
+SharedFetch download_shared(const StepContext& step, store::Store& store, const cache::CacheEntry& entry,
                             const fs::path& folder) {
   const double start = step.elapsed();
   std::optional<AtomicFile> file;
@@ -106,11 +106,11 @@ SharedFetch download_shared(const StepContext& step, store::Store& store, const 
 }
 
 // A writer that may not delete must still be able to store.
-void trim_shared(StepContext& step, store::Store& store, const CacheEntry& newest) {
+void trim_shared(StepContext& step, store::Store& store, const cache::CacheEntry& newest) {
   const uint64_t limit = step.run.request.stack.cache.shared_max_size;
   if (limit == 0) return;
   try {
-    if (const size_t removed = trim_shared_cache(store, limit, percent_encode(newest.key())); removed > 0)
+    if (const size_t removed = cache::trim_shared_cache(store, limit, percent_encode(newest.key())); removed > 0)
       step.log()->line("removed " + count_of(removed, "entry", "entries") + " from the shared cache");
   } catch (const Error& error) {
     step.warn(fmt::format("the shared cache is not trimmed: {}", error.what()));
@@ -119,15 +119,15 @@ void trim_shared(StepContext& step, store::Store& store, const CacheEntry& newes
 
 }  // namespace
 
-std::optional<CacheEntry> fetch_shared(StepContext& step, const std::string& key, const fs::path& folder) {
+std::optional<cache::CacheEntry> fetch_shared(StepContext& step, const std::string& key, const fs::path& folder) {
   using End = SharedFetch::End;
-  std::optional<CacheEntry> entry;
+  std::optional<cache::CacheEntry> entry;
   SharedFetch fetch;
   bool measured = false;
   const double start = step.elapsed();
   use_shared(step, false, [&](store::Store& store) {
     const auto object = store.get(shared_key(key, ".entry"));
-    entry = object ? parse_entry(object->bytes) : std::nullopt;
+    entry = object ? cache::parse_entry(object->bytes) : std::nullopt;
     if (!entry || entry->key() != key) return;
     const double recorded = recorded_fetch_seconds(store, key);
     measured = recorded <= std::max(entry->seconds, negligible_seconds);
@@ -151,16 +151,18 @@ std::optional<CacheEntry> fetch_shared(StepContext& step, const std::string& key
   return std::nullopt;
 }
 
-void store_shared(StepContext& step, const CacheEntry& entry, const fs::path& wheel) {
+void store_shared(StepContext& step, const cache::CacheEntry& entry, const fs::path& wheel) {
   use_shared(step, true, [&](store::Store& store) {
     const double start = step.elapsed();
-    const auto has_wheel = [&](const CacheEntry& of) { return store.stat(shared_key(of.sha256, ".whl")).has_value(); };
+    const auto has_wheel = [&](const cache::CacheEntry& of) {
+      return store.stat(shared_key(of.sha256, ".whl")).has_value();
+    };
     const auto object = store.get(shared_key(entry.key(), ".entry"));
-    const auto there = object ? parse_entry(object->bytes) : std::nullopt;
+    const auto there = object ? cache::parse_entry(object->bytes) : std::nullopt;
     // The first one stays: the keys of its dependants hold its hash.
     if (there && there->bundled == entry.bundled && has_wheel(*there)) return;
     if (!has_wheel(entry)) store.put(shared_key(entry.sha256, ".whl"), InputFile(wheel), {.sha256 = entry.sha256});
-    store.put_text(shared_key(entry.key(), ".entry"), format_entry(entry));
+    store.put_text(shared_key(entry.key(), ".entry"), cache::format_entry(entry));
     trim_shared(step, store, entry);
     step.record.saved_seconds -= step.elapsed() - start;
   });

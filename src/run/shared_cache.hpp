@@ -16,9 +16,9 @@
 namespace wheelyard::run {
 
 // Puts the entry's wheel into `folder`, unless making it anew is quicker.
-std::optional<CacheEntry> fetch_shared(StepContext& step, const std::string& key, const fs::path& folder);
+std::optional<cache::CacheEntry> fetch_shared(StepContext& step, const std::string& key, const fs::path& folder);
 
 // Does nothing for a pull request, an incremental build or a read-only cache. Trims a cache that has a limit.
-void store_shared(StepContext& step, const CacheEntry& entry, const fs::path& wheel);
+void store_shared(StepContext& step, const cache::CacheEntry& entry, const fs::path& wheel);
 
 }  // namespace wheelyard::run

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "run/versions.hpp"
+#include "lock/versions.hpp"
 #include "stack/version.hpp"
 
 namespace wheelyard::run {
@@ -41,9 +41,9 @@ void warn_of_stale_version(StepContext& step, const wheel::Wheel& built, const p
 }  // namespace
 
 wheel::MetadataEdit stack_edit(StepContext& step, const wheel::Wheel& built) {
-  const PackageInCell& unit = step.unit;
+  const stack::PackageInCell& unit = step.unit;
   const stack::Settings& settings = *unit.settings;
-  InputResolver& resolver = step.run.resolver;
+  lock::InputResolver& resolver = step.run.resolver;
   wheel::MetadataEdit edit{.remove_requires = settings.remove_requires, .add_requires = settings.add_requires};
   if (!settings.rename.empty()) edit.name = settings.rename;
 
@@ -66,14 +66,14 @@ wheel::MetadataEdit stack_edit(StepContext& step, const wheel::Wheel& built) {
   }
 
   const bool labelled =
-      !is_pure_wheel(built.file_name()) || pins_a_label || metadata_differs_by_variant(resolver, unit);
+      !plan::is_pure_wheel(built.file_name()) || pins_a_label || lock::metadata_differs_by_variant(resolver, unit);
   packaging::Version made = built.name().version;
   // A wheel that another cell built may have taken the label that was offered there.
   const auto builder = step.run.built.find(unit.id()).value().shared_from;
   if (builder && !builder->settings->versioning.local_version.empty()) made = made.without_local();
   const std::string source_version =
-      settings.versioning.version_file.empty() ? made.to_string() : stated_version(resolver, unit).value();
-  const auto version = packaging::Version::parse(ruled_version(resolver, unit, source_version, labelled));
+      settings.versioning.version_file.empty() ? made.to_string() : lock::stated_version(resolver, unit).value();
+  const auto version = packaging::Version::parse(lock::ruled_version(resolver, unit, source_version, labelled));
   if (version.to_string() != built.name().version.to_string()) {
     edit.version = version.to_string();
     warn_of_stale_version(step, built, version);
@@ -82,7 +82,7 @@ wheel::MetadataEdit stack_edit(StepContext& step, const wheel::Wheel& built) {
 }
 
 void require_one_version(StepContext& step, const std::string& version) {
-  const PackageInCell& unit = step.unit;
+  const stack::PackageInCell& unit = step.unit;
   const stack::Versioning& rules = unit.settings->versioning;
   const std::string source =
       fmt::format("{} {} {} {} {}", unit.name(), step.run.resolver.sources().content_id(unit).value(), rules.version,

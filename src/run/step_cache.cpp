@@ -21,7 +21,7 @@ void write_to_cache(StepContext& step, Write&& write) {
 
 }  // namespace
 
-std::optional<CacheEntry> fetch_cached(StepContext& step, const Inputs& inputs, const fs::path& folder) {
+std::optional<cache::CacheEntry> fetch_cached(StepContext& step, const cache::Inputs& inputs, const fs::path& folder) {
   auto entry = step.run.cache.fetch(inputs.key(), folder);
   if (entry) {
     step.record.reused = report::Reuse::cache;
@@ -38,9 +38,9 @@ void forgo_reuse(StepContext& step) {
   step.record.saved_seconds = std::min(step.record.saved_seconds, 0.0);
 }
 
-CacheEntry describe_wheel(const StepContext& step, Inputs inputs, const fs::path& wheel) {
+cache::CacheEntry describe_wheel(const StepContext& step, cache::Inputs inputs, const fs::path& wheel) {
   const std::string file = wheel.filename().string();
-  return {.slot = slot_of(step.unit, step.planned.stage),
+  return {.slot = plan::slot_of(step.unit, step.planned.stage),
           .inputs = std::move(inputs),
           .file = file,
           .sha256 = file_sha256_hex(wheel),
@@ -50,7 +50,7 @@ CacheEntry describe_wheel(const StepContext& step, Inputs inputs, const fs::path
           .warnings = step.record.warnings};
 }
 
-void store_cached(StepContext& step, const CacheEntry& entry, const fs::path& wheel) {
+void store_cached(StepContext& step, const cache::CacheEntry& entry, const fs::path& wheel) {
   write_to_cache(step, [&] {
     step.run.cache.store(entry, wheel);
     step.run.cache.remember(entry.slot, entry);
@@ -58,10 +58,10 @@ void store_cached(StepContext& step, const CacheEntry& entry, const fs::path& wh
   store_shared(step, entry, wheel);
 }
 
-void remember_use(StepContext& step, const CacheEntry& entry) {
+void remember_use(StepContext& step, const cache::CacheEntry& entry) {
   if (step.run.request.incremental) return;
   try {
-    step.run.cache.remember(slot_of(step.unit, step.planned.stage), entry);
+    step.run.cache.remember(plan::slot_of(step.unit, step.planned.stage), entry);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a read-only cache serves its wheels all the same
   }
 }

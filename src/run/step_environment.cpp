@@ -36,12 +36,13 @@ StepEnvironment::StepEnvironment(StepContext& step, Options options)
 }
 
 void StepEnvironment::write_sources() {
-  Sources& sources = run_.resolver.sources();
-  stack::Templates templates = options_.test ? test_templates(*options_.test) : build_templates(*unit_.settings);
+  lock::Sources& sources = run_.resolver.sources();
+  stack::Templates templates =
+      options_.test ? stack::test_templates(*options_.test) : stack::build_templates(*unit_.settings);
   append(templates, options_.more_templates);
-  Strings names = placeholder_names(templates);
+  Strings names = stack::placeholder_names(templates);
   if (!options_.test) add_unique(names, "source");
-  const auto write = [&](const PackageInCell& unit, const fs::path& folder) {
+  const auto write = [&](const stack::PackageInCell& unit, const fs::path& folder) {
     if (!options_.with_source) return sources.root_in(unit, folder);
     // Even into an emptied folder, so that a shell or an incremental run can carry on from a failure here.
     return sources.materialize(unit, folder, source::Reuse::build_files, log_.get());
@@ -59,7 +60,7 @@ void StepEnvironment::write_sources() {
 
 environment::Spec StepEnvironment::spec(unsigned jobs) {
   const stack::Settings& settings = *unit_.settings;
-  InputResolver& resolver = run_.resolver;
+  lock::InputResolver& resolver = run_.resolver;
   environment::Spec spec{.root = run_.workspace.root(),
                          .work = run_.workspace.folder(),
                          .scratch = options_.folder / "environment",
@@ -105,10 +106,10 @@ environment::Spec StepEnvironment::spec(unsigned jobs) {
 void StepEnvironment::install() {
   const stack::Test* test = options_.test;
   const Strings packages = test ? unit_.with_run_needs() : unit_.resolved->build_closure(unit_.name());
-  const std::vector<FinishedWheel> products = run_.products_of(unit_, packages);
+  const std::vector<plan::FinishedWheel> products = run_.products_of(unit_, packages);
   std::vector<environment::StackWheel> wheels;
   wheels.reserve(products.size());
-  for (const FinishedWheel& product : products) wheels.push_back({product.path});
+  for (const plan::FinishedWheel& product : products) wheels.push_back({product.path});
   if (test) wheels.back().extras = test->extras;
 
   const Strings pins = run_.resolver.requirements(unit_, test).value().pins;
@@ -179,7 +180,7 @@ void StepEnvironment::with_evidence(StepContext& step, const std::function<void(
   gather_evidence(step);
 }
 
-fs::path sdk_folder_of(InputResolver& resolver, const PackageInCell& unit, const stack::Step& machine) {
+fs::path sdk_folder_of(lock::InputResolver& resolver, const stack::PackageInCell& unit, const stack::Step& machine) {
   const stack::Sdk& sdk = unit.settings->sdk;
   std::string recipe = sdk.install.partial(resolver.stack().placeholders(unit.cell(), unit.name()));
   if (!recipe.empty() && !machine.image.empty()) recipe += "\n" + resolver.image(machine, unit.cell()).value();

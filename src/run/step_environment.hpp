@@ -51,7 +51,7 @@ class StepEnvironment {
   void gather_evidence(StepContext& step);
 
   RunContext& run_;
-  PackageInCell unit_;
+  stack::PackageInCell unit_;
   Options options_;
   const stack::Step& machine_;
   std::shared_ptr<Log> log_;
@@ -63,6 +63,6 @@ class StepEnvironment {
 };
 
 // Where the unit's SDK is installed for steps on that machine.
-fs::path sdk_folder_of(InputResolver& resolver, const PackageInCell& unit, const stack::Step& machine);
+fs::path sdk_folder_of(lock::InputResolver& resolver, const stack::PackageInCell& unit, const stack::Step& machine);
 
 }  // namespace wheelyard::run

@@ -22,6 +22,6 @@ StepEnvironment::Options test_site_options(StepContext& step, const stack::Test&
 std::string in_stack_file_terms(std::string hint);
 
 // Whether the unit's build folder still holds the build that made this wheel.
-bool has_build_tree(const StepContext& step, const CacheEntry& built);
+bool has_build_tree(const StepContext& step, const cache::CacheEntry& built);
 
 }  // namespace wheelyard::run

@@ -13,7 +13,7 @@ namespace {
 
 void prefer_installed_wheels(StepContext& step, StepEnvironment& site) {
   std::set<std::string> names;
-  for (const FinishedWheel& product : step.run.products_of(step.unit, step.unit.with_run_needs())) {
+  for (const plan::FinishedWheel& product : step.run.products_of(step.unit, step.unit.with_run_needs())) {
     for (const std::string& member : wheel::Wheel(product.path).files()) {
       if (const auto path = wheel::within_site(wheel::installed_path(member))) {
         names.insert(path->substr(0, path->find_first_of("/.")));
@@ -56,8 +56,8 @@ void run_test(StepContext& step, StepEnvironment& site, const stack::Test& test)
 }  // namespace
 
 StepEnvironment::Options test_site_options(StepContext& step, const stack::Test& test) {
-  const FinishedWheel product = step.run.products.find(step.unit.id()).value();
-  return {.folder = step.run.workspace.step_folder(step.unit.id() + "/" + title_of(test)),
+  const plan::FinishedWheel product = step.run.products.find(step.unit.id()).value();
+  return {.folder = step.run.workspace.step_folder(step.unit.id() + "/" + stack::title_of(test)),
           .test = &test,
           .values = {{"wheel", product.path.string()}, {"version", product.record.version}}};
 }
@@ -76,7 +76,7 @@ void test_step(StepContext& step) {
     StepEnvironment site(step, test_site_options(step, test));
     site.with_evidence(step, [&] { run_test(step, site, test); });
   }
-  discard_folder(step.folder());
+  stack::discard_folder(step.folder());
   note_pass(step, key);
 }
 

@@ -15,17 +15,17 @@ namespace wheelyard::run {
 namespace {
 
 struct Candidate {
-  PackageInCell unit;
-  FinishedWheel product;
+  stack::PackageInCell unit;
+  plan::FinishedWheel product;
   bool failed = false;
   bool listed = false;
 };
 
 std::vector<Candidate> candidates_of(const RunContext& run) {
   std::vector<Candidate> candidates;
-  for (const PlannedCell& cell : run.plan.cells) {
+  for (const plan::PlannedCell& cell : run.plan.cells) {
     for (const std::string& name : cell.packages) {
-      const PackageInCell unit{&cell.resolved, &cell.resolved.at(name)};
+      const stack::PackageInCell unit{&cell.resolved, &cell.resolved.at(name)};
       if (auto product = run.products.find(unit.id())) candidates.push_back({unit, std::move(*product)});
     }
   }
@@ -44,7 +44,7 @@ void judge_candidates(const RunContext& run, std::vector<Candidate>& candidates)
   std::set<std::string> passed;
   std::set<std::string> needed;
   for (Candidate& candidate : candidates) {
-    const PackageInCell& unit = candidate.unit;
+    const stack::PackageInCell& unit = candidate.unit;
     const Strings needs = unit.resolved->run_closure(unit.name());
     candidate.failed = failed_wheels.contains(unit.cell().variant + candidate.product.identity);
     candidate.listed =
@@ -69,7 +69,7 @@ std::string install_command(const fs::path& folder, const std::vector<const Cand
     projects.insert(packaging::normalize_name(wheel->product.record.distribution));
     for (const std::string& line : wheel->product.record.requirements) {
       const auto requirement = packaging::Requirement::parse(line);
-      const auto markers = packaging::marker_environment(target_of(wheel->unit).tags().front());
+      const auto markers = packaging::marker_environment(lock::target_of(wheel->unit).tags().front());
       if (requirement.may_apply(markers)) required.insert(requirement.project());
     }
   }
@@ -109,7 +109,7 @@ void fill_variant(const RunContext& run, const std::string& variant, const std::
     if (found == by_file.end() || found->second->product.record.sha256 != wheel.sha256) continue;
     wheel.listed.push_back(run.workspace.relative(folder / wheel.file));
   }
-  for (const PlannedCell& cell : run.plan.cells) {
+  for (const plan::PlannedCell& cell : run.plan.cells) {
     const auto& wheels = by_cell[cell.resolved.cell.id];
     const auto is_there = [&](const std::string& name) {
       return !cell.resolved.at(name).is_built() ||

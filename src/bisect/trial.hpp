@@ -1,0 +1,43 @@
+#pragma once
+
+// Running the stack at one point, and judging it.
+
+#include <string>
+
+#include "bisect/history.hpp"
+#include "bisect/journal.hpp"
+
+namespace wheelyard::bisect {
+
+// The packages of the cell that a change to `upstream` can reach through wheels, pins or sources, itself included.
+Strings packages_reached_by(const stack::ResolvedCell& cell, const std::string& upstream);
+
+// What a run at one point says. `target` is the step that failed at the bad end, or null if this is the bad end.
+Trial judge_run(const report::RunRecord& record, const std::string& upstream, const report::StepRecord* target);
+
+// Each point gets a folder under `folder` with its lock, the log of its failure and its wheels.
+class TrialRunner {
+ public:
+  TrialRunner(const stack::Request& request, std::string upstream, fs::path folder)
+      : request_(request), upstream_(std::move(upstream)), folder_(std::move(folder)) {}
+
+  // Requirements and images that the point is the first to ask for are added to `frozen`.
+  // With `may_skip`, what fails before any step starts makes a skipped point; otherwise it is thrown.
+  Trial run(History& history, const std::string& point, stack::Lock& frozen, const report::StepRecord* target,
+            bool may_skip) const;
+
+  // Empty if the point made none.
+  fs::path wheel(const std::string& point, const std::string& package) const;
+  void drop_wheels(const std::string& point) const;
+
+ private:
+  fs::path folder_of(const std::string& point) const;
+  stack::Request request_at(History& history, const std::string& point, stack::Lock& frozen) const;
+  void keep_evidence(const report::RunRecord& record, Trial& trial) const;
+
+  const stack::Request& request_;
+  std::string upstream_;
+  fs::path folder_;
+};
+
+}  // namespace wheelyard::bisect

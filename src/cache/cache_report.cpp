@@ -1,0 +1,102 @@
+#include "cache/cache_report.hpp"
+
+#include <fmt/core.h>
+
+#include "base/io/file_lock.hpp"
+#include "base/os/system.hpp"
+#include "base/text/json.hpp"
+#include "cache/fetch_cache.hpp"
+#include "cache/wheel_cache.hpp"
+#include "report/terminal.hpp"
+
+namespace wheelyard::cache {
+namespace {
+
+uint64_t tree_size(const fs::path& path) {
+  uint64_t total = 0;
+  std::error_code error;
+  for (fs::recursive_directory_iterator it(path, error), end; !error && it != end; it.increment(error)) {
+    std::error_code gone;
+    const uint64_t size = it->is_symlink(gone) || !it->is_regular_file(gone) ? 0 : it->file_size(gone);
+    if (!gone) total += size;
+  }
+  return total;
+}
+
+// Each child of git/ and sdks/ is guarded by a lock file beside it.
+void remove_unlocked_children(const fs::path& folder) {
+  if (!fs::is_directory(folder)) return;
+  for (const fs::directory_entry& child : fs::directory_iterator(folder)) {
+    if (child.path().extension() == ".lock") continue;
+    const fs::path guard = child.path().string() + ".lock";
+    if (const auto lock = FileLock::try_lock(guard)) {
+      remove_tree(child.path());
+      remove_tree(guard);
+    }
+  }
+}
+
+}  // namespace
+
+std::string describe_cache(const fs::path& folder, bool as_json) {
+  Json wheels = Json::array();
+  std::vector<Strings> rows{{"package", "cell", "stage", "wheel", "size", "last used"}};
+  uint64_t wheel_bytes = 0;
+  for (const WheelCache::Listed& listed : WheelCache(folder).list()) {
+    const CacheEntry entry = listed.entry.value_or(CacheEntry{});
+    wheel_bytes += listed.size;
+    rows.push_back({entry.slot.package, entry.slot.cell, entry.slot.stage, listed.entry ? entry.file : "(damaged)",
+                    human_size(listed.size), format_utc(listed.last_used, "%Y-%m-%d %H:%M")});
+    wheels.push_back({{"key", listed.key},
+                      {"damaged", !listed.entry},
+                      {"package", entry.slot.package},
+                      {"cell", entry.slot.cell},
+                      {"stage", entry.slot.stage},
+                      {"file", entry.file},
+                      {"size", listed.size},
+                      {"last_used", format_utc(listed.last_used)}});
+  }
+  Json sizes = {{"wheels", wheel_bytes}};
+  Strings totals{"wheels " + human_size(wheel_bytes)};
+  for (const std::string_view part : fetch_cache_parts) {
+    const uint64_t size = tree_size(folder / part);
+    sizes[std::string(part)] = size;
+    if (size > 0) totals.push_back(fmt::format("{} {}", part, human_size(size)));
+  }
+  if (as_json) return dump_json({{"format", 1}, {"folder", folder.string()}, {"sizes", sizes}, {"wheels", wheels}});
+  return fmt::format("{}{}: {}\n", wheels.empty() ? "" : report::format_table(rows) + "\n", folder.string(),
+                     join(totals, ", "));
+}
+
+CacheCleaned clean_cache(const fs::path& folder, const CacheCleaning& cleaning) {
+  const WheelCache cache(folder);
+  CacheCleaned cleaned;
+  const auto count = [&](const WheelCache::Listed& listed) {
+    ++cleaned.wheels;
+    cleaned.bytes += listed.size;
+  };
+  const bool everything = cleaning.packages.empty() && !cleaning.max_size;
+  for (const WheelCache::Listed& listed : cache.list()) {
+    if (!everything && !(listed.entry && contains(cleaning.packages, listed.entry->slot.package))) continue;
+    cache.remove(listed.key);
+    count(listed);
+  }
+  if (cleaning.max_size) {
+    for (const WheelCache::Listed& listed : cache.trim(*cleaning.max_size)) count(listed);
+  }
+  if (!everything) return cleaned;
+  cache.forget();
+  // Only these: the variable may name a folder that holds other things too.
+  for (const std::string_view part : fetch_cache_parts) {
+    const uint64_t before = tree_size(folder / part);
+    if (part == "git" || part == "sdks") {
+      remove_unlocked_children(folder / part);
+    } else {
+      remove_tree(folder / part);
+    }
+    cleaned.bytes += before - std::min(before, tree_size(folder / part));
+  }
+  return cleaned;
+}
+
+}  // namespace wheelyard::cache

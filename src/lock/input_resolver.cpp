@@ -1,0 +1,217 @@
+#include "lock/input_resolver.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/io/console.hpp"
+#include "base/net/url.hpp"
+#include "base/os/system.hpp"
+#include "environment/install/requirements.hpp"
+#include "packaging/name.hpp"
+#include "packaging/requirement.hpp"
+#include "packaging/tag.hpp"
+
+namespace wheelyard::lock {
+namespace {
+
+// Requirement files are read before any source is written out, so {source} stands for a folder that is not there.
+constexpr std::string_view virtual_sources = "/{sources}/";
+
+bool has_digest(const std::string& image) {
+  return image.find("@sha256:") != std::string::npos;
+}
+
+template <class Value>
+std::optional<Value> answer_of_last_run(const LookUpOptions& options, std::map<std::string, Value> stack::Lock::* table,
+                                        const std::string& key) {
+  if (!options.last_run || !(*options.last_run.*table).contains(key)) return std::nullopt;
+  return (*options.last_run.*table).at(key);
+}
+
+}  // namespace
+
+InputResolver::InputResolver(const stack::Request& request, LookUpOptions options)
+    : stack_(request.stack),
+      date_(request.lock ? request.lock->date : format_utc(unix_now(), "%Y%m%d")),
+      lock_is_complete_(!request.lock_file.empty() && request.choice_flags.empty()),
+      sources_(stack_, request.lock ? request.lock->sources : decltype(stack::Lock::sources){}, std::move(options)) {
+  if (!request.lock) return;
+  locked_pins_ = request.lock->requirements;
+  locked_images_ = request.lock->images;
+}
+
+stack::Lock InputResolver::lock() const {
+  const std::scoped_lock lock(mutex_);
+  return {stack_.choices, date_, sources_.entries(), locked_pins_, locked_images_};
+}
+
+Strings InputResolver::project_names(const stack::PackageInCell& unit) {
+  const stack::Settings& settings = *unit.settings;
+  Strings spellings{settings.name, settings.rename};
+  if (settings.is_built()) {
+    spellings.push_back(sources_.project(unit).value_or(packaging::PyProject{}).name);
+  } else if (const auto file = sources_.locked(unit)) {
+    if (const auto name = packaging::WheelName::try_parse(file->filename)) spellings.push_back(name->name);
+  }
+  Strings names;
+  for (const std::string& name : spellings) {
+    if (!name.empty()) add_unique(names, packaging::normalize_name(name));
+  }
+  return names;
+}
+
+std::optional<Strings> InputResolver::listed_requirements(const stack::PackageInCell& unit, const stack::Test* test) {
+  const stack::Settings& settings = *unit.settings;
+  const stack::Step& step = test ? static_cast<const stack::Step&>(*test) : settings.build;
+  Strings lines;
+  if (!test && settings.build.command.empty()) {
+    const auto project = sources_.project(unit);
+    if (!project) return std::nullopt;
+    lines = project->build_requirements;
+  }
+  if (step.requirements_files.empty()) return lines;
+
+  stack::Placeholders values = stack_.placeholders(unit.cell(), unit.name());
+  values["root"] = stack_.root.string();
+  values["source"] = std::string(virtual_sources) + unit.name();
+  for (const stack::Settings& other : unit.resolved->packages) {
+    values["source:" + other.name] = std::string(virtual_sources) + other.name;
+  }
+  bool known = true;
+  const auto read = [&](const std::string& path) -> std::optional<std::string> {
+    if (!path.starts_with(virtual_sources)) {
+      return try_read_file(path);
+    }
+    const std::string rest = path.substr(virtual_sources.size());
+    const size_t slash = rest.find('/');
+    const auto text = sources_.read(unit.sibling(rest.substr(0, slash)), rest.substr(slash + 1));
+    known = known && text;
+    return text.value_or("");
+  };
+  for (const std::string& path : stack::paths(step.requirements_files, values)) {
+    append(lines, environment::read_requirements_file(path, read));
+  }
+  return known ? std::optional(lines) : std::nullopt;
+}
+
+// What the stack's wheels will require, as far as that is known before they are built.
+Strings InputResolver::known_dependencies(const stack::PackageInCell& unit, const Strings& packages) {
+  Strings lines;
+  for (const std::string& name : packages) {
+    const stack::PackageInCell package = unit.sibling(name);
+    if (!package.settings->is_built()) continue;
+    for (const std::string& line : sources_.project(package).value_or(packaging::PyProject{}).dependencies) {
+      const std::string project = packaging::Requirement::parse(line).project();
+      const auto removes = [&](const std::string& glob) {
+        return glob_match(replace_all(to_lower(glob), "_", "-"), project);
+      };
+      if (std::ranges::none_of(package.settings->remove_requires, removes)) lines.push_back(line);
+    }
+  }
+  return lines;
+}
+
+std::optional<Strings> InputResolver::resolve(const stack::PackageInCell& unit, Strings lines,
+                                              const Strings& packages) {
+  Strings provided;
+  for (const std::string& name : packages) append(provided, project_names(unit.sibling(name)));
+  append(lines, known_dependencies(unit, packages));
+  environment::ResolveRequest request{environment::without_projects(lines, provided), provided, target_of(unit),
+                                      sources_.indexes(*unit.settings)};
+  if (request.requirements.empty()) return Strings{};
+  if (offline()) return environment::remembered_resolution(request, sources_.fetch_options().cache);
+  if (sources_.options().fresh()) request.max_age = {};
+  return with_context("the requirements of " + unit.name() + " for " + unit.cell().plain_id,
+                      [&] { return environment::resolve_requirements(request, sources_.fetch_options()); });
+}
+
+// The lock's key is made without reading a source, so a machine that only tests need not fetch any.
+std::optional<Strings> InputResolver::pins(const stack::PackageInCell& unit, Strings lines, const Strings& packages) {
+  if (lines.empty() && packages.empty()) return Strings{};
+  for (const std::string& name : packages) append(lines, unit.resolved->at(name).add_requires);
+  const stack::Settings& settings = *unit.settings;
+  Strings words{unit.cell().plain_id + ":"};
+  if (!lines.empty()) words.push_back(join(lines, ", "));
+  if (!packages.empty()) words.push_back("with " + join(packages, ", "));
+  if (!settings.index_url.empty()) words.push_back("from " + without_credentials(settings.index_url));
+  for (const std::string& url : settings.extra_index_urls) words.push_back("or " + without_credentials(url));
+  const std::string key = mask_secrets(replace_all(join(words, " "), stack_.root.string(), "{root}"));
+
+  return pins_.get(key, [&]() -> std::optional<Strings> {
+    if (const std::scoped_lock lock(mutex_); locked_pins_.contains(key)) return locked_pins_.at(key);
+    auto found = resolve(unit, lines, packages);
+    if (!found) return answer_of_last_run(sources_.options(), &stack::Lock::requirements, key);
+    if (lock_is_complete_ && !found->empty()) console::warning("the lock does not freeze the requirements for " + key);
+    const std::scoped_lock lock(mutex_);
+    return locked_pins_[key] = std::move(*found);
+  });
+}
+
+std::optional<Requirements> InputResolver::requirements(const stack::PackageInCell& unit, const stack::Test* test) {
+  auto lines = listed_requirements(unit, test);
+  if (!lines) return std::nullopt;
+  const stack::Placeholders values = stack_.placeholders(unit.cell(), unit.name());
+  for (const stack::Template& line : test ? test->requirements : unit.settings->build.requirements) {
+    const auto is_known = [&](const std::string& name) { return name != "root" && values.contains(name); };
+    if (std::ranges::all_of(line.names(), is_known)) lines->push_back(line.text(values));
+  }
+  const Strings packages = test ? unit.with_run_needs() : unit.resolved->build_closure(unit.name());
+  auto found = pins(unit, *lines, packages);
+  if (!found) return std::nullopt;
+  return Requirements{std::move(*lines), std::move(*found)};
+}
+
+environment::Engine InputResolver::engine() const {
+  return environment::find_engine(stack_.container_engine);
+}
+
+environment::ImageRecipe InputResolver::recipe(const stack::Image& image, const stack::Cell& cell) const {
+  return {image.dockerfile, image.context, image.args, image.repository, cell.arch, sources_.options().own_files};
+}
+
+std::string InputResolver::pin_image(const std::string& name, const std::string& arch) const {
+  // A run needs the image anyway. A lock does not, and may be made where there is no engine.
+  if (sources_.options().fresh()) {
+    std::optional<environment::Image> local;
+    try {
+      local = environment::find_image(engine(), name, arch);
+    } catch (const Error& error) {
+      console::detail(error.what());
+    }
+    if (local && !has_digest(local->pinned)) return local->pinned;
+    if (const auto pinned = environment::pin_from_registry(name)) return *pinned;
+  }
+  return environment::pull_image(engine(), name, arch, nullptr, static_cast<unsigned>(stack_.fetch.retries)).pinned;
+}
+
+std::optional<std::string> InputResolver::image(const stack::Step& step, const stack::Cell& cell) {
+  if (const auto& image = step.recipe) {
+    Strings key{image->repository, image->dockerfile.string(), image->context.string(), cell.arch};
+    for (const auto& [name, value] : image->args) key.push_back(name + "=" + value);
+    return images_.get(join(key, "\n"), [&] {
+      return with_context("the image " + image->name, [&] { return environment::image_name(recipe(*image, cell)); });
+    });
+  }
+  const std::string key = step.image + " " + cell.arch;
+  return images_.get(key, [&]() -> std::optional<std::string> {
+    if (const std::scoped_lock lock(mutex_); locked_images_.contains(key)) return locked_images_.at(key);
+    if (has_digest(step.image)) return step.image;
+    if (offline()) return answer_of_last_run(sources_.options(), &stack::Lock::images, key);
+    std::string pinned = pin_image(step.image, cell.arch);
+    const std::scoped_lock lock(mutex_);
+    return locked_images_[key] = std::move(pinned);
+  });
+}
+
+std::optional<std::string> InputResolver::image_identity(const stack::Step& step, const stack::Cell& cell) {
+  auto name = image(step, cell);
+  if (!name || step.recipe || has_digest(*name)) return name;
+  return images_.get("id " + *name + " " + cell.arch, [&]() -> std::optional<std::string> {
+    if (!offline()) return environment::pull_image(engine(), *name, cell.arch, nullptr).id;
+    const auto found = environment::find_image(engine(), *name, cell.arch);
+    return found ? std::optional(found->id) : std::nullopt;
+  });
+}
+
+}  // namespace wheelyard::lock

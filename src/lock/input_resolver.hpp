@@ -1,0 +1,70 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "environment/machine/engine.hpp"
+#include "lock/sources.hpp"
+#include "stack/request.hpp"
+
+namespace wheelyard::lock {
+
+struct Requirements {
+  Strings lines;  // what is asked for, less what only a step can fill in
+  Strings pins;   // "name==version" for those and all that they need
+};
+
+// Answers what a run must look up: from the given lock, else from the world. Its answers make the run's lock.
+// Safe to share among threads. Results are empty only when offline.
+class InputResolver {
+ public:
+  InputResolver(const stack::Request& request, LookUpOptions options);
+
+  const stack::Stack& stack() const { return stack_; }
+  // Any cell of the stack, selected or not.
+  const stack::ResolvedCell& resolved(const stack::Cell& cell) {
+    return cells_.get(cell.id, [&] { return stack_.resolve(cell); });
+  }
+  Sources& sources() { return sources_; }
+  const std::string& date() const { return date_; }
+  bool offline() const { return sources_.options().offline(); }
+
+  // For the build if `test` is null.
+  std::optional<Requirements> requirements(const stack::PackageInCell& unit, const stack::Test* test);
+  // The lines of the project's and the step's requirement files.
+  std::optional<Strings> listed_requirements(const stack::PackageInCell& unit, const stack::Test* test);
+  // The names by which requirements may mean the package.
+  Strings project_names(const stack::PackageInCell& unit);
+
+  environment::ImageRecipe recipe(const stack::Image& image, const stack::Cell& cell) const;
+  // What to start for a step that has an image: a content tag, a name with its digest, or a local image's name.
+  std::optional<std::string> image(const stack::Step& step, const stack::Cell& cell);
+  // The same, but with a local image's id, which unlike its name tells its content.
+  std::optional<std::string> image_identity(const stack::Step& step, const stack::Cell& cell);
+  environment::Engine engine() const;
+
+  // The given lock, with the answers so far.
+  stack::Lock lock() const;
+
+  Memo<bool> differs_by_variant;  // see run/versions.hpp
+
+ private:
+  std::string pin_image(const std::string& name, const std::string& arch) const;
+  Strings known_dependencies(const stack::PackageInCell& unit, const Strings& packages);
+  std::optional<Strings> resolve(const stack::PackageInCell& unit, Strings lines, const Strings& packages);
+  std::optional<Strings> pins(const stack::PackageInCell& unit, Strings lines, const Strings& packages);
+
+  const stack::Stack& stack_;
+  std::string date_;
+  bool lock_is_complete_;  // so that what it lacks deserves a warning
+  Sources sources_;
+  mutable std::mutex mutex_;
+  std::map<std::string, Strings> locked_pins_;
+  std::map<std::string, std::string> locked_images_;
+  Memo<stack::ResolvedCell> cells_;
+  Memo<std::optional<Strings>> pins_;
+  Memo<std::optional<std::string>> images_;
+};
+
+}  // namespace wheelyard::lock

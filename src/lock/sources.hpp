@@ -1,0 +1,94 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/memo.hpp"
+#include "packaging/index_settings.hpp"
+#include "packaging/interpreter.hpp"
+#include "packaging/pyproject.hpp"
+#include "report/record.hpp"
+#include "source/distribution.hpp"
+#include "source/tree.hpp"
+#include "stack/lock.hpp"
+#include "stack/package_in_cell.hpp"
+
+namespace wheelyard::lock {
+
+// How look-ups are answered where the given lock has no answer.
+struct LookUpOptions {
+  enum class Mode {
+    online,
+    fresh,    // no recent answer of an index is reused
+    offline,  // for `plan`: nothing is fetched, and an answer that would need a fetch is std::nullopt
+  };
+
+  Mode mode = Mode::online;
+  fs::path fetch_folder;                // where downloads and git objects are kept
+  std::vector<fs::path> own_files;      // wheelyard's files, which are left out of a source that contains them
+  std::optional<stack::Lock> last_run;  // answers in place of the network when offline
+
+  bool offline() const { return mode == Mode::offline; }
+  bool fresh() const { return mode == Mode::fresh; }
+};
+
+// The Python and platform that a unit's wheels and requirements are chosen for.
+packaging::Interpreter target_of(const stack::PackageInCell& unit);
+
+// Turns the sources that a stack asks for into fixed ones. Each look-up is made once; safe to share among threads.
+// Results are empty only when offline.
+class Sources {
+ public:
+  Sources(const stack::Stack& stack, std::map<std::string, stack::LockedSource> given, LookUpOptions options);
+
+  std::optional<stack::LockedSource> locked(const stack::PackageInCell& unit);
+  // With its patches and the sources placed in it.
+  std::optional<std::string> content_id(const stack::PackageInCell& unit);
+  std::optional<packaging::PyProject> project(const stack::PackageInCell& unit);
+  // The outer value is whether the answer is known, the inner whether the file exists.
+  using FileText = std::optional<std::optional<std::string>>;
+  FileText read(const stack::PackageInCell& unit, const std::string& path);
+  // Empty if the source has none.
+  std::optional<std::string> commit(const stack::PackageInCell& unit);
+  // Where a `path` source stands relative to its git tags, for back ends that take the version from there.
+  std::string description(const stack::PackageInCell& unit);
+  report::SourceRecord describe(const stack::PackageInCell& unit);
+
+  // These fetch what they need.
+  fs::path fetch_file(const stack::PackageInCell& unit);  // of an sdist or wheel
+  fs::path materialize(const stack::PackageInCell& unit, const fs::path& folder, source::Reuse reuse, Log* log);
+  fs::path root_in(const stack::PackageInCell& unit, const fs::path& folder);
+
+  const packaging::IndexSettings& indexes(const stack::Settings& settings);
+  source::DistributionQuery query(const stack::PackageInCell& unit);
+  FetchOptions fetch_options(Log* log = nullptr) const;
+  const LookUpOptions& options() const { return options_; }
+  // Those given, and those found so far.
+  std::map<std::string, stack::LockedSource> entries() const;
+
+ private:
+  std::string tree_key(const stack::PackageInCell& unit) const;
+  // With `fetched`, an sdist is on this machine. The first leaves out the sources that are placed in it.
+  std::optional<source::Tree> own_tree(const stack::PackageInCell& unit, bool fetched);
+  std::optional<source::Tree> tree(const stack::PackageInCell& unit, bool fetched);
+  FileText read_own_file(const stack::PackageInCell& unit, const std::string& path);
+  std::optional<stack::LockedSource> look_up(const stack::PackageInCell& unit);
+  std::optional<std::string> pinned_ref(const stack::PackageInCell& unit);
+  // The repository of a package that is taken as a wheel, at the commit that the wheel was built from.
+  source::Tree tree_behind_wheel(const stack::PackageInCell& unit);
+
+  const stack::Stack& stack_;
+  LookUpOptions options_;
+  mutable std::mutex mutex_;
+  std::map<std::string, stack::LockedSource> entries_;
+  Memo<std::optional<stack::LockedSource>> locked_;
+  Memo<std::optional<std::string>> content_ids_;
+  Memo<std::optional<packaging::PyProject>> projects_;
+  Memo<FileText> files_;
+  Memo<std::string> git_answers_;
+  Memo<fs::path> downloads_;
+  Memo<packaging::IndexSettings> indexes_;
+};
+
+}  // namespace wheelyard::lock

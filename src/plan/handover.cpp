@@ -1,0 +1,160 @@
+#include "plan/handover.hpp"
+
+#include <fmt/core.h>
+
+#include "base/io/hash.hpp"
+#include "base/text/json.hpp"
+#include "stack/workspace.hpp"
+
+namespace wheelyard::plan {
+namespace {
+
+constexpr int handover_format = 1;
+constexpr const char* rebuild_hint = "run the build stage again, or copy its .wheelyard/handover here anew";
+
+template <class Decode>
+auto read_handover_file(const fs::path& path, Decode&& decode) {
+  const std::string what = stack::path_for_user(path);
+  try {
+    return decode_json(read_file(path), what, [&](const Json& json) {
+      if (json.at("format").get<int>() > handover_format) {
+        throw Error(what + " was written by a newer wheelyard", "use one version of wheelyard for all stages");
+      }
+      return decode(json, what);
+    });
+  } catch (Error& error) {
+    error.add_context("the handover is unusable", rebuild_hint);
+    throw;
+  }
+}
+
+template <class Map>
+std::string conflicting_key(const Map& a, const Map& b) {
+  for (const auto& [key, value] : a) {
+    if (b.contains(key) && b.at(key) != value) return key;
+  }
+  return {};
+}
+
+}  // namespace
+
+void Handover::clear(const stack::PackageInCell& unit) const {
+  remove_tree(folder_of(unit));
+}
+
+FinishedWheel Handover::put_product(const stack::PackageInCell& unit, FinishedWheel product) const {
+  const fs::path folder = folder_of(unit);
+  link_or_copy(product.path, folder / product.record.file);
+  product.path = folder / product.record.file;
+  write_file_atomic(folder / "wheel.json", dump_json({{"format", handover_format},
+                                                      {"identity", product.identity},
+                                                      {"needs", product.needs},
+                                                      {"lock", product.lock},
+                                                      {"origin", product.origin},
+                                                      {"recipe", product.recipe},
+                                                      {"incremental", product.incremental},
+                                                      {"wheel", parse_json(to_json_text(product.record), "a wheel")}}));
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.path().extension() == ".whl" && entry.path() != product.path) remove_tree(entry.path());
+  }
+  return product;
+}
+
+std::optional<FinishedWheel> Handover::product(const stack::PackageInCell& unit) const {
+  const fs::path file = folder_of(unit) / "wheel.json";
+  if (!fs::exists(file)) return std::nullopt;
+  return read_handover_file(file, [&](const Json& json, const std::string& what) {
+    FinishedWheel product{.record = report::parse_wheel(dump_json(json.at("wheel")), what),
+                          .identity = json.at("identity"),
+                          .needs = json.at("needs"),
+                          .lock = json.at("lock"),
+                          .origin = json.at("origin"),
+                          .recipe = json.at("recipe"),
+                          .incremental = json.at("incremental")};
+    product.record.file = fs::path(product.record.file).filename().string();
+    product.path = folder_of(unit) / product.record.file;
+    return product;
+  });
+}
+
+void Handover::verify(const FinishedWheel& product) {
+  if (!fs::is_regular_file(product.path)) throw Error(stack::path_for_user(product.path) + " is missing", rebuild_hint);
+  if (file_sha256_hex(product.path) != product.record.sha256) {
+    throw Error(stack::path_for_user(product.path) + " is damaged: its checksum is not the one that its build recorded",
+                rebuild_hint);
+  }
+}
+
+fs::path Handover::result_file(const stack::PackageInCell& unit, const std::string& title) const {
+  return folder_of(unit) / (replace_all(title, ":", "-") + ".json");
+}
+
+void Handover::put_result(const stack::PackageInCell& unit, const report::StepRecord& step,
+                          const std::string& subject) const {
+  write_file_atomic(result_file(unit, step.title()), dump_json({{"format", handover_format},
+                                                                {"subject", subject},
+                                                                {"step", parse_json(to_json_text(step), "a step")}}));
+}
+
+std::optional<report::StepRecord> Handover::result(const stack::PackageInCell& unit, const std::string& title,
+                                                   const std::string& subject) const {
+  const fs::path file = result_file(unit, title);
+  if (!fs::exists(file)) return std::nullopt;
+  return read_handover_file(file, [&](const Json& json, const std::string& what) -> std::optional<report::StepRecord> {
+    if (json.at("subject").get<std::string>() != subject) return std::nullopt;
+    return report::parse_step(dump_json(json.at("step")), what);
+  });
+}
+
+void Handover::put_lock(const stack::Lock& lock) const {
+  write_file_atomic(folder_ / "locks" / (stack::lock_id(lock) + ".lock"), stack::format_lock(lock));
+}
+
+stack::Lock Handover::lock(const std::string& id) const {
+  const fs::path file = folder_ / "locks" / fs::path(id + ".lock").filename();
+  if (!fs::exists(file)) throw Error("the handover lacks the lock " + stack::path_for_user(file), rebuild_hint);
+  return stack::read_lock(file);
+}
+
+void Handover::drop_unused_locks() const {
+  if (!fs::is_directory(folder_ / "locks")) return;
+  std::string manifests;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder_)) {
+    if (entry.path().filename() == "wheel.json") manifests += read_file(entry.path());
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_ / "locks")) {
+    if (manifests.find(entry.path().stem().string()) == std::string::npos) remove_tree(entry.path());
+  }
+}
+
+void Handover::put_skipped(const stack::Cell& cell, const std::string& reason) const {
+  const fs::path folder = folder_ / cell.id;
+  remove_tree(reason.empty() ? folder / "skipped" : folder);
+  if (!reason.empty()) write_file_atomic(folder / "skipped", reason);
+}
+
+std::string Handover::skipped(const stack::Cell& cell) const {
+  const fs::path folder = folder_ / cell.id;
+  if (!fs::exists(folder / "skipped")) return {};
+  // One machine's artifact may say that it skipped a cell that another's holds.
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.is_directory()) return {};
+  }
+  return read_file(folder / "skipped");
+}
+
+std::string disagreement(const stack::Lock& a, const stack::Lock& b) {
+  if (a.choices.channel != b.choices.channel) {
+    return fmt::format("the channel ({} and {})", a.choices.channel, b.choices.channel);
+  }
+  if (a.date != b.date) return fmt::format("the date ({} and {})", a.date, b.date);
+  if (a.choices.sources != b.choices.sources) return "--source";
+  if (const std::string key = conflicting_key(a.sources, b.sources); !key.empty()) return "the source " + key;
+  if (const std::string key = conflicting_key(a.images, b.images); !key.empty()) return "the image " + key;
+  if (const std::string key = conflicting_key(a.requirements, b.requirements); !key.empty()) {
+    return "the requirements of " + key;
+  }
+  return {};
+}
+
+}  // namespace wheelyard::plan

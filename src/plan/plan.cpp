@@ -1,0 +1,245 @@
+#include "plan/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/os/parallel.hpp"
+#include "base/process/process.hpp"
+
+namespace wheelyard::plan {
+namespace {
+
+Strings wanted_packages(const stack::ResolvedCell& cell, const Strings& named) {
+  Strings wanted = named;
+  for (const std::string& name : named) {
+    if (!cell.find(name)) continue;
+    for (const std::string& need : cell.all_needs(name)) wanted.push_back(need);
+  }
+  Strings packages;
+  for (const stack::Settings& package : cell.packages) {
+    if (!package.source_only && (named.empty() || contains(wanted, package.name))) packages.push_back(package.name);
+  }
+  return packages;
+}
+
+void require_known(const char* flag, const Strings& asked, const Strings& known) {
+  for (const std::string& name : asked) {
+    if (contains(known, name)) continue;
+    throw UsageError(
+        fmt::format("{} {}: the selected cells and stages have none of that name", flag, shell_quote(name)),
+        known.empty() ? fmt::format("leave out {}", flag) : "they have " + command_line(known));
+  }
+}
+
+// Skipped cells count: the job of a cell that this machine skips is still given the names of its steps.
+void require_named_steps(const stack::Request& request, const Plan& plan) {
+  Strings tests;
+  for (const PlannedCell& cell : plan.cells) {
+    if (request.tests.empty() || !request.stages.test) break;
+    for (const std::string& name : cell.packages) {
+      for (const stack::Test* test : tests_of(cell.resolved.at(name))) add_unique(tests, test->name);
+    }
+  }
+  require_known("--test", request.tests, tests);
+  Strings destinations;
+  for (const stack::Destination& destination : request.stack.destinations) {
+    if (request.stages.publish) destinations.push_back(destination.name);
+  }
+  require_known("--destination", request.destinations, destinations);
+}
+
+class Layout {
+ public:
+  Layout(const stack::Request& request, Plan& plan) : request_(request), stages_(request.stages), plan_(plan) {}
+
+  void add_cell(const PlannedCell& cell) {
+    cell_ = &cell;
+    finished_.clear();
+    const size_t first = plan_.steps.size();
+    for (const std::string& name : cell.packages) {
+      const stack::PackageInCell unit{&cell.resolved, &cell.resolved.at(name)};
+      if (stages_.image) add_images(unit);
+      if (stages_.uses_wheels()) add_package(unit);
+    }
+    if (stages_.publish) add_destinations(first);
+  }
+
+ private:
+  size_t add(PlannedStep step) {
+    if (step.id.empty()) {
+      step.id =
+          fmt::format("{}/{}{}{}{}{}", cell_->resolved.cell.id, step.unit.settings ? step.unit.name() : "",
+                      step.unit.settings ? "/" : "", name_of(step.stage), step.name.empty() ? "" : ":", step.name);
+    }
+    step.cell = cell_;
+    if (!cell_->skipped.empty()) {
+      step.action = Action::skip;
+      step.reasons = {cell_->skipped};
+    }
+    plan_.steps.push_back(std::move(step));
+    return plan_.steps.size() - 1;
+  }
+
+  // The step that makes the image, if the stack file has its recipe. Cells with equal recipes share it.
+  std::vector<size_t> image_for(const stack::PackageInCell& unit, const stack::Step& machine) {
+    if (!machine.recipe) return {};
+    size_t namesakes = 0;
+    for (const size_t index : images_) {
+      PlannedStep& other = plan_.steps[index];
+      if (other.name != machine.recipe->name) continue;
+      ++namesakes;
+      if (other.machine->recipe == machine.recipe && other.unit.cell().arch == unit.cell().arch &&
+          other.cell->skipped.empty() == cell_->skipped.empty()) {
+        other.allow_failure = other.allow_failure && machine.allow_failure;
+        return {index};
+      }
+    }
+    const std::string& name = machine.recipe->name;
+    images_.push_back(add({.id = "image/" + name + (namesakes > 0 ? fmt::format(".{}", namesakes + 1) : ""),
+                           .stage = Stage::image,
+                           .name = name,
+                           .unit = unit,
+                           .machine = &machine,
+                           .allow_failure = machine.allow_failure}));
+    return {images_.back()};
+  }
+
+  void add_images(const stack::PackageInCell& unit) {
+    if (unit.settings->is_built()) image_for(unit, unit.settings->build);
+    for (const stack::Test* test : tests_of(*unit.settings)) image_for(unit, *test);
+  }
+
+  std::vector<size_t> with_wheels(std::vector<size_t> steps, const Strings& packages) const {
+    for (const std::string& name : packages) steps.push_back(finished_.at(name));
+    return steps;
+  }
+
+  // Adds the steps that end with the unit's finished wheel, and returns the last.
+  size_t add_wheel(const stack::PackageInCell& unit) {
+    const stack::Settings& settings = *unit.settings;
+    PlannedStep step{.unit = unit, .allow_failure = settings.build.allow_failure};
+    if (!stages_.build) {
+      step.action = Action::handover;
+      step.needs = with_wheels({}, unit.resolved->all_needs(unit.name()));
+      return add(step);
+    }
+    if (!settings.is_built()) {
+      step.action = Action::take;
+      return add(step);
+    }
+    step.machine = &settings.build;
+    step.needs = with_wheels(image_for(unit, settings.build), unit.resolved->build_closure(unit.name()));
+    step.needs = with_wheels({add(step)}, unit.resolved->run_closure(unit.name()));
+    step.stage = Stage::repair;
+    return add(step);
+  }
+
+  void add_package(const stack::PackageInCell& unit) {
+    const stack::Settings& settings = *unit.settings;
+    const size_t wheel = finished_[unit.name()] = add_wheel(unit);
+    if (is_only_needed(request_, unit)) return;
+    std::vector<size_t> proofs = with_wheels({wheel}, unit.resolved->run_closure(unit.name()));
+    const bool allowed = settings.build.allow_failure;
+    if (stages_.check && settings.is_built() && settings.check.enabled) {
+      proofs = {add({.stage = Stage::check, .unit = unit, .allow_failure = allowed, .needs = proofs})};
+    }
+    for (const stack::Test* test : stages_.test ? tests_of(settings) : std::vector<const stack::Test*>{}) {
+      if (!request_.tests.empty() && !contains(request_.tests, test->name)) continue;
+      std::vector<size_t> needs = image_for(unit, *test);
+      append(needs, proofs);
+      add({.stage = Stage::test,
+           .name = test->name,
+           .unit = unit,
+           .machine = test,
+           .test = test,
+           .allow_failure = test->allow_failure,
+           .needs = std::move(needs)});
+    }
+    if (stages_.conda && settings.conda.enabled) {
+      PlannedStep step{.stage = Stage::conda, .unit = unit, .allow_failure = allowed};
+      if (!settings.conda.command.empty()) step.machine = &settings.build;
+      if (step.machine) step.needs = image_for(unit, settings.build);
+      append(step.needs, proofs);
+      add(step);
+    }
+  }
+
+  // A destination may accept a cell with failures, so its step waits for the cell's others and needs none of them.
+  void add_destinations(size_t first_of_cell) {
+    std::vector<size_t> after;
+    for (size_t i = first_of_cell; i < plan_.steps.size(); ++i) after.push_back(i);
+    for (const stack::Destination& destination : request_.stack.destinations) {
+      if (!request_.destinations.empty() && !contains(request_.destinations, destination.name)) continue;
+      if (!destination.select.matches(cell_->resolved.cell)) continue;
+      add({.stage = Stage::publish,
+           .name = destination.name,
+           .unit = {&cell_->resolved},
+           .destination = &destination,
+           .after = after});
+    }
+  }
+
+  const stack::Request& request_;
+  const stack::Stages& stages_;
+  Plan& plan_;
+  const PlannedCell* cell_ = nullptr;
+  std::map<std::string, size_t> finished_;  // by package, in the current cell
+  std::vector<size_t> images_;
+};
+
+}  // namespace
+
+std::string_view name_of(Action action) {
+  constexpr std::array<std::string_view, 7> names{"run", "reuse", "share", "take", "handover", "unresolved", "skip"};
+  return names.at(static_cast<size_t>(action));
+}
+
+bool is_only_needed(const stack::Request& request, const stack::PackageInCell& unit) {
+  return request.stages.chosen && !request.packages.empty() && !contains(request.packages, unit.name());
+}
+
+std::string why_host_cannot_run(const PlannedCell& planned, const stack::Stages& stages,
+                                const std::string& host_platform) {
+  const stack::Cell& cell = planned.resolved.cell;
+  if (cell.platform == host_platform || !(stages.image || stages.build || stages.test)) return {};
+  const stack::System host = stack::make_cell(cell.python, host_platform).system;
+  if (!cell.is_linux() && cell.system != host) {
+    return cell.system == stack::System::windows ? "it needs Windows" : "it needs macOS";
+  }
+  if (cell.platform == "win32" || cell.platform == "macosx_universal2") return {};
+  if (!cell.is_linux()) return fmt::format("this machine is {}", host_platform);
+  if (host == stack::System::windows) return "it needs Linux";
+  for (const std::string& name : planned.packages) {
+    const stack::Settings& package = planned.resolved.at(name);
+    const auto on_host = [](const stack::Test* test) { return test->image.empty(); };
+    if ((stages.build && package.is_built() && package.build.image.empty()) ||
+        (stages.test && std::ranges::any_of(tests_of(package), on_host))) {
+      return fmt::format("this machine is {}, and {} has no image", host_platform, name);
+    }
+  }
+  return {};
+}
+
+Plan lay_out(const stack::Request& request, const SkipReason& skip_reason, SkippedSteps skipped) {
+  Plan plan;
+  Layout layout(request, plan);
+  plan.cells.resize(request.cells.size());
+  parallel_for(plan.cells.size(), 0, [&](size_t i) {
+    plan.cells[i].resolved = request.stack.resolve(request.cells[i]);
+    plan.cells[i].packages = wanted_packages(plan.cells[i].resolved, request.packages);
+  });
+  constexpr size_t usual_steps = 4;
+  plan.steps.reserve(plan.cells.size() * (request.stack.packages.size() * usual_steps + 1));
+  for (PlannedCell& planned : plan.cells) {
+    planned.skipped = planned.packages.empty() ? "it has no package to build" : skip_reason(planned);
+    if (planned.skipped.empty() || skipped == SkippedSteps::listed) layout.add_cell(planned);
+  }
+  require_named_steps(request, plan);
+  return plan;
+}
+
+}  // namespace wheelyard::plan

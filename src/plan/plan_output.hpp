@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lock/input_resolver.hpp"
+#include "plan/plan.hpp"
+#include "report/record.hpp"
+
+namespace wheelyard::plan {
+
+inline constexpr int plan_format = 1;
+
+// What `wheelyard plan` prints: as text, or as the JSON of docs/formats.md. It fetches and writes nothing.
+std::string describe_plan(const stack::Request& request, bool as_json);
+
+// Each different source of the cells that are not skipped. One that cannot be looked up is left out.
+std::vector<report::SourceRecord> describe_sources(const Plan& plan, lock::InputResolver& resolver);
+
+}  // namespace wheelyard::plan

@@ -1,0 +1,51 @@
+#include "stack/package_in_cell.hpp"
+
+namespace wheelyard::stack {
+namespace {
+
+Templates step_templates(const Step& step) {
+  Templates all{step.command, step.probe};
+  for (const auto* list :
+       {&step.setup, &step.activate, &step.requirements, &step.requirements_files, &step.report, &step.artifacts}) {
+    append(all, *list);
+  }
+  for (const auto& [name, value] : step.env) all.push_back(value);
+  return all;
+}
+
+}  // namespace
+
+Strings PackageInCell::with_run_needs() const {
+  Strings packages = resolved->run_closure(name());
+  packages.push_back(name());
+  return packages;
+}
+
+Templates build_templates(const Settings& settings) {
+  Templates all = step_templates(settings.build);
+  append(all, {settings.build.before, settings.build.output, settings.generated.command});
+  append(all, settings.library_paths);
+  append(all, settings.stub_paths);
+  for (const auto& [name, values] : settings.build.config_settings) append(all, values);
+  return all;
+}
+
+Templates test_templates(const Test& test) {
+  Templates all = step_templates(test);
+  append(all, test.requires_after);
+  return all;
+}
+
+Strings placeholder_names(const Templates& templates) {
+  Strings names;
+  for (const Template& text : templates) {
+    for (const std::string& name : text.names()) add_unique(names, name);
+  }
+  return names;
+}
+
+std::string title_of(const Test& test) {
+  return test.name.empty() ? "test" : "test:" + test.name;
+}
+
+}  // namespace wheelyard::stack
