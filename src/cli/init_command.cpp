@@ -8,6 +8,7 @@
 #include "base/text/json.hpp"
 #include "cli/init_output.hpp"
 #include "cli/stack_options.hpp"
+#include "init/cibw_options.hpp"
 #include "init/init.hpp"
 
 namespace wheelyard::cli {
@@ -26,8 +27,7 @@ struct InitFlags {
 
 int init_stack(const InitFlags& flags) {
   std::error_code ignored;
-  const fs::path file =
-      fs::is_directory(flags.file, ignored) ? fs::path(flags.file) / "wheelyard.toml" : fs::path(flags.file);
+  const fs::path file = stack::stack_file_at(flags.file);
   if (!flags.force && !flags.dry_run && fs::exists(fs::symlink_status(file, ignored))) {
     throw UsageError(file.string() + " exists already",
                      "--dry-run prints what init would write, and --force replaces the file");
@@ -66,7 +66,7 @@ void add_init_command(Command& program) {
       .option("--platform", flags->platforms,
               "Carry cibuildwheel's cells for this system (default: this machine's, and those that its settings or "
               "workflows mention)")
-      .choices({"linux", "macos", "windows"});
+      .choices(init::cibw_systems());
   command.option("--config-file", flags->config_file, "The file with [tool.cibuildwheel], if it is not a usual one")
       .value_name("FILE");
   command.flag("--no-cibuildwheel", flags->no_cibuildwheel, "Ignore cibuildwheel's settings");

@@ -7,13 +7,13 @@ namespace wheelyard::cli {
 
 namespace {
 
-// Of this machine's cells, one whose Python is installed.
+// A cell for this machine, preferably one whose Python is installed.
 std::optional<stack::Cell> cell_to_try(const stack::Stack& stack) {
   std::vector<stack::Cell> cells = stack.cells;
   std::erase_if(cells, [](const stack::Cell& cell) { return cell.platform != stack::host_platform(); });
-  const auto usual = environment::try_find_host_python("");
+  const auto default_python = environment::try_find_host_python("");
   for (const stack::Cell& cell : cells) {
-    if (usual && usual->name == cell.python) return cell;
+    if (default_python && default_python->name == cell.python) return cell;
   }
   for (const stack::Cell& cell : cells) {
     if (environment::try_find_host_python(cell.python)) return cell;

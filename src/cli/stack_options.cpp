@@ -10,7 +10,7 @@
 namespace wheelyard::cli {
 namespace {
 
-// The command line's choices on top of earlier ones. Repeating a lock's own changes nothing.
+// Adds the command line's choices to those of a lock. Repeating the lock's flags exactly changes nothing.
 stack::Choices with_flags(stack::Choices choices, const StackOptions& options, const fs::path& root) {
   if (options.channel) choices.channel = *options.channel;
   const auto extend = [](Strings& list, const Strings& more) {
@@ -26,9 +26,7 @@ stack::Choices with_flags(stack::Choices choices, const StackOptions& options, c
 }
 
 fs::path stack_root(const fs::path& file) {
-  std::error_code ignored;
-  const fs::path path = fs::absolute(fs::is_directory(file, ignored) ? file / "wheelyard.toml" : file);
-  return path.lexically_normal().parent_path();
+  return fs::absolute(stack::stack_file_at(file)).lexically_normal().parent_path();
 }
 
 stack::Lock find_lock(const StackOptions& options, const LastGreen& last_green) {
@@ -42,21 +40,22 @@ stack::Lock find_lock(const StackOptions& options, const LastGreen& last_green) 
     return lock;
   }
   if (!last_green) throw UsageError("this command cannot look up last-green", "name a lock file");
-  const stack::Stack plain = stack::load_stack(options.file, with_flags({}, options, stack_root(options.file)));
-  return stack::parse_lock(last_green(plain, plain.select(options.only)), "the last green lock");
+  const stack::Stack unlocked_stack =
+      stack::load_stack(options.file, with_flags({}, options, stack_root(options.file)));
+  return stack::parse_lock(last_green(unlocked_stack, unlocked_stack.select(options.only)), "the last green lock");
 }
 
-// Drops from the lock what is to be looked up afresh, and checks the rest.
-void fit_lock(OpenedStack& opened, const StackOptions& options) {
+// Removes the entries that must be looked up again, and checks that the rest match the stack.
+void adapt_lock_to_stack(OpenedStack& opened, const StackOptions& options) {
   stack::Lock& lock = *opened.lock;
   Strings fresh;
   if (opened.stack.choices.sources != lock.choices.sources) {
     for (const std::string& source : options.sources) add_unique(fresh, source.substr(0, source.find('=')));
   }
-  // The last green lock is older than the stack file, so a change that moves a source is no error.
+  // The last green lock may be older than the stack file, so a source that has changed since is not an error.
   if (*options.lock == "last-green") {
     for (const std::string& key : stack::unlocked_sources(lock, opened.stack, opened.cells)) {
-      const std::string package = key.substr(0, key.find(':'));
+      const std::string package = stack::package_of_source_key(key);
       if (!contains(fresh, package)) console::message("the last green lock lacks '" + key + "', so it is looked up");
       add_unique(fresh, package);
     }
@@ -98,7 +97,7 @@ OpenedStack open_stack(const StackOptions& options, const LastGreen& last_green)
     with_context("--package", [&] { opened.stack.require_package(package); });
     add_unique(opened.packages, package);
   }
-  if (opened.lock) fit_lock(opened, options);
+  if (opened.lock) adapt_lock_to_stack(opened, options);
   opened.jobs = options.jobs != 0 ? options.jobs : core_count();
   return opened;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The flags that the stack commands share.
+// The flags that the commands on a stack share, and loading the stack and the lock that they name.
 
 #include <functional>
 #include <optional>
@@ -33,9 +33,9 @@ void add_choice_options(Command& command, StackOptions& options);
 struct OpenedStack {
   stack::Stack stack;
   std::vector<stack::Cell> cells;  // after --only
-  Strings packages;                // of --package, checked; empty for all
-  // Of --lock, known to fit. Its choices are the stack's: the lock's own, then the command line's. It has no entries
-  // for the packages that --source names, nor for those whose pins they hold.
+  Strings packages;                // of --package, known to exist; empty for all
+  // The lock of --lock, checked against the stack. Its choices include those of the command line. It has no entries for
+  // the packages that --source names, nor for packages whose pins are in their sources.
   std::optional<stack::Lock> lock;
   unsigned jobs = 1;
 };

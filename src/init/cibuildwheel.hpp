@@ -1,5 +1,7 @@
 #pragma once
 
+// Converts a project's cibuildwheel settings into the matrix and tables of a stack file.
+
 #include <optional>
 
 #include "init/init.hpp"
@@ -8,17 +10,17 @@
 
 namespace wheelyard::init {
 
-// A project's cibuildwheel settings, in a stack file's terms.
-struct Carried {
-  std::string from;  // the file that has them
+struct ConvertedSettings {
+  std::string from;  // where the settings were found, for a comment in the file
   std::string container_engine;
-  std::vector<Entry> matrix;
-  Strings other_systems;  // those that the matrix leaves out because nothing names them
+  std::vector<KeyValue> matrix;
+  Strings other_systems;  // the systems that the matrix leaves out, because nothing mentions them
   std::vector<Section> sections;
 };
 
-// Nothing if the project has no such settings, or they select no cell. `subdirectory` is the project's, in the source.
-std::optional<Carried> carry_cibuildwheel(const Request& request, const Project& project,
-                                          const std::string& subdirectory, Notes& notes);
+// Nothing if the project has no such settings, or they select no cell. `subdirectory` is the project's folder in the
+// source.
+std::optional<ConvertedSettings> convert_cibuildwheel(const InitRequest& request, const Project& project,
+                                                      const std::string& subdirectory, Notes& notes);
 
 }  // namespace wheelyard::init

@@ -22,22 +22,22 @@ Strings platforms_of(const std::string& system, const Strings& archs) {
   return platforms;
 }
 
-// On another system than the host's, the machine is taken to be the usual kind: the first of `archs_of`.
-Strings wanted_archs(const Option& option, const std::string& system, const Cell& host, Notes& notes) {
-  static const std::map<std::string, std::string> narrower = {
+// For a system other than the host's, the native architecture is assumed to be the first of `archs_of`.
+Strings wanted_archs(const CibwOption& option, const std::string& system, const stack::Cell& host, Notes& notes) {
+  static const std::map<std::string, std::string> arch_32_bit_of = {
       {"x86_64", "i686"}, {"aarch64", "armv7l"}, {"amd64", "x86"}};
   Strings all = archs_of(system);
   const std::string native = system_of(host) == system ? host.arch : all.front();
-  const bool is_narrow = contains(Strings{"i686", "armv7l", "x86"}, native);
+  const bool is_32_bit = contains(Strings{"i686", "armv7l", "x86"}, native);
   Strings archs;
   for (const std::string& written : option.items) {
     const std::string word = to_lower(written);
     if (word == "all") return all;
-    if (word == "auto" || word == "native" || word == (is_narrow ? "auto32" : "auto64")) {
+    if (word == "auto" || word == "native" || word == (is_32_bit ? "auto32" : "auto64")) {
       archs.push_back(native);
       if (word == "auto" && native == "amd64") archs.emplace_back("x86");
     } else if (word == "auto32" || word == "auto64") {
-      if (narrower.contains(native)) archs.push_back(narrower.at(native));
+      if (arch_32_bit_of.contains(native)) archs.push_back(arch_32_bit_of.at(native));
     } else if (contains(all, word)) {
       archs.push_back(word);
     } else {
@@ -47,7 +47,7 @@ Strings wanted_archs(const Option& option, const std::string& system, const Cell
   return archs;
 }
 
-void note_groups(const Option& enable, Notes& notes) {
+void note_groups(const CibwOption& enable, Notes& notes) {
   for (const std::string& group : enable.items) {
     if (contains(Strings{"pypy", "pypy-eol", "cpython-prerelease"}, group)) continue;
     notes.add(enable.origin, enable.name,
@@ -57,7 +57,7 @@ void note_groups(const Option& enable, Notes& notes) {
   }
 }
 
-bool is_enabled(const Cell& cell, const Option& enable) {
+bool is_enabled(const stack::Cell& cell, const CibwOption& enable) {
   static const Strings pypy_platforms = {"manylinux_x86_64", "manylinux_aarch64", "manylinux_i686",
                                          "macosx_x86_64",    "macosx_arm64",      "win_amd64"};
   if (!cell.python.starts_with("pypy")) return true;
@@ -65,15 +65,15 @@ bool is_enabled(const Cell& cell, const Option& enable) {
   return contains(pypy_platforms, cell.platform) && (contains(enable.items, group) || contains(enable.items, "all"));
 }
 
-// Older releases of cibuildwheel build these, so their owner may miss them.
-void note_dropped_pythons(const Option& build, const Project& project, const Strings& platforms, Notes& notes) {
+// Older releases of cibuildwheel built these Pythons, so a project that selects one by name gets a note.
+void note_dropped_pythons(const CibwOption& build, const Project& project, const Strings& platforms, Notes& notes) {
   for (const char* python : {"3.6", "3.7", "3.8", "3.13t"}) {
     for (const std::string& platform : project.admits(python) ? platforms : Strings()) {
-      const Cell cell = make_cell(python, platform);
+      const stack::Cell cell = stack::make_cell(python, platform);
       const auto names_it = [&](const std::string& pattern) {
         return pattern.starts_with(cell.abi) && !pattern.starts_with(cell.abi + "*") && glob_match(pattern, cell.id);
       };
-      if (std::ranges::none_of(Selector(build.items).patterns(), names_it)) continue;
+      if (std::ranges::none_of(stack::Selector(build.items).patterns(), names_it)) continue;
       notes.add(build.origin, build.name,
                 "cibuildwheel 4 has no \"" + cell.python + "\"; add it to matrix.python if the image has it");
     }
@@ -88,24 +88,24 @@ const Strings& known_pythons() {
   return pythons;
 }
 
-bool selects(const Option& option, const Cell& cell) {
-  return !option.items.empty() && Selector(option.items).matches(cell);
+bool selects(const CibwOption& option, const stack::Cell& cell) {
+  return !option.items.empty() && stack::Selector(option.items).matches(cell);
 }
 
-std::vector<Cell> selected_cells(const CibwOptions& options, const Project& project, const Strings& systems,
-                                 const std::string& host, Notes& notes) {
-  std::vector<Cell> cells;
+std::vector<stack::Cell> selected_cells(const CibwOptions& options, const Project& project, const Strings& systems,
+                                        const std::string& host, Notes& notes) {
+  std::vector<stack::Cell> cells;
   for (const std::string& system : systems) {
-    const Option build = options.get("build", system);
-    const Option skip = options.get("skip", system);
-    const Option enable = options.get("enable", system);
-    const Strings archs = wanted_archs(options.get("archs", system), system, make_cell("3.12", host), notes);
+    const CibwOption build = options.get("build", system);
+    const CibwOption skip = options.get("skip", system);
+    const CibwOption enable = options.get("enable", system);
+    const Strings archs = wanted_archs(options.get("archs", system), system, stack::make_cell("3.12", host), notes);
     const Strings platforms = platforms_of(system, archs);
     note_groups(enable, notes);
     note_dropped_pythons(build, project, platforms, notes);
     for (const std::string& platform : platforms) {
       for (const std::string& python : known_pythons()) {
-        Cell cell = make_cell(python, platform);
+        stack::Cell cell = stack::make_cell(python, platform);
         if (!project.admits(python) || !is_enabled(cell, enable) || selects(skip, cell)) continue;
         if (!build.items.empty() && !selects(build, cell)) continue;
         if (python.starts_with("pypy") && cell.is_linux()) {

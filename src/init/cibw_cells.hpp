@@ -1,5 +1,7 @@
 #pragma once
 
+// Works out which cells cibuildwheel would build, from its options `build`, `skip`, `archs` and `enable`.
+
 #include <vector>
 
 #include "init/cibw_options.hpp"
@@ -10,12 +12,11 @@ namespace wheelyard::init {
 // The Pythons that cibuildwheel 4.4 builds for, CPython's first.
 const Strings& known_pythons();
 
-// The cells that cibuildwheel would build on these systems, in the order of a matrix. `host` is this machine's
-// platform, which decides what `archs = "auto"` means on its own system.
-std::vector<Cell> selected_cells(const CibwOptions& options, const Project& project, const Strings& systems,
-                                 const std::string& host, Notes& notes);
+// In the order of a matrix. `host` is this machine's platform, which decides what `archs = "auto"` means on its system.
+std::vector<stack::Cell> selected_cells(const CibwOptions& options, const Project& project, const Strings& systems,
+                                        const std::string& host, Notes& notes);
 
 // Unlike a Selector, an option without patterns matches nothing.
-bool selects(const Option& option, const Cell& cell);
+bool selects(const CibwOption& option, const stack::Cell& cell);
 
 }  // namespace wheelyard::init

@@ -2,17 +2,16 @@
 
 #include <algorithm>
 
-#include "stack/template.hpp"
+#include "script/placeholder.hpp"
 
 namespace wheelyard::init {
-using namespace stack;  // SHIM
 
-void CibwConverter::set(const Option& from, const std::string& key, std::string value) {
-  std::erase_if(entries, [&](const Entry& entry) { return entry.key == key; });
+void CibwConverter::set(const CibwOption& from, const std::string& key, std::string value) {
+  std::erase_if(entries, [&](const KeyValue& entry) { return entry.key == key; });
   entries.push_back({key, std::move(value), from.origin, from.name});
 }
 
-void CibwConverter::set_list(const Option& from, const std::string& key, const Strings& items) {
+void CibwConverter::set_list(const CibwOption& from, const std::string& key, const Strings& items) {
   if (!items.empty()) set(from, key, toml_list(items));
 }
 
@@ -27,17 +26,18 @@ std::string CibwConverter::with_source_folder(std::string_view text) const {
     const bool starts =
         before.empty() || contains(boundaries, before.back()) || before.ends_with("-I") || before.ends_with("-L");
     if (!starts || !(after.empty() || after[0] == '/' || contains(boundaries, after[0]))) continue;
-    result += escape_placeholders(text.substr(done, at - done)) + "{source}";
+    result += script::escape_placeholders(text.substr(done, at - done)) + "{source}";
     done = at + folder.size();
   }
-  return result + escape_placeholders(text.substr(done));
+  return result + script::escape_placeholders(text.substr(done));
 }
 
-std::string CibwConverter::with_placeholders(std::string_view text, Use use) const {
-  const std::string inner = escape_placeholders(use == Use::value ? subdirectory : shell_quote(subdirectory));
+std::string CibwConverter::with_placeholders(std::string_view text, TextKind kind) const {
+  const std::string inner =
+      script::escape_placeholders(kind == TextKind::value ? subdirectory : shell_quote(subdirectory));
   std::map<std::string, std::string> known = {{"{project}", "{source}"},
                                               {"{package}", subdirectory.empty() ? "{source}" : "{source}/" + inner}};
-  if (use == Use::test_command) known["{wheel}"] = "{wheel}";
+  if (kind == TextKind::test_command) known["{wheel}"] = "{wheel}";
   std::string result;
   std::string plain;
   while (!text.empty()) {
@@ -49,7 +49,7 @@ std::string CibwConverter::with_placeholders(std::string_view text, Use use) con
     } else if (found == known.end() || plain.ends_with('$') || plain.ends_with('{')) {
       plain += text.substr(0, length);
     } else {
-      // What follows a placeholder is the rest of its path, not a folder of its own.
+      // A slash after a placeholder continues its path, so "{project}/project" must not be read as naming "/project".
       result += with_source_folder(plain) + found->second;
       plain.clear();
       if (text.substr(length).starts_with('/')) {

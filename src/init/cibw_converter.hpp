@@ -1,15 +1,16 @@
 #pragma once
 
-// Turns cibuildwheel's options for one cell into lines of a stack file. The three parts are in cibw_environment.cpp,
-// cibw_steps.cpp and cibw_repair.cpp.
+// Converts cibuildwheel's options for one cell into settings of a stack file. The work is divided among
+// cibw_environment.cpp, cibw_steps.cpp and cibw_repair.cpp.
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "init/cibw_options.hpp"
 #include "init/project.hpp"
-#include "init/shell_words.hpp"
 #include "init/toml_text.hpp"
+#include "script/words.hpp"
 
 namespace wheelyard::init {
 
@@ -17,35 +18,31 @@ struct CibwConverter {
   const CibwOptions& options;
   const Project& project;
   const std::string& subdirectory;  // of the package in the source; empty if it is at the top
-  const Cell& cell;
+  const stack::Cell& cell;
   Notes& notes;
 
-  std::vector<Entry> entries;
-  std::map<std::string, Word> variables;  // what `environment` sets
+  std::vector<KeyValue> entries;
+  std::map<std::string, script::Word> variables;  // what `environment` sets
 
-  Option get(const std::string& name) const { return options.get(name, cell); }
-  // In place of an earlier value of the key.
-  void set(const Option& from, const std::string& key, std::string value);
+  CibwOption get(const std::string& name) const { return options.get(name, cell); }
+  // Replaces any earlier value of the key.
+  void set(const CibwOption& from, const std::string& key, std::string value);
   // An empty list is left out.
-  void set_list(const Option& from, const std::string& key, const Strings& items);
-  void note(const Option& about, const std::string& text) const { notes.add(about.origin, about.name, text); }
+  void set_list(const CibwOption& from, const std::string& key, const Strings& items);
+  void note(const CibwOption& about, const std::string& text) const { notes.add(about.origin, about.name, text); }
 
-  enum class Use { value, script, test_command };
-  // Text in which cibuildwheel fills in {project} and the like, as a Template that gives the same.
-  std::string with_placeholders(std::string_view text, Use use) const;
-  // Text in which it fills in nothing, but which may name the folder that it has in its containers.
+  enum class TextKind { value, script, test_command };
+  // Converts text in which cibuildwheel fills in {project} and the like to a template with the same meaning.
+  std::string with_placeholders(std::string_view text, TextKind kind) const;
+  // The same for text in which it fills in nothing. In both, "/project", its containers' source folder, becomes
+  // {source}.
   std::string with_source_folder(std::string_view text) const;
 };
 
-// In this order.
-void carry_environment(CibwConverter& carrier);
-void carry_build(CibwConverter& carrier);
-void carry_repair(CibwConverter& carrier);
-void carry_test(CibwConverter& carrier);
-
-// Whether the word is NAME=VALUE, which it then is split into.
-bool split_assignment(const Word& word, std::string& name, Word& value);
-// With the carrier's variables put in.
-Word expanded(const Word& word, const std::map<std::string, Word>& variables);
+// Call them in this order: the later ones use the variables.
+void convert_environment(CibwConverter& converter);
+void convert_build(CibwConverter& converter);
+void convert_repair(CibwConverter& converter);
+void convert_test(CibwConverter& converter);
 
 }  // namespace wheelyard::init

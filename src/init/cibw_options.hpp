@@ -1,10 +1,10 @@
 #pragma once
 
-// cibuildwheel's options, with the value that it would give each for a cell.
+// Reads cibuildwheel's options, and works out the value that it would give each one for a cell.
 //
 // A value comes from its default, [tool.cibuildwheel], the system's table, each matching override, CIBW_NAME and
-// CIBW_NAME_SYSTEM, in that order. A later one replaces the earlier unless `inherit` says otherwise; unlike in a stack
-// file, that holds for tables too.
+// CIBW_NAME_SYSTEM, in that order. A later one replaces the earlier unless `inherit` says otherwise. Unlike in a stack
+// file, tables are replaced too.
 
 #include <map>
 #include <optional>
@@ -16,29 +16,30 @@
 #include "stack/document.hpp"
 
 namespace wheelyard::init {
-using namespace stack;  // SHIM
 
-// linux, macos or windows
-std::string system_of(const Cell& cell);
+// cibuildwheel's names of the systems: linux, macos and windows.
+const Strings& cibw_systems();
+std::string system_of(const stack::Cell& cell);
 
-struct Option {
+struct CibwOption {
   std::string name;
-  // By the option's kind: its words; its commands; shell text with assignments; or KEY=VALUE pairs.
+  // Depending on the option: words, commands, shell text with assignments, or KEY=VALUE pairs.
   Strings items;
-  Origin origin;  // the last place that gave it a value
+  stack::Origin origin;  // the last place that gave it a value
 
   bool is_set() const { return origin.name != nullptr; }
 };
 
 class CibwOptions {
  public:
-  // `table` may be null. Options that nothing is made of, and values that cibuildwheel would refuse, get a note.
-  CibwOptions(const Node* table, const std::map<std::string, std::string>& variables, Notes& notes);
+  // `table` may be null. Adds a note for each option that is not converted, and each value that cibuildwheel would
+  // refuse.
+  CibwOptions(const stack::Node* table, const std::map<std::string, std::string>& variables, Notes& notes);
 
   bool empty() const { return layers_.empty(); }
-  Option get(const std::string& name, const Cell& cell) const { return get(name, system_of(cell), &cell); }
+  CibwOption get(const std::string& name, const stack::Cell& cell) const { return get(name, system_of(cell), &cell); }
   // For the options that overrides cannot change.
-  Option get(const std::string& name, const std::string& system) const { return get(name, system, nullptr); }
+  CibwOption get(const std::string& name, const std::string& system) const { return get(name, system, nullptr); }
 
   // Every pattern of every selector, as it is written.
   const Strings& patterns() const { return patterns_; }
@@ -50,15 +51,15 @@ class CibwOptions {
 
   struct Layer {
     std::string system;  // empty for all
-    std::optional<Selector> select;
-    std::map<std::string, std::pair<Option, Inherit>> options;
+    std::optional<stack::Selector> select;
+    std::map<std::string, std::pair<CibwOption, Inherit>> options;
   };
 
-  Option get(const std::string& name, const std::string& system, const Cell* cell) const;
-  void add_layer(const Node& table, Layer layer, const Strings& other_keys);
-  void add_overrides(const Node& overrides);
+  CibwOption get(const std::string& name, const std::string& system, const stack::Cell* cell) const;
+  void add_layer(const stack::Node& table, Layer layer, const Strings& other_keys);
+  void add_overrides(const stack::Node& overrides);
   void add_variables(const std::map<std::string, std::string>& variables, const std::string& system);
-  std::map<std::string, Inherit> inherit_rules(const Node& table);
+  std::map<std::string, Inherit> inherit_rules(const stack::Node& table);
 
   Notes& notes_;
   std::vector<Layer> layers_;

@@ -5,6 +5,7 @@
 #include "init/cibuildwheel.hpp"
 #include "init/cibw_cells.hpp"
 #include "init/modules.hpp"
+#include "script/placeholder.hpp"
 
 namespace wheelyard::init {
 namespace {
@@ -19,16 +20,16 @@ std::string subdirectory_of(const fs::path& folder) {
 
 std::string path_text(const std::string& path) {
   if (!is_utf8(path)) throw UsageError("the name of the folder " + one_line(path) + " is not UTF-8", "rename it");
-  return toml_string(escape_placeholders(path));
+  return toml_string(script::escape_placeholders(path));
 }
 
-std::string lines_of(const std::vector<Entry>& entries) {
+std::string lines_of(const std::vector<KeyValue>& entries) {
   static const std::map<std::string, std::string> remarks = {
       {"env.CIBUILDWHEEL", "for build scripts that look for it"},
       {"secrets", "passed in too, but kept out of logs"},
       {"build.setup", "from before-all; it runs for each build, and as root in a container"}};
   std::string text;
-  for (const Entry& entry : entries) {
+  for (const KeyValue& entry : entries) {
     const auto remark = remarks.find(entry.key);
     const bool has_lines = contains(entry.value, '\n');
     if (remark != remarks.end() && has_lines) text += "# " + remark->second + "\n";
@@ -38,10 +39,9 @@ std::string lines_of(const std::vector<Entry>& entries) {
   return text;
 }
 
-// The Python of a matrix that lists none.
-std::optional<std::string> default_python() {
+std::optional<std::string> try_default_python() {
   try {
-    return parse_stack("format = 1\npackage.a.path = '.'", "f").choices.python;
+    return stack::make_cell(stack::default_python(), stack::host_platform()).python;
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -52,9 +52,9 @@ std::string plain_matrix(const Project& project) {
   std::erase_if(pythons, [&](const std::string& python) {
     return contains(python, 'p') || contains(python, 't') || !project.admits(python);
   });
-  const auto usual = default_python();
-  if (usual && project.admits(*usual)) {
-    if (pythons.empty()) pythons = {*usual};
+  const auto host_python = try_default_python();
+  if (host_python && project.admits(*host_python)) {
+    if (pythons.empty()) pythons = {*host_python};
     return "# Without a matrix, the one cell is this machine with its python3.\n# [matrix]\n"
            "# platform = [\"manylinux_x86_64\", \"manylinux_aarch64\"]\n# python = " +
            toml_list(pythons) + "\n";
@@ -68,31 +68,32 @@ std::string plain_matrix(const Project& project) {
                      "correct it, or write the stack file by hand");
   }
   return "[matrix]\npython = " + toml_list({pythons.front()}) + "    # " +
-         (usual ? "the project does not admit this machine's python3, which is " + *usual
-                : "this machine has no python3") +
+         (host_python ? "the project does not admit this machine's python3, which is " + *host_python
+                      : "this machine has no python3") +
          "\n";
 }
 
-std::string carried_matrix(const Carried& carried) {
+std::string converted_matrix(const ConvertedSettings& converted) {
   std::string text = "[matrix]\n";
-  if (!carried.other_systems.empty()) {
-    text += "# Neither the settings nor a workflow mention " + join(carried.other_systems, " or ") +
+  if (!converted.other_systems.empty()) {
+    text += "# Neither the settings nor a workflow mention " + join(converted.other_systems, " or ") +
             "; `wheelyard init --platform` chooses the systems.\n";
   }
-  return text + lines_of(carried.matrix);
+  return text + lines_of(converted.matrix);
 }
 
-std::string package_table(const Request& request, const Project& project, const std::string& subdirectory,
-                          std::vector<Entry> entries) {
-  const fs::path beside = fs::weakly_canonical(fs::absolute(request.file).parent_path());
-  const fs::path source = fs::canonical(".").lexically_proximate(beside);
+std::string package_table(const InitRequest& request, const Project& project, const std::string& subdirectory,
+                          std::vector<KeyValue> entries) {
+  const fs::path stack_folder = fs::weakly_canonical(fs::absolute(request.file).parent_path());
+  const fs::path source = fs::canonical(".").lexically_proximate(stack_folder);
   std::string text = "[package." + toml_key(project.name) + "]";
   text += project.name_is_stated ? "\n"
                                  : "    # named after the folder; the wheel keeps the name that its build gives it\n";
   text += "path = " + path_text(source.generic_string()) + "\n";
   if (!subdirectory.empty()) text += "subdirectory = " + path_text(subdirectory) + "\n";
   const Strings modules = modules_of(project);
-  const auto tests = std::ranges::find_if(entries, [](const Entry& entry) { return entry.key.starts_with("test."); });
+  const auto tests =
+      std::ranges::find_if(entries, [](const KeyValue& entry) { return entry.key.starts_with("test."); });
   if (!modules.empty()) entries.insert(tests, {"test.imports", toml_list(modules)});
   text += lines_of(entries);
   return modules.empty()
@@ -104,7 +105,8 @@ std::string plain_suggestions(const Project& project, const std::string& subdire
   std::error_code ignored;
   const fs::path tests =
       fs::path(subdirectory) / (fs::is_directory(project.folder / "test", ignored) ? "test" : "tests");
-  const std::string command = "pytest {source}/" + escape_placeholders(shell_quote(one_line(tests.generic_string())));
+  const std::string command =
+      "pytest {source}/" + script::escape_placeholders(shell_quote(one_line(tests.generic_string())));
   return "# test.requires = [\"pytest\"]\n# test.command = " + toml_string(command) +
          "\n# build.image = \"quay.io/pypa/manylinux_2_28_{arch}\"    # for wheels that run on older systems than this "
          "one\n";
@@ -112,30 +114,31 @@ std::string plain_suggestions(const Project& project, const std::string& subdire
 
 }  // namespace
 
-Proposal propose_stack(const Request& request) {
+Proposal propose_stack(const InitRequest& request) {
   const Project project = read_project(request.folder);
   const std::string subdirectory = subdirectory_of(request.folder);
   Notes notes;
-  const auto carried = request.cibuildwheel ? carry_cibuildwheel(request, project, subdirectory, notes) : std::nullopt;
+  const auto converted =
+      request.cibuildwheel ? convert_cibuildwheel(request, project, subdirectory, notes) : std::nullopt;
 
   std::string text = "# `wheelyard plan` shows the cells and steps of this file, and `wheelyard run` does them.\n";
-  if (carried) text += "# It has cibuildwheel's settings from " + one_line(carried->from) + ".\n";
+  if (converted) text += "# It has cibuildwheel's settings from " + one_line(converted->from) + ".\n";
   text += "format = 1\n";
-  if (carried && !carried->container_engine.empty())
-    text += "container-engine = " + toml_string(carried->container_engine) + "\n";
-  text += "\n" + (carried ? carried_matrix(*carried) : plain_matrix(project)) + "\n";
-  text +=
-      package_table(request, project, subdirectory, carried ? carried->sections.front().entries : std::vector<Entry>());
-  if (!carried) text += plain_suggestions(project, subdirectory);
-  for (size_t i = 1; carried && i < carried->sections.size(); ++i) {
-    const Section& section = carried->sections[i];
+  if (converted && !converted->container_engine.empty())
+    text += "container-engine = " + toml_string(converted->container_engine) + "\n";
+  text += "\n" + (converted ? converted_matrix(*converted) : plain_matrix(project)) + "\n";
+  text += package_table(request, project, subdirectory,
+                        converted ? converted->sections.front().entries : std::vector<KeyValue>());
+  if (!converted) text += plain_suggestions(project, subdirectory);
+  for (size_t i = 1; converted && i < converted->sections.size(); ++i) {
+    const Section& section = converted->sections[i];
     text += "\n[[override]]\nselect = " + toml_string_or_list(section.select) + "\n" + lines_of(section.entries);
   }
 
   Proposal proposal{.notes = notes.sorted()};
   if (!proposal.notes.empty()) text += "\n# Not carried over from cibuildwheel, or not exactly:\n";
   for (const Note& note : proposal.notes) text += "# - " + note.to_string() + "\n";
-  proposal.stack = parse_stack(text, request.file);
+  proposal.stack = stack::parse_stack(text, request.file);
   proposal.text = std::move(text);
   return proposal;
 }

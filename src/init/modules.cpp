@@ -4,8 +4,8 @@
 #include <cctype>
 
 #include "base/io/file.hpp"
-#include "init/shell_words.hpp"
 #include "packaging/name.hpp"
+#include "script/words.hpp"
 
 namespace wheelyard::init {
 namespace {
@@ -39,32 +39,32 @@ Strings packages_in(const fs::path& folder) {
 }
 
 Strings declared_modules(const Project& project) {
-  const Node& file = project.pyproject;
+  const stack::Node& file = project.pyproject;
   Strings names;
   // PEP 794: an entry may end in "; private".
-  if (const Node* listed = find_node(file, {"project", "import-names"})) names = listed->strings();
+  if (const stack::Node* listed = find_node(file, {"project", "import-names"})) names = listed->strings();
   if (!names.empty() || text_at(file, {"build-system", "build-backend"}) != "maturin") return names;
   if (text_at(file, {"tool", "maturin", "bindings"}) == "bin") return {};
-  const Node cargo = read_toml(project.folder / "Cargo.toml");
+  const stack::Node cargo = read_toml(project.folder / "Cargo.toml");
   for (const std::string& name : {text_at(file, {"tool", "maturin", "module-name"}), text_at(cargo, {"lib", "name"})}) {
     if (!name.empty()) return {name};
   }
   return cargo.child("lib") ? Strings{packaging::escape_name(project.name)} : Strings{};
 }
 
-// An sdist of setuptools lists them.
+// An sdist made by setuptools lists the modules in top_level.txt.
 Strings recorded_modules(const Project& project) {
   for (const char* parent : {".", "src"}) {
     for (const fs::path& path : folders_in(project.folder / parent)) {
       if (path.extension() != ".egg-info") continue;
       if (packaging::normalize_name(path.stem().string()) != packaging::normalize_name(project.name)) continue;
-      return split_words(project.read(parent / path.filename() / "top_level.txt"));
+      return script::split_words(project.read(parent / path.filename() / "top_level.txt"));
     }
   }
   return {};
 }
 
-Strings package_named_alike(const Project& project) {
+Strings package_named_like_project(const Project& project) {
   std::vector<fs::path> parents = {project.folder / "src", project.folder};
   for (const fs::path& path : folders_in(project.folder)) {
     if (is_public_module(path.filename().string())) parents.push_back(path);
@@ -79,10 +79,10 @@ Strings package_named_alike(const Project& project) {
   return {};
 }
 
-Strings extension_named_alike(const Project& project) {
+Strings extension_named_like_project(const Project& project) {
   const std::string name = packaging::escape_name(project.name);
   const std::string text =
-      replace_all(join(split_words(project.read("setup.py") + project.read("meson.build")), ""), "'", "\"");
+      replace_all(join(script::split_words(project.read("setup.py") + project.read("meson.build")), ""), "'", "\"");
   for (const char* call : {"Extension(", "Extension(name=", "extension_module("}) {
     if (text.find(call + ("\"" + name + "\"")) != text.npos && text.find("subdir:") == text.npos) return {name};
   }
@@ -103,10 +103,10 @@ Strings only_package(const Project& project) {
 
 Strings modules_of(const Project& project) {
   for (const auto find :
-       {declared_modules, package_named_alike, extension_named_alike, recorded_modules, only_package}) {
+       {declared_modules, package_named_like_project, extension_named_like_project, recorded_modules, only_package}) {
     Strings names = find(project);
     std::erase_if(names, [](const std::string& name) { return !is_public_module(name); });
-    // setuptools also records folders of C sources, so of several only the project's namesake is sure.
+    // setuptools also lists folders of C sources, so among several only the one named like the project is certain.
     if (find == recorded_modules && names.size() > 1) {
       std::erase_if(names,
                     [&](const std::string& name) { return to_lower(name) != packaging::escape_name(project.name); });

@@ -1,10 +1,12 @@
 #pragma once
 
+// Guesses the modules that a project's wheel will have, for `test.imports`.
+
 #include "init/project.hpp"
 
 namespace wheelyard::init {
 
-// The modules that the project's wheel is sure to have. None if its files leave doubt: a wrong one would fail the test.
+// Returns none if the project's files leave any doubt, because a wrong name would fail the test.
 Strings modules_of(const Project& project);
 
 }  // namespace wheelyard::init

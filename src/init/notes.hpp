@@ -1,15 +1,17 @@
 #pragma once
 
+// The notes that tell the user which of cibuildwheel's settings were not converted, or work differently now.
+
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/text/text.hpp"
 #include "stack/document.hpp"
 
 namespace wheelyard::init {
-using namespace stack;  // SHIM
 
-// Something that was not carried over, or that works differently now. All three are single lines.
+// Each member is a single line.
 struct Note {
   std::string where;   // pyproject.toml:12, or a variable
   std::string option;  // cibuildwheel's name for it
@@ -19,18 +21,18 @@ struct Note {
   bool operator==(const Note&) const = default;
 };
 
-// Every cell meets the same options, so a note is kept once.
+// The same option is converted for every cell, so repeated notes are dropped.
 class Notes {
  public:
-  void add(const Origin& origin, std::string_view option, std::string_view text);
+  void add(const stack::Origin& origin, std::string_view option, std::string_view text);
   // By file and line.
   std::vector<Note> sorted() const;
 
  private:
-  std::vector<std::pair<Origin, Note>> notes_;
+  std::vector<std::pair<stack::Origin, Note>> notes_;
 };
 
-// A place that is not a line of a file.
-Origin origin_named(std::string name);
+// An origin without a line, such as a variable.
+stack::Origin origin_named(std::string name);
 
 }  // namespace wheelyard::init

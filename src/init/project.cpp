@@ -22,7 +22,7 @@ bool has_file(const fs::path& path) {
 
 // A pyproject.toml may hold nothing but the settings of linters.
 void require_project(const Project& project) {
-  const Node& file = project.pyproject;
+  const stack::Node& file = project.pyproject;
   if (file.child("project") || file.child("build-system") || find_node(file, {"tool", "poetry"})) return;
   if (has_file(project.folder / "setup.py") || project.read("setup.cfg").find("[metadata]") != std::string::npos)
     return;
@@ -55,18 +55,19 @@ std::string name_from_folder(const fs::path& folder) {
   return name.empty() ? "project" : name;
 }
 
-void add_group(const Node& groups, const std::string& group, Strings& open, Strings& requirements) {
+void add_group(const stack::Node& groups, const std::string& group, Strings& open_groups, Strings& requirements) {
   const std::string wanted = packaging::normalize_name(group);
-  if (contains(open, wanted)) throw Error("the dependency group '" + group + "' includes itself");
-  const auto found =
-      std::ranges::find(groups.children, wanted, [](const Node& node) { return packaging::normalize_name(node.key); });
+  if (contains(open_groups, wanted)) throw Error("the dependency group '" + group + "' includes itself");
+  const auto found = std::ranges::find(groups.children, wanted,
+                                       [](const stack::Node& node) { return packaging::normalize_name(node.key); });
   if (found == groups.children.end()) throw Error("pyproject.toml has no dependency group '" + group + "'");
-  open.push_back(wanted);
-  for (const Node& item : found->children) {
-    if (item.kind == Node::Kind::string) add_unique(requirements, item.text);
-    if (const Node* included = item.child("include-group")) add_group(groups, included->text, open, requirements);
+  open_groups.push_back(wanted);
+  for (const stack::Node& item : found->children) {
+    if (item.kind == stack::Node::Kind::string) add_unique(requirements, item.text);
+    if (const stack::Node* included = item.child("include-group"))
+      add_group(groups, included->text, open_groups, requirements);
   }
-  open.pop_back();
+  open_groups.pop_back();
 }
 
 }  // namespace
@@ -85,11 +86,11 @@ bool Project::admits(std::string_view python) const {
 }
 
 Strings Project::dependency_group(const std::string& group) const {
-  const Node* groups = pyproject.child("dependency-groups");
+  const stack::Node* groups = pyproject.child("dependency-groups");
   if (groups == nullptr) throw Error("pyproject.toml has no [dependency-groups]");
-  Strings open;
+  Strings open_groups;
   Strings requirements;
-  add_group(*groups, group, open, requirements);
+  add_group(*groups, group, open_groups, requirements);
   return requirements;
 }
 
@@ -101,7 +102,7 @@ Project read_project(const fs::path& folder) {
   Project project{folder, read_toml(folder / "pyproject.toml")};
   require_project(project);
   try {
-    // From its very bytes, as a build will.
+    // Parse the file's exact bytes as a build will, so that its faults are reported now.
     if (has_file(folder / "pyproject.toml")) packaging::parse_pyproject(read_file(folder / "pyproject.toml"));
   } catch (const Error& error) {
     throw UsageError(error.what(), error.hint());
@@ -110,7 +111,7 @@ Project read_project(const fs::path& folder) {
   packaging::IniFile config;
   packaging::read_ini(project.read("setup.cfg"), config);
   const std::string script = project.read("setup.py");
-  const Node& file = project.pyproject;
+  const stack::Node& file = project.pyproject;
   for (const std::string& name :
        {text_at(file, {"project", "name"}), text_at(file, {"tool", "poetry", "name"}),
         packaging::Metadata::parse(project.read("PKG-INFO")).get("Name").value_or(""), config["metadata"]["name"],
@@ -135,19 +136,20 @@ Project read_project(const fs::path& folder) {
   return project;
 }
 
-Node read_toml(const fs::path& file) {
-  return has_file(file) ? parse_document(read_file(file), file.lexically_normal().generic_string()) : Node();
+stack::Node read_toml(const fs::path& file) {
+  return has_file(file) ? stack::parse_document(read_file(file), file.lexically_normal().generic_string())
+                        : stack::Node();
 }
 
-const Node* find_node(const Node& table, std::initializer_list<std::string_view> keys) {
-  const Node* node = &table;
+const stack::Node* find_node(const stack::Node& table, std::initializer_list<std::string_view> keys) {
+  const stack::Node* node = &table;
   for (const std::string_view key : keys) node = node == nullptr ? nullptr : node->child(key);
   return node;
 }
 
-std::string text_at(const Node& table, std::initializer_list<std::string_view> keys) {
-  const Node* node = find_node(table, keys);
-  return node != nullptr && node->kind == Node::Kind::string ? node->text : "";
+std::string text_at(const stack::Node& table, std::initializer_list<std::string_view> keys) {
+  const stack::Node* node = find_node(table, keys);
+  return node != nullptr && node->kind == stack::Node::Kind::string ? node->text : "";
 }
 
 }  // namespace wheelyard::init

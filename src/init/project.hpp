@@ -1,6 +1,6 @@
 #pragma once
 
-// What a project's files say about it. None of its code is run.
+// What a Python project's files say about it. None of its code is run.
 
 #include <filesystem>
 #include <optional>
@@ -10,13 +10,12 @@
 #include "stack/document.hpp"
 
 namespace wheelyard::init {
-using namespace stack;  // SHIM
 
 struct Project {
   std::filesystem::path folder;  // as the user named it
-  Node pyproject;                // an empty table if there is no such file
+  stack::Node pyproject;         // an empty table if there is no such file
   std::string name;              // always a valid one
-  bool name_is_stated = false;   // otherwise it is made from the folder's
+  bool name_is_stated = false;   // otherwise it is derived from the folder's name
   packaging::SpecifierSet requires_python;
 
   // The text of a file in the folder; empty if there is none.
@@ -30,11 +29,11 @@ struct Project {
 // Throws a UsageError if the folder holds no project, or its pyproject.toml cannot be built from.
 Project read_project(const std::filesystem::path& folder);
 
-// A TOML file of the project's, named in errors as it is here; an empty table if there is no such file.
-Node read_toml(const std::filesystem::path& file);
+// Parses a TOML file; an empty table if there is no such file.
+stack::Node read_toml(const std::filesystem::path& file);
 // The value under a path of keys, as in {"tool", "maturin"}; null if there is none.
-const Node* find_node(const Node& table, std::initializer_list<std::string_view> keys);
+const stack::Node* find_node(const stack::Node& table, std::initializer_list<std::string_view> keys);
 // Empty unless that value is a string.
-std::string text_at(const Node& table, std::initializer_list<std::string_view> keys);
+std::string text_at(const stack::Node& table, std::initializer_list<std::string_view> keys);
 
 }  // namespace wheelyard::init

@@ -12,25 +12,25 @@ using CellSet = std::set<size_t>;
 // Finds a short selector for some of the cells.
 class SelectorFinder {
  public:
-  SelectorFinder(const std::vector<Cell>& cells, const Strings& own_patterns) {
+  SelectorFinder(const std::vector<stack::Cell>& cells, const Strings& own_patterns) {
     const auto add = [&](const std::string& abi, const std::string& rest) {
       Pattern pattern{abi, rest};
-      const Selector selector({abi + rest});
+      const stack::Selector selector({abi + rest});
       for (size_t i = 0; i < cells.size(); ++i) {
         if (selector.matches(cells[i])) pattern.cells.insert(i);
       }
       if (!pattern.cells.empty()) patterns_.push_back(std::move(pattern));
     };
-    // Of two that serve equally, the earlier is taken.
+    // If two patterns are equally good, the earlier one is chosen.
     Strings abis = {"*", "pp*"};
-    Strings places = {"-*", "-manylinux_*", "-musllinux_*", "-*linux_*", "-macosx_*", "-win*"};
-    for (const std::string& place : places) add("*", place);
-    for (const Cell& cell : cells) add_unique(abis, cell.abi);
-    for (const Cell& cell : cells) add_unique(places, "-" + cell.platform);
-    for (const Cell& cell : cells) add_unique(places, "-*linux_" + cell.arch);
+    Strings platforms = {"-*", "-manylinux_*", "-musllinux_*", "-*linux_*", "-macosx_*", "-win*"};
+    for (const std::string& platform_pattern : platforms) add("*", platform_pattern);
+    for (const stack::Cell& cell : cells) add_unique(abis, cell.abi);
+    for (const stack::Cell& cell : cells) add_unique(platforms, "-" + cell.platform);
+    for (const stack::Cell& cell : cells) add_unique(platforms, "-*linux_" + cell.arch);
     for (const std::string& pattern : own_patterns) add("", pattern);
     for (const std::string& abi : abis) {
-      for (const std::string& place : places) add(abi, place);
+      for (const std::string& platform_pattern : platforms) add(abi, platform_pattern);
     }
   }
 
@@ -39,7 +39,7 @@ class SelectorFinder {
     CellSet cells;
   };
 
-  // It matches all of `wanted`, and nothing outside `allowed`.
+  // Finds patterns that match all of `wanted`, and nothing outside `allowed`.
   Found find(CellSet wanted, const CellSet& allowed) const {
     std::vector<const Pattern*> chosen;
     Found found;
@@ -83,7 +83,7 @@ class SelectorFinder {
   std::vector<Pattern> patterns_;
 };
 
-// In the order of the stages.
+// The key's position in a table: keys follow the order of the stages.
 size_t rank_of(const std::string& key) {
   static const Strings order = {"build.image",   "env.",   "pass-env", "secrets",      "*index-url",
                                 "library-paths", "build.", "repair.",  "test.imports", "test."};
@@ -91,15 +91,15 @@ size_t rank_of(const std::string& key) {
          order.begin();
 }
 
-struct Placed {
+struct SelectedEntry {
   SelectorFinder::Found where;
-  Entry entry;
+  KeyValue entry;
 };
 
-// Wider selectors come first in the file. So that of a common value may also match cells which a rarer value's selector
-// then takes over, if that makes it shorter.
-void place_key(const SelectorFinder& finder, std::vector<std::pair<Entry, CellSet>> values,
-               std::vector<Placed>& placed) {
+// Chooses a selector for each value of one key. Wider selectors come first in the file, and later ones override them.
+// So the selector of a common value may also match the cells of a rarer one, if that makes it shorter.
+void place_key(const SelectorFinder& finder, std::vector<std::pair<KeyValue, CellSet>> values,
+               std::vector<SelectedEntry>& placed) {
   std::ranges::stable_sort(values, {}, [](const auto& value) { return value.second.size(); });
   const size_t first = placed.size();
   for (size_t i = 0; i < values.size(); ++i) {
@@ -120,12 +120,12 @@ void place_key(const SelectorFinder& finder, std::vector<std::pair<Entry, CellSe
 
 }  // namespace
 
-std::vector<Section> sections_for(const std::vector<Cell>& cells, const std::vector<std::vector<Entry>>& entries,
-                                  const Strings& patterns) {
+std::vector<Section> sections_for(const std::vector<stack::Cell>& cells,
+                                  const std::vector<std::vector<KeyValue>>& entries, const Strings& patterns) {
   Strings keys;
-  std::map<std::string, std::vector<std::pair<Entry, CellSet>>> values;
+  std::map<std::string, std::vector<std::pair<KeyValue, CellSet>>> values;
   for (size_t cell = 0; cell < cells.size(); ++cell) {
-    for (const Entry& entry : entries[cell]) {
+    for (const KeyValue& entry : entries[cell]) {
       add_unique(keys, entry.key);
       auto& known = values[entry.key];
       auto same = std::ranges::find_if(known, [&](const auto& value) { return value.first.value == entry.value; });
@@ -136,13 +136,13 @@ std::vector<Section> sections_for(const std::vector<Cell>& cells, const std::vec
   std::ranges::stable_sort(keys, {}, rank_of);
 
   const SelectorFinder finder(cells, patterns);
-  std::vector<Placed> placed;
+  std::vector<SelectedEntry> placed;
   for (const std::string& key : keys) place_key(finder, values[key], placed);
-  std::ranges::stable_sort(placed, std::greater(), [](const Placed& each) { return each.where.cells.size(); });
+  std::ranges::stable_sort(placed, std::greater(), [](const SelectedEntry& each) { return each.where.cells.size(); });
 
   std::vector<Section> sections(1);
   std::map<CellSet, size_t> known;
-  for (const Placed& each : placed) {
+  for (const SelectedEntry& each : placed) {
     const bool is_for_all = each.where.cells.size() == cells.size();
     const auto [section, is_new] = known.emplace(each.where.cells, is_for_all ? 0 : sections.size());
     if (is_new && !is_for_all) sections.push_back({each.where.patterns});
@@ -151,20 +151,22 @@ std::vector<Section> sections_for(const std::vector<Cell>& cells, const std::vec
   return sections;
 }
 
-std::vector<Entry> matrix_for(const std::vector<Cell>& cells, const Strings& pythons, const Strings& patterns) {
+std::vector<KeyValue> matrix_for(const std::vector<stack::Cell>& cells, const Strings& pythons,
+                                 const Strings& patterns) {
   Strings platforms;
-  for (const Cell& cell : cells) add_unique(platforms, cell.platform);
+  for (const stack::Cell& cell : cells) add_unique(platforms, cell.platform);
   Strings used = pythons;
-  std::erase_if(used, [&](const std::string& python) { return std::ranges::count(cells, python, &Cell::python) == 0; });
-  std::vector<Cell> product;
+  std::erase_if(
+      used, [&](const std::string& python) { return std::ranges::count(cells, python, &stack::Cell::python) == 0; });
+  std::vector<stack::Cell> product;
   CellSet unwanted;
   for (const std::string& platform : platforms) {
     for (const std::string& python : used) {
-      product.push_back(make_cell(python, platform));
-      if (std::ranges::count(cells, product.back().id, &Cell::id) == 0) unwanted.insert(product.size() - 1);
+      product.push_back(stack::make_cell(python, platform));
+      if (std::ranges::count(cells, product.back().id, &stack::Cell::id) == 0) unwanted.insert(product.size() - 1);
     }
   }
-  std::vector<Entry> keys = {{"platform", toml_list(platforms)}, {"python", toml_list(used)}};
+  std::vector<KeyValue> keys = {{"platform", toml_list(platforms)}, {"python", toml_list(used)}};
   if (unwanted.empty()) return keys;
   keys.push_back({"exclude", toml_list(SelectorFinder(product, patterns).find(unwanted, unwanted).patterns)});
   return keys;

@@ -1,9 +1,9 @@
 #pragma once
 
-// From the lines that each cell needs to a few tables that give every cell just those.
+// Turns the settings of each cell into a few tables, with selectors, that give every cell exactly its settings.
 //
-// cibuildwheel's tables cannot be copied one by one: there a later `environment` replaces an earlier one, and here
-// tables merge and a variable cannot be taken back.
+// cibuildwheel's tables cannot be converted one by one. There, a later `environment` replaces an earlier one. In a
+// stack file, tables merge and a variable cannot be unset.
 
 #include <vector>
 
@@ -11,19 +11,19 @@
 #include "stack/cell.hpp"
 
 namespace wheelyard::init {
-using namespace stack;  // SHIM
 
 struct Section {
   Strings select;  // empty for every cell
-  std::vector<Entry> entries;
+  std::vector<KeyValue> entries;
 };
 
-// `entries` has a list for each cell. The first section is for every cell; the others apply in order. Where the user's
-// own `patterns` serve, the selectors are made of those.
-std::vector<Section> sections_for(const std::vector<Cell>& cells, const std::vector<std::vector<Entry>>& entries,
-                                  const Strings& patterns);
+// `entries` has a list for each cell. The first section is for every cell, and the others apply in order. The selectors
+// reuse the user's `patterns` where those fit.
+std::vector<Section> sections_for(const std::vector<stack::Cell>& cells,
+                                  const std::vector<std::vector<KeyValue>>& entries, const Strings& patterns);
 
 // The keys of a [matrix] that has just these cells. `pythons` gives their order.
-std::vector<Entry> matrix_for(const std::vector<Cell>& cells, const Strings& pythons, const Strings& patterns);
+std::vector<KeyValue> matrix_for(const std::vector<stack::Cell>& cells, const Strings& pythons,
+                                 const Strings& patterns);
 
 }  // namespace wheelyard::init

@@ -1,14 +1,12 @@
 #include "init/setup_py.hpp"
 
-#include <cctype>
-
 #include "base/text/text.hpp"
 
 namespace wheelyard::init {
 namespace {
 
 bool is_word_character(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) || c == '_';
+  return is_letter_or_digit(c) || c == '_';
 }
 
 size_t string_length(std::string_view text) {
@@ -18,7 +16,8 @@ size_t string_length(std::string_view text) {
   return end + quote.size();
 }
 
-// Words, strings with their quotes, line ends outside brackets, and single characters.
+// Splits into words, strings with their quotes, line ends outside brackets, and single characters. Four line ends are
+// added, so that callers can look ahead.
 Strings python_tokens(std::string_view text) {
   Strings tokens;
   int depth = 0;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 namespace wheelyard::init {
 namespace {
@@ -50,7 +49,7 @@ std::string toml_string_or_list(const Strings& items) {
 }
 
 std::string toml_key(std::string_view name) {
-  const auto is_bare = [](unsigned char c) { return c < 0x80 && (std::isalnum(c) || c == '-' || c == '_'); };
+  const auto is_bare = [](char c) { return is_letter_or_digit(c) || c == '-' || c == '_'; };
   return !name.empty() && std::ranges::all_of(name, is_bare) ? std::string(name) : basic_string(name);
 }
 

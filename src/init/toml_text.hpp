@@ -1,6 +1,7 @@
 #pragma once
 
-// Spelling values for a file that people go on to edit. toml++ can write TOML, but sorts keys and has no comments.
+// Writes TOML values and keys for a file that people will edit. toml++ can write TOML too, but it sorts keys and has no
+// comments.
 
 #include <string>
 #include <string_view>
@@ -9,14 +10,13 @@
 #include "stack/document.hpp"
 
 namespace wheelyard::init {
-using namespace stack;  // SHIM
 
-// A line of a stack file: both sides are TOML already.
-struct Entry {
+// One `key = value` of a stack file. Both sides are TOML text already.
+struct KeyValue {
   std::string key;
   std::string value;
-  Origin origin;       // of the option that it comes from
-  std::string option;  // that option's name
+  stack::Origin origin;  // of the option that it comes from
+  std::string option;    // that option's name
 };
 
 std::string toml_string(std::string_view text);
@@ -26,7 +26,8 @@ std::string toml_string_or_list(const Strings& items);
 // One part of a dotted key.
 std::string toml_key(std::string_view name);
 
-// For a comment or a terminal: control characters become spaces, and what is not UTF-8 question marks.
+// Makes text safe for a comment or a terminal: control characters become spaces, and in text that is not UTF-8, bytes
+// above ASCII become question marks.
 std::string one_line(std::string_view text);
 
 }  // namespace wheelyard::init

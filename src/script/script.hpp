@@ -1,19 +1,25 @@
 #pragma once
 
+// A script that is ready to run, and the shell that it is written for.
+
 #include <map>
 #include <string>
 
-namespace wheelyard {
+namespace wheelyard::script {
 
 enum class Shell { bash, cmd, powershell };
 
-// A user's script, ready for its shell.
 struct Script {
   Shell shell = Shell::bash;
   std::string text;
-  std::map<std::string, std::string> data;  // variables that carry the values of its placeholders
+  std::map<std::string, std::string> data;  // variables that it must be given, because its text refers to them
 
   bool operator==(const Script&) const = default;
 };
 
+}  // namespace wheelyard::script
+
+namespace wheelyard {
+using script::Script;
+using script::Shell;
 }  // namespace wheelyard

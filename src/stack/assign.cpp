@@ -1,8 +1,6 @@
 #include "stack/assign.hpp"
 
-#include <charconv>
-
-#include "base/os/system.hpp"
+#include "stack/path_text.hpp"
 
 namespace wheelyard::stack {
 
@@ -80,45 +78,19 @@ void assign(std::vector<Mount>& member, const Value& value) {
   }
 }
 
-void assign(Shell& member, const Value& value) {
+void assign(script::Shell& member, const Value& value) {
   std::string name;
   assign(name, value);
-  member = name == "cmd" ? Shell::cmd : name == "powershell" ? Shell::powershell : Shell::bash;
+  member = name == "cmd" ? script::Shell::cmd : name == "powershell" ? script::Shell::powershell : script::Shell::bash;
 }
 
 void assign(Selector& member, const Value& value) {
   member = Selector(value.node.strings());
 }
 
-std::optional<uint64_t> parse_duration(std::string_view text) {
-  if (text == "none") return 0;
-  if (text.empty()) return std::nullopt;
-  uint64_t seconds = 0;
-  while (!text.empty()) {
-    const size_t unit = text.find_first_of("dhms");
-    const auto number = unit == text.npos ? std::nullopt : parse_unsigned(trim(text.substr(0, unit)));
-    if (!number || *number > 10'000'000) return std::nullopt;
-    seconds += *number * (text[unit] == 'd' ? 86400 : text[unit] == 'h' ? 3600 : text[unit] == 'm' ? 60 : 1);
-    text.remove_prefix(unit + 1);
-  }
-  return seconds;
-}
-
-std::optional<uint64_t> parse_size(std::string_view text) {
-  static const std::map<std::string, double> units = {{"b", 1},        {"kb", 1e3},     {"mb", 1e6},
-                                                      {"gb", 1e9},     {"tb", 1e12},    {"kib", 0x1p10},
-                                                      {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
-  const auto unit = units.find(to_lower(trim(text.substr(end - text.data()))));
-  if (error != std::errc() || unit == units.end() || !(number >= 0 && number * unit->second < 1e18))
-    return std::nullopt;
-  return static_cast<uint64_t>(number * unit->second);
-}
-
 PackagePath parse_package_path(std::string_view text) {
   const size_t colon = text.find(':');
-  if (colon == text.npos || text.find('/') < colon || glob_match("?:[/\\]*", text)) return {"", std::string(text)};
+  if (colon == text.npos || text.find('/') < colon || is_absolute_on_any_system(text)) return {"", std::string(text)};
   return {std::string(text.substr(0, colon)), std::string(text.substr(colon + 1))};
 }
 
@@ -134,12 +106,6 @@ std::optional<Mount> parse_mount(std::string_view text) {
   mount.host = parts[0];
   if (parts.size() == 2) mount.target = parts[1];
   return mount;
-}
-
-fs::path path_from(const fs::path& root, std::string_view written) {
-  const auto home = written.starts_with("~/") ? home_folder() : std::nullopt;
-  const fs::path path = (home ? fs::path(*home) / written.substr(2) : root / written).lexically_normal();
-  return path.has_filename() ? path : path.parent_path();
 }
 
 }  // namespace wheelyard::stack

@@ -1,6 +1,6 @@
 #pragma once
 
-// How a checked value reaches its member: what the rows of the key table call.
+// Copies a checked value from the stack file into the member that its key names. The rows of the key table call these.
 
 #include <optional>
 #include <string>
@@ -9,17 +9,19 @@
 #include "stack/document.hpp"
 #include "stack/keys.hpp"
 #include "stack/stack.hpp"
+#include "stack/units.hpp"
 
 namespace wheelyard::stack {
 
-// Settings while the layers are applied, with what only matters until the last one is.
+// A package's settings while the layers are being applied, with values that are only needed until then.
 struct Draft : Settings {
   Strings needs;
-  std::string wheel_requirement;  // the last `wheel`
-  std::optional<bool> publish_key;
+  std::string wheel_requirement;    // of the last `wheel` key, even if a later layer chose another source
+  std::optional<bool> publish_key;  // unset unless the file has the key
+  // The package-wide `env`, `activate` and `shell`, from which the build and each test start.
   TemplateMap shared_env;
   Templates shared_activate;
-  Shell shared_shell = Shell::bash;
+  script::Shell shared_shell = script::Shell::bash;
 };
 
 struct Matrix {
@@ -29,22 +31,22 @@ struct Matrix {
   Selector exclude;
 };
 
-// Which packages and cells a layer of settings is for; an empty member is for all.
-struct Match {
+// The packages and cells that a layer of settings applies to. An empty member matches all.
+struct LayerFilter {
   Selector select;
   Strings packages;
   Strings channels;
   std::string variant;
 };
 
-// What a key writes to. Only the members of the key's own table are set.
+// The objects that a key may write to. Only those of the table being read are set.
 struct SettingSlot {
   Draft* draft = nullptr;
   Step* step = nullptr;
   Test* test = nullptr;
   Stack* stack = nullptr;
   Matrix* matrix = nullptr;
-  Match* match = nullptr;
+  LayerFilter* match = nullptr;
   Image* image = nullptr;
   Destination* destination = nullptr;
   CiSettings* ci = nullptr;
@@ -52,17 +54,18 @@ struct SettingSlot {
   CiStep* ci_step = nullptr;
 };
 
+// A key's checked value, with what is needed to fill in its placeholders and make its paths absolute.
 struct Value {
   const Key& key;
   const Node& node;
   const Placeholders& placeholders;
   const fs::path& root;
 
-  // With its placeholders filled in, if the key takes any.
+  // Fills in the placeholders, if the key takes any.
   std::string fill(const std::string& written) const;
 };
 
-// A list replaces, and a table merges.
+// A list replaces the member's earlier value; a table is merged into it.
 void assign(bool& member, const Value& value);
 void assign(std::optional<bool>& member, const Value& value);
 void assign(uint64_t& member, const Value& value);
@@ -77,18 +80,14 @@ void assign(fs::path& member, const Value& value);
 void assign(std::vector<fs::path>& member, const Value& value);
 void assign(PackagePath& member, const Value& value);
 void assign(std::vector<Mount>& member, const Value& value);
-void assign(Shell& member, const Value& value);
+void assign(script::Shell& member, const Value& value);
 void assign(Selector& member, const Value& value);
 
 // A Key::apply that assigns to a member of the target.
 #define WHEELYARD_SETS(member) [](SettingSlot& target, const Value& value) { assign(target.member, value); }
 
-std::optional<uint64_t> parse_duration(std::string_view text);
-std::optional<uint64_t> parse_size(std::string_view text);
 PackagePath parse_package_path(std::string_view text);
 // "HOST[:TARGET][:ro]"
 std::optional<Mount> parse_mount(std::string_view text);
-// Absolute, and without "." or a closing slash. "~/" is the user's home.
-fs::path path_from(const fs::path& root, std::string_view written);
 
 }  // namespace wheelyard::stack

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/os/host.hpp"
+#include "script/words.hpp"
 #include "stack/suggest.hpp"
 
 namespace wheelyard::stack {
@@ -29,10 +30,10 @@ void require_platform(std::string_view platform) {
                              : suggest(platform, known_platforms(), "platforms"));
 }
 
-// Expands the first group that has a comma or a range, then the rest. Other braces stay, as in a shell.
+// Expands "{a,b}" and "{1..3}" as a shell does: the first such group, and then the rest. Other braces stay as they are.
 void expand_braces(const std::string& pattern, Strings& out) {
-  constexpr size_t most = 4096;
-  if (out.size() > most) throw UsageError("a selector expands to too many patterns", "use * in place of some braces");
+  constexpr size_t limit = 4096;
+  if (out.size() > limit) throw UsageError("a selector expands to too many patterns", "use * in place of some braces");
   for (size_t open = pattern.find('{'); open != pattern.npos; open = pattern.find('{', open + 1)) {
     Strings choices = {""};
     size_t close = open + 1;
@@ -48,7 +49,7 @@ void expand_braces(const std::string& pattern, Strings& out) {
     if (const size_t dots = choices[0].find(".."); choices.size() == 1 && dots != pattern.npos) {
       const auto first = parse_unsigned(choices[0].substr(0, dots));
       const auto last = parse_unsigned(choices[0].substr(dots + 2));
-      if (!first || !last || *first > *last || *last > most) continue;
+      if (!first || !last || *first > *last || *last > limit) continue;
       choices.clear();
       for (uint64_t number = *first; number <= *last; ++number) choices.push_back(std::to_string(number));
     } else if (choices.size() == 1) {
@@ -99,13 +100,10 @@ std::string host_platform() {
 }
 
 Selector::Selector(const Strings& patterns) {
-  for (std::string words : patterns) {
-    std::ranges::replace_if(words, [](char c) { return c == '\t' || c == '\n'; }, ' ');
+  for (const std::string& text : patterns) {
     // "{a, b}" is one word.
-    while (words.find(", ") != words.npos) words = replace_all(words, ", ", ",");
-    for (const std::string& word : split(words, ' ')) {
-      if (!word.empty()) expand_braces(word, patterns_);
-    }
+    const std::string words = replace_all(join(script::split_words(text), " "), ", ", ",");
+    for (const std::string& word : split(words, ' ')) expand_braces(word, patterns_);
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// A cell is one combination of Python, platform and variant in the matrix. A selector picks cells by their ids.
+
 #include <string>
 #include <string_view>
 
@@ -9,7 +11,6 @@ namespace wheelyard::stack {
 
 enum class System { linux_glibc, linux_musl, windows, macos };
 
-// One point of the matrix.
 struct Cell {
   std::string id;        // cp313t-manylinux_x86_64-xpu
   std::string plain_id;  // cp313t-manylinux_x86_64, which is cibuildwheel's identifier
@@ -23,7 +24,7 @@ struct Cell {
   bool is_linux() const { return system == System::linux_glibc || system == System::linux_musl; }
 };
 
-// Throws a UsageError for a Python or a platform that no identifier can name.
+// Throws a UsageError if the Python is misspelt or the platform is unknown.
 Cell make_cell(std::string_view python, std::string_view platform, std::string_view variant = {});
 
 const Strings& known_platforms();

@@ -1,5 +1,7 @@
 #pragma once
 
+// The channels of a run. They decide how wheels are versioned and where they are published.
+
 #include "base/text/text.hpp"
 
 namespace wheelyard::stack {

@@ -1,13 +1,14 @@
 #include "stack/check_value.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/process/process.hpp"
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"
 #include "packaging/version.hpp"
+#include "script/words.hpp"
 #include "stack/assign.hpp"
+#include "stack/path_text.hpp"
 #include "stack/suggest.hpp"
 
 namespace wheelyard::stack {
@@ -17,21 +18,14 @@ void require(bool holds, const std::string& text, const std::string& what, const
   if (!holds) throw UsageError("'" + text + "' is not " + what, hint);
 }
 
-void require_known_package(const std::string& name, const Strings& packages) {
-  require(contains(packages, name), name, "a package of this stack", suggest(name, packages, "packages"));
-}
-
 void require_inner_path(const std::string& text) {
-  require(!matches_any({"[/\\]*", "?:*"}, text) && !contains(split(replace_all(text, "\\", "/"), '/'), ".."), text,
+  require(is_relative_on_every_system(text) && !contains(split(replace_all(text, "\\", "/"), '/'), ".."), text,
           "a path inside the source", "write it from the source's top folder, without '..'");
 }
 
 bool is_cron(const std::string& text) {
-  Strings fields = split(text, ' ');
-  std::erase(fields, "");
-  return fields.size() == 5 && std::ranges::all_of(text, [](unsigned char c) {
-           return std::isalnum(c) || contains(std::string_view(" *,-/"), static_cast<char>(c));
-         });
+  const auto is_allowed = [](char c) { return is_letter_or_digit(c) || contains(std::string_view(" *,-/"), c); };
+  return script::split_words(text).size() == 5 && std::ranges::all_of(text, is_allowed);
 }
 
 void check_form(Form form, const std::string& text, const Strings& packages) {
@@ -125,8 +119,8 @@ class ValueChecker {
         if (value.kind != Node::Kind::boolean) fail(value, "must be true or false", "write it without quotes");
         break;
       case Type::integer:
-        if (value.kind != Node::Kind::integer || value.integer < 0 || value.integer > key_.most) {
-          fail(value, "must be a whole number from 0 to " + std::to_string(key_.most), "write it without quotes");
+        if (value.kind != Node::Kind::integer || value.integer < 0 || value.integer > key_.maximum) {
+          fail(value, "must be a whole number from 0 to " + std::to_string(key_.maximum), "write it without quotes");
         }
         break;
       case Type::duration:
@@ -140,7 +134,7 @@ class ValueChecker {
         }
         break;
       case Type::string:
-        // An empty string takes back what an earlier layer set.
+        // An empty string undoes what an earlier layer set.
         check_string(value, value.text.empty() && key_.choices.empty() ? Form::any : key_.form);
         break;
       case Type::table:
@@ -154,15 +148,16 @@ class ValueChecker {
 
  private:
   [[noreturn]] void fail(const Node& value, const std::string& why, const std::string& hint) const {
-    throw value.origin.error(written_ + " " + why, hint);
+    throw value.origin.locate(UsageError(written_ + " " + why, hint));
   }
 
+  // Runs `body`, and turns an Error from it into one that names the key and its line.
   template <class Body>
-  void at(const Node& value, Body&& body) const {
+  void at_origin_of(const Node& value, Body&& body) const {
     try {
       body();
     } catch (const Error& error) {
-      throw value.origin.error(written_ + ": " + error.what(), error.hint());
+      throw value.origin.locate(UsageError(written_ + ": " + error.what(), error.hint()));
     }
   }
 
@@ -172,7 +167,7 @@ class ValueChecker {
     if (value.kind != Node::Kind::string) {
       fail(value, "takes text, and " + value.text + " is not quoted", "quote it: \"" + value.text + "\"");
     }
-    at(value, [&] {
+    at_origin_of(value, [&] {
       require(!contains(value.text, '\0'), "\\u0000", "allowed in text", "remove it");
       if (!key_.choices.empty()) {
         require(contains(key_.choices, value.text), value.text, "one of " + join(key_.choices, ", "),
@@ -195,7 +190,7 @@ class ValueChecker {
   void check_table(const Node& value) const {
     if (value.kind != Node::Kind::table) fail(value, "takes a table", R"(write it as in { NAME = "value" })");
     for (const Node& entry : value.children) {
-      at(entry, [&] { check_form(key_.form, entry.key, packages_); });
+      at_origin_of(entry, [&] { check_form(key_.form, entry.key, packages_); });
       if (key_.type == Type::table_of_lists && entry.kind == Node::Kind::array) {
         for (const Node& item : entry.children) check_string(item, Form::any);
       } else {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The [ci] table.
+// The stack file's [ci] table, from which `wheelyard ci` generates workflows.
 
 #include <cstdint>
 #include <optional>
@@ -20,7 +20,7 @@ struct CiInput {
   Strings choices;
 };
 
-// A step of the user's, in GitHub's terms.
+// [[ci.before]] and [[ci.after]]: a step that the user adds to the jobs. Members are named as in GitHub Actions.
 struct CiStep {
   Strings jobs;     // the kinds of job that get it
   Selector select;  // the cells whose jobs get it

@@ -1,6 +1,7 @@
 #include "stack/destination.hpp"
 
-#include <algorithm>
+#include "base/net/url.hpp"
+#include "stack/layers.hpp"
 
 namespace wheelyard::stack {
 namespace {
@@ -13,7 +14,44 @@ std::optional<std::string> unmet_condition(const std::string& what, const String
   return "the " + what + " is '" + actual + "', not " + wanted;
 }
 
+void check_destination(const Destination& destination, const Origin& origin) {
+  const std::string& to = destination.to.written();
+  const auto refuse_if = [&](bool wrong, const std::string& what, const std::string& hint) {
+    if (wrong) throw origin.error("publish." + destination.name + ": " + what, hint);
+  };
+  const bool is_pypi = to == "pypi" || to.starts_with("pypi+");
+  const bool is_anaconda = to.starts_with("anaconda://");
+  const bool is_s3 = to.starts_with("s3://");
+  const std::string kinds = "it is a folder, s3://bucket/prefix, pypi, pypi+URL or anaconda://owner/label";
+  refuse_if(to.empty(), "'to' is missing", kinds);
+  refuse_if(!is_pypi && !is_anaconda && !is_s3 && has_scheme(to), "'to' is no kind of destination", kinds);
+  refuse_if(!is_anaconda && destination.on_existing == "overwrite", "only anaconda:// can overwrite",
+            "files in an index never change; --respin N gives a rebuild new names");
+  refuse_if(is_pypi && destination.kind == "conda", "PyPI takes no conda packages", "remove 'kind'");
+  refuse_if(!is_pypi && destination.max_size != 0, "'max-size' is for PyPI", "remove it");
+  refuse_if(destination.keep == 0 && destination.grace != Destination().grace, "'grace' needs 'keep'", "add keep = N");
+  refuse_if(!is_s3 && !(destination.acl.empty() && destination.endpoint.empty()), "'acl' and 'endpoint' are for s3://",
+            "remove them");
+  refuse_if(destination.keep != 0 && (is_pypi || is_anaconda || destination.kind == "conda"),
+            "'keep' is for an index of wheels in a folder or bucket", "remove it");
+}
+
 }  // namespace
+
+std::vector<Destination> read_destinations(const std::vector<Table>& tables, const Stack& stack) {
+  std::vector<Destination> destinations;
+  for (const Table& table : merged_tables(tables, "publish")) {
+    Destination& destination = destinations.emplace_back();
+    destination.name = table.name;
+    destination.kind.clear();
+    destination.on_existing = stack.choices.channel == "nightly" ? "skip" : "refuse";
+    apply_all(table.fixed, {.destination = &destination}, stack.root);
+    if (destination.kind.empty())
+      destination.kind = destination.to.written().starts_with("anaconda://") ? "conda" : "wheel";
+    check_destination(destination, table.origin);
+  }
+  return destinations;
+}
 
 std::optional<std::string> Conditions::unmet(const std::string& run_channel, const ci_host::Trigger& trigger) const {
   if (auto why = unmet_condition("channel", channel, run_channel)) return why;
@@ -21,7 +59,7 @@ std::optional<std::string> Conditions::unmet(const std::string& run_channel, con
   Strings owners;
   for (const std::string& name : owner) owners.push_back(to_lower(name));
   if (auto why = unmet_condition("owner", owners, to_lower(trigger.owner))) return why;
-  // No run has both a branch and a tag, so with both conditions either will do.
+  // No run has both a branch and a tag. If both conditions are given, it is enough that one holds.
   if (!tag.empty() && (branch.empty() || !trigger.tag.empty())) return unmet_condition("tag", tag, trigger.tag);
   return unmet_condition("branch", branch, trigger.branch);
 }

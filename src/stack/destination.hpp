@@ -1,5 +1,7 @@
 #pragma once
 
+// The stack file's [publish.NAME] tables: where wheels are published, and under which conditions.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,7 +13,8 @@
 
 namespace wheelyard::stack {
 
-// Each list holds globs, of which one must match; an empty list always holds. What is not known meets no condition.
+// The `when` table. One glob of each list must match, and an empty list always holds. A value that is not known, such
+// as the branch of a tag's run, matches no glob.
 struct Conditions {
   Strings channel;
   Strings branch;
@@ -23,7 +26,6 @@ struct Conditions {
   std::optional<std::string> unmet(const std::string& run_channel, const ci_host::Trigger& trigger) const;
 };
 
-// [publish.NAME]
 struct Destination {
   std::string name;
   Template to;   // see Stack::destination_of
@@ -46,7 +48,7 @@ struct Destination {
   bool trusted_publishing = false;
   std::string environment;
 
-  // Whether the package goes there.
+  // Whether the package is published to this destination.
   bool takes(const Settings& package) const;
 };
 

@@ -1,12 +1,13 @@
 #pragma once
 
-// TOML as a plain tree that remembers where each value stands. Only document.cpp sees toml++.
+// TOML as a plain tree that remembers the line of each value, for error messages. Only document.cpp includes toml++.
 
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/error.hpp"
@@ -14,14 +15,19 @@
 
 namespace wheelyard::stack {
 
-// A line of a file, or a flag.
+// Where a value comes from: a line of a file, or a flag.
 struct Origin {
   std::shared_ptr<const std::string> name;
   uint32_t line = 0;
 
   std::string to_string() const;
-  // "FILE:LINE: message"
+  // An error that reads "FILE:LINE: message".
   UsageError error(const std::string& message, std::string hint = {}) const;
+  // Adds this place to an error as its context.
+  UsageError locate(UsageError failure) const {
+    failure.add_context(to_string());
+    return failure;
+  }
 };
 
 struct Node {
@@ -41,7 +47,7 @@ struct Node {
   Strings strings() const;
 };
 
-// Reads a byte-order mark and CRLF as if they were not there.
+// Ignores a byte-order mark, and reads CRLF as LF. `name` is the file's, for errors.
 Node parse_document(std::string_view text, const std::string& name);
 // One TOML value, if the text is one.
 std::optional<Node> parse_value(std::string_view text, const Origin& origin);

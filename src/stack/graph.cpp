@@ -1,4 +1,4 @@
-// What the packages of a cell need of one another.
+// The dependencies between the packages of one cell: checking them, ordering by them and following them.
 
 #include <algorithm>
 
@@ -10,11 +10,11 @@ namespace {
 using Edges = std::vector<std::vector<size_t>>;
 
 struct Ordering {
-  std::vector<size_t> order;  // each node after those that it points at, and otherwise by index
-  std::vector<size_t> cycle;  // if there is one; its first node is its last too
+  std::vector<size_t> order;  // each node comes after those that it points to, and otherwise by index
+  std::vector<size_t> cycle;  // empty if there is none; its first node is repeated at the end
 };
 
-Ordering order_nodes(const Edges& edges) {
+Ordering topological_order(const Edges& edges) {
   enum class Mark { unseen, open, done };
   std::vector<Mark> marks(edges.size(), Mark::unseen);
   std::vector<size_t> path;
@@ -46,7 +46,7 @@ Edges pin_edges(const ResolvedCell& cell) {
   return edges;
 }
 
-// `start`, and all that is reached from it through run needs, and through build needs too if `through_builds`.
+// `start` and everything that it needs to run, directly or not. With `through_builds`, build needs are followed too.
 Strings closure_of(const ResolvedCell& cell, const Strings& start, bool through_builds) {
   std::vector<bool> reached(cell.packages.size());
   const auto reach = [&](const Strings& names) {
@@ -54,7 +54,7 @@ Strings closure_of(const ResolvedCell& cell, const Strings& start, bool through_
   };
   reach(start);
   Strings names;
-  // Needs come first in `packages`, so one pass from the end finds them all.
+  // A package comes after its needs, so one pass from the end finds them all.
   for (size_t i = reached.size(); i-- > 0;) {
     if (!reached[i]) continue;
     const Settings& package = cell.packages[i];
@@ -99,14 +99,15 @@ class SourceReferences {
 };
 
 void require_present(const ResolvedCell& cell, const Settings& package, const std::string& other, const Strings& keys,
-                     const Locate& locate) {
+                     const FindOrigin& locate) {
   if (cell.find(other) != nullptr) return;
   throw locate(package.name, keys)
       .error("package '" + package.name + "' needs '" + other + "', which " + cell.cell.id + " leaves out",
              "leave '" + package.name + "' out there too, or change what it needs in an [[override]]");
 }
 
-void require_no_cycle(const ResolvedCell& cell, const Ordering& ordering, const Strings& keys, const Locate& locate) {
+void require_no_cycle(const ResolvedCell& cell, const Ordering& ordering, const Strings& keys,
+                      const FindOrigin& locate) {
   if (ordering.cycle.empty()) return;
   Strings names;
   for (const size_t node : ordering.cycle) names.push_back(cell.packages[node].name);
@@ -116,13 +117,13 @@ void require_no_cycle(const ResolvedCell& cell, const Ordering& ordering, const 
 
 }  // namespace
 
-void order_packages(ResolvedCell& cell, const Locate& locate) {
+void order_packages(ResolvedCell& cell, const FindOrigin& locate) {
   static const Strings need_keys = {"needs", "build-needs", "run-needs"};
   static const Strings pin_keys = {"pin"};
   Edges edges(cell.packages.size());
   for (size_t i = 0; i < edges.size(); ++i) {
     Settings& package = cell.packages[i];
-    // A finished wheel has been built already.
+    // A `wheel` source is not built.
     if (package.source.kind == Source::Kind::wheel) package.build_needs.clear();
     for (const Strings* needs : {&package.build_needs, &package.run_needs}) {
       for (const std::string& need : *needs) {
@@ -138,8 +139,8 @@ void order_packages(ResolvedCell& cell, const Locate& locate) {
       require_present(cell, package, other, other == package.source.pin.package ? pin_keys : Strings(), locate);
     }
   }
-  require_no_cycle(cell, order_nodes(pin_edges(cell)), pin_keys, locate);
-  const Ordering ordering = order_nodes(edges);
+  require_no_cycle(cell, topological_order(pin_edges(cell)), pin_keys, locate);
+  const Ordering ordering = topological_order(edges);
   require_no_cycle(cell, ordering, need_keys, locate);
   if (std::ranges::is_sorted(ordering.order)) return;
   std::vector<Settings> sorted;
@@ -201,7 +202,7 @@ Strings ResolvedCell::source_needs(std::string_view name) const {
 
 Strings ResolvedCell::fetch_order() const {
   Strings names;
-  for (const size_t node : order_nodes(pin_edges(*this)).order) names.push_back(packages[node].name);
+  for (const size_t node : topological_order(pin_edges(*this)).order) names.push_back(packages[node].name);
   return names;
 }
 

@@ -4,6 +4,20 @@
 
 namespace wheelyard::stack {
 
+namespace {
+
+KeyKind kind_of(const Key& key) {
+  return key.scope == Scope::fixed ? KeyKind::fixed : KeyKind::setting;
+}
+
+}  // namespace
+
+Key required(Key key) {
+  key.is_required = true;
+  key.summary += " Required.";
+  return key;
+}
+
 const std::vector<Key>& all_keys() {
   static const std::vector<Key> keys = [] {
     std::vector<Key> all = setting_keys();
@@ -13,20 +27,25 @@ const std::vector<Key>& all_keys() {
   return keys;
 }
 
-const Key* find_key(std::string_view path, bool setting) {
-  const auto found = std::ranges::find_if(
-      all_keys(), [&](const Key& key) { return key.path == path && (key.scope != Scope::fixed) == setting; });
+const Key* find_key(std::string_view path, KeyKind kind) {
+  const auto found =
+      std::ranges::find_if(all_keys(), [&](const Key& key) { return key.path == path && kind_of(key) == kind; });
   return found == all_keys().end() ? nullptr : &*found;
 }
 
-Strings names_under(std::string_view prefix, bool setting) {
+Strings names_under(std::string_view prefix, KeyKind kind) {
   Strings names;
   for (const Key& key : all_keys()) {
-    if ((key.scope != Scope::fixed) != setting || !key.path.starts_with(prefix)) continue;
+    if (kind_of(key) != kind || !key.path.starts_with(prefix)) continue;
     const std::string_view rest = std::string_view(key.path).substr(prefix.size());
     add_unique(names, rest.substr(0, rest.find_first_of(".[")));
   }
   return names;
+}
+
+const Strings& source_location_keys() {
+  static const Strings keys = {"path", "git", "sdist", "wheel"};
+  return keys;
 }
 
 Strings placeholders_of(Fill fill) {

@@ -1,7 +1,9 @@
 #pragma once
 
-// Every key of the stack file, declared once. The table drives validation, --set, resolution and the reference page.
+// Every key of the stack file, declared once. The table drives validation, --set, resolution, the JSON Schema and the
+// reference page.
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,10 +12,10 @@
 
 namespace wheelyard::stack {
 
-// Wherever a list is taken, so is a single string.
+// A key that takes a list also takes a single string.
 enum class Type {
   boolean,
-  integer,   // from 0 to Key::most
+  integer,   // from 0 to Key::maximum
   duration,  // "90m", "1h30m"
   size,      // "20GB"
   string,
@@ -30,7 +32,7 @@ enum class Form {
   platform,
   name,
   variable,
-  package,       // one of the stack's
+  package,       // the name of one of the stack's packages
   package_path,  // PATH or PACKAGE:PATH
   inner_path,    // a path that stays inside its tree
   selector,
@@ -42,10 +44,11 @@ enum class Form {
   cron,
 };
 
-// The placeholders that a key takes. Each level has those of the level before; `installer` has its own few.
+// The placeholders that a key takes. Each level up to `wheel` adds to the one before. `installer` adds {root}, {sdk}
+// and {installer} to those of `package`.
 enum class Fill { none, cell, package, step, wheel, installer };
 
-// The tables in which a key may stand.
+// The tables in which a key may appear.
 enum class Scope {
   fixed,     // `path` is its whole path, with * for a name and [] after an array of tables
   settings,  // the top level, a variant, a package or an override
@@ -65,14 +68,24 @@ struct Key {
   Fill fill = Fill::none;
   Form form = Form::any;
   Strings choices;
-  int64_t most = 100000;
+  int64_t maximum = 100000;
+  bool is_required = false;
 };
 
+// Marks a key that its table must have.
+Key required(Key key);
+
+// Settings are layered for each package and cell. Fixed keys have one place in the file. A path such as "publish" can
+// be of both kinds, so a look-up names the kind.
+enum class KeyKind { fixed, setting };
+
 const std::vector<Key>& all_keys();
-// `path` has the form of Key::path. Settings and fixed keys are looked up apart.
-const Key* find_key(std::string_view path, bool setting);
-// The names that may follow `prefix`, which is empty or ends with a dot. None if it is not a table of keys.
-Strings names_under(std::string_view prefix, bool setting);
+// `path` has the form of Key::path. Null if there is no such key.
+const Key* find_key(std::string_view path, KeyKind kind);
+// The names that may follow `prefix`, which is empty or ends with a dot. Empty if it names no table of keys.
+Strings names_under(std::string_view prefix, KeyKind kind);
+// The keys that say where a package's source is. A table may have only one of them.
+const Strings& source_location_keys();
 // The placeholders of a level; "source:" stands for {source:NAME}.
 Strings placeholders_of(Fill fill);
 std::string type_name(const Key& key);

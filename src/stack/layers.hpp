@@ -1,6 +1,7 @@
 #pragma once
 
-// What Stack::resolve works from.
+// What the parts of stack/ that load and resolve a stack share. A layer is one table of settings: the top level, a
+// variant, a package, an override or a --set. Later layers win.
 
 #include <functional>
 #include <map>
@@ -14,34 +15,34 @@
 namespace wheelyard::stack {
 
 struct Layer {
-  Match match;
+  LayerFilter filter;
   Table table;
 };
 
 struct Layers {
-  std::vector<Layer> layers;               // in the order in which they apply
-  std::map<std::string, Origin> packages;  // where each is declared
-  std::map<std::string, std::vector<Assignment>> images;
-  StringMap sources;  // of --source
+  std::vector<Layer> layers;                              // in the order in which they apply
+  std::map<std::string, Origin> packages;                 // where each is declared
+  std::map<std::string, std::vector<Assignment>> images;  // the keys of each [image.NAME]
+  StringMap sources;                                      // the SPEC of each --source, by package
 };
 
 // Applies each assignment to the target.
 void apply_all(const std::vector<Assignment>& assignments, SettingSlot target, const fs::path& root,
                const Placeholders& placeholders = {});
 
-// Where a package's key is set, for errors.
-using Locate = std::function<Origin(const std::string& package, const Strings& keys)>;
+// Finds where the last of these keys is set for a package, or else where the package is declared. For errors.
+using FindOrigin = std::function<Origin(const std::string& package, const Strings& keys)>;
 
-// Checks what the packages of a cell ask of one another, and sorts them so that each follows its needs.
-void order_packages(ResolvedCell& cell, const Locate& locate);
+// Checks the needs and pins between the packages of a cell, and sorts the packages so that each follows its needs.
+void order_packages(ResolvedCell& cell, const FindOrigin& locate);
 
 // Every cell, before exclusions.
-std::vector<Cell> product_of(const Matrix& matrix);
+std::vector<Cell> cells_of(const Matrix& matrix);
 
-// Warnings about the file's tables: names that nothing matches. `matrix` is the file's own, before any --set.
+// Warns of selectors, Pythons and images that no cell uses. `matrix` is the file's, before any --set.
 Strings unused_setting_warnings(std::span<const Table> tables, const Matrix& matrix, const Cell& example);
 
-// Fills in the destinations and the [ci] table from the tables of the file and of each --set.
+// Read [publish.NAME], and the lists under [ci], from the tables of the file and of each --set.
 std::vector<Destination> read_destinations(const std::vector<Table>& tables, const Stack& stack);
 void read_ci_lists(const std::vector<Table>& tables, const Stack& stack, CiSettings& ci);
 

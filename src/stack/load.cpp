@@ -1,4 +1,4 @@
-// From the text of a stack file, and the command line's choices, to a Stack.
+// Builds a Stack from the text of a stack file and the command line's choices.
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@
 #include "packaging/name.hpp"
 #include "stack/channel.hpp"
 #include "stack/layers.hpp"
-#include "stack/source_spec.hpp"
+#include "stack/path_text.hpp"
 #include "stack/suggest.hpp"
 
 namespace wheelyard::stack {
@@ -49,7 +49,7 @@ void check_source_keys(const Table& table) {
   std::string kind;
   for (const Assignment& assignment : table.settings) {
     const std::string& key = assignment.key->path;
-    if (key != "path" && key != "git" && key != "sdist" && key != "wheel") continue;
+    if (!contains(source_location_keys(), key)) continue;
     if (!kind.empty()) {
       throw assignment.value.origin.error("'" + kind + "' and '" + key + "' are two sources, and a package has one",
                                           "remove one; --source NAME=SPEC switches the source for a run");
@@ -67,27 +67,16 @@ void check_source_keys(const Table& table) {
   only_with("sha256", {"sdist", "wheel"});
 }
 
-std::string ask_python3() {
-  const std::string hint = R"(install Python, or list the versions in the stack file: [matrix] python = ["3.12"])";
-  const std::string program = python_program;
-  if (!find_program(program)) throw Error("the matrix lists no Python, and there is no " + program + " on PATH", hint);
-  Process process;
-  process.argv = {program, "-ISc",
-                  "import sys; print(('pypy' if hasattr(sys, 'pypy_version_info') else '')"
-                  " + '%d.%d' % sys.version_info[:2] + 't' * ('t' in getattr(sys, 'abiflags', '')))"};
-  return std::string(trim(run_checked(process, hint)));
-}
-
-class Loader {
+class StackLoader {
  public:
-  Loader(const Node& document, const fs::path& file, const Choices& choices) : file_origin_(document.origin) {
+  StackLoader(const Node& document, const fs::path& file, const Choices& choices) : file_origin_(document.origin) {
     stack_.file = fs::absolute(file).lexically_normal();
     stack_.root = stack_.file.parent_path();
     stack_.choices = choices;
     check_format(document);
     stack_.packages = package_names(document);
     tables_ = read_tables(document, stack_.packages, false);
-    file_tables_ = tables_.size();
+    file_table_count_ = tables_.size();
   }
 
   Stack load() {
@@ -108,7 +97,7 @@ class Loader {
     read_images();
     stack_.destinations = read_destinations(tables_, stack_);
     read_ci_lists(tables_, stack_, *ci_);
-    stack_.warnings = unused_setting_warnings({tables_.data(), file_tables_}, file_matrix, stack_.cells.front());
+    stack_.warnings = unused_setting_warnings({tables_.data(), file_table_count_}, file_matrix, stack_.cells.front());
     refuse_secrets_in_flags();
     std::string& shared = stack_.cache.shared;
     if (!shared.empty() && !has_scheme(shared)) shared = path_from(stack_.root, shared).string();
@@ -119,11 +108,7 @@ class Loader {
 
  private:
   void read_top_level(const Table& table) {
-    SettingSlot target;
-    target.stack = &stack_;
-    target.matrix = &matrix_;
-    target.ci = ci_.get();
-    apply_all(table.fixed, target, stack_.root);
+    apply_all(table.fixed, {.stack = &stack_, .matrix = &matrix_, .ci = ci_.get()}, stack_.root);
     for (const Assignment& assignment : table.fixed) {
       const std::string& key = assignment.key->path;
       if (!key.starts_with("matrix.") || key == "matrix.exclude") continue;
@@ -176,12 +161,12 @@ class Loader {
   void make_cells() {
     if (matrix_.platform.empty()) matrix_.platform = {host_platform()};
     if (matrix_.python.empty()) {
-      if (stack_.choices.python.empty()) stack_.choices.python = ask_python3();
+      if (stack_.choices.python.empty()) stack_.choices.python = default_python();
       matrix_.python = {stack_.choices.python};
     } else {
       stack_.choices.python.clear();
     }
-    stack_.cells = product_of(matrix_);
+    stack_.cells = cells_of(matrix_);
     if (matrix_.exclude.patterns().empty()) return;
     std::erase_if(stack_.cells, [&](const Cell& cell) { return matrix_.exclude.matches(cell); });
     if (stack_.cells.empty()) throw file_origin_.error("matrix.exclude leaves no cell", "narrow its selectors");
@@ -190,39 +175,29 @@ class Loader {
   void add_layer(const Table& table) {
     check_source_keys(table);
     Layer layer{{}, table};
-    if (table.kind == "variant") layer.match.variant = table.name;
+    if (table.kind == "variant") layer.filter.variant = table.name;
     if (table.kind == "package") {
-      layer.match.packages = {table.name};
+      layer.filter.packages = {table.name};
       layers_->packages.emplace(table.name, table.origin);
     }
-    if (table.kind == "override") {
-      SettingSlot target;
-      target.match = &layer.match;
-      apply_all(table.fixed, target, stack_.root);
-    }
+    if (table.kind == "override") apply_all(table.fixed, {.match = &layer.filter}, stack_.root);
     layers_->layers.push_back(std::move(layer));
   }
 
   void make_layers() {
     for (const char* kind : {"", "variant", "package", "override"}) {
-      for (size_t i = 0; i < file_tables_; ++i) {
+      for (size_t i = 0; i < file_table_count_; ++i) {
         if (tables_[i].kind == kind) add_layer(tables_[i]);
       }
     }
-    for (size_t i = file_tables_; i < tables_.size(); ++i) {
+    for (size_t i = file_table_count_; i < tables_.size(); ++i) {
       if (!tables_[i].settings.empty() || !tables_[i].tests.empty()) add_layer(tables_[i]);
     }
   }
 
   void read_images() {
-    for (const Table& table : tables_) {
-      if (table.kind != "image") continue;
-      std::vector<Assignment>& keys = layers_->images[table.name];
-      append(keys, table.fixed);
-    }
-    for (const Table& table : tables_) {
-      if (table.kind != "image") continue;
-      const std::vector<Assignment>& keys = layers_->images[table.name];
+    for (const Table& table : merged_tables(tables_, "image")) {
+      const std::vector<Assignment>& keys = layers_->images[table.name] = table.fixed;
       if (find_assignment(keys, "image.*.dockerfile") == nullptr) {
         throw table.origin.error("image." + table.name + " has no 'dockerfile'", "add dockerfile = \"PATH\"");
       }
@@ -234,7 +209,7 @@ class Loader {
     }
   }
 
-  // Flags are written into the lock, which is uploaded and published.
+  // --set and --source are written into the lock, which is uploaded and published.
   void refuse_secrets_in_flags() const {
     const std::string flags =
         without_credentials(join(stack_.choices.sets, " ") + " " + join(stack_.choices.sources, " "));
@@ -243,7 +218,7 @@ class Loader {
         for (const Assignment& assignment : *assignments) {
           if (!assignment.key->path.ends_with("secrets")) continue;
           for (const std::string& name : assignment.value.strings()) {
-            // A short value may well be there by chance.
+            // A short value could occur in the flags by chance.
             const std::string value = get_env(name).value_or("");
             if (value.size() < 8 || flags.find(value) == flags.npos) continue;
             throw UsageError(
@@ -259,14 +234,14 @@ class Loader {
   Stack stack_;
   Matrix matrix_;
   std::vector<Table> tables_;  // the file's, then those of each --set
-  size_t file_tables_ = 0;
+  size_t file_table_count_ = 0;
   std::shared_ptr<CiSettings> ci_ = std::make_shared<CiSettings>();
   std::shared_ptr<Layers> layers_ = std::make_shared<Layers>();
 };
 
 }  // namespace
 
-std::vector<Cell> product_of(const Matrix& matrix) {
+std::vector<Cell> cells_of(const Matrix& matrix) {
   std::vector<Cell> cells;
   for (const std::string& platform : matrix.platform) {
     for (const std::string& python : matrix.python) {
@@ -277,14 +252,28 @@ std::vector<Cell> product_of(const Matrix& matrix) {
   return cells;
 }
 
-Stack parse_stack(std::string_view text, const fs::path& file, const Choices& choices) {
-  return Loader(parse_document(text, file.string()), file, choices).load();
+std::string default_python() {
+  const std::string hint = R"(install Python, or list the versions in the stack file: [matrix] python = ["3.12"])";
+  const std::string program = python_program;
+  if (!find_program(program)) throw Error("the matrix lists no Python, and there is no " + program + " on PATH", hint);
+  const char* code =
+      "import sys; print(('pypy' if hasattr(sys, 'pypy_version_info') else '')"
+      " + '%d.%d' % sys.version_info[:2] + 't' * ('t' in getattr(sys, 'abiflags', '')))";
+  return std::string(trim(run_checked({.argv = {program, "-ISc", code}}, hint)));
 }
 
-Stack load_stack(const fs::path& file, const Choices& choices) {
+Stack parse_stack(std::string_view text, const fs::path& file, const Choices& choices) {
+  return StackLoader(parse_document(text, file.string()), file, choices).load();
+}
+
+fs::path stack_file_at(const fs::path& path) {
   std::error_code ignored;
-  if (fs::is_directory(file, ignored)) return load_stack(file / "wheelyard.toml", choices);
-  if (!fs::exists(file, ignored)) {
+  return fs::is_directory(path, ignored) ? path / "wheelyard.toml" : path;
+}
+
+Stack load_stack(const fs::path& path, const Choices& choices) {
+  const fs::path file = stack_file_at(path);
+  if (std::error_code ignored; !fs::exists(file, ignored)) {
     throw UsageError("there is no stack file " + file.string(),
                      "`wheelyard init` writes one for the project in this folder; -f FILE names another");
   }

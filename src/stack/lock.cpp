@@ -6,7 +6,6 @@
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
 #include "base/text/json.hpp"
-#include "stack/source_spec.hpp"
 
 namespace wheelyard::stack {
 namespace {
@@ -20,27 +19,21 @@ constexpr std::pair<const char*, std::string LockedSource::*> source_fields[] = 
                                                                                  {"filename", &LockedSource::filename},
                                                                                  {"sha256", &LockedSource::sha256}};
 
-Json public_list(const Strings& list) {
+Json list_without_credentials(const Strings& list) {
   Json array = Json::array();
   for (const std::string& item : list) array.push_back(without_credentials(item));
   return array;
 }
 
-bool is_hash_of_length(const std::string& text, std::initializer_list<size_t> lengths) {
-  return contains(lengths, text.size()) && is_hex(text);
-}
-
-// A lock can come from an index, and its fields end up in command lines and file names.
+// The fields are checked because a lock can be downloaded, and they end up in command lines and file names.
 LockedSource decode_source(const std::string& key, const Json& entry) {
   LockedSource source;
   for (const auto& [name, member] : source_fields) source.*member = entry.value(name, "");
   const auto require = [&](bool holds, const char* field) {
     if (!holds) throw Error("the " + std::string(field) + " of '" + key + "' is not valid");
   };
-  require(
-      source.commit.empty() || (source.commit.size() >= 7 && is_hash_of_length(source.commit, {source.commit.size()})),
-      "commit");
-  require(is_hash_of_length(source.sha256, {0, 64}), "sha256");
+  require(source.commit.empty() || (source.commit.size() >= 7 && is_hex(source.commit)), "commit");
+  require(source.sha256.empty() || (source.sha256.size() == 64 && is_hex(source.sha256)), "sha256");
   require(source.filename.find_first_of("/\\") == std::string::npos && !source.filename.starts_with('.'), "filename");
   return source;
 }
@@ -61,10 +54,6 @@ Lock decode_lock(const Json& json) {
   return lock;
 }
 
-std::string_view package_of_key(std::string_view key) {
-  return key.substr(0, key.find(':'));
-}
-
 }  // namespace
 
 std::string source_key(const Settings& package, const Cell& cell) {
@@ -73,10 +62,14 @@ std::string source_key(const Settings& package, const Cell& cell) {
   if (source.kind == Source::Kind::wheel && !source.local) key += " for " + cell.plain_id;
   if (std::error_code ignored;
       !source.pin.empty() && source.pin.package.empty() && fs::is_regular_file(source.pin.path, ignored)) {
-    // Else a lock would hide a change to the pin. A checkout on Windows has other line ends.
+    // Without the digest, a lock would hide a change to the pin. Line ends are normalised for checkouts on Windows.
     key += " #" + sha256_hex(join(split_lines(trim(read_file(source.pin.path))), "\n")).substr(0, 12);
   }
   return key;
+}
+
+std::string package_of_source_key(const std::string& key) {
+  return key.substr(0, key.find(':'));
 }
 
 std::string format_lock(const Lock& lock) {
@@ -84,8 +77,8 @@ std::string format_lock(const Lock& lock) {
                {"channel", lock.choices.channel},
                {"date", lock.date},
                {"python", lock.choices.python},
-               {"set", public_list(lock.choices.sets)},
-               {"source", public_list(lock.choices.sources)},
+               {"set", list_without_credentials(lock.choices.sets)},
+               {"source", list_without_credentials(lock.choices.sources)},
                {"sources", Json::object()},
                {"requirements", Json::object()},
                {"images", lock.images}};
@@ -97,7 +90,7 @@ std::string format_lock(const Lock& lock) {
     json["sources"][key] = std::move(entry);
   }
   for (const auto& [key, lines] : lock.requirements)
-    json["requirements"][without_credentials(key)] = public_list(lines);
+    json["requirements"][without_credentials(key)] = list_without_credentials(lines);
   return dump_json(json);
 }
 
@@ -145,19 +138,20 @@ Strings unlock_packages(Lock& lock, const Stack& stack, Strings packages) {
       if (contains(packages, resolved.at(name).source.pin.package)) add_unique(packages, name);
     }
   }
-  std::erase_if(lock.sources, [&](const auto& entry) { return contains(packages, package_of_key(entry.first)); });
+  std::erase_if(lock.sources,
+                [&](const auto& entry) { return contains(packages, package_of_source_key(entry.first)); });
   return packages;
 }
 
 void check_lock_fits(const Lock& lock, const Stack& stack, const std::vector<Cell>& cells, const Strings& unlocked) {
   for (const std::string& key : unlocked_sources(lock, stack, cells)) {
-    const std::string_view package = package_of_key(key);
+    const std::string package = package_of_source_key(key);
     if (contains(unlocked, package)) continue;
-    const auto held =
-        std::ranges::find_if(lock.sources, [&](const auto& entry) { return package_of_key(entry.first) == package; });
+    const auto other_entry = std::ranges::find_if(
+        lock.sources, [&](const auto& entry) { return package_of_source_key(entry.first) == package; });
     throw UsageError("the lock no longer fits " + stack.file.filename().string() + ": the stack asks for '" + key +
                          "', and the lock has " +
-                         (held == lock.sources.end() ? "no such package" : "'" + held->first + "'"),
+                         (other_entry == lock.sources.end() ? "no such package" : "'" + other_entry->first + "'"),
                      std::string(relock_hint) + ", or run without --lock");
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// wheelyard.lock: everything that a run would otherwise look up. It is JSON with sorted entries, so equal locks have
-// equal bytes. URLs are written without their credentials.
+// wheelyard.lock records everything that a run would otherwise look up. It is JSON with sorted entries, so equal locks
+// have equal bytes. URLs are written without their credentials.
 
 #include <map>
 #include <string>
@@ -12,7 +12,7 @@
 
 namespace wheelyard::stack {
 
-// What a source came to. Fields that do not apply are empty. A local source needs no entry.
+// What looking up a source found. Fields that do not apply are empty. A local source needs no entry.
 struct LockedSource {
   std::string commit;  // of a git source; of a wheel, if it names one
   std::string version;
@@ -27,16 +27,17 @@ struct Lock {
   Choices choices;
   std::string date;                             // YYYYMMDD, UTC
   std::map<std::string, LockedSource> sources;  // by source_key
-  // Exact requirements, under a key that the planner derives from what was asked for and for which Python.
+  // Pinned requirements. The key is derived from the requirements that were asked for, and the Python.
   std::map<std::string, Strings> requirements;
   std::map<std::string, std::string> images;  // an image's name to the name with its digest
 
   bool operator==(const Lock&) const = default;
 };
 
-// The package and its request; for a wheel from an index, also the Python and platform; for a pin beside the stack
-// file, also what the pin holds.
+// The key of a package's entry in Lock::sources: its name and Source::request. For a wheel from an index it also has
+// the Python and platform, and for a pin beside the stack file a digest of the pin.
 std::string source_key(const Settings& package, const Cell& cell);
+std::string package_of_source_key(const std::string& key);
 
 std::string format_lock(const Lock& lock);
 // `what` names the lock in errors. Refuses a newer format.
@@ -47,7 +48,7 @@ std::string lock_id(const Lock& lock);
 
 // The keys of the sources that the stack asks for in these cells, and that the lock lacks.
 Strings unlocked_sources(const Lock& lock, const Stack& stack, const std::vector<Cell>& cells);
-// Drops the sources of these packages, and of all whose pins they hold. Returns the names of them all.
+// Removes the entries of these packages, and of every package whose pin is in their sources. Returns all their names.
 Strings unlock_packages(Lock& lock, const Stack& stack, Strings packages);
 
 // Throws a UsageError if the stack file now asks for a source that the lock does not hold, in any of these cells.

@@ -1,11 +1,9 @@
-// From layers to the settings of each package in one cell.
+// Applies the layers that match one cell, which gives the settings of each package in it.
 
 #include <algorithm>
 
-#include "base/net/url.hpp"
 #include "stack/layers.hpp"
 #include "stack/source_spec.hpp"
-#include "stack/suggest.hpp"
 
 namespace wheelyard::stack {
 namespace {
@@ -14,10 +12,10 @@ class CellResolver {
  public:
   CellResolver(const Stack& stack, const Cell& cell) : stack_(stack), cell_(cell), values_(stack.placeholders(cell)) {
     for (const Layer& layer : stack.layers->layers) {
-      const Match& match = layer.match;
-      if (!match.variant.empty() && match.variant != cell.variant) continue;
-      if (!match.channels.empty() && !contains(match.channels, stack.choices.channel)) continue;
-      if (match.select.matches(cell)) in_cell_.push_back(&layer);
+      const LayerFilter& filter = layer.filter;
+      if (!filter.variant.empty() && filter.variant != cell.variant) continue;
+      if (!filter.channels.empty() && !contains(filter.channels, stack.choices.channel)) continue;
+      if (filter.select.matches(cell)) cell_layers_.push_back(&layer);
     }
   }
 
@@ -30,19 +28,19 @@ class CellResolver {
       finish(draft);
       resolved.packages.push_back(std::move(static_cast<Settings&>(draft)));
     }
-    order_packages(resolved, [&](const std::string& package, const Strings& keys) { return locate(package, keys); });
+    order_packages(resolved, [&](const std::string& package, const Strings& keys) { return origin_of(package, keys); });
     return resolved;
   }
 
  private:
-  static bool is_for(const Layer& layer, const std::string& package) {
-    return layer.match.packages.empty() || contains(layer.match.packages, package);
+  static bool applies_to(const Layer& layer, const std::string& package) {
+    return layer.filter.packages.empty() || contains(layer.filter.packages, package);
   }
 
-  Origin locate(const std::string& package, const Strings& keys) const {
+  Origin origin_of(const std::string& package, const Strings& keys) const {
     Origin origin = stack_.layers->packages.at(package);
-    for (const Layer* layer : in_cell_) {
-      if (!is_for(*layer, package)) continue;
+    for (const Layer* layer : cell_layers_) {
+      if (!applies_to(*layer, package)) continue;
       for (const Assignment& assignment : layer->table.settings) {
         if (contains(keys, assignment.key->path)) origin = assignment.value.origin;
       }
@@ -52,25 +50,28 @@ class CellResolver {
 
   [[noreturn]] void fail(const Draft& draft, const Strings& keys, const std::string& what,
                          const std::string& hint) const {
-    throw locate(draft.name, keys).error("package '" + draft.name + "' in " + cell_.id + ": " + what, hint);
+    UsageError error(what, hint);
+    error.add_context("package '" + draft.name + "' in " + cell_.id);
+    throw origin_of(draft.name, keys).locate(error);
   }
 
   void apply(const Assignment& assignment, SettingSlot& target) const {
     assignment.key->apply(target, {*assignment.key, assignment.value, values_, stack_.root});
   }
 
-  // A step starts from the package-wide keys, and a named test from `test`, so the keys are applied in those rounds.
+  // Applies the package-wide keys, and sets aside those under `build` and `test`. They must be applied afterwards,
+  // because a step starts from the package-wide values, and a named test from those of `test`.
   Draft draft_of(const std::string& name) {
     values_["package"] = name;
     Draft draft;
     draft.name = name;
-    if (cell_.system == System::windows) draft.shared_shell = Shell::cmd;
+    if (cell_.system == System::windows) draft.shared_shell = script::Shell::cmd;
     SettingSlot target{&draft};
     build_keys_.clear();
     test_keys_.clear();
     test_names_.clear();
-    for (const Layer* layer : in_cell_) {
-      if (!is_for(*layer, name)) continue;
+    for (const Layer* layer : cell_layers_) {
+      if (!applies_to(*layer, name)) continue;
       for (const std::string& test : layer->table.tests) add_unique(test_names_, test);
       for (const Assignment& assignment : layer->table.settings) {
         const std::string_view path = assignment.key->path;
@@ -95,22 +96,20 @@ class CellResolver {
     draft.publish = !draft.source_only && draft.publish_key.value_or(draft.source.kind != Source::Kind::wheel);
     finish_build(draft);
     if (!draft.source_only) finish_tests(draft);
-    leave_container(draft.build);
-    for (Test& test : draft.tests) leave_container(test);
+    drop_image_without_engine(draft.build);
+    for (Test& test : draft.tests) drop_image_without_engine(test);
     finish_repair(draft);
-    check_pairs(draft);
+    check_dependent_keys(draft);
     if (!draft.conda.command.empty() && draft.conda.output.empty()) draft.conda.output = Template("{out}/*");
   }
 
   void finish_source(Draft& draft) const {
-    const auto spec = stack_.layers->sources.find(draft.name);
-    if (spec != stack_.layers->sources.end()) {
-      settle_source(draft, spec->second, stack_.root);
-    } else if (draft.source.location.empty()) {
+    const StringMap& flags = stack_.layers->sources;
+    const std::string spec = flags.contains(draft.name) ? flags.at(draft.name) : "";
+    if (spec.empty() && draft.source.location.empty()) {
       fail(draft, {}, "it has no source", "give it one of path, git, sdist and wheel");
-    } else {
-      settle_source(draft, "", stack_.root);
     }
+    resolve_source(draft, spec, stack_.root);
     if (!draft.place_in.empty()) draft.source_only = true;
     if (!draft.place_in.empty() && (draft.place_in.package.empty() || draft.place_in.package == draft.name)) {
       fail(draft, {"place-in"}, "place-in must name another package", "write it as PACKAGE:PATH");
@@ -131,7 +130,7 @@ class CellResolver {
     for (const Assignment* assignment : build_keys_) apply(*assignment, target);
     fit_to_system(draft, draft.build, "build.shell");
     finish_windows_keys(draft);
-    find_recipe(draft.build);
+    attach_image_recipe(draft.build);
     if (!draft.build.command.empty() && draft.build.output.empty()) draft.build.output = Template("{out}/*.whl");
   }
 
@@ -166,22 +165,22 @@ class CellResolver {
            "add test.probe, which fails without the device");
     }
     fit_to_system(draft, test, "test.shell");
-    find_recipe(test);
+    attach_image_recipe(test);
     draft.tests.push_back(std::move(test));
   }
 
-  // Set-up is written for the image and for root, so it must not run on the host in the image's place.
-  void leave_container(Step& step) const {
+  // `setup` is dropped with the image: it is written for root in that image, and must not run on the host.
+  void drop_image_without_engine(Step& step) const {
     if (stack_.container_engine != "none" || step.image.empty()) return;
     step.image.clear();
     step.recipe.reset();
     step.setup.clear();
   }
 
-  // Images are Linux's, so one default can stand above a matrix of several systems.
+  // Only Linux cells use an image, so that a matrix of several systems can share one default.
   void fit_to_system(const Draft& draft, Step& step, const char* shell_key) const {
     if (!cell_.is_linux()) step.image.clear();
-    if (step.shell == Shell::cmd && cell_.system != System::windows) {
+    if (step.shell == script::Shell::cmd && cell_.system != System::windows) {
       fail(draft, {"shell", shell_key}, "only Windows has the shell cmd",
            "leave it out, since it is the default there");
     }
@@ -203,7 +202,7 @@ class CellResolver {
     draft.repair.no_mangle.clear();
   }
 
-  void find_recipe(Step& step) {
+  void attach_image_recipe(Step& step) {
     const auto declared = stack_.layers->images.find(step.image);
     if (declared == stack_.layers->images.end()) return;
     const auto [known, is_new] = images_.try_emplace(step.image);
@@ -211,9 +210,7 @@ class CellResolver {
     if (is_new) {
       image.name = step.image;
       image.repository = "wheelyard/" + to_lower(step.image);
-      SettingSlot target;
-      target.image = &image;
-      apply_all(declared->second, target, stack_.root, values_);
+      apply_all(declared->second, {.image = &image}, stack_.root, values_);
       if (image.context.empty()) image.context = image.dockerfile.parent_path();
     }
     step.recipe = image;
@@ -227,7 +224,7 @@ class CellResolver {
       fail(draft, {"repair.plat"}, "repair.plat '" + plat + "' is not a Linux platform tag",
            "write it as in manylinux_2_28");
     }
-    // One default can stand above a matrix of several systems: it holds for the cells of its own.
+    // The tag only applies to cells of its system, so that a matrix of several systems can share one default.
     if (!cell_.is_linux() || plat.starts_with(cell_.system == System::linux_musl ? "manylinux" : "musllinux")) {
       plat.clear();
     } else if (!plat.ends_with("_" + cell_.arch)) {
@@ -239,7 +236,7 @@ class CellResolver {
     }
   }
 
-  void check_pairs(const Draft& draft) const {
+  void check_dependent_keys(const Draft& draft) const {
     const auto needs = [&](bool has, const char* key, bool has_other, const char* other) {
       if (!has || has_other) return;
       fail(draft, {key}, std::string(key) + " needs " + other, "add " + std::string(other) + ", or remove " + key);
@@ -260,9 +257,9 @@ class CellResolver {
   const Stack& stack_;
   const Cell& cell_;
   Placeholders values_;
-  std::vector<const Layer*> in_cell_;
+  std::vector<const Layer*> cell_layers_;
   std::map<std::string, Image> images_;
-  // Of the package at hand.
+  // Of the package being resolved.
   std::vector<const Assignment*> build_keys_;
   std::vector<const Assignment*> test_keys_;
   Strings test_names_;

@@ -7,7 +7,7 @@
 namespace wheelyard::stack {
 namespace {
 
-// Empty where a regular expression cannot tell.
+// Empty if no regular expression describes the form.
 std::string pattern_of(Form form) {
   switch (form) {
     case Form::python:
@@ -33,7 +33,7 @@ Json text_matching(const std::string& pattern) {
   return {{"type", "string"}, {"pattern", "^(" + pattern + ")$"}};
 }
 
-// One string of a key, which in a list may not be empty.
+// The schema of one string of a key's value. An item of a list may not be empty.
 Json text_schema(const Key& key) {
   if (key.form == Form::platform) return {{"enum", known_platforms()}};
   if (!key.choices.empty()) return {{"enum", key.choices}};
@@ -56,7 +56,7 @@ Json value_schema(const Key& key) {
     case Type::boolean:
       return {{"type", "boolean"}};
     case Type::integer:
-      return {{"type", "integer"}, {"minimum", 0}, {"maximum", key.most}};
+      return {{"type", "integer"}, {"minimum", 0}, {"maximum", key.maximum}};
     case Type::duration:
       return text_matching(R"(none|(\s*[0-9]+\s*[dhms])+)");
     case Type::size:
@@ -89,30 +89,32 @@ Json closed_table() {
 }
 
 // The table whose keys start with `prefix`.
-Json table_schema(const std::string& prefix, bool setting) {
+Json table_schema(const std::string& prefix, KeyKind kind) {
   Json table = closed_table();
-  for (const std::string& name : names_under(prefix, setting)) {
+  for (const std::string& name : names_under(prefix, kind)) {
     const std::string path = prefix + name;
     Json member;
-    if (const Key* key = find_key(path, setting)) {
+    if (const Key* key = find_key(path, kind)) {
       member = described(*key);
-      if (key->summary.ends_with("Required.")) table["required"].push_back(name);
-    } else if (!names_under(path + "[].", setting).empty()) {
-      member = {{"type", "array"}, {"items", table_schema(path + "[].", setting)}};
-    } else if (!names_under(path + ".*.", setting).empty()) {
-      member = table_of(table_schema(path + ".*.", setting), Form::name);
+      if (key->is_required) table["required"].push_back(name);
+      if (key->summary.ends_with("Required.") && !key->is_required) table["required"].push_back(name);  // SHIM
+    } else if (!names_under(path + "[].", kind).empty()) {
+      member = {{"type", "array"}, {"items", table_schema(path + "[].", kind)}};
+    } else if (!names_under(path + ".*.", kind).empty()) {
+      member = table_of(table_schema(path + ".*.", kind), Form::name);
     } else {
-      member = table_schema(path + ".", setting);
+      member = table_schema(path + ".", kind);
     }
     table["properties"][name] = std::move(member);
   }
   return table;
 }
 
-// Adds the settings that may stand in a layer: `Scope::settings` is the top level, and `Scope::nested` a variant.
+// Adds the settings that a layer may hold. `Scope::settings` stands for the top level, and `Scope::nested` for a
+// variant.
 Json with_settings(Json table, Scope layer) {
-  for (const std::string& name : names_under("", true)) {
-    const Key* key = find_key(name, true);
+  for (const std::string& name : names_under("", KeyKind::setting)) {
+    const Key* key = find_key(name, KeyKind::setting);
     if (key == nullptr || key->scope <= layer) table["properties"][name] = definition(name);
   }
   table["properties"]["tests"] = definition("tests");
@@ -120,8 +122,8 @@ Json with_settings(Json table, Scope layer) {
   return table;
 }
 
-Json one_source() {
-  const Strings sources = {"path", "git", "sdist", "wheel"};
+Json at_most_one_source() {
+  const Strings& sources = source_location_keys();
   Json pairs = Json::array();
   for (size_t i = 0; i < sources.size(); ++i) {
     for (size_t j = 0; j < i; ++j) pairs.push_back({{"required", Strings{sources[j], sources[i]}}});
@@ -132,9 +134,9 @@ Json one_source() {
 }  // namespace
 
 std::string json_schema() {
-  // Draft 7 is the newest that the editors' TOML servers all read.
+  // Draft 7 is the newest that the TOML plug-ins of all common editors read.
   Json schema = {{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "wheelyard's stack file"}};
-  schema.update(with_settings(table_schema("", false), Scope::settings));
+  schema.update(with_settings(table_schema("", KeyKind::fixed), Scope::settings));
   schema["required"].push_back("package");
 
   Json& top = schema["properties"];
@@ -143,9 +145,9 @@ std::string json_schema() {
   top["package"]["minProperties"] = 1;
   top["override"]["items"] = with_settings(top["override"]["items"], Scope::package);
 
-  Json definitions = table_schema("", true)["properties"];
+  Json definitions = table_schema("", KeyKind::setting)["properties"];
   definitions["tests"] = table_of(definition("test"), Form::name);
-  definitions["one-source"] = one_source();
+  definitions["one-source"] = at_most_one_source();
   schema["definitions"] = std::move(definitions);
   return dump_json(schema);
 }

@@ -1,4 +1,4 @@
-// --set KEY=VALUE
+// Turns --set KEY=VALUE into a small TOML document, which is then read like the stack file.
 
 #include "stack/suggest.hpp"
 #include "stack/tables.hpp"
@@ -32,7 +32,8 @@ SplitAssignment split_assignment(const std::string& text) {
 
 // The type that the key takes: a string for an entry of a table, and nothing for a table of keys or an unknown key.
 std::optional<Type> type_at(Strings parts, bool in_brackets = false) {
-  const bool setting = !contains(names_under("", false), parts[0]) || parts == Strings{"publish"};
+  const bool is_setting = !contains(names_under("", KeyKind::fixed), parts[0]) || parts == Strings{"publish"};
+  const KeyKind kind = is_setting ? KeyKind::setting : KeyKind::fixed;
   if (parts.size() > 2 && (parts[0] == "package" || parts[0] == "variant"))
     parts.erase(parts.begin(), parts.begin() + 2);
   if (parts.size() > 2 && parts[0] == "tests") {
@@ -41,8 +42,8 @@ std::optional<Type> type_at(Strings parts, bool in_brackets = false) {
   }
   std::string prefix;
   for (size_t i = 0; i < parts.size(); ++i) {
-    const std::string path = prefix + (contains(names_under(prefix, setting), "*") ? "*" : parts[i]);
-    if (const Key* key = find_key(path, setting)) {
+    const std::string path = prefix + (contains(names_under(prefix, kind), "*") ? "*" : parts[i]);
+    if (const Key* key = find_key(path, kind)) {
       if (i + 1 == parts.size()) return key->type;
       return key->type == Type::table_of_lists && in_brackets ? Type::list : Type::string;
     }
@@ -56,7 +57,8 @@ Node read_set_value(const std::string& text, std::optional<Type> type, const Ori
   const auto parsed = parse_value(text, origin);
   const bool is_list = type == Type::list || type == Type::words;
   const bool is_text = type == Type::string || type == Type::duration || type == Type::size;
-  // The parser would pass over a comment, which in a script is the shell's to judge.
+  // The TOML parser drops a trailing "# ...", which may be part of a script. So it only counts as a TOML string if the
+  // text ends with the closing quote.
   const bool quoted = parsed && parsed->kind == Node::Kind::string && text.back() == text.front();
   if (quoted || (parsed && !is_text && (!is_list || parsed->kind == Node::Kind::array))) return *parsed;
   if (!is_list) return plain(text);
@@ -91,10 +93,8 @@ Node parse_set(const std::string& assignment) {
 
 void check_set_key(const std::string& key, const Strings& packages) {
   const Strings parts = split_assignment(key).parts;
-  if (parts.size() > 1 && parts[0] == "package" && !contains(packages, parts[1])) {
-    throw UsageError("the stack has no package '" + parts[1] + "'", suggest(parts[1], packages, "packages"));
-  }
-  // Only an unknown key makes this fail: a table of keys may be empty.
+  if (parts.size() > 1 && parts[0] == "package") require_known_package(parts[1], packages);
+  // The path is either a table of keys, which may be empty, or unknown, which throws.
   if (!type_at(parts)) read_tables(parse_set(key + "={}"), packages, true);
 }
 

@@ -5,8 +5,9 @@ namespace wheelyard::stack {
 std::vector<const Test*> tests_of(const Settings& settings) {
   std::vector<const Test*> tests;
   for (const Test& test : settings.tests) {
-    const bool says_how = !test.imports.empty() || !test.command.empty() || !test.probe.empty() || !test.report.empty();
-    if (!settings.source_only && (settings.is_built() || says_how)) tests.push_back(&test);
+    const bool has_content =
+        !test.imports.empty() || !test.command.empty() || !test.probe.empty() || !test.report.empty();
+    if (!settings.source_only && (settings.is_built() || has_content)) tests.push_back(&test);
   }
   return tests;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// The settings of one package in one cell, after every layer is applied. Members are named as the keys of
-// docs/stack-file.md. A std::string has its placeholders filled in; a Template waits for values that only a step knows.
+// The settings of one package in one cell, after every layer is applied. Members are named after the keys in
+// docs/stack-file.md. A std::string has its placeholders filled in; a Template has some that only a step can fill.
 
 #include <cstdint>
 #include <filesystem>
@@ -35,7 +35,7 @@ struct Source {
   // A folder, a git URL, a requirement, or the path or URL of a file. A local one is absolute, and sets `local`.
   std::string location;
   bool local = false;
-  // A git source has at most one of the two: the one in force. With neither, it is the remote's HEAD.
+  // At most one of these two is set, and only for a git source. With neither, the remote's HEAD is used.
   std::string ref;
   PackagePath pin;  // a plain PATH is absolute
   bool submodules = false;
@@ -44,9 +44,9 @@ struct Source {
   std::vector<fs::path> patches;
   std::string index;        // `source-index`: where a requirement is looked up; empty for the usual indexes
   bool prerelease = false;  // whether that look-up may pick a pre-release
-  // The package's git URL, even when --source made it a wheel: its pins are read there, at the wheel's commit.
+  // The package's git URL, even if --source made it a wheel. Pins in its source are read there, at the wheel's commit.
   std::string repository;
-  // What was asked for, in words that are the same on every machine, as in "git URL@main". It names the lock's entry.
+  // What was asked for, in a form that is the same on every machine, such as "git URL@main". Part of the lock's key.
   std::string request;
 };
 
@@ -74,15 +74,15 @@ struct Step {
   std::optional<Image> recipe;  // set if `image` names an [image.NAME] table
   std::vector<Mount> mounts;
   Strings devices;
-  Strings container_options;  // more arguments for `docker run`
-  Shell shell = Shell::bash;  // of its scripts
-  Templates setup;            // scripts; as root in a container
-  Templates activate;         // paths
-  TemplateMap env;            // "$NAME" and "${NAME}" in a value are left for the environment to expand
-  Templates requirements;     // the key `requires`
+  Strings container_options;                  // more arguments for `docker run`
+  script::Shell shell = script::Shell::bash;  // of its scripts
+  Templates setup;                            // scripts; as root in a container
+  Templates activate;                         // paths
+  TemplateMap env;                            // "$NAME" and "${NAME}" in a value are left for the environment to expand
+  Templates requirements;                     // the key `requires`
   Templates requirements_files;
   Template command;      // script
-  Template probe;        // script whose output goes into the run record; its failure fails the step...
+  Template probe;        // script whose output goes into the run record; see Test::needs_hardware
   Templates report;      // scripts whose output goes into the run record, run at the end of the step
   Templates artifacts;   // globs, relative to the step's working folder; kept on failure too
   uint64_t timeout = 0;  // seconds; 0 is no limit
@@ -104,8 +104,8 @@ struct Test : Step {
   bool enabled = true;
   Strings imports;
   Strings extras;
-  Templates requires_after;     // installed after the stack's wheels, and built against them
-  bool needs_hardware = false;  // ...unless this is set: then the test is skipped
+  Templates requires_after;     // installed after the stack's wheels; sdists are built against them
+  bool needs_hardware = false;  // a failed probe skips the test instead of failing it
 };
 
 struct Repair {
@@ -129,7 +129,7 @@ struct Sdk {
   Template install;  // empty: the download is an archive, and is unpacked
 };
 
-// Checked-in files that a command regenerates. It runs in the build environment, on a copy of the source.
+// Files in the repository that a command regenerates. It runs in the build environment, on a copy of the source.
 struct Generated {
   Template command;  // empty: there are none
   Strings files;     // relative to the source
@@ -141,15 +141,15 @@ struct Conda {
   std::string name;             // empty: the wheel's
   uint64_t build_number = 0;
   StringMap dependencies;  // a requirement's name to conda's; an empty value drops it
-  Template command;        // the package's own conda build, in place of converting the wheel
+  Template command;        // builds the conda package, instead of converting the wheel
   Template output;         // the glob of what it makes, relative to the source; "{out}/*" unless set
 };
 
 // See stack/version.hpp.
 struct Versioning {
   std::string version;        // replaces the source's
-  PackagePath version_file;   // or the file that holds it; a plain PATH is in the package's own source
-  std::string local_version;  // the variant's label
+  PackagePath version_file;   // the file that holds it; a plain PATH is in the package's own source
+  std::string local_version;  // the label after the "+", usually the variant's
   uint64_t commit_label = 0;  // digits of the commit in a "git<sha>" label; 0 for no such label
   bool dated = true;          // whether a nightly gets the date
 };
@@ -162,9 +162,9 @@ struct Settings {
 
   Source source;
   bool source_only = false;  // fetched, and never built
-  PackagePath place_in;      // a source-only package's folder inside another package's tree
+  PackagePath place_in;      // where a source-only package is put in another package's tree
 
-  // Direct needs: each holds `needs` too. ResolvedCell gives the transitive ones.
+  // Direct needs. Both lists include those of the key `needs`. ResolvedCell gives the transitive ones.
   Strings build_needs;
   Strings run_needs;
   std::string pin_needs;  // exact, public, none; empty: exact for a built package and public for a `wheel` source
@@ -187,7 +187,7 @@ struct Settings {
   Generated generated;
   Repair repair;
   Check check;
-  // The enabled ones. Without [tests.NAME] it is just `test`, which may have no imports and no command.
+  // The enabled tests. Without any [tests.NAME] there is just `test`, which may have no imports and no command.
   std::vector<Test> tests;
   Conda conda;
   bool publish = true;  // false by default for a `wheel` source
@@ -195,7 +195,7 @@ struct Settings {
   bool is_built() const { return !source_only && source.kind != Source::Kind::wheel; }
 };
 
-// The tests that are run for the package. A wheel from elsewhere is tested only if the stack file says how.
+// The tests to run for the package. A `wheel` source is only tested if the stack file says what to test.
 std::vector<const Test*> tests_of(const Settings& settings);
 
 }  // namespace wheelyard::stack

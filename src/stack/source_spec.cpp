@@ -3,22 +3,18 @@
 #include <algorithm>
 
 #include "base/net/url.hpp"
+#include "stack/path_text.hpp"
 
 namespace wheelyard::stack {
 namespace {
 
-bool starts_as_windows_path(std::string_view text) {
-  return matches_any({"?:[/\\]*", "\\*", ".\\*", "..\\*"}, text);
-}
-
-// Git's "user@host:path". No ref has a colon.
-bool is_scp_like(std::string_view text) {
-  return text.find(':') < text.find('/') && !starts_as_windows_path(text);
-}
-
 bool starts_as_path(std::string_view text) {
-  return text == "." || text == ".." || text.starts_with("./") || text.starts_with("../") || text.starts_with('/') ||
-         text.starts_with("~/") || starts_as_windows_path(text);
+  return is_absolute_on_any_system(text) || matches_any({".", "..", ".[/\\]*", "..[/\\]*", "~/*"}, text);
+}
+
+// Git's "user@host:path". A ref cannot have a colon.
+bool is_scp_like(std::string_view text) {
+  return text.find(':') < text.find('/') && !starts_as_path(text);
 }
 
 bool names_an_archive(std::string_view text) {
@@ -33,13 +29,13 @@ bool is_local(const Source& source) {
   return starts_as_path(source.location) || names_an_archive(source.location);
 }
 
-// The "@" of URL@REF, which is not the one after a user's name.
+// The position of the "@" in URL@REF. One that follows a user name in the URL does not count.
 size_t ref_separator(std::string_view spec) {
   if (has_scheme(spec)) return spec.find('@', spec.find('/', spec.find("://") + 3));
   return spec.find('@', is_scp_like(spec) ? spec.find(':') : 0);
 }
 
-// OWNER/NAME, on the host of the package's own repository.
+// The URL of OWNER/NAME on the same host as `repository`.
 std::string sibling_repository(const std::string& repository, std::string_view owner_and_name) {
   const size_t name = repository.find_last_of('/', repository.size() - 2);
   const size_t owner = name == repository.npos || name == 0 ? repository.npos : repository.find_last_of("/:", name - 1);
@@ -113,7 +109,7 @@ std::string request_of(const Source& source) {
 
 }  // namespace
 
-void settle_source(Draft& draft, std::string_view spec, const fs::path& root) {
+void resolve_source(Draft& draft, std::string_view spec, const fs::path& root) {
   Source& source = draft.source;
   if (!spec.empty()) {
     with_context("--source " + draft.name + "=" + without_credentials(spec), [&] { apply_spec(draft, spec, root); });
@@ -145,7 +141,7 @@ std::string rebase_source_choice(const std::string& choice, const fs::path& fold
   if (has_scheme(spec) || !(starts_as_path(spec) || names_an_archive(spec))) return choice;
   const size_t at = fs::exists(path_from(folder, spec)) ? spec.npos : spec.find('@');
   const fs::path path = path_from(folder, spec.substr(0, at));
-  // What lies beside the stack file moves with it; what was given by its absolute path stays.
+  // An absolute path stays absolute. A relative one is taken to move with the stack file.
   const std::string rebased = fs::path(spec).has_root_path() || spec.starts_with('~')
                                   ? path.string()
                                   : "./" + path.lexically_relative(root).generic_string();

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "base/net/url.hpp"
-#include "stack/layers.hpp"
-#include "stack/source_spec.hpp"
+#include "stack/path_text.hpp"
 #include "stack/suggest.hpp"
 
 namespace wheelyard::stack {
@@ -30,8 +29,7 @@ std::vector<Cell> Stack::select(const Strings& only) const {
 }
 
 void Stack::require_package(std::string_view name) const {
-  if (contains(packages, name)) return;
-  throw UsageError("the stack has no package '" + std::string(name) + "'", suggest(name, packages, "packages"));
+  require_known_package(name, packages);
 }
 
 Placeholders Stack::placeholders(const Cell& cell, std::string_view package) const {

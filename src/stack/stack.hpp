@@ -1,5 +1,7 @@
 #pragma once
 
+// A stack file, loaded and checked, and the packages that it gives each cell of its matrix.
+
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -12,7 +14,7 @@
 
 namespace wheelyard::stack {
 
-// What the command line adds to the stack file. A lock carries it from machine to machine.
+// What the command line adds to the stack file. A lock records it, so that other machines repeat it.
 struct Choices {
   std::string channel = "dev";  // dev, nightly, release
   Strings sets;                 // KEY=VALUE
@@ -25,24 +27,26 @@ struct Choices {
 // The packages of one cell.
 struct ResolvedCell {
   Cell cell;
-  // Those that the cell has. Each comes after all that it needs, and otherwise in the file's order.
+  // Each package comes after all that it needs, and otherwise in the file's order.
   std::vector<Settings> packages;
 
   const Settings* find(std::string_view name) const;
   const Settings& at(std::string_view name) const;
 
-  // The lists below are transitive, in the order of `packages`, and never hold `name` itself.
+  // The lists below are transitive, in the order of `packages`, and never include `name` itself.
+  //
   // The wheels in its build environment: its build needs, and all that they need to run.
   Strings build_closure(std::string_view name) const;
-  // The wheels beside it when it is repaired, checked and tested.
+  // The wheels that it needs to run. It is repaired, checked and tested against them.
   Strings run_closure(std::string_view name) const;
-  // All that must be built before it is done.
+  // All packages that must be built before it can be finished.
   Strings all_needs(std::string_view name) const;
   // The source-only packages that are placed in its tree.
   Strings placed_in(std::string_view name) const;
-  // The other packages whose sources it reads: through its pin, version file, {source:NAME} or `placed_in`. Direct.
+  // The other packages whose sources it reads directly: through its pin, its version file, {source:NAME} or
+  // `placed_in`.
   Strings source_needs(std::string_view name) const;
-  // Every package, each after the one that holds its pin.
+  // Every package, each after the one whose source holds its pin.
   Strings fetch_order() const;
 };
 
@@ -62,7 +66,7 @@ struct FetchSettings {
 struct CiSettings;
 struct Layers;
 
-// A stack file, checked. Every error from here is a UsageError that names the file and line, or the flag.
+// Every error from a Stack is a UsageError that names the file and line, or the flag.
 struct Stack {
   fs::path file;    // absolute
   fs::path root;    // its folder
@@ -73,7 +77,7 @@ struct Stack {
   CacheSettings cache;
   FetchSettings fetch;
   std::string container_engine;  // docker, podman, none; empty for whichever is there
-  Strings warnings;              // about things that are allowed, but are probably slips
+  Strings warnings;              // about settings that are allowed, but are probably mistakes
   std::shared_ptr<const CiSettings> ci;
   std::shared_ptr<const Layers> layers;
 
@@ -81,16 +85,21 @@ struct Stack {
   ResolvedCell resolve(const Cell& cell) const;
   // The cells that match any of the selectors of --only, or all if there are none. Throws if one matches nothing.
   std::vector<Cell> select(const Strings& only) const;
-  // Throws, with the nearest name, unless the stack has this package.
+  // Throws unless the stack has this package. The hint gives the nearest name.
   void require_package(std::string_view name) const;
 
-  // The values that the stack knows; a step adds its own.
+  // The values of the placeholders that are known before a step runs.
   Placeholders placeholders(const Cell& cell, std::string_view package = {}) const;
   // A destination's `to` for a cell, with a folder made absolute.
   std::string destination_of(const Destination& destination, const Cell& cell) const;
 };
 
-Stack load_stack(const fs::path& file, const Choices& choices = {});
+// The file that -f PATH means: wheelyard.toml if PATH is a folder.
+fs::path stack_file_at(const fs::path& path);
+// The Python of a matrix that lists none, such as "3.12": that of python3 on PATH. Throws if there is none.
+std::string default_python();
+
+Stack load_stack(const fs::path& path, const Choices& choices = {});
 // `file` need not exist: it names the text in errors, and paths are relative to it.
 Stack parse_stack(std::string_view text, const fs::path& file, const Choices& choices = {});
 

@@ -9,8 +9,8 @@
 namespace wheelyard::stack {
 namespace {
 
-// A key whose last part is this name, though it stands in another table.
-std::optional<std::string> misplaced(const std::string& name) {
+// A hint, if another table has a key of this name.
+std::optional<std::string> hint_for_misplaced_key(const std::string& name) {
   Strings places;
   for (const Key& key : all_keys()) {
     if (key.path.starts_with("ci.after") || !(key.path == name || key.path.ends_with("." + name))) continue;
@@ -31,7 +31,7 @@ class TableReader {
         read_layers(member);
       } else if (member.key == "override") {
         read_overrides(member);
-      } else if (contains(names_under("", false), member.key) && !(from_flag_ && is_publish_setting(member))) {
+      } else if (contains(names_under("", KeyKind::fixed), member.key) && !(from_flag_ && is_publish_setting(member))) {
         read_fixed(top, member, "", "");
       } else {
         read_setting(top, member, {});
@@ -71,12 +71,12 @@ class TableReader {
     throw node.origin.error(written + " must be a list of tables", "write [[" + written + "]] before each");
   }
 
-  [[noreturn]] static void unknown(const Node& node, const std::string& written, const Strings& valid) {
+  [[noreturn]] static void fail_unknown_key(const Node& node, const std::string& written, const Strings& valid) {
     const auto near = nearest(node.key, valid);
-    const bool same_but_for_style = near && *near == replace_all(to_lower(node.key), "_", "-");
+    const bool differs_only_in_style = near && *near == replace_all(to_lower(node.key), "_", "-");
     std::string hint = near ? "did you mean '" + *near + "'?" : "docs/stack-file.md lists every key";
     if (!near && valid.size() <= 12) hint = suggest(node.key, valid, "keys here");
-    if (!same_but_for_style) hint = misplaced(node.key).value_or(hint);
+    if (!differs_only_in_style) hint = hint_for_misplaced_key(node.key).value_or(hint);
     if (parse_unsigned(node.key.substr(0, 1))) hint = "a name with a dot is quoted, as in [variant.\"rocm7.2\"]";
     throw node.origin.error("unknown key '" + written + node.key + "'", hint);
   }
@@ -95,7 +95,7 @@ class TableReader {
     for (const Node& layer : list.children) {
       Table& table = open("override", "", layer);
       for (const Node& member : layer.children) {
-        if (find_key("override[]." + member.key, false) != nullptr) {
+        if (find_key("override[]." + member.key, KeyKind::fixed) != nullptr) {
           read_fixed(table, member, "override[].", "override.");
         } else {
           read_setting(table, member, {"", "override."});
@@ -115,8 +115,8 @@ class TableReader {
   void read_setting(Table& table, const Node& node, const Place& place) {
     const std::string path = place.prefix + node.key;
     const std::string written = place.written + node.key;
-    const bool plain = !contains(node.key, '.');
-    if (const Key* key = plain ? find_key(path, true) : nullptr) {
+    const bool has_no_dot = !contains(node.key, '.');
+    if (const Key* key = has_no_dot ? find_key(path, KeyKind::setting) : nullptr) {
       check_scope(table, *key, node);
       check_value(*key, node, written, packages_);
       table.settings.push_back({key, node, place.test});
@@ -129,24 +129,24 @@ class TableReader {
           read_setting(table, member, {"test.", written + "." + test.key + ".", test.key});
         }
       }
-    } else if (const Strings inner = names_under(path + ".", true); plain && !inner.empty()) {
+    } else if (const Strings inner = names_under(path + ".", KeyKind::setting); has_no_dot && !inner.empty()) {
       const std::string example = contains(inner, "command") ? "command" : inner.front();
       require_table(node, written,
                     node.key + "." + (node.kind == Node::Kind::boolean ? "enabled" : example) + " = ...");
       for (const Node& member : node.children) read_setting(table, member, {path + ".", written + ".", place.test});
     } else {
-      unknown(node, place.written, valid_settings(table, place.prefix));
+      fail_unknown_key(node, place.written, valid_settings(table, place.prefix));
     }
   }
 
   static Strings valid_settings(const Table& table, const std::string& prefix) {
-    Strings valid = names_under(prefix, true);
+    Strings valid = names_under(prefix, KeyKind::setting);
     if (!prefix.empty()) return valid;
     valid.emplace_back("tests");
     Strings more;
-    if (table.kind == "override") more = names_under("override[].", false);
+    if (table.kind == "override") more = names_under("override[].", KeyKind::fixed);
     if (table.kind.empty()) {
-      more = names_under("", false);
+      more = names_under("", KeyKind::fixed);
       more.insert(more.end(), {"package", "variant"});
     }
     valid.insert(valid.begin(), more.begin(), more.end());
@@ -156,14 +156,15 @@ class TableReader {
   void read_fixed(Table& table, const Node& node, const std::string& prefix, const std::string& written_prefix) {
     const std::string path = prefix + node.key;
     const std::string written = written_prefix + node.key;
-    if (!contains(names_under(prefix, false), node.key)) unknown(node, written_prefix, names_under(prefix, false));
-    if (const Key* key = find_key(path, false)) {
+    if (!contains(names_under(prefix, KeyKind::fixed), node.key))
+      fail_unknown_key(node, written_prefix, names_under(prefix, KeyKind::fixed));
+    if (const Key* key = find_key(path, KeyKind::fixed)) {
       check_value(*key, node, written, packages_);
       table.fixed.push_back({key, node});
-    } else if (!names_under(path + "[].", false).empty()) {
+    } else if (!names_under(path + "[].", KeyKind::fixed).empty()) {
       require_array_of_tables(node, written);
       for (const Node& element : node.children) read_members(open(path, "", element), element, path + "[]", written);
-    } else if (!names_under(path + ".*.", false).empty()) {
+    } else if (!names_under(path + ".*.", KeyKind::fixed).empty()) {
       require_table(node, written, "[" + written + ".NAME]");
       for (const Node& named : node.children) {
         require_named_table(named, written);
@@ -181,16 +182,29 @@ class TableReader {
 
   const Strings& packages_;
   bool from_flag_;
-  std::deque<Table> tables_;  // references to its elements outlive additions
+  std::deque<Table> tables_;  // a deque, so that references to its elements stay valid as it grows
 };
 
 }  // namespace
 
 const Assignment* find_assignment(const std::vector<Assignment>& assignments, std::string_view path) {
-  // The last one wins.
   const auto found = std::find_if(assignments.rbegin(), assignments.rend(),
                                   [&](const Assignment& each) { return each.key->path == path; });
   return found == assignments.rend() ? nullptr : &*found;
+}
+
+std::vector<Table> merged_tables(const std::vector<Table>& tables, std::string_view kind) {
+  std::vector<Table> merged;
+  for (const Table& table : tables) {
+    if (table.kind != kind) continue;
+    const auto same = table.name.empty() ? merged.end() : std::ranges::find(merged, table.name, &Table::name);
+    if (same == merged.end()) {
+      merged.push_back(table);
+    } else {
+      append(same->fixed, table.fixed);
+    }
+  }
+  return merged;
 }
 
 std::vector<Table> read_tables(const Node& document, const Strings& packages, bool from_flag) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// A document, checked against the key table and sorted into the tables that its keys belong to.
+// Checks a TOML document against the key table, and sorts its keys into the tables that they belong to.
 
 #include <string>
 #include <vector>
@@ -10,6 +10,7 @@
 
 namespace wheelyard::stack {
 
+// One `key = value` of the document.
 struct Assignment {
   const Key* key = nullptr;
   Node value;
@@ -26,11 +27,15 @@ struct Table {
   Strings tests;  // the names under `tests`
 };
 
+// The last assignment to the key, which is the one that counts. Null if there is none.
 const Assignment* find_assignment(const std::vector<Assignment>& assignments, std::string_view path);
 
-// The top level comes first, and the rest in the document's order. `packages` are the stack's. At the top level of a
-// --set, the keys of a package are allowed too.
+// The top level comes first, and the rest follow in the document's order. `packages` are the names of the stack's
+// packages. With `from_flag`, the document is a --set, whose top level may also have the keys of a package.
 std::vector<Table> read_tables(const Node& document, const Strings& packages, bool from_flag);
+
+// The tables of one kind. Those with the same name are merged, so that a --set adds to the file's table.
+std::vector<Table> merged_tables(const std::vector<Table>& tables, std::string_view kind);
 
 // The document that "--set KEY=VALUE" stands for. The key's type says how the value is read.
 Node parse_set(const std::string& assignment);

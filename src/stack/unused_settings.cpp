@@ -1,5 +1,5 @@
-// What is allowed, because a stack file may keep rules for cells that it does not build today, but is probably
-// misspelt.
+// Warns of settings that no cell uses. They are allowed, because a stack file may keep rules for cells that it does not
+// build at present, but they are often misspelt.
 
 #include <algorithm>
 
@@ -8,8 +8,8 @@
 namespace wheelyard::stack {
 namespace {
 
-void find_idle_selectors(std::span<const Table> tables, Matrix matrix, const Cell& example, Strings& warnings) {
-  // An axis that the file leaves open may be anything.
+void warn_of_unused_selectors(std::span<const Table> tables, Matrix matrix, const Cell& example, Strings& warnings) {
+  // An axis that the file does not list depends on the machine, so it could have any value.
   if (matrix.platform.empty()) matrix.platform = known_platforms();
   if (matrix.python.empty()) {
     for (int minor = 8; minor <= 20; ++minor) {
@@ -21,7 +21,7 @@ void find_idle_selectors(std::span<const Table> tables, Matrix matrix, const Cel
   for (const Table& table : tables) {
     for (const Assignment& assignment : table.fixed) {
       if (assignment.key->form != Form::selector) continue;
-      if (cells.empty()) cells = product_of(matrix);
+      if (cells.empty()) cells = cells_of(matrix);
       for (const std::string& pattern : assignment.value.strings()) {
         const Selector selector({pattern});
         if (std::ranges::any_of(cells, [&](const Cell& cell) { return selector.matches(cell); })) continue;
@@ -32,7 +32,7 @@ void find_idle_selectors(std::span<const Table> tables, Matrix matrix, const Cel
   }
 }
 
-void find_idle_pythons(std::span<const Table> tables, const Strings& listed, Strings& warnings) {
+void warn_of_unused_pythons(std::span<const Table> tables, const Strings& listed, Strings& warnings) {
   for (const Table& table : tables) {
     const Assignment* pythons = find_assignment(table.settings, "python");
     if (pythons == nullptr || listed.empty()) continue;
@@ -43,7 +43,7 @@ void find_idle_pythons(std::span<const Table> tables, const Strings& listed, Str
   }
 }
 
-void find_idle_images(std::span<const Table> tables, Strings& warnings) {
+void warn_of_unused_images(std::span<const Table> tables, Strings& warnings) {
   Strings globs;
   for (const Table& table : tables) {
     for (const Assignment& assignment : table.settings) {
@@ -66,9 +66,9 @@ void find_idle_images(std::span<const Table> tables, Strings& warnings) {
 
 Strings unused_setting_warnings(std::span<const Table> tables, const Matrix& matrix, const Cell& example) {
   Strings warnings;
-  find_idle_selectors(tables, matrix, example, warnings);
-  find_idle_pythons(tables, matrix.python, warnings);
-  find_idle_images(tables, warnings);
+  warn_of_unused_selectors(tables, matrix, example, warnings);
+  warn_of_unused_pythons(tables, matrix.python, warnings);
+  warn_of_unused_images(tables, warnings);
   return warnings;
 }
 

@@ -37,11 +37,11 @@ std::string stack_version(const Versioning& rules, const VersionInputs& inputs) 
   if (nightly) {
     const auto date = parse_unsigned(inputs.date);
     if (!date || inputs.date.size() != 8) throw Error("'" + inputs.date + "' is not a date in the form YYYYMMDD");
-    // "a0" is how a main branch says "not yet released", which ".dev" says too. A real pre-release keeps its place.
+    // A main branch uses "a0" to mean "not yet released", which ".dev" already says. A real pre-release is kept.
     if (version.pre && version.pre->phase == "a" && version.pre->number == 0) version.pre.reset();
     version.dev = date;
   }
-  // A label of the stack's replaces the source's own.
+  // The source's local label is dropped for a nightly, and when the stack adds a label.
   if (nightly || !rules.local_version.empty() || rules.commit_label != 0) version.local.clear();
   if (inputs.differs_by_variant) version.local = extended_label(version.local, rules.local_version);
   if (rules.commit_label != 0) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The version that a stack gives a wheel: from its `version` keys, the channel, the date and the commit.
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,14 +22,14 @@ struct VersionInputs {
 // The version in a `version-file`: all of its text, or what a line of it assigns to `__version__` or `version`.
 std::optional<std::string> version_in_file(std::string_view text);
 
-// Whether the rules can give another version than the source's. If not, there is nothing to offer or enforce.
+// Whether the rules can give a version other than the source's.
 bool changes_version(const Versioning& rules, std::string_view channel);
 
-// The version that the wheel must have, normalised. Applying the rules to their own result changes nothing, so the
-// version of a wheel that took the offer is a valid `source_version`.
+// The version that the wheel must have, normalised. Applying the rules to their own result changes nothing, so
+// `source_version` may come from a build that has already used version_variables.
 std::string stack_version(const Versioning& rules, const VersionInputs& inputs);
 
-// The variables that offer a version to a build: BUILD_VERSION, PYTORCH_BUILD_VERSION and PYTORCH_BUILD_NUMBER.
+// The variables that tell a build its version: BUILD_VERSION, PYTORCH_BUILD_VERSION and PYTORCH_BUILD_NUMBER.
 StringMap version_variables(std::string_view version);
 
 // The version that `dependant` pins with "==" for a needed package's wheel; empty for no pin.

@@ -3,12 +3,15 @@
 import json
 import os
 import shutil
+import signal
+import subprocess
 import sys
 import tarfile
+import time
 from pathlib import Path
 
 import pytest
-from support.programs import conda_environment, run
+from support.programs import PROGRAM, conda_environment, run
 from support.stacks import PYTHON
 from support.stand_ins import Yard, add_to_index, index_wheel, project, sha256_of, step, write_files
 from support.wheels import members
@@ -153,6 +156,25 @@ echo 'false; test $# = 0 && export SDK=${{BASH_SOURCE%/*}} MODE_SEEN=$MODE; expo
     assert [name for name in members(yard.wheel("pkg")) if name.startswith("pkg.libs/libsdk")]
     assert (tmp_path / "count").read_text() == "ran\n"
     assert "wrong checksum" in yard.failure("--set", "sdk.sha256=" + "0" * 64)
+
+
+def test_ctrl_c_leaves_neither_the_installer_nor_half_an_sdk(yard, tmp_path):
+    started = tmp_path / "started"
+    script = f'#!/bin/sh\ntouch "$1/part"; ln -s "$1" {started}; sleep 600\n'
+    installer = write_files(tmp_path, {"install.sh": script}) / "install.sh"
+    yard.package("pkg")
+    yard.write(f"""
+        sdk = {{ url = "{installer.as_uri()}", sha256 = "{sha256_of(installer)}", install = "{{installer}} {{sdk}}" }}
+        package.pkg.path = "pkg"
+    """)
+    with subprocess.Popen([PROGRAM, "run"], cwd=yard.folder) as process:
+        while not started.is_symlink():
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(300) == 130
+    sdk = Path(os.readlink(started))
+    assert not sdk.exists() and not (sdk.parent / "installer").exists()
 
 
 @pytest.mark.parametrize(

@@ -380,6 +380,13 @@ def test_what_is_not_carried_is_listed_and_the_file_still_plans(tmp_path, settin
     assert re.search(r"(?m)^# - pyproject.toml:\d+: .*" + re.escape(note), carried.text)
 
 
+def test_a_note_quotes_a_refused_value_unchanged(tmp_path):
+    value = f"package 'a' in {cell()}: x"
+    configure(tmp_path, f"""repair-wheel-command = '''auditwheel repair --plat "{value}" {{wheel}}'''""")
+    notes = Carried(tmp_path, env={"CIBW_BUILD": cell()}).notes
+    assert notes == [f"repair-wheel-command: repair.plat '{value}' is not a Linux platform tag"]
+
+
 def test_where_the_settings_are_read_from(tmp_path):
     configure(tmp_path, "build = 'cp310-*'\nskip = '*-musl* *32'")
     write(tmp_path / ".github/workflows/wheels.yml", "runs-on: macOS-15\nenv:\n  CIBW_SKIP: pp*\n")

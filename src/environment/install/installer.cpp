@@ -8,7 +8,6 @@
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
 #include "environment/install/requirement_lines.hpp"
-#include "environment/install/requirements.hpp"
 #include "packaging/interpreter.hpp"
 #include "packaging/name.hpp"
 #include "zip/archive.hpp"
@@ -28,9 +27,14 @@ std::map<std::string, fs::path> installed_folders(const Environment& environment
   return folders;
 }
 
-std::string installed_record(const Environment& environment, const std::string& project) {
+std::string read_installed_record(const Environment& environment, const std::string& project) {
   const fs::path folder = installed_folders(environment)[project];
   return folder.empty() || !fs::exists(folder / "RECORD") ? "" : read_file(folder / "RECORD");
+}
+
+// Records which wheel of the project is installed, for the next step that reuses the environment.
+fs::path stamp_file(const Environment& environment, const std::string& project) {
+  return environment.venv() / ("wheelyard-" + project + ".wheel");
 }
 
 bool has_hash(const std::string& line) {
@@ -48,25 +52,25 @@ std::map<std::string, std::string> installed_packages(const Environment& environ
   return versions;
 }
 
-Installer::Held Installer::hold(StackWheel wheel) {
+Installer::TrackedWheel Installer::read_wheel(StackWheel wheel) {
   const auto name = packaging::WheelName::parse(wheel.path.filename().string());
-  Held held{.wheel = std::move(wheel), .project = name.project(), .version = name.version.to_string()};
-  with_context(held.wheel.path.filename().string(), [&] {
-    const zip::Archive archive(std::make_shared<InputFile>(held.wheel.path));
+  TrackedWheel tracked{.wheel = std::move(wheel), .project = name.project(), .version = name.version.to_string()};
+  with_context(tracked.wheel.path.filename().string(), [&] {
+    const zip::Archive archive(std::make_shared<InputFile>(tracked.wheel.path));
     for (const zip::Entry& entry : archive.entries()) {
       if (std::ranges::count(entry.name, '/') != 1) continue;
-      if (entry.name.ends_with(".dist-info/RECORD")) held.digest = sha256_hex(archive.read(entry));
+      if (entry.name.ends_with(".dist-info/RECORD")) tracked.record_digest = sha256_hex(archive.read(entry));
       if (entry.name.ends_with(".dist-info/METADATA")) {
-        held.requirements = packaging::Metadata::parse(archive.read(entry)).get_all("Requires-Dist");
+        tracked.requirements = packaging::Metadata::parse(archive.read(entry)).get_all("Requires-Dist");
       }
     }
   });
-  return held;
+  return tracked;
 }
 
 Installer::Installer(Environment& environment, std::vector<StackWheel> wheels, Strings pins)
     : environment_(environment), pins_(std::move(pins)), has_uv_(environment.find_program("uv").has_value()) {
-  for (StackWheel& wheel : wheels) wheels_.push_back(hold(std::move(wheel)));
+  for (StackWheel& wheel : wheels) wheels_.push_back(read_wheel(std::move(wheel)));
 }
 
 void Installer::install(const Strings& requirements, const fs::path& folder) {
@@ -81,30 +85,33 @@ void Installer::install_after(const Strings& requirements, const fs::path& folde
 Strings Installer::command(const std::string& verb) const {
   const std::string python = environment_.venv_python().string();
   if (has_uv_) return {"uv", "pip", verb, "--python", python};
-  // -I hides PYTHONIOENCODING, and Windows' code page cannot spell every path.
+  // -I makes Python ignore PYTHONIOENCODING, and Windows' code page cannot encode every path.
   return on_windows ? Strings{python, "-I", "-Xutf8", "-m", "pip", verb} : Strings{python, "-I", "-m", "pip", verb};
 }
 
 ProcessResult Installer::run_installer(const Strings& lines, const fs::path& folder, const Strings& flags) {
-  // The files go when it ends: a line may hold credentials.
+  // The files are temporary, because a line may hold credentials.
   const TempDir files(environment_.spec().scratch);
   Strings argv = command("install");
   if (!has_uv_) argv.insert(argv.end(), {"--no-compile", "--progress-bar=off"});
   if (has_uv_ && environment_.spec().indexes.no_index) argv.emplace_back("--no-index");
-  for (const Strings& more : {flags, write_requirements(lines, files.path())}) append(argv, more);
+  append(argv, flags);
+  append(argv, write_requirements(lines, files.path()));
   Strings shown = lines;
   std::erase_if(shown, [](const std::string& line) { return line.starts_with(constraint_mark); });
   environment_.log().line("Installing " + join(shown, ", "));
-  // uv takes settings from any project around its folder, so that is the root unless a line may be a relative path.
-  const bool has_path = std::ranges::any_of(shown, [](const std::string& line) { return !requirement_on(line); });
+  // uv reads the settings of any project that contains its working folder. So it runs in "/", unless a line may be a
+  // relative path.
+  const bool has_path =
+      std::ranges::any_of(shown, [](const std::string& line) { return !parse_requirement_line(line); });
   return environment_.run(argv, {.folder = has_path ? folder : "/"});
 }
 
-bool Installer::has_everything(const Strings& requirements) const {
+bool Installer::is_satisfied(const Strings& requirements) const {
   const auto installed = installed_packages(environment_);
-  return std::ranges::all_of(wheels_, [](const Held& held) { return !held.record.empty(); }) &&
+  return std::ranges::all_of(wheels_, [](const TrackedWheel& tracked) { return !tracked.installed_record.empty(); }) &&
          std::ranges::all_of(requirements, [&](const std::string& line) {
-           const auto wanted = requirement_on(line);
+           const auto wanted = parse_requirement_line(line);
            if (!wanted || !wanted->extras.empty() || !wanted->url.empty() || !installed.contains(wanted->project()))
              return false;
            const auto version = packaging::Version::try_parse(installed.at(wanted->project()));
@@ -112,58 +119,60 @@ bool Installer::has_everything(const Strings& requirements) const {
          });
 }
 
-// A wheel that a kept environment has already is left alone, or everything that includes its headers would be rebuilt.
-Strings Installer::stack_lines(const Strings& requirements) {
+// A wheel that a reused environment already has is not installed again. That would change the times of its headers, and
+// everything that includes them would be rebuilt.
+Strings Installer::stack_wheel_lines(const Strings& requirements) {
   Strings lines;
-  for (const Held& held : wheels_) {
-    Strings extras = held.wheel.extras;
+  for (const TrackedWheel& tracked : wheels_) {
+    Strings extras = tracked.wheel.extras;
     for (const std::string& line : requirements) {
-      const auto replaced = requirement_on(line);
-      if (!replaced || replaced->project() != held.project) continue;
+      const auto replaced = parse_requirement_line(line);
+      if (!replaced || replaced->project() != tracked.project) continue;
       for (const std::string& extra : replaced->extras) add_unique(extras, extra);
     }
-    const std::string record = installed_record(environment_, held.project);
-    const fs::path stamp = environment_.venv() / ("wheelyard-" + held.project + ".wheel");
-    const bool is_there = try_read_file(stamp) == held.digest + sha256_hex(record);
-    if (!is_there && !record.empty()) {
+    const std::string record = read_installed_record(environment_, tracked.project);
+    const fs::path stamp = stamp_file(environment_, tracked.project);
+    const bool is_installed = try_read_file(stamp) == tracked.record_digest + sha256_hex(record);
+    if (!is_installed && !record.empty()) {
       Strings uninstall = command("uninstall");
       if (!has_uv_) uninstall.emplace_back("--yes");
-      uninstall.push_back(held.project);
-      environment_.require(environment_.run(uninstall, {.folder = "/"}), "removing the earlier " + held.project);
+      uninstall.push_back(tracked.project);
+      environment_.require(environment_.run(uninstall, {.folder = "/"}), "removing the earlier " + tracked.project);
     }
-    lines.push_back(held.project + (extras.empty() ? "" : "[" + join(extras, ",") + "]") +
-                    (is_there ? "==" + held.version : " @ " + file_url(held.wheel.path)));
+    lines.push_back(tracked.project + (extras.empty() ? "" : "[" + join(extras, ",") + "]") +
+                    (is_installed ? "==" + tracked.version : " @ " + file_url(tracked.wheel.path)));
   }
   return lines;
 }
 
-// Pins are made before the build, when neither the stack's wheels nor a back end have said what they need.
-Strings Installer::pin_lines(const Strings& requirements) const {
+// Pins are resolved before the build, when the requirements of the stack's wheels and of the back end are not known
+// yet. A pin that conflicts with those is dropped with a warning.
+Strings Installer::constraint_lines(const Strings& requirements) const {
   std::vector<packaging::Requirement> demands;
   const packaging::Interpreter target{.python = environment_.python().name};
   auto markers = packaging::marker_environment({target.interpreter(), target.abi(), "any"});
   markers.erase("extra");
   const auto demand = [&](const Strings& lines) {
     for (const std::string& line : lines) {
-      const auto requirement = requirement_on(line);
+      const auto requirement = parse_requirement_line(line);
       if (requirement && requirement->may_apply(markers)) demands.push_back(*requirement);
     }
   };
   demand(requirements);
-  for (const Held& held : wheels_) demand(held.requirements);
+  for (const TrackedWheel& tracked : wheels_) demand(tracked.requirements);
 
   Strings lines;
   for (const std::string& line : pins_) {
     const auto pin = packaging::Requirement::parse(line);
     const auto version = packaging::Version::try_parse(pin.specifiers.empty() ? "" : pin.specifiers.clauses[0].operand);
-    const auto against = std::ranges::find_if(demands, [&](const packaging::Requirement& other) {
+    const auto conflict = std::ranges::find_if(demands, [&](const packaging::Requirement& other) {
       return other.project() == pin.project() && version &&
              (!other.url.empty() || !other.specifiers.contains(*version));
     });
-    if (against == demands.end()) {
+    if (conflict == demands.end()) {
       lines.push_back(std::string(constraint_mark) + line);
     } else {
-      environment_.log().line(fmt::format("warning: the lock's {} gives way to {}", line, against->to_string()));
+      environment_.log().line(fmt::format("warning: the lock's {} gives way to {}", line, conflict->to_string()));
     }
   }
   return lines;
@@ -171,15 +180,15 @@ Strings Installer::pin_lines(const Strings& requirements) const {
 
 void Installer::install_lines(const Strings& requirements, const fs::path& folder, bool isolated) {
   check_stack_wheels();
-  if (has_everything(requirements)) return;
+  if (is_satisfied(requirements)) return;
   Strings projects;
-  for (const Held& held : wheels_) projects.push_back(held.project);
+  for (const TrackedWheel& tracked : wheels_) projects.push_back(tracked.project);
   Strings lines = without_projects(requirements, projects);
   const std::string hint =
       wheels_.empty() ? "the installer's own message is in the log"
                       : fmt::format("they must accept the stack's {}, which nothing may replace", join(projects, ", "));
 
-  // One hash makes an installer ask for the hash of everything, so those lines go first and alone.
+  // If one line has a hash, installers demand a hash for every line. So those lines are installed first, by themselves.
   if (std::ranges::any_of(lines, has_hash)) {
     Strings hashed = lines;
     std::erase_if(hashed, [](const std::string& line) { return !has_hash(line) && !is_option_line(line); });
@@ -188,12 +197,12 @@ void Installer::install_lines(const Strings& requirements, const fs::path& folde
     std::erase(lines, "--require-hashes");
     for (std::string& line : lines) line = line.substr(0, line.find(" --hash"));
   }
-  for (const Strings& more : {without_projects(pin_lines(lines), projects), stack_lines(requirements)}) {
-    append(lines, more);
-  }
+  append(lines, without_projects(constraint_lines(lines), projects));
+  append(lines, stack_wheel_lines(requirements));
   // An installer's cache may hold a wheel that was built against another stack.
   const Strings flags = isolated ? Strings() : Strings{"--no-build-isolation", "--no-cache-dir"};
   ProcessResult result = run_installer(lines, folder, flags);
+  // Without isolation, nothing installs setuptools for an sdist that assumes it.
   if (!result.ok() && !isolated && !installed_packages(environment_).contains("setuptools") &&
       result.err.find("setuptools") != std::string::npos) {
     install_lines({"setuptools", "wheel"}, folder, true);
@@ -201,20 +210,22 @@ void Installer::install_lines(const Strings& requirements, const fs::path& folde
   }
   environment_.require(result, "installing the requirements", hint);
 
-  for (Held& held : wheels_) {
-    if (!held.record.empty()) continue;
-    held.record = installed_record(environment_, held.project);
-    write_file_atomic(environment_.venv() / ("wheelyard-" + held.project + ".wheel"),
-                      held.digest + sha256_hex(held.record));
+  for (TrackedWheel& tracked : wheels_) {
+    if (!tracked.installed_record.empty()) continue;
+    tracked.installed_record = read_installed_record(environment_, tracked.project);
+    write_file_atomic(stamp_file(environment_, tracked.project),
+                      tracked.record_digest + sha256_hex(tracked.installed_record));
   }
   check_stack_wheels();
 }
 
 void Installer::check_stack_wheels() const {
-  for (const Held& held : wheels_) {
-    if (held.record.empty() || installed_record(environment_, held.project) == held.record) continue;
-    const std::string now = installed_packages(environment_)[held.project];
-    throw Error(fmt::format("the stack's {} {} was {}", held.project, held.version,
+  for (const TrackedWheel& tracked : wheels_) {
+    if (tracked.installed_record.empty() ||
+        read_installed_record(environment_, tracked.project) == tracked.installed_record)
+      continue;
+    const std::string now = installed_packages(environment_)[tracked.project];
+    throw Error(fmt::format("the stack's {} {} was {}", tracked.project, tracked.version,
                             now.empty() ? "uninstalled" : "replaced by another build, of version " + now),
                 "nothing may be installed over a needed wheel: drop that command, or give it --no-deps");
   }

@@ -1,5 +1,8 @@
 #pragma once
 
+// Installs requirements and the stack's wheels into an environment, with uv if that is on its PATH and otherwise with
+// pip.
+
 #include <map>
 #include <string>
 #include <vector>
@@ -13,49 +16,47 @@ struct StackWheel {
   Strings extras;
 };
 
-// Installs into an environment, with uv if that is on its PATH and otherwise with pip.
-//
-// The stack's wheels are installed with the first requirements. They replace requirements of the same name, and an
-// installation that would put anything else in their place fails.
+// The stack's wheels are installed together with the first requirements, and replace any requirement of the same name.
+// An installation that would put something else in their place fails.
 class Installer {
  public:
-  // `pins` are "name==version" lines, which hold for whatever gets installed.
+  // `pins` are "name==version" lines, used as constraints on whatever is installed.
   Installer(Environment& environment, std::vector<StackWheel> wheels, Strings pins = {});
 
   // Relative paths among the requirements are under `folder`.
   void install(const Strings& requirements, const fs::path& folder = {});
   // The same, but sdists are built against what is installed, not in isolation.
   void install_after(const Strings& requirements, const fs::path& folder = {});
-  // Throws if a stack wheel is no longer what is installed: call it after scripts that may have installed things.
+  // Throws if one of the stack's wheels has been removed or replaced. Call it after a script that may install things.
   void check_stack_wheels() const;
 
   Environment& environment() const { return environment_; }
 
  private:
-  struct Held {
+  struct TrackedWheel {
     StackWheel wheel;
     std::string project;
     std::string version;
     Strings requirements;
-    std::string digest;  // of the wheel's RECORD
-    std::string record;  // the installed RECORD, once it is installed
+    std::string record_digest;     // of the wheel's RECORD
+    std::string installed_record;  // the installed RECORD, once it is installed
   };
 
-  static Held hold(StackWheel wheel);
+  static TrackedWheel read_wheel(StackWheel wheel);
   void install_lines(const Strings& requirements, const fs::path& folder, bool isolated);
-  bool has_everything(const Strings& requirements) const;
-  Strings stack_lines(const Strings& requirements);
-  Strings pin_lines(const Strings& requirements) const;
+  bool is_satisfied(const Strings& requirements) const;
+  Strings stack_wheel_lines(const Strings& requirements);
+  Strings constraint_lines(const Strings& requirements) const;
   Strings command(const std::string& verb) const;
   ProcessResult run_installer(const Strings& lines, const fs::path& folder, const Strings& flags);
 
   Environment& environment_;
-  std::vector<Held> wheels_;
+  std::vector<TrackedWheel> wheels_;
   Strings pins_;
   bool has_uv_;
 };
 
-// Normalised names to versions. It reads the folder, and runs nothing.
+// The installed versions, by normalised name. This only reads site-packages, and runs nothing.
 std::map<std::string, std::string> installed_packages(const Environment& environment);
 
 }  // namespace wheelyard::environment

@@ -1,8 +1,10 @@
 #pragma once
 
-// A PEP 517 front end. The project's static build requirements (see packaging/pyproject.hpp) must be installed already.
+// Builds a wheel by calling the project's PEP 517 back end. The project's static build requirements (see
+// packaging/pyproject.hpp) must be installed already.
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "environment/install/installer.hpp"
@@ -12,7 +14,7 @@ namespace wheelyard::environment {
 struct BackendCall {
   fs::path project;  // the folder of pyproject.toml or setup.py
   std::map<std::string, Strings> config_settings;
-  Variables variables;  // on top of the environment's
+  Variables variables;  // added to the environment's
 };
 
 // Installs what the back end asks for, then builds. Returns the wheel, which is in `out`.

@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "base/net/url.hpp"
-#include "environment/install/requirements.hpp"
 #include "packaging/name.hpp"
 
 namespace wheelyard::environment {
@@ -38,7 +37,7 @@ void read_requirements_into(Strings& lines, const fs::path& path, const FileRead
 
 }  // namespace
 
-std::optional<packaging::Requirement> requirement_on(const std::string& line) {
+std::optional<packaging::Requirement> parse_requirement_line(const std::string& line) {
   if (line.ends_with(".whl") && line.find('@') == std::string::npos) return std::nullopt;
   try {
     return packaging::Requirement::parse(line.substr(0, line.find(" --")));
@@ -77,7 +76,7 @@ Strings without_projects(const Strings& requirements, const Strings& projects) {
   Strings kept = requirements;
   std::erase_if(kept, [&](const std::string& line) {
     const auto requirement =
-        requirement_on(line.substr(line.starts_with(constraint_mark) ? constraint_mark.size() : 0));
+        parse_requirement_line(line.substr(line.starts_with(constraint_mark) ? constraint_mark.size() : 0));
     return requirement && std::ranges::any_of(projects, [&](const std::string& project) {
              return packaging::normalize_name(project) == requirement->project();
            });

@@ -1,40 +1,32 @@
 #pragma once
 
-// Requirements are the lines of a requirements file: PEP 508 text, paths, URLs, and options such as --extra-index-url.
+// Resolves requirements to exact versions, for the lock.
 
 #include <chrono>
-#include <functional>
 #include <optional>
 #include <string>
 
 #include "base/net/download.hpp"
+#include "environment/install/requirement_lines.hpp"
 #include "packaging/index_settings.hpp"
 #include "packaging/interpreter.hpp"
 
 namespace wheelyard::environment {
-
-// Reads a file by its path; nothing if it is missing.
-using FileReader = std::function<std::optional<std::string>(const std::string&)>;
-
-// The lines of a file without comments, and with the files that it includes. `read` defaults to the disk.
-Strings read_requirements_file(const std::string& path, const FileReader& read = {});
-
-// Leaves out the requirements on these projects.
-Strings without_projects(const Strings& requirements, const Strings& projects);
 
 struct ResolveRequest {
   Strings requirements;
   Strings provided;  // projects that the stack supplies: they get no pin
   packaging::Interpreter target;
   packaging::IndexSettings indexes;
-  // An answer from remote indexes that is at most this old is reused; 0 always asks.
+  // A cached result from remote indexes is reused up to this age. With 0 it is never reused.
   std::chrono::seconds max_age{600};
 };
 
-// Sorted "name==version" lines for the requirements and all that they need. It runs on the host, for any target, and
-// at once if there is nothing to resolve. Lines that name a path or URL are their own pin, and are left out.
+// Sorted "name==version" lines for the requirements and all their dependencies. It runs on the host, whatever the
+// target, and starts no program if there is nothing to resolve. Lines that name a path or URL need no pin, and are left
+// out.
 Strings resolve_requirements(const ResolveRequest& request, const FetchOptions& options);
-// The last answer to the same request, of any age, without asking: for planning.
+// The cached result of the same request, however old. `plan` uses this, so that it needs no network.
 std::optional<Strings> remembered_resolution(const ResolveRequest& request, const fs::path& cache);
 
 }  // namespace wheelyard::environment

@@ -1,17 +1,17 @@
-// Requirements to pins. uv resolves for any target. pip does so exactly only with the target's own interpreter; for
-// others it sees just wheels, and reads the markers of indirect requirements as for the host. That is safe because
-// pins are used as constraints: a pin too many installs nothing, and one too few leaves that package free.
+// uv can resolve for any target. pip is only exact with the target's own interpreter. For other targets it sees only
+// wheels, and evaluates the markers of indirect requirements for the host. That is safe because pins are used as
+// constraints: an extra pin installs nothing, and a missing one leaves that package unpinned.
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/io/file_lock.hpp"
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
 #include "base/text/json.hpp"
-#include "environment/install/requirement_lines.hpp"
 #include "environment/install/requirements.hpp"
 #include "environment/provision/variables.hpp"
 #include "environment/provision/venv.hpp"
@@ -22,12 +22,12 @@ namespace {
 
 using packaging::Interpreter;
 
-// The lines that a resolver gets; none if there is nothing to pin.
+// The lines to give to uv or pip; none if there is nothing to pin.
 Strings lines_to_resolve(const ResolveRequest& request) {
   Strings lines;
   bool has_requirement = false;
   for (const std::string& line : without_projects(request.requirements, request.provided)) {
-    auto requirement = requirement_on(line);
+    auto requirement = parse_requirement_line(line);
     if (is_option_line(line) && line != "--require-hashes") lines.push_back(line.substr(0, line.find(" --hash")));
     if (!requirement || !requirement->url.empty()) continue;
     if (requirement->marker) {
@@ -55,7 +55,7 @@ fs::path resolution_path(const Strings& lines, const ResolveRequest& request, co
   return cache / "resolutions" / sha256_hex(dump_json(key, -1)).substr(0, 32);
 }
 
-// A folder changes without notice, and looking is cheap.
+// An index in a local folder is cheap to check, so a change to it ends the reuse of a result at once.
 bool local_index_changed_since(const packaging::IndexSettings& indexes, fs::file_time_type time) {
   return std::ranges::any_of(indexes.places(), [&](const std::string& place) {
     const fs::path path = local_path_of(place);
@@ -85,33 +85,33 @@ std::string uv_platform(const Interpreter& target) {
   return fmt::format("{}-manylinux_2_{}", arch, minor < 28 ? 17 : minor < 31 ? 28 : std::min<uint64_t>(minor, 40));
 }
 
-class Resolver {
+class RequirementResolver {
  public:
-  Resolver(const ResolveRequest& request, const Strings& lines, const FetchOptions& options)
-      : request_(request), options_(options), inputs_(write_requirements(lines, scratch_.path())) {
-    const auto same = try_find_host_python(request.target.python, request.target.arch());
-    python_ = same ? *same : find_host_python("");
-    is_native_ = same && request.target.is_this_platform() && request.target.system_version.empty();
+  RequirementResolver(const ResolveRequest& request, const Strings& lines, const FetchOptions& options)
+      : request_(request), options_(options), input_flags_(write_requirements(lines, scratch_.path())) {
+    const auto target_python = try_find_host_python(request.target.python, request.target.arch());
+    python_ = target_python ? *target_python : find_host_python("");
+    is_native_ = target_python && request.target.is_this_platform() && request.target.system_version.empty();
     for (const std::string& project : request.provided) provided_.insert(packaging::normalize_name(project));
   }
 
   Strings resolve() const {
     const auto uv = find_program("uv");
-    Strings pins = uv ? with_uv(*uv) : with_pip();
+    Strings pins = uv ? resolve_with_uv(*uv) : resolve_with_pip();
     std::ranges::sort(pins);
     return pins;
   }
 
  private:
   Process process(Strings argv) const {
-    append(argv, inputs_);
+    append(argv, input_flags_);
     Variables variables = current_variables();
     for (const char* name : {"PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV"}) variables.erase(name);
     set_installer_variables(variables, request_.indexes);
     return {.argv = argv, .variables = variables, .folder = scratch_.path(), .log = options_.log, .capture = true};
   }
 
-  Strings with_uv(const fs::path& uv) const {
+  Strings resolve_with_uv(const fs::path& uv) const {
     // An override whose marker never holds takes a project out of the resolution.
     std::string overrides;
     for (const std::string& project : provided_) overrides += project + " ; sys_platform == 'never'\n";
@@ -126,13 +126,13 @@ class Resolver {
     }
     Strings pins;
     for (const std::string& line : split_lines(run_checked(compile))) {
-      const auto pin = requirement_on(line);
+      const auto pin = parse_requirement_line(line);
       if (pin && pin->url.empty()) pins.push_back(pin->project() + pin->specifiers.to_string());
     }
     return pins;
   }
 
-  Strings with_pip() const {
+  Strings resolve_with_pip() const {
     const fs::path venv = scratch_.path() / "venv";
     run_checked({.argv = venv_command(python_, venv, options_.cache)});
     Process dry_run = process({python_of_venv(venv).string(), "-m", "pip", "install", "--quiet", "--dry-run",
@@ -146,12 +146,13 @@ class Resolver {
     try {
       run_checked(dry_run);
     } catch (const Error& error) {
-      // pip cannot be told that a project will be there. If it missed one, the direct requirements can still be pinned.
+      // pip cannot be told that the stack will provide a project. If it could not find one of those, pin the direct
+      // requirements only.
       const std::string message = replace_all(to_lower(error.what()), "_", "-") + "\n";
-      const auto is_missed = [&](const std::string& project) {
+      const auto is_reported_missing = [&](const std::string& project) {
         return glob_match("*no matching distribution found for " + project + "[!a-z0-9.-]*", message);
       };
-      if (std::ranges::none_of(provided_, is_missed)) throw;
+      if (std::ranges::none_of(provided_, is_reported_missing)) throw;
       dry_run.argv.emplace_back("--no-deps");
       run_checked(dry_run);
     }
@@ -159,7 +160,7 @@ class Resolver {
                        [&](const Json& report) { return pins_of(report); });
   }
 
-  // Leaves out what only a provided project needs, since the stack's own may need other versions.
+  // Leaves out what only a provided project needs, because the stack's build of it may need other versions.
   Strings pins_of(const Json& report) const {
     std::map<std::string, const Json*> resolved;
     Strings pending;
@@ -176,7 +177,7 @@ class Resolver {
       if (next.empty()) continue;
       pins.push_back(next.key() + "==" + next.mapped()->at("version").get<std::string>());
       for (const std::string& line : next.mapped()->value("requires_dist", Strings())) {
-        if (const auto requirement = requirement_on(line)) pending.push_back(requirement->project());
+        if (const auto requirement = parse_requirement_line(line)) pending.push_back(requirement->project());
       }
     }
     return pins;
@@ -185,7 +186,7 @@ class Resolver {
   const ResolveRequest& request_;
   const FetchOptions& options_;
   TempDir scratch_;
-  Strings inputs_;
+  Strings input_flags_;
   Python python_;
   bool is_native_ = false;
   std::set<std::string> provided_;
@@ -197,7 +198,7 @@ Strings resolve_requirements(const ResolveRequest& request, const FetchOptions& 
   const Strings lines = lines_to_resolve(request);
   if (lines.empty()) return {};
   const fs::path path = resolution_path(lines, request, options.cache);
-  // Steps that ask the same wait for one answer.
+  // Steps with the same request wait for one resolution.
   const FileLock lock(path.string() + ".lock");
   if (const auto pins = read_resolution(path)) {
     const fs::file_time_type time = fs::last_write_time(path);
@@ -206,7 +207,7 @@ Strings resolve_requirements(const ResolveRequest& request, const FetchOptions& 
   }
   Strings pins = with_context(
       fmt::format("cannot resolve the requirements for {}-{}", request.target.abi(), request.target.platform),
-      [&] { return Resolver(request, lines, options).resolve(); },
+      [&] { return RequirementResolver(request, lines, options).resolve(); },
       "check their names and versions, and `index-url` and `extra-index-urls`");
   write_file_atomic(path, with_checksum(join(pins, "\n")));
   return pins;

@@ -1,4 +1,5 @@
-// A container idles while commands are run in it with `exec`, so that what a set-up command installs stays.
+// The container's main process only sleeps. Each command runs in it with `exec`, so what a set-up command installs is
+// still there for the next.
 
 #include "environment/machine/container.hpp"
 
@@ -19,7 +20,7 @@
 namespace wheelyard::environment {
 namespace {
 
-// As process 1 it also reaps orphans.
+// As process 1, this shell also reaps orphaned processes.
 constexpr const char* idle_script = "trap exit TERM; while :; do sleep 86400 & wait $! || exit; done";
 
 Strings device_paths(const std::string& device) {
@@ -40,7 +41,7 @@ void add_mount_flags(Strings& argv, const std::vector<Mount>& mounts) {
     const std::string host = mount.host.string();
     const std::string target = mount.target.empty() ? host : mount.target;
     if (!targets.insert((fs::path(target) / "").lexically_normal()).second) continue;
-    // docker would make it, and it would belong to root.
+    // docker would create a missing folder, and it would belong to root.
     if (!fs::exists(mount.host)) throw Error("cannot mount " + host + ", which does not exist", "check `mounts`");
     if ((host + target).find(':') == std::string::npos) {
       argv.push_back(fmt::format("--volume={}:{}{}", host, target, mount.read_only ? ":ro" : ""));
@@ -59,7 +60,7 @@ void add_device_flags(Strings& argv, const ContainerSpec& spec) {
   for (const std::string& device : spec.devices) {
     for (const std::string& path : device_paths(device)) {
       argv.push_back("--device=" + path);
-      // An accelerator usually belongs to a group such as "render", which the caller has only on the host.
+      // An accelerator's device usually belongs to a group such as "render", which the user is in only on the host.
       std::vector<fs::path> nodes = {path};
       std::error_code ignored;
       for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored)) nodes.push_back(entry.path());
@@ -71,23 +72,23 @@ void add_device_flags(Strings& argv, const ContainerSpec& spec) {
   }
 }
 
-// Removes the container when it goes, even if starting it failed half-way.
-class ContainerName {
+// Owns a container by name: the destructor removes it, even if starting it failed half-way.
+class ContainerOwner {
  public:
-  ContainerName(Engine engine, std::string text)
-      : engine_(std::move(engine)), text_(std::move(text)), trace_({container_trace, engine_.name + " " + text_}) {}
-  ~ContainerName() { remove(); }
-  ContainerName(const ContainerName&) = delete;
-  ContainerName& operator=(const ContainerName&) = delete;
+  ContainerOwner(Engine engine, std::string name)
+      : engine_(std::move(engine)), name_(std::move(name)), trace_({container_trace, engine_.name + " " + name_}) {}
+  ~ContainerOwner() { remove(); }
+  ContainerOwner(const ContainerOwner&) = delete;
+  ContainerOwner& operator=(const ContainerOwner&) = delete;
 
-  const std::string& text() const { return text_; }
+  const std::string& name() const { return name_; }
 
-  // By its id, because the next run uses the name again.
-  void remove_if_killed(const std::string& id) { will_.emplace(command_line(removal(id))); }
+  // This removal goes by id, because the next run may have reused the name by then.
+  void remove_if_killed(const std::string& id) { removal_if_killed_.emplace(command_line(removal(id))); }
 
   void remove() const noexcept {
     try {
-      run_process({.argv = removal(text_), .time_limit = std::chrono::minutes(5), .is_cleanup = true});
+      run_process({.argv = removal(name_), .time_limit = std::chrono::minutes(5), .is_cleanup = true});
     } catch (const std::exception& error) {
       console::warning(error.what());
     }
@@ -99,9 +100,9 @@ class ContainerName {
   }
 
   InterruptScope scope_;
-  std::optional<LastWill> will_;
+  std::optional<LastWill> removal_if_killed_;
   Engine engine_;
-  std::string text_;
+  std::string name_;
   ScopedTrace trace_;
 };
 
@@ -112,28 +113,28 @@ std::string container_name_for(const fs::path& scratch) {
 class Container final : public Machine {
  public:
   Container(ContainerSpec spec, const fs::path& scratch, Log* log, const std::string& image_id)
-      : spec_(std::move(spec)), name_(spec_.engine, container_name_for(scratch)) {
+      : spec_(std::move(spec)), owner_(spec_.engine, container_name_for(scratch)) {
     const Strings argv = start_command(image_id);
     if (log != nullptr) log->line("$ " + command_line(argv));
-    // Not to be interrupted: a daemon would go on creating it after we had looked for it to remove.
+    // Ctrl-C must wait for this command. Otherwise the daemon could create the container after we tried to remove it.
     const Process start{.argv = argv, .time_limit = std::chrono::minutes(30), .is_cleanup = true};
     ProcessResult result = run_process(start);
-    // One is left after a power cut, or is just being removed.
+    // The name is still taken if a power cut left a container behind, or if one is being removed right now.
     for (unsigned retry = 0; retry < 5 && !result.ok() && result.err.find("already in use") != std::string::npos;
          ++retry) {
-      name_.remove();
+      owner_.remove();
       back_off(retry);
       result = run_process(start);
     }
     check_interrupt();
     if (!result.ok()) throw start_failure(result.err);
-    name_.remove_if_killed(std::string(trim(result.out)));
+    owner_.remove_if_killed(std::string(trim(result.out)));
     inspect();
   }
 
   ProcessResult run(const Process& process, User user) const override {
     Process exec = process;
-    exec.argv = engine({"exec", "--interactive", name_.text(), "/bin/sh"});
+    exec.argv = engine_command({"exec", "--interactive", owner_.name(), "/bin/sh"});
     if (user == User::root) exec.argv.insert(exec.argv.begin() + 2, "--user=0:0");
     exec.variables.reset();
     exec.folder.clear();
@@ -143,30 +144,31 @@ class Container final : public Machine {
 
   int run_interactive(const Process& process) const override {
     // Standard input is the user's, so the script goes through a file, which removes itself.
-    const std::string file = "/tmp/" + name_.text();
-    run_checked({.argv = engine({"exec", "--interactive", name_.text(), "/bin/sh", "-c", "umask 077; cat >" + file}),
-                 .input = "rm " + file + "\n" + launch_script(process, "")});
-    Strings argv = engine({"exec", "--interactive", name_.text(), "/bin/sh", file});
+    const std::string file = "/tmp/" + owner_.name();
+    run_checked(
+        {.argv = engine_command({"exec", "--interactive", owner_.name(), "/bin/sh", "-c", "umask 077; cat >" + file}),
+         .input = "rm " + file + "\n" + launch_script(process, "")});
+    Strings argv = engine_command({"exec", "--interactive", owner_.name(), "/bin/sh", file});
     if (console::is_terminal(console::Stream::out) && ::isatty(0) != 0) argv.insert(argv.begin() + 2, "--tty");
     return wheelyard::run_interactive({.argv = argv});
   }
 
   Variables base_variables() const override { return image_variables_; }
   std::shared_ptr<const FileSystem> files() const override {
-    // A new one each time, because it remembers what it has listed.
-    return direct_files_ ? direct_files_ : std::make_shared<ShellFileSystem>(*this);
+    // ShellFileSystem caches its listings, so each caller gets a new one.
+    return proc_files_ ? proc_files_ : std::make_shared<ShellFileSystem>(*this);
   }
   std::string description() const override { return "the image " + spec_.image; }
 
  private:
-  Strings engine(Strings arguments) const {
+  Strings engine_command(Strings arguments) const {
     arguments.insert(arguments.begin(), spec_.engine.program.string());
     return arguments;
   }
 
   Strings start_command(const std::string& image_id) const {
-    Strings argv = engine({"run", "--detach", "--name", name_.text(), "--label=wheelyard", "--pull=never",
-                           "--stop-timeout=0", "--security-opt=label=disable", "--entrypoint=/bin/sh"});
+    Strings argv = engine_command({"run", "--detach", "--name", owner_.name(), "--label=wheelyard", "--pull=never",
+                                   "--stop-timeout=0", "--security-opt=label=disable", "--entrypoint=/bin/sh"});
     argv.push_back(spec_.engine.shows_caller_as_root()
                        ? "--user=0:0"
                        : fmt::format("--user={}:{}", this_host().user, this_host().group));
@@ -175,7 +177,7 @@ class Container final : public Machine {
     add_mount_flags(argv, spec_.mounts);
     add_device_flags(argv, spec_);
     append(argv, spec_.options);
-    argv.insert(argv.end(), {image_id, "-c", idle_script, name_.text()});
+    argv.insert(argv.end(), {image_id, "-c", idle_script, owner_.name()});
     return argv;
   }
 
@@ -190,7 +192,7 @@ class Container final : public Machine {
   }
 
   void inspect() {
-    const std::string answer = run_checked({.argv = engine({"container", "inspect", name_.text()})});
+    const std::string answer = run_checked({.argv = engine_command({"container", "inspect", owner_.name()})});
     const int64_t pid = decode_json(answer, spec_.engine.name + "'s description of a container", [&](const Json& all) {
       for (const Json& entry : all.at(0).at("Config").at("Env")) {
         const std::string text = entry;
@@ -199,47 +201,49 @@ class Container final : public Machine {
       return all.at(0).at("State").at("Pid").get<int64_t>();
     });
     image_variables_.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
-    direct_files_ = files_through_proc(pid);
-    if (direct_files_ || run({.argv = {"/bin/sh", "-c", ":"}, .variables = image_variables_}, User::caller).ok())
-      return;
-    const ProcessResult logs = run_process({.argv = engine({"logs", name_.text()})});
+    proc_files_ = files_through_proc(pid);
+    if (proc_files_ || run({.argv = {"/bin/sh", "-c", ":"}, .variables = image_variables_}, User::caller).ok()) return;
+    const ProcessResult logs = run_process({.argv = engine_command({"logs", owner_.name()})});
     throw start_failure("it stopped at once: " + logs.out + logs.err);
   }
 
-  // Linux shows a process's root folder to its owner, which costs no copying and no emulation. The number means another
-  // process, or none, if the engine runs elsewhere.
+  // Linux exposes a process's root folder to its owner under /proc, which is faster than running commands. If the
+  // engine runs on another machine or in a virtual one, `pid` is some other process here, so its command line is
+  // checked.
   std::shared_ptr<const FileSystem> files_through_proc(int64_t pid) const {
     const fs::path process = fmt::format("/proc/{}", pid);
     std::error_code error;
     if (fs::directory_iterator(process / "root", error) == fs::directory_iterator()) return nullptr;
     const Strings words = split(read_file(process / "cmdline"), '\0');
-    if (!contains(words, idle_script) || !contains(words, name_.text())) return nullptr;
+    if (!contains(words, idle_script) || !contains(words, owner_.name())) return nullptr;
     return std::make_shared<RootedFileSystem>(process / "root");
   }
 
-  // Variables travel as a script on standard input: on a command line, every user could read the secrets among them.
+  // The variables are set by a script on standard input, because any user can read a command line, and some are secret.
   std::string launch_script(const Process& process, std::string_view redirection) const {
     std::string script;
     for (const auto& [name, value] : image_variables_) {
       if (!process.variables->contains(name) && is_variable_name(name)) script += "unset " + name + "\n";
     }
     Strings argv = process.argv;
-    Strings unusual = {"/usr/bin/env"};
+    Strings env_command = {"/usr/bin/env"};
     for (const auto& [name, value] : *process.variables) {
-      // Such as the functions that bash exports.
-      if (!is_variable_name(name)) unusual.push_back(name + "=" + value);
-      if (is_variable_name(name)) script += fmt::format("export {}={}\n", name, shell_quote(value));
+      if (is_variable_name(name)) {
+        script += fmt::format("export {}={}\n", name, shell_quote(value));
+      } else {
+        env_command.push_back(name + "=" + value);  // such as an exported bash function, which `export` would refuse
+      }
     }
-    if (unusual.size() > 1) argv.insert(argv.begin(), unusual.begin(), unusual.end());
+    if (env_command.size() > 1) argv.insert(argv.begin(), env_command.begin(), env_command.end());
     return fmt::format("{}cd {} || exit\nexec {}{}\n", script,
                        shell_quote(process.folder.empty() ? "/" : process.folder.string()), command_line(argv),
                        redirection);
   }
 
   ContainerSpec spec_;
-  ContainerName name_;
+  ContainerOwner owner_;
   Variables image_variables_;
-  std::shared_ptr<const FileSystem> direct_files_;
+  std::shared_ptr<const FileSystem> proc_files_;
 };
 
 }  // namespace
@@ -252,7 +256,7 @@ void remove_left_container(const std::string& trace) {
   const Strings words = split(trace, ' ');
   if (words.size() != 2 || !glob_match("wheelyard-" + std::string(16, '?'), words[1])) return;
   try {
-    const ContainerName removed_as_it_goes(find_engine(words[0]), words[1]);
+    const ContainerOwner removes_on_destruction(find_engine(words[0]), words[1]);
   } catch (const Error& error) {
     console::warning(fmt::format("cannot remove the container {}: {}", words[1], error.what()));
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+// A docker or podman container as a Machine.
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -18,17 +20,17 @@ struct Mount {
 struct ContainerSpec {
   Engine engine;
   std::string image;  // a name, which is pulled if missing
-  std::string arch;   // another than the host's runs through emulation
+  std::string arch;   // if it is not the host's, the container is emulated
   std::vector<Mount> mounts;
   Strings devices;  // paths, with wildcards in the last part, or CDI names such as nvidia.com/gpu=all
   Strings options;  // more arguments for `docker run`
 };
 
-// Starts a container that runs as the caller and is removed with the result. `scratch` is a mounted folder that only
-// this container uses: a container that a killed run left there is replaced.
+// Starts a container that runs as the calling user. Destroying the result removes it. Its name is derived from
+// `scratch`, a mounted folder that only this container uses, so one that a killed run left behind is replaced.
 std::unique_ptr<Machine> start_container(const ContainerSpec& spec, const fs::path& scratch, Log* log);
 
-// The kind of trace (see base/traces.hpp) that a container has, and how to remove one by its text.
+// A container is recorded as a trace of this kind, so that a later run can remove it after a crash.
 constexpr const char* container_trace = "container";
 void remove_left_container(const std::string& trace);
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <map>
 #include <mutex>
 
 #include "base/net/retry.hpp"
@@ -19,7 +19,7 @@ std::string last_message(const ProcessResult& result) {
   return lines.empty() ? "it " + result.ending() : mask_secrets(lines.back());
 }
 
-// Otherwise adds to `faults`.
+// If the engine cannot be used, adds the reason to `faults`.
 std::optional<Engine> try_engine(const std::string& name, Strings& faults) {
   const auto program = find_program(name);
   if (!program) {
@@ -69,14 +69,14 @@ std::string pinned_name(const std::string& name, const Json& image) {
   return digest.empty() ? name : reference.written + "@" + digest;
 }
 
-ProcessResult talk_to_registry(const Strings& argv, Log* log, unsigned retries) {
-  const auto is_lasting = [](const std::string& messages) {
+ProcessResult run_registry_command(const Strings& argv, Log* log, unsigned retries) {
+  const auto is_permanent = [](const std::string& messages) {
     return mentions_any(to_lower(messages),
                         {"manifest unknown", "not found", "denied", "unauthorized", "invalid reference",
                          "no matching manifest", "no image found", "name unknown"});
   };
   return run_with_retries({.argv = argv, .log = log}, command_line(argv),
-                          {retries, std::chrono::seconds(1), is_lasting});
+                          {retries, std::chrono::seconds(1), is_permanent});
 }
 
 }  // namespace
@@ -103,7 +103,7 @@ std::optional<Image> find_image(const Engine& engine, const std::string& name, c
   const auto fits = [&](const std::optional<Json>& image) {
     return image && image->value("Architecture", "") == split(platform, '/').at(1);
   };
-  ImageReference::parse(name);
+  ImageReference::parse(name);  // throws for a name that the engine would take as a flag
   const std::optional<Json> image = inspect_image(engine, {name});
   if (!image) return std::nullopt;
   // Docker's containerd store keeps several architectures under one id.
@@ -116,12 +116,12 @@ std::optional<Image> find_image(const Engine& engine, const std::string& name, c
 
 Image pull_image(const Engine& engine, const std::string& name, const std::string& arch, Log* log, unsigned retries) {
   if (auto image = find_image(engine, name, arch)) return *image;
-  // One at a time: a name holds only the architecture that was pulled last.
+  // Pulls take turns, because a name only refers to the architecture that was pulled last.
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   if (auto image = find_image(engine, name, arch)) return *image;
   const std::string qualified = ImageReference::parse(name).qualified();
-  const ProcessResult result = talk_to_registry(
+  const ProcessResult result = run_registry_command(
       {engine.program.string(), "pull", "--quiet", "--platform", engine_platform(arch), qualified}, log, retries);
   if (!result.ok()) {
     throw Error(fmt::format("cannot pull the image {} for {}: {}", name, engine_platform(arch), last_message(result)),
@@ -135,7 +135,7 @@ Image pull_image(const Engine& engine, const std::string& name, const std::strin
 Image push_image(const Engine& engine, const std::string& name, const std::string& arch, Log* log, unsigned retries) {
   Strings argv = {engine.program.string(), "push", name};
   if (engine.is_podman) argv.push_back(ImageReference::parse(name).qualified());
-  const ProcessResult result = talk_to_registry(argv, log, retries);
+  const ProcessResult result = run_registry_command(argv, log, retries);
   if (!result.ok()) {
     throw Error(fmt::format("cannot push the image {}: {}", name, last_message(result)),
                 fmt::format("check `repository`, and log in with `{} login`", engine.name));

@@ -1,10 +1,12 @@
 #pragma once
 
-// Container engines and their images. Architectures are named as in wheel tags: x86_64, aarch64.
+// Container engines, and finding, pulling, building and pushing their images. Architectures are named as in wheel tags:
+// x86_64, aarch64.
 
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/process/process.hpp"
 
@@ -16,18 +18,19 @@ struct Engine {
   bool is_podman = false;  // also when it is installed under docker's name
   bool rootless = false;
 
-  // Without root, docker can only show the caller as the container's root.
+  // Rootless docker can only map the calling user to the container's root.
   bool shows_caller_as_root() const { return rootless && !is_podman; }
 };
 
-// The engine of that name; with none, $WHEELYARD_CONTAINER_ENGINE, else the first of docker and podman that answers.
-// The answer is remembered. The error says what is wrong with each.
+// The engine of that name. Without a name, $WHEELYARD_CONTAINER_ENGINE, or else the first of docker and podman that
+// responds. The result is cached. The error says what is wrong with each engine.
 Engine find_engine(const std::string& name = {});
 
 struct Image {
-  std::string id;      // of its content: for cache keys, and to start it by
+  std::string id;      // the digest of its content: for cache keys, and to start containers from
   std::string pinned;  // NAME@sha256:..., for the lock; just the name if no registry has it
-  // Just pulled or pushed. A digest is no proof, since engines also give one to what they build.
+  // True if it was just pulled or pushed. Having a digest does not prove that, because engines also give one to images
+  // that they build.
   bool is_in_registry = false;
 };
 
@@ -37,8 +40,8 @@ std::optional<Image> find_image(const Engine& engine, const std::string& name, c
 Image pull_image(const Engine& engine, const std::string& name, const std::string& arch, Log* log,
                  unsigned retries = 3);
 
-// NAME@sha256:..., asked of the registry without an engine and without pulling. Nothing if it does not answer, or wants
-// a login: then pull_image tells.
+// Asks the registry for NAME@sha256:..., without an engine and without pulling. Returns nothing if the registry does
+// not respond or wants a login; pull_image then finds the digest, or reports the error.
 std::optional<std::string> pin_from_registry(const std::string& name);
 
 struct ImageRecipe {
@@ -52,9 +55,9 @@ struct ImageRecipe {
 
 // REPOSITORY:ARCH-DIGEST, where the digest covers the Dockerfile, its arguments and the files that it copies.
 std::string image_name(const ImageRecipe& recipe);
-// The image of that name: the engine's, else its registry's, else newly built.
+// The image named image_name(recipe): from the engine, or else from its registry, or else newly built.
 Image build_image(const Engine& engine, const ImageRecipe& recipe, Log* log);
-// Returns it with the registry's digest.
+// Returns the image, pinned to the registry's digest.
 Image push_image(const Engine& engine, const std::string& name, const std::string& arch, Log* log,
                  unsigned retries = 3);
 

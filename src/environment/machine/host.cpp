@@ -1,3 +1,5 @@
+// The host as a Machine, and the variables that a step inherits from it.
+
 #include <algorithm>
 
 #include "environment/machine/machine.hpp"
@@ -5,38 +7,14 @@
 namespace wheelyard::environment {
 namespace {
 
-// Anything else, such as CFLAGS or PYTHONPATH, could change a wheel without changing its cache key.
-bool always_enters(const std::string& name) {
-  static const Strings patterns = {"PATH",
-                                   "HOME",
-                                   "USER",
-                                   "LOGNAME",
-                                   "SHELL",
-                                   "TERM",
-                                   "TMPDIR",
-                                   "TZ",
-                                   "LANG",
-                                   "LC_*",
-                                   "XDG_*",
-                                   "*_proxy",
-                                   "*_PROXY",
-                                   "SSL_CERT_*",
-                                   "*_CA_BUNDLE",
-                                   "GIT_SSL_CA*",
-                                   "SSH_AUTH_SOCK",
-                                   "NETRC",
-                                   "PIP_*",
-                                   "UV_*",
-                                   "CCACHE_*",
-                                   "SCCACHE_*",
-                                   "PYENV_*",
-                                   "CARGO_HOME",
-                                   "RUSTUP_HOME",
-                                   "CONDA_PREFIX",
-                                   "CONDA_EXE",
-                                   "MAMBA_ROOT_PREFIX",
-                                   "RUNNER_TOOL_CACHE"};
-  // Windows and its compilers find their own parts through these.
+// Any other variable, such as CFLAGS or PYTHONPATH, could change a wheel without changing its cache key.
+bool is_inherited(const std::string& name) {
+  static const Strings patterns = split(
+      "PATH HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG LC_* XDG_* *_proxy *_PROXY SSL_CERT_* *_CA_BUNDLE GIT_SSL_CA* "
+      "SSH_AUTH_SOCK NETRC PIP_* UV_* CCACHE_* SCCACHE_* PYENV_* CARGO_HOME RUSTUP_HOME CONDA_PREFIX CONDA_EXE "
+      "MAMBA_ROOT_PREFIX RUNNER_TOOL_CACHE",
+      ' ');
+  // Windows and its compilers need these to find their files.
   static const Strings windows_patterns = split(
       "allusersprofile appdata commonprogram* computername comspec homedrive homepath localappdata os pathext "
       "number_of_processors processor_* programdata programfiles* programw6432 psmodulepath public systemdrive "
@@ -55,7 +33,7 @@ class HostMachine final : public Machine {
 
   Variables base_variables() const override {
     Variables variables = current_variables();
-    std::erase_if(variables, [](const auto& variable) { return !always_enters(variable.first); });
+    std::erase_if(variables, [](const auto& variable) { return !is_inherited(variable.first); });
     return variables;
   }
 

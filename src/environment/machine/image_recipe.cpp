@@ -1,15 +1,17 @@
-// Images from Dockerfiles, named by their content.
+// Builds images from Dockerfiles. An image's tag is a digest of its inputs, so an unchanged one is never built again.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "base/io/hash.hpp"
 #include "base/os/interrupt.hpp"
 #include "base/text/json.hpp"
 #include "environment/machine/engine.hpp"
 #include "environment/machine/image_reference.hpp"
+#include "script/words.hpp"
 
 namespace wheelyard::environment {
 namespace {
@@ -20,7 +22,7 @@ std::string context_pattern(std::string_view written) {
   return pattern.empty() || pattern == "." ? "**" : pattern;
 }
 
-// As in .dockerignore: `*` stays in a folder, `**` crosses any number, and a folder stands for all that it holds.
+// As in .dockerignore: `*` stays within a folder, `**` crosses any number, and a folder matches everything in it.
 bool parts_match(std::span<const std::string> pattern, std::span<const std::string> path) {
   if (pattern.empty()) return true;
   if (pattern[0] == "**" && parts_match(pattern.subspan(1), path)) return true;
@@ -29,22 +31,21 @@ bool parts_match(std::span<const std::string> pattern, std::span<const std::stri
   return glob_match(pattern[0], path[0]) && parts_match(pattern.subspan(1), path.subspan(1));
 }
 
-bool covers(const std::string& pattern, const std::string& path) {
+bool pattern_covers(const std::string& pattern, const std::string& path) {
   return parts_match(split(pattern, '/'), split(path, '/'));
 }
 
-// Patterns for what a Dockerfile reads of its context; when in doubt, for everything.
+// Patterns for the files of the context that a Dockerfile reads. When in doubt, they match everything.
 Strings copied_patterns(const std::string& dockerfile) {
   std::string text;
-  for (const std::string& line : split_lines(replace_all(dockerfile, "\t", " "))) {
+  for (const std::string& line : split_lines(dockerfile)) {
     const std::string_view code = trim(line);
     if (code.starts_with('#')) continue;
     text += code.ends_with('\\') ? std::string(code.substr(0, code.size() - 1)) + " " : std::string(code) + "\n";
   }
   Strings patterns;
   for (const std::string& line : split_lines(text)) {
-    Strings words = split(line, ' ');
-    std::erase(words, "");
+    const Strings words = script::split_words(line);
     const std::string verb = words.empty() ? "" : to_lower(words[0]);
     for (const std::string& word : words) {
       if (word.starts_with("--mount=") &&
@@ -74,7 +75,8 @@ bool is_ignored(const Strings& rules, const std::string& path) {
   for (const std::string& line : rules) {
     const std::string_view rule = trim(line);
     if (rule.empty() || rule.starts_with('#')) continue;
-    if (covers(context_pattern(rule.substr(rule.starts_with('!') ? 1 : 0)), path)) ignored = !rule.starts_with('!');
+    if (pattern_covers(context_pattern(rule.substr(rule.starts_with('!') ? 1 : 0)), path))
+      ignored = !rule.starts_with('!');
   }
   return ignored;
 }
@@ -92,7 +94,7 @@ std::set<std::string> copied_files(const ImageRecipe& recipe, const Strings& pat
       continue;
     }
     const std::string name = path.lexically_relative(context).generic_string();
-    const auto is_copied_by = [&](const std::string& pattern) { return covers(pattern, name); };
+    const auto is_copied_by = [&](const std::string& pattern) { return pattern_covers(pattern, name); };
     if (std::ranges::none_of(patterns, is_copied_by) || is_ignored(rules, name)) continue;
     if (entry->is_symlink()) files.insert(name + " link " + fs::read_symlink(path).string());
     if (!entry->is_regular_file()) continue;
@@ -118,12 +120,12 @@ std::string image_name(const ImageRecipe& recipe) {
 Image build_image(const Engine& engine, const ImageRecipe& recipe, Log* log) {
   const std::string name = image_name(recipe);
   if (auto image = find_image(engine, name, recipe.arch)) return *image;
-  // Only a registry that the user named: on a public one, anybody could own the default name.
+  // Pull only from a registry that the user named. On Docker Hub, anybody could own the default name.
   if (const auto reference = ImageReference::parse(name);
       reference.names_registry && reference.registry != "localhost") {
     try {
       return pull_image(engine, name, recipe.arch, log, 0);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is not in the registry, so it is built
     }
   }
   Strings argv = {engine.program.string(), "build", "--file", recipe.dockerfile.string(), "--tag", name};

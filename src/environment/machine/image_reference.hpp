@@ -1,10 +1,12 @@
 #pragma once
 
+// The names that container engines give to images and architectures.
+
 #include <string>
 
 namespace wheelyard::environment {
 
-// An image's name, [REGISTRY/]REPOSITORY[:TAG][@DIGEST], read as docker reads it.
+// [REGISTRY/]REPOSITORY[:TAG][@DIGEST], parsed as docker does.
 struct ImageReference {
   std::string written;  // the name without tag and digest
   std::string registry;
@@ -14,7 +16,7 @@ struct ImageReference {
   bool names_registry = false;
 
   static ImageReference parse(const std::string& name);
-  // With the registry spelt out, because podman has no default for it.
+  // The full name. podman has no default registry.
   std::string qualified() const;
 };
 

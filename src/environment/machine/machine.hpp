@@ -1,25 +1,29 @@
 #pragma once
 
+// Where programs run: on the host, or in a container. A folder that both can see has the same path in both.
+
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "base/io/file_system.hpp"
 #include "base/process/process.hpp"
 
 namespace wheelyard::environment {
 
-// Where programs run: the host or a container. Folders that both see have the same path in both.
 class Machine {
  public:
   enum class User { caller, root };
 
   virtual ~Machine() = default;
 
-  // `process.variables` must be set, and `process.input` empty. The host has only the caller.
+  // `process.variables` must be set, and `process.input` empty. On the host, `user` is ignored.
   virtual ProcessResult run(const Process& process, User user) const = 0;
   virtual int run_interactive(const Process& process) const = 0;
-  // What a step starts with: the image's variables, or those of the host that say where things are, not how to build.
+  // The variables that a step starts with: the image's, or those of the host that say where things are, not how to
+  // build.
   virtual Variables base_variables() const = 0;
-  // Valid as long as the machine.
+  // The result must not outlive the machine.
   virtual std::shared_ptr<const FileSystem> files() const = 0;
   // "this machine" or "the image NAME", for messages.
   virtual std::string description() const = 0;
@@ -27,5 +31,9 @@ class Machine {
 };
 
 std::unique_ptr<Machine> host_machine();
+
+// The path of an executable on the PATH of `variables`, among a machine's files.
+std::optional<std::string> find_program_in(const FileSystem& files, const Variables& variables,
+                                           const std::string& name);
 
 }  // namespace wheelyard::environment

@@ -1,10 +1,9 @@
-// The little of the OCI distribution protocol that finds a tag's digest.
+// Asks a registry for the digest of a tag, through the OCI distribution protocol.
 
 #include <fmt/core.h>
 
 #include "base/net/http.hpp"
 #include "base/net/url.hpp"
-#include "base/os/interrupt.hpp"
 #include "base/text/json.hpp"
 #include "environment/machine/engine.hpp"
 #include "environment/machine/image_reference.hpp"
@@ -12,7 +11,7 @@
 namespace wheelyard::environment {
 namespace {
 
-// Public images too need a token, from the place that the challenge names: Bearer realm="URL",service="NAME",...
+// Even a public image needs a token. The challenge says where to get one: Bearer realm="URL",service="NAME",...
 std::string anonymous_token(const std::string& challenge, const std::string& repository) {
   const auto field = [&](const std::string& name) {
     const size_t found = challenge.find(name + "=\"");
@@ -52,10 +51,10 @@ std::optional<std::string> pin_from_registry(const std::string& name) {
       response = http::send(request);
     }
     const auto digest = response.header("docker-content-digest");
-    if (response.ok() && digest) return reference.written + "@" + *digest;
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    return response.ok() && digest ? std::optional(reference.written + "@" + *digest) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
   }
-  return std::nullopt;
 }
 
 }  // namespace wheelyard::environment

@@ -1,6 +1,10 @@
 #pragma once
 
-// Turning scripts into commands for bash, cmd and PowerShell.
+// Finds bash, cmd or PowerShell on a machine, and makes the command that runs a script in it.
+
+#include <optional>
+#include <string>
+#include <utility>
 
 #include "environment/machine/machine.hpp"
 #include "script/script.hpp"
@@ -9,41 +13,37 @@ namespace wheelyard::environment {
 
 struct ShellCall {
   Strings argv;
-  Variables variables;  // on top of the environment's
+  Variables variables;  // added to the environment's
 };
 
 // The shells of a machine, as a step with these variables finds them.
 class Shells {
  public:
-  // Scripts that must be files go into `folder`, each in the place of the last. The references must outlive it.
+  // A script that has to be a file is written into `folder`, replacing the previous one. `machine` and `variables` must
+  // outlive this object.
   Shells(const Machine& machine, const Variables& variables, fs::path folder)
       : machine_(machine), variables_(variables), folder_(std::move(folder)) {}
 
-  // The script stops at its first error, inside a pipe too.
-  ShellCall strict(const Script& script) const;
-  // Runs a vendor's script in the shell that its suffix names, and then prints the variables for parse_variables.
-  // `arguments` must be plain words.
+  // Runs the script so that it stops at its first failure, also inside a pipeline.
+  ShellCall strict(const script::Script& script) const;
+  // Sources a vendor's script, and then prints the variables: see script/activation.hpp.
   ShellCall sourcing(const std::string& path, const Strings& arguments = {}) const;
-  // Without the user's start-up files, which would put other Pythons on PATH.
-  ShellCall interactive(Shell shell, const std::string& prompt) const;
+  // An interactive shell. It skips the user's start-up files, which would put other Pythons on PATH.
+  ShellCall interactive(script::Shell shell, const std::string& prompt) const;
 
  private:
   std::optional<std::string> bash() const;
   std::string cmd() const;
   Strings powershell() const;
-  ShellCall posix_call(const std::string& text, const std::string& name) const;
-  ShellCall cmd_call(const std::string& file, Variables variables) const;
-  ShellCall powershell_call(const std::string& text, Variables variables) const;
+  // `name` is what a POSIX shell calls the script in its messages.
+  ShellCall call(const script::Script& script, const std::string& name) const;
 
   const Machine& machine_;
   const Variables& variables_;
   fs::path folder_;
 };
 
-// The variables that a sourced script left, less the shell's own.
-Variables parse_variables(const std::string& dump);
-
 // Whether a script succeeds on this machine, with the caller's variables.
-bool succeeds_on_host(const Script& script, const fs::path& folder);
+bool succeeds_on_host(const script::Script& script, const fs::path& folder);
 
 }  // namespace wheelyard::environment

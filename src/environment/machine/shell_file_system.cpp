@@ -17,7 +17,7 @@ std::string ShellFileSystem::output_of(const std::string& script, const std::str
 const ShellFileSystem::Listing& ShellFileSystem::listing(const std::string& folder) const {
   const std::lock_guard lock(mutex_);
   if (listings_.contains(folder)) return listings_.at(folder);
-  // Only built-in commands, because a folder may hold thousands of links. Their targets are read when asked for.
+  // The script starts no program, because a folder may hold thousands of links. Their targets are read on demand.
   const std::string script = R"(cd "$1" 2>/dev/null || exit 0
 for name in * .[!.]* ..?*; do
   if [ -L "./$name" ]; then kind=l; elif [ -d "./$name" ]; then kind=d; elif [ ! -f "./$name" ]; then continue

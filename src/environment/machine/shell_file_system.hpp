@@ -1,5 +1,8 @@
 #pragma once
 
+// Reads a machine's files by running shell commands on it. This is for a container whose files the host cannot see, as
+// when the engine runs in a virtual machine.
+
 #include <map>
 #include <mutex>
 
@@ -7,8 +10,7 @@
 
 namespace wheelyard::environment {
 
-// A machine's files as its own shell reports them, for a container whose engine runs out of the host's sight, as in a
-// virtual machine. Each folder is listed once, by one command; of the permissions, only "executable" is known.
+// Each folder is listed once, by one command. Of the permissions, only "executable" is known.
 class ShellFileSystem final : public FileSystem {
  public:
   explicit ShellFileSystem(const Machine& machine) : machine_(machine) {}

@@ -1,18 +1,17 @@
 #include "environment/provision/compiler.hpp"
 
-#include <mutex>
-
+#include "base/memo.hpp"
 #include "base/os/system.hpp"
-#include "environment/provision/variables.hpp"
 #include "environment/provision/visual_studio.hpp"
+#include "script/variables.hpp"
+#include "script/words.hpp"
 
 namespace wheelyard::environment {
 namespace {
 
 // `command` may have arguments, as in "ccache gcc -m32".
 std::string compiler_version(const std::string& command, const std::string& search_path) {
-  Strings argv = split(command, ' ');
-  std::erase(argv, "");
+  Strings argv = script::split_words(command);
   if (argv.empty() || !find_program(argv[0], search_path)) return "";
   argv.emplace_back("--version");
   const Variables variables = overlay(current_variables(), {{"PATH", search_path}, {"LC_ALL", "C"}});
@@ -26,21 +25,19 @@ std::string compiler_version(const std::string& command, const std::string& sear
 }  // namespace
 
 std::string host_compiler_identity(const Variables& declared, const std::string& visual_studio) {
-  static std::mutex mutex;
-  static std::map<std::pair<std::string, std::string>, std::string> known;
+  static Memo<std::string> known;
   const auto setting = [&](const std::string& name, const std::string& fallback) {
-    return declared.contains(name) ? expand_variables(declared.at(name), current_variables()) : fallback;
+    return declared.contains(name) ? script::expand_variables(declared.at(name), current_variables()) : fallback;
   };
   const std::string search_path = setting("PATH", get_env("PATH").value_or(""));
   Strings versions;
-  const std::lock_guard lock(mutex);
   for (const std::string& command :
        {setting("CC", on_windows ? "gcc" : "cc"), setting("CXX", "c++"), setting("CUDACXX", "nvcc")}) {
-    const auto key = std::pair(command, search_path);
-    if (!known.contains(key)) known.emplace(key, compiler_version(command, search_path));
-    if (!known.at(key).empty()) versions.push_back(known.at(key));
+    const std::string& version =
+        known.get(command + "\n" + search_path, [&] { return compiler_version(command, search_path); });
+    if (!version.empty()) versions.push_back(version);
   }
-  // Build tools find it by themselves, and take the newest.
+  // Unless one is chosen, build tools find the newest Visual Studio by themselves.
   if (const auto studio = try_find_visual_studio(visual_studio.empty() ? "latest" : visual_studio)) {
     versions.push_back("Visual Studio " + studio->version);
   }

@@ -1,19 +1,15 @@
 #pragma once
 
-#include <cstdint>
+// Identifies the host's compilers, so that a cache key changes when they do.
+
 #include <string>
 
 #include "base/process/process.hpp"
 
 namespace wheelyard::environment {
 
-// The versions of the host's C and C++ compilers, and of nvcc if it is there, in one line: for cache keys. `declared`
-// are the step's variables, of which CC, CXX, CUDACXX and PATH count. The answer is remembered.
+// One line with the versions of the C and C++ compilers, and of nvcc and Visual Studio if they are there. Of the step's
+// `declared` variables, CC, CXX, CUDACXX and PATH choose the compilers. The result is cached.
 std::string host_compiler_identity(const Variables& declared = {}, const std::string& visual_studio = {});
-
-struct CompilerCacheStats {
-  uint64_t hits = 0;
-  uint64_t misses = 0;
-};
 
 }  // namespace wheelyard::environment

@@ -4,6 +4,7 @@
 
 #include "base/os/system.hpp"
 #include "base/text/json.hpp"
+#include "environment/provision/environment.hpp"
 
 namespace wheelyard::environment {
 
@@ -29,8 +30,8 @@ CompilerCache::CompilerCache(Environment& environment, Variables& variables) : e
     sccache_start_ = sccache_totals().value_or(CompilerCacheStats());
     return;
   }
-  // ccache expands variables in its settings, and some versions misread "$$", so a path with a dollar goes in a
-  // variable.
+  // ccache expands variables in its settings, and some versions misread "$$". So a path with a dollar sign is passed
+  // through a second variable.
   const auto set_path = [&](const std::string& name, const fs::path& place) {
     const std::string path = place.string();
     const bool has_dollar = path.find('$') != std::string::npos;
@@ -38,13 +39,14 @@ CompilerCache::CompilerCache(Environment& environment, Variables& variables) : e
     variables[name] = has_dollar ? "${WHEELYARD_" + name + "}" : path;
   };
   if (!spec.declared.contains("CCACHE_DIR")) set_path("CCACHE_DIR", folder(spec));
-  // Relative paths let another checkout hit too. Sources and headers are always newly written here, which ccache would
-  // otherwise distrust.
+  // With a base folder, paths are hashed as relative, so another checkout gets hits too. The sloppiness is needed
+  // because sources and headers are always freshly written here, and ccache skips files that are too new.
   if (!variables.contains("CCACHE_BASEDIR")) set_path("CCACHE_BASEDIR", spec.work);
   variables.emplace("CCACHE_NOHASHDIR", "1");
   variables.emplace("CCACHE_SLOPPINESS", "include_file_ctime,include_file_mtime");
   variables.emplace("CCACHE_COMPILERCHECK", "content");
-  // A log counts this step alone, however many share the cache. Before ccache 4.3 there is only the debug log.
+  // The statistics come from a log, because other steps share the cache's counters. Before ccache 4.3 there is only the
+  // debug log.
   ccache_log_ = spec.scratch / "ccache.log";
   remove_tree(ccache_log_);
   const std::string version = environment.run({program_, "--version"}, {.capture = true}).out;
@@ -68,7 +70,7 @@ std::optional<CompilerCacheStats> CompilerCache::sccache_totals() const {
 std::optional<CompilerCacheStats> CompilerCache::stats() const {
   if (ccache_log_.empty()) {
     const auto now = sccache_totals();
-    // A server that was idle for long has started anew.
+    // The counters are lower if the server has restarted, which it does after a long idle time.
     if (!now || now->hits < sccache_start_.hits || now->misses < sccache_start_.misses) return now;
     return CompilerCacheStats{now->hits - sccache_start_.hits, now->misses - sccache_start_.misses};
   }

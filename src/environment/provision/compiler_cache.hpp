@@ -1,18 +1,30 @@
 #pragma once
 
-#include <optional>
+// Sets up ccache or sccache for one step, and counts its hits and misses.
 
-#include "environment/provision/environment.hpp"
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/process/process.hpp"
 
 namespace wheelyard::environment {
 
-// ccache or sccache for one step. CMake gets it as a launcher: CC="ccache gcc" would break its assembly rules.
+class Environment;
+struct Spec;
+
+struct CompilerCacheStats {
+  uint64_t hits = 0;
+  uint64_t misses = 0;
+};
+
+// CMake gets the cache as a compiler launcher, because CC="ccache gcc" would break its rules for assembly files.
 class CompilerCache {
  public:
-  // The cache's folder: the one that the user's variable names, else one in wheelyard's cache.
+  // The folder that the user's CCACHE_DIR or SCCACHE_DIR names, or else one in wheelyard's cache.
   static fs::path folder(const Spec& spec);
 
-  // Adds to `variables`, which are the environment's.
+  // Adds the cache's settings to `variables`, which are those of the environment.
   CompilerCache(Environment& environment, Variables& variables);
   std::optional<CompilerCacheStats> stats() const;
 

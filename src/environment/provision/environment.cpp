@@ -1,17 +1,14 @@
-// Running things in an environment. preparation.cpp makes it ready.
+// Running commands in an environment. Its constructor is in preparation.cpp.
 
 #include "environment/provision/environment.hpp"
 
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "environment/provision/compiler_cache.hpp"
 #include "environment/provision/variables.hpp"
 #include "packaging/interpreter.hpp"
 
 namespace wheelyard::environment {
-
-Environment::~Environment() = default;
 
 ProcessResult Environment::run_as(Machine::User user, const Strings& argv, const RunOptions& options) {
   Process process{.argv = argv,
@@ -23,7 +20,7 @@ ProcessResult Environment::run_as(Machine::User user, const Strings& argv, const
                   .starts_daemon = options.starts_daemon};
   if (user == Machine::User::root && !machine_->is_host()) {
     process.variables = overlay(*process.variables, {{"HOME", "/root"}, {"USER", "root"}, {"LOGNAME", "root"}});
-    // What root cached there, the caller could not remove.
+    // Root must not write to the installers' cache, because the user could not remove those files.
     for (const char* name : {"PIP_CACHE_DIR", "UV_CACHE_DIR"}) process.variables->erase(name);
   }
   if (spec_.time_limit.count() > 0) {
@@ -44,7 +41,7 @@ ProcessResult Environment::run_as(Machine::User user, const ShellCall& call, Run
   return run_as(user, call.argv, options);
 }
 
-ProcessResult Environment::run_script(const Script& script, const RunOptions& options) {
+ProcessResult Environment::run_script(const script::Script& script, const RunOptions& options) {
   for (const auto& [name, value] : script.data) log_.line(fmt::format("$ {}={}", name, value));
   log_.line("$ " + std::string(trim(script.text)));
   return run_as(Machine::User::caller, shells().strict(script), options);
@@ -58,7 +55,7 @@ void Environment::require(const ProcessResult& result, const std::string& what, 
   if (!result.ok()) throw Error(fmt::format("{} {}", what, result.ending()), hint);
 }
 
-int Environment::open_shell(const RunOptions& options, const std::string& prompt, const Script& script) {
+int Environment::open_shell(const RunOptions& options, const std::string& prompt, const script::Script& script) {
   const ShellCall call = script.text.empty() ? shells().interactive(script.shell, prompt) : shells().strict(script);
   return machine_->run_interactive({.argv = call.argv,
                                     .variables = overlay(overlay(variables_, options.variables), call.variables),
@@ -75,7 +72,7 @@ std::optional<std::string> Environment::find_program(const std::string& name) co
 
 fs::path Environment::site_packages() const {
   if (on_windows) return venv() / "Lib" / "site-packages";
-  return venv() / "lib" / program_name(python_.name) / "site-packages";
+  return venv() / "lib" / python_program_name(python_.name) / "site-packages";
 }
 
 Strings Environment::library_paths() const {

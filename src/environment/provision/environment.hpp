@@ -1,5 +1,8 @@
 #pragma once
 
+// The environment of one step, on the host or in a container: set up, with its SDK activated, and with a clean virtual
+// environment first on PATH.
+
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -10,28 +13,16 @@
 #include "base/net/download.hpp"
 #include "environment/machine/container.hpp"
 #include "environment/machine/shell.hpp"
-#include "environment/provision/compiler.hpp"
+#include "environment/provision/compiler_cache.hpp"
 #include "environment/provision/python.hpp"
+#include "environment/provision/sdk.hpp"
 #include "environment/provision/venv.hpp"
 #include "packaging/index_settings.hpp"
+#include "script/variables.hpp"  // SHIM
 
 namespace wheelyard::environment {
 
-// An SDK that is installed once, into a folder that later steps and runs find ready.
-struct Sdk {
-  std::string url;
-  std::string sha256;
-  fs::path folder;     // see sdk_folder
-  fs::path installer;  // see sdk_installer
-  Script script;       // empty: the download is an archive, and is unpacked
-};
-
-// `recipe` is whatever else decides the result: the script as written, and the image.
-fs::path sdk_folder(const fs::path& cache, const std::string& sha256, const std::string& recipe);
-// Where the script finds the download.
-fs::path sdk_installer(const fs::path& sdk_folder, const std::string& url);
-
-// Paths are absolute, and the same on the host and in a container.
+// What an Environment is made from. Paths are absolute, and the same on the host and in a container.
 struct Spec {
   fs::path root;              // the stack's folder: read-only in a container, and where set-up scripts run
   fs::path work;              // holds all sources, wheels and outputs of the run: writable in a container
@@ -43,13 +34,13 @@ struct Spec {
   std::string platform;                    // of the cell: win_amd64
   std::optional<ContainerSpec> container;  // nothing for the host
 
-  Variables variables;  // taken as they are
-  // $NAME and ${NAME} are expanded, and $$ is a dollar. Those that name a variable are set after the activation.
+  Variables variables;  // set without expansion
+  // The stack file's `env`: see script/variables.hpp. A value that refers to a variable is set after the activation.
   Variables declared;
-  Strings pass_env;  // names of the caller's variables
-  Strings secrets;   // likewise, and masked from then on
+  Strings pass_env;  // names of variables to take from the caller
+  Strings secrets;   // likewise; their values are masked in all output
 
-  std::vector<Script> setup;  // as root in a container
+  std::vector<script::Script> setup;  // as root in a container
   std::optional<Sdk> sdk;
   std::string visual_studio;  // see find_visual_studio; empty for none
   std::string msvc_toolset;
@@ -63,35 +54,31 @@ struct Spec {
 
 struct RunOptions {
   fs::path folder;             // by default Spec::root
-  Variables variables;         // on top of the environment's
+  Variables variables;         // added to the environment's
   bool capture = false;        // standard output is returned, not logged
-  bool merge_outputs = false;  // and standard error with it
+  bool merge_outputs = false;  // with `capture`: standard error is captured too
   bool starts_daemon = false;
 };
 
-class CompilerCache;
-
-// A step's surroundings, on the host or in a container: set up, activated, and with a clean virtual environment first
-// on PATH. Use it from one thread. Destroying it removes the container.
+// Use it from one thread. Destroying it removes the container.
 class Environment {
  public:
   // `log` must outlive it, and gets each command and its output.
   Environment(Spec spec, Log& log);
-  ~Environment();
   Environment(const Environment&) = delete;
   Environment& operator=(const Environment&) = delete;
 
   ProcessResult run(const Strings& argv, const RunOptions& options = {});
-  // It stops at the first error, inside a pipe too.
-  ProcessResult run_script(const Script& script, const RunOptions& options = {});
+  // The script stops at its first failure, also inside a pipeline.
+  ProcessResult run_script(const script::Script& script, const RunOptions& options = {});
   // Throws "<what> exited with code N", or that it ran past the time limit, unless the result is a success.
   void require(const ProcessResult& result, const std::string& what, const std::string& hint = {}) const;
   // Hands the terminal to the script's shell, or to the script if it is not empty, and returns the exit code.
-  int open_shell(const RunOptions& options, const std::string& prompt, const Script& script);
+  int open_shell(const RunOptions& options, const std::string& prompt, const script::Script& script);
 
   const Spec& spec() const { return spec_; }
   Log& log() const { return log_; }
-  // They hold secrets: pass what you store through mask_secrets.
+  // These include secrets, so pass them through mask_secrets before storing them.
   const Variables& variables() const { return variables_; }
   std::optional<std::string> find_program(const std::string& name) const;
 
@@ -100,11 +87,11 @@ class Environment {
   fs::path venv_python() const { return python_of_venv(venv()); }
   fs::path site_packages() const;
 
-  // For repair: the libraries as the build saw them, and the folders in which its loader looks first, less the stubs'.
+  // For repair: the files as the build saw them, and the folders on its library search path, without those of stubs.
   std::shared_ptr<const FileSystem> files() const { return machine_->files(); }
   Strings library_paths() const;
 
-  // Of what has run so far; nothing without a compiler cache.
+  // The hits and misses so far; nothing without a compiler cache.
   std::optional<CompilerCacheStats> compiler_cache_stats();
 
  private:
@@ -113,10 +100,9 @@ class Environment {
   Shells shells() const { return {*machine_, variables_, spec_.scratch}; }
   std::string arch() const;
   void start_machine();
-  void offer_python();
+  void put_python_on_path();
   void set_initial_variables();
   void run_setup();
-  void install_sdk();
   void source_script(const std::string& path, const Strings& arguments = {});
   void activate();
   void set_build_variables();
@@ -132,7 +118,6 @@ class Environment {
   std::unique_ptr<CompilerCache> compiler_cache_;
 };
 
-// Makes text that Spec::declared leaves as it is.
-std::string escape_dollars(std::string_view text);
+using script::escape_dollars;  // SHIM
 
 }  // namespace wheelyard::environment

@@ -1,20 +1,17 @@
-// Making an environment ready. The order matters: set-up may install what an SDK's installer needs, the SDK brings the
-// activation scripts, and any of them may bring the Python.
+// Makes an environment ready. The order matters: set-up may install what an SDK's installer needs, the SDK provides the
+// activation scripts, and any of them may provide the Python.
 
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "base/io/archive.hpp"
-#include "base/io/file_lock.hpp"
-#include "base/io/hash.hpp"
 #include "base/net/url.hpp"
 #include "base/os/host.hpp"
 #include "base/os/system.hpp"
-#include "environment/provision/compiler_cache.hpp"
 #include "environment/provision/environment.hpp"
 #include "environment/provision/variables.hpp"
-#include "environment/provision/venv.hpp"
 #include "environment/provision/visual_studio.hpp"
+#include "script/activation.hpp"
+#include "script/variables.hpp"
 
 namespace wheelyard::environment {
 namespace {
@@ -24,7 +21,7 @@ bool has_compiler_cache(const Spec& spec) {
 }
 
 // What a container must see besides the user's mounts.
-std::vector<Mount> own_mounts(const Spec& spec) {
+std::vector<Mount> required_mounts(const Spec& spec) {
   std::vector<Mount> mounts = {{.host = spec.work}, {.host = installer_cache(spec.fetch.cache)}};
   if (has_compiler_cache(spec)) mounts.push_back({.host = CompilerCache::folder(spec)});
   if (spec.sdk) mounts.push_back({.host = spec.sdk->folder.parent_path()});
@@ -37,7 +34,7 @@ std::vector<Mount> own_mounts(const Spec& spec) {
   return mounts;
 }
 
-// python.org's interpreters are universal, and would have every extension built and tagged so.
+// python.org's interpreters are universal2. Without these, every extension would be built and tagged as that too.
 void set_macos_target(Variables& variables, const std::string& arch) {
   variables.emplace("MACOSX_DEPLOYMENT_TARGET", arch == "arm64" ? "11.0" : "10.15");
   variables.emplace("ARCHFLAGS", arch == "universal2" ? "-arch arm64 -arch x86_64" : "-arch " + arch);
@@ -46,26 +43,18 @@ void set_macos_target(Variables& variables, const std::string& arch) {
 
 }  // namespace
 
-fs::path sdk_folder(const fs::path& cache, const std::string& sha256, const std::string& recipe) {
-  return fs::absolute(cache) / "sdks" / sha256_hex(to_lower(sha256) + "\n" + recipe).substr(0, 16) / "sdk";
-}
-
-fs::path sdk_installer(const fs::path& sdk_folder, const std::string& url) {
-  return sdk_folder.parent_path() / "installer" / file_name_of(url);
-}
-
 Environment::Environment(Spec spec, Log& log)
     : spec_(std::move(spec)), log_(log), start_(std::chrono::steady_clock::now()) {
   spec_.fetch.log = &log_;
   if (!spec_.keep_scratch) remove_tree(spec_.scratch);
   make_folders(spec_.scratch);
-  // Shared while in use, so that cleaning the cache leaves the SDK alone.
+  // The lock is held while the SDK is in use, so that cleaning the cache does not remove it.
   if (spec_.sdk) sdk_lock_.emplace(spec_.sdk->folder.parent_path().string() + ".lock", FileLock::Mode::shared);
   start_machine();
   set_initial_variables();
-  offer_python();
+  put_python_on_path();
   run_setup();
-  install_sdk();
+  if (spec_.sdk) install_sdk(*spec_.sdk, *this);
   activate();
   make_venv();
   set_build_variables();
@@ -78,7 +67,7 @@ void Environment::start_machine() {
     return;
   }
   ContainerSpec container = *spec_.container;
-  for (const Mount& mount : own_mounts(spec_)) container.mounts.push_back(mount);
+  for (const Mount& mount : required_mounts(spec_)) container.mounts.push_back(mount);
   machine_ = start_container(container, spec_.scratch, &log_);
 }
 
@@ -86,7 +75,7 @@ void Environment::set_initial_variables() {
   variables_ = machine_->base_variables();
   packaging::IndexSettings indexes = spec_.indexes;
   if (!machine_->is_host()) {
-    // The image has no home for the caller, and mounted repositories may belong to others.
+    // The image has no home folder for the user, and git refuses mounted repositories that belong to someone else.
     const fs::path home = spec_.scratch / "home";
     write_file_atomic(home / ".gitconfig", "[safe]\n\tdirectory = *\n");
     variables_["HOME"] = home.string();
@@ -100,27 +89,28 @@ void Environment::set_initial_variables() {
     }
   }
   set_installer_variables(variables_, indexes);
-  // A source without a repository must not find the one that the work folder lies in.
+  // In a source that is not a repository, git must not find the one that contains the work folder.
   variables_["GIT_CEILING_DIRECTORIES"] = spec_.work.string();
   variables_["PYTHONUNBUFFERED"] = "1";
   // Logs are UTF-8.
   if (on_windows) variables_["PYTHONIOENCODING"] = "utf-8";
 
-  const Variables callers = current_variables();
+  const Variables caller_variables = current_variables();
   for (const Strings* names : {&spec_.pass_env, &spec_.secrets}) {
     for (const std::string& name : *names) {
-      if (callers.contains(name)) variables_[name] = callers.at(name);
+      if (caller_variables.contains(name)) variables_[name] = caller_variables.at(name);
     }
   }
-  for (const std::string& name : spec_.secrets) add_secret(value_of(callers, name));
+  for (const std::string& name : spec_.secrets) add_secret(value_of(caller_variables, name));
   variables_ = overlay(variables_, spec_.variables);
   for (const auto& [name, value] : spec_.declared) {
-    if (!names_a_variable(value)) variables_[name] = expand_variables(value, {});
+    if (!script::refers_to_variable(value)) variables_[name] = script::expand_variables(value, {});
   }
 }
 
-// Scripts that run before there is a virtual environment get the cell's Python too, if it is there already.
-void Environment::offer_python() {
+// Set-up, SDK and activation scripts run before the virtual environment exists. They get the cell's Python as `python`,
+// if it is installed already.
+void Environment::put_python_on_path() {
   if (spec_.setup.empty() && !spec_.sdk && spec_.activate.empty()) return;
   const auto python = machine_->is_host() ? try_find_host_python(spec_.python, arch())
                                           : try_find_python(*machine_, variables_, spec_.python);
@@ -135,10 +125,11 @@ void Environment::offer_python() {
 }
 
 void Environment::run_setup() {
-  for (const Script& script : spec_.setup) {
+  for (const script::Script& script : spec_.setup) {
     log_.line((machine_->is_host() ? "$ " : "# ") + std::string(trim(script.text)));
     const ProcessResult result = run_as(Machine::User::root, shells().strict(script), {});
-    // The caller could neither build on nor remove what root has written into the step's copy of the source.
+    // Gives the user what root has written into the step's copy of the source, or it could be neither built nor
+    // removed.
     if (const Host& host = this_host();
         !machine_->is_host() && host.user != 0 && !spec_.container->engine.shows_caller_as_root()) {
       run_as(Machine::User::root,
@@ -148,29 +139,6 @@ void Environment::run_setup() {
     }
     require(result, "a set-up command");
   }
-}
-
-// Installers write absolute paths, so the SDK is installed in its final place and a file says that it is complete.
-void Environment::install_sdk() {
-  if (!spec_.sdk) return;
-  const Sdk& sdk = *spec_.sdk;
-  const fs::path complete = sdk.folder.parent_path() / "complete";
-  if (fs::exists(complete)) return;
-  const FileLock installing(sdk.folder.parent_path() / "installing");
-  if (fs::exists(complete)) return;
-  remove_tree(sdk.folder);
-  const fs::path file = with_context("the SDK", [&] { return download(sdk.url, sdk.sha256, spec_.fetch).path; });
-  if (sdk.script.text.empty()) {
-    unpack_archive(file, sdk.folder);
-  } else {
-    write_file_atomic(sdk.installer, InputFile(file), 0777);
-    make_folders(sdk.folder);
-    const ProcessResult result = run_script(sdk.script, {.folder = sdk.installer.parent_path()});
-    remove_tree(sdk.installer.parent_path());
-    if (!result.ok()) remove_tree(sdk.folder);
-    require(result, "the SDK's installer");
-  }
-  write_file_atomic(complete, "");
 }
 
 void Environment::source_script(const std::string& path, const Strings& arguments) {
@@ -186,7 +154,7 @@ void Environment::source_script(const std::string& path, const Strings& argument
                 on_windows ? "it is sourced: use `exit /b` or `return`, not a bare `exit`"
                            : "it is sourced: use `return`, not `exit`");
   }
-  variables_ = parse_variables(result.out);
+  variables_ = script::parse_activated_variables(result.out);
 }
 
 // Visual Studio comes first, because SDKs' scripts build on the one that is active.
@@ -194,18 +162,18 @@ void Environment::activate() {
   if (!spec_.visual_studio.empty()) {
     source_script(find_visual_studio(spec_.visual_studio).activation_script().string(),
                   activation_arguments(arch(), spec_.msvc_toolset));
-    // Else setuptools would activate the newest one over it.
+    // Otherwise setuptools would activate the newest Visual Studio instead.
     variables_["DISTUTILS_USE_SDK"] = "1";
   }
   for (const std::string& script : spec_.activate) source_script(script);
   const Variables activated = variables_;
   for (const auto& [name, value] : spec_.declared) {
-    if (names_a_variable(value)) variables_[name] = expand_variables(value, activated);
+    if (script::refers_to_variable(value)) variables_[name] = script::expand_variables(value, activated);
   }
 }
 
 void Environment::make_venv() {
-  // On the host it is the one that the cache key names.
+  // On the host, use the same search as the cache key did, whatever the activation has put on PATH.
   if (python_.path.empty()) {
     const auto on_host = machine_->is_host() ? try_find_host_python(spec_.python, arch()) : std::nullopt;
     python_ = on_host ? *on_host : find_python(*machine_, variables_, spec_.python, arch());
@@ -234,7 +202,7 @@ void Environment::set_build_variables() {
   }
   if (spec_.platform.starts_with("macosx")) return set_macos_target(variables_, arch());
   if (on_windows) return;
-  // For the stubs that other libraries need: the linker does not look for those on LIBRARY_PATH.
+  // The linker does not search LIBRARY_PATH for the dependencies of libraries, which may be stubs too.
   for (const std::string& folder : spec_.stub_paths) {
     std::string& flags = variables_["LDFLAGS"];
     flags += (flags.empty() ? "" : " ") + shell_quote("-Wl,-rpath-link," + folder);

@@ -8,7 +8,6 @@
 #include "base/error.hpp"
 #include "base/memo.hpp"
 #include "base/os/host.hpp"
-#include "base/os/interrupt.hpp"
 #include "environment/data/describe_python.py.hpp"
 #include "packaging/interpreter.hpp"
 
@@ -23,7 +22,7 @@ packaging::Version version_in(const std::string& path) {
       .value_or(packaging::Version());
 }
 
-// Starting an interpreter is the slow part, so folders and names rule out all that they can.
+// Starting an interpreter is slow, so candidates are ruled out by their file names where possible.
 class PythonSearch {
  public:
   PythonSearch(const Machine& machine, const Variables& variables, std::string arch)
@@ -31,11 +30,11 @@ class PythonSearch {
         files_(machine.files()),
         variables_(variables),
         arch_(on_windows ? std::move(arch) : ""),
-        home_(folder_in(on_windows ? "USERPROFILE" : "HOME")) {}
+        home_(path_variable(on_windows ? "USERPROFILE" : "HOME")) {}
 
   // An empty name takes the first python3.
   std::optional<Python> find(const std::string& name) {
-    for (const std::string& folder : split(folder_in("PATH"), list_separator)) {
+    for (const std::string& folder : split(path_variable("PATH"), list_separator)) {
       // pyenv's shims take long to start, and refuse the versions that are not selected.
       const std::string root = fs::path(folder).parent_path().string();
       const bool is_pyenv = folder.ends_with("/shims") && files_->is_folder(root + "/versions");
@@ -49,7 +48,7 @@ class PythonSearch {
     return std::nullopt;
   }
 
-  // The versions that the names in the folders searched speak of.
+  // The versions in the file names of the folders searched so far, for the error message.
   Strings versions_seen() const {
     std::set<std::pair<packaging::Version, std::string>> seen;
     for (const std::string& folder : searched_) {
@@ -62,7 +61,7 @@ class PythonSearch {
     return names;
   }
 
-  const Strings& broken() const { return broken_; }
+  const Strings& rejected() const { return rejected_; }
 
  private:
   // A Windows installation has its python.exe at the top.
@@ -70,13 +69,13 @@ class PythonSearch {
 
   static std::string with_slashes(const std::string& path) { return fs::path(path).generic_string(); }
 
-  std::string folder_in(const std::string& variable) const {
+  std::string path_variable(const std::string& variable) const {
     const std::string value = value_of(variables_, variable);
     return on_windows ? replace_all(replace_all(value, "\\", "/"), "\"", "") : value;
   }
 
   std::string variable_or(const std::string& name, const std::string& fallback) const {
-    const std::string value = folder_in(name);
+    const std::string value = path_variable(name);
     return value.empty() ? fallback : value;
   }
 
@@ -104,8 +103,8 @@ class PythonSearch {
     add(installations("/Library/Frameworks/Python.framework/Versions/*"));
     for (const std::string& folder : registered_pythons()) folders.push_back(with_slashes(folder));
     add(pyenv_folders(variable_or("PYENV_ROOT", home_ + (on_windows ? "/.pyenv/pyenv-win" : "/.pyenv"))));
-    for (const std::string& root : {folder_in("CONDA_PREFIX"), folder_in("MAMBA_ROOT_PREFIX"),
-                                    fs::path(folder_in("CONDA_EXE")).parent_path().parent_path().string(),
+    for (const std::string& root : {path_variable("CONDA_PREFIX"), path_variable("MAMBA_ROOT_PREFIX"),
+                                    fs::path(path_variable("CONDA_EXE")).parent_path().parent_path().string(),
                                     home_ + "/.conda", home_ + "/miniforge3", home_ + "/miniconda3",
                                     home_ + "/anaconda3", home_ + "/micromamba", std::string("/opt/conda")}) {
       if (root.empty()) continue;
@@ -115,7 +114,8 @@ class PythonSearch {
     for (const std::string& prefix : split_lines(files_->read_text(home_ + "/.conda/environments.txt").value_or(""))) {
       folders.push_back(with_slashes(prefix) + bin_folder);
     }
-    const std::string data = on_windows ? folder_in("APPDATA") : variable_or("XDG_DATA_HOME", home_ + "/.local/share");
+    const std::string data =
+        on_windows ? path_variable("APPDATA") : variable_or("XDG_DATA_HOME", home_ + "/.local/share");
     add(installations(variable_or("UV_PYTHON_INSTALL_DIR", data + "/uv/python") + "/*"));
     for (const std::string& version :
          installations(variable_or("RUNNER_TOOL_CACHE", "/opt/hostedtoolcache") + "/Python/*", "")) {
@@ -124,13 +124,13 @@ class PythonSearch {
     return folders;
   }
 
-  std::optional<Python> find_in(const std::string& folder, const std::string& name, bool any_name) {
+  std::optional<Python> find_in(const std::string& folder, const std::string& name, bool try_unversioned_names) {
     if (!fs::path(folder).is_absolute() || !searched_.insert(folder).second) return std::nullopt;
     const std::string version = packaging::Interpreter{.python = name}.python_version();
-    Strings programs = {name.empty() ? "python3" : program_name(name)};
+    Strings programs = {name.empty() ? "python3" : python_program_name(name)};
     if (name != version) programs.push_back("python" + version);
-    if (any_name) programs.insert(programs.end(), {"python3", "python"});
-    if (on_windows) programs = {program_name(name) + ".exe", "python.exe"};
+    if (try_unversioned_names) programs.insert(programs.end(), {"python3", "python"});
+    if (on_windows) programs = {python_program_name(name) + ".exe", "python.exe"};
     for (const std::string& program : programs) {
       const auto real = files_->real_path(folder + "/" + program);
       if (!real || !probed_.insert(*real).second) continue;
@@ -138,7 +138,7 @@ class PythonSearch {
       if (!name.empty() && named.release.size() == 2 && named.to_string() != version) continue;
       auto python = probe(folder + "/" + program);
       if (python && (name.empty() || python->name == name)) return python;
-      if (python && on_windows) broken_.push_back(fmt::format("{} is Python {}", python->path, python->name));
+      if (python && on_windows) rejected_.push_back(fmt::format("{} is Python {}", python->path, python->name));
     }
     return std::nullopt;
   }
@@ -158,12 +158,12 @@ class PythonSearch {
     const Strings facts = split_lines(result.out);
     if (!result.ok() && !path.ends_with("/python")) {
       const Strings messages = split_lines(trim(result.err));
-      broken_.push_back(fmt::format("{} {}{}", path, result.ending(), messages.empty() ? "" : ": " + messages[0]));
+      rejected_.push_back(fmt::format("{} {}{}", path, result.ending(), messages.empty() ? "" : ": " + messages[0]));
     }
     if (!result.ok() || facts.size() != 4) return std::nullopt;
     // The identity ends in the suffix of extension modules, such as ".cp312-win_amd64.pyd".
     if (!arch_.empty() && !facts[3].ends_with(arch_ == "x86" ? "-win32.pyd" : "-win_" + arch_ + ".pyd")) {
-      broken_.push_back(fmt::format("{} is Python {} for another architecture than {}", path, facts[1], arch_));
+      rejected_.push_back(fmt::format("{} is Python {} for another architecture than {}", path, facts[1], arch_));
       return std::nullopt;
     }
     return Python{.path = facts[0], .name = facts[1], .version = facts[2], .identity = facts[3]};
@@ -176,12 +176,12 @@ class PythonSearch {
   std::string home_;
   std::set<std::string> searched_;
   std::set<std::string> probed_;
-  Strings broken_;
+  Strings rejected_;  // why each candidate that was started is not the one
 };
 
 }  // namespace
 
-std::string program_name(const std::string& name) {
+std::string python_program_name(const std::string& name) {
   return name.starts_with("pypy") ? name : "python" + name;
 }
 
@@ -198,7 +198,7 @@ Python find_python(const Machine& machine, const Variables& variables, const std
       fmt::format("cannot find Python {} in {}: looked on PATH and in {}, pyenv, conda and uv",
                   name.empty() ? "3" : name, machine.description(), on_windows ? "the registry" : "/opt/python");
   if (const Strings seen = search.versions_seen(); !seen.empty()) message += "\n  found: " + join(seen, ", ");
-  for (const std::string& broken : search.broken()) message += "\n  " + broken;
+  for (const std::string& rejected : search.rejected()) message += "\n  " + rejected;
   throw Error(message,
               machine.is_host()
                   ? fmt::format("install it, as with `uv python install {}`, or leave its cells out with --only", name)

@@ -1,28 +1,11 @@
 #include "environment/provision/variables.hpp"
 
 #include "base/net/url.hpp"
-#include "environment/provision/environment.hpp"
 
 namespace wheelyard::environment {
 namespace {
 
-constexpr std::string_view name_characters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
-
-struct Reference {
-  std::string name;  // empty if the dollar starts no reference
-  size_t length = 0;
-};
-
-// `text` starts with a dollar.
-Reference reference_at(std::string_view text) {
-  const size_t start = text.starts_with("${") ? 2 : 1;
-  const std::string name(text.substr(start, text.find_first_not_of(name_characters, start) - start));
-  const bool is_closed = start == 1 || text.substr(start + name.size()).starts_with('}');
-  if (!is_variable_name(name) || !is_closed) return {"", text.starts_with("$$") ? 2U : 1U};
-  return {name, name.size() + 2 * start - 1};
-}
-
-// Lists in variables are split at spaces and commas, which a URL does not hold.
+// pip and uv split these variables at spaces and commas. A path may have those, but in a URL they are escaped.
 Strings as_urls(Strings locations) {
   for (std::string& location : locations) {
     if (!has_scheme(location)) location = file_url(location);
@@ -45,36 +28,6 @@ std::string loader_variable(const std::string& platform) {
   return platform.starts_with("win")      ? "PATH"
          : platform.starts_with("macosx") ? "DYLD_LIBRARY_PATH"
                                           : "LD_LIBRARY_PATH";
-}
-
-bool names_a_variable(std::string_view text) {
-  for (size_t at = text.find('$'); at != std::string_view::npos;) {
-    const Reference reference = reference_at(text.substr(at));
-    if (!reference.name.empty()) return true;
-    at = text.find('$', at + reference.length);
-  }
-  return false;
-}
-
-std::string expand_variables(std::string_view text, const Variables& variables) {
-  std::string expanded;
-  for (size_t at = 0; (at = text.find('$')) != std::string_view::npos;) {
-    expanded += text.substr(0, at);
-    const Reference reference = reference_at(text.substr(at));
-    text.remove_prefix(at + reference.length);
-    const std::string value = reference.name.empty() ? "$" : value_of(variables, reference.name);
-    if (value.empty() && text.starts_with(list_separator) && (expanded.empty() || expanded.ends_with(list_separator))) {
-      text.remove_prefix(1);
-    } else if (value.empty() && text.empty() && expanded.ends_with(list_separator)) {
-      expanded.pop_back();
-    }
-    expanded += value;
-  }
-  return expanded.append(text);
-}
-
-std::string escape_dollars(std::string_view text) {
-  return replace_all(text, "$", "$$");
 }
 
 void set_installer_variables(Variables& variables, const packaging::IndexSettings& indexes) {
@@ -110,21 +63,6 @@ void set_installer_variables(Variables& variables, const packaging::IndexSetting
   variables["PIP_USER"] = "0";
   variables["PIP_NO_INPUT"] = "1";
   variables["PIP_DISABLE_PIP_VERSION_CHECK"] = "1";
-}
-
-std::optional<std::string> find_program_in(const FileSystem& files, const Variables& variables,
-                                           const std::string& name) {
-  if (on_windows) {
-    const auto found = find_program(name, value_of(variables, "PATH"));
-    return found ? std::optional(found->string()) : std::nullopt;
-  }
-  for (const std::string& folder : split(value_of(variables, "PATH"), ':')) {
-    const auto real = folder.starts_with('/') ? files.real_path(folder + "/" + name) : std::nullopt;
-    if (!real) continue;
-    const FileSystem::Node node = files.node(*real);
-    if (node.kind == FileSystem::Node::Kind::file && (node.mode & 0111) != 0) return folder + "/" + name;
-  }
-  return std::nullopt;
 }
 
 }  // namespace wheelyard::environment

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/os/host.hpp"
@@ -25,12 +26,12 @@ std::vector<VisualStudio> list_visual_studios() {
   return decode_json(answer, "vswhere's answer", [](const Json& items) {
     std::vector<VisualStudio> found;
     for (const Json& item : items) {
-      VisualStudio one{item.at("installationVersion").get<std::string>(),
-                       item.at("installationPath").get<std::string>()};
-      if (fs::exists(one.activation_script())) found.push_back(std::move(one));
+      VisualStudio studio{item.at("installationVersion").get<std::string>(),
+                          item.at("installationPath").get<std::string>()};
+      if (fs::exists(studio.activation_script())) found.push_back(std::move(studio));
     }
     std::ranges::stable_sort(found, std::greater(),
-                             [](const VisualStudio& one) { return packaging::Version::parse(one.version); });
+                             [](const VisualStudio& studio) { return packaging::Version::parse(studio.version); });
     return found;
   });
 }
@@ -46,8 +47,8 @@ std::optional<VisualStudio> try_find_visual_studio(const std::string& wanted) {
   static const std::map<std::string, std::string> years = {
       {"2017", "15"}, {"2019", "16"}, {"2022", "17"}, {"2026", "18"}};
   const std::string prefix = (years.contains(wanted) ? years.at(wanted) : wanted) + ".";
-  for (const VisualStudio& one : visual_studios()) {
-    if (wanted == "latest" || (one.version + ".").starts_with(prefix)) return one;
+  for (const VisualStudio& studio : visual_studios()) {
+    if (wanted == "latest" || (studio.version + ".").starts_with(prefix)) return studio;
   }
   return std::nullopt;
 }
@@ -56,8 +57,8 @@ VisualStudio find_visual_studio(const std::string& wanted) {
   if (const auto found = try_find_visual_studio(wanted)) return *found;
   std::string message =
       fmt::format("this machine has no Visual Studio{} with the C++ tools", wanted == "latest" ? "" : " " + wanted);
-  for (const VisualStudio& one : visual_studios()) {
-    message += fmt::format("\n  found: {} in {}", one.version, one.folder.string());
+  for (const VisualStudio& studio : visual_studios()) {
+    message += fmt::format("\n  found: {} in {}", studio.version, studio.folder.string());
   }
   throw Error(message,
               "install it with the workload \"Desktop development with C++\", or change 'build.visual-studio'");

@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds the installations of Visual Studio on this machine.
+
 #include <optional>
 #include <string>
 
@@ -16,7 +18,7 @@ struct VisualStudio {
   fs::path activation_script() const { return folder / "VC" / "Auxiliary" / "Build" / "vcvarsall.bat"; }
 };
 
-// The newest one on this machine that `wanted` admits: a year ("2022"), the start of a version ("17.9") or "latest".
+// The newest one that matches `wanted`: a year ("2022"), the start of a version ("17.9") or "latest".
 std::optional<VisualStudio> try_find_visual_studio(const std::string& wanted);
 // The same; the error lists those that are installed.
 VisualStudio find_visual_studio(const std::string& wanted);

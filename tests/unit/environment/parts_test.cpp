@@ -5,18 +5,9 @@
 #include "environment/machine/image_reference.hpp"
 #include "environment/machine/shell_file_system.hpp"
 #include "environment/provision/environment.hpp"
-#include "environment/provision/variables.hpp"
 #include "support/errors.hpp"
 
 namespace wheelyard::environment {
-
-TEST(Variables, ExpandWithoutLeavingEmptyPathEntries) {
-  const Variables known = {{"A", "1"}};
-  EXPECT_EQ(expand_variables("$A/${A}x $$A $ ${ ${A $1 $", known), "1/1x $A $ ${ ${A $1 $");
-  EXPECT_EQ(expand_variables("$NONE:/a:$NONE:/b:${NONE}", known), "/a:/b");
-  EXPECT_EQ(expand_variables(escape_dollars("$A$$"), known), "$A$$");
-  EXPECT_FALSE(names_a_variable("-rpath,$$ORIGIN"));
-}
 
 TEST(Requirements, FilesAreFlattened) {
   const Variables files = {

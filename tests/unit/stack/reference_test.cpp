@@ -23,7 +23,7 @@ std::string reference_row(const Key& key) {
 
 // The page lists these once: `test` has the keys of `build`, and `ci.after` those of `ci.before`.
 bool repeats_another(const Key& key) {
-  const Key* twin = key.path.starts_with("test.") ? find_key("build." + key.path.substr(5), true) : nullptr;
+  const Key* twin = key.path.starts_with("test.") ? find_key("build." + key.path.substr(5), KeyKind::setting) : nullptr;
   return key.path.starts_with("ci.after") || (twin != nullptr && twin->summary == key.summary);
 }
 

@@ -196,15 +196,15 @@ to = "anaconda://owner/label"
 
 TEST(Destination, Conditions) {
   const Conditions when{.channel = {"nightly"}, .branch = {"main", "release/*"}, .owner = {"PyTorch"}};
-  EXPECT_EQ(when.unmet({"nightly", "release/2.9", "", "push", "pytorch"}), std::nullopt);
-  EXPECT_EQ(when.unmet({"dev", "main", "", "push", "pytorch"}), "the channel is 'dev', not 'nightly'");
-  EXPECT_EQ(when.unmet({"nightly", "main", "", "push", "fork"}), "the owner is 'fork', not 'pytorch'");
-  EXPECT_TRUE(when.unmet({"nightly", "", "v1", "push", "pytorch"}));
+  EXPECT_EQ(when.unmet("nightly", {"push", "release/2.9", "", "pytorch"}), std::nullopt);
+  EXPECT_EQ(when.unmet("dev", {"push", "main", "", "pytorch"}), "the channel is 'dev', not 'nightly'");
+  EXPECT_EQ(when.unmet("nightly", {"push", "main", "", "fork"}), "the owner is 'fork', not 'pytorch'");
+  EXPECT_TRUE(when.unmet("nightly", {"push", "", "v1", "pytorch"}));
   const Conditions either{.branch = {"main"}, .tag = {"v*"}};
-  EXPECT_FALSE(either.unmet({.branch = "main"}));
-  EXPECT_FALSE(either.unmet({.tag = "v1"}));
-  EXPECT_TRUE(either.unmet({.tag = "x"}));
-  EXPECT_TRUE((Conditions{.tag = {"*"}}.unmet({.branch = "main"})));
+  EXPECT_FALSE(either.unmet("dev", {.branch = "main"}));
+  EXPECT_FALSE(either.unmet("dev", {.tag = "v1"}));
+  EXPECT_TRUE(either.unmet("dev", {.tag = "x"}));
+  EXPECT_TRUE((Conditions{.tag = {"*"}}.unmet("dev", {.branch = "main"})));
 }
 
 }  // namespace wheelyard::stack

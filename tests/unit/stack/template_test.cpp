@@ -8,7 +8,8 @@ std::string output_of(const std::string& shell, const std::string& script, const
   const TempDir folder;
   write_file_atomic(folder.path() / "matches-a-glob", "");
   Process process;
-  process.argv = {shell, "-ec", Template(script).script({{"source", value}, {"source:a-b", value}})};
+  process.argv = {shell, "-ec",
+                  Template(script).script(script::Shell::bash, {{"source", value}, {"source:a-b", value}}).text};
   process.folder = folder.path();
   return run_checked(process);
 }
@@ -67,7 +68,7 @@ TEST(Template, ValuesReachARealShellAsData) {
 
 TEST(Template, RefusesWhatAShellCouldNotKeepAsData) {
   const auto fault = [](const char* script, const char* value) {
-    return test::error_of([&] { Template(script).script({{"source", value}}); });
+    return test::error_of([&] { Template(script).script(script::Shell::bash, {{"source", value}}); });
   };
   EXPECT_THAT(fault("cat <<'END'\n{source}\nEND", "a\nEND\nb"), HasSubstr("line break"));
   EXPECT_THAT(fault("cat <<'END'\n{source}\nEND", "END"), HasSubstr("would end"));

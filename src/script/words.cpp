@@ -1,23 +1,18 @@
-#include "init/shell_words.hpp"
+#include "script/words.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/error.hpp"
+#include "script/variables.hpp"
 
-namespace wheelyard::init {
+namespace wheelyard::script {
 namespace {
 
 constexpr std::string_view white_space = " \t\r\n";
 
-size_t name_length(std::string_view text) {
-  if (text.empty() || std::isdigit(static_cast<unsigned char>(text[0]))) return 0;
-  return std::ranges::find_if_not(text, [](unsigned char c) { return std::isalnum(c) || c == '_'; }) - text.begin();
-}
-
-class Splitter {
+class CommandSplitter {
  public:
-  Splitter(std::string_view text, Dialect dialect) : rest_(text), dialect_(dialect) {}
+  CommandSplitter(std::string_view text, Dialect dialect) : rest_(text), dialect_(dialect) {}
 
   std::vector<Words> split() {
     const std::string_view separators = dialect_ == Dialect::posix ? "&|;()\n" : dialect_ == Dialect::cmd ? "&|\n" : "";
@@ -73,7 +68,7 @@ class Splitter {
     } else if (expands && rest_[0] == '`') {
       const size_t close = rest_.find('`', 1);
       if (close == rest_.npos) never_closed("a backquote");
-      word.append({Piece::Kind::computed, take(close + 1)});
+      word.append({WordPart::Kind::computed, take(close + 1)});
     } else if (expands && rest_[0] == '$') {
       word.append(take_expansion());
     } else {
@@ -81,12 +76,12 @@ class Splitter {
     }
   }
 
-  Piece take_expansion() {
-    if (const size_t length = name_length(rest_.substr(1)); length > 0) {
-      return {Piece::Kind::variable, take(length + 1).substr(1)};
+  WordPart take_expansion() {
+    if (const size_t length = variable_name_length(rest_.substr(1)); length > 0) {
+      return {WordPart::Kind::variable, take(length + 1).substr(1)};
     }
     if (rest_.size() > 1 && contains(std::string_view("0123456789@*#?!$-"), rest_[1])) {
-      return {Piece::Kind::computed, take(2)};
+      return {WordPart::Kind::computed, take(2)};
     }
     if (!rest_.starts_with("${") && !rest_.starts_with("$(")) return {.text = take(1)};
     const char open = rest_[1];
@@ -97,8 +92,8 @@ class Splitter {
     }
     const std::string written = take(end);
     const std::string inside = written.substr(2, end - 3);
-    const bool is_name = open == '{' && !inside.empty() && name_length(inside) == inside.size();
-    return is_name ? Piece{Piece::Kind::variable, inside} : Piece{Piece::Kind::computed, written};
+    const bool is_name = open == '{' && !inside.empty() && variable_name_length(inside) == inside.size();
+    return is_name ? WordPart{WordPart::Kind::variable, inside} : WordPart{WordPart::Kind::computed, written};
   }
 
   std::string_view rest_;
@@ -107,30 +102,52 @@ class Splitter {
 
 }  // namespace
 
-bool Piece::is_working_folder() const {
+bool WordPart::is_working_folder() const {
   return kind == Kind::variable ? text == "PWD" : kind == Kind::computed && (text == "$(pwd)" || text == "`pwd`");
 }
 
-void Word::append(Piece piece) {
-  if (piece.kind == Piece::Kind::text && !pieces.empty() && pieces.back().kind == Piece::Kind::text) {
-    pieces.back().text += piece.text;
-  } else if (!piece.text.empty()) {
-    pieces.push_back(std::move(piece));
+void Word::append(WordPart part) {
+  if (part.kind == WordPart::Kind::text && !parts.empty() && parts.back().kind == WordPart::Kind::text) {
+    parts.back().text += part.text;
+  } else if (!part.text.empty()) {
+    parts.push_back(std::move(part));
   }
 }
 
 bool Word::is_text() const {
-  return std::ranges::all_of(pieces, [](const Piece& piece) { return piece.kind == Piece::Kind::text; });
+  return std::ranges::all_of(parts, [](const WordPart& part) { return part.kind == WordPart::Kind::text; });
 }
 
 std::string Word::to_string() const {
   std::string text;
-  for (const Piece& piece : pieces) text += (piece.kind == Piece::Kind::variable ? "$" : "") + piece.text;
+  for (const WordPart& part : parts) text += (part.kind == WordPart::Kind::variable ? "$" : "") + part.text;
   return text;
 }
 
+std::optional<std::pair<std::string, Word>> Word::as_assignment() const {
+  if (parts.empty() || parts[0].kind != WordPart::Kind::text) return std::nullopt;
+  const std::string& first = parts[0].text;
+  const size_t equals = first.find('=');
+  if (equals == 0 || equals == first.npos || first[0] == '-') return std::nullopt;
+  Word value;
+  value.append({.text = first.substr(equals + 1)});
+  for (size_t i = 1; i < parts.size(); ++i) value.append(parts[i]);
+  return std::pair(first.substr(0, equals), value);
+}
+
+Word substitute_variables(const Word& word, const std::map<std::string, Word>& variables) {
+  constexpr size_t longest = size_t{128} * 1024;  // Linux's limit for one variable
+  Word result;
+  for (const WordPart& part : word.parts) {
+    const auto known = part.kind == WordPart::Kind::variable ? variables.find(part.text) : variables.end();
+    for (const WordPart& each : known == variables.end() ? std::vector{part} : known->second.parts) result.append(each);
+  }
+  if (result.to_string().size() > longest) throw Error("a value is too long");
+  return result;
+}
+
 std::vector<Words> split_commands(std::string_view script, Dialect dialect) {
-  return Splitter(script, dialect).split();
+  return CommandSplitter(script, dialect).split();
 }
 
 Strings split_quoted(std::string_view text) {
@@ -150,4 +167,4 @@ Strings split_words(std::string_view text) {
   return words;
 }
 
-}  // namespace wheelyard::init
+}  // namespace wheelyard::script

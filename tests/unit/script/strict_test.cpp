@@ -1,10 +1,10 @@
-#include "environment/batch.hpp"
+#include "script/strict.hpp"
 
 #include <gtest/gtest.h>
 
 #include "base/text/text.hpp"
 
-namespace wheelyard::environment {
+namespace wheelyard::script {
 namespace {
 
 // The script's part of the file, with STOP for the check after a command and CLEAR for what resets the errorlevel.
@@ -41,4 +41,4 @@ TEST(Batch, SwitchesToUtf8OnlyWhenItMust) {
 }
 
 }  // namespace
-}  // namespace wheelyard::environment
+}  // namespace wheelyard::script

@@ -1,4 +1,4 @@
-#include "environment/batch.hpp"
+#include "script/strict.hpp"
 
 #include <fmt/core.h>
 
@@ -6,14 +6,15 @@
 
 #include "base/text/text.hpp"
 
-namespace wheelyard::environment {
+namespace wheelyard::script {
 namespace {
 
 constexpr std::string_view stop_on_failure = "if %errorlevel% neq 0 exit /b %errorlevel%\n";
 
+// One command of a batch file, with its continuation lines and any block in parentheses.
 struct Statement {
   std::string text;
-  std::string syntax;  // the same in lower case, with blanks for what is quoted or escaped
+  std::string syntax;  // `text` in lower case, with spaces in place of what is quoted or escaped
 
   std::string_view first_word() const {
     const std::string_view start =
@@ -31,7 +32,7 @@ bool opens_block(std::string_view syntax_before) {
   return command.empty() || matches_any({"if *", "if", "for *", "do", "do *", "else", "else *"}, command);
 }
 
-std::vector<Statement> statements_of(std::string_view script) {
+std::vector<Statement> batch_statements(std::string_view script) {
   std::vector<Statement> statements;
   int depth = 0;
   bool continued = false;
@@ -55,7 +56,7 @@ std::vector<Statement> statements_of(std::string_view script) {
   return statements;
 }
 
-// Without `call`, cmd never comes back from another batch file, and the rest of the script would silently not run.
+// Without `call`, cmd does not return from another batch file, and the rest of the script silently never runs.
 std::string with_call(std::string_view command) {
   const std::string words = to_lower(trim(command));
   bool quoted = false;
@@ -75,8 +76,8 @@ bool is_plain_pipeline(const Statement& statement) {
          syntax.find_first_of("&(") == std::string::npos && !contains(Strings{"if", "for"}, statement.first_word());
 }
 
-// The redirections come first, so that a `2>&1` in the command follows them.
-std::string through_files(const Statement& statement) {
+// Our redirections go before each command, so that a `2>&1` in the command applies to them.
+std::string pipeline_through_files(const Statement& statement) {
   std::string lines;
   size_t start = 0;
   for (int part = 0; start < statement.text.size(); ++part) {
@@ -96,24 +97,44 @@ std::string through_files(const Statement& statement) {
 
 }  // namespace
 
+std::string strict_bash(const std::string& script) {
+  return "set -eo pipefail; shopt -s inherit_errexit 2>/dev/null || :; " + script;
+}
+
+std::string strict_sh(const std::string& script) {
+  const char* otherwise = contains(replace_all(script, "||", ""), '|')
+                              ? "echo 'error: this sh lacks pipefail, so a script with a pipe needs bash' >&2; exit 2"
+                              : ":";
+  return fmt::format("set -e; if (set -o pipefail) 2>/dev/null; then set -o pipefail; else {}; fi; {}", otherwise,
+                     script);
+}
+
+// Before 7.4, PowerShell cannot be told to stop when a program fails.
+std::string strict_powershell(const std::string& script) {
+  return "if ($PSVersionTable.PSVersion -lt [version]'7.4') { throw 'wheelyard needs PowerShell 7.4 or later' }; "
+         "$ErrorActionPreference = 'Stop'; $PSNativeCommandUseErrorActionPreference = $true; "
+         "$PSStyle.OutputRendering = 'PlainText'; " +
+         script;
+}
+
 std::string strict_batch_file(std::string_view script) {
   std::string file = "@echo off\n";
-  // The file is UTF-8, and is read in the console's code page.
+  // cmd reads the file in the console's code page, but it is UTF-8.
   if (std::ranges::any_of(script, [](unsigned char c) { return c > 127; })) file += "chcp.com 65001 >nul\n";
-  const std::vector<Statement> statements = statements_of(script);
+  const std::vector<Statement> statements = batch_statements(script);
   for (auto statement = statements.begin(); statement != statements.end(); ++statement) {
     if (!statement->is_command()) {
       file += statement->text;
       continue;
     }
-    file += is_plain_pipeline(*statement) ? through_files(*statement) : with_call(statement->text);
+    file += is_plain_pipeline(*statement) ? pipeline_through_files(*statement) : with_call(statement->text);
     const auto next = std::find_if(statement + 1, statements.end(), [](const Statement& s) { return s.is_command(); });
     if (next != statements.end() && next->reads_errorlevel()) continue;
-    // Most of cmd's own commands leave the errorlevel as it is when they succeed.
+    // After a handled failure the errorlevel must be reset, because most built-in commands leave it unchanged.
     const bool is_handled = statement->reads_errorlevel() || statement->syntax.find("||") != std::string::npos;
     file += is_handled ? "\"%ComSpec%\" /d /c exit 0\n" : stop_on_failure;
   }
   return replace_all(file + "exit /b 0\n", "\n", "\r\n");
 }
 
-}  // namespace wheelyard::environment
+}  // namespace wheelyard::script

@@ -1,0 +1,15 @@
+#include "script/variables.hpp"
+
+#include <gtest/gtest.h>
+
+namespace wheelyard::script {
+
+TEST(Variables, ExpandWithoutLeavingEmptyPathEntries) {
+  const Variables known = {{"A", "1"}};
+  EXPECT_EQ(expand_variables("$A/${A}x $$A $ ${ ${A $1 $", known), "1/1x $A $ ${ ${A $1 $");
+  EXPECT_EQ(expand_variables("$NONE:/a:$NONE:/b:${NONE}", known), "/a:/b");
+  EXPECT_EQ(expand_variables(escape_dollars("$A$$"), known), "$A$$");
+  EXPECT_FALSE(refers_to_variable("-rpath,$$ORIGIN"));
+}
+
+}  // namespace wheelyard::script
