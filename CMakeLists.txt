@@ -48,7 +48,7 @@ include(Layer)
 
 # Bottom row first, as in tools/check_layers.py. Each layer links to all that come before it.
 wheelyard_layer(base PUBLIC formatting nlohmann_json::nlohmann_json Threads::Threads
-                PRIVATE OpenSSL::Crypto CURL::libcurl archives)
+                PRIVATE OpenSSL::Crypto CURL::libcurl LibXml2::LibXml2 archives dates unicode)
 wheelyard_layer(packaging PRIVATE tomlplusplus::tomlplusplus)
 wheelyard_layer(zip PRIVATE PkgConfig::libdeflate inflaters)
 wheelyard_layer(binary)

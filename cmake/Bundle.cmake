@@ -1,16 +1,16 @@
 # Linking for the release wheel, whose libraries come from the conda prefix WHEELYARD_BUNDLE.
 
-# The C++ library is linked in, so nothing that is written in C++ can be a shared library.
+# The C++ standard library is linked statically, so no dependency that is written in C++ can be a shared library.
 target_link_libraries(formatting INTERFACE fmt::fmt-header-only)
 add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(-static-libstdc++ -static-libgcc -L${WHEELYARD_BUNDLE}/lib
                  LINKER:--gc-sections,--as-needed,--disable-new-dtags,-rpath-link,${WHEELYARD_BUNDLE}/lib)
 
-# The shared libarchive would bring libxml2, ICU and LZO, for formats that are never read.
+# The shared libarchive would bring LZ4 and LZO, which is under the GPL, for formats that are never read.
 target_include_directories(archives SYSTEM INTERFACE ${LibArchive_INCLUDE_DIRS})
 target_link_libraries(archives INTERFACE ${WHEELYARD_BUNDLE}/lib/libarchive.a bz2 lzma zstd z iconv OpenSSL::Crypto)
 
-# auditwheel takes zlib-ng's symbol versions, ZLIB_NG_*, for unknown ones of zlib, and would call the tag false. So the
+# auditwheel mistakes zlib-ng's symbol versions, ZLIB_NG_*, for unknown ones of zlib, and would reject the tag. So the
 # program is linked against a stub that has the library's name and functions, and no versions.
 function(wheelyard_link_zlib_ng_without_versions target)
   execute_process(COMMAND ${CMAKE_NM} -D --defined-only ${WHEELYARD_BUNDLE}/lib/libz-ng.so.2
@@ -26,4 +26,4 @@ function(wheelyard_link_zlib_ng_without_versions target)
 endfunction()
 
 # The conda packages that end up inside the program, and whose licences go with it.
-set(linked_in cli11 fmt libarchive nlohmann_json tomlplusplus)
+set(linked_in cli11 fmt howardhinnant_date libarchive nlohmann_json tomlplusplus utfcpp)

@@ -4,7 +4,8 @@ set(package_managers "Debian, Ubuntu:  apt install" "Fedora:          dnf instal
                      "conda-forge:     conda install -c conda-forge")
 set(missing_names "")
 
-# The other arguments are the package's names, in the order of package_managers.
+# Adds a library that was not found to the message. The other arguments are its package names, in the order of
+# package_managers.
 macro(wheelyard_require found name)
   if(NOT ${found})
     list(APPEND missing_names "${name}")
@@ -24,8 +25,12 @@ find_package(nlohmann_json QUIET)
 find_package(OpenSSL 3 QUIET COMPONENTS Crypto)
 find_package(CURL 7.70 QUIET)
 find_package(LibArchive QUIET)
+find_package(LibXml2 2.9 QUIET)
 find_package(tomlplusplus QUIET)
 find_package(CLI11 QUIET)
+# Only the headers of these two are used.
+find_path(date_INCLUDE_DIR date/date.h)
+find_path(utfcpp_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp)
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(libdeflate QUIET IMPORTED_TARGET libdeflate)
   pkg_check_modules(libzstd QUIET IMPORTED_TARGET libzstd)
@@ -43,6 +48,9 @@ wheelyard_require(nlohmann_json_FOUND nlohmann/json nlohmann-json3-dev json-deve
 wheelyard_require(OpenSSL_FOUND "OpenSSL 3" libssl-dev openssl-devel openssl@3 openssl)
 wheelyard_require(CURL_FOUND libcurl libcurl4-openssl-dev libcurl-devel curl libcurl)
 wheelyard_require(LibArchive_FOUND libarchive libarchive-dev libarchive-devel libarchive libarchive)
+wheelyard_require(LibXml2_FOUND libxml2 libxml2-dev libxml2-devel libxml2 libxml2-devel)
+wheelyard_require(date_INCLUDE_DIR date libhowardhinnant-date-dev date-devel howard-hinnant-date howardhinnant_date)
+wheelyard_require(utfcpp_INCLUDE_DIR utfcpp libutfcpp-dev utf8cpp-devel utf8cpp utfcpp)
 wheelyard_require(tomlplusplus_FOUND toml++ libtomlplusplus-dev tomlplusplus-devel tomlplusplus tomlplusplus)
 wheelyard_require(CLI11_FOUND CLI11 libcli11-dev cli11-devel cli11 cli11)
 wheelyard_require(libdeflate_FOUND libdeflate libdeflate-dev libdeflate-devel libdeflate libdeflate)
@@ -53,6 +61,11 @@ if(missing_names)
   message(FATAL_ERROR "wheelyard cannot be built without the development files of: ${names}\n  ${commands}\n"
                       "If they are in a folder that CMake does not search, name it in CMAKE_PREFIX_PATH.")
 endif()
+
+add_library(dates INTERFACE)
+target_include_directories(dates SYSTEM INTERFACE ${date_INCLUDE_DIR})
+add_library(unicode INTERFACE)
+target_include_directories(unicode SYSTEM INTERFACE ${utfcpp_INCLUDE_DIR})
 
 # From fmt 12.2 on, <fmt/core.h> declares fmt::format only when asked to.
 add_library(formatting INTERFACE)

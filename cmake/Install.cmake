@@ -1,4 +1,4 @@
-# What `cmake --install` and a wheel hold. A wheel's scripts go to PREFIX/bin and its data to PREFIX, so both end alike.
+# What `cmake --install` and a wheel hold. A wheel's scripts go to PREFIX/bin and its data to PREFIX, so the layouts match.
 if(SKBUILD)
   set(programs ${SKBUILD_SCRIPTS_DIR})
   set(shared_data ${SKBUILD_DATA_DIR}/share)

@@ -12,7 +12,7 @@ function(wheelyard_windows_library target file)
   target_link_libraries(${target} INTERFACE "${WHEELYARD_WINDOWS_LIBRARIES}/Library/lib/${file}")
 endfunction()
 
-# Through links, because the host's include folder also holds its C library.
+# Uses a folder of the host's headers through a link, because the host's include folder also holds glibc's headers.
 function(wheelyard_header_library target folder)
   find_path(${folder}_parent ${folder} PATHS /usr/local/include /usr/include NO_DEFAULT_PATH REQUIRED)
   file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/headers)
@@ -32,6 +32,15 @@ wheelyard_header_library(formatting fmt FMT_HEADER_ONLY)
 wheelyard_header_library(nlohmann_json::nlohmann_json nlohmann)
 wheelyard_header_library(tomlplusplus::tomlplusplus toml++ TOML_ENABLE_WINDOWS_COMPAT=0)
 wheelyard_header_library(CLI11::CLI11 CLI)
+wheelyard_header_library(dates date)
+wheelyard_header_library(unicode utf8cpp)
+target_include_directories(unicode INTERFACE ${CMAKE_BINARY_DIR}/headers/utf8cpp)
+
+# libxml2's DLL comes with libarchive, but without headers or an import library. The host's headers describe the same
+# functions and structures, and MinGW can link to a DLL directly.
+wheelyard_header_library(LibXml2::LibXml2 libxml2)
+target_include_directories(LibXml2::LibXml2 INTERFACE ${CMAKE_BINARY_DIR}/headers/libxml2)
+target_link_libraries(LibXml2::LibXml2 INTERFACE "${WHEELYARD_WINDOWS_LIBRARIES}/Library/bin/libxml2.dll")
 
 # Windows looks for DLLs beside the program. The universal C run-time library is part of the system.
 file(GLOB windows_dlls "${WHEELYARD_WINDOWS_LIBRARIES}/Library/bin/*.dll")

@@ -10,7 +10,7 @@
 
 namespace wheelyard {
 
-// The one error mechanism. The message says what failed, where and why; the hint says what to do about it.
+// The message says what failed, where and why; the hint says what to do about it.
 class Error : public std::runtime_error {
  public:
   explicit Error(std::string message, std::string hint = {}, int exit_code = 1)

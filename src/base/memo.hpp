@@ -1,5 +1,7 @@
 #pragma once
 
+// A thread-safe cache of computed values, by key.
+
 #include <mutex>
 #include <optional>
 #include <string>
@@ -9,7 +11,7 @@
 
 namespace wheelyard {
 
-// Computes each key's value once, even if threads ask together. A failure is remembered too.
+// Computes each key's value once, even if several threads ask at the same time. A failure is remembered too.
 template <class Value>
 class Memo {
  public:
@@ -24,7 +26,7 @@ class Memo {
         slot.failure = error;
       }
     }
-    // A copy, because those who catch an Error add their context to it.
+    // Throws a copy, because callers add context to an Error that they catch.
     if (slot.failure) throw Error(*slot.failure);
     return *slot.value;
   }

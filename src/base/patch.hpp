@@ -1,5 +1,7 @@
 #pragma once
 
+// Edited and partial views of a ByteSource, which do not copy it.
+
 #include <memory>
 #include <vector>
 
@@ -7,8 +9,8 @@
 
 namespace wheelyard {
 
-// Replaces `length` bytes at `offset` of the original with `bytes`, followed by a copy of one of the original's own
-// ranges. The copy lets a large table move without being held in memory.
+// Replaces `length` bytes at `offset` of the original with `bytes`, followed by a copy of another range of the
+// original. The copy lets a large table move without being held in memory.
 struct Edit {
   uint64_t offset = 0;
   uint64_t length = 0;
@@ -25,7 +27,7 @@ using Patch = std::vector<Edit>;
 // The original as it reads after a patch.
 class PatchedSource final : public ByteSource {
  public:
-  // Throws if the edits overlap, are out of order or leave the original.
+  // Throws if the edits overlap, are out of order or reach past the end of the original.
   PatchedSource(std::shared_ptr<const ByteSource> original, Patch patch);
 
   uint64_t size() const override { return size_; }
@@ -50,7 +52,7 @@ class PatchedSource final : public ByteSource {
 class SliceSource final : public ByteSource {
  public:
   SliceSource(std::shared_ptr<const ByteSource> whole, uint64_t offset, uint64_t length, std::string_view field);
-  // Of a source that the caller keeps alive.
+  // The caller must keep `whole` alive.
   SliceSource(const ByteSource& whole, uint64_t offset, uint64_t length)
       : SliceSource({std::shared_ptr<void>(), &whole}, offset, length, "a slice") {}
 

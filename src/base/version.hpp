@@ -1,10 +1,12 @@
 #pragma once
 
+// The version of wheelyard itself.
+
 #include <string_view>
 
 namespace wheelyard {
 
-// The version of wheelyard itself, as in "0.1.0".
+// As in "0.1.0".
 std::string_view program_version();
 
 }  // namespace wheelyard

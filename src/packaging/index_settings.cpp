@@ -28,7 +28,7 @@ Strings words_of(const std::string& text) {
   return words;
 }
 
-bool is_readable_file(const fs::path& path) {
+bool is_settings_file(const fs::path& path) {
   std::error_code ignored;
   return fs::is_regular_file(path, ignored);
 }
@@ -36,7 +36,7 @@ bool is_readable_file(const fs::path& path) {
 InstallerOptions pip_file_options(const Variables& variables) {
   IniFile sections;
   for (const fs::path& path : pip_settings_files(variables)) {
-    if (is_readable_file(path)) read_ini(read_file(path), sections);
+    if (is_settings_file(path)) read_ini(read_file(path), sections);
   }
   return overridden(sections["global"], sections["install"]);
 }
@@ -82,7 +82,7 @@ void read_uv_table(const toml::table& table, const Variables& variables, Install
 InstallerOptions uv_file_options(const Variables& variables) {
   InstallerOptions options;
   for (const fs::path& path : uv_settings_files(variables)) {
-    if (!is_readable_file(path)) continue;
+    if (!is_settings_file(path)) continue;
     try {
       const toml::table file = toml::parse(read_file(path));
       read_uv_table(file, variables, options);
@@ -126,7 +126,7 @@ InstallerOptions variable_options(const Variables& variables) {
   return options;
 }
 
-// Installers run in other folders than the user's.
+// Paths are made absolute, because installers do not run in the user's current folder.
 Strings absolute_locations(const std::string& text) {
   Strings locations = words_of(text);
   for (std::string& location : locations) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The user's choice of package indexes, read from the settings of pip and uv.
+
 #include <string>
 
 #include "base/process/process.hpp"
@@ -13,12 +15,12 @@ struct IndexSettings {
   Strings extra_index_urls;
   Strings find_links;
   Strings trusted_hosts;
-  std::string certificate;  // a file of trusted authorities
+  std::string certificate;  // a file of CA certificates
   bool no_index = false;
 
   // The indexes to ask, the main one first.
   Strings indexes() const;
-  // Those, and then the find-links.
+  // The indexes, and then the find-links.
   Strings places() const;
 };
 

@@ -10,7 +10,7 @@
 namespace wheelyard::packaging {
 namespace {
 
-constexpr int deepest_marker = 64;
+constexpr int max_marker_depth = 64;
 constexpr std::array<std::string_view, 4> version_variables = {"python_version", "python_full_version",
                                                                "implementation_version", "platform_release"};
 constexpr std::array<std::string_view, 8> text_variables = {"os_name",
@@ -32,7 +32,7 @@ std::optional<bool> compare_values(std::string_view variable, const std::string&
       return version && clause->contains(*version);
     }
   }
-  // Text has no order.
+  // Strings that are not versions have no order, so "<=" and ">=" mean "==".
   if (op == "==" || op == "<=" || op == ">=") return left == right;
   if (op == "!=") return left != right;
   if (op == "<" || op == ">") return false;
@@ -111,7 +111,7 @@ class MarkerParser {
   Marker term(int depth) {
     in_.skip_space();
     if (in_.accept("(")) {
-      if (depth == deepest_marker) in_.fail("fewer nested parentheses");
+      if (depth == max_marker_depth) in_.fail("fewer nested parentheses");
       Marker inner = chain("or", depth + 1);
       if (!in_.accept(")")) in_.fail("')'");
       return inner;
@@ -195,7 +195,8 @@ std::optional<bool> Marker::compare(const MarkerEnvironment& environment) const 
   const std::string value = variable == "extra" ? normalize_name(found->second) : found->second;
   if (variable != "python_full_version" || !value.ends_with(".*")) return with(value);
 
-  // The answer holds for the whole series if it is the same at both ends and at the release that the marker names.
+  // The patch level is unknown. The result is certain if it is the same for the lowest one, the highest one and the one
+  // that the marker names.
   const std::string series = value.substr(0, value.size() - 1);
   const auto named = Version::try_parse(literal);
   const uint64_t micro = named && named->release.size() > 2 ? named->release[2] : 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Environment markers, the conditions that follow the ";" in a requirement.
+
 #include <map>
 #include <optional>
 #include <string>
@@ -14,7 +16,7 @@ namespace wheelyard::packaging {
 using MarkerEnvironment = std::map<std::string, std::string, std::less<>>;
 
 // What a tag tells about the machines that install it. "extra" is empty. A stable-ABI or "py3" tag leaves the Python
-// version unknown, and "any" the system. "python_full_version" is "3.12.*": known as far as the minor version decides.
+// version unknown, and "any" the system. "python_full_version" is like "3.12.*", because a tag has no patch level.
 MarkerEnvironment marker_environment(const Tag& tag);
 
 // A PEP 508 environment marker.

@@ -12,7 +12,7 @@ bool is_field_name(std::string_view name) {
   return !name.empty() && std::ranges::all_of(name, [](char c) { return c > ' ' && c < 0x7f && c != ':'; });
 }
 
-// With its ending, which for Python's parser is also a lone CR.
+// Includes the line ending. Python's parser also takes a lone CR as one.
 std::string_view first_line(std::string_view text) {
   const size_t end = text.find_first_of("\r\n");
   if (end == std::string_view::npos) return text;

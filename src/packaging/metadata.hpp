@@ -1,5 +1,7 @@
 #pragma once
 
+// Reading and editing a wheel's METADATA and WHEEL files.
+
 #include <functional>
 #include <optional>
 #include <string>
@@ -14,14 +16,14 @@ namespace wheelyard::packaging {
 // not edited is written back byte for byte, and new lines end as the file's first does.
 class Metadata {
  public:
-  // As in Python's email parser, which installers use, the first line that is no field starts the body.
+  // As in Python's email parser, which installers use, the first line that is not a field starts the body.
   static Metadata parse(std::string_view text);
   std::string to_string() const;
 
   // Values come unfolded and trimmed.
   std::optional<std::string> get(std::string_view name) const;
   Strings get_all(std::string_view name) const;
-  // Values with their line breaks, less the indent of continuation lines: for free text such as License.
+  // Values with their line breaks, without the indent of continuation lines: for free text such as License.
   Strings get_all_multiline(std::string_view name) const;
   // What follows the blank line.
   std::string_view body() const;

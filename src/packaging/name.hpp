@@ -1,5 +1,7 @@
 #pragma once
 
+// The names of projects: which are valid, and their normal forms.
+
 #include <string>
 #include <string_view>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reading the parts of pyproject.toml that a build needs.
+
 #include <optional>
 #include <string>
 

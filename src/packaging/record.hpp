@@ -1,5 +1,7 @@
 #pragma once
 
+// Reading and writing RECORD, the list of a wheel's files and their hashes.
+
 #include <string>
 #include <string_view>
 #include <vector>

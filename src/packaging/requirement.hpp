@@ -1,5 +1,7 @@
 #pragma once
 
+// Requirements on other projects, and editing the Requires-Dist fields that hold them.
+
 #include <optional>
 #include <string>
 #include <string_view>

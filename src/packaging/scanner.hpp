@@ -1,5 +1,7 @@
 #pragma once
 
+// Helpers that the parsers in packaging/ share.
+
 #include <string>
 #include <string_view>
 

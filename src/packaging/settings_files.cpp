@@ -1,6 +1,6 @@
 #include "packaging/settings_files.hpp"
 
-namespace wheelyard {
+namespace wheelyard::packaging {
 namespace {
 
 fs::path home_in(const Variables& variables) {
@@ -40,4 +40,4 @@ std::vector<fs::path> uv_settings_files(const Variables& variables) {
   return {shared / "uv/uv.toml", user_settings_folder(variables) / "uv/uv.toml"};
 }
 
-}  // namespace wheelyard
+}  // namespace wheelyard::packaging

@@ -6,9 +6,9 @@
 
 #include "base/process/process.hpp"
 
-namespace wheelyard {
+namespace wheelyard::packaging {
 
 std::vector<fs::path> pip_settings_files(const Variables& variables);
 std::vector<fs::path> uv_settings_files(const Variables& variables);
 
-}  // namespace wheelyard
+}  // namespace wheelyard::packaging

@@ -1,5 +1,7 @@
 #pragma once
 
+// Version specifiers, which say what versions a requirement accepts.
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,7 +27,7 @@ struct SpecifierSet {
   std::vector<Specifier> clauses;
 
   static SpecifierSet parse(std::string_view text);
-  // Pre-releases match like any other version; whether to prefer a final release is the resolver's business.
+  // Pre-releases match like any other version; whether to prefer a final release is up to the caller.
   bool contains(const Version& version) const;
   // Whether it contains any release FIRST.SECOND.x.
   bool admits_series(uint64_t first, uint64_t second) const;

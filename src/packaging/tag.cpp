@@ -10,7 +10,7 @@ namespace wheelyard::packaging {
 namespace {
 
 // The lists multiply, so a short line could otherwise stand for billions of tags.
-constexpr size_t most_tags = 4096;
+constexpr size_t max_tags = 4096;
 
 void parse_tag_lists(std::string_view text, WheelName& into) {
   const Strings fields = split(to_lower(text), '-');
@@ -22,7 +22,7 @@ void parse_tag_lists(std::string_view text, WheelName& into) {
       throw Error("invalid tag " + in_quotes(text) + ": each part must be letters, digits and underscores");
     }
     count *= parts.size();
-    if (count > most_tags) throw Error("invalid tag " + in_quotes(text) + ": it stands for too many tags");
+    if (count > max_tags) throw Error("invalid tag " + in_quotes(text) + ": it stands for too many tags");
     return parts;
   };
   into.pythons = list(fields[0]);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Compatibility tags, and the file names of wheels.
+
 #include <compare>
 #include <optional>
 #include <string>

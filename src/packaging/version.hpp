@@ -1,5 +1,7 @@
 #pragma once
 
+// Parsing, printing and comparing the versions of Python packages.
+
 #include <compare>
 #include <cstdint>
 #include <optional>

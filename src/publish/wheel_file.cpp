@@ -1,7 +1,7 @@
 #include "publish/wheel_file.hpp"
 
 #include "audit/tags.hpp"
-#include "base/io/paired_hasher.hpp"
+#include "base/io/hash.hpp"
 #include "base/os/system.hpp"
 #include "publish/outcome.hpp"
 #include "wheel/verify.hpp"
@@ -27,7 +27,7 @@ WheelFile read_metadata_of(const wheel::Wheel& wheel) {
 }  // namespace
 
 std::string WheelFile::hash() const {
-  std::string digest = to_hex(paired_sha256(InputFile(path)));
+  std::string digest = file_sha256_hex(path);
   stamp.require_unchanged();
   return digest;
 }

@@ -4,12 +4,12 @@
 #include "base/net/url.hpp"
 #include "base/os/parallel.hpp"
 #include "base/text/json.hpp"
-#include "packaging/anchors.hpp"
+#include "packaging/html_links.hpp"
 
 namespace wheelyard::source {
 namespace {
 
-// Empty for a link that is of no use: a remote page cannot name files of this machine.
+// Empty for a link that must be ignored: one with another scheme, or a file: URL on a remote page.
 std::string absolute_link(const std::string& base, const std::string& link) {
   if (is_web_url(link)) return link;
   const fs::path page = local_path_of(base);
@@ -39,7 +39,7 @@ std::vector<IndexLink> remote_links(const std::string& url, const packaging::Ind
                   .retries = options.retries,
                   .accept_compressed = true,
                   .ca_file = indexes.certificate});
-  // A bucket answers 403 for a key that it lacks.
+  // S3 answers 403 for a missing key.
   if (response.status == 404 || response.status == 403) return {};
   if (!response.ok()) throw response.failure("cannot read the index", "check its URL and credentials");
   const bool is_json = response.header("content-type").value_or("").find("json") != std::string::npos;
@@ -50,13 +50,11 @@ std::vector<IndexLink> remote_links(const std::string& url, const packaging::Ind
 
 std::vector<IndexLink> parse_index_html(std::string_view page, const std::string& base) {
   std::vector<IndexLink> links;
-  for (auto& attributes : packaging::anchors_of(page)) {
-    const std::string& target = attributes["href"];
-    const size_t hash = target.find("#sha256=");
-    IndexLink link{.url = absolute_link(base, target.substr(0, target.find('#'))),
-                   .sha256 = hash == std::string::npos ? "" : target.substr(hash + 8, 64),
-                   .requires_python = attributes["data-requires-python"],
-                   .yanked = attributes.contains("data-yanked")};
+  for (const packaging::HtmlLink& anchor : packaging::html_links(page)) {
+    IndexLink link{.url = absolute_link(base, anchor.url),
+                   .sha256 = anchor.sha256,
+                   .requires_python = anchor.requires_python,
+                   .yanked = anchor.yanked};
     if (!link.url.empty()) links.push_back(std::move(link));
   }
   return links;

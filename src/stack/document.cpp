@@ -7,14 +7,15 @@
 namespace wheelyard::stack {
 namespace {
 
-class Converter {
+// Turns toml++'s values into Nodes, which remember their line and how they were written.
+class TomlConverter {
  public:
-  Converter(std::string_view text, Origin origin, bool count_lines)
+  TomlConverter(std::string_view text, Origin origin, bool count_lines)
       : lines_(split(text, '\n')), origin_(std::move(origin)), count_lines_(count_lines) {}
 
   Node convert(const toml::node& value) const {
     Node node;
-    node.origin = at(value.source().begin);
+    node.origin = origin_at(value.source().begin);
     if (const auto* table = value.as_table()) {
       convert_members(*table, node);
     } else if (const auto* array = value.as_array()) {
@@ -29,15 +30,15 @@ class Converter {
                                        : Node::Kind::other;
       node.integer = value.is_integer() ? value.as_integer()->get() : 0;
       node.boolean = value.is_boolean() && value.as_boolean()->get();
-      node.text = written(value.source().begin);
+      node.text = source_text(value.source().begin);
     }
     return node;
   }
 
  private:
-  Origin at(toml::source_position position) const { return {origin_.name, count_lines_ ? position.line : 0}; }
+  Origin origin_at(toml::source_position position) const { return {origin_.name, count_lines_ ? position.line : 0}; }
 
-  // toml++ sorts a table by name, but the order of packages is the user's.
+  // toml++ sorts a table by name, but the order in which the user wrote the packages matters.
   void convert_members(const toml::table& table, Node& node) const {
     std::vector<std::pair<const toml::key*, const toml::node*>> members;
     for (const auto& [key, value] : table) members.emplace_back(&key, &value);
@@ -45,12 +46,13 @@ class Converter {
     for (const auto& [key, value] : members) {
       Node& member = node.children.emplace_back(convert(*value));
       member.key = key->str();
-      member.origin = at(key->source().begin);
+      member.origin = origin_at(key->source().begin);
     }
   }
 
-  // The scalar that starts here: 3.10 has become 3.1 by now. Columns count code points.
-  std::string written(toml::source_position position) const {
+  // The scalar that starts at `position`, as written: the parsed number cannot tell 3.10 from 3.1. Columns count code
+  // points.
+  std::string source_text(toml::source_position position) const {
     if (position.line == 0 || position.line > lines_.size()) return {};
     const std::string& line = lines_[position.line - 1];
     size_t start = 0;
@@ -66,7 +68,10 @@ class Converter {
   bool count_lines_;
 };
 
+constexpr std::string_view encoding_hint = "save the file as UTF-8, not as UTF-16 or in a code page";
+
 std::string syntax_hint(std::string_view line, std::string_view description) {
+  if (contains(line, '\0')) return std::string(encoding_hint);
   if (line.find("\xe2\x80\x9c") != line.npos || line.find("\xe2\x80\x98") != line.npos) {
     return "the line has typographic quotes; write plain ones: \"text\"";
   }
@@ -80,17 +85,6 @@ std::string syntax_hint(std::string_view line, std::string_view description) {
   }
   if (description.find("inline table") != line.npos) return "an inline table { ... } stands on one line";
   return "in TOML all text is quoted, as in python = [\"3.12\"]";
-}
-
-void require_utf8(std::string_view text, const Origin& file) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || text.find('\0') != text.npos) {
-    throw file.error("the file is UTF-16 or binary, and TOML is UTF-8", "save it as UTF-8");
-  }
-  if (is_utf8(text)) return;
-  const Strings lines = split(text, '\n');
-  const auto bad = std::ranges::find_if_not(lines, is_utf8);
-  throw Origin{file.name, static_cast<uint32_t>(bad - lines.begin() + 1)}.error("this line is not UTF-8",
-                                                                                "save the file as UTF-8");
 }
 
 }  // namespace
@@ -118,18 +112,23 @@ Strings Node::strings() const {
 
 Node parse_document(std::string_view text, const std::string& name) {
   const Origin file{std::make_shared<const std::string>(name)};
-  require_utf8(text, file);
+  // toml++ takes one byte-order mark, but joining files can leave several.
   while (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  // A carriage return must not reach a shell through a multi-line string.
+  // toml++ refuses CR and CR CR LF as line endings, and a CR must not reach a shell through a multi-line string.
   const std::string clean = replace_all(replace_all(replace_all(text, "\r\r\n", "\n"), "\r\n", "\n"), "\r", "\n");
   try {
-    Node root = Converter(clean, file, true).convert(toml::parse(clean));
+    Node root = TomlConverter(clean, file, true).convert(toml::parse(clean));
     root.origin = file;
     return root;
   } catch (const toml::parse_error& error) {
     const uint32_t number = error.source().begin.line;
     const Strings lines = split(clean, '\n');
     const std::string line = number >= 1 && number <= lines.size() ? lines[number - 1] : "";
+    if (mentions_any(error.description(), {"utf-8"})) {
+      // toml++ gives the position of the last good character, which can be the end of the line before.
+      throw Origin{file.name, is_utf8(line) ? number + 1 : number}.error("this line is not UTF-8",
+                                                                         std::string(encoding_hint));
+    }
     throw Origin{file.name, number}.error("not valid TOML: " + std::string(error.description()),
                                           syntax_hint(line, error.description()));
   }
@@ -138,7 +137,7 @@ Node parse_document(std::string_view text, const std::string& name) {
 std::optional<Node> parse_value(std::string_view text, const Origin& origin) {
   const std::string document = "value = " + std::string(text);
   try {
-    Node root = Converter(document, origin, false).convert(toml::parse(document));
+    Node root = TomlConverter(document, origin, false).convert(toml::parse(document));
     if (root.children.size() != 1) return std::nullopt;
     return std::move(root.children.front());
   } catch (const toml::parse_error&) {

@@ -1,18 +1,21 @@
 #include "store/aws_credentials.hpp"
 
+#include <fmt/core.h>
+
 #include "base/io/hash.hpp"
-#include "base/os/interrupt.hpp"
 #include "base/os/system.hpp"
 #include "base/process/process.hpp"
 #include "base/text/json.hpp"
-#include "store/s3_text.hpp"
+#include "base/text/markup.hpp"
+#include "base/text/time.hpp"
+#include "store/aws_error.hpp"
 
 namespace wheelyard::store {
 namespace {
 
-using Found = std::optional<AwsCredentials>;
+using MaybeCredentials = std::optional<AwsCredentials>;
 
-// The parser's own messages quote the text, which here is secret.
+// parse_json is not used, because its errors quote the text, which is secret.
 AwsCredentials credentials_from_json(const std::string& text, const std::string& source) {
   const Json document = Json::parse(text, nullptr, false);
   const auto field = [&](const char* name) { return text_field(document, name); };
@@ -24,7 +27,7 @@ AwsCredentials credentials_from_json(const std::string& text, const std::string&
   return credentials;
 }
 
-Found from_variables() {
+MaybeCredentials from_variables() {
   const auto key_id = get_env("AWS_ACCESS_KEY_ID");
   if (!key_id) return std::nullopt;
   const auto secret = get_env("AWS_SECRET_ACCESS_KEY");
@@ -32,7 +35,7 @@ Found from_variables() {
   return AwsCredentials{*key_id, *secret, get_env("AWS_SESSION_TOKEN").value_or("")};
 }
 
-Found from_container() {
+MaybeCredentials from_container() {
   const auto relative = get_env("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
   const auto address = relative ? "http://169.254.170.2" + *relative : get_env("AWS_CONTAINER_CREDENTIALS_FULL_URI");
   if (!address) return std::nullopt;
@@ -51,11 +54,11 @@ Found from_container() {
   return credentials_from_json(response.body, url.origin());
 }
 
-Found from_instance(const AwsSettings& settings) {
+MaybeCredentials from_instance(const AwsSettings& settings) {
   if (to_lower(get_env("AWS_EC2_METADATA_DISABLED").value_or("")) == "true") return std::nullopt;
   const Url base = Url::parse(settings.get("AWS_EC2_METADATA_SERVICE_ENDPOINT", "ec2_metadata_service_endpoint")
                                   .value_or("http://169.254.169.254"));
-  // Away from EC2 nothing answers, so the wait is short and a failure means only that there are no credentials.
+  // Outside EC2 nothing answers, so the wait is short and a failure means only that there are no credentials.
   const auto ask = [&](const std::string& method, const std::string& path,
                        http::Headers headers) -> std::optional<std::string> {
     try {
@@ -77,26 +80,26 @@ Found from_instance(const AwsSettings& settings) {
   const std::string roles = "/latest/meta-data/iam/security-credentials/";
   const auto role = ask("GET", roles, session);
   const auto answer = role ? ask("GET", roles + percent_encode(trim(*role), "+=,@"), session) : std::nullopt;
-  return answer ? Found(credentials_from_json(*answer, "the instance's metadata")) : std::nullopt;
+  return answer ? MaybeCredentials(credentials_from_json(*answer, "the instance's metadata")) : std::nullopt;
 }
 
 class ProfileCredentials {
  public:
   explicit ProfileCredentials(const AwsSettings& settings) : settings_(settings) {}
 
-  Found of(const std::string& profile, int depth = 0) const {
+  MaybeCredentials find(const std::string& profile, int depth = 0) const {
     const auto key = [&](const char* name) { return settings_.in_profile(profile, name); };
     const auto variable_or_key = [&](const char* variable, const char* name) {
       return depth == 0 ? settings_.get(variable, name) : key(name);
     };
-    // A profile that is another's source gives its own keys, even if it also names a role.
+    // When a profile is used as a source_profile, its keys are used even if it also names a role.
     if (key("role_arn") && !key("web_identity_token_file") && !(depth > 0 && key("aws_access_key_id"))) {
       std::map<std::string, std::string> form = {{"Action", "AssumeRole"},
                                                  {"RoleArn", *key("role_arn")},
                                                  {"RoleSessionName", key("role_session_name").value_or("wheelyard")}};
       if (const auto id = key("external_id")) form["ExternalId"] = *id;
       if (const auto seconds = key("duration_seconds")) form["DurationSeconds"] = *seconds;
-      return assume_role(form, source_of(profile, depth));
+      return assume_role(form, source_credentials(profile, depth));
     }
     if (const auto token_file = variable_or_key("AWS_WEB_IDENTITY_TOKEN_FILE", "web_identity_token_file")) {
       const auto role = variable_or_key("AWS_ROLE_ARN", "role_arn");
@@ -126,14 +129,14 @@ class ProfileCredentials {
   }
 
  private:
-  AwsCredentials source_of(const std::string& profile, int depth) const {
+  AwsCredentials source_credentials(const std::string& profile, int depth) const {
     const auto source_profile = settings_.in_profile(profile, "source_profile");
     const auto source = settings_.in_profile(profile, "credential_source");
-    const Found found = source_profile && depth < 8       ? of(*source_profile, depth + 1)
-                        : source == "Environment"         ? from_variables()
-                        : source == "EcsContainer"        ? from_container()
-                        : source == "Ec2InstanceMetadata" ? from_instance(settings_)
-                                                          : std::nullopt;
+    const MaybeCredentials found = source_profile && depth < 8       ? find(*source_profile, depth + 1)
+                                   : source == "Environment"         ? from_variables()
+                                   : source == "EcsContainer"        ? from_container()
+                                   : source == "Ec2InstanceMetadata" ? from_instance(settings_)
+                                                                     : std::nullopt;
     if (!found) {
       throw Error("the AWS profile '" + profile + "' has no credentials with which to assume its role",
                   "check its source_profile or credential_source");
@@ -141,7 +144,7 @@ class ProfileCredentials {
     return *found;
   }
 
-  AwsCredentials assume_role(std::map<std::string, std::string> form, const Found& signer) const {
+  AwsCredentials assume_role(std::map<std::string, std::string> form, const MaybeCredentials& signer) const {
     form["Version"] = "2011-06-15";
     const std::string text = canonical_query(form);
     const MemorySource body(text);
@@ -158,14 +161,16 @@ class ProfileCredentials {
                     .body = &body,
                     .sign = [&] { return signer ? sign_request(call, *signer, unix_now()) : call.headers; },
                     .ca_file = settings_.ca_file()});
-    const auto field = [&](const char* name) { return xml_text(response.body, name); };
-    if (!response.ok() || field("SecretAccessKey").empty()) {
-      throw Error(mask_secrets("cannot assume the role " + form["RoleArn"] + ": " + call.url.origin() + " answered " +
-                               std::to_string(response.status) + " " + field("Code") + ": " + field("Message")),
+    const XmlElement answer =
+        response.ok() ? parse_xml(response.body, "the answer of " + call.url.origin()) : XmlElement();
+    if (answer.text_of("SecretAccessKey").empty()) {
+      const AwsError error = aws_error_in(response);
+      throw Error(mask_secrets(fmt::format("cannot assume the role {}: {} answered {} {}: {}", form["RoleArn"],
+                                           call.url.origin(), response.status, error.code, error.message)),
                   "check the role's trust policy");
     }
-    return {field("AccessKeyId"), field("SecretAccessKey"), field("SessionToken"),
-            parse_time(field("Expiration")).value_or(0)};
+    return {answer.text_of("AccessKeyId"), answer.text_of("SecretAccessKey"), answer.text_of("SessionToken"),
+            parse_time(answer.text_of("Expiration")).value_or(0)};
   }
 
   const AwsSettings& settings_;
@@ -174,8 +179,8 @@ class ProfileCredentials {
 }  // namespace
 
 std::optional<AwsCredentials> find_aws_credentials(const AwsSettings& settings) {
-  Found found = from_variables();
-  if (!found) found = ProfileCredentials(settings).of(settings.profile());
+  MaybeCredentials found = from_variables();
+  if (!found) found = ProfileCredentials(settings).find(settings.profile());
   if (!found) found = from_container();
   if (!found) found = from_instance(settings);
   if (found) {

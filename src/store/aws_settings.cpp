@@ -4,8 +4,21 @@
 #include "base/io/file.hpp"
 #include "base/os/system.hpp"
 #include "base/text/text.hpp"
+#include "packaging/ini.hpp"
 
 namespace wheelyard::store {
+namespace {
+
+// A value that starts on the line after its key is a list of "name = value" lines.
+void add_nested_keys(const std::string& key, const std::string& lines, std::map<std::string, std::string>& section) {
+  for (const std::string& line : split_lines(lines)) {
+    const size_t equals = line.find('=');
+    if (equals == std::string::npos || equals + 1 == line.size()) continue;
+    section[key + "." + to_lower(trim(line.substr(0, equals)))] = trim(line.substr(equals + 1));
+  }
+}
+
+}  // namespace
 
 AwsSettings::AwsSettings()
     : profile_(get_env("AWS_PROFILE").value_or(get_env("AWS_DEFAULT_PROFILE").value_or("default"))) {
@@ -22,27 +35,14 @@ void AwsSettings::read(const std::string& variable, const std::string& default_n
   if (path.starts_with("~/")) path.replace(0, 1, home_folder().value_or(""));
   std::error_code unreadable;
   if (!fs::exists(path, unreadable)) return;
-  std::string section;
-  std::string parent;  // a key without a value, under which indented keys nest
-  size_t parent_indent = 0;
-  for (const std::string& raw : split_lines(read_file(path))) {
-    const std::string_view line = trim(raw);
-    if (line.empty() || line[0] == '#' || line[0] == ';') continue;
-    if (line[0] == '[') {
-      section = trim(line.substr(1, line.find(']') - 1));
-      if (default_name == "credentials" || section == "default") section.insert(0, "profile ");
-      sections_[section];
-      parent.clear();
-    } else if (const size_t equals = line.find('='); equals != std::string_view::npos) {
-      const std::string key = to_lower(trim(line.substr(0, equals)));
-      const std::string_view value = trim(line.substr(equals + 1));
-      const size_t indent = raw.find_first_not_of(" \t");
-      if (indent <= parent_indent) parent.clear();
-      if (!value.empty()) {
-        sections_[section][parent + key] = value;
-      } else if (parent.empty()) {
-        parent = key + ".";
-        parent_indent = indent;
+  for (const auto& [header, options] : packaging::parse_ini(read_file(path))) {
+    const std::string name(trim(header));
+    auto& section = sections_[default_name == "credentials" || name == "default" ? "profile " + name : name];
+    for (const auto& [key, value] : options) {
+      if (value.starts_with('\n')) {
+        add_nested_keys(key, value, section);
+      } else if (!value.empty()) {
+        section[key] = value;
       }
     }
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+// The user's AWS settings: profiles, the region and endpoints.
+
 #include <map>
 #include <optional>
 #include <string>
@@ -16,11 +18,11 @@ class AwsSettings {
   bool has_profile(const std::string& name) const { return sections_.contains("profile " + name); }
   // A nested key is spelled "s3.addressing_style".
   std::optional<std::string> in_profile(const std::string& profile, const std::string& key) const;
-  // The variable, else the key of the chosen profile.
+  // The environment variable if it is set, or else the key in the chosen profile.
   std::optional<std::string> get(const std::string& variable, const std::string& key) const;
 
   std::string region() const;
-  // What replaces AWS's own address for "s3" or "sts", if anything.
+  // The URL that the user has set for "s3" or "sts" in place of AWS's, if any.
   std::optional<std::string> endpoint(const std::string& service) const;
   std::string ca_file() const { return get("AWS_CA_BUNDLE", "ca_bundle").value_or(""); }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Signing requests to AWS with Signature Version 4.
+
 #include <map>
 #include <string>
 
@@ -15,7 +17,7 @@ struct AwsCredentials {
   int64_t expires = 0;  // seconds since 1970; 0 for never
 };
 
-// Sorted and encoded, which is both what is sent and what is signed.
+// A query string in the sorted and encoded form that is signed. The same text must be sent.
 std::string canonical_query(const std::map<std::string, std::string>& parameters);
 
 struct AwsRequest {

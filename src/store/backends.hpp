@@ -1,5 +1,7 @@
 #pragma once
 
+// The kinds of Store, among which `open_store` chooses. Only store/ includes this.
+
 #include "store/store.hpp"
 
 namespace wheelyard::store {
@@ -8,7 +10,7 @@ std::unique_ptr<Store> open_folder_store(const fs::path& root);
 std::unique_ptr<Store> open_web_store(const std::string& url);
 std::unique_ptr<Store> open_s3_store(const std::string& location, const StoreOptions& options);
 
-// The reads that a bucket and a web server answer alike.
+// Reading, which works the same for a bucket and for a web server.
 class HttpStore : public Store {
  public:
   std::optional<Object> get(const std::string& key, std::optional<size_t> head) override;

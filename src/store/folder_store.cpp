@@ -5,12 +5,11 @@
 #include "base/io/hash.hpp"
 #include "base/os/interrupt.hpp"
 #include "store/backends.hpp"
-#include "store/layout.hpp"
 
 namespace wheelyard::store {
 namespace {
 
-// A file's etag is its hash. A lock makes testing the condition and naming the file one step.
+// A file's etag is its hash. A lock makes a conditional write atomic.
 class FolderStore final : public Store {
  public:
   explicit FolderStore(fs::path root) : root_(std::move(root)) {
@@ -68,7 +67,7 @@ class FolderStore final : public Store {
     });
     file.sync();
     if (how.before_commit) how.before_commit();
-    const FileLock lock(root_ / layout::folder_lock);
+    const FileLock lock(root_ / folder_lock_key);
     if (how.replaces && (how.replaces->empty() ? fs::exists(path) : hash(key) != how.replaces)) return false;
     file.commit();
     return true;
@@ -81,7 +80,7 @@ class FolderStore final : public Store {
   }
 
  private:
-  // Others remove and make files meanwhile, so absence is judged both before and after the attempt.
+  // Another process may remove or create the file at any time, so its absence is checked before and after opening.
   std::unique_ptr<InputFile> open(const std::string& key) const {
     const auto is_missing = [&] {
       std::error_code error;

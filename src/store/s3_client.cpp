@@ -7,14 +7,14 @@
 #include "base/io/log.hpp"
 #include "base/os/system.hpp"
 #include "base/text/text.hpp"
-#include "store/s3_text.hpp"
+#include "store/aws_error.hpp"
 
 namespace wheelyard::store {
 
 S3Address S3Address::parse(const std::string& location) {
   Strings parts = split(location.substr(std::string_view("s3://").size()), '/');
   const bool is_plain = !parts.empty() && !parts[0].empty() && percent_encode(parts[0]) == parts[0];
-  // HTTP clients and proxies fold such segments away, after the request has been signed.
+  // HTTP clients and proxies remove "." and "..", after the request has been signed.
   if (!is_plain || contains(parts, ".") || contains(parts, "..")) {
     throw UsageError("'" + redact_url(location) + "' is not the address of a bucket",
                      "write s3://BUCKET or s3://BUCKET/PREFIX");
@@ -46,9 +46,10 @@ S3Client::S3Client(std::string bucket, const std::string& endpoint)
       region_(settings_.region()) {}
 
 std::optional<AwsCredentials> S3Client::credentials() {
-  constexpr int64_t margin = 120;
+  constexpr int64_t renewal_margin = 120;
   const std::scoped_lock lock(mutex_);
-  if (!searched_ || (credentials_ && credentials_->expires != 0 && credentials_->expires < unix_now() + margin)) {
+  if (!searched_ ||
+      (credentials_ && credentials_->expires != 0 && credentials_->expires < unix_now() + renewal_margin)) {
     credentials_ = find_aws_credentials(settings_);
     searched_ = true;
   }
@@ -62,7 +63,7 @@ std::string S3Client::region() {
 
 http::Response S3Client::send(const std::string& key, const Query& query, http::Request request,
                               std::string body_sha256) {
-  constexpr unsigned most_resends = 4;
+  constexpr unsigned max_resends = 4;
   if (body_sha256.empty()) body_sha256 = to_hex(request.body == nullptr ? sha256("") : sha256(*request.body));
   AwsRequest call{.service = "s3", .method = request.method, .headers = request.headers, .payload_sha256 = body_sha256};
   request.follow_redirects = false;
@@ -78,12 +79,12 @@ http::Response S3Client::send(const std::string& key, const Query& query, http::
     call.url.path += percent_encode(key, "/");
     call.url.query = canonical_query(query);
     request.url = call.url.to_string();
-    // S3 blames the client for a body that was damaged or held up on its way.
-    const Strings mishaps = {"BadDigest", "XAmzContentSHA256Mismatch", "IncompleteBody", "RequestTimeout"};
+    // S3 answers 400 if the body was damaged or delayed in transit, and sending it again can succeed.
+    const Strings transfer_errors = {"BadDigest", "XAmzContentSHA256Mismatch", "IncompleteBody", "RequestTimeout"};
     for (unsigned retry = 0;; ++retry) {
       http::Response response = http::send(request);
-      const std::string code = response.status == 400 ? xml_text(response.body, "Code") : "";
-      if (retry == most_resends || !contains(mishaps, code)) return response;
+      const std::string code = response.status == 400 ? aws_error_in(response).code : "";
+      if (retry == max_resends || !contains(transfer_errors, code)) return response;
       console::detail(fmt::format("{} {} failed: {}; retrying", request.method, key, code));
       request.progress = {};
     }
@@ -91,17 +92,18 @@ http::Response S3Client::send(const std::string& key, const Query& query, http::
   http::Response response = attempt();
   if (response.status != 301 && response.status != 307 && response.status != 400) return response;
   // S3 names the right region. The address is made from that, never taken from a redirect.
-  const std::string right = response.header("x-amz-bucket-region").value_or(xml_text(response.body, "Region"));
-  if (right.empty() || right == call.region) return response;
+  const std::string bucket_region = response.header("x-amz-bucket-region").value_or(aws_error_in(response).region);
+  if (bucket_region.empty() || bucket_region == call.region) return response;
   {
     const std::scoped_lock lock(mutex_);
-    region_ = right;
+    region_ = bucket_region;
   }
   return attempt();
 }
 
 Error S3Client::failure(const std::string& action, const http::Response& response) {
-  const std::string code = xml_text(response.body, "Code");
+  const AwsError error = aws_error_in(response);
+  const std::string& code = error.code;
   std::string hint;
   if (code == "NoSuchBucket") {
     hint = "create the bucket, or check its name and the endpoint";
@@ -120,7 +122,7 @@ Error S3Client::failure(const std::string& action, const http::Response& respons
   }
   // The rest of the body can echo the signed request, session token included.
   http::Response brief = response;
-  brief.body = code.empty() ? "" : mask_secrets(fmt::format("{} ({})", xml_text(response.body, "Message"), code));
+  brief.body = code.empty() ? "" : mask_secrets(fmt::format("{} ({})", error.message, code));
   return brief.failure(action, hint);
 }
 

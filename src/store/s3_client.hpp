@@ -1,5 +1,7 @@
 #pragma once
 
+// Addresses of S3 buckets, and sending requests to them.
+
 #include <map>
 #include <mutex>
 #include <optional>
@@ -17,11 +19,11 @@ struct S3Address {
   static S3Address parse(const std::string& location);
 };
 
-// The bucket's URL, ending in "/". Another server than AWS gets the bucket in the path, unless `style` is "virtual".
+// The bucket's URL, ending in "/". A server other than AWS gets the bucket in the path, unless `style` is "virtual".
 Url bucket_url(const std::string& bucket, const std::string& region, const std::optional<std::string>& endpoint,
                const std::string& style);
 
-// Signed requests to one bucket. With no credentials to be found, they go unsigned, which reads a public bucket.
+// Signed requests to one bucket. If no credentials are found they are sent unsigned, which can read a public bucket.
 class S3Client {
  public:
   using Query = std::map<std::string, std::string>;
@@ -32,7 +34,7 @@ class S3Client {
   // unless `body_sha256` is given, which may also be "UNSIGNED-PAYLOAD".
   http::Response send(const std::string& key, const Query& query, http::Request request, std::string body_sha256 = {});
   bool has_credentials() { return credentials().has_value(); }
-  // S3's own code and message, and what to do about them.
+  // An Error with S3's code and message, and a hint.
   Error failure(const std::string& action, const http::Response& response);
 
  private:

@@ -6,17 +6,18 @@
 
 #include "base/io/console.hpp"
 #include "base/net/retry.hpp"
+#include "base/text/markup.hpp"
 #include "base/text/text.hpp"
+#include "base/text/time.hpp"
+#include "store/aws_error.hpp"
 #include "store/backends.hpp"
-#include "store/layout.hpp"
-#include "store/md5_lanes.hpp"
 #include "store/s3_multipart.hpp"
-#include "store/s3_text.hpp"
 
 namespace wheelyard::store {
 namespace {
 
-constexpr unsigned most_conflicts = 8;
+constexpr unsigned max_conflicts = 8;
+constexpr const char* probe_key = "_wheelyard/probe";
 constexpr const char* probe_text = "wheelyard tries conditional writes on this object.\n";
 
 bool is_package_key(std::string_view key) {
@@ -24,7 +25,7 @@ bool is_package_key(std::string_view key) {
 }
 
 bool is_refused_by_condition(const http::Response& response) {
-  return response.status == 412 || xml_text(response.body, "Code") == "PreconditionFailed";
+  return response.status == 412 || aws_error_in(response).code == "PreconditionFailed";
 }
 
 http::Headers headers_for_key(const std::string& key) {
@@ -59,19 +60,20 @@ class S3Store final : public HttpStore {
     for (;;) {
       const http::Response response = client_.send("", query, {});
       if (!response.ok()) throw client_.failure("cannot list " + locate(folder), response);
-      // Taken for an empty listing, a web server's page would make `rebuild` unlist every wheel.
-      if (response.body.find("</ListBucketResult>") == std::string::npos) {
+      // If a web server's page were taken for an empty listing, `rebuild` would drop every wheel from the index.
+      if (!mentions_any(response.body, {"</ListBucketResult>"})) {
         throw Error("cannot list " + locate(folder) + ": the answer is no listing of a bucket",
                     "the endpoint must be that of the S3 API, not of a website or CDN");
       }
-      for (const std::string_view item : xml_elements(response.body, "Contents")) {
-        const std::string key = xml_text(item, "Key");
+      const XmlElement listing = parse_xml(response.body, "the listing of " + locate(folder));
+      for (const XmlElement* item : listing.find_all("Contents")) {
+        const std::string key = item->text_of("Key");
         if (!key.starts_with(address_.prefix) || key.ends_with('/')) continue;
-        objects.push_back({key.substr(address_.prefix.size()), parse_unsigned(xml_text(item, "Size")).value_or(0),
-                           parse_time(xml_text(item, "LastModified")).value_or(0)});
+        objects.push_back({key.substr(address_.prefix.size()), parse_unsigned(item->text_of("Size")).value_or(0),
+                           parse_time(item->text_of("LastModified")).value_or(0)});
       }
-      if (xml_text(response.body, "IsTruncated") != "true") return objects;
-      const std::string next = xml_text(response.body, "NextContinuationToken");
+      if (listing.text_of("IsTruncated") != "true") return objects;
+      const std::string next = listing.text_of("NextContinuationToken");
       if (next.empty() || next == std::exchange(query["continuation-token"], next)) {
         throw Error("the listing of " + locate(folder) + " is cut short, with no way to continue it");
       }
@@ -79,21 +81,21 @@ class S3Store final : public HttpStore {
   }
 
   bool put(const std::string& key, const ByteSource& content, const Put& how) override {
-    // Only packages go in parts: a page must be replaced by the very kind of request that check_writable tries.
+    // Only packages are sent in parts. Pages must use the same kind of request that check_writable has tested.
     const bool in_parts =
-        content.size() > 2 * smallest_part && is_package_key(key) && (!how.replaces || parts_heed_conditions());
+        content.size() > 2 * min_part_size && is_package_key(key) && (!how.replaces || supports_conditional_parts());
     for (unsigned conflicts = 0;; ++conflicts) {
       const http::Response response =
           in_parts ? upload_in_parts(client_, address_.prefix + key, object_headers(key, how), content, how)
                    : put_whole(key, content, how);
       if (is_success(response)) return true;
-      const std::string code = xml_text(response.body, "Code");
+      const std::string code = aws_error_in(response).code;
       if (is_refused_by_condition(response) || (code == "NoSuchKey" && how.replaces)) return false;
-      // The upload is gone because it was completed and the reply lost, or because somebody tidied it away.
+      // The upload is gone because it was completed and the reply lost, or because somebody aborted it.
       if (code == "NoSuchUpload" && how.replaces && stat(key)) return false;
       // 409: another conditional write was under way.
-      const bool may_pass = response.status == 409 || response.ok() || code == "NoSuchUpload";
-      if (!may_pass || conflicts == most_conflicts) throw client_.failure("cannot write " + locate(key), response);
+      const bool is_temporary = response.status == 409 || response.ok() || code == "NoSuchUpload";
+      if (!is_temporary || conflicts == max_conflicts) throw client_.failure("cannot write " + locate(key), response);
       back_off(conflicts, std::chrono::milliseconds(50));
     }
   }
@@ -105,12 +107,13 @@ class S3Store final : public HttpStore {
 
   void check_writable() override {
     if (checked_) return;
-    if (acl_.empty() && (is_public_by_acl(layout::root_page) || is_public_by_acl(layout::repodata_of("noarch")))) {
+    // Every wheel index has the first of these files, and every conda channel the second.
+    if (acl_.empty() && (is_public_by_acl("index.html") || is_public_by_acl("noarch/repodata.json"))) {
       console::detail("anybody may read " + locate("") + " by its ACLs, so what is written gets public-read too");
       acl_ = "public-read";
     }
     const auto writes = [&](const std::string& replaces) {
-      return put_text(layout::probe, probe_text, {.replaces = replaces});
+      return put_text(probe_key, probe_text, {.replaces = replaces});
     };
     const bool was_absent = writes("");
     if ((was_absent && writes("")) || writes('"' + std::string(32, '0') + '"')) {
@@ -123,7 +126,7 @@ class S3Store final : public HttpStore {
 
   size_t abort_uploads(const std::string& folder, int64_t time) override {
     return abort_unfinished(client_, address_.prefix + folder, [&](const std::string& rest, int64_t began) {
-      return ((!contains(rest, '/') && is_package_key(rest)) || rest == layout::probe) && began <= time;
+      return ((!contains(rest, '/') && is_package_key(rest)) || rest == probe_key) && began <= time;
     });
   }
 
@@ -131,23 +134,26 @@ class S3Store final : public HttpStore {
   std::optional<http::Response> read(const std::string& key, http::Request request) override {
     http::Response response = client_.send(address_.prefix + key, {}, std::move(request));
     if (response.ok() || response.status == 416) return response;
-    if (response.status == 404 && xml_text(response.body, "Code") != "NoSuchBucket") return std::nullopt;
-    if (denied_is_missing_ && xml_text(response.body, "Code") == "AccessDenied" && !client_.has_credentials()) {
+    if (response.status == 404 && aws_error_in(response).code != "NoSuchBucket") return std::nullopt;
+    if (denied_is_missing_ && aws_error_in(response).code == "AccessDenied" && !client_.has_credentials()) {
       console::detail(locate(key) + " is missing, or cannot be read without credentials");
       return std::nullopt;
     }
     throw client_.failure("cannot read " + locate(key), response);
   }
 
-  // An object that is replaced loses its ACL, so one command without it would lock the users out.
+  // An object that is replaced loses its ACL, so one command without --acl would make a public index private.
   bool is_public_by_acl(const std::string& key) {
     const http::Response response = client_.send(address_.prefix + key, {{"acl", ""}}, {});
     // No such object, a server without ACLs, or a publisher that may not read them.
     if (contains(std::array{400, 403, 404, 405, 501}, response.status)) return false;
     if (!response.ok()) throw client_.failure("cannot read the ACL of " + locate(key), response);
-    return std::ranges::any_of(xml_elements(response.body, "Grant"), [](std::string_view grant) {
-      return xml_text(grant, "URI").ends_with("/global/AllUsers") &&
-             contains(Strings{"READ", "FULL_CONTROL"}, xml_text(grant, "Permission"));
+    // A server that ignores "?acl" answers with the object itself.
+    if (!mentions_any(response.body, {"</Grant>"})) return false;
+    const XmlElement acl = parse_xml(response.body, "the ACL of " + locate(key));
+    return std::ranges::any_of(acl.find_all("Grant"), [](const XmlElement* grant) {
+      return grant->text_of("URI").ends_with("/global/AllUsers") &&
+             contains(Strings{"READ", "FULL_CONTROL"}, grant->text_of("Permission"));
     });
   }
 
@@ -160,26 +166,27 @@ class S3Store final : public HttpStore {
 
   http::Response put_whole(const std::string& key, const ByteSource& content, const Put& how) {
     http::Headers headers = object_headers(key, how);
-    for (auto& condition : condition_of(how)) headers.push_back(std::move(condition));
-    headers.emplace_back("Content-MD5", to_base64(md5_side_by_side({SliceSource(content, 0, content.size())}).front()));
+    append(headers, condition_headers(how));
+    headers.push_back(content_md5_header(content));
     if (how.before_commit) how.before_commit();
     return client_.send(address_.prefix + key, {},
                         {.method = "PUT", .headers = headers, .body = &content, .progress = how.progress}, how.sha256);
   }
 
-  // Some servers learnt conditions for whole objects first. On those, an upload in parts could replace a listed wheel.
-  bool parts_heed_conditions() {
+  // Some servers ignore the condition on a multipart upload, which could then replace a published wheel.
+  bool supports_conditional_parts() {
     const std::scoped_lock lock(mutex_);
-    if (!parts_heed_conditions_) {
+    if (!supports_conditional_parts_) {
       check_writable();
       const http::Response response =
-          upload_in_parts(client_, address_.prefix + layout::probe, object_headers(layout::probe, {}),
-                          MemorySource(probe_text), Put::if_absent());
-      // Any other failure proves nothing.
-      parts_heed_conditions_ = is_refused_by_condition(response);
-      if (!*parts_heed_conditions_) console::detail("uploads in parts cannot be conditional here, so files go whole");
+          upload_in_parts(client_, address_.prefix + probe_key, object_headers(probe_key, {}), MemorySource(probe_text),
+                          Put::if_absent());
+      // The probe exists, so the write must be refused. Any other failure does not show that conditions work.
+      supports_conditional_parts_ = is_refused_by_condition(response);
+      if (!*supports_conditional_parts_)
+        console::detail("uploads in parts cannot be conditional here, so files go whole");
     }
-    return *parts_heed_conditions_;
+    return *supports_conditional_parts_;
   }
 
   const S3Address address_;
@@ -188,7 +195,7 @@ class S3Store final : public HttpStore {
   S3Client client_;
   std::atomic<bool> checked_ = false;
   std::mutex mutex_;
-  std::optional<bool> parts_heed_conditions_;
+  std::optional<bool> supports_conditional_parts_;
 };
 
 }  // namespace

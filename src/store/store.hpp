@@ -1,5 +1,7 @@
 #pragma once
 
+// One interface for reading and writing named objects, whether they are in a folder, in S3 or on a web server.
+
 #include <map>
 #include <memory>
 #include <optional>
@@ -24,11 +26,11 @@ struct ObjectInfo {
 };
 
 struct Put {
-  // Unset: whatever is there. Empty: only if nothing is. Otherwise: only if the object has this etag.
+  // The condition. If unset, there is none. If empty, the object must not exist. Otherwise it must have this etag.
   std::optional<std::string> replaces;
   std::string sha256;  // of the content, if known
   std::function<void(uint64_t)> progress;
-  // Called when the bytes that the object will hold are settled, and before it appears. It throws to prevent that.
+  // Called after the content has been read, and before the object appears. It can throw to cancel the write.
   std::function<void()> before_commit;
 
   static Put if_absent() { return {.replaces = ""}; }
@@ -41,9 +43,9 @@ class Store {
  public:
   virtual ~Store() = default;
 
-  // For messages. The empty key is the store itself.
+  // The object's path or URL, for messages. The empty key stands for the store itself.
   virtual std::string locate(const std::string& key = {}) const = 0;
-  // With `head`, the bytes may stop after that many.
+  // With `head`, only that many bytes are needed, and the rest may be left out.
   virtual std::optional<Object> get(const std::string& key, std::optional<size_t> head = {}) = 0;
   virtual std::optional<ObjectInfo> stat(const std::string& key) = 0;
   // Streams the object, starting again with a new sink after a broken transfer. False if it is missing.
@@ -53,25 +55,25 @@ class Store {
   // Where the object is on this machine, if it can be opened in place.
   virtual std::optional<fs::path> local_path(const std::string& /*key*/) const { return std::nullopt; }
 
-  // False if the condition did not hold. That includes a write whose reply was lost, and whose repetition then met the
-  // write itself: a caller that must know looks at what is there.
+  // False if the condition did not hold. That also happens if the write succeeded, its reply was lost, and the retry
+  // was refused. A caller that must tell the two apart reads the object.
   virtual bool put(const std::string& key, const ByteSource& content, const Put& how) = 0;
   // A missing object is fine.
   virtual void remove(const std::string& key) = 0;
-  // Comes before the first write to an index or channel. Throws unless writes are allowed and their conditions heeded.
+  // Call this before the first write to an index or channel. Throws unless writes are allowed and conditions work.
   virtual void check_writable() {}
-  // Frees the parts of uploads into `folder` that began before `time` and never ended. Returns how many uploads.
+  // Aborts the unfinished uploads into `folder` that began before `time`, and returns how many.
   virtual size_t abort_uploads(const std::string& /*folder*/, int64_t /*time*/) { return 0; }
 
   bool put_text(const std::string& key, std::string text, const Put& how = {});
-  // Writes a package unless its key is taken, in which case it returns the SHA-256 of what the key holds.
-  // That may be this very package, if a reply was lost.
+  // Writes the object unless it exists, in which case it returns the SHA-256 of the existing one. That may be the same
+  // content, if a reply was lost.
   std::optional<std::string> put_new(const std::string& key, const ByteSource& content, Put how);
-  // For tidying up, which a publisher that may not delete does without.
+  // Ignores a failure. For optional cleaning up, which the user may lack the permission for.
   void try_remove(const std::string& key);
-  // By key, for the objects that `list` gives.
+  // The size of each object that `list` gives, by key.
   std::map<std::string, uint64_t> sizes_in(const std::string& folder);
-  // In hex, from the content itself. Nothing if the object is missing.
+  // The SHA-256 in hex, computed from the content. Nothing if the object is missing.
   std::optional<std::string> hash(const std::string& key);
   // Likewise, but trusts the hash that was stored with the object, if there is one.
   std::optional<std::string> sha256_of(const std::string& key);
@@ -82,19 +84,22 @@ class Store {
 struct StoreOptions {
   std::string endpoint;  // of an S3 server
   std::string acl;       // a canned ACL for every object written to S3; without one, a public index stays public
-  // To a request without credentials, S3 denies a missing key as it does a private one, unless all may list the bucket.
+  // Without credentials, S3 answers "access denied" for a missing key too, unless anyone may list the bucket.
   bool denied_is_missing = false;
 };
+
+// The file that writers lock in a folder store.
+constexpr const char* folder_lock_key = "_wheelyard/write.lock";
 
 // How many requests are made at once.
 constexpr unsigned store_threads = 8;
 
-// False for an address, and for what looks like a mistyped one, such as "s3:/bucket" or "testpypi".
+// False for a URL, and for what looks like a mistyped one, such as "s3:/bucket" or "testpypi".
 bool is_folder_name(const std::string& location);
 // `location` is a folder, s3://bucket/prefix, or the http(s) URL at which one of those is served.
 std::unique_ptr<Store> open_store(const std::string& location, const StoreOptions& options = {});
 
-// Paces a loop that repeats a conditional write until it wins, and throws once losing can no longer be bad luck.
+// For a loop that repeats a conditional write until it succeeds: waits after each refusal, and throws after too many.
 class Contention {
  public:
   explicit Contention(std::string what) : what_(std::move(what)) {}

@@ -42,7 +42,7 @@ std::optional<Object> HttpStore::get(const std::string& key, std::optional<size_
   if (head) request.headers = {{"Range", "bytes=0-" + std::to_string(*head - 1)}};
   auto response = read(key, request);
   if (!response) return std::nullopt;
-  // An empty object has no range.
+  // 416 means that the range is outside the object, which is therefore empty.
   if (response->status == 416 && head) return get(key, std::nullopt);
   return Object{std::move(response->body), response->header("etag").value_or("")};
 }

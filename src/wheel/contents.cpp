@@ -17,8 +17,8 @@ namespace {
 constexpr unsigned max_scan_threads = 16;
 // Imports are kept for the whole wheel. PyTorch has some 30,000.
 constexpr size_t max_imports = 1'500'000;
-// Enough batches to be worth their buffers.
-constexpr uint64_t background_hash_size = 8 * PairedHasher::batch_size;
+// A smaller member is hashed by the thread that inflates it, because a second thread would not pay for its buffers.
+constexpr uint64_t background_hash_size = 8 * BackgroundHasher::batch_size;
 
 }  // namespace
 

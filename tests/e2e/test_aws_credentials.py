@@ -5,6 +5,7 @@ import os
 import re
 from urllib.parse import parse_qsl
 
+import botocore.configloader
 import pytest
 from botocore.auth import S3SigV4Auth, SigV4Auth
 from botocore.awsrequest import AWSRequest
@@ -99,6 +100,27 @@ def test_a_profile_that_assumes_a_role(aws, tmp_path):
     assert_signed(aws.requests[0], Credentials("base-id", "base-secret"), "sts", "us-west-2")
     assert_signed(aws.requests[1], TEMPORARY, region="us-west-2")
     assert "no AWS profile 'typo'" in read_bucket(AWS_PROFILE="typo")
+
+
+def test_settings_are_read_as_botocore_reads_them(aws, tmp_path):
+    (tmp_path / "config").write_text(
+        "[DEFAULT]\nregion: eu-west-3\n"
+        "[default]\n  AWS_Access_Key_Id = id\n  aws_secret_access_key = a=b\n  services = local\n"
+        f"  endpoint_url = {aws.url}/profile\n"
+        f"[services local]\n  s3 =\n    # nested\n    endpoint_url = {aws.url}/nested\n"
+    )
+    profile = botocore.configloader.load_config(tmp_path / "config")["profiles"]["default"]
+    read_bucket(AWS_ENDPOINT_URL=None)
+    credentials = Credentials(profile["aws_access_key_id"], profile["aws_secret_access_key"])
+    assert_signed(aws.requests[-1], credentials, region=profile["region"])
+    assert aws.requests[-1].path.startswith("/nested/bucket/")
+
+
+def test_a_damaged_answer_of_sts_is_an_error_that_shows_no_secret(aws, tmp_path):
+    aws.handle = lambda request: (200, answer(request)[1].removesuffix("</Credentials>"))
+    (tmp_path / "token").write_text("proof")
+    message = read_bucket(AWS_WEB_IDENTITY_TOKEN_FILE=tmp_path / "token", AWS_ROLE_ARN="arn:aws:iam::1:role/ci")
+    assert "is not valid XML" in message and "temporary" not in message
 
 
 def test_a_credential_process(aws, tmp_path):

@@ -20,7 +20,7 @@ from support.wheels import assert_record_is_right, members, only_wheel
 
 ARCH = os.uname().machine
 ABI = "cp" + SYSTEM_PYTHON.replace(".", "")
-# Lays the image out as a manylinux one, in which cibuildwheel also wants a Python 3.9 for its own errands.
+# Lays the image out as a manylinux one, in which cibuildwheel also wants a Python 3.9 for its own scripts.
 LINKS = {f"/opt/python/{abi}-{abi}": "/usr" for abi in ("cp39", ABI)}
 LINKS |= {"/usr/bin/python": "python3", "/usr/bin/c++": "g++", "/usr/bin/which": "which.debianutils"}
 PACKAGES = "base-files bash coreutils dash debianutils g++ grep libc-bin libyaml-dev sed tar"
@@ -75,13 +75,18 @@ def test_it_is_small_and_has_a_licence_for_each_library(wheel):
     assert wheel.stat().st_size < 12e6
     names = list(members(wheel))
     libraries = {name.rpartition("/")[2].split(".so")[0] for name in names if "/libexec/" in name}
-    assert {"libz-ng", "libisal", "libdeflate", "libcurl"} <= libraries
+    assert {"libz-ng", "libisal", "libdeflate", "libcurl", "libxml2"} <= libraries
+    assert [name for name in libraries if name.startswith("libicu")] == []
     owners = {"libssl": "openssl", "libcrypto": "openssl", "libz": "libzlib", "libz-ng": "zlib-ng", "libisal": "isa-l"}
     owners |= {"libzstd": "zstd", "libbz2": "bzip2", "libkeyutils": "keyutils", "libcom_err": "krb5"}
+    owners |= {"libxml2": "libxml2-16"}
     wanted = {"krb5" if re.search("krb5|k5", name) else owners.get(name, name) for name in libraries}
     licensed = {name.split("/")[3] for name in names if "/licenses/bundled/" in name and name.count("/") > 3}
-    assert wanted | {"libarchive", "fmt", "cli11", "nlohmann_json", "tomlplusplus"} <= licensed
+    linked_in = {"libarchive", "fmt", "cli11", "howardhinnant_date", "nlohmann_json", "tomlplusplus"}
+    assert wanted | linked_in <= licensed
     with zipfile.ZipFile(wheel) as archive:
+        (notice,) = (name for name in names if name.endswith("/bundled/NOTICE"))
+        assert re.search(r"^utfcpp \S+: BSL-1.0", archive.read(notice).decode(), re.MULTILINE)
         # The program keeps the text of a search path that repair has removed.
         files = (name for name in names if "/scripts/" not in name)
         assert [name for name in files if bytes(DEV_CACHE / "release") in archive.read(name)] == []
@@ -99,7 +104,7 @@ def test_the_command_is_the_program_itself_and_loads_only_glibc_from_the_system(
 
 
 def test_the_archive_and_repair_tests_pass_with_it(prefix, tmp_path):
-    files = [f"tests/e2e/test_{name}.py" for name in ("archives", "repair", "http", "sources", "help")]
+    files = [f"tests/e2e/test_{name}.py" for name in ("archives", "repair", "http", "sources", "text_formats", "help")]
     flags = ["-qx", "--basetemp", tmp_path / "inner", "-p", "no:cacheprovider"]
     run(
         sys.executable,
@@ -114,7 +119,7 @@ def test_the_archive_and_repair_tests_pass_with_it(prefix, tmp_path):
 
 
 def test_a_stack_runs_under_glibc_2_28(prefix, glibc, tmp_path):
-    """That one cannot start a program in another folder, so wheelyard has a shell do it."""
+    """Its posix_spawn cannot change the child's folder, so wheelyard has a shell do it."""
     project = Stack(tmp_path / "a stack")
     project.package("a")
     project.file('package.a = { path = "a", build.before = "test -f pyproject.toml", test.imports = "a" }')
@@ -127,7 +132,7 @@ def test_the_demo_runs_in_a_clean_container(wheel, image, tmp_path):
         ROOT / "examples/demo", tmp_path / "demo", ignore=shutil.ignore_patterns(".wheelyard", "wheelhouse")
     )
     script = """
-        test -z "$(ls /usr/lib/*/ | grep -E 'lib(curl|archive|deflate|isal|z-ng|fmt|toml)')"
+        test -z "$(ls /usr/lib/*/ | grep -E 'lib(curl|archive|deflate|isal|z-ng|fmt|toml|xml2)')"
         python3 -m venv /tmp/tools
         /tmp/tools/bin/pip install /wheels/*.whl
         /tmp/tools/bin/wheelyard run --set package.pyyaml.build.env.CFLAGS=-O0

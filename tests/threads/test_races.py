@@ -52,7 +52,7 @@ def test_repair_check_and_the_other_wheel_commands(tmp_path):
     grafts = [bulky_library(tmp_path / f"lib/libgraft{n}.so", f"graft{n}") for n in range(3)]
     files = {f"demo/lib{n}.so": bulky_library(tmp_path / f"lib{n}.so", f"own{n}", *grafts) for n in range(3)}
     files |= {f"demo/module{n}.py": f"number = {n}\n" * n for n in range(200)}
-    # From this size on, a member is hashed by a thread of its own, which pairs up with the others.
+    # From this size on, a member is hashed by a thread of its own.
     wheel = make_wheel(tmp_path, files | {f"demo/zeros{n}": bytes(17 << 20) for n in range(3)})
     variables = {"LD_LIBRARY_PATH": tmp_path / "lib"}
 

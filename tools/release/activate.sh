@@ -12,8 +12,9 @@ if [[ ! -f $prefix/complete ]]; then
     return 1
   fi
   rm -rf "$prefix"
-  # Licences are only in the downloaded packages, so those are kept where nobody cleans them away.
-  CONDA_PKGS_DIRS=$toolchains/packages \
+  # Licences are only in the downloaded packages, so those are kept outside micromamba's own cache.
+  # No ICU satisfies the pin, so the solver picks the builds that do without it. ICU would more than double the wheel.
+  CONDA_PKGS_DIRS=$toolchains/packages MAMBA_PINNED_PACKAGES='icu<0.0a0' \
     micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}" || return
   touch "$prefix/complete"
 fi

@@ -12,7 +12,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-# What glibc itself consists of. Anything else from outside the prefix would be missing on users' machines.
+# The libraries of glibc. Anything else from outside the prefix would be missing on users' machines.
 GLIBC = re.compile(r"lib(c|m|dl|rt|pthread|resolv|util)\.so\.\d+|.*ld-linux.*")
 NOTICE = """wheelyard's wheel holds these conda-forge packages, whole or in part; their licences are beside this.
 Each package file names its source and holds its recipe, in info/recipe. The shared libraries are installed in
@@ -61,7 +61,7 @@ def shared_libraries(program: Path, prefix: Path) -> dict[str, Path]:
 
 
 def copy_library(source: Path, target: Path, prefix: Path, strip: str) -> None:
-    # OpenSSL and Kerberos look for settings and plug-ins under the prefix, which on a user's machine may be anyone's.
+    # OpenSSL and Kerberos look for settings and plug-ins under the prefix, which another user could create.
     written = os.fsencode(prefix)
     target.write_bytes(source.read_bytes().replace(written, b"/nonexistent".ljust(len(written), b"/")[: len(written)]))
     target.chmod(0o755)
@@ -72,7 +72,9 @@ def copy_licences(packages: list[Package], folder: Path) -> None:
     for package in packages:
         if re.search(r"\bA?GPL", package.licence):
             sys.exit(f"{package.name} would be in the wheel, but its licence is {package.licence}")
-        shutil.copytree(package.texts, folder / package.name)
+        # The Boost licence asks for no notice in compiled code, and conda-forge's utfcpp comes without its text.
+        if package.licence != "BSL-1.0":
+            shutil.copytree(package.texts, folder / package.name)
     lines = [f"{each.name} {each.version}: {each.licence} ({each.file_name})\n" for each in packages]
     (folder / "NOTICE").write_text(NOTICE + "".join(lines))
 

@@ -1,8 +1,8 @@
 # shellcheck shell=sh
-# The start of a script that wheelyard writes to a shell for as long as it lives. The rest sets and clears will_0, will_1
-# and so on. When wheelyard ends, however that happens, the script ends too and the wills that are still set are run.
+# The start of a script that wheelyard keeps writing to a shell while it runs. Later lines set and clear handler_0,
+# handler_1 and so on. When wheelyard ends, even by SIGKILL, the shell's input ends and it runs those that are still set.
 
-wills=0
+handlers=0
 
 kill_session() {
   leader=$1
@@ -16,13 +16,13 @@ kill_session() {
   done
 }
 
-run_wills() {
-  while [ "$wills" -gt 0 ]; do
-    wills=$((wills - 1))
-    eval "will=\$will_$wills"
-    [ -z "${will:-}" ] || eval "$will" &
+run_handlers() {
+  while [ "$handlers" -gt 0 ]; do
+    handlers=$((handlers - 1))
+    eval "handler=\$handler_$handlers"
+    [ -z "${handler:-}" ] || eval "$handler" &
   done
   wait
 }
 
-trap run_wills EXIT
+trap run_handlers EXIT

@@ -24,11 +24,12 @@ namespace wheelyard {
 namespace {
 
 #ifdef _WIN32
-// Here libarchive keeps names as UTF-16, and is told what an archive's are if it does not say.
+// On Windows libarchive gives names in UTF-16, so no locale is needed. Names are read as UTF-8 unless the archive says
+// otherwise.
 struct Utf8Locale {};
 const auto name_of_entry = ::archive_entry_pathname_w;
-const auto original_of_entry = ::archive_entry_hardlink_w;
-const auto target_of_entry = ::archive_entry_symlink_w;
+const auto hard_link_of_entry = ::archive_entry_hardlink_w;
+const auto symlink_of_entry = ::archive_entry_symlink_w;
 
 int open_archive_file(::archive* archive, const fs::path& path, size_t block_size) {
   ::archive_read_set_options(archive, "hdrcharset=UTF-8");
@@ -36,14 +37,14 @@ int open_archive_file(::archive* archive, const fs::path& path, size_t block_siz
 }
 #else
 const auto name_of_entry = ::archive_entry_pathname;
-const auto original_of_entry = ::archive_entry_hardlink;
-const auto target_of_entry = ::archive_entry_symlink;
+const auto hard_link_of_entry = ::archive_entry_hardlink;
+const auto symlink_of_entry = ::archive_entry_symlink;
 
 int open_archive_file(::archive* archive, const fs::path& path, size_t block_size) {
   return ::archive_read_open_filename(archive, path.c_str(), block_size);
 }
 
-// libarchive converts names to the thread's locale, and fails on most of them in the "C" one.
+// libarchive converts names to the thread's locale, and in the "C" locale fails on any that is not ASCII.
 class Utf8Locale {
  public:
   Utf8Locale() {
@@ -124,14 +125,14 @@ void unpack_members(const fs::path& archive, const fs::path& folder) {
   while (archive_entry* entry = reader.next()) {
     const fs::path name = reader.checked_name(name_of_entry(entry));
     const fs::path path = folder / name;
-    if (const auto* original = original_of_entry(entry)) {
+    if (const auto* original = hard_link_of_entry(entry)) {
       make_folders(path.parent_path());
       std::error_code error;
       fs::copy_file(folder / reader.checked_name(original), path, fs::copy_options::skip_existing, error);
       if (error) throw os_error(fmt::format("cannot unpack {} from {}", name.string(), archive.string()), error);
     } else if (::archive_entry_filetype(entry) == AE_IFDIR) {
       make_folders(path);
-    } else if (const auto* target = target_of_entry(entry)) {
+    } else if (const auto* target = symlink_of_entry(entry)) {
       links[name] = target;
     } else if (::archive_entry_filetype(entry) == AE_IFREG) {
       AtomicFile file(path, (::archive_entry_perm(entry) & 0100) != 0 ? 0777 : 0666);
@@ -152,7 +153,7 @@ void unpack_members(const fs::path& archive, const fs::path& folder) {
       fs::create_symlink(target, folder / name, error);
     } else if (const fs::path original = folder / reader.checked_name((name.parent_path() / target).c_str());
                fs::exists(original)) {
-      // Making a link takes a privilege there.
+      // On Windows, making a link needs a privilege, so the target is copied.
       fs::copy(original, folder / name, fs::copy_options::recursive, error);
     }
     if (error) throw os_error(fmt::format("cannot unpack {} from {}", name.string(), archive.string()), error);
@@ -175,7 +176,7 @@ std::optional<std::string> read_archive_member(const fs::path& archive, const st
   fs::path wanted = fs::path(name).lexically_normal();
   for (int links = 0; links < 8; ++links) {
     struct Member {
-      std::string content;  // or the target
+      std::string content;  // for a link, its target
       bool is_link = false;
     };
     std::map<fs::path, Member> found;
@@ -187,7 +188,7 @@ std::optional<std::string> read_archive_member(const fs::path& archive, const st
       const fs::path top = path.has_parent_path() ? *path.begin() : "";
       tops.insert(top);
       if (path != wanted && path != top / wanted) continue;
-      const auto* target = target_of_entry(entry);
+      const auto* target = symlink_of_entry(entry);
       Member& member = found[path] = {target == nullptr ? "" : fs::path(target).string(), target != nullptr};
       reader.read([&](std::string_view piece) { member.content += piece; });
     }

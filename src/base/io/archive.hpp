@@ -1,6 +1,7 @@
 #pragma once
 
-// Source archives: tar with any compression, and zip. If everything lies in one top folder, that level is dropped.
+// Reading source archives: tar with any compression, and zip. If everything lies in one top folder, that level is
+// dropped.
 
 #include <optional>
 #include <string>

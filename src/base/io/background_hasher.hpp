@@ -1,25 +1,28 @@
 #pragma once
 
-#include <future>
-#include <optional>
+// SHA-256 of a stream, computed on a second thread so that producing the bytes and hashing them overlap.
 
-#include "base/io/paired_hasher.hpp"
+#include <future>
+#include <string>
+#include <string_view>
+
+#include "base/io/hash.hpp"
 
 namespace wheelyard {
 
-// SHA-256 of a stream. For a long one, another thread does the hashing, so that producing it and hashing it
-// overlap.
 class BackgroundHasher {
  public:
-  explicit BackgroundHasher(bool worth_a_thread) {
-    if (!worth_a_thread) return;
-    paired_.emplace();
+  static constexpr size_t batch_size = 2 << 20;
+
+  // For a short stream a thread costs more than it saves. Without `use_thread` this is a plain Hasher.
+  explicit BackgroundHasher(bool use_thread) : use_thread_(use_thread) {
+    if (!use_thread) return;
     filling_.reserve(batch_size);
     hashing_.reserve(batch_size);
   }
 
   void update(std::string_view bytes) {
-    if (!paired_) return plain_.update(bytes);
+    if (!use_thread_) return hasher_.update(bytes);
     while (filling_.size() + bytes.size() >= batch_size) {
       const size_t room = batch_size - filling_.size();
       filling_ += bytes.substr(0, room);
@@ -27,28 +30,23 @@ class BackgroundHasher {
       if (pending_.valid()) pending_.get();
       hashing_.swap(filling_);
       filling_.clear();
-      pending_ = std::async(std::launch::async, [this] { paired_->update(hashing_); });
+      pending_ = std::async(std::launch::async, [this] { hasher_.update(hashing_); });
     }
     filling_ += bytes;
   }
 
   std::string finish() {
-    if (!paired_) return plain_.finish();
     if (pending_.valid()) pending_.get();
-    paired_->update(filling_);
-    std::string digest = paired_->finish();
-    paired_.reset();  // so that nobody waits for it
-    return digest;
+    hasher_.update(filling_);
+    return hasher_.finish();
   }
 
  private:
-  static constexpr size_t batch_size = PairedHasher::batch_size;
-
-  Hasher plain_;
-  std::optional<PairedHasher> paired_;
+  bool use_thread_;
+  Hasher hasher_;
   std::string filling_;
   std::string hashing_;
-  std::future<void> pending_;  // last, so that it is waited for before the buffers go
+  std::future<void> pending_;  // declared last, so its destructor waits for the thread before the buffers are freed
 };
 
 }  // namespace wheelyard

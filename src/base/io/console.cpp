@@ -16,10 +16,10 @@ namespace wheelyard::console {
 namespace {
 
 std::mutex screen_mutex;
-std::string status_lines;  // as now on the screen, each with its newline
+std::string status_lines;  // the ones on the screen, each with its newline
 std::atomic<int> verbosity_level = 0;
 
-bool put(std::FILE* file, std::string_view text) {
+bool write_and_flush(std::FILE* file, std::string_view text) {
   return (text.empty() || std::fwrite(text.data(), 1, text.size(), file) == text.size()) && std::fflush(file) == 0;
 }
 
@@ -53,14 +53,14 @@ int verbosity() {
 
 void print(std::string_view text) {
   const std::scoped_lock lock(screen_mutex);
-  put(stderr, erase_status());
-  if (!put(stdout, text)) throw os_error("cannot write to standard output", errno);
-  put(stderr, status_lines);
+  write_and_flush(stderr, erase_status());
+  if (!write_and_flush(stdout, text)) throw os_error("cannot write to standard output", errno);
+  write_and_flush(stderr, status_lines);
 }
 
 void message(std::string_view text) {
   const std::scoped_lock lock(screen_mutex);
-  put(stderr, fmt::format("{}{}\n{}", erase_status(), text, status_lines));
+  write_and_flush(stderr, fmt::format("{}{}\n{}", erase_status(), text, status_lines));
 }
 
 void detail(std::string_view text) {
@@ -82,7 +82,7 @@ void set_status(std::string_view lines) {
   const std::string erase = erase_status();
   status_lines = lines;
   if (!lines.empty() && !lines.ends_with('\n')) status_lines += '\n';
-  put(stderr, erase + status_lines);
+  write_and_flush(stderr, erase + status_lines);
 }
 
 Progress::Progress(std::string label, uint64_t total_bytes)

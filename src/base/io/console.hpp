@@ -29,11 +29,11 @@ void detail(std::string_view text);
 void warning(std::string_view text);
 void error(std::string_view text, std::string_view hint = {});
 
-// Lines that stay below the messages until replaced; empty text removes them. Nothing shows in a pipe.
+// Lines that stay below the messages until replaced; empty text removes them. They show only on a terminal.
 // Each line must fit the terminal's width.
 void set_status(std::string_view lines);
 
-// A bar for work that turns out to take long.
+// A progress bar, which appears only if the work takes more than a moment.
 class Progress {
  public:
   Progress(std::string label, uint64_t total_bytes);

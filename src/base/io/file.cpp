@@ -16,7 +16,7 @@ namespace {
 constexpr size_t file_buffer_size = 256 << 10;
 constexpr size_t temporary_name_digits = 12;
 
-// For the system call that has just failed.
+// Throws the Error for the system call that has just failed.
 [[noreturn]] void fail_to(const char* verb, const fs::path& path) {
   const std::error_code cause = os::last_error();
   throw os_error(fmt::format("cannot {} {}", verb, path.string()), cause);
@@ -188,8 +188,8 @@ void remove_tree(const fs::path& path) {
 }
 
 void for_each_piece(const ByteSource& source, const std::function<void(std::string_view)>& consume, size_t piece_size) {
-  // On Zen 3, Linux copies five times slower to an address just past the source's, modulo a page. A large block from
-  // malloc starts at just such an address.
+  // On AMD's Zen 3, read() is five times slower if the buffer starts a few bytes into a page, as a large block from
+  // malloc does. Aligning the buffer avoids that.
   constexpr size_t alignment = 64;
   std::string buffer(std::min<uint64_t>(piece_size, source.size()) + alignment, '\0');
   char* const start = buffer.data() + (-reinterpret_cast<uintptr_t>(buffer.data()) % alignment);

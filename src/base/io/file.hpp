@@ -1,5 +1,7 @@
 #pragma once
 
+// Files and folders: reading, atomic writing, temporary folders and globs. Failures throw an Error that names the path.
+
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -46,7 +48,7 @@ class AtomicFile {
   // Replaces bytes that were appended earlier.
   void overwrite(uint64_t offset, std::string_view bytes);
   uint64_t size() const { return flushed_ + buffer_.size(); }
-  // Waits until the bytes are on the disk, for files that must outlive a power cut.
+  // Waits until the bytes are on the disk, for files that must survive a power failure.
   void sync();
   // Gives the file its name, replacing any file there.
   void commit();
@@ -83,7 +85,7 @@ bool is_temporary_name(const std::string& name);
 
 // Reads to the end, so it also works on files without a size, such as pipes.
 std::string read_file(const fs::path& path);
-// Nothing unless there is a regular file.
+// Returns nothing unless the path is a regular file.
 std::optional<std::string> try_read_file(const fs::path& path);
 void write_file_atomic(const fs::path& path, std::string_view content, unsigned mode = 0666);
 void write_file_atomic(const fs::path& path, const ByteSource& content, unsigned mode = 0666);

@@ -1,12 +1,14 @@
 #pragma once
 
+// Locks on files, with which threads and processes take turns.
+
 #include <optional>
 
 #include "base/io/file.hpp"
 
 namespace wheelyard {
 
-// An advisory lock that excludes other threads as well as other processes, and ends with its holder even if that is
+// An advisory lock that excludes other threads as well as other processes, and is released even if its holder is
 // killed. The file and its folders are made if missing. An exclusive holder may remove the file.
 class FileLock {
  public:
@@ -14,7 +16,7 @@ class FileLock {
 
   // Waits for the lock; Ctrl-C ends the wait.
   explicit FileLock(const fs::path& path, Mode mode = Mode::exclusive);
-  // Nothing if somebody else holds it.
+  // Returns nothing if another thread or process holds the lock.
   static std::optional<FileLock> try_lock(const fs::path& path, Mode mode = Mode::exclusive);
 
   FileLock(FileLock&& other) noexcept;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reading the files of a machine that may not be this one.
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,7 +25,7 @@ class FileSystem {
 
   virtual ~FileSystem() = default;
 
-  // The three primitives get paths in which no folder is a link.
+  // These three must be given paths in which no folder is a link.
   virtual Node node(const std::string& path) const = 0;
   virtual std::shared_ptr<const ByteSource> open(const std::string& path) const = 0;
   virtual Strings list(const std::string& folder) const = 0;  // sorted names

@@ -1,5 +1,7 @@
 #pragma once
 
+// Cryptographic hashes, computed by OpenSSL.
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,9 +33,9 @@ std::string file_sha256_hex(const fs::path& path);
 std::string hmac_sha256(std::string_view key, std::string_view message);
 std::string digest_of(const ByteSource& source, Hasher::Kind kind);
 
-// For a cached text, so that damage is a miss: a line with its SHA-256, then the text.
+// Puts a line with the text's SHA-256 before it, so that a damaged cache file is treated as missing.
 std::string with_checksum(std::string_view text);
-// That text again; nothing if it is damaged.
+// The reverse. Returns nothing if the checksum does not match.
 std::optional<std::string_view> without_checksum(std::string_view stored);
 
 }  // namespace wheelyard

@@ -14,7 +14,7 @@ constexpr size_t longest_held_line = 256 << 10;
 std::mutex secrets_mutex;
 Strings registered_secrets;  // longest first, so that a secret which holds another is masked whole
 
-// A user name alone is masked too, because tokens travel there; only ssh's is known to be public.
+// A user name without a password is masked too, because it may be a token. The exception is the user in an ssh URL.
 std::string mask_url_credentials(std::string text) {
   for (size_t at = text.find("://"); at != std::string::npos; at = text.find("://", at + 1)) {
     const size_t start = at + 3;
@@ -31,7 +31,7 @@ std::string mask_url_credentials(std::string text) {
 
 void add_secret(std::string_view value) {
   const std::lock_guard lock(secrets_mutex);
-  // Logs are masked a line at a time. The braces of a secret in JSON are not worth masking everywhere.
+  // Logs are masked a line at a time. Very short lines of a long secret, such as JSON's braces, are left out.
   const Strings lines = split_lines(value);
   for (const std::string& line : lines) {
     const std::string_view secret = trim(line);
@@ -79,7 +79,7 @@ void Log::write(std::string_view bytes) {
     emit(pending_.size() - bytes.size() + end + 1);
   }
   if (pending_.size() > longest_held_line) {
-    // Masking comes before the cut, and what stays is longer than any secret's beginning.
+    // Mask before cutting the line, and hold back enough of it to include any secret that has only partly arrived.
     pending_ = mask_secrets(pending_);
     emit(pending_.size() - std::min(pending_.size(), longest_held_line / 2));
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+// Logs of programs' output, and the masking that keeps secrets out of logs and messages.
+
 #include <cstdio>
 #include <mutex>
 #include <string>
@@ -9,7 +11,7 @@
 
 namespace wheelyard {
 
-// Registers a value that must never be shown. It holds for the whole program.
+// Registers a value that must never be shown. It stays registered until the program ends.
 void add_secret(std::string_view value);
 // `text` with each registered secret, and the credentials of each URL, replaced by "***".
 std::string mask_secrets(std::string_view text);
@@ -17,7 +19,7 @@ std::string mask_secrets(std::string_view text);
 // The output of a step, written as it comes, with secrets masked. Memory stays bounded. Safe to share among threads.
 class Log {
  public:
-  // Keeps only the tail.
+  // Writes no file, and keeps only the last lines.
   Log() = default;
   // Starts the file afresh, making its folders.
   explicit Log(fs::path path);

@@ -10,7 +10,7 @@
 namespace wheelyard {
 namespace {
 
-// A kept file is hashed again only if it has been touched since it was last checked.
+// A cached file is hashed again only if its size or time has changed since it was last checked.
 std::string download_stamp(const fs::path& file) {
   return fmt::format("{} {}", fs::file_size(file),
                      static_cast<int64_t>(fs::last_write_time(file).time_since_epoch().count()));
@@ -20,7 +20,7 @@ fs::path download_stamp_path(const fs::path& file) {
   return file.string() + ".checked";
 }
 
-bool is_kept_intact(const fs::path& file, const std::string& sha256) {
+bool is_cached_intact(const fs::path& file, const std::string& sha256) {
   if (!fs::is_regular_file(file)) return false;
   const fs::path stamp = download_stamp_path(file);
   if (try_read_file(stamp) == download_stamp(file)) return true;
@@ -58,7 +58,7 @@ Download download(const std::string& location, const std::string& sha256, const 
   }
   const fs::path downloads = options.cache / "downloads";
   const std::string name = file_name_of(location);
-  if (!expected.empty() && is_kept_intact(downloads / expected / name, expected)) {
+  if (!expected.empty() && is_cached_intact(downloads / expected / name, expected)) {
     return {downloads / expected / name, expected};
   }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Downloads that are verified by checksum and kept in the cache.
+
 #include <map>
 #include <string>
 
@@ -12,10 +14,10 @@ namespace wheelyard {
 // How things are fetched, and where they are kept.
 struct FetchOptions {
   fs::path cache;                              // wheelyard's cache folder
-  std::map<std::string, std::string> mirrors;  // a URL's prefix to what replaces it; the longest wins
+  std::map<std::string, std::string> mirrors;  // from a URL prefix to its replacement; the longest wins
   unsigned retries = 3;
   Log* log = nullptr;
-  std::string certificate;  // a file of trusted authorities, in place of the system's
+  std::string certificate;  // a file of CA certificates, in place of the system's
 
   std::string mirrored(const std::string& url) const;
 };

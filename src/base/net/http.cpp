@@ -22,8 +22,8 @@
 namespace wheelyard::http {
 namespace {
 
-constexpr size_t largest_body = size_t{512} << 20;
-constexpr int most_redirects = 10;
+constexpr size_t max_body_size = size_t{512} << 20;
+constexpr int max_redirects = 10;
 constexpr long transfer_buffer_size = 256 << 10;
 
 using Handle = std::unique_ptr<CURL, void (*)(CURL*)>;
@@ -59,14 +59,14 @@ HandlePool& handle_pool() {
   return *pool;
 }
 
-struct Authorities {
+struct CaLocations {
   std::string file;
   std::string folder;
 };
 
-// libcurl knows only where the certificates were on the machine that it was built for. That of a release wheel was
-// built for none, so the places of the distributions are tried. Nothing if libcurl's own choice stands.
-std::optional<Authorities> system_authorities() {
+// libcurl has the path of the CA certificates compiled in. In the release wheel that path does not exist, so the paths
+// that distributions use are tried. Returns nothing if libcurl's default works.
+std::optional<CaLocations> system_ca_locations() {
   std::error_code ignored;
   const char* built_in = curl_version_info(CURLVERSION_NOW)->cainfo;
   if (built_in == nullptr || fs::exists(built_in, ignored)) return std::nullopt;
@@ -75,20 +75,20 @@ std::optional<Authorities> system_authorities() {
                            "/etc/pki/tls/certs/ca-bundle.crt",                   // Amazon Linux, openEuler
                            "/etc/ssl/ca-bundle.pem",                             // SUSE
                            "/etc/ssl/cert.pem"}) {                               // Alpine, macOS
-    if (fs::is_regular_file(file, ignored)) return Authorities{.file = file};
+    if (fs::is_regular_file(file, ignored)) return CaLocations{.file = file};
   }
-  // Given no file, libcurl insists on its own. So it gets one of the folder's.
-  Authorities hashed{.folder = "/etc/ssl/certs"};
+  // With a folder but no file, libcurl still opens its default file and fails. So it also gets a file from the folder.
+  CaLocations hashed{.folder = "/etc/ssl/certs"};
   for (const fs::directory_entry& entry : fs::directory_iterator(hashed.folder, ignored)) {
     if (entry.path().extension() == ".0" && entry.is_regular_file(ignored)) hashed.file = entry.path().string();
   }
   return hashed;
 }
 
-void choose_authorities(CURL* curl, const std::string& own_file) {
-  static const std::optional<Authorities> system = system_authorities();
-  const Authorities usual = system.value_or(Authorities());
-  const std::string file = own_file.empty() ? get_env("SSL_CERT_FILE").value_or(usual.file) : own_file;
+void configure_certificates(CURL* curl, const std::string& requested_file) {
+  static const std::optional<CaLocations> system = system_ca_locations();
+  const CaLocations usual = system.value_or(CaLocations());
+  const std::string file = requested_file.empty() ? get_env("SSL_CERT_FILE").value_or(usual.file) : requested_file;
   const std::string folder = get_env("SSL_CERT_DIR").value_or(file == usual.file ? usual.folder : "");
   for (const CURLoption option : {CURLOPT_CAINFO, CURLOPT_PROXY_CAINFO}) {
     if (!file.empty()) curl_easy_setopt(curl, option, file.c_str());
@@ -116,7 +116,7 @@ class Exchange {
     handle_pool().give_back(std::move(handle));
     if (failure_) std::rethrow_exception(failure_);
     if (code == CURLE_ABORTED_BY_CALLBACK) check_interrupt();
-    if (code == CURLE_OK && streams() && !sink_) request_.open_sink();
+    if (code == CURLE_OK && uses_sink() && !sink_) request_.open_sink();
     return code;
   }
 
@@ -157,7 +157,7 @@ class Exchange {
       curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     }
     if (!request_.use_proxy) curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
-    choose_authorities(curl, request_.ca_file);
+    configure_certificates(curl, request_.ca_file);
   }
 
   void configure_transfer(CURL* curl) {
@@ -166,13 +166,15 @@ class Exchange {
     } else if (request_.method != "GET") {
       curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request_.method.c_str());
     }
-    if (request_.body != nullptr || request_.method == "PUT" || request_.method == "POST") {
+    if (request_.form != nullptr) {
+      configure_form(curl, *request_.form);
+    } else if (request_.body != nullptr || request_.method == "PUT" || request_.method == "POST") {
       curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
       curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(body_size()));
       curl_easy_setopt(curl, CURLOPT_READFUNCTION, &callback<&Exchange::read_body>);
       curl_easy_setopt(curl, CURLOPT_READDATA, this);
-      if (body_size() > transfer_buffer_size) curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, transfer_buffer_size);
     }
+    if (body_size() > transfer_buffer_size) curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, transfer_buffer_size);
     if (request_.accept_compressed) curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "");
     if (request_.open_sink) curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, transfer_buffer_size);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, &callback<&Exchange::take_header>);
@@ -181,7 +183,26 @@ class Exchange {
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, this);
   }
 
-  // No exception may pass through libcurl. The value returned for one stops reads and writes alike.
+  void configure_form(CURL* curl, const Form& form) {
+    const auto check = [](CURLcode code) {
+      if (code != CURLE_OK) throw Error(fmt::format("cannot make the form to upload: {}", curl_easy_strerror(code)));
+    };
+    const auto add_part = [&](const std::string& name) {
+      curl_mimepart* part = curl_mime_addpart(mime_.get());
+      check(curl_mime_name(part, name.c_str()));
+      return part;
+    };
+    mime_.reset(curl_mime_init(curl));
+    for (const auto& [name, value] : form.fields) check(curl_mime_data(add_part(name), value.data(), value.size()));
+    curl_mimepart* file = add_part(form.file_field);
+    check(curl_mime_filename(file, form.file_name.c_str()));
+    check(curl_mime_type(file, "application/octet-stream"));
+    check(curl_mime_data_cb(file, static_cast<curl_off_t>(body_size()), &callback<&Exchange::read_body>, nullptr,
+                            nullptr, this));
+    check(curl_easy_setopt(curl, CURLOPT_MIMEPOST, mime_.get()));
+  }
+
+  // No exception may pass through libcurl. It is saved for later, and the return value aborts the transfer.
   template <size_t (Exchange::*Method)(std::span<char>)>
   static size_t callback(char* data, size_t size, size_t count, void* self) {
     auto& exchange = *static_cast<Exchange*>(self);
@@ -194,9 +215,9 @@ class Exchange {
   }
 
   size_t read_body(std::span<char> out) {
-    out = out.first(std::min<uint64_t>(out.size(), body_size() - moved_));
-    if (!out.empty()) request_.body->read_into(moved_, out);
-    count(out.size());
+    out = out.first(std::min<uint64_t>(out.size(), body_size() - transferred_));
+    if (!out.empty()) request_.body->read_into(transferred_, out);
+    report_progress(out.size());
     return out.size();
   }
 
@@ -214,35 +235,37 @@ class Exchange {
   }
 
   size_t take_body(std::span<char> data) {
-    if (streams()) {
+    if (uses_sink()) {
       if (!sink_) sink_ = request_.open_sink();
       sink_({data.data(), data.size()});
-    } else if (response.body.size() > largest_body) {
+    } else if (response.body.size() > max_body_size) {
       throw Error(
-          fmt::format("the answer of {} is larger than {}", redact_url(response.url), human_size(largest_body)));
+          fmt::format("the answer of {} is larger than {}", redact_url(response.url), human_size(max_body_size)));
     } else {
       response.body.append(data.data(), data.size());
     }
-    if (request_.body == nullptr && response.ok()) count(data.size());
+    if (request_.body == nullptr && response.ok()) report_progress(data.size());
     return data.size();
   }
 
-  void count(uint64_t bytes) {
-    moved_ += bytes;
-    if (request_.progress && moved_ > reported_) request_.progress(moved_ - std::exchange(reported_, moved_));
+  void report_progress(uint64_t bytes) {
+    transferred_ += bytes;
+    if (request_.progress && transferred_ > reported_)
+      request_.progress(transferred_ - std::exchange(reported_, transferred_));
   }
   uint64_t body_size() const { return request_.body == nullptr ? 0 : request_.body->size(); }
-  bool streams() const { return request_.open_sink && response.ok(); }
+  bool uses_sink() const { return request_.open_sink && response.ok(); }
 
   const Request& request_;
   uint64_t& reported_;
-  uint64_t moved_ = 0;
+  uint64_t transferred_ = 0;
   Sink sink_;
+  std::unique_ptr<curl_mime, void (*)(curl_mime*)> mime_{nullptr, curl_mime_free};
   std::exception_ptr failure_;
 };
 
 bool is_transient(CURLcode code) {
-  // The last arises when a reused connection turns out to be dead after some of the body was sent.
+  // The last one arises when a reused connection turns out to be dead after some of the body was sent.
   constexpr std::array codes = {CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_CONNECT,   CURLE_OPERATION_TIMEDOUT,
                                 CURLE_PARTIAL_FILE,         CURLE_GOT_NOTHING,       CURLE_SEND_ERROR,
                                 CURLE_RECV_ERROR,           CURLE_SSL_CONNECT_ERROR, CURLE_SEND_FAIL_REWIND};
@@ -256,12 +279,12 @@ unsigned default_retries() {
   return static_cast<unsigned>(*number);
 }
 
-Response send_with_retries(const Request& request, const Url& url, bool trusted) {
+Response send_with_retries(const Request& request, const Url& url, bool same_origin) {
   const unsigned retries = request.retries ? *request.retries : default_retries();
   uint64_t reported = 0;
   for (unsigned retry = 0;; ++retry) {
     Headers headers = request.sign ? request.sign() : request.headers;
-    if (!trusted) std::erase_if(headers, [](const auto& h) { return h.first != "Accept" && h.first != "Range"; });
+    if (!same_origin) std::erase_if(headers, [](const auto& h) { return h.first != "Accept" && h.first != "Range"; });
     if (!url.credentials.empty()) {
       const std::string pair = percent_decode(url.credentials) + (contains(url.credentials, ':') ? "" : ":");
       headers.emplace_back("Authorization", "Basic " + to_base64(pair));
@@ -317,19 +340,19 @@ Error Response::failure(std::string_view action, std::string hint) const {
 Response send(const Request& request) {
   Url url = Url::parse(request.url);
   const bool follows = request.follow_redirects && (request.method == "GET" || request.method == "HEAD");
-  bool trusted = true;
-  for (int redirects = 0; redirects <= most_redirects; ++redirects) {
-    Response response = send_with_retries(request, url, trusted);
+  bool same_origin = true;
+  for (int redirects = 0; redirects <= max_redirects; ++redirects) {
+    Response response = send_with_retries(request, url, same_origin);
     const auto location = response.header("location");
     if (!follows || !location || !contains(std::array{301, 302, 303, 307, 308}, response.status)) return response;
     const Url next = url.resolve(*location);
     if (url.scheme == "https" && next.scheme != "https") {
       throw Error(fmt::format("{} redirects to {}, which is not encrypted", redact_url(response.url), next.origin()));
     }
-    trusted &= next.origin() == url.origin();
+    same_origin &= next.origin() == url.origin();
     url = next;
   }
-  throw Error(fmt::format("{} redirects more than {} times", redact_url(request.url), most_redirects));
+  throw Error(fmt::format("{} redirects more than {} times", redact_url(request.url), max_redirects));
 }
 
 std::string download(Request request, const fs::path& target) {

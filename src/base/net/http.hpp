@@ -19,25 +19,34 @@ namespace wheelyard::http {
 using Headers = std::vector<std::pair<std::string, std::string>>;
 using Sink = std::function<void(std::string_view)>;
 
+// A multipart/form-data body: the fields, then one file.
+struct Form {
+  Headers fields;
+  std::string file_field;
+  std::string file_name;
+};
+
 struct Request {
   std::string method = "GET";
   std::string url;  // a user and password in it become Basic authentication
-  // Only GET and HEAD follow redirects. Once one leaves the URL's scheme, host or port, just Accept and Range are sent.
+  // Only GET and HEAD follow redirects. After one to another origin, only Accept and Range are sent.
   Headers headers;
   const ByteSource* body = nullptr;
-  // Replaces `headers` at each attempt, for signatures that hold the time.
+  const Form* form = nullptr;  // if set, `body` is the content of its file
+  // Replaces `headers` at each attempt, for signatures that include the time.
   std::function<Headers()> sign;
   // Takes a successful response's body in place of Response::body. It is called anew for each attempt.
   std::function<Sink()> open_sink;
-  // Told of bytes sent, or received if there is no body. A retry does not count them again.
+  // Called with counts of bytes sent, or received if there is no body. A retry does not count them again.
   std::function<void(uint64_t)> progress;
-  // After a broken connection or a 408, 429, 500, 502, 503 or 504. Unset: WHEELYARD_HTTP_RETRIES, else 6.
+  // How often to try again after a broken connection or a 408, 429, 500, 502, 503 or 504. The default is
+  // WHEELYARD_HTTP_RETRIES, or else 6.
   std::optional<unsigned> retries;
   std::chrono::seconds timeout{0};  // for one attempt; without one, only a stalled transfer is given up
   bool follow_redirects = true;
   bool accept_compressed = false;
   bool use_proxy = true;
-  bool interruptible = true;  // false for the cleaning up after Ctrl-C
+  bool interruptible = true;  // false for cleaning up after Ctrl-C
   std::string ca_file;        // in place of SSL_CERT_FILE
 };
 

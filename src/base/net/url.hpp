@@ -1,5 +1,7 @@
 #pragma once
 
+// Parsing URLs, converting between file: URLs and paths, and hiding the credentials in URLs.
+
 #include <string>
 #include <string_view>
 
@@ -11,17 +13,17 @@ namespace wheelyard {
 struct Url {
   std::string scheme;
   std::string credentials;  // "user:password", or empty
-  std::string host;         // with the port, unless that is the scheme's own
+  std::string host;         // with the port, unless that is the scheme's default
   std::string path;         // starts with "/"
   std::string query;        // without the "?"
 
   static Url parse(std::string_view text);
-  // Where a link on this page leads. The credentials stay only while the origin does.
+  // Where a link on this page leads. The credentials are kept only if the origin is the same.
   Url resolve(std::string_view link) const;
 
   std::string origin() const { return scheme + "://" + host; }
   bool is_loopback() const;
-  // What to request. Without the fragment, and unless asked for, without the credentials.
+  // The URL to request. It never has a fragment.
   std::string to_string(bool with_credentials = false) const;
 };
 
@@ -29,7 +31,7 @@ std::string percent_decode(std::string_view text);
 // Any text that may be a URL, without its credentials and query, which may hold secrets.
 std::string redact_url(std::string_view text);
 
-// Whether the text has "://", and so is no path or requirement.
+// Whether the text has "://", and so is not a path or a requirement.
 bool has_scheme(std::string_view text);
 // Whether it starts with http:// or https://.
 bool is_web_url(std::string_view text);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Facts about the machine that wheelyard runs on.
+
 #include <filesystem>
 #include <string>
 
@@ -7,7 +9,7 @@
 
 namespace wheelyard {
 
-// This machine and the caller. Systems and architectures are spelt as in wheel tags.
+// This machine, and the user who runs wheelyard. Systems and architectures are spelt as in wheel tags.
 struct Host {
   std::string system;          // manylinux, musllinux, macosx, win
   std::string arch;            // x86_64, aarch64, arm64, amd64

@@ -3,30 +3,31 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <span>
 
 #include "base/os/host.hpp"
 #include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 #include "base/os/windows.hpp"
-#include "base/process/process.hpp"
 // After windows.h, which it needs.
 #include <shellapi.h>
 
 namespace wheelyard {
 namespace {
 
-// Windows has no `env`, and what `set` prints cannot be parsed if a value has a line break. So this program stands in.
+// Windows has no `env`, and what `set` prints cannot be parsed if a value has a line break. So wheelyard runs itself
+// with this flag instead.
 constexpr const char* dump_flag = "--internal-print-variables";
 
 [[noreturn]] void dump_variables() {
-  for (const auto& [name, value] : current_variables()) {
+  for (const auto& [name, value] : windows::all_variables()) {
     const std::string entry = name + "=" + value;
     std::fwrite(entry.c_str(), 1, entry.size() + 1, stdout);
   }
   std::exit(0);
 }
 
-void ready_console() {
+void prepare_console() {
   for (std::FILE* stream : {stdout, stderr}) ::_setmode(::_fileno(stream), _O_BINARY);
   for (const DWORD stream : {STD_OUTPUT_HANDLE, STD_ERROR_HANDLE}) {
     DWORD mode = 0;
@@ -41,8 +42,8 @@ void ready_console() {
 }  // namespace
 
 Strings start_program(int /*argc*/, char** /*argv*/) {
-  ready_console();
-  // A program that lacks a DLL must fail, not wait for a click. Children inherit this.
+  prepare_console();
+  // A program that lacks a DLL must fail rather than show a dialog. Children inherit this.
   ::SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
   int count = 0;
   wchar_t** words = ::CommandLineToArgvW(::GetCommandLineW(), &count);
@@ -60,7 +61,7 @@ Strings variables_dump_command() {
 
 const Host& this_host() {
   static const Host host = [] {
-    // The variable PROCESSOR_ARCHITECTURE, and GetNativeSystemInfo, say what is emulated.
+    // The variable PROCESSOR_ARCHITECTURE, and GetNativeSystemInfo, give the emulated architecture, not the real one.
     wchar_t arch[16] = L"AMD64";  // NOLINT(modernize-avoid-c-arrays)
     DWORD size = sizeof arch;
     ::RegGetValueW(HKEY_LOCAL_MACHINE, LR"(SYSTEM\CurrentControlSet\Control\Session Manager\Environment)",
@@ -70,7 +71,7 @@ const Host& this_host() {
   return host;
 }
 
-unsigned owning_group(const fs::path& /*path*/) {
+unsigned owning_group(const std::filesystem::path& /*path*/) {
   return 0;
 }
 

@@ -10,22 +10,22 @@
 namespace wheelyard {
 namespace {
 
-std::atomic<int> noted_signals = 0;
+std::atomic<int> signal_count = 0;
 std::atomic<int> last_signal = 0;
 
 std::mutex scope_mutex;
 int open_scopes = 0;
 
-void note_signal(int number) {
+void count_signal(int number) {
   last_signal = number;
-  if (++noted_signals >= 3) std::_Exit(128 + number);
+  if (++signal_count >= 3) std::_Exit(128 + number);
 }
 
 }  // namespace
 
 InterruptScope::InterruptScope() {
   const std::lock_guard lock(scope_mutex);
-  if (open_scopes++ == 0) os::catch_interrupts(note_signal);
+  if (open_scopes++ == 0) os::catch_interrupts(count_signal);
 }
 
 InterruptScope::~InterruptScope() {
@@ -34,7 +34,7 @@ InterruptScope::~InterruptScope() {
 }
 
 int interrupt_count() {
-  return noted_signals;
+  return signal_count;
 }
 
 void check_interrupt() {

@@ -20,7 +20,7 @@ class Interrupted : public std::exception {
   int signal_number_;
 };
 
-// While a scope exists, the signals are only noted; outside every scope they end the program at once. Running a
+// While a scope exists, the signals are only counted; outside every scope they end the program at once. Running a
 // process opens a scope by itself. A first signal asks children to stop, a second kills them, a third ends the program.
 class InterruptScope {
  public:
@@ -30,14 +30,14 @@ class InterruptScope {
   InterruptScope& operator=(const InterruptScope&) = delete;
 };
 
-// How many signals have been noted.
+// How many signals have arrived.
 int interrupt_count();
 inline bool interrupted() {
   return interrupt_count() > 0;
 }
-// Throws Interrupted if a signal has been noted.
+// Throws Interrupted if a signal has arrived.
 void check_interrupt();
-// Sleeps, or throws Interrupted as soon as a signal is noted.
+// Sleeps, or throws Interrupted as soon as a signal arrives.
 void interruptible_sleep(std::chrono::milliseconds duration);
 
 }  // namespace wheelyard

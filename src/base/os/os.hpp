@@ -20,9 +20,9 @@ constexpr Handle no_handle = -1;
 
 std::error_code last_error();
 
-// With `may_wait`, a named pipe opens when it has a writer.
+// With `may_wait`, opening a named pipe waits for a writer.
 Handle open_to_read(const fs::path& path, bool may_wait);
-// Nothing for anything but a regular file.
+// Returns nothing unless it is a regular file.
 std::optional<uint64_t> regular_size(Handle file);
 int64_t read_at(Handle file, uint64_t offset, std::span<char> out);
 int64_t read_next(Handle file, std::span<char> out);
@@ -33,21 +33,20 @@ bool close(Handle file);
 // A file that is being written. Where the system allows, it vanishes if this process is killed.
 struct Draft {
   Handle file = no_handle;
-  fs::path name;  // empty while it has none
+  fs::path name;  // empty while the file has no name
 };
-// `spare_name` is an unused one, in the folder that the file will end up in.
+// `spare_name` is an unused name in the folder that the file will end up in.
 Draft create_draft(const fs::path& spare_name, unsigned mode);
-// Closes the file and gives it the name `target`. After a failure, what is left of the draft is the caller's to
-// discard.
+// Closes the file and gives it the name `target`. After a failure, the caller must discard what is left of it.
 bool publish_draft(Draft& draft, const fs::path& target, const fs::path& spare_name);
 
 // Replaces a file at `to`, even one that is open.
 std::error_code rename(const fs::path& from, const fs::path& to);
 // Read-only files and folders go too, and links are not followed.
 std::error_code remove_tree(const fs::path& path);
-// Fails if it exists. Only the caller may enter it.
+// Fails if it exists. Only the current user may access it.
 bool make_private_folder(const fs::path& path);
-// A new or emptied file that children do not inherit and that takes bytes as they are.
+// A new or emptied file that children do not inherit and that is in binary mode.
 std::FILE* open_stream(const fs::path& path);
 
 enum class Locking { held, busy, stale, failed };  // stale: its last holder removed the file meanwhile
@@ -61,7 +60,7 @@ bool is_terminal(std::FILE* stream);
 // Of standard error; 0 if it is not known.
 unsigned terminal_columns();
 
-// Passes Ctrl-C, and requests to end, to `note` with the number that the signal has under POSIX; null ends that.
+// Calls the function on Ctrl-C or a request to terminate, with the signal's POSIX number. Null removes the handler.
 void catch_interrupts(void (*note)(int));
 
 }  // namespace wheelyard::os

@@ -21,7 +21,7 @@ int descriptor(Handle file) {
 }
 
 template <class Call>
-int64_t uninterrupted(Call call) {
+int64_t retry_on_eintr(Call call) {
   while (true) {
     const int64_t count = call();
     if (count >= 0 || errno != EINTR) return count;
@@ -52,15 +52,15 @@ std::optional<uint64_t> regular_size(Handle file) {
 }
 
 int64_t read_at(Handle file, uint64_t offset, std::span<char> out) {
-  return uninterrupted([&] { return ::pread(descriptor(file), out.data(), out.size(), static_cast<off_t>(offset)); });
+  return retry_on_eintr([&] { return ::pread(descriptor(file), out.data(), out.size(), static_cast<off_t>(offset)); });
 }
 
 int64_t read_next(Handle file, std::span<char> out) {
-  return uninterrupted([&] { return ::read(descriptor(file), out.data(), out.size()); });
+  return retry_on_eintr([&] { return ::read(descriptor(file), out.data(), out.size()); });
 }
 
 int64_t write_at(Handle file, uint64_t offset, std::string_view bytes) {
-  return uninterrupted(
+  return retry_on_eintr(
       [&] { return ::pwrite(descriptor(file), bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
 }
 
@@ -134,7 +134,7 @@ Locking try_lock(const fs::path& path, bool shared, Handle& file) {
     errno = cause;
     return cause == EWOULDBLOCK || cause == EINTR ? Locking::busy : Locking::failed;
   }
-  // The last holder may have removed the file, and a lock on a file without a name excludes nobody.
+  // The last holder may have removed the file, and a lock on a file without a name would not keep others out.
   struct stat held{};
   struct stat named{};
   if (::fstat(opened, &held) != 0 || ::stat(path.c_str(), &named) != 0 || held.st_ino != named.st_ino) {
@@ -165,20 +165,20 @@ unsigned terminal_columns() {
   return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
-void catch_interrupts(void (*note)(int)) {
+void catch_interrupts(void (*handler)(int)) {
   constexpr std::array signals{SIGINT, SIGTERM, SIGHUP};
-  static std::array<struct sigaction, signals.size()> outer;
+  static std::array<struct sigaction, signals.size()> previous;
   struct sigaction action{};
-  action.sa_handler = note;
+  action.sa_handler = handler;
   action.sa_flags = SA_RESTART;
   for (size_t i = 0; i < signals.size(); ++i) {
-    if (note == nullptr) {
-      ::sigaction(signals[i], &outer[i], nullptr);
+    if (handler == nullptr) {
+      ::sigaction(signals[i], &previous[i], nullptr);
       continue;
     }
-    ::sigaction(signals[i], nullptr, &outer[i]);
+    ::sigaction(signals[i], nullptr, &previous[i]);
     // nohup ignores SIGHUP on purpose.
-    if (signals[i] != SIGHUP || outer[i].sa_handler != SIG_IGN) ::sigaction(signals[i], &action, nullptr);
+    if (signals[i] != SIGHUP || previous[i].sa_handler != SIG_IGN) ::sigaction(signals[i], &action, nullptr);
   }
 }
 

@@ -28,6 +28,19 @@ std::string narrow(std::wstring_view utf16) {
   return text;
 }
 
+std::vector<std::pair<std::string, std::string>> all_variables() {
+  std::vector<std::pair<std::string, std::string>> variables;
+  wchar_t* block = ::GetEnvironmentStringsW();
+  for (std::wstring_view entry = block; !entry.empty(); entry = entry.data() + entry.size() + 1) {
+    // Names that start with "=" are internal to cmd.
+    const size_t equals = entry.find(L'=');
+    if (equals == 0 || equals == std::wstring_view::npos) continue;
+    variables.emplace_back(narrow(entry.substr(0, equals)), narrow(entry.substr(equals + 1)));
+  }
+  ::FreeEnvironmentStringsW(block);
+  return variables;
+}
+
 }  // namespace wheelyard::windows
 
 namespace wheelyard::os {
@@ -43,8 +56,8 @@ HANDLE native(Handle file) {
   return reinterpret_cast<HANDLE>(file);  // NOLINT(performance-no-int-to-ptr)
 }
 
-// The form that has no limit of 260 characters, whatever the system's setting.
-std::wstring extended(const fs::path& path) {
+// The "\\?\" form of a path, which has no limit of 260 characters, whatever the system's setting.
+std::wstring extended_path(const fs::path& path) {
   if (path.native().starts_with(LR"(\\?\)")) return path.native();
   std::wstring full = windows::fetch_text(
       [&](wchar_t* buffer, DWORD size) { return ::GetFullPathNameW(path.c_str(), size, buffer, nullptr); });
@@ -53,7 +66,7 @@ std::wstring extended(const fs::path& path) {
 }
 
 HANDLE open_file(const fs::path& path, DWORD access, DWORD disposition, DWORD flags = FILE_ATTRIBUTE_NORMAL) {
-  return ::CreateFileW(extended(path).c_str(), access, share_all, nullptr, disposition, flags, nullptr);
+  return ::CreateFileW(extended_path(path).c_str(), access, share_all, nullptr, disposition, flags, nullptr);
 }
 
 OVERLAPPED position(uint64_t offset) {
@@ -69,9 +82,9 @@ int64_t read_from(Handle file, std::span<char> out, OVERLAPPED* at) {
   return ::GetLastError() == ERROR_HANDLE_EOF || ::GetLastError() == ERROR_BROKEN_PIPE ? 0 : -1;
 }
 
-// Virus scanners and indexers open new files for a moment, and let nobody move or remove them meanwhile.
+// Virus scanners and indexers open new files for a moment, and meanwhile they cannot be moved or removed.
 template <class Attempt>
-bool patiently(Attempt attempt) {
+bool retry_while_in_use(Attempt attempt) {
   for (DWORD pause = 1; !attempt(); pause *= 2) {
     const DWORD cause = ::GetLastError();
     if (pause > 500 || (cause != ERROR_ACCESS_DENIED && cause != ERROR_SHARING_VIOLATION)) return false;
@@ -80,8 +93,8 @@ bool patiently(Attempt attempt) {
   return true;
 }
 
-bool set_doomed(HANDLE file, bool doomed) {
-  FILE_DISPOSITION_INFO info{static_cast<BOOLEAN>(doomed)};
+bool set_delete_on_close(HANDLE file, bool enabled) {
+  FILE_DISPOSITION_INFO info{static_cast<BOOLEAN>(enabled)};
   return ::SetFileInformationByHandle(file, FileDispositionInfo, &info, sizeof info) != 0;
 }
 
@@ -90,13 +103,13 @@ bool is_on_local_disk(const fs::path& path) {
   return ::GetDriveTypeW((path.root_name() / L"\\").c_str()) == DRIVE_FIXED;
 }
 
-// Since Windows 10 1607, NTFS can replace a file that is open. MoveFileEx never asks for that.
+// Since Windows 10 1607, NTFS can replace a file that is open. MoveFileEx does not use that feature.
 bool rename_over_open_file(const fs::path& from, const fs::path& to) {
   constexpr DWORD replace_as_posix = 0x1 | 0x2;
   constexpr int file_rename_info_ex = 22;
   const OwnedHandle file(open_file(from, DELETE, OPEN_EXISTING, FILE_FLAG_OPEN_REPARSE_POINT));
   if (!file) return false;
-  const std::wstring name = extended(to);
+  const std::wstring name = extended_path(to);
   const size_t name_size = name.size() * sizeof(wchar_t);
   std::vector<char> buffer(sizeof(FILE_RENAME_INFO) + name_size);
   std::memcpy(buffer.data(), &replace_as_posix, sizeof replace_as_posix);
@@ -115,7 +128,8 @@ bool remove_entry(const std::wstring& path) {
   if ((attributes & FILE_ATTRIBUTE_READONLY) != 0) {
     ::SetFileAttributesW(path.c_str(), attributes & ~DWORD{FILE_ATTRIBUTE_READONLY});
   }
-  if ((attributes & FILE_ATTRIBUTE_DIRECTORY) == 0) return patiently([&] { return ::DeleteFileW(path.c_str()) != 0; });
+  if ((attributes & FILE_ATTRIBUTE_DIRECTORY) == 0)
+    return retry_while_in_use([&] { return ::DeleteFileW(path.c_str()) != 0; });
   std::vector<std::wstring> names;
   WIN32_FIND_DATAW entry;
   HANDLE search = (attributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0 ? INVALID_HANDLE_VALUE
@@ -127,7 +141,8 @@ bool remove_entry(const std::wstring& path) {
   const auto remove = [&](const std::wstring& name) {
     return name == L"." || name == L".." || remove_entry(path + L"\\" + name);
   };
-  return std::ranges::all_of(names, remove) && patiently([&] { return ::RemoveDirectoryW(path.c_str()) != 0; });
+  return std::ranges::all_of(names, remove) &&
+         retry_while_in_use([&] { return ::RemoveDirectoryW(path.c_str()) != 0; });
 }
 
 std::optional<std::pair<DWORD, DWORD>> file_number(HANDLE file) {
@@ -136,17 +151,17 @@ std::optional<std::pair<DWORD, DWORD>> file_number(HANDLE file) {
   return std::pair(facts.nFileIndexHigh, facts.nFileIndexLow);
 }
 
-// A locked byte cannot be read, so it is one that no file has.
+// A locked byte cannot be read, so the lock is on a byte far past the end of any file.
 constexpr uint64_t locked_byte = uint64_t{1} << 62;
 
-std::atomic<void (*)(int)> interrupt_note = nullptr;
+std::atomic<void (*)(int)> interrupt_handler = nullptr;
 
 BOOL WINAPI on_console_event(DWORD event) {
   constexpr int sigint = 2;
   constexpr int sigterm = 15;
-  void (*note)(int) = interrupt_note;
-  if (note == nullptr) return FALSE;
-  note(event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT ? sigint : sigterm);
+  void (*handler)(int) = interrupt_handler;
+  if (handler == nullptr) return FALSE;
+  handler(event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT ? sigint : sigterm);
   return TRUE;
 }
 
@@ -157,7 +172,7 @@ std::error_code last_error() {
 }
 
 Handle open_to_read(const fs::path& path, bool /*may_wait*/) {
-  // With this flag a folder opens too, and can be named as such.
+  // With this flag a folder opens too, so that the error can say that it is not a file.
   return reinterpret_cast<Handle>(open_file(path, GENERIC_READ, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS));
 }
 
@@ -199,12 +214,12 @@ Draft create_draft(const fs::path& spare_name, unsigned /*mode*/) {
   Draft draft{no_handle, spare_name};
   const bool is_local = is_on_local_disk(spare_name);
   draft.file = reinterpret_cast<Handle>(open_file(spare_name, GENERIC_WRITE | DELETE, CREATE_NEW));
-  if (draft.file != no_handle && is_local) set_doomed(native(draft.file), true);
+  if (draft.file != no_handle && is_local) set_delete_on_close(native(draft.file), true);
   return draft;
 }
 
 bool publish_draft(Draft& draft, const fs::path& target, const fs::path& /*spare_name*/) {
-  set_doomed(native(draft.file), false);
+  set_delete_on_close(native(draft.file), false);
   if (!close(std::exchange(draft.file, no_handle))) return false;
   const std::error_code error = os::rename(draft.name, target);
   ::SetLastError(error.value());
@@ -212,8 +227,9 @@ bool publish_draft(Draft& draft, const fs::path& target, const fs::path& /*spare
 }
 
 std::error_code rename(const fs::path& from, const fs::path& to) {
-  const bool moved = patiently([&] {
-    if (::MoveFileExW(extended(from).c_str(), extended(to).c_str(), MOVEFILE_REPLACE_EXISTING) != 0) return true;
+  const bool moved = retry_while_in_use([&] {
+    if (::MoveFileExW(extended_path(from).c_str(), extended_path(to).c_str(), MOVEFILE_REPLACE_EXISTING) != 0)
+      return true;
     const DWORD cause = ::GetLastError();
     if (rename_over_open_file(from, to)) return true;
     ::SetLastError(cause);
@@ -223,14 +239,14 @@ std::error_code rename(const fs::path& from, const fs::path& to) {
 }
 
 std::error_code remove_tree(const fs::path& path) {
-  std::wstring name = extended(path);
+  std::wstring name = extended_path(path);
   if (name.ends_with(L'\\')) name.pop_back();
   return path.empty() || remove_entry(name) ? std::error_code() : last_error();
 }
 
-// It inherits its parent's rights, and the folder for temporary files is the user's own.
+// It inherits its parent's permissions, and on Windows the temporary folder is private to the user.
 bool make_private_folder(const fs::path& path) {
-  return ::CreateDirectoryW(extended(path).c_str(), nullptr) != 0;
+  return ::CreateDirectoryW(extended_path(path).c_str(), nullptr) != 0;
 }
 
 std::FILE* open_stream(const fs::path& path) {
@@ -246,7 +262,7 @@ Locking try_lock(const fs::path& path, bool shared, Handle& file) {
     opened.reset(open_file(path, GENERIC_READ | GENERIC_WRITE, OPEN_ALWAYS));
     return static_cast<bool>(opened);
   };
-  if (!patiently(open)) return Locking::failed;
+  if (!retry_while_in_use(open)) return Locking::failed;
   OVERLAPPED at = position(locked_byte);
   if (::LockFileEx(opened.get(), LOCKFILE_FAIL_IMMEDIATELY | (shared ? 0 : LOCKFILE_EXCLUSIVE_LOCK), 0, 1, 0, &at) ==
       0) {
@@ -259,7 +275,7 @@ Locking try_lock(const fs::path& path, bool shared, Handle& file) {
 }
 
 void unlock_and_close(Handle file) {
-  // Closing alone ends the lock only when the system gets round to it.
+  // After closing alone, Windows may release the lock with a delay.
   OVERLAPPED at = position(locked_byte);
   ::UnlockFileEx(native(file), 0, 1, 0, &at);
   close(file);
@@ -284,9 +300,9 @@ unsigned terminal_columns() {
   return screen.srWindow.Right - screen.srWindow.Left + 1;
 }
 
-void catch_interrupts(void (*note)(int)) {
-  interrupt_note = note;
-  ::SetConsoleCtrlHandler(on_console_event, note != nullptr ? TRUE : FALSE);
+void catch_interrupts(void (*handler)(int)) {
+  interrupt_handler = handler;
+  ::SetConsoleCtrlHandler(on_console_event, handler != nullptr ? TRUE : FALSE);
 }
 
 }  // namespace wheelyard::os

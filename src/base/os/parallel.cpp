@@ -13,14 +13,18 @@
 #include <thread>
 #include <vector>
 
+#include "base/os/cgroup.hpp"
+
 namespace wheelyard {
 
 unsigned core_count() {
+  static const std::optional<unsigned> quota = cgroup_core_limit();
+  unsigned cores = std::thread::hardware_concurrency();
 #ifdef CPU_COUNT
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return std::max(1, CPU_COUNT(&allowed));
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
 #endif
-  return std::max(1U, std::thread::hardware_concurrency());
+  return std::max(1U, std::min(cores, quota.value_or(cores)));
 }
 
 void parallel_for(size_t count, unsigned threads, const std::function<void(size_t)>& body) {
@@ -55,7 +59,7 @@ void ordered_pipeline(size_t count, unsigned threads, size_t window,
   size_t consumed = 0;
   bool failed = false;
 
-  // Whichever thread finds the next item ready consumes it, so no thread is set aside to wait.
+  // Whichever thread finds the next item ready consumes it, so no thread is dedicated to consuming.
   const auto step = [&](size_t i) {
     std::unique_lock lock(mutex);
     advanced.wait(lock, [&] { return failed || i < consumed + window; });

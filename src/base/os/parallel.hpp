@@ -1,11 +1,13 @@
 #pragma once
 
+// Running work on several threads.
+
 #include <cstddef>
 #include <functional>
 
 namespace wheelyard {
 
-// The cores that this process may use.
+// How many cores this process may use, given its affinity mask and its cgroup's CPU quota.
 unsigned core_count();
 
 // Calls `body(i)` for each i below `count`, started in order, on up to `threads` threads (0: one per core).

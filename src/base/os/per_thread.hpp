@@ -1,11 +1,14 @@
 #pragma once
 
+// Objects of which each thread has a separate instance.
+
 #include <pthread.h>
 
 namespace wheelyard {
 
-// The calling thread's own Value, made on first use and destroyed when the thread ends. Each use needs a type of its
-// own. Not `thread_local`, whose storage MinGW frees before it runs the destructors.
+// The calling thread's Value, made on first use and destroyed when the thread ends. There is one for each type, so each
+// use needs a distinct type. `thread_local` is not used, because MinGW frees its storage before it runs the
+// destructors.
 template <class Value>
 Value& of_this_thread() {
   static const pthread_key_t key = [] {

@@ -1,6 +1,5 @@
 #include "base/os/system.hpp"
 
-#include <array>
 #include <ctime>
 #include <random>
 
@@ -35,18 +34,6 @@ int64_t unix_now_ms() {
 
 double seconds_since(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-std::string format_utc(int64_t seconds, const char* format) {
-  const std::time_t time = seconds;
-  std::tm fields{};
-#ifdef _WIN32
-  gmtime_s(&fields, &time);
-#else
-  gmtime_r(&time, &fields);
-#endif
-  std::array<char, 128> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), format, &fields)};
 }
 
 std::string random_hex(size_t digits) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Environment variables, the user's folders, the clock and random names.
+
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -7,10 +9,10 @@
 
 namespace wheelyard {
 
-// A variable of this process. An empty one counts as unset.
+// An environment variable of this process. An empty one counts as unset.
 std::optional<std::string> get_env(const std::string& name);
 std::optional<std::string> home_folder();
-// Where programs keep their caches, each in a folder of its own.
+// The user's folder for the caches of all programs, such as ~/.cache.
 std::optional<std::string> caches_folder();
 
 // Seconds since 1970, UTC.

@@ -1,9 +1,8 @@
-// The journal is a list of records that each end in a NUL: its own place, then "+KIND TEXT" for what is noted and
-// "-KIND TEXT" for what is gone again.
+// The journal is a list of records that each end in a NUL: the journal's host and path, then "+KIND TEXT" for an item
+// that is added and "-KIND TEXT" for one that is removed.
 
 #include "base/os/traces.hpp"
 
-#include <fmt/core.h>
 #ifdef __linux__
 #include <unistd.h>
 
@@ -12,23 +11,23 @@
 
 #include <algorithm>
 #include <fstream>
-#include <iterator>
 #include <mutex>
+#include <optional>
 #include <set>
 
 #include "base/os/host.hpp"
 #include "base/os/interrupt.hpp"
-#include "base/os/system.hpp"
 
 namespace wheelyard {
-namespace {
 
-constexpr const char* mark_variable = "WHEELYARD_PROCESS";
+namespace fs = std::filesystem;
+
+namespace {
 
 std::mutex journal_mutex;
 std::optional<std::ofstream> open_journal;
 
-std::string place_of_journal(const fs::path& file) {
+std::string journal_location(const fs::path& file) {
   std::error_code ignored;
   return this_host().name + " " + fs::weakly_canonical(file, ignored).string();
 }
@@ -63,7 +62,7 @@ ScopedTrace::~ScopedTrace() {
 
 TraceJournal::TraceJournal(fs::path file) : file_(std::move(file)) {
   const std::scoped_lock lock(journal_mutex);
-  open_journal.emplace(file_, std::ios::binary) << place_of_journal(file_) << '\0' << std::flush;
+  open_journal.emplace(file_, std::ios::binary) << journal_location(file_) << '\0' << std::flush;
 }
 
 TraceJournal::~TraceJournal() {
@@ -75,7 +74,7 @@ TraceJournal::~TraceJournal() {
 
 std::vector<Trace> traces_left_in(const fs::path& file) {
   const Strings records = records_in(file);
-  if (records.empty() || records.front() != place_of_journal(file)) return {};
+  if (records.empty() || records.front() != journal_location(file)) return {};
   std::vector<Trace> traces;
   for (size_t i = 1; i < records.size(); ++i) {
     const size_t space = records[i].find(' ');
@@ -87,17 +86,9 @@ std::vector<Trace> traces_left_in(const fs::path& file) {
   return traces;
 }
 
-MarkedProcess::MarkedProcess(Process process) : process_(std::move(process)) {
-  if (process_.is_cleanup || process_.starts_daemon) return;
-  const std::string mark = random_hex(24);
-  if (!process_.variables) process_.variables = current_variables();
-  (*process_.variables)[mark_variable] = mark;
-  trace_.emplace(Trace{process_trace, mark});
-}
-
 #ifdef __linux__
 size_t kill_marked_processes(const Strings& marks) {
-  // The session also holds those that dropped their variables.
+  // Whole sessions are killed, to include descendants that cleared their environment.
   std::set<pid_t> sessions;
   std::set<pid_t> killed;
   const auto kill_some = [&] {
@@ -106,19 +97,21 @@ size_t kill_marked_processes(const Strings& marks) {
     for (fs::directory_iterator entry("/proc", error), end; !error && entry != end; entry.increment(error)) {
       const auto pid = static_cast<pid_t>(parse_unsigned(entry->path().filename().string()).value_or(0));
       const pid_t session = pid > 0 ? ::getsid(pid) : 0;
-      // One that has ended has no program any more, even while it waits to be reaped.
+      // A process that has exited has no `exe` link, even before it is reaped.
       std::error_code ended;
       if (session <= 0 || session == ::getsid(0) || fs::read_symlink(entry->path() / "exe", ended).empty()) continue;
       const Strings variables = records_in(entry->path() / "environ");
-      const auto is_its = [&](const std::string& mark) { return contains(variables, mark_variable + ("=" + mark)); };
-      if (std::ranges::any_of(marks, is_its)) sessions.insert(session);
+      const auto has_mark = [&](const std::string& mark) {
+        return contains(variables, process_mark_variable + ("=" + mark));
+      };
+      if (std::ranges::any_of(marks, has_mark)) sessions.insert(session);
       if (!sessions.contains(session) || ::kill(pid, SIGKILL) != 0) continue;
       killed.insert(pid);
       found = true;
     }
     return found;
   };
-  // One that is stuck in the kernel will not do any more harm.
+  // Give up after five seconds: a killed process that is stuck in the kernel can do no more harm.
   for (int round = 0; round < 500 && !marks.empty() && kill_some(); ++round) {
     interruptible_sleep(std::chrono::milliseconds(10));
   }

@@ -1,14 +1,14 @@
 #pragma once
 
-// A program that is killed cannot tidy up, and neither can its last wills if the machine stops or their shell is killed
-// too. So while a TraceJournal is open, whatever would be left behind is noted in a file for the next program to find.
-// Noting never fails, and does nothing while no journal is open.
+// Cleaning up after a run that was killed. Such a run cannot clean up, and its exit handlers may be killed too. So
+// while a TraceJournal is open, whatever would be left behind is recorded in a file for the next run to find. Recording
+// never fails, and does nothing while no journal is open.
 
+#include <filesystem>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "base/process/process.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard {
 
@@ -22,10 +22,10 @@ struct Trace {
 constexpr const char* process_trace = "process";      // its text is a mark for kill_marked_processes
 constexpr const char* temporary_trace = "temporary";  // the path of a temporary file or folder
 
-// For what is harmless to remove twice: it stays noted as long as the journal is open.
+// Records an item until the journal is closed. Use it for things that are harmless to remove twice.
 void note_trace(const Trace& trace) noexcept;
 
-// Noted as long as the object exists.
+// Records an item for as long as the object exists.
 class ScopedTrace {
  public:
   explicit ScopedTrace(Trace trace);
@@ -37,35 +37,28 @@ class ScopedTrace {
   Trace trace_;
 };
 
-// Starts the file anew, and removes it at the end. One can be open at a time, and the caller keeps other programs away.
+// Empties the file, and removes it on destruction. Only one can be open at a time. The caller must hold a lock that
+// keeps other processes from using the file.
 class TraceJournal {
  public:
-  explicit TraceJournal(fs::path file);
+  explicit TraceJournal(std::filesystem::path file);
   ~TraceJournal();
   TraceJournal(const TraceJournal&) = delete;
   TraceJournal& operator=(const TraceJournal&) = delete;
 
  private:
-  fs::path file_;
+  std::filesystem::path file_;
 };
 
-// What is still noted in a journal that was never closed. A copy of one, from another place or machine, has nothing.
-std::vector<Trace> traces_left_in(const fs::path& file);
+// The items in a journal that was never closed. Empty if the file was copied from another path or machine.
+std::vector<Trace> traces_left_in(const std::filesystem::path& file);
 
-// A process with a mark among its variables, by which it and all that it starts can be found while it is noted. Unlike
-// a process number, a mark is known before the start and never passes to a stranger.
-class MarkedProcess {
- public:
-  explicit MarkedProcess(Process process);
-  const Process& get() const { return process_; }
-
- private:
-  Process process_;
-  std::optional<ScopedTrace> trace_;
-};
+// Each child process gets a random mark in this variable, so that it and its descendants can be found later. Unlike a
+// process ID, a mark is known before the child starts and is never reused for another process.
+constexpr const char* process_mark_variable = "WHEELYARD_PROCESS";
 
 // Kills the processes that have one of these marks, and their sessions, and waits for their end. Returns how many there
-// were. Only Linux shows the marks.
+// were. This works only on Linux, which shows other processes' variables.
 size_t kill_marked_processes(const Strings& marks);
 
 }  // namespace wheelyard

@@ -7,7 +7,8 @@
 
 #include "base/os/windows.hpp"
 
-// A character beyond 16 bits is two units, and a call gives one: the first for three bytes, the second for the last.
+// A four-byte character needs two UTF-16 units, but a call returns only one. So the first call consumes three bytes and
+// saves the second unit in `state`, and the next call consumes the last byte.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" size_t __wrap_mbrtowc(wchar_t* out, const char* text, size_t size, std::mbstate_t* state) {
   if (size == 0) return static_cast<size_t>(-2);

@@ -1,6 +1,6 @@
 #pragma once
 
-// For the *_windows.cpp files alone.
+// Helpers for calling the Windows API. Only the *_windows.cpp files include this.
 
 #include <windows.h>
 
@@ -8,11 +8,14 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace wheelyard::windows {
 
 std::wstring wide(std::string_view utf8);
 std::string narrow(std::wstring_view utf16);
+// The names and values of this process's environment variables.
+std::vector<std::pair<std::string, std::string>> all_variables();
 
 class OwnedHandle {
  public:
@@ -36,7 +39,7 @@ class OwnedHandle {
   HANDLE handle_ = nullptr;
 };
 
-// The text of a call that takes a buffer and its size, and returns the size that it needs if that is too small.
+// Gets the text from a function that takes a buffer and its size, and that returns the size needed if it is too small.
 template <class Call>
 std::wstring fetch_text(Call call) {
   std::wstring text(MAX_PATH, L'\0');

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/os/interrupt.hpp"
+#include "base/os/system.hpp"
 #include "base/os/traces.hpp"
 #include "base/process/child.hpp"
 
@@ -35,7 +36,7 @@ bool is_variable_name(std::string_view name) {
 std::string ProcessResult::ending() const {
   if (timed_out) return "ran past its time limit";
 #ifdef _WIN32
-  // Such as 0xC0000005, which is how crashes are known.
+  // The codes of crashes are known in hex, such as 0xC0000005.
   if (exit_code < -255) return fmt::format("exited with code 0x{:08X}", static_cast<uint32_t>(exit_code));
 #else
   if (const int number = exit_code - 128; number > 0 && number < 32) {
@@ -68,7 +69,15 @@ void take_output(const Process& process, std::string_view piece, bool is_capture
 ProcessResult run_process(const Process& process) {
   const InterruptScope scope;
   if (!process.is_cleanup) check_interrupt();
-  ProcessResult result = run_child(MarkedProcess(process).get());
+  Process marked = process;
+  std::optional<ScopedTrace> trace;
+  if (!process.is_cleanup && !process.starts_daemon) {
+    const std::string mark = random_hex(24);
+    if (!marked.variables) marked.variables = current_variables();
+    (*marked.variables)[process_mark_variable] = mark;
+    trace.emplace(Trace{process_trace, mark});
+  }
+  ProcessResult result = run_child(marked);
   if (!process.is_cleanup) check_interrupt();
   return result;
 }

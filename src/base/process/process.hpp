@@ -14,18 +14,18 @@
 
 namespace wheelyard {
 
-// The order in which Windows wants variables, whose names it does not tell apart by case.
+// Windows ignores case in the names of variables, and wants them sorted in this order.
 struct CaselessOrder {
   bool operator()(std::string_view one, std::string_view other) const;
 };
 using Variables =
     std::map<std::string, std::string, std::conditional_t<on_windows, CaselessOrder, std::less<std::string>>>;
 
-// The variables of this process.
+// The environment variables of this process.
 Variables current_variables();
 // `base` with the variables of `over` added or replaced.
 Variables overlay(Variables base, const Variables& over);
-// An empty one counts as unset.
+// An empty variable counts as unset.
 std::string value_of(const Variables& variables, const std::string& name, const std::string& fallback = {});
 // Whether a POSIX shell can hold a variable of that name.
 bool is_variable_name(std::string_view name);
@@ -35,7 +35,7 @@ std::optional<fs::path> find_program(const std::string& name, const std::optiona
 
 struct Process {
   Strings argv;                             // the program is looked up on the PATH of `variables`
-  std::optional<Variables> variables;       // all of them; by default this process's
+  std::optional<Variables> variables;       // the whole environment; by default this process's
   fs::path folder;                          // by default the current one
   std::string input;                        // standard input
   Log* log = nullptr;                       // gets both outputs; without it they are captured
@@ -43,7 +43,7 @@ struct Process {
   bool merge_outputs = false;               // with `capture`: standard error is captured with it, and not logged
   std::chrono::milliseconds time_limit{0};  // 0: none
   bool is_cleanup = false;                  // runs to its end even after Ctrl-C
-  bool starts_daemon = false;               // a server that it leaves behind is meant to stay
+  bool starts_daemon = false;               // a server that it starts must keep running
 };
 
 struct ProcessResult {
@@ -57,8 +57,8 @@ struct ProcessResult {
   std::string ending() const;
 };
 
-// Runs a program in a session of its own, away from the terminal. When it ends, runs past its limit or Ctrl-C comes,
-// all that it started is stopped too. Throws if it cannot be started, and Interrupted after Ctrl-C.
+// Runs a program in a new session, detached from the terminal. When it ends, times out or is interrupted, all of its
+// descendants are stopped too. Throws if it cannot be started, and Interrupted after Ctrl-C.
 ProcessResult run_process(const Process& process);
 // The same, but a failure throws an Error that quotes its last messages. Returns the captured standard output.
 std::string run_checked(const Process& process, const std::string& hint = {});
@@ -80,9 +80,9 @@ class LastWill {
 
 // The words as a line for a POSIX shell.
 std::string command_line(const Strings& argv);
-// The same for a Windows program, which splits its own command line. It is not safe for cmd.
+// The same for a Windows program, which splits its command line itself. It is not safe for cmd.
 std::string windows_command_line(const Strings& argv);
-// The one of those that a user of this system would type.
+// Whichever of those two suits this system, for showing to the user.
 std::string command_for_user(const Strings& argv);
 
 }  // namespace wheelyard

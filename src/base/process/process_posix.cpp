@@ -1,4 +1,4 @@
-// The half of process.hpp that depends on the operating system.
+// The part of process.hpp that is specific to POSIX.
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -59,33 +59,33 @@ class OwnedDescriptor {
 
 // One standard stream of a child. Input is a socket, which can be written without risking SIGPIPE.
 struct ChildStream {
-  OwnedDescriptor ours;
-  OwnedDescriptor theirs;
+  OwnedDescriptor parent_end;
+  OwnedDescriptor child_end;
 
   void open(bool is_input) {
     std::array<int, 2> ends{};
 #ifdef __APPLE__
-    // Here children inherit only what is named: see POSIX_SPAWN_CLOEXEC_DEFAULT.
+    // On macOS children inherit only what is named: see POSIX_SPAWN_CLOEXEC_DEFAULT.
     const int status = is_input ? ::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) : ::pipe(ends.data());
 #else
     const int status =
         is_input ? ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) : ::pipe2(ends.data(), O_CLOEXEC);
 #endif
     if (status != 0) throw os_error("cannot make a pipe", errno);
-    ours.reset(ends[0]);
-    theirs.reset(ends[1]);
-    ::fcntl(ours.get(), F_SETFL, O_NONBLOCK);
+    parent_end.reset(ends[0]);
+    child_end.reset(ends[1]);
+    ::fcntl(parent_end.get(), F_SETFL, O_NONBLOCK);
 #ifdef SO_NOSIGPIPE
     const int yes = 1;
-    ::setsockopt(ours.get(), SOL_SOCKET, SO_NOSIGPIPE, &yes, sizeof yes);
+    ::setsockopt(parent_end.get(), SOL_SOCKET, SO_NOSIGPIPE, &yes, sizeof yes);
 #endif
   }
 
   ssize_t send(std::string_view bytes) const {
 #ifdef MSG_NOSIGNAL
-    return ::send(ours.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    return ::send(parent_end.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
 #else
-    return ::send(ours.get(), bytes.data(), bytes.size(), 0);
+    return ::send(parent_end.get(), bytes.data(), bytes.size(), 0);
 #endif
   }
 };
@@ -177,7 +177,7 @@ void signal_session(pid_t leader, int number) {
   }
 }
 
-// The shell that holds the last wills: see data/reaper.sh.
+// A shell that outlives this program, and then runs the exit handlers: see base/data/reaper.sh.
 class Reaper {
  public:
   static Reaper& instance() {
@@ -187,38 +187,38 @@ class Reaper {
 
   size_t add(const std::string& command) {
     const std::lock_guard lock(mutex_);
-    const size_t slot = std::find(taken_.begin(), taken_.end(), false) - taken_.begin();
-    taken_.resize(std::max(taken_.size(), slot + 1));
-    taken_[slot] = true;
-    send(fmt::format("wills={} will_{}={}\n", taken_.size(), slot, shell_quote(command)));
+    const size_t slot = std::find(slot_in_use_.begin(), slot_in_use_.end(), false) - slot_in_use_.begin();
+    slot_in_use_.resize(std::max(slot_in_use_.size(), slot + 1));
+    slot_in_use_[slot] = true;
+    send(fmt::format("handlers={} handler_{}={}\n", slot_in_use_.size(), slot, shell_quote(command)));
     return slot;
   }
 
   void remove(size_t slot) {
     const std::lock_guard lock(mutex_);
-    taken_[slot] = false;
-    send(fmt::format("will_{}=\n", slot));
+    slot_in_use_[slot] = false;
+    send(fmt::format("handler_{}=\n", slot));
   }
 
  private:
   Reaper() {
     script_.open(true);
-    ::fcntl(script_.ours.get(), F_SETFL, 0);
-    const std::array streams{script_.theirs.get(), -1, -1};
+    ::fcntl(script_.parent_end.get(), F_SETFL, 0);
+    const std::array streams{script_.child_end.get(), -1, -1};
     if (find_program("/bin/sh")) spawn_child({.argv = {"/bin/sh"}, .folder = "/"}, &streams);
-    script_.theirs.reset();
+    script_.child_end.reset();
     send(base::data::reaper_sh);
   }
 
-  // If the shell is gone, work goes on without this safety net.
+  // If the shell is gone, work goes on without exit handlers.
   void send(std::string_view text) const { script_.send(text); }
 
   std::mutex mutex_;
   ChildStream script_;
-  std::vector<bool> taken_;
+  std::vector<bool> slot_in_use_;
 };
 
-// A running child. It is reaped last, so that its number cannot pass to another process while we still signal it.
+// A running child. It is reaped last, so that its ID cannot be reused while we still signal it.
 class RunningChild {
  public:
   explicit RunningChild(const Process& process) : process_(process), input_left_(process.input) {
@@ -226,11 +226,11 @@ class RunningChild {
     err_.open(false);
     const bool merged = process.merge_outputs || (process.log != nullptr && !process.capture);
     if (!merged) out_.open(false);
-    const std::array streams{in_.theirs.get(), (merged ? err_ : out_).theirs.get(), err_.theirs.get()};
-    Reaper::instance();  // first, so that no child is ever long without a will
+    const std::array streams{in_.child_end.get(), (merged ? err_ : out_).child_end.get(), err_.child_end.get()};
+    Reaper::instance();  // started first, so that the child's exit handler can be set without delay
     pid_ = spawn_child(process, &streams);
-    if (!process.is_cleanup) will_.emplace(fmt::format("kill_session {}", pid_));
-    for (ChildStream* stream : {&in_, &out_, &err_}) stream->theirs.reset();
+    if (!process.is_cleanup) exit_handler_.emplace(fmt::format("kill_session {}", pid_));
+    for (ChildStream* stream : {&in_, &out_, &err_}) stream->child_end.reset();
 #ifdef SYS_pidfd_open
     exit_watch_.reset(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0)));
 #endif
@@ -275,17 +275,17 @@ class RunningChild {
 
   int end() {
     signal_session(pid_, SIGKILL);
-    will_.reset();
+    exit_handler_.reset();
     return reap_child(std::exchange(pid_, 0));
   }
 
   void exchange_data() {
-    std::array<pollfd, 4> watched{{{in_.ours.get(), POLLOUT, 0},
-                                   {out_.ours.get(), POLLIN, 0},
-                                   {err_.ours.get(), POLLIN, 0},
+    std::array<pollfd, 4> watched{{{in_.parent_end.get(), POLLOUT, 0},
+                                   {out_.parent_end.get(), POLLIN, 0},
+                                   {err_.parent_end.get(), POLLIN, 0},
                                    {exit_watch_.get(), POLLIN, 0}}};
-    // Where nothing signals the exit, closed outputs mean that it is near.
-    const bool exit_is_near = exit_watch_.get() < 0 && err_.ours.get() < 0;
+    // Without a pidfd the exit must be polled for. Once the outputs are closed it is near, so poll more often.
+    const bool exit_is_near = exit_watch_.get() < 0 && err_.parent_end.get() < 0;
     if (::poll(watched.data(), watched.size(), exit_is_near ? 2 : 50) <= 0) return;
     if (watched[0].revents != 0) write_input();
     if (watched[1].revents != 0) read_from(out_);
@@ -295,14 +295,14 @@ class RunningChild {
   void write_input() {
     const ssize_t count = in_.send(input_left_);
     if (count > 0) input_left_.remove_prefix(count);
-    if (input_left_.empty() || (count < 0 && errno != EAGAIN && errno != EINTR)) in_.ours.reset();
+    if (input_left_.empty() || (count < 0 && errno != EAGAIN && errno != EINTR)) in_.parent_end.reset();
   }
 
   bool read_from(ChildStream& stream) {
-    if (stream.ours.get() < 0) return false;
+    if (stream.parent_end.get() < 0) return false;
     std::array<char, 64 << 10> buffer;
-    const ssize_t count = ::read(stream.ours.get(), buffer.data(), buffer.size());
-    if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) stream.ours.reset();
+    const ssize_t count = ::read(stream.parent_end.get(), buffer.data(), buffer.size());
+    if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) stream.parent_end.reset();
     if (count <= 0) return false;
     take_output(process_, {buffer.data(), static_cast<size_t>(count)}, &stream == &out_ || process_.merge_outputs,
                 result_);
@@ -316,7 +316,7 @@ class RunningChild {
   ChildStream err_;
   OwnedDescriptor exit_watch_;
   pid_t pid_ = 0;
-  std::optional<LastWill> will_;
+  std::optional<LastWill> exit_handler_;
   ProcessResult result_;
 };
 

@@ -1,4 +1,4 @@
-// The half of process.hpp that depends on the operating system.
+// The part of process.hpp that is specific to Windows.
 
 #include <fmt/core.h>
 
@@ -22,17 +22,17 @@ constexpr DWORD pipe_size = 1 << 20;
 
 // One standard stream of a child.
 struct ChildStream {
-  OwnedHandle ours;
-  OwnedHandle theirs;
+  OwnedHandle parent_end;
+  OwnedHandle child_end;
 
   void open(bool is_input) {
     HANDLE reading = nullptr;
     HANDLE writing = nullptr;
     if (::CreatePipe(&reading, &writing, nullptr, pipe_size) == 0)
       throw os_error("cannot make a pipe", os::last_error());
-    ours.reset(is_input ? writing : reading);
-    theirs.reset(is_input ? reading : writing);
-    ::SetHandleInformation(theirs.get(), HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
+    parent_end.reset(is_input ? writing : reading);
+    child_end.reset(is_input ? reading : writing);
+    ::SetHandleInformation(child_end.get(), HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
   }
 };
 
@@ -42,7 +42,7 @@ std::wstring variables_block(const Variables& variables) {
   return block + L'\0';
 }
 
-// With `streams` the child gets a hidden console of its own, away from Ctrl-C; without, it shares ours. Everything
+// With `streams` the child gets a hidden console of its own, away from Ctrl-C; without, it shares this one. Everything
 // that it starts is in `job`, if there is one.
 HANDLE spawn_child(const Process& process, const std::array<HANDLE, 3>* streams, HANDLE job) {
   const fs::path program = program_of(process).make_preferred();
@@ -59,7 +59,7 @@ HANDLE spawn_child(const Process& process, const std::array<HANDLE, 3>* streams,
   std::vector<char> attributes(size);
   startup.lpAttributeList = reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(attributes.data());
   ::InitializeProcThreadAttributeList(startup.lpAttributeList, 1, 0, &size);
-  // Without this list a child would also inherit the pipes that other threads have made for theirs.
+  // Without this list a child would also inherit the pipes that other threads have made for other children.
   std::vector<HANDLE> inherited;
   if (streams != nullptr) {
     flags |= CREATE_NO_WINDOW;
@@ -104,15 +104,15 @@ class RunningChild {
     err_.open(false);
     const bool merged = process.merge_outputs || (process.log != nullptr && !process.capture);
     if (!merged) out_.open(false);
-    const std::array streams{in_.theirs.get(), (out_.theirs ? out_ : err_).theirs.get(), err_.theirs.get()};
+    const std::array streams{in_.child_end.get(), (out_.child_end ? out_ : err_).child_end.get(), err_.child_end.get()};
     child_.reset(spawn_child(process, &streams, job_.get()));
-    for (ChildStream* stream : {&in_, &out_, &err_}) stream->theirs.reset();
-    // A write to a pipe cannot be polled for. It ends when the last reader does.
+    for (ChildStream* stream : {&in_, &out_, &err_}) stream->child_end.reset();
+    // A write to a pipe cannot be polled for. The thread ends at the latest when the last reader exits.
     writer_ = std::jthread([this] {
       DWORD count = 0;
       const std::string& input = process_.input;
-      if (!input.empty()) ::WriteFile(in_.ours.get(), input.data(), input.size(), &count, nullptr);
-      in_.ours.reset();
+      if (!input.empty()) ::WriteFile(in_.parent_end.get(), input.data(), input.size(), &count, nullptr);
+      in_.parent_end.reset();
     });
   }
   ~RunningChild() { end(); }
@@ -160,8 +160,9 @@ class RunningChild {
   bool read_from(ChildStream& stream) {
     std::array<char, piece_size> buffer;
     DWORD count = 0;
-    if (!stream.ours || ::PeekNamedPipe(stream.ours.get(), nullptr, 0, nullptr, &count, nullptr) == 0 || count == 0 ||
-        ::ReadFile(stream.ours.get(), buffer.data(), std::min(count, piece_size), &count, nullptr) == 0) {
+    if (!stream.parent_end || ::PeekNamedPipe(stream.parent_end.get(), nullptr, 0, nullptr, &count, nullptr) == 0 ||
+        count == 0 ||
+        ::ReadFile(stream.parent_end.get(), buffer.data(), std::min(count, piece_size), &count, nullptr) == 0) {
       return false;
     }
     take_output(process_, {buffer.data(), count}, &stream == &out_ || process_.merge_outputs, result_);
@@ -180,7 +181,7 @@ class RunningChild {
 
 }  // namespace
 
-// Jobs stop the children, and containers, which have the only other wills, do not run here.
+// On Windows, job objects stop the children. Only containers would need an exit handler, and they do not run here.
 LastWill::LastWill(const std::string& /*command*/) : slot_(0) {
   throw Error("containers do not run on Windows", "run this cell on Linux");
 }
@@ -188,19 +189,11 @@ LastWill::LastWill(const std::string& /*command*/) : slot_(0) {
 LastWill::~LastWill() {}  // NOLINT(modernize-use-equals-default): under POSIX it has work to do
 
 Variables current_variables() {
-  Variables variables;
-  wchar_t* block = ::GetEnvironmentStringsW();
-  for (std::wstring_view entry = block; !entry.empty(); entry = entry.data() + entry.size() + 1) {
-    // Names that start with "=" are cmd's notes to itself.
-    const size_t equals = entry.find(L'=');
-    if (equals == 0 || equals == std::wstring_view::npos) continue;
-    variables.emplace(windows::narrow(entry.substr(0, equals)), windows::narrow(entry.substr(equals + 1)));
-  }
-  ::FreeEnvironmentStringsW(block);
-  return variables;
+  const auto variables = windows::all_variables();
+  return {variables.begin(), variables.end()};
 }
 
-// Batch files are not programs: cmd would read their arguments as commands.
+// Batch files are left out on purpose: cmd would read their arguments as commands.
 std::optional<fs::path> find_program(const std::string& name, const std::optional<std::string>& search_path) {
   const Strings folders =
       fs::path(name).has_parent_path() ? Strings{"."} : split(search_path.value_or(get_env("PATH").value_or("")), ';');

@@ -1,5 +1,7 @@
 #pragma once
 
+// Parsing and printing JSON with nlohmann/json, whose exceptions are turned into Errors.
+
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -10,7 +12,7 @@
 
 namespace wheelyard {
 
-// Throws an Error that names `what` and the place of the fault.
+// Throws an Error that names `what` and the position of the error.
 Json parse_json(std::string_view text, std::string_view what);
 // Never throws on bytes that are not UTF-8. A negative indent gives one line; otherwise a newline ends the text.
 std::string dump_json(const Json& value, int indent = 2);

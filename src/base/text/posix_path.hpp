@@ -1,6 +1,6 @@
 #pragma once
 
-// Paths inside wheels and foreign file systems, which use "/" on every host. All of this is lexical.
+// Paths inside wheels and on other machines, which use "/" on every host. No function here reads the disk.
 
 #include <string>
 #include <string_view>
@@ -12,7 +12,7 @@ std::string normal(std::string_view path);
 std::string join(std::string_view folder, std::string_view path);
 std::string folder_of(std::string_view path);
 std::string name_of(std::string_view path);
-// The way from the folder `base` to `target`, both normal and relative to one root; empty if they are the same.
+// The path from the folder `base` to `target`, both normal and relative to one root; empty if they are the same.
 std::string relative(std::string_view target, std::string_view base);
 // Whether a normal relative path leads out of its root.
 bool escapes(std::string_view path);

@@ -1,6 +1,8 @@
 #include "base/text/text.hpp"
 
 #include <fmt/core.h>
+#include <openssl/evp.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <array>
@@ -40,19 +42,6 @@ size_t edit_distance(std::string_view a, std::string_view b) {
     }
   }
   return row.back();
-}
-
-std::string encode_base64(std::string_view bytes, std::string_view last_two) {
-  const std::string alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789" + std::string(last_two);
-  std::string text;
-  uint32_t bits = 0;
-  int count = 0;
-  for (const char byte : bytes) {
-    bits = (bits << 8) | static_cast<uint8_t>(byte);
-    for (count += 8; count >= 6; count -= 6) text += alphabet[(bits >> (count - 6)) & 63];
-  }
-  if (count > 0) text += alphabet[(bits << (6 - count)) & 63];
-  return text;
 }
 
 }  // namespace
@@ -113,21 +102,7 @@ std::optional<uint64_t> parse_unsigned(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
-  constexpr std::array<uint32_t, 4> smallest = {0, 0x80, 0x800, 0x10000};
-  for (size_t i = 0; i < text.size();) {
-    const auto lead = static_cast<uint8_t>(text[i++]);
-    if (lead < 0x80) continue;
-    const size_t more = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
-    if (lead < 0xc0 || lead > 0xf4 || text.size() - i < more) return false;
-    uint32_t code = lead & (0x3fU >> more);
-    for (const char c : text.substr(i, more)) {
-      if ((c & 0xc0) != 0x80) return false;
-      code = (code << 6) | (c & 0x3f);
-    }
-    if (code < smallest[more] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return false;
-    i += more;
-  }
-  return true;
+  return utf8::is_valid(text.begin(), text.end());
 }
 
 std::string_view without_bom(std::string_view text) {
@@ -223,12 +198,18 @@ std::string to_hex(std::string_view bytes) {
 }
 
 std::string to_base64(std::string_view bytes) {
-  std::string text = encode_base64(bytes, "+/");
-  return text.append((4 - text.size() % 4) % 4, '=');
+  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');  // OpenSSL appends a NUL
+  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                              reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size())));
+  return text;
 }
 
 std::string to_base64url(std::string_view bytes) {
-  return encode_base64(bytes, "-_");
+  std::string text = to_base64(bytes);
+  std::ranges::replace(text, '+', '-');
+  std::ranges::replace(text, '/', '_');
+  std::erase(text, '=');
+  return text;
 }
 
 std::string percent_encode(std::string_view text, std::string_view keep) {
@@ -244,27 +225,12 @@ std::string percent_encode(std::string_view text, std::string_view keep) {
 }
 
 std::string html_escape(std::string_view text) {
+  constexpr std::string_view special = "&<>\"'";
+  constexpr std::array entities = {"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};
   std::string escaped;
-  for (const char c : text) {
-    switch (c) {
-      case '&':
-        escaped += "&amp;";
-        break;
-      case '<':
-        escaped += "&lt;";
-        break;
-      case '>':
-        escaped += "&gt;";
-        break;
-      case '"':
-        escaped += "&quot;";
-        break;
-      case '\'':
-        escaped += "&#39;";
-        break;
-      default:
-        escaped += c;
-    }
+  for (const char& c : text) {
+    const size_t index = special.find(c);
+    escaped += index == std::string_view::npos ? std::string_view(&c, 1) : entities[index];
   }
   return escaped;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// Small functions on strings and lists: splitting, matching, quoting and encoding.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -58,7 +60,7 @@ inline bool is_digit(char c) {
 inline bool is_letter_or_digit(char c) {
   return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
-// In lower case. An empty text counts.
+// Whether it has only digits and the letters a to f. True for an empty text.
 bool is_hex(std::string_view text);
 // Whether any of `parts` occurs in the text.
 bool mentions_any(std::string_view text, const Strings& parts);
@@ -66,12 +68,12 @@ bool mentions_any(std::string_view text, const Strings& parts);
 // A case-sensitive shell pattern, as Python's fnmatchcase reads it: `*` also crosses `/`.
 bool glob_match(std::string_view pattern, std::string_view text);
 bool matches_any(const Strings& patterns, std::string_view text);
-// The candidate that `word` is most likely a misspelling of, if any is near.
+// The candidate that `word` is most likely a misspelling of, if any is close enough.
 std::optional<std::string> nearest(std::string_view word, const Strings& candidates);
 
-// One word for a POSIX shell.
+// Quotes `word` for a POSIX shell, if it needs that.
 std::string shell_quote(std::string_view word);
-// Breaks lines between words, as Python's textwrap does, and ends with a newline. The caller has indented the first.
+// Breaks lines between words, as Python's textwrap does, and ends with a newline. The first line is not indented.
 std::string wrapped(std::string_view text, size_t width, size_t indent = 0);
 std::string human_size(uint64_t bytes);  // "1.5 MB"
 // "1 file", "2 files"; `plural` defaults to the noun with an "s".

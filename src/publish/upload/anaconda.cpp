@@ -5,15 +5,16 @@
 #include "base/io/console.hpp"
 #include "base/io/hash.hpp"
 #include "base/io/log.hpp"
+#include "base/net/http.hpp"
 #include "base/os/system.hpp"
 #include "base/text/json.hpp"
-#include "publish/upload/form.hpp"
+#include "publish/upload/service_url.hpp"
 #include "publish/waves.hpp"
 
 namespace wheelyard::publish {
 namespace {
 
-// A file as the service knows it.
+// A file, described as Anaconda's API describes it.
 struct Distribution {
   fs::path path;
   std::string package;
@@ -111,7 +112,7 @@ class AnacondaApi {
     if (token_.empty()) throw Error("there is no token for " + api_, "set ANACONDA_API_TOKEN");
   }
 
-  Outcome judge(Distribution& file) const {
+  Outcome compare_with_server(Distribution& file) const {
     Outcome outcome{file.basename, file.size, file.sha256};
     const auto there = call("GET", "dist/" + path_of(file), std::nullopt, 404);
     if (!there) return outcome;
@@ -144,8 +145,8 @@ class AnacondaApi {
       send_content(file, *staged, progress);
       if (call("POST", "commit/" + path_of(file), Json{{"dist_id", staged->value("dist_id", Json())}}, 409)) return;
     }
-    // A conflict, which may be with our own request, if its reply was lost.
-    if (judge(file).status != Outcome::Status::present) {
+    // The name is taken, possibly by this upload, if its reply was lost and it was retried.
+    if (compare_with_server(file).status != Outcome::Status::present) {
       throw Error("cannot upload " + file.basename + ": the name is taken",
                   "run the command again, or replace it with --on-existing overwrite");
     }
@@ -157,7 +158,7 @@ class AnacondaApi {
            percent_encode(file.basename, "/");
   }
 
-  // Nothing if the status is `tolerated`.
+  // Returns nothing if the status is `tolerated`.
   std::optional<Json> call(const std::string& method, const std::string& path, const std::optional<Json>& payload,
                            int tolerated = 0) const {
     const MemorySource body(payload ? dump_json(*payload, -1) : "");
@@ -179,7 +180,7 @@ class AnacondaApi {
     return answer.is_object() ? std::move(answer) : Json::object();
   }
 
-  // 409: another publisher made it meanwhile.
+  // Creates the package and the release if they are missing. A 409 means that another publisher has just done so.
   void make_release(const Distribution& file) const {
     const auto about = [&](const char* name) { return file.about.value(name, Json()); };
     const std::string package = owner_ + "/" + percent_encode(file.package);
@@ -204,25 +205,26 @@ class AnacondaApi {
     }
   }
 
-  // To storage that the service names, which gets a signed form and never the token.
+  // The content goes to a storage server that the API names. That server gets a signed form, and never the token.
   static void send_content(const Distribution& file, const Json& staged, console::Progress& progress) {
     const Json url = staged.value("post_url", Json());
     const Json fields = staged.value("form_data", Json());
     if (!url.is_string() || !fields.is_object())
       throw Error("cannot upload " + file.basename + ": the service named no place for it");
-    FormUpload form{.url = service_url(url).to_string(),
-                    .file_field = "file",
-                    .file_name = file.basename,
-                    .file = file.path,
-                    .progress = [&](uint64_t bytes) { progress.advance(bytes); }};
+    http::Form form{.file_field = "file", .file_name = file.basename};
     for (const auto& [name, value] : fields.items()) {
       if (name != "Content-Length" && name != "Content-MD5")
         form.fields.emplace_back(name, value.is_string() ? value.get<std::string>() : value.dump());
     }
     form.fields.emplace_back("Content-Length", std::to_string(file.size));
     form.fields.emplace_back("Content-MD5", to_base64(file.md5));
-    if (const http::Response response = form.send(); !response.ok())
-      throw response.failure("cannot upload " + file.basename);
+    const InputFile content(file.path);
+    const http::Response response = http::send({.method = "POST",
+                                                .url = service_url(url).to_string(),
+                                                .body = &content,
+                                                .form = &form,
+                                                .progress = [&](uint64_t bytes) { progress.advance(bytes); }});
+    if (!response.ok()) throw response.failure("cannot upload " + file.basename);
   }
 
   std::string api_;
@@ -250,7 +252,7 @@ PublishResult upload_to_anaconda(const std::vector<WheelFile>& wheels, const std
   }
 
   PublishResult result;
-  for (Distribution& file : files) result.files.push_back(api.judge(file));
+  for (Distribution& file : files) result.files.push_back(api.compare_with_server(file));
   settle_taken(result.files, on_existing, "publish a new version or build, or choose --on-existing skip or overwrite");
   if (dry_run) return result;
   console::Progress progress("Uploading", result.bytes_to_upload());

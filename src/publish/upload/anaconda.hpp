@@ -1,5 +1,7 @@
 #pragma once
 
+// Uploading wheels and conda packages to anaconda.org, or to a server with the same API.
+
 #include <vector>
 
 #include "publish/conda/package.hpp"

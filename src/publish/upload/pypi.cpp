@@ -10,8 +10,8 @@
 #include "base/text/json.hpp"
 #include "ci_host/ci_host.hpp"
 #include "publish/index/plans.hpp"
-#include "publish/upload/form.hpp"
 #include "publish/upload/pypi_rules.hpp"
+#include "publish/upload/service_url.hpp"
 #include "publish/waves.hpp"
 
 namespace wheelyard::publish {
@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::string_view pypi_upload_url = "https://upload.pypi.org/legacy/";
 
-// The parser's own messages quote the text, which here is secret.
+// Sends the request and returns one field of its answer. parse_json is not used, because its errors quote the text.
 std::string token_field(const http::Request& request, const char* name, const std::string& action) {
   const http::Response response = http::send(request);
   if (!response.ok()) {
@@ -34,7 +34,7 @@ std::string token_field(const http::Request& request, const char* name, const st
   return answer[name];
 }
 
-// Trades GitHub's proof of which workflow this is for a short-lived token.
+// Exchanges the CI job's OpenID Connect token for a short-lived upload token.
 std::string mint_token(const Url& server, const ci_host::IdentityRequest& identity) {
   const std::string action = "trusted publishing failed";
   const std::string audience = token_field({.url = server.origin() + "/_/oidc/audience"}, "audience", action);
@@ -70,14 +70,14 @@ class PypiUpload {
       entries.push_back(wheel.entry);
       add_to_graph(graph, wheel.entry);
     }
-    result_ =
-        plan_addition([&](const std::string& project) { return listed(project); }, entries, {}, options_.on_existing);
-    for (const std::string& name : unhashed_)
+    result_ = plan_addition([&](const std::string& project) { return published_files(project); }, entries, {},
+                            options_.on_existing);
+    for (const std::string& name : files_without_hash_)
       result_.warnings.push_back(name + " is there, but the server gives no SHA-256 to compare");
-    if (!hidden_.empty()) {
+    if (!unreadable_projects_.empty()) {
       result_.warnings.push_back(
           fmt::format("{} does not let this login read the files of {}, so pins on those are not checked", index_.host,
-                      join(hidden_, ", ")));
+                      join(unreadable_projects_, ", ")));
     }
     check_release_ages();
     if (options_.dry_run) return result_;
@@ -98,10 +98,11 @@ class PypiUpload {
     const uint64_t limit = options_.max_size != 0 ? options_.max_size : is_warehouse_ ? pypi_size_limit : UINT64_MAX;
     Strings faults;
     for (const WheelFile& wheel : wheels_) {
-      Strings own = is_warehouse_ ? pypi_faults(wheel) : Strings();
+      Strings reasons = is_warehouse_ ? pypi_faults(wheel) : Strings();
       if (wheel.entry.size > limit)
-        own.push_back(fmt::format("its {} are over the limit of {}", human_size(wheel.entry.size), human_size(limit)));
-      for (const std::string& fault : own) faults.push_back(wheel.entry.name + ": " + fault);
+        reasons.push_back(
+            fmt::format("its {} are over the limit of {}", human_size(wheel.entry.size), human_size(limit)));
+      for (const std::string& fault : reasons) faults.push_back(wheel.entry.name + ": " + fault);
     }
     refuse_if_any(server_.host + " would reject this, so nothing was uploaded", faults,
                   "`wheelyard edit` changes versions and requirements, `wheelyard repair` gives a manylinux tag, and "
@@ -109,14 +110,15 @@ class PypiUpload {
   }
 
   void check_release_ages() {
-    constexpr int64_t open_for = int64_t{14} * 24 * 3600;
+    constexpr int64_t max_release_age = int64_t{14} * 24 * 3600;
     Strings faults;
     for (size_t i = 0; i < wheels_.size() && is_warehouse_; ++i) {
       const packaging::WheelName& wheel = wheels_[i].entry.wheel;
-      const auto closes_it = [&](const IndexFile& file) {
-        return file.wheel.version == wheel.version && file.upload_time != 0 && file.upload_time < unix_now() - open_for;
+      const auto is_too_old = [&](const IndexFile& file) {
+        return file.wheel.version == wheel.version && file.upload_time != 0 &&
+               file.upload_time < unix_now() - max_release_age;
       };
-      if (result_.files[i].uploads() && std::ranges::any_of(pages_[wheel.project()], closes_it)) {
+      if (result_.files[i].uploads() && std::ranges::any_of(pages_[wheel.project()], is_too_old)) {
         add_unique(faults, wheel.project() + " " + wheel.version.to_string() +
                                " is older than 14 days, and takes no new files");
       }
@@ -124,7 +126,7 @@ class PypiUpload {
     refuse_if_any(server_.host + " would reject this, so nothing was uploaded", faults, "publish a new version");
   }
 
-  const Files* listed(const std::string& project) {
+  const Files* published_files(const std::string& project) {
     if (!pages_.contains(project)) {
       Files& files = pages_[project] = read_page(project);
       for (const WheelFile& wheel : wheels_) {
@@ -133,7 +135,7 @@ class PypiUpload {
         file->size = wheel.entry.size;
         if (!file->sha256.empty()) continue;
         file->sha256 = wheel.entry.sha256;
-        unhashed_.push_back(file->name);
+        files_without_hash_.push_back(file->name);
       }
     }
     return lookup_in(pages_)(project);
@@ -145,16 +147,16 @@ class PypiUpload {
         .follow_redirects = false,
         .accept_compressed = true};
     if (!is_warehouse_ && index_.origin() == server_.origin()) {
-      if (const auto login = stated_login()) request.headers.push_back(*login);
+      if (const auto login = login_from_variables()) request.headers.push_back(*login);
     }
-    // A private server sends unknown projects on to PyPI, whose files are not its own.
+    // A private server redirects to PyPI for a project that it lacks, so redirects to other origins are not followed.
     Url url = index_.resolve(project + "/");
     for (int redirects = 0; redirects < 5 && url.origin() == index_.origin(); ++redirects) {
       request.url = url.to_string();
       const http::Response response = http::send(request);
       if (response.ok()) return parse_simple_page(response.body, project);
       if (response.status >= 429) throw response.failure("cannot see what is published");
-      if (response.status == 401 || response.status == 403) add_unique(hidden_, project);
+      if (response.status == 401 || response.status == 403) add_unique(unreadable_projects_, project);
       if (!response.header("location")) break;
       url = url.resolve(*response.header("location"));
     }
@@ -167,7 +169,7 @@ class PypiUpload {
     return {"Authorization", "Basic " + to_base64(user + ":" + password)};
   }
 
-  static std::optional<http::Headers::value_type> stated_login() {
+  static std::optional<http::Headers::value_type> login_from_variables() {
     if (const auto token = get_env("PYPI_TOKEN")) return basic_login("__token__", std::string(trim(*token)));
     if (const auto password = get_env("TWINE_PASSWORD"))
       return basic_login(get_env("TWINE_USERNAME").value_or("__token__"), *password);
@@ -175,7 +177,7 @@ class PypiUpload {
   }
 
   http::Headers login() {
-    if (const auto stated = stated_login()) return {*stated};
+    if (const auto given = login_from_variables()) return {*given};
     if (!is_warehouse_) return {};
     const auto identity = ci_host::CiHost::detect().identity_request();
     if (!identity) {
@@ -193,10 +195,14 @@ class PypiUpload {
 
   void upload(size_t i, console::Progress& progress) {
     const WheelFile& wheel = wheels_[i];
-    http::Response response = FormUpload{
-        server_.to_string(), login(), pypi_form(wheel), "content", wheel.entry.name, wheel.path, [&](uint64_t bytes) {
-          progress.advance(bytes);
-        }}.send();
+    const InputFile content(wheel.path);
+    const http::Form form{.fields = pypi_form(wheel), .file_field = "content", .file_name = wheel.entry.name};
+    http::Response response = http::send({.method = "POST",
+                                          .url = server_.to_string(),
+                                          .headers = login(),
+                                          .body = &content,
+                                          .form = &form,
+                                          .progress = [&](uint64_t bytes) { progress.advance(bytes); }});
     if (response.ok()) return;
     const bool exists = response.status == 409 ||
                         (response.status == 400 &&
@@ -210,11 +216,11 @@ class PypiUpload {
                              : "a rerun skips the files that did go up";
       throw response.failure("cannot upload " + wheel.entry.name, hint);
     }
-    // Perhaps it is our own upload, whose reply was lost.
+    // The file that exists may be this upload, if its reply was lost and it was retried.
     const Files files = read_page(wheel.entry.wheel.project());
     const IndexFile* there = find_file(files, wheel.entry.name);
     if (there != nullptr && there->sha256 == wheel.entry.sha256) return;
-    // PyPI answers 200 to the same bytes.
+    // PyPI answers 200 if the same bytes are uploaded again, so there a refusal means other content.
     if (is_warehouse_ || (there != nullptr && !there->sha256.empty())) {
       mark_taken(result_.files[i], "is already there with other content");
       const std::vector<Outcome> so_far = result_.files;
@@ -230,10 +236,10 @@ class PypiUpload {
   const PypiOptions& options_;
   Url server_;
   Url index_;
-  bool is_warehouse_;  // the software of PyPI and TestPyPI, with its rules
+  bool is_warehouse_;  // whether the server runs Warehouse, as PyPI and TestPyPI do
   Projects pages_;
-  Strings unhashed_;
-  Strings hidden_;  // projects whose pages the server refuses
+  Strings files_without_hash_;
+  Strings unreadable_projects_;
   std::vector<size_t> sent_;
   http::Headers minted_;
   int64_t minted_at_ = 0;

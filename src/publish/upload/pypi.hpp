@@ -1,5 +1,7 @@
 #pragma once
 
+// Uploading wheels to PyPI, or to a server with the same upload API.
+
 #include <vector>
 
 #include "publish/outcome.hpp"
@@ -15,7 +17,7 @@ struct PypiOptions {
   bool dry_run = false;
 };
 
-// Uploads dependencies first, once every wheel has passed every check: the API has no way to undo.
+// Uploads dependencies first, once every wheel has passed every check: the API cannot undo an upload.
 PublishResult upload_to_pypi(const std::vector<WheelFile>& wheels, const PypiOptions& options);
 
 // Where a server with that upload URL lists its files, ending in "/".

@@ -4,14 +4,14 @@
 
 #include "base/net/url.hpp"
 #include "base/text/json.hpp"
-#include "packaging/anchors.hpp"
+#include "base/text/time.hpp"
+#include "packaging/html_links.hpp"
 #include "packaging/name.hpp"
-#include "store/s3_text.hpp"
 
 namespace wheelyard::publish {
 namespace {
 
-// Only what is sure to be refused: PyPI's list of platforms grows.
+// True only for a tag that is certain to be refused, because PyPI's list of accepted ones keeps growing.
 bool is_refused_platform(const std::string& platform) {
   const Strings parts = split(platform, '_');
   if (parts[0] == "macosx") return parts.size() < 4 || (parts[1] != "10" && parts[2] != "0");
@@ -66,7 +66,7 @@ http::Headers pypi_form(const WheelFile& wheel) {
                         {"pyversion", join(wheel.entry.wheel.pythons, ".")},
                         {"sha256_digest", wheel.entry.sha256},
                         {"version", wheel.entry.wheel.version.to_string()}};
-  // PyPI ignores a field whose name it does not know, without a word.
+  // PyPI silently ignores a field whose name it does not know.
   for (const std::string field : {"Metadata-Version",
                                   "Name",
                                   "Summary",
@@ -112,16 +112,13 @@ Files parse_simple_page(const std::string& text, const std::string& project) {
       for (const Json& file : page.at("files")) {
         const Json time = file.value("upload-time", Json());
         add_page_file(files, project, file.at("filename"), file.at("hashes").value("sha256", ""),
-                      time.is_string() ? store::parse_time(time.get<std::string>()).value_or(0) : 0);
+                      time.is_string() ? parse_time(time.get<std::string>()).value_or(0) : 0);
       }
     });
   } else {
-    for (auto& attributes : packaging::anchors_of(text)) {
-      const std::string& link = attributes["href"];
-      const std::string path = link.substr(0, link.find_first_of("?#"));
-      const size_t hash = link.find("#sha256=");
-      add_page_file(files, project, percent_decode(path.substr(path.rfind('/') + 1)),
-                    hash == std::string::npos ? "" : link.substr(hash + 8, 64), 0);
+    for (const packaging::HtmlLink& link : packaging::html_links(text)) {
+      const std::string path = link.url.substr(0, link.url.find('?'));
+      add_page_file(files, project, percent_decode(path.substr(path.rfind('/') + 1)), link.sha256, 0);
     }
   }
   sort_files(files);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What PyPI's upload API wants, and what it turns down.
+// The formats of PyPI's API, and the wheels that PyPI rejects.
 
 #include "base/net/http.hpp"
 #include "publish/wheel_file.hpp"
@@ -12,10 +12,10 @@ constexpr uint64_t pypi_size_limit = 100 << 20;
 // Why PyPI would reject the wheel, size aside.
 Strings pypi_faults(const WheelFile& wheel);
 
-// The fields that go with the file.
+// The form fields that are uploaded with the file.
 http::Headers pypi_form(const WheelFile& wheel);
 
-// The files on a project's page, in HTML or JSON. A source archive stands in as a wheel for every platform, since it
+// The files on a project's page, in HTML or JSON. A source archive is listed as a wheel for every platform, since it
 // satisfies a pin anywhere. The hash and the time are left empty where the page has none.
 Files parse_simple_page(const std::string& text, const std::string& project);
 

@@ -27,6 +27,8 @@ TEST(Text, NearestFindsOnlyCloseNames) {
 
 TEST(Text, Encodings) {
   EXPECT_EQ(to_base64("fooba"), "Zm9vYmE=");
+  EXPECT_EQ(to_base64(""), "");
+  EXPECT_EQ(to_base64(std::string(60, '\0')), std::string(80, 'A'));
   EXPECT_EQ(to_base64url("\xfb\xff"), "-_8");
   EXPECT_EQ(to_hex("\x01\xfe"), "01fe");
   EXPECT_EQ(percent_encode("1+cpu/\xc3\xa9", "/"), "1%2Bcpu/%C3%A9");

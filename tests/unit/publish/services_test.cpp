@@ -1,14 +1,12 @@
-// What is decided about conda, S3 and PyPI without asking them.
+// What is decided about conda and PyPI without a server.
 
 #include <gmock/gmock.h>
 
 #include "publish/conda/package.hpp"
 #include "publish/conda/recipe.hpp"
-#include "publish/upload/form.hpp"
 #include "publish/upload/pypi.hpp"
 #include "publish/upload/pypi_rules.hpp"
-#include "store/s3_client.hpp"
-#include "store/s3_text.hpp"
+#include "publish/upload/service_url.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -43,24 +41,6 @@ TEST(CondaRecipe, TranslatesRequirements) {
   options.subdir = "win-64";
   EXPECT_EQ(recipes_of("a-1-py3-none-any", metadata, options),
             Strings{"win-64/a-1-py_0: python >=3.10; pytorch ==2.9 *_cpu_*; b 1.*,!=1.3.*; libc2 >=5; win"});
-}
-
-TEST(S3, Addresses) {
-  EXPECT_EQ(S3Address::parse("s3://b//x/y/").prefix, "x/y/");
-  EXPECT_THROW(S3Address::parse("s3://b/x/../y"), UsageError);
-  EXPECT_THROW(S3Address::parse("s3://user@b/x"), UsageError);
-  EXPECT_EQ(bucket_url("b", "eu-west-1", {}, "").to_string(), "https://b.s3.eu-west-1.amazonaws.com/");
-  EXPECT_EQ(bucket_url("b.c", "cn-north-1", {}, "").to_string(), "https://s3.cn-north-1.amazonaws.com.cn/b.c/");
-  EXPECT_EQ(bucket_url("b", "x", "https://Store.example:443/s3", "").to_string(), "https://store.example/s3/b/");
-  EXPECT_EQ(bucket_url("b", "x", "https://store.example:9000", "virtual").to_string(), "https://b.store.example:9000/");
-  EXPECT_THROW(bucket_url("b", "elsewhere.example/", {}, ""), Error);
-}
-
-TEST(S3, Texts) {
-  EXPECT_EQ(xml_text("<KeyCount>1</KeyCount><Key>a&amp;lt;&#43;&#x22;&b</Key>", "Key"), "a&lt;+\"&b");
-  EXPECT_EQ(parse_time("2001-09-09T01:46:40.123Z"), 1'000'000'000);
-  EXPECT_EQ(parse_time("2001-09-08T20:16:40-05:30"), 1'000'000'000);
-  EXPECT_EQ(parse_time("2001-02-30T00:00:00Z"), std::nullopt);
 }
 
 TEST(Pypi, Addresses) {

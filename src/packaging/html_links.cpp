@@ -1,0 +1,20 @@
+#include "packaging/html_links.hpp"
+
+#include "base/text/markup.hpp"
+
+namespace wheelyard::packaging {
+
+std::vector<HtmlLink> html_links(std::string_view page) {
+  std::vector<HtmlLink> links;
+  for (HtmlAttributes& attributes : html_anchors(page)) {
+    const std::string& target = attributes["href"];
+    const size_t hash = target.find("#sha256=");
+    links.push_back({.url = target.substr(0, target.find('#')),
+                     .sha256 = hash == std::string::npos ? "" : target.substr(hash + 8, 64),
+                     .requires_python = attributes["data-requires-python"],
+                     .yanked = attributes.contains("data-yanked")});
+  }
+  return links;
+}
+
+}  // namespace wheelyard::packaging
