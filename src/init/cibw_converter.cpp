@@ -23,9 +23,9 @@ std::string CibwConverter::with_source_folder(std::string_view text) const {
   for (size_t at = 0; cell.is_linux() && (at = text.find(folder, at)) != text.npos; at += folder.size()) {
     const std::string_view before = text.substr(0, at);
     const std::string_view after = text.substr(at + folder.size());
-    const bool starts =
+    const bool starts_a_path =
         before.empty() || contains(boundaries, before.back()) || before.ends_with("-I") || before.ends_with("-L");
-    if (!starts || !(after.empty() || after[0] == '/' || contains(boundaries, after[0]))) continue;
+    if (!starts_a_path || !(after.empty() || after[0] == '/' || contains(boundaries, after[0]))) continue;
     result += script::escape_placeholders(text.substr(done, at - done)) + "{source}";
     done = at + folder.size();
   }
@@ -44,7 +44,7 @@ std::string CibwConverter::with_placeholders(std::string_view text, TextKind kin
     const auto found = std::ranges::find_if(known, [&](const auto& each) { return text.starts_with(each.first); });
     const size_t length = found == known.end() ? 1 : found->first.size();
     if (found != known.end() && plain.ends_with('#')) {
-      plain.pop_back();
+      plain.pop_back();  // in cibuildwheel, "#{project}" stands for the text "{project}"
       plain += found->first;
     } else if (found == known.end() || plain.ends_with('$') || plain.ends_with('{')) {
       plain += text.substr(0, length);

@@ -22,27 +22,20 @@ enum class OptionFormat {
 const std::map<std::string, OptionFormat>& option_formats() {
   static const std::map<std::string, OptionFormat> known = [] {
     using enum OptionFormat;
-    std::map<std::string, OptionFormat> all = {{"build", selector},
-                                               {"skip", selector},
-                                               {"test-skip", selector},
-                                               {"enable", words},
-                                               {"archs", words},
-                                               {"build-frontend", fields},
-                                               {"config-settings", pairs},
-                                               {"environment", assignments},
-                                               {"environment-pass", words},
-                                               {"before-all", commands},
-                                               {"before-build", commands},
-                                               {"repair-wheel-command", commands},
-                                               {"before-test", commands},
-                                               {"test-command", commands},
-                                               {"test-sources", quoted},
-                                               {"test-requires", quoted},
-                                               {"test-extras", words},
-                                               {"test-groups", words},
-                                               {"container-engine", fields},
-                                               {"test-environment", assignments},
-                                               {"build-verbosity", text}};
+    const std::map<OptionFormat, Strings> names = {
+        {text, {"build-verbosity"}},
+        {words, {"enable", "archs", "environment-pass", "test-extras", "test-groups"}},
+        {selector, {"build", "skip", "test-skip"}},
+        {quoted, {"test-sources", "test-requires"}},
+        {commands, {"before-all", "before-build", "repair-wheel-command", "before-test", "test-command"}},
+        {assignments, {"environment", "test-environment"}},
+        {pairs, {"config-settings"}},
+        {fields, {"build-frontend", "container-engine"}}};
+    std::map<std::string, OptionFormat> all;
+    for (const auto& [format, options] : names) {
+      for (const std::string& name : options) all[name] = format;
+    }
+    // manylinux_x86_64 has the option manylinux-x86_64-image.
     for (const std::string& platform : stack::known_platforms()) {
       if (platform.find("linux_") == 4) all[platform.substr(0, 9) + "-" + platform.substr(10) + "-image"] = text;
     }

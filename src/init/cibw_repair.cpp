@@ -25,43 +25,35 @@ enum class FlagMeaning {
 struct RepairTool {
   std::string program;
   std::string verb;
-  std::map<std::string, FlagMeaning> flags;
+  std::map<FlagMeaning, Strings> flags;
 };
 
 const std::vector<RepairTool>& repair_tools() {
   using enum FlagMeaning;
-  static const std::map<std::string, FlagMeaning> auditwheel = {{"--exclude", exclude},
-                                                                {"--plat", plat},
-                                                                {"--strip", strip},
-                                                                {"--ldpaths", folders},
-                                                                {"-L", other_with_value},
-                                                                {"--lib-sdir", other_with_value},
-                                                                {"-z", other_with_value},
-                                                                {"--zip-compression-level", other_with_value},
-                                                                {"--patcher", unneeded_with_value}};
+  static const std::map<FlagMeaning, Strings> auditwheel = {
+      {exclude, {"--exclude"}},
+      {plat, {"--plat"}},
+      {strip, {"--strip"}},
+      {folders, {"--ldpaths"}},
+      {unneeded_with_value, {"-w", "--wheel-dir", "--patcher"}},
+      {other_with_value, {"-L", "--lib-sdir", "-z", "--zip-compression-level"}}};
+  static const std::map<FlagMeaning, Strings> delocate = {
+      {exclude, {"-e", "--exclude"}},
+      {unneeded, {"--sanitize-rpaths"}},
+      {unneeded_with_value, {"-w", "--wheel-dir", "--require-archs"}},
+      {other_with_value, {"-L", "--lib-sdir", "--require-target-macos-version"}}};
+  static const std::map<FlagMeaning, Strings> delvewheel = {
+      {exclude, {"--exclude", "--no-dll"}},
+      {include, {"--include", "--add-dll"}},
+      {no_mangle, {"--no-mangle"}},
+      {strip, {"--strip"}},
+      {folders, {"--add-path"}},
+      {unneeded_with_value, {"-w", "--wheel-dir"}},
+      {other_with_value, {"-L", "--lib-sdir", "--namespace-pkg"}}};
   static const std::vector<RepairTool> tools = {{"auditwheel", "repair", auditwheel},
                                                 {"wheelyard", "repair", auditwheel},
-                                                {"delocate-wheel",
-                                                 "",
-                                                 {{"-e", exclude},
-                                                  {"--exclude", exclude},
-                                                  {"--require-archs", unneeded_with_value},
-                                                  {"--sanitize-rpaths", unneeded},
-                                                  {"-L", other_with_value},
-                                                  {"--lib-sdir", other_with_value},
-                                                  {"--require-target-macos-version", other_with_value}}},
-                                                {"delvewheel",
-                                                 "repair",
-                                                 {{"--exclude", exclude},
-                                                  {"--no-dll", exclude},
-                                                  {"--add-path", folders},
-                                                  {"--strip", strip},
-                                                  {"--include", include},
-                                                  {"--add-dll", include},
-                                                  {"--no-mangle", no_mangle},
-                                                  {"--namespace-pkg", other_with_value},
-                                                  {"-L", other_with_value},
-                                                  {"--lib-sdir", other_with_value}}}};
+                                                {"delocate-wheel", "", delocate},
+                                                {"delvewheel", "repair", delvewheel}};
   return tools;
 }
 
@@ -133,13 +125,12 @@ class RepairCommandReader {
       const std::string written = words[at].to_string();
       const std::string flag = written.substr(0, written.find('='));
       if (!flag.starts_with('-') || matches_any({"-v", "-vv*", "--verbose"}, flag)) continue;
-      const auto known = tool.flags.find(flag);
-      const bool is_output = flag == "-w" || flag == "--wheel-dir";
-      if (known == tool.flags.end() && !is_output) {
+      const auto known = std::ranges::find_if(tool.flags, [&](const auto& row) { return contains(row.second, flag); });
+      if (known == tool.flags.end()) {
         converter_.note(option_, "no key stands for " + tool.program + "'s " + written);
         continue;
       }
-      const FlagMeaning meaning = is_output ? FlagMeaning::unneeded_with_value : known->second;
+      const FlagMeaning meaning = known->first;
       script::Word value;
       if (flag != written) {
         value = words[at];

@@ -9,19 +9,14 @@ namespace wheelyard::init {
 void Notes::add(const stack::Origin& origin, std::string_view option, std::string_view text) {
   Note note{one_line(origin.to_string()), one_line(option), one_line(text)};
   if (std::ranges::none_of(notes_, [&](const auto& known) { return known.second == note; })) {
-    notes_.emplace_back(origin, std::move(note));
+    notes_.emplace(std::pair(stack::Origin{origin.name}.to_string(), origin.line), std::move(note));
   }
 }
 
 std::vector<Note> Notes::sorted() const {
-  const auto place = [](const auto& note) {
-    return std::pair(stack::Origin{note.first.name}.to_string(), note.first.line);
-  };
-  auto placed = notes_;
-  std::ranges::stable_sort(placed, {}, place);
   std::vector<Note> notes;
-  notes.reserve(placed.size());
-  for (auto& [origin, note] : placed) notes.push_back(std::move(note));
+  notes.reserve(notes_.size());
+  for (const auto& [place, note] : notes_) notes.push_back(note);
   return notes;
 }
 

@@ -2,6 +2,8 @@
 
 // The notes that tell the user which of cibuildwheel's settings were not converted, or work differently now.
 
+#include <cstdint>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -29,7 +31,7 @@ class Notes {
   std::vector<Note> sorted() const;
 
  private:
-  std::vector<std::pair<stack::Origin, Note>> notes_;
+  std::multimap<std::pair<std::string, uint32_t>, Note> notes_;  // by file and line
 };
 
 // An origin without a line, such as a variable.

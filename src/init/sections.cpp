@@ -34,15 +34,15 @@ class SelectorFinder {
     }
   }
 
-  struct Found {
+  struct Selection {
     Strings patterns;
     CellSet cells;
   };
 
   // Finds patterns that match all of `wanted`, and nothing outside `allowed`.
-  Found find(CellSet wanted, const CellSet& allowed) const {
+  Selection find(CellSet wanted, const CellSet& allowed) const {
     std::vector<const Pattern*> chosen;
-    Found found;
+    Selection found;
     while (!wanted.empty()) {
       const auto gain = [&](const Pattern& pattern) {
         if (!std::ranges::includes(allowed, pattern.cells)) return std::ptrdiff_t{0};
@@ -73,8 +73,8 @@ class SelectorFinder {
     }
     Strings written;
     for (const Pattern* pattern : chosen) {
-      const bool shares = pattern->abi.starts_with("cp3") && minors[pattern->rest].size() > 1;
-      const std::string abi = shares ? "cp3{" + join(minors[pattern->rest], ",") + "}" : pattern->abi;
+      const bool shares_braces = pattern->abi.starts_with("cp3") && minors[pattern->rest].size() > 1;
+      const std::string abi = shares_braces ? "cp3{" + join(minors[pattern->rest], ",") + "}" : pattern->abi;
       add_unique(written, replace_all(abi + pattern->rest, "*-*", "*"));
     }
     return written;
@@ -92,7 +92,7 @@ size_t rank_of(const std::string& key) {
 }
 
 struct SelectedEntry {
-  SelectorFinder::Found where;
+  SelectorFinder::Selection where;
   KeyValue entry;
 };
 
@@ -109,9 +109,9 @@ void place_key(const SelectorFinder& finder, std::vector<std::pair<KeyValue, Cel
       if (placed[first + j].where.cells.size() < cells.size())
         allowed.insert(values[j].second.begin(), values[j].second.end());
     }
-    const SelectorFinder::Found exact = finder.find(cells, cells);
-    const SelectorFinder::Found wide = finder.find(cells, allowed);
-    const auto length = [](const SelectorFinder::Found& found) {
+    const SelectorFinder::Selection exact = finder.find(cells, cells);
+    const SelectorFinder::Selection wide = finder.find(cells, allowed);
+    const auto length = [](const SelectorFinder::Selection& found) {
       return std::pair(found.patterns.size(), std::ranges::count(join(found.patterns, ""), ','));
     };
     placed.push_back({length(wide) < length(exact) ? wide : exact, values[i].first});

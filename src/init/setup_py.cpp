@@ -1,5 +1,7 @@
 #include "init/setup_py.hpp"
 
+#include <algorithm>
+
 #include "base/text/text.hpp"
 
 namespace wheelyard::init {

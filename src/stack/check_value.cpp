@@ -39,14 +39,12 @@ void check_form(Form form, const std::string& text, const Strings& packages) {
       make_cell("3.12", text);
       break;
     case Form::name:
-      require(packaging::is_valid_name(text), text, "a valid name", "use letters and digits, with - _ or . between");
-      break;
+      return require(packaging::is_valid_name(text), text, "a valid name",
+                     "use letters and digits, with - _ or . between");
     case Form::variable:
-      require(is_variable_name(text), text, "the name of a variable", "use letters, digits and _");
-      break;
+      return require(is_variable_name(text), text, "the name of a variable", "use letters, digits and _");
     case Form::package:
-      require_known_package(text, packages);
-      break;
+      return require_known_package(text, packages);
     case Form::package_path:
       if (const PackagePath where = parse_package_path(text); !where.package.empty()) {
         require_known_package(where.package, packages);
@@ -55,11 +53,9 @@ void check_form(Form form, const std::string& text, const Strings& packages) {
       }
       break;
     case Form::inner_path:
-      require_inner_path(text);
-      break;
+      return require_inner_path(text);
     case Form::selector:
-      require(!Selector({text}).patterns().empty(), text, "a selector", "write a pattern such as \"cp312-*\"");
-      break;
+      return require(!Selector({text}).patterns().empty(), text, "a selector", "write a pattern such as \"cp312-*\"");
     case Form::requirement:
       packaging::Requirement::parse(text);
       break;
@@ -67,19 +63,15 @@ void check_form(Form form, const std::string& text, const Strings& packages) {
       packaging::Version::parse(text);
       break;
     case Form::label:
-      require(packaging::Version::try_parse("0+" + text).has_value(), text, "a local version label",
-              "use letters, digits and dots, without the +");
-      break;
+      return require(packaging::Version::try_parse("0+" + text).has_value(), text, "a local version label",
+                     "use letters, digits and dots, without the +");
     case Form::sha256:
-      require(text.size() == 64 && is_hex(to_lower(text)), text, "a SHA-256",
-              "write the 64 hex digits that sha256sum prints");
-      break;
+      return require(text.size() == 64 && is_hex(to_lower(text)), text, "a SHA-256",
+                     "write the 64 hex digits that sha256sum prints");
     case Form::mount:
-      require(parse_mount(text).has_value(), text, "a mount", "write HOST, HOST:/TARGET or HOST:/TARGET:ro");
-      break;
+      return require(parse_mount(text).has_value(), text, "a mount", "write HOST, HOST:/TARGET or HOST:/TARGET:ro");
     case Form::cron:
-      require(is_cron(text), text, "a time in cron's notation", "write five fields, as in \"30 2 * * *\"");
-      break;
+      return require(is_cron(text), text, "a time in cron's notation", "write five fields, as in \"30 2 * * *\"");
   }
 }
 

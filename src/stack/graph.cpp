@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "stack/layers.hpp"
+#include "stack/package_in_cell.hpp"
 
 namespace wheelyard::stack {
 namespace {
@@ -66,58 +67,38 @@ Strings closure_of(const ResolvedCell& cell, const Strings& start, bool through_
   return names;
 }
 
-// Adds the NAME of each {source:NAME}.
-class SourceReferences {
- public:
-  explicit SourceReferences(Strings& names) : names_(names) {}
-
-  template <class... Parts>
-  void scan(const Parts&... parts) {
-    (add(parts), ...);
+// Every template of the package, in any stage.
+Templates all_templates(const Settings& package) {
+  Templates all;
+  if (package.is_built()) {
+    all = build_templates(package);
+    append(all, package.check.against);
+    append(all, {package.conda.command, package.conda.output});
   }
-
- private:
-  void add(const Template& text) {
-    if (text.written().find("{source:") == std::string::npos) return;
-    for (const std::string& name : text.names()) {
-      if (name.starts_with("source:")) add_unique(names_, name.substr(7));
-    }
-  }
-  void add(const Templates& list) {
-    for (const Template& text : list) add(text);
-  }
-  template <class Entry>
-  void add(const std::map<std::string, Entry>& table) {
-    for (const auto& [name, text] : table) add(text);
-  }
-  void add(const Step& step) {
-    scan(step.setup, step.activate, step.env, step.requirements, step.requirements_files, step.command, step.probe,
-         step.report, step.artifacts);
-  }
-
-  Strings& names_;
-};
+  for (const Test& test : package.tests) append(all, test_templates(test));
+  return all;
+}
 
 void require_present(const ResolvedCell& cell, const Settings& package, const std::string& other, const Strings& keys,
-                     const FindOrigin& locate) {
+                     const FindOrigin& find_origin) {
   if (cell.find(other) != nullptr) return;
-  throw locate(package.name, keys)
+  throw find_origin(package.name, keys)
       .error("package '" + package.name + "' needs '" + other + "', which " + cell.cell.id + " leaves out",
              "leave '" + package.name + "' out there too, or change what it needs in an [[override]]");
 }
 
 void require_no_cycle(const ResolvedCell& cell, const Ordering& ordering, const Strings& keys,
-                      const FindOrigin& locate) {
+                      const FindOrigin& find_origin) {
   if (ordering.cycle.empty()) return;
   Strings names;
   for (const size_t node : ordering.cycle) names.push_back(cell.packages[node].name);
-  throw locate(names.front(), keys)
+  throw find_origin(names.front(), keys)
       .error("a cycle in `" + keys.front() + "`: " + join(names, " -> "), "remove one of these links");
 }
 
 }  // namespace
 
-void order_packages(ResolvedCell& cell, const FindOrigin& locate) {
+void order_packages(ResolvedCell& cell, const FindOrigin& find_origin) {
   static const Strings need_keys = {"needs", "build-needs", "run-needs"};
   static const Strings pin_keys = {"pin"};
   Edges edges(cell.packages.size());
@@ -127,21 +108,21 @@ void order_packages(ResolvedCell& cell, const FindOrigin& locate) {
     if (package.source.kind == Source::Kind::wheel) package.build_needs.clear();
     for (const Strings* needs : {&package.build_needs, &package.run_needs}) {
       for (const std::string& need : *needs) {
-        require_present(cell, package, need, need_keys, locate);
+        require_present(cell, package, need, need_keys, find_origin);
         edges[i].push_back(index_in(cell, need));
         if (!cell.packages[edges[i].back()].source_only) continue;
-        throw locate(package.name, need_keys)
+        throw find_origin(package.name, need_keys)
             .error("package '" + package.name + "' needs '" + need + "', which is source-only and has no wheel",
                    "read its files through {source:" + need + "}, or use place-in");
       }
     }
     for (const std::string& other : cell.source_needs(package.name)) {
-      require_present(cell, package, other, other == package.source.pin.package ? pin_keys : Strings(), locate);
+      require_present(cell, package, other, other == package.source.pin.package ? pin_keys : Strings(), find_origin);
     }
   }
-  require_no_cycle(cell, topological_order(pin_edges(cell)), pin_keys, locate);
+  require_no_cycle(cell, topological_order(pin_edges(cell)), pin_keys, find_origin);
   const Ordering ordering = topological_order(edges);
-  require_no_cycle(cell, ordering, need_keys, locate);
+  require_no_cycle(cell, ordering, need_keys, find_origin);
   if (std::ranges::is_sorted(ordering.order)) return;
   std::vector<Settings> sorted;
   sorted.reserve(edges.size());
@@ -185,17 +166,16 @@ Strings ResolvedCell::placed_in(std::string_view name) const {
 Strings ResolvedCell::source_needs(std::string_view name) const {
   const Settings& package = at(name);
   Strings names;
-  SourceReferences references(names);
   if (!package.source.pin.package.empty()) names.push_back(package.source.pin.package);
   if (package.is_built()) {
     const PackagePath& version_file = package.versioning.version_file;
     if (!version_file.package.empty()) add_unique(names, version_file.package);
     for (const std::string& placed : placed_in(name)) add_unique(names, placed);
-    const Build& build = package.build;
-    references.scan(build, build.before, build.output, build.config_settings, package.library_paths, package.stub_paths,
-                    package.generated.command, package.check.against, package.conda.command, package.conda.output);
   }
-  for (const Test& test : package.tests) references.scan(test, test.requires_after);
+  constexpr std::string_view prefix = "source:";
+  for (const std::string& placeholder : placeholder_names(all_templates(package))) {
+    if (placeholder.starts_with(prefix)) add_unique(names, placeholder.substr(prefix.size()));
+  }
   std::erase(names, name);
   return names;
 }

@@ -64,25 +64,4 @@ Strings placeholders_of(Fill fill) {
   return names;
 }
 
-std::string type_name(const Key& key) {
-  switch (key.type) {
-    case Type::boolean:
-      return "boolean";
-    case Type::integer:
-      return "integer";
-    case Type::duration:
-      return "duration";
-    case Type::size:
-      return "size";
-    case Type::string:
-      return "string";
-    case Type::table:
-      return "table";
-    case Type::table_of_lists:
-      return "table of lists";
-    default:
-      return "list";
-  }
-}
-
 }  // namespace wheelyard::stack

@@ -88,7 +88,6 @@ Strings names_under(std::string_view prefix, KeyKind kind);
 const Strings& source_location_keys();
 // The placeholders of a level; "source:" stands for {source:NAME}.
 Strings placeholders_of(Fill fill);
-std::string type_name(const Key& key);
 
 // The two halves of the table.
 std::vector<Key> setting_keys();

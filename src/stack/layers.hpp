@@ -34,7 +34,7 @@ void apply_all(const std::vector<Assignment>& assignments, SettingSlot target, c
 using FindOrigin = std::function<Origin(const std::string& package, const Strings& keys)>;
 
 // Checks the needs and pins between the packages of a cell, and sorts the packages so that each follows its needs.
-void order_packages(ResolvedCell& cell, const FindOrigin& locate);
+void order_packages(ResolvedCell& cell, const FindOrigin& find_origin);
 
 // Every cell, before exclusions.
 std::vector<Cell> cells_of(const Matrix& matrix);

@@ -1,7 +1,5 @@
 // Builds a Stack from the text of a stack file and the command line's choices.
 
-#include <algorithm>
-
 #include "base/io/file.hpp"
 #include "base/net/url.hpp"
 #include "base/os/system.hpp"

@@ -1,7 +1,5 @@
 // Applies the layers that match one cell, which gives the settings of each package in it.
 
-#include <algorithm>
-
 #include "stack/layers.hpp"
 #include "stack/source_spec.hpp"
 

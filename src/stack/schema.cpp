@@ -1,5 +1,7 @@
 #include "stack/schema.hpp"
 
+#include <map>
+
 #include "base/text/json.hpp"
 #include "stack/cell.hpp"
 #include "stack/keys.hpp"
@@ -9,24 +11,14 @@ namespace {
 
 // Empty if no regular expression describes the form.
 std::string pattern_of(Form form) {
-  switch (form) {
-    case Form::python:
-      return R"((3\.[1-9][0-9]?t?|pypy3\.[1-9][0-9]?))";
-    case Form::name:
-      return "[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?";
-    case Form::variable:
-      return "[A-Za-z_][A-Za-z0-9_]*";
-    case Form::label:
-      return R"([A-Za-z0-9]+([._-][A-Za-z0-9]+)*\s*)";
-    case Form::sha256:
-      return "[0-9A-Fa-f]{64}";
-    case Form::mount:
-      return "[^:]+(:/[^:]*)?(:r[ow])?";
-    case Form::cron:
-      return " *([A-Za-z0-9*,/-]+ +){4}[A-Za-z0-9*,/-]+ *";
-    default:
-      return "";
-  }
+  static const std::map<Form, std::string> patterns = {{Form::python, R"((3\.[1-9][0-9]?t?|pypy3\.[1-9][0-9]?))"},
+                                                       {Form::name, "[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?"},
+                                                       {Form::variable, "[A-Za-z_][A-Za-z0-9_]*"},
+                                                       {Form::label, R"([A-Za-z0-9]+([._-][A-Za-z0-9]+)*\s*)"},
+                                                       {Form::sha256, "[0-9A-Fa-f]{64}"},
+                                                       {Form::mount, "[^:]+(:/[^:]*)?(:r[ow])?"},
+                                                       {Form::cron, " *([A-Za-z0-9*,/-]+ +){4}[A-Za-z0-9*,/-]+ *"}};
+  return patterns.contains(form) ? patterns.at(form) : "";
 }
 
 Json text_matching(const std::string& pattern) {

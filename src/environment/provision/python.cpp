@@ -99,27 +99,26 @@ class PythonSearch {
 
   Strings other_folders() const {
     Strings folders = installations("/opt/python/*");
-    const auto add = [&](const Strings& more) { append(folders, more); };
-    add(installations("/Library/Frameworks/Python.framework/Versions/*"));
+    append(folders, installations("/Library/Frameworks/Python.framework/Versions/*"));
     for (const std::string& folder : registered_pythons()) folders.push_back(with_slashes(folder));
-    add(pyenv_folders(variable_or("PYENV_ROOT", home_ + (on_windows ? "/.pyenv/pyenv-win" : "/.pyenv"))));
+    append(folders, pyenv_folders(variable_or("PYENV_ROOT", home_ + (on_windows ? "/.pyenv/pyenv-win" : "/.pyenv"))));
     for (const std::string& root : {path_variable("CONDA_PREFIX"), path_variable("MAMBA_ROOT_PREFIX"),
                                     fs::path(path_variable("CONDA_EXE")).parent_path().parent_path().string(),
                                     home_ + "/.conda", home_ + "/miniforge3", home_ + "/miniconda3",
                                     home_ + "/anaconda3", home_ + "/micromamba", std::string("/opt/conda")}) {
       if (root.empty()) continue;
       folders.push_back(root + bin_folder);
-      add(installations(root + "/envs/*"));
+      append(folders, installations(root + "/envs/*"));
     }
     for (const std::string& prefix : split_lines(files_->read_text(home_ + "/.conda/environments.txt").value_or(""))) {
       folders.push_back(with_slashes(prefix) + bin_folder);
     }
     const std::string data =
         on_windows ? path_variable("APPDATA") : variable_or("XDG_DATA_HOME", home_ + "/.local/share");
-    add(installations(variable_or("UV_PYTHON_INSTALL_DIR", data + "/uv/python") + "/*"));
+    append(folders, installations(variable_or("UV_PYTHON_INSTALL_DIR", data + "/uv/python") + "/*"));
     for (const std::string& version :
          installations(variable_or("RUNNER_TOOL_CACHE", "/opt/hostedtoolcache") + "/Python/*", "")) {
-      add(installations(version + "/*"));
+      append(folders, installations(version + "/*"));
     }
     return folders;
   }

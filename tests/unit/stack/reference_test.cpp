@@ -9,6 +9,27 @@
 namespace wheelyard::stack {
 namespace {
 
+std::string type_name(const Key& key) {
+  switch (key.type) {
+    case Type::boolean:
+      return "boolean";
+    case Type::integer:
+      return "integer";
+    case Type::duration:
+      return "duration";
+    case Type::size:
+      return "size";
+    case Type::string:
+      return "string";
+    case Type::table:
+      return "table";
+    case Type::table_of_lists:
+      return "table of lists";
+    default:
+      return "list";
+  }
+}
+
 fs::path repository_root() {
   return fs::absolute(__FILE__).lexically_normal().parent_path().parent_path().parent_path().parent_path();
 }
