@@ -1,15 +1,16 @@
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <map>
 #include <memory>
 
 #include "base/io/console.hpp"
 #include "base/text/json.hpp"
 #include "cli/publish_output.hpp"
 #include "publish/index/add.hpp"
-#include "publish/index/health.hpp"
+#include "publish/index/rebuild.hpp"
 #include "publish/index/transaction.hpp"
 #include "publish/index/upkeep.hpp"
+#include "publish/index/verify.hpp"
 #include "stack/assign.hpp"
 
 namespace wheelyard::cli {
@@ -37,7 +38,7 @@ struct IndexArguments {
     return store::open_store(location, store);
   }
 
-  // Prints lists of files, each under its key in JSON or after it on a line, and then the summary.
+  // Prints named lists of files, as JSON or as a line for each file, and then a summary. `more` adds keys to the JSON.
   int report(const std::vector<std::pair<std::string, Strings>>& lists, Json more = Json::object()) const {
     Json document = {{"format", 1}, {"dry_run", dry_run}};
     std::string lines;
@@ -56,7 +57,7 @@ struct IndexArguments {
 
 int list_index(const IndexArguments& arguments) {
   if (arguments.history && !arguments.selectors.empty()) throw UsageError("--history takes no selector");
-  publish::read_index(*arguments.open(), [&](publish::Snapshot& index) {
+  publish::read_index(*arguments.open(), [&](publish::IndexSnapshot& index) {
     index.require_state();
     if (arguments.history) return print_history(index.state(), arguments.json);
     const bool is_empty = arguments.selectors.empty() && index.state().listed_projects().empty();
@@ -90,7 +91,7 @@ int verify_index(const IndexArguments& arguments) {
 
 int rebuild_index(const IndexArguments& arguments) {
   const publish::RebuildResult result = publish::rebuild(*arguments.open(), arguments.dry_run);
-  const auto explained = [](const std::map<std::string, std::string>& reasons) {
+  const auto warn_and_list = [](const std::map<std::string, std::string>& reasons) {
     Strings names;
     for (const auto& [name, reason] : reasons) {
       names.push_back(name);
@@ -100,8 +101,8 @@ int rebuild_index(const IndexArguments& arguments) {
   };
   return arguments.report({{"adopted", result.adopted},
                            {"restored", result.restored},
-                           {"unlisted", explained(result.unlisted)},
-                           {"ignored", explained(result.ignored)}});
+                           {"unlisted", warn_and_list(result.unlisted)},
+                           {"ignored", warn_and_list(result.ignored)}});
 }
 
 int prune_index(const IndexArguments& arguments) {
@@ -127,7 +128,7 @@ int yank_files(const IndexArguments& arguments) {
   const publish::YankResult result = publish::yank(*arguments.open(), arguments.selectors, reason, arguments.dry_run);
   if (!result.dependants.empty()) {
     console::warning("installers still take a yanked wheel that is pinned, as by " +
-                     publish::summarize(result.dependants));
+                     publish::summarize_files(result.dependants));
   }
   return arguments.report({{arguments.undo ? "unyanked" : "yanked", result.changed}},
                           {{"dependants", result.dependants}});

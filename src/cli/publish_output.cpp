@@ -55,7 +55,7 @@ void print_publish_result(const publish::PublishResult& result, const std::strin
                                             result.serial == 0 ? "" : fmt::format(" as change {}", result.serial)));
 }
 
-void print_history(const publish::State& state, bool json) {
+void print_history(const publish::IndexState& state, bool json) {
   Json changes = Json::array();
   std::string lines;
   for (const publish::Commit& commit : state.log) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What `publish` and `index` share.
+// The flags and the output that `wheelyard publish` and `wheelyard index` share.
 
 #include "cli/command.hpp"
 #include "publish/index/state.hpp"
@@ -10,14 +10,14 @@
 
 namespace wheelyard::cli {
 
-// --endpoint, and for a command that writes, --acl.
+// Adds --endpoint and, for a command that writes, --acl.
 void add_store_options(Command& command, store::StoreOptions& options, bool writes);
 // Throws a UsageError if one of those is given for something that is not a bucket.
 void check_store_options(const store::StoreOptions& options, const std::string& destination);
 
 void print_publish_result(const publish::PublishResult& result, const std::string& destination, bool dry_run,
                           bool json);
-void print_history(const publish::State& state, bool json);
+void print_history(const publish::IndexState& state, bool json);
 void print_index_files(const std::vector<const publish::IndexFile*>& files, uint64_t serial, bool json);
 
 }  // namespace wheelyard::cli

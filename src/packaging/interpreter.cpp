@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <utility>
 
@@ -22,14 +23,16 @@ constexpr std::array<std::pair<std::string_view, uint64_t>, 3> legacy_manylinux 
 constexpr std::array<std::string_view, 5> fat_macos_formats = {"intel", "fat64", "fat3", "universal2", "universal"};
 
 // The numbers of "3.12" or "2.28".
-MajorMinor major_and_minor(const std::string& version) {
-  const Strings numbers = split(version + ".", '.');
-  return {parse_unsigned(numbers[0]).value_or(0), parse_unsigned(numbers[1]).value_or(0)};
+MajorMinor major_and_minor(std::string_view version) {
+  const size_t dot = std::min(version.find('.'), version.size());
+  const std::string_view rest = version.substr(std::min(dot + 1, version.size()));
+  return {parse_unsigned(version.substr(0, dot)).value_or(0),
+          parse_unsigned(rest.substr(0, rest.find('.'))).value_or(0)};
 }
 
 // "pypy3.11" gives "pypy", and "cp312" gives "cp".
 std::string_view before_digits(std::string_view text) {
-  return text.substr(0, text.find_first_of("0123456789"));
+  return text.substr(0, std::ranges::find_if(text, is_digit) - text.begin());
 }
 
 // The version in a Python tag of the given implementation. "py3" gives 3.0.
@@ -88,12 +91,15 @@ bool accepts_platform(const Interpreter& interpreter, const std::string& tag) {
 }  // namespace
 
 std::string Interpreter::python_version() const {
-  return replace_all(python.substr(before_digits(python).size()), "t", "");
+  const size_t start = before_digits(python).size();
+  return python.substr(start, python.find('t', start) - start);
 }
 
 std::string Interpreter::interpreter() const {
-  const std::string name(before_digits(python));
-  return (name.empty() ? "cp" : name == "pypy" ? "pp" : name) + replace_all(python_version(), ".", "");
+  const std::string_view name = before_digits(python);
+  std::string tag(name.empty() ? "cp" : name == "pypy" ? "pp" : name);
+  std::ranges::copy_if(python, std::back_inserter(tag), is_digit);
+  return tag;
 }
 
 std::string Interpreter::abi() const {

@@ -1,16 +1,17 @@
 #pragma once
 
+// Notices that a file changes while it is being published. A package is hashed, checked and sent in separate passes. If
+// a build that is still running rewrote it in between, the index would list the wrong hash for it permanently.
+
 #include "base/error.hpp"
 #include "base/io/file.hpp"
 
 namespace wheelyard::publish {
 
-// A package is hashed, checked and sent in separate passes. Were it rewritten between them, as by a build that is still
-// running, an index would list one file's hash for another's bytes, for good.
 class FileStamp {
  public:
   FileStamp() = default;
-  // Take it before the first read.
+  // Records the file's size and time. Construct it before the first read.
   explicit FileStamp(fs::path path) : path_(std::move(path)), state_(current()) {}
 
   void require_unchanged() const {
@@ -20,15 +21,15 @@ class FileStamp {
   }
 
  private:
-  using State = std::pair<uintmax_t, fs::file_time_type>;
+  using SizeAndTime = std::pair<uintmax_t, fs::file_time_type>;
 
-  State current() const {
+  SizeAndTime current() const {
     std::error_code gone;
     return {fs::file_size(path_, gone), fs::last_write_time(path_, gone)};
   }
 
   fs::path path_;
-  State state_;
+  SizeAndTime state_;
 };
 
 }  // namespace wheelyard::publish

@@ -1,9 +1,12 @@
 #pragma once
 
+// What an index knows of its wheels, and the JSON in which that is stored.
+
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -16,7 +19,7 @@ namespace wheelyard::publish {
 
 using Requirements = std::vector<packaging::Requirement>;
 
-// What an index knows of one wheel: enough to write its link and to follow its pins without opening it.
+// One wheel: enough to write its link and to follow its pins without opening it.
 struct IndexFile {
   std::string name;
   packaging::WheelName wheel;
@@ -26,11 +29,11 @@ struct IndexFile {
   std::string requires_python;
   std::shared_ptr<const Requirements> requirements = std::make_shared<Requirements>();
   int64_t upload_time = 0;
-  std::optional<std::string> yanked;  // the reason, which may be empty
-  std::string origin;                 // see is_same_origin; in a wheelhouse, its owner
+  std::optional<std::string> yanked;  // set if it is yanked: the reason, which may be empty
+  std::string origin;                 // see is_same_origin; in a wheelhouse, the owner's name
   std::string lock;                   // the id of the stored lock that it was published with, if any
 
-  // The serials of the changes that listed it, unlisted it, listed it again...
+  // The serials of the changes that listed and unlisted it, in turn. An odd count means that it is listed now.
   std::vector<uint64_t> listings;
   int64_t unlisted_time = 0;
   bool deleted = false;  // the entry stays, so that the name is never used again
@@ -44,18 +47,25 @@ using Files = std::vector<IndexFile>;
 // By normalised name.
 using Projects = std::map<std::string, Files>;
 
+// The files of all projects, for a range-based `for`.
+template <class ProjectMap>
+auto all_files(ProjectMap& projects) {
+  return std::views::join(std::views::values(projects));
+}
+
 void sort_files(Files& files);
-// Keeps the order.
+// Inserts it at its place in that order.
 void insert_file(Files& files, IndexFile file);
 const IndexFile* find_file(const Files& files, const std::string& name);
 IndexFile* find_file(Files& files, const std::string& name);
 bool any_listed(const Files& files);
 
-// The stored form, with its format version. `what` names the text in errors.
+// The stored JSON, which has a format number. `what` names the text in errors.
 std::string format_files(const Files& files);
 Files parse_files(std::string_view text, std::string_view what);
 
-// A stored document in a format that this program is too old to read. Nothing may replace or repair such a one.
+// Thrown for a stored document whose format is newer than this program. That is not damage, so it must never be
+// replaced or repaired.
 class NewerFormat : public Error {
  public:
   using Error::Error;

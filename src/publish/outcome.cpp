@@ -51,9 +51,9 @@ void settle_taken(std::vector<Outcome>& files, OnExisting policy, const std::str
   }
 }
 
-Error damaged_package(const std::string& where, bool is_there, const std::string& way_out) {
+Error damaged_package(const std::string& where, bool is_there, const std::string& alternative) {
   return Error(where + (is_there ? " does not have the SHA-256 that is listed for it" : " is listed, but missing"),
-               std::string(is_there ? "remove it; then " : "") + "publish the original file again, " + way_out);
+               std::string(is_there ? "remove it; then " : "") + "publish the original file again, " + alternative);
 }
 
 void refuse_if_any(const std::string& what, const Strings& faults, const std::string& hint) {

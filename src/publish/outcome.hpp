@@ -1,5 +1,8 @@
 #pragma once
 
+// The result of publishing, file by file, and the rules for a name that the destination already has. All destinations
+// share these.
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -17,10 +20,10 @@ enum class OnExisting {
   overwrite  // only Anaconda allows it
 };
 
-// From "refuse", "skip" or "overwrite"; `skip` is what the second stands for.
+// Parses "refuse", "skip" or "overwrite". The parameter `skip` says which of the two ways of skipping is meant.
 OnExisting on_existing_named(const std::string& word, OnExisting skip = OnExisting::skip_file);
 
-// What became of one file, or in a dry run, what would.
+// What happened to one file, or in a dry run, what would happen.
 struct Outcome {
   enum class Status { added, present, skipped, replaced };
 
@@ -43,17 +46,18 @@ struct PublishResult {
   uint64_t bytes_to_upload() const;
 };
 
-// An origin is digests, separated by spaces, each of which identifies what a file was built from. One in common is
-// enough.
+// An origin is a list of digests, separated by spaces, each of which identifies what a file was built from. Two origins
+// are the same if they have a digest in common.
 bool is_same_origin(const std::string& a, const std::string& b);
 
-// Marks a file whose name is taken: "<name> <why>".
+// Marks a file as skipped because its name is taken. Its reason becomes "<name> <why>".
 void mark_taken(Outcome& file, const std::string& why);
-// Applies the policy to the files so marked. `hint` is for a refusal.
+// Applies the policy to the files that are marked so. If it refuses them, this throws an Error with the hint.
 void settle_taken(std::vector<Outcome>& files, OnExisting policy, const std::string& hint);
-// For a package that is listed, but missing or there with other bytes. `way_out` is for a user who lacks the original.
-Error damaged_package(const std::string& where, bool is_there, const std::string& way_out);
-// Throws unless `faults` is empty: "<what>: <fault>", or a list of them.
+// The error for a package that is listed, but is missing or has other bytes. `alternative` tells a user who lacks the
+// original file what to do.
+Error damaged_package(const std::string& where, bool is_there, const std::string& alternative);
+// Throws an Error that lists the faults after `what`, unless there are none.
 void refuse_if_any(const std::string& what, const Strings& faults, const std::string& hint);
 
 }  // namespace wheelyard::publish

@@ -28,7 +28,7 @@ std::string html_page(const std::string& title, const std::string& links, uint64
                      html_serial_prefix, serial, html_escape(title), links);
 }
 
-// S3 reads a "+" in a URL as a space.
+// The name is percent-encoded because S3 reads a "+" in a URL as a space.
 std::string link_to(const IndexFile& file) {
   return "../" + percent_encode(file.name);
 }
@@ -42,7 +42,8 @@ std::string anchor_for(const IndexFile& file) {
   if (!file.requires_python.empty()) attribute("data-requires-python", file.requires_python);
   attribute("data-core-metadata", "sha256=" + file.metadata_sha256);
   attribute("data-dist-info-metadata", "sha256=" + file.metadata_sha256);
-  // In no standard, but uv reads them, and a bucket cannot negotiate the JSON page that has them.
+  // No standard has these two attributes, but uv reads them. The JSON page has the same facts, but a bucket cannot
+  // choose a page by the request's Accept header.
   attribute("data-size", std::to_string(file.size));
   attribute("data-upload-time", format_utc(file.upload_time));
   if (file.yanked) attribute("data-yanked", *file.yanked);

@@ -11,14 +11,14 @@
 
 namespace wheelyard::publish {
 
-// These show the listed files.
+// These show only the listed files.
 std::string project_html(const std::string& project, const Files& files, uint64_t serial);
 std::string project_json(const std::string& project, const Files& files, uint64_t serial);
 std::string root_html(const Strings& projects, uint64_t serial);
 
-// How much of a page's start holds its serial.
+// A page's serial lies within this many bytes of its start.
 constexpr size_t page_head_size = 256;
-// Nothing for a page that something else wrote.
+// Nothing if wheelyard did not write the page.
 std::optional<uint64_t> page_serial(std::string_view head);
 
 }  // namespace wheelyard::publish

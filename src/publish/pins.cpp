@@ -32,7 +32,7 @@ std::vector<const IndexFile*> matching_files(const Requirement& pin, const Files
   return matches;
 }
 
-// A search for one wheel per pinned project, on one interpreter.
+// A backtracking search for one wheel of each pinned project, such that all of them install on one interpreter.
 class PinSolver {
  public:
   PinSolver(const Interpreter& interpreter, const Lookup& lookup)
@@ -41,7 +41,7 @@ class PinSolver {
   std::optional<std::string> fault_of(const IndexFile& root) {
     Choices choices;
     choices.chosen[root.wheel.project()] = &root;
-    demand(choices, root, {});
+    add_demands(choices, root, {});
     return solve(std::move(choices)) ? std::nullopt : std::optional(fault_);
   }
 
@@ -54,10 +54,10 @@ class PinSolver {
   struct Choices {
     std::map<std::string, const IndexFile*> chosen;
     std::vector<Demand> demands;
-    size_t met = 0;
+    size_t next_demand = 0;
   };
 
-  void demand(Choices& choices, const IndexFile& file, Strings extras) {
+  void add_demands(Choices& choices, const IndexFile& file, Strings extras) {
     extras.emplace_back();
     for (const std::string& extra : extras) {
       environment_["extra"] = extra;
@@ -70,12 +70,12 @@ class PinSolver {
   }
 
   bool solve(Choices choices) {
-    while (choices.met < choices.demands.size()) {
-      const Demand next = choices.demands[choices.met++];
+    while (choices.next_demand < choices.demands.size()) {
+      const Demand next = choices.demands[choices.next_demand++];
       const std::string project = next.requirement->project();
       if (const auto chosen = choices.chosen.find(project); chosen != choices.chosen.end()) {
-        if (!agrees(next, *chosen->second)) return false;
-        if (!next.requirement->extras.empty()) demand(choices, *chosen->second, next.requirement->extras);
+        if (!satisfies(next, *chosen->second)) return false;
+        if (!next.requirement->extras.empty()) add_demands(choices, *chosen->second, next.requirement->extras);
       } else if (const Files* files = is_pin(*next.requirement) ? lookup_(project) : nullptr) {
         return choose(choices, next, *files);
       }
@@ -88,14 +88,14 @@ class PinSolver {
     const std::vector<const IndexFile*> matches = matching_files(*pin.requirement, files);
     for (const IndexFile* candidate : matches) {
       if (!can_install(interpreter_, *candidate)) continue;
-      if (++steps_ > most_steps) return fail(pin, "but the search for a set that installs grew too large");
+      if (++steps_ > max_steps) return fail(pin, "but the search for a set that installs grew too large");
       const auto admits = [&](const Demand& earlier) {
-        return earlier.requirement->project() != project || agrees(earlier, *candidate);
+        return earlier.requirement->project() != project || satisfies(earlier, *candidate);
       };
-      if (!std::all_of(choices.demands.begin(), choices.demands.begin() + choices.met, admits)) continue;
+      if (!std::all_of(choices.demands.begin(), choices.demands.begin() + choices.next_demand, admits)) continue;
       Choices extended = choices;
       extended.chosen[project] = candidate;
-      demand(extended, *candidate, pin.requirement->extras);
+      add_demands(extended, *candidate, pin.requirement->extras);
       if (solve(std::move(extended))) return true;
     }
     return fail(pin, matches.empty()
@@ -103,12 +103,12 @@ class PinSolver {
                          : "but that has no wheel for " + interpreter_.abi() + " on " + interpreter_.platform);
   }
 
-  bool agrees(const Demand& wanted, const IndexFile& file) {
+  bool satisfies(const Demand& wanted, const IndexFile& file) {
     return wanted.requirement->specifiers.contains(file.wheel.version) ||
            fail(wanted, "but the pins lead to " + file.name);
   }
 
-  // The first fault is the deepest, which is the cause of the others.
+  // Keeps only the first fault. It comes from the deepest point of the search, and causes the later ones.
   bool fail(const Demand& wanted, const std::string& why) {
     const Requirement& requirement = *wanted.requirement;
     if (fault_.empty()) {
@@ -118,7 +118,7 @@ class PinSolver {
     return false;
   }
 
-  static constexpr size_t most_steps = 1000;
+  static constexpr size_t max_steps = 1000;
   const Interpreter& interpreter_;
   packaging::MarkerEnvironment environment_;
   const Lookup& lookup_;
@@ -126,7 +126,8 @@ class PinSolver {
   std::string fault_;
 };
 
-// Each pin that applies anywhere in the group must apply on an interpreter where everything resolves.
+// A group is sound if each pin that applies to any of its interpreters also applies to one on which everything
+// resolves.
 std::optional<std::string> fault_in_group(const IndexFile& file, std::vector<const Requirement*> pins,
                                           const Interpreters& group, const Lookup& lookup) {
   std::map<const Requirement*, std::string> faults;
@@ -182,13 +183,13 @@ std::vector<const IndexFile*> pinned_files(const IndexFile& file, const Lookup& 
       for (const auto& group : interpreter_groups(file.wheel, file.requires_python)) append(interpreters, group);
     }
     for (const IndexFile* candidate : matching_files(requirement, *files)) {
-      const auto wants_it = [&](const Interpreter& interpreter) {
+      const auto installs_it = [&](const Interpreter& interpreter) {
         if (!can_install(interpreter, *candidate)) return false;
         auto environment = markers_of(interpreter);
         environment.erase("extra");
         return requirement.may_apply(environment);
       };
-      if (std::ranges::any_of(interpreters, wants_it)) pinned.push_back(candidate);
+      if (std::ranges::any_of(interpreters, installs_it)) pinned.push_back(candidate);
     }
   }
   return pinned;
@@ -208,10 +209,8 @@ std::set<const IndexFile*> with_pinned_files(std::vector<const IndexFile*> files
 
 std::set<std::string> resolving_files(const Projects& projects) {
   std::set<std::string> names;
-  for (const auto& [project, files] : projects) {
-    for (const IndexFile& file : files) {
-      if (file.is_listed() && !unresolved_pin(file, lookup_in(projects))) names.insert(file.name);
-    }
+  for (const IndexFile& file : all_files(projects)) {
+    if (file.is_listed() && !unresolved_pin(file, lookup_in(projects))) names.insert(file.name);
   }
   return names;
 }
@@ -219,14 +218,12 @@ std::set<std::string> resolving_files(const Projects& projects) {
 std::map<std::string, std::string> drop_unresolved(Projects& projects, const std::set<std::string>& suspects) {
   std::map<std::string, std::string> dropped;
   for (bool changed = true; std::exchange(changed, false);) {
-    for (auto& [project, files] : projects) {
-      for (IndexFile& file : files) {
-        if (!file.is_listed() || !suspects.contains(file.name)) continue;
-        if (const auto fault = unresolved_pin(file, lookup_in(projects))) {
-          file.listings.clear();
-          dropped[file.name] = *fault;
-          changed = true;
-        }
+    for (IndexFile& file : all_files(projects)) {
+      if (!file.is_listed() || !suspects.contains(file.name)) continue;
+      if (const auto fault = unresolved_pin(file, lookup_in(projects))) {
+        file.listings.clear();
+        dropped[file.name] = *fault;
+        changed = true;
       }
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Whether the wheels of an index install together. Only exact pins are followed, and only onto projects that the index
-// has or once had: anything else is the business of another index.
+// Checks that the wheels of an index can be installed together. It follows only exact pins, and only to projects that
+// the index has or once had. Any other requirement is expected to come from another index.
 
 #include <functional>
 #include <optional>
@@ -13,12 +13,12 @@
 
 namespace wheelyard::publish {
 
-// A project's files, listed or not; null if the index never had it. The files must stay where they are.
+// Gives a project's files, listed or not, or null if the index never had the project. The pointers must stay valid.
 using Lookup = std::function<const Files*(const std::string& project)>;
 Lookup lookup_in(const Projects& projects);
 
-// Why the listed wheels cannot satisfy the pins of `file`, and theirs in turn, on some Python and platform that it is
-// for; nothing if they can.
+// Why the listed wheels cannot satisfy the pins of `file`, followed transitively, on one of the Pythons and platforms
+// that it is for. Nothing if they can.
 std::optional<std::string> unresolved_pin(const IndexFile& file, const Lookup& lookup);
 
 // Every listed wheel that a pin of `file` may install, whatever the extras.
@@ -28,8 +28,8 @@ std::set<const IndexFile*> with_pinned_files(std::vector<const IndexFile*> files
 
 // The names of the listed files whose pins resolve.
 std::set<std::string> resolving_files(const Projects& projects);
-// Unlists those of `suspects` whose pins do not resolve, and those that this breaks in turn, by clearing their history.
-// Returns the names, each with its fault.
+// Unlists the `suspects` whose pins do not resolve, and repeats until all that remain do. It clears their `listings`,
+// so use it on a copy of an index. Returns their names, each with the reason.
 std::map<std::string, std::string> drop_unresolved(Projects& projects, const std::set<std::string>& suspects);
 
 }  // namespace wheelyard::publish

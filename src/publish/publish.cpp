@@ -27,8 +27,9 @@ void require_known_kinds(const std::vector<fs::path>& files, Service service) {
   }
 }
 
-// With `sends_ahead`, large wheels are left unhashed.
-Packages describe_all(const std::vector<fs::path>& files, bool sends_ahead) {
+// Reads the metadata of each file, and drops duplicates. With `uploads_while_checking`, large wheels are not hashed
+// yet.
+Packages read_packages(const std::vector<fs::path>& files, bool uploads_while_checking) {
   Packages packages;
   std::multiset<fs::path> names;
   for (const fs::path& path : files) names.insert(path.filename());
@@ -44,8 +45,9 @@ Packages describe_all(const std::vector<fs::path>& files, bool sends_ahead) {
       if (is_first(package.key(), package.sha256)) packages.conda.push_back(std::move(package));
     } else {
       WheelFile wheel = describe_wheel_unhashed(path);
-      const bool has_namesake = names.count(path.filename()) > 1;
-      if (!sends_ahead || wheel.entry.size <= large_wheel || has_namesake) wheel.entry.sha256 = wheel.hash();
+      const bool name_is_repeated = names.count(path.filename()) > 1;
+      if (!uploads_while_checking || wheel.entry.size <= large_wheel_size || name_is_repeated)
+        wheel.entry.sha256 = wheel.hash();
       if (is_first(wheel.entry.name, wheel.entry.sha256)) packages.wheels.push_back(std::move(wheel));
     }
   }
@@ -53,17 +55,17 @@ Packages describe_all(const std::vector<fs::path>& files, bool sends_ahead) {
 }
 
 PublishResult publish_to_store(store::Store& store, const Packages& packages, const AddOptions& options) {
-  std::vector<Incoming> wheels;
+  std::vector<IncomingWheel> wheels;
   for (const WheelFile& wheel : packages.wheels) {
     wheels.push_back({wheel.entry, [&wheel](const fs::path&) { return wheel; }});
     wheels.back().entry.origin = options.origin_of(wheel.entry.name).stored;
   }
   if (packages.conda.empty()) return add_to_index(store, wheels, options);
   if (wheels.empty()) return add_to_channel(store, packages.conda, options);
-  // A refusal of either kind must come before the first write.
-  AddOptions rehearsal = options;
-  rehearsal.dry_run = true;
-  add_to_channel(store, packages.conda, rehearsal);
+  // A dry run of the channel comes first, so that nothing is written to the index if the conda packages are refused.
+  AddOptions dry_options = options;
+  dry_options.dry_run = true;
+  add_to_channel(store, packages.conda, dry_options);
   PublishResult result = add_to_index(store, wheels, options);
   for (Outcome& file : add_to_channel(store, packages.conda, options).files) result.files.push_back(std::move(file));
   return result;
@@ -96,24 +98,25 @@ PublishResult publish_files(const std::vector<fs::path>& files, const std::strin
       if (!is_conda_file(path)) require_sound_wheel(path);
     }
   });
-  // Checking and hashing a large wheel take about as long as sending it, and a store can be sent it at no risk.
-  const bool sends_ahead = store && !options.dry_run;
-  const Packages packages = describe_all(files, sends_ahead);
+  // Checking and hashing a large wheel take about as long as uploading it, so they overlap. That is safe only with a
+  // store, where an upload stays invisible until it is committed.
+  const bool uploads_while_checking = store && !options.dry_run;
+  const Packages packages = read_packages(files, uploads_while_checking);
   for (const FileStamp& stamp : stamps) stamp.require_unchanged();
 
-  const auto is_large = [](const WheelFile& wheel) { return wheel.entry.size > large_wheel; };
+  const auto is_large = [](const WheelFile& wheel) { return wheel.entry.size > large_wheel_size; };
   AddOptions adding = options;
   adding.throw_if_check_failed = [checked](bool wait) {
-    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): each thread must wait on a copy of its own
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): each thread must wait on its own copy
     const std::shared_future own = checked;
     if (wait || own.wait_for(std::chrono::seconds(0)) == std::future_status::ready) own.get();
   };
-  if (!sends_ahead || std::ranges::none_of(packages.wheels, is_large)) checked.get();
+  if (!uploads_while_checking || std::ranges::none_of(packages.wheels, is_large)) checked.get();
   if (store) return publish_to_store(*store, packages, adding);
   if (service == Service::anaconda) {
     return upload_to_anaconda(packages.wheels, packages.conda, destination, options.on_existing, options.dry_run);
   }
-  // "pypi+" with nothing after it, as an unset variable leaves it, must not mean PyPI.
+  // An unset shell variable can leave just "pypi+". That must not upload to PyPI.
   if (destination == "pypi+") throw UsageError("pypi+ must be followed by the URL of an upload API");
   return upload_to_pypi(packages.wheels, {destination == "pypi" ? "" : destination.substr(5), options.index_url,
                                           options.max_size, options.on_existing, options.dry_run});

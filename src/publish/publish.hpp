@@ -1,5 +1,7 @@
 #pragma once
 
+// The entry point for publishing: checks the files, and passes them to the code for the kind of destination.
+
 #include <vector>
 
 #include "publish/index/add.hpp"
@@ -8,7 +10,8 @@ namespace wheelyard::publish {
 
 enum class Service { folder, s3, pypi, anaconda };
 
-// For a folder, s3://bucket/prefix, pypi, pypi+URL or anaconda://owner/label. Throws a UsageError for anything else.
+// The destination is a folder, s3://bucket/prefix, pypi, pypi+URL or anaconda://owner/label. Throws a UsageError for
+// anything else.
 Service service_of(const std::string& destination);
 
 struct PublishOptions : AddOptions {
@@ -17,7 +20,7 @@ struct PublishOptions : AddOptions {
   uint64_t max_size = 0;
 };
 
-// Publishes wheels and conda packages, once all of them have been found sound.
+// Publishes wheels and conda packages. None becomes visible before all of them have passed their checks.
 PublishResult publish_files(const std::vector<fs::path>& files, const std::string& destination,
                             const PublishOptions& options);
 

@@ -1,20 +1,21 @@
 #pragma once
 
-// The order in which projects appear: each after what it requires.
+// The order in which to publish projects, so that none becomes visible before what it requires.
 
+#include <map>
 #include <set>
 
 #include "publish/index_file.hpp"
 
 namespace wheelyard::publish {
 
-// A directed graph over names.
+// What one project requires. A map of these, by project, is the dependency graph.
 struct Dependencies {
   std::set<std::string> pinned;
-  std::set<std::string> loose;
+  std::set<std::string> unpinned;
 };
-// The names in waves, each of which depends only on earlier ones. A cycle is broken at its loose requirements; one made
-// of pins shares a wave.
+// Sorts the names into levels, each of which depends only on earlier levels. A cycle is broken at its unpinned
+// requirements. The projects of a cycle of pins share a level.
 std::vector<Strings> dependency_waves(const std::map<std::string, Dependencies>& graph);
 // Adds the file's project, and what it requires.
 void add_to_graph(std::map<std::string, Dependencies>& graph, const IndexFile& file);

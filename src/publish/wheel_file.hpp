@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads from a local wheel what publishing needs to know, and checks that the wheel is fit to publish.
+
 #include <string>
 
 #include "publish/file_stamp.hpp"
@@ -7,7 +9,6 @@
 
 namespace wheelyard::publish {
 
-// A wheel on this machine.
 struct WheelFile {
   fs::path path;
   IndexFile entry;       // not yet listed
@@ -15,13 +16,13 @@ struct WheelFile {
   uint64_t unpacked_size = 0;
   FileStamp stamp;
 
-  // In hex. Throws if the file has changed since it was described.
+  // The SHA-256, in hex. Throws if the file has changed since it was described.
   std::string hash() const;
 };
 
 // Hashes the wheel and reads its metadata.
 WheelFile describe_wheel(const fs::path& path);
-// Leaves the entry's SHA-256 empty.
+// The same, but leaves the entry's SHA-256 empty.
 WheelFile describe_wheel_unhashed(const fs::path& path);
 
 // Throws if the wheel is malformed or its tags are false. That reads every member.

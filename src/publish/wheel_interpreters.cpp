@@ -25,8 +25,18 @@ const Strings common_platforms = {"linux_x86_64",  "linux_aarch64", "linux_i686"
 }  // namespace
 
 bool can_install(const Interpreter& interpreter, const IndexFile& file) {
-  return std::ranges::any_of(file.wheel.tags(), [&](const packaging::Tag& tag) { return interpreter.accepts(tag); }) &&
-         admits_python(packaging::SpecifierSet::parse(file.requires_python), interpreter);
+  // Most of a release's wheels are for other Pythons, and that is the cheaper thing to find out.
+  for (const std::string& python : file.wheel.pythons) {
+    for (const std::string& abi : file.wheel.abis) {
+      const auto is_accepted = [&](const std::string& platform) {
+        return interpreter.accepts({python, abi, platform});
+      };
+      if (interpreter.accepts_python({python, abi}) && std::ranges::any_of(file.wheel.platforms, is_accepted)) {
+        return admits_python(packaging::SpecifierSet::parse(file.requires_python), interpreter);
+      }
+    }
+  }
+  return false;
 }
 
 packaging::MarkerEnvironment markers_of(const Interpreter& interpreter) {

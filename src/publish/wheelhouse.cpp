@@ -12,7 +12,8 @@
 namespace wheelyard::publish {
 namespace {
 
-// The manifest names every file that is ours to remove, listed or not, so a killed update leaves none behind for good.
+// The manifest names every file that wheelyard put in the folder, listed or not. It is saved before a file is copied,
+// so the next update removes what a killed one left.
 class Wheelhouse {
  public:
   explicit Wheelhouse(fs::path folder) : folder_(std::move(folder)), lock_(folder_ / store::layout::folder_lock) {
@@ -27,15 +28,13 @@ class Wheelhouse {
 
   void update(const std::vector<WheelFile>& add, const Strings& owners) {
     std::set<std::string> resolved = resolving_files(projects_);
-    for (auto& [project, files] : projects_) {
-      for (IndexFile& file : files) {
-        if (contains(owners, file.origin)) file.listings.clear();
-      }
+    for (IndexFile& file : all_files(projects_)) {
+      if (contains(owners, file.origin)) file.listings.clear();
     }
     std::vector<const WheelFile*> to_copy;
     for (const WheelFile& wheel : add) {
       resolved.erase(wheel.entry.name);
-      if (enter(wheel.entry)) to_copy.push_back(&wheel);
+      if (list_file(wheel.entry)) to_copy.push_back(&wheel);
     }
     drop_unresolved(projects_, resolved);
 
@@ -50,8 +49,8 @@ class Wheelhouse {
   }
 
  private:
-  // Returns whether its bytes must be copied.
-  bool enter(IndexFile file) {
+  // Lists the file. Returns false if the folder already holds its bytes.
+  bool list_file(IndexFile file) {
     Files& files = projects_[file.wheel.project()];
     const IndexFile* old = find_file(files, file.name);
     std::error_code missing;

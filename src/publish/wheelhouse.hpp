@@ -1,7 +1,8 @@
 #pragma once
 
-// The folder of wheels that passed, as an index for `pip install --index-url` and `--find-links`. Unlike a published
-// index, its files may be replaced. Wheels that something else put there are left alone, and not listed.
+// The wheelhouse: a folder of the wheels that passed, laid out for both `pip install --index-url` and `--find-links`.
+// Unlike in a published index, its files may be replaced. Wheels that another program put there are left alone, and are
+// not listed.
 
 #include <string>
 #include <vector>
@@ -16,9 +17,9 @@ struct HouseWheel {
   std::string owner;  // names what built it, such as "CELL/PACKAGE"; the same from one run to the next
 };
 
-// Copies `add` into the folder, in place of what their owners had there, and removes the wheels of the owners in
-// `withdraw`. A wheel whose pins resolved in the folder, and no longer do, is removed too. Safe against other threads
-// and processes; withdrawing from a folder that does not exist makes none.
+// Copies `add` into the folder, replacing the earlier wheels of the same owners, and removes the wheels of the owners
+// in `withdraw`. It also removes each wheel whose pins this breaks. Other threads and processes may call it at the same
+// time. With nothing to add, a missing folder is not created.
 void update_wheelhouse(const fs::path& folder, const std::vector<HouseWheel>& add, const Strings& withdraw = {});
 
 }  // namespace wheelyard::publish

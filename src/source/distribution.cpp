@@ -24,13 +24,14 @@ struct Candidate {
   std::string build;
 };
 
-// What a lookup saw, for explaining why nothing fits.
-struct Lookup {
+// The best file of each version that matches, and the other versions, which an error message lists.
+struct SearchResult {
   std::map<Version, Candidate> fitting;
-  std::map<Version, std::string> others;  // why each was passed over
+  std::map<Version, std::string> passed_over;  // each with the reason
 };
 
-// The version in NAME-VERSION.tar.gz. Old names hold dashes, so each one is tried. An empty `project` matches any.
+// The version in NAME-VERSION.tar.gz. Older sdists have dashes in NAME, so each dash is tried. An empty `project`
+// matches any name.
 std::optional<Version> sdist_version(const std::string& filename, const std::string& project) {
   for (const std::string_view suffix : {".tar.gz", ".tgz", ".zip", ".tar.bz2", ".tar.xz", ".tar"}) {
     if (!filename.ends_with(suffix)) continue;
@@ -53,21 +54,21 @@ size_t rank_of(const WheelName& name, const std::vector<packaging::Tag>& support
 
 bool allows_python(const std::string& requires_python, const packaging::Interpreter& target) {
   try {
-    // The micro version is not known here.
-    const auto specifiers = packaging::SpecifierSet::parse(requires_python);
-    return specifiers.contains(Version::parse(target.python_version())) ||
-           specifiers.contains(Version::parse(target.python_version() + ".99"));
+    // Any micro version will do, since the interpreter's is not known here.
+    const Version version = Version::parse(target.python_version());
+    return packaging::SpecifierSet::parse(requires_python).admits_series(version.release.at(0), version.release.at(1));
   } catch (const Error&) {
     return true;  // as in pip
   }
 }
 
-Lookup look_up(const Requirement& requirement, const DistributionQuery& query, const FetchOptions& options) {
+SearchResult search_indexes(const Requirement& requirement, const DistributionQuery& query,
+                            const FetchOptions& options) {
   const bool wants_wheel = query.kind == DistributionQuery::Kind::wheel;
   const bool has_target = !query.target.python.empty();
   const std::vector<packaging::Tag> supported = wants_wheel ? query.target.tags() : std::vector<packaging::Tag>();
   const std::string project = requirement.project();
-  Lookup lookup;
+  SearchResult found;
   for (const IndexLink& link : project_links(project, query.indexes, options)) {
     Candidate candidate{
         {.url = without_credentials(link.url), .filename = file_name_of(link.url), .sha256 = link.sha256}};
@@ -79,29 +80,29 @@ Lookup look_up(const Requirement& requirement, const DistributionQuery& query, c
     if (wheel && wants_wheel) candidate = {candidate.file, rank_of(*wheel, supported), wheel->build};
 
     if (!requirement.specifiers.contains(*version)) {
-      lookup.others.emplace(*version, "");
+      found.passed_over.emplace(*version, "");
     } else if (wheel.has_value() != wants_wheel) {
-      lookup.others.emplace(*version, wants_wheel ? " (only an sdist)" : " (only wheels)");
+      found.passed_over.emplace(*version, wants_wheel ? " (only an sdist)" : " (only wheels)");
     } else if (wheel && candidate.rank == supported.size()) {
-      lookup.others[*version] = " (for other Pythons or platforms)";
+      found.passed_over[*version] = " (for other Pythons or platforms)";
     } else if (has_target && !allows_python(link.requires_python, query.target)) {
-      lookup.others[*version] = " (needs Python " + link.requires_python + ")";
+      found.passed_over[*version] = " (needs Python " + link.requires_python + ")";
     } else if (link.yanked && !requirement.specifiers.is_exact()) {
-      lookup.others[*version] = " (yanked)";
+      found.passed_over[*version] = " (yanked)";
     } else {
-      Candidate& best = lookup.fitting.try_emplace(*version, candidate).first->second;
+      Candidate& best = found.fitting.try_emplace(*version, candidate).first->second;
       const bool later_build = packaging::compare_build_tags(candidate.build, best.build) > 0;
       if (candidate.rank < best.rank || (candidate.rank == best.rank && later_build)) best = candidate;
     }
   }
-  return lookup;
+  return found;
 }
 
-Error nothing_fits(const Lookup& lookup, const DistributionQuery& query) {
+Error no_match_error(const SearchResult& found, const DistributionQuery& query) {
   Strings places = query.indexes.places();
   for (std::string& place : places) place = without_credentials(place);
   Strings newest;
-  for (auto other = lookup.others.rbegin(); other != lookup.others.rend() && newest.size() < 5; ++other) {
+  for (auto other = found.passed_over.rbegin(); other != found.passed_over.rend() && newest.size() < 5; ++other) {
     newest.push_back(other->first.to_string() + other->second);
   }
   const std::string what = query.kind == DistributionQuery::Kind::sdist
@@ -125,7 +126,7 @@ Distribution direct_distribution(const std::string& location, const Distribution
   } else if (const auto version = sdist_version(file.filename, "")) {
     file.version = version->to_string();
   }
-  // With credentials it is fetched now, while they are at hand.
+  // A URL with credentials is downloaded now, because the result does not keep them.
   if (file.sha256.empty() || !is_url || file.url != url) file.sha256 = download(url, file.sha256, options).sha256;
   return file;
 }
@@ -157,16 +158,16 @@ Distribution find_distribution(const DistributionQuery& query, const FetchOption
   const Requirement requirement = Requirement::parse(location);
   if (!requirement.url.empty()) return direct_distribution(requirement.url, query, options);
 
-  const Lookup lookup = look_up(requirement, query, options);
-  if (lookup.fitting.empty()) throw nothing_fits(lookup, query);
+  const SearchResult found = search_indexes(requirement, query, options);
+  if (found.fitting.empty()) throw no_match_error(found, query);
   const bool prerelease =
       query.prerelease || std::ranges::any_of(requirement.specifiers.clauses, [](const packaging::Specifier& clause) {
         const auto version = Version::try_parse(clause.operand);
         return clause.op != "!=" && version && version->is_prerelease();
       });
-  const auto best = std::find_if(lookup.fitting.rbegin(), lookup.fitting.rend(),
+  const auto best = std::find_if(found.fitting.rbegin(), found.fitting.rend(),
                                  [&](const auto& entry) { return prerelease || !entry.first.is_prerelease(); });
-  Distribution file = (best == lookup.fitting.rend() ? lookup.fitting.rbegin() : best)->second.file;
+  Distribution file = (best == found.fitting.rend() ? found.fitting.rbegin() : best)->second.file;
   const bool is_known = !file.sha256.empty() && (query.sha256.empty() || to_lower(query.sha256) == file.sha256);
   if (!is_known) {
     file.sha256 = query.sha256;
@@ -176,10 +177,10 @@ Distribution find_distribution(const DistributionQuery& query, const FetchOption
 }
 
 std::vector<Distribution> list_distributions(const DistributionQuery& query, const FetchOptions& options) {
-  const Lookup lookup = look_up(Requirement::parse(query.location), query, options);
+  const SearchResult found = search_indexes(Requirement::parse(query.location), query, options);
   std::vector<Distribution> files;
-  files.reserve(lookup.fitting.size());
-  for (const auto& [version, candidate] : lookup.fitting) files.push_back(candidate.file);
+  files.reserve(found.fitting.size());
+  for (const auto& [version, candidate] : found.fitting) files.push_back(candidate.file);
   return files;
 }
 

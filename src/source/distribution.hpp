@@ -1,6 +1,6 @@
 #pragma once
 
-// Sdists and wheels as sources.
+// Finds and downloads the sdists and wheels that a stack uses as sources.
 
 #include <optional>
 #include <string>
@@ -24,17 +24,18 @@ struct DistributionQuery {
 
   Kind kind = Kind::sdist;
   std::string location;  // a requirement, an absolute path or a URL
-  std::string sha256;    // what the file must have; may be empty
+  std::string sha256;    // the checksum that the file must have; may be empty
   packaging::Interpreter target;
   packaging::IndexSettings indexes;
   bool prerelease = false;  // whether a pre-release may win over a final one
 };
 
-// The file that an installer would pick. It is downloaded only if nothing else tells its checksum.
+// The file that an installer would pick. It is downloaded only if that is the one way to learn its checksum.
 Distribution find_distribution(const DistributionQuery& query, const FetchOptions& options);
 // The best file of each version that matches a requirement, oldest first. A checksum may be empty.
 std::vector<Distribution> list_distributions(const DistributionQuery& query, const FetchOptions& options);
-// The file on this machine, checked. The credentials of an index are used for its host.
+// Downloads the file unless it is cached, verifies its checksum, and returns its path. If it is on the host of one of
+// the indexes, that index's credentials are used.
 fs::path fetch_distribution(const Distribution& distribution, const packaging::IndexSettings& indexes,
                             const FetchOptions& options);
 

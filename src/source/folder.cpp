@@ -37,12 +37,12 @@ Strings walk_files(const fs::path& folder) {
   return names;
 }
 
-// A nested repository appears as one name.
+// The files that git does not ignore. A nested repository appears as a single name.
 Strings files_not_ignored(const fs::path& folder, bool in_repository) {
   Strings arguments = {"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude=.wheelyard"};
   if (in_repository) return nul_separated(git(folder, arguments));
   if (!find_program("git")) return walk_files(folder);
-  // An empty repository elsewhere makes git read the folder's .gitignore files.
+  // Outside a repository, git still reads the folder's .gitignore files if it is given an empty repository elsewhere.
   const TempDir empty;
   make_folders(empty.path() / "objects");
   make_folders(empty.path() / "refs");
@@ -54,12 +54,12 @@ Strings files_not_ignored(const fs::path& folder, bool in_repository) {
 
 // Before Python 3.13, a virtual environment does not tell git to ignore it.
 void drop_virtual_environments(const fs::path& folder, bool in_repository, Strings& names) {
-  constexpr std::string_view mark = "/pyvenv.cfg";
+  constexpr std::string_view config_file = "/pyvenv.cfg";
   Strings environments;
   for (const std::string& name : names) {
-    if (!name.ends_with(mark)) continue;
+    if (!name.ends_with(config_file)) continue;
     if (in_repository && ask_git(folder, {"ls-files", "--error-unmatch", "--", ":(literal)" + name})) continue;
-    const std::string top = name.substr(0, name.size() - mark.size() + 1);
+    const std::string top = name.substr(0, name.size() - config_file.size() + 1);
     if (has_entry(folder / top, "bin/activate") || has_entry(folder / top, "Scripts/activate")) {
       environments.push_back(top);
     }
@@ -74,7 +74,9 @@ class FolderListing {
   struct Item {
     enum class Kind { file, executable, link, folder };
     Kind kind;
-    fs::path from;  // a link's target
+    fs::path from;  // the file to copy, or a link's target
+
+    bool is_file() const { return kind == Kind::file || kind == Kind::executable; }
   };
 
   FolderListing(const fs::path& folder, const std::vector<fs::path>& left_out) {
@@ -92,15 +94,15 @@ class FolderListing {
   }
 
   fs::path root;
-  std::optional<Enclosing> enclosing;
+  std::optional<EnclosingRepository> enclosing;
   std::map<std::string, Item> items;
-  Strings repositories;  // nested ones
-  Strings replaced;      // links that became what they point to
+  Strings repositories;  // nested git repositories
+  Strings replaced;      // links that were replaced by what they point to
 
  private:
   void add_folder(const fs::path& folder, const std::string& prefix, bool in_repository) {
-    open_.push_back(folder);
-    // An sdist holds generated files that its own .gitignore names.
+    ancestors_.push_back(folder);
+    // An unpacked sdist holds generated files that its .gitignore names, and the build needs those.
     const bool is_sdist = !in_repository && has_entry(folder, "PKG-INFO");
     Strings names = is_sdist ? walk_files(folder) : files_not_ignored(folder, in_repository);
     drop_virtual_environments(folder, in_repository, names);
@@ -111,7 +113,7 @@ class FolderListing {
         add(path, prefix + name);
       }
     }
-    open_.pop_back();
+    ancestors_.pop_back();
   }
 
   void add(const fs::path& path, const std::string& name) {
@@ -131,7 +133,7 @@ class FolderListing {
     }
   }
 
-  // A relative link out of the source would dangle in the copy.
+  // A relative link that points out of the source would dangle in the copy, so it is replaced by what it points to.
   void add_link(const fs::path& path, const std::string& name) {
     const fs::path target = fs::read_symlink(path);
     const fs::path in_copy = (fs::path(name).parent_path() / target).lexically_normal();
@@ -142,7 +144,7 @@ class FolderListing {
       return;
     }
     replaced.push_back(name);
-    if (std::ranges::any_of(open_, [&](const fs::path& folder) { return is_within(folder, real); })) {
+    if (std::ranges::any_of(ancestors_, [&](const fs::path& folder) { return is_within(folder, real); })) {
       items[name] = {Item::Kind::link, real};
     } else {
       add(real, name);
@@ -150,27 +152,28 @@ class FolderListing {
   }
 
   std::vector<fs::path> left_out_;
-  std::vector<fs::path> open_;  // the folders being listed, which a link must not lead back into
+  std::vector<fs::path> ancestors_;  // the folders being listed, which a link must not lead back into
 };
 
 // Whether the build seems to ask git for its version. Only then does a new commit or tag change the source.
 bool asks_git_for_version(const FolderListing& listing) {
   static const Strings build_files = {"pyproject.toml", "setup.py",    "setup.cfg",
                                       "CMakeLists.txt", "meson.build", "Makefile"};
-  static const Strings signs = {"setuptools_scm", "setuptools-scm",     "use_scm_version", "hatch-vcs",  "versioneer",
-                                "versioningit",   "dynamic-versioning", "git-versioning",  "dunamai",    "\"scm\"",
-                                "git describe",   "\"describe\"",       "'describe'",      "} describe", "rev-parse"};
+  static const Strings git_version_words = {"setuptools_scm", "setuptools-scm", "use_scm_version",    "hatch-vcs",
+                                            "versioneer",     "versioningit",   "dynamic-versioning", "git-versioning",
+                                            "dunamai",        "\"scm\"",        "git describe",       "\"describe\"",
+                                            "'describe'",     "} describe",     "rev-parse"};
   return std::ranges::any_of(listing.items, [](const auto& named) {
     const auto& [name, item] = named;
-    if (item.kind > FolderListing::Item::Kind::executable || std::ranges::count(name, '/') > 1) return false;
+    if (!item.is_file() || std::ranges::count(name, '/') > 1) return false;
     if (!contains(build_files, fs::path(name).filename().string())) return false;
-    return mentions_any(read_file(item.from), signs);
+    return mentions_any(read_file(item.from), git_version_words);
   });
 }
 
 }  // namespace
 
-std::optional<Enclosing> enclosing_repository(const fs::path& folder) {
+std::optional<EnclosingRepository> enclosing_repository(const fs::path& folder) {
   std::error_code error;
   const fs::path real = fs::canonical(folder, error);
   fs::path top = real;
@@ -179,26 +182,24 @@ std::optional<Enclosing> enclosing_repository(const fs::path& folder) {
   }
   if (!find_program("git") || ask_git(real, {"rev-parse", "--show-toplevel"}) != top.generic_string())
     return std::nullopt;
-  if (top == real) return Enclosing{top, {}};
+  if (top == real) return EnclosingRepository{top, {}};
   const fs::path prefix = real.lexically_relative(top);
   if (ask_git(top, {"check-ignore", "--quiet", "--", "./" + prefix.generic_string()})) return std::nullopt;
   // An sdist that was unpacked in a repository is no part of it.
   if (has_entry(real, "PKG-INFO") && ask_git(real, {"ls-files"}).value_or("").empty()) {
     return std::nullopt;
   }
-  return Enclosing{top, prefix};
+  return EnclosingRepository{top, prefix};
 }
 
 std::string folder_digest(const fs::path& folder, const std::vector<fs::path>& left_out) {
-  using Kind = FolderListing::Item::Kind;
   const FolderListing listing(folder, left_out);
   const std::vector<std::pair<std::string, FolderListing::Item>> items(listing.items.begin(), listing.items.end());
   Strings lines(items.size());
   parallel_for(items.size(), 0, [&](size_t i) {
     check_interrupt();
     const auto& [name, item] = items[i];
-    const std::string content =
-        item.kind <= Kind::executable ? file_sha256_hex(item.from) : sha256_hex(item.from.string());
+    const std::string content = item.is_file() ? file_sha256_hex(item.from) : sha256_hex(item.from.string());
     lines[i] = fmt::format("{} {} {}", static_cast<int>(item.kind), content, name);
   });
   if (listing.enclosing && asks_git_for_version(listing)) {
@@ -222,7 +223,7 @@ void copy_folder(const fs::path& folder, const std::vector<fs::path>& left_out, 
     std::error_code error;
     if (item.kind == Kind::link) {
       fs::create_symlink(item.from, root / name, error);
-    } else if (item.kind != Kind::folder && fs::copy_file(item.from, root / name, error)) {
+    } else if (item.is_file() && fs::copy_file(item.from, root / name, error)) {
       fs::permissions(root / name, fs::perms::owner_write, fs::perm_options::add);
       fs::last_write_time(root / name, fs::last_write_time(item.from));
     }

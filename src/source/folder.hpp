@@ -1,6 +1,6 @@
 #pragma once
 
-// A source in a folder of the user's, which is only ever read.
+// Hashes and copies a source that is a folder on this machine. The folder itself is never written to.
 
 #include <optional>
 #include <string>
@@ -11,17 +11,18 @@
 namespace wheelyard::source {
 
 // The git repository that a folder belongs to.
-struct Enclosing {
+struct EnclosingRepository {
   fs::path top;
   fs::path prefix;  // the folder, relative to `top`; empty if it is the top
 };
 
-// Nothing if there is none, or if it ignores the folder.
-std::optional<Enclosing> enclosing_repository(const fs::path& folder);
+// Nothing if the folder is in no repository, or if the repository ignores it.
+std::optional<EnclosingRepository> enclosing_repository(const fs::path& folder);
 
-// `left_out` holds absolute paths.
+// A digest of the files that `copy_folder` would copy. `left_out` holds absolute paths to skip.
 std::string folder_digest(const fs::path& folder, const std::vector<fs::path>& left_out);
-// Copies the files to `target`/prefix, and gives `target` a repository like the enclosing one.
+// Copies the files. If the folder is in a repository, they go to `target`/prefix, and `target` gets a copy of the
+// repository.
 void copy_folder(const fs::path& folder, const std::vector<fs::path>& left_out, const fs::path& target);
 
 }  // namespace wheelyard::source

@@ -1,7 +1,7 @@
 #pragma once
 
-// Remote git repositories, read through an object cache that runs can share. Each repository has a folder NAME under
-// the cache's git/, which whoever holds an exclusive FileLock on NAME.lock may remove.
+// Reads remote git repositories through a cache that concurrent runs share. Each repository has a folder NAME under the
+// cache's git/. A process may remove that folder while it holds an exclusive FileLock on NAME.lock.
 
 #include <cstdint>
 #include <optional>
@@ -25,13 +25,14 @@ std::string parse_pin(std::string_view text, const std::string& what);
 struct GitSource {
   std::string url;
   std::string commit;
-  std::string ref;  // what the commit was found by, if known
+  std::string ref;  // the branch or tag that the commit was resolved from, if known
   bool submodules = false;
 };
 
-// Makes `folder`, which must be missing or empty, a repository of depth 1 that does not depend on the cache.
+// Checks the commit out in `folder`, which must be missing or empty. The result is a shallow repository that does not
+// depend on the cache.
 void check_out(const GitSource& source, const fs::path& folder, const FetchOptions& options);
-// Follows links, and looks into submodules if the source has them.
+// One file of the commit. It follows symbolic links, and looks into submodules if the source uses them.
 std::optional<std::string> read_git_file(const GitSource& source, const std::string& path, const FetchOptions& options);
 
 struct Commit {

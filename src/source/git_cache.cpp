@@ -10,7 +10,7 @@
 namespace wheelyard::source {
 namespace {
 
-bool mentions(const ProcessResult& result, std::string_view text) {
+bool error_mentions(const ProcessResult& result, std::string_view text) {
   return result.err.find(text) != std::string::npos;
 }
 
@@ -41,7 +41,7 @@ Strings CachedRepository::command(const Strings& arguments) const {
   return words;
 }
 
-std::optional<std::string> CachedRepository::ask(const Strings& arguments) const {
+std::optional<std::string> CachedRepository::try_git(const Strings& arguments) const {
   return fs::exists(path_) ? ask_git({}, command(arguments)) : std::nullopt;
 }
 
@@ -51,11 +51,11 @@ void CachedRepository::lock(FileLock::Mode mode) {
 }
 
 void CachedRepository::prepare_to_write(std::string_view sample_id) {
-  if (!ask({"for-each-ref", "--count=1"})) {
+  if (!try_git({"for-each-ref", "--count=1"})) {
     remove_tree(path_);
     init_repository(path_, sample_id, true);
   }
-  // We are alone here, so any lock of git's own is left from a killed run.
+  // We hold the exclusive lock, so any lock file of git's was left by a killed run.
   std::vector<fs::path> stale;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path_)) {
     if (entry.path().extension() == ".lock") stale.push_back(entry.path());
@@ -63,47 +63,51 @@ void CachedRepository::prepare_to_write(std::string_view sample_id) {
   for (const fs::path& path : stale) remove_tree(path);
 }
 
-void CachedRepository::fetch_commit(const GitSource& source, const std::string& mark, const FetchOptions& options) {
+void CachedRepository::fetch_commit(const GitSource& source, const std::string& marker_ref,
+                                    const FetchOptions& options) {
   const std::string url = options.mirrored(source.url);
   const std::string tag = version_tag_of(source.ref);
-  // git brings the tags that point at what it fetches, but never moves one that it has.
-  if (!tag.empty()) ask({"update-ref", "-d", "refs/tags/" + tag});
-  Strings arguments = {"fetch", "--quiet", "--depth=1", "--", url, fmt::format("+{}:{}", source.commit, mark)};
+  // git fetches the tags that point at the commit, but does not move a tag that it already has.
+  if (!tag.empty()) try_git({"update-ref", "-d", "refs/tags/" + tag});
+  Strings arguments = {"fetch", "--quiet", "--depth=1", "--", url, fmt::format("+{}:{}", source.commit, marker_ref)};
   if (tag.empty()) arguments.insert(arguments.begin() + 1, "--no-tags");
   ProcessResult result = git_with_retries({}, command(arguments), options);
-  if (mentions(result, "unadvertised object") || mentions(result, "does not support")) {
+  if (error_mentions(result, "unadvertised object") || error_mentions(result, "does not support")) {
     // This server gives out neither single commits nor shallow histories.
     arguments = {"fetch", "--quiet", "--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"};
     if (fs::exists(path_ / "shallow")) arguments.insert(arguments.begin() + 1, "--unshallow");
     result = git_with_retries({}, command(arguments), options);
-    if (result.ok() && !ask({"update-ref", mark, source.commit})) throw missing_commit(source.url, source.commit);
+    if (result.ok() && !try_git({"update-ref", marker_ref, source.commit}))
+      throw missing_commit(source.url, source.commit);
   }
-  if (mentions(result, "not our ref")) throw missing_commit(source.url, source.commit);
+  if (error_mentions(result, "not our ref")) throw missing_commit(source.url, source.commit);
   if (!result.ok()) throw_remote_failure(source.url, result, options);
 }
 
-CachedRepository CachedRepository::with_commit(const GitSource& source, const FetchOptions& options, bool afresh) {
+CachedRepository CachedRepository::with_commit(const GitSource& source, const FetchOptions& options, bool refetch) {
   if (!is_full_commit(source.commit)) throw Error(fmt::format("\"{}\" is not a full commit", source.commit));
   CachedRepository repository(source.url, "", options);
-  // git writes this ref last, so it says that the commit, and its tag if it has one, are complete.
-  const std::string mark =
+  // git writes this ref last, so its presence shows that the commit and its tag were fetched completely.
+  const std::string marker_ref =
       fmt::format("refs/wheelyard/{}-{}", source.commit, sha256_hex(version_tag_of(source.ref)).substr(0, 8));
-  const auto has_commit = [&] { return repository.ask({"rev-parse", "--verify", mark + "^{tree}"}).has_value(); };
+  const auto has_commit = [&] {
+    return repository.try_git({"rev-parse", "--verify", marker_ref + "^{tree}"}).has_value();
+  };
   repository.lock(FileLock::Mode::shared);
-  if (!afresh && has_commit()) return repository;
+  if (!refetch && has_commit()) return repository;
 
   repository.lock(FileLock::Mode::exclusive);
-  if (!afresh && has_commit()) return repository;
-  const bool is_damaged = repository.ask({"rev-parse", "--verify", mark}).has_value();
-  if (afresh || is_damaged) remove_tree(repository.path_);
+  if (!refetch && has_commit()) return repository;
+  const bool is_damaged = repository.try_git({"rev-parse", "--verify", marker_ref}).has_value();
+  if (refetch || is_damaged) remove_tree(repository.path_);
   repository.prepare_to_write(source.commit);
   try {
-    repository.fetch_commit(source, mark, options);
+    repository.fetch_commit(source, marker_ref, options);
   } catch (const Error&) {
-    if (repository.ask({"fsck", "--connectivity-only", "--no-dangling"})) throw;
+    if (repository.try_git({"fsck", "--connectivity-only", "--no-dangling"})) throw;
     remove_tree(repository.path_);
     repository.prepare_to_write(source.commit);
-    repository.fetch_commit(source, mark, options);
+    repository.fetch_commit(source, marker_ref, options);
   }
   return repository;
 }
@@ -120,7 +124,7 @@ CachedRepository CachedRepository::with_history(const std::string& url, const St
   for (const std::string& commit : commits) arguments.push_back(fmt::format("+{0}:refs/wheelyard/{0}", commit));
   const ProcessResult result = git_with_retries({}, repository.command(arguments), options);
   for (const std::string& commit : commits) {
-    if (mentions(result, "not our ref " + commit)) throw missing_commit(url, commit);
+    if (error_mentions(result, "not our ref " + commit)) throw missing_commit(url, commit);
   }
   if (!result.ok()) throw_remote_failure(url, result, options);
   return repository;

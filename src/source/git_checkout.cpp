@@ -1,4 +1,5 @@
-// From commits to files. Submodules go through the cache as their parents do, not through `git submodule`.
+// Checks out commits and reads files from them. Submodules are fetched through the cache like any other repository, not
+// by `git submodule`.
 
 #include <fmt/core.h>
 
@@ -86,13 +87,13 @@ void copy_commit(const GitSource& source, const fs::path& folder, const CachedRe
   Strings fetch = {"-c",        "protocol.version=2", "-c", "protocol.file.allow=always", "fetch",      "--quiet",
                    "--depth=1", "--no-tags",          "--", cached.path().string(),       source.commit};
   const std::string tag = "refs/tags/" + version_tag_of(source.ref);
-  if (tag != "refs/tags/" && cached.ask({"rev-parse", "--verify", tag + "^{commit}"}) == source.commit) {
+  if (tag != "refs/tags/" && cached.try_git({"rev-parse", "--verify", tag + "^{commit}"}) == source.commit) {
     fetch.push_back(tag + ":" + tag);
   }
   git(folder, fetch);
 }
 
-// Runs `use` on the cache, and once more on a fresh one if it fails: a damaged cache is a miss.
+// Runs `use` on the cached repository. If that fails and the repository is damaged, fetches it again and retries once.
 template <class Use>
 auto use_cached(const GitSource& source, const FetchOptions& options, const Use& use) {
   {
@@ -100,7 +101,7 @@ auto use_cached(const GitSource& source, const FetchOptions& options, const Use&
     try {
       return use(cached);
     } catch (const Error&) {
-      if (cached.ask({"fsck", "--no-dangling"})) throw;
+      if (cached.try_git({"fsck", "--no-dangling"})) throw;
     }
   }
   return use(CachedRepository::with_commit(source, options, true));
@@ -119,7 +120,7 @@ void check_out(const GitSource& source, const fs::path& folder, const FetchOptio
     with_context("submodule " + submodules[i].path,
                  [&] { check_out(submodules[i].source, folder / submodules[i].path, options); });
   });
-  // So that a build's own `git submodule update` finds nothing to do.
+  // Register the submodules, so that a `git submodule update` in the build finds nothing to do.
   for (const Submodule& submodule : submodules) {
     git(folder, {"config", "--", submodule.name + ".url", without_credentials(options.mirrored(submodule.source.url))});
   }
@@ -135,7 +136,7 @@ std::optional<std::string> read_git_file(const GitSource& source, const std::str
     const std::string answer =
         git({}, cached.command({"cat-file", "--batch=%(objecttype)", "--follow-symlinks"}), name + "\n");
     if (answer.starts_with("blob\n")) return answer.substr(5, answer.size() - 6);
-    // "Missing" is also git's word for an object that the cache has lost.
+    // git also answers "missing" for an object that a damaged cache has lost.
     if (git({}, cached.command({"ls-tree", source.commit, "--", normal})).starts_with("100")) {
       throw Error("the git cache has lost " + name);
     }

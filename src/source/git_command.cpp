@@ -20,7 +20,7 @@ Variables git_variables() {
   return overlay(variables, {{"LC_ALL", "C"}, {"GIT_TERMINAL_PROMPT", "0"}, {"GIT_OPTIONAL_LOCKS", "0"}});
 }
 
-bool is_lasting_failure(const std::string& messages) {
+bool is_permanent_failure(const std::string& messages) {
   return mentions_any(messages, {"not our ref", "couldn't find remote ref", "' not found", "Repository not found",
                                  "Authentication failed", "does not appear to be a git repository",
                                  "could not read Username", "Permission denied", "error: 403", "unadvertised object",
@@ -66,7 +66,7 @@ ProcessResult git_with_retries(const fs::path& folder, const Strings& arguments,
   process.log = options.log;
   process.capture = true;
   return run_with_retries(process, "git " + command_line(arguments),
-                          {options.retries, std::chrono::milliseconds(500), is_lasting_failure});
+                          {options.retries, std::chrono::milliseconds(500), is_permanent_failure});
 }
 
 void throw_remote_failure(const std::string& url, const ProcessResult& result, const FetchOptions& options) {

@@ -1,4 +1,4 @@
-// From names to commits.
+// Resolves refs and pin files to commits, and lists the commits between two.
 
 #include <fmt/core.h>
 
@@ -13,7 +13,7 @@
 namespace wheelyard::source {
 namespace {
 
-// In git's order of preference.
+// The full refs that a short name may mean, in git's order of preference.
 Strings full_names_of(const std::string& ref) {
   if (ref.empty() || ref == "HEAD") return {"HEAD"};
   if (ref.starts_with("refs/")) return {ref};
@@ -24,13 +24,13 @@ Strings full_names_of(const std::string& ref) {
   return {"refs/tags/" + ref, "refs/heads/" + ref};
 }
 
-// Names to commits, with annotated tags peeled.
+// Maps the remote's refs to commits. An annotated tag gives the commit that it points to.
 std::map<std::string, std::string> remote_refs(const std::string& url, const Strings& names,
                                                const FetchOptions& options) {
   // Asking for just branches and tags spares us the hundreds of thousands of pull-request refs of a large project.
   Strings arguments = {"ls-remote", "--heads", "--tags", "--", options.mirrored(url)};
   if (names.size() == 1) arguments = {"ls-remote", "--", options.mirrored(url), names[0], names[0] + "^{}"};
-  // In the root folder, so that the settings of a repository around the caller do not apply.
+  // Run in the root folder, so that the settings of a repository around the current folder do not apply.
   const ProcessResult result = git_with_retries("/", arguments, options);
   if (!result.ok()) throw_remote_failure(url, result, options);
   std::map<std::string, std::string> refs;
@@ -57,7 +57,7 @@ std::string resolve_ref(const std::string& url, const std::string& ref, const Fe
   }
   if (lower.size() >= 4 && is_hex(lower)) {
     const CachedRepository history = CachedRepository::with_history(url, {}, options);
-    if (const auto commit = history.ask({"rev-parse", "--verify", lower + "^{commit}"})) return *commit;
+    if (const auto commit = history.try_git({"rev-parse", "--verify", lower + "^{commit}"})) return *commit;
     throw Error(fmt::format("{} has no single commit that starts with {}", without_credentials(url), ref),
                 "give the commit in full: an abbreviated one must be on a branch or tag");
   }
@@ -85,7 +85,7 @@ std::string parse_pin(std::string_view text, const std::string& what) {
 std::vector<Commit> list_commits(const std::string& url, const std::string& good, const std::string& bad,
                                  const FetchOptions& options) {
   const CachedRepository history = CachedRepository::with_history(url, {good, bad}, options);
-  if (!history.ask({"merge-base", "--is-ancestor", good, bad})) {
+  if (!history.try_git({"merge-base", "--is-ancestor", good, bad})) {
     throw Error(fmt::format("{} is not an ancestor of {} in {}", good, bad, without_credentials(url)),
                 "the good commit must be the older one, and in the history of the bad one");
   }

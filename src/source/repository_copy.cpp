@@ -6,7 +6,7 @@
 namespace wheelyard::source {
 namespace {
 
-// Links rather than alternates, because a container does not see the original.
+// Uses hard links instead of git's alternates, because a container cannot see the original repository.
 void link_objects(const fs::path& from, const fs::path& to) {
   std::error_code ignored;
   for (const fs::directory_entry& group : fs::directory_iterator(from, ignored)) {
@@ -19,7 +19,7 @@ void link_objects(const fs::path& from, const fs::path& to) {
       std::error_code error;
       fs::create_hard_link(object.path(), target, error);
       if (error) fs::copy_file(object.path(), target, fs::copy_options::skip_existing, error);
-      // git may be repacking meanwhile.
+      // An object may vanish because git is repacking at the same time.
       if (error && fs::exists(object.path())) throw os_error("cannot copy " + object.path().string(), error);
     }
   }
@@ -38,19 +38,19 @@ bool is_present(const fs::path& path) {
 
 void copy_repository(const fs::path& original, const fs::path& copy, const Strings& replaced) {
   const Strings folders = split_lines(git(original, {"rev-parse", "--git-dir", "--git-common-dir"}));
-  const fs::path own = original / folders.at(0);
-  const fs::path common = original / folders.at(1);
+  const fs::path git_dir = original / folders.at(0);
+  const fs::path common_dir = original / folders.at(1);
   const std::string head = ask_git(original, {"rev-parse", "--verify", "HEAD"}).value_or("");
   const fs::path target = copy / ".git";
 
   init_repository(copy, head, false);
-  link_objects(common / "objects", target / "objects");
-  if (fs::exists(common / "shallow")) write_file_atomic(target / "shallow", read_file(common / "shallow"));
+  link_objects(common_dir / "objects", target / "objects");
+  if (fs::exists(common_dir / "shallow")) write_file_atomic(target / "shallow", read_file(common_dir / "shallow"));
   write_file_atomic(target / "packed-refs", git(original, {"for-each-ref", "--format=%(objectname) %(refname)",
                                                            "refs/heads", "refs/tags", "refs/remotes"}));
   const auto branch = ask_git(original, {"symbolic-ref", "--quiet", "HEAD"});
   write_file_atomic(target / "HEAD", (branch ? "ref: " + *branch : head) + "\n");
-  for (const fs::directory_entry& entry : fs::directory_iterator(own)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(git_dir)) {
     const std::string name = entry.path().filename().string();
     if (name != "index" && !name.starts_with("sharedindex.")) continue;
     fs::copy_file(entry.path(), target / name);
@@ -61,10 +61,10 @@ void copy_repository(const fs::path& original, const fs::path& copy, const Strin
   for (const std::string& name : nul_separated(git(copy, {"ls-files", "-z"}))) {
     if (contains(replaced, name) || (!is_present(copy / name) && is_present(original / name))) hidden += name + '\0';
   }
-  // This fails in the middle of a merge, when the copy rightly counts as changed.
   if (hidden.empty()) return;
   Process hide = git_process(copy, {"update-index", "-z", "--skip-worktree", "--stdin"});
   hide.input = hidden;
+  // A failure is ignored. It happens in the middle of a merge, and then the copy should show as changed.
   run_process(hide);
 }
 

@@ -10,7 +10,7 @@
 #include "source/git.hpp"
 #include "source/git_cache.hpp"
 #include "source/git_command.hpp"
-#include "source/update.hpp"
+#include "source/tree_update.hpp"
 
 namespace wheelyard::source {
 namespace {
@@ -25,7 +25,8 @@ std::string read_patch(const fs::path& patch) {
 }
 
 void apply_patch(const fs::path& patch, const fs::path& root, const Strings& flags = {}) {
-  // Inside a repository git would read the patch's paths from its top, and skip those outside the current folder.
+  // Inside a repository, git would read the patch's paths from the repository's top, and skip those outside the current
+  // folder. This --git-dir keeps it from finding one.
   Strings arguments = {"--git-dir=/dev/null", "apply", "--whitespace=nowarn"};
   append(arguments, flags);
   Process process = git_process(root, arguments);
@@ -75,13 +76,13 @@ void write_tree(const Tree& tree, const fs::path& folder, const FetchOptions& op
     if (options.log != nullptr) options.log->line("Applying " + patch.string());
     apply_patch(patch, root);
   }
-  for (const Tree& guest : tree.placed) {
-    const fs::path place = place_in(root, guest.place_at);
+  for (const Tree& inner_source : tree.placed) {
+    const fs::path place = place_in(root, inner_source.place_at);
     const TempDir staging(folder.parent_path());
-    write_tree(guest, staging.path() / "source", options);
+    write_tree(inner_source, staging.path() / "source", options);
     remove_tree(place);
     make_folders(place.parent_path());
-    rename_path(source_root(guest, staging.path() / "source"), place);
+    rename_path(source_root(inner_source, staging.path() / "source"), place);
   }
 }
 
@@ -101,7 +102,8 @@ std::string content_id(const Tree& tree) {
       break;
   }
   for (const fs::path& patch : tree.patches) text += "\npatch " + sha256_hex(read_patch(patch));
-  for (const Tree& guest : tree.placed) text += fmt::format("\nplaced {} {}", content_id(guest), guest.place_at);
+  for (const Tree& inner_source : tree.placed)
+    text += fmt::format("\nplaced {} {}", content_id(inner_source), inner_source.place_at);
   return sha256_hex(text);
 }
 
@@ -113,9 +115,9 @@ std::string commit_of(const Tree& tree) {
 
 std::optional<std::string> read_tree_file(const Tree& tree, const std::string& path, const FetchOptions& options) {
   const std::string name = fs::path(path).lexically_normal().generic_string();
-  for (const Tree& guest : tree.placed) {
-    const std::string prefix = (fs::path(guest.place_at) / "").lexically_normal().generic_string();
-    if (name.starts_with(prefix)) return read_tree_file(guest, name.substr(prefix.size()), options);
+  for (const Tree& inner_source : tree.placed) {
+    const std::string prefix = (fs::path(inner_source.place_at) / "").lexically_normal().generic_string();
+    if (name.starts_with(prefix)) return read_tree_file(inner_source, name.substr(prefix.size()), options);
   }
   std::optional<std::string> content = read_unpatched(tree, name, options);
   if (name.starts_with("../") || name.starts_with('/')) return content;
@@ -131,7 +133,7 @@ std::optional<std::string> read_tree_file(const Tree& tree, const std::string& p
 }
 
 fs::path materialize(const Tree& tree, const fs::path& folder, Reuse reuse, const FetchOptions& options) {
-  // Beside the folder, under fixed names, so that the next run removes what a killed one left.
+  // These have fixed names beside the folder, so that the next run removes what a killed one left.
   const fs::path target = fs::absolute(folder);
   const fs::path staging = target.string() + ".new";
   const fs::path list = target.string() + ".files";

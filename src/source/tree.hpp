@@ -1,6 +1,7 @@
 #pragma once
 
-// A package's source, whatever it comes from. Everything here is safe to call from several threads and processes.
+// A package's source, whether it is a folder, a git commit or an archive, with its patches. Several threads and
+// processes may call these functions at once.
 
 #include <optional>
 #include <string>
@@ -11,14 +12,14 @@
 
 namespace wheelyard::source {
 
-// A source with nothing left to look up.
+// A source whose ref and checksum have already been resolved.
 struct Tree {
   enum class Kind { folder, git, archive };
 
   Kind kind = Kind::folder;
   std::string location;  // a folder, a git URL, or the URL or path of an archive
 
-  std::vector<fs::path> left_out;  // folder: absolute paths that are no part of it, such as wheelyard's own output
+  std::vector<fs::path> left_out;  // folder: absolute paths to skip, such as wheelyard's own output
   std::string commit;              // git: in full; see resolve_ref
   std::string ref;                 // git: what was asked for, if anything
   bool submodules = false;         // git
@@ -26,7 +27,7 @@ struct Tree {
 
   std::vector<fs::path> patches;
   std::vector<Tree> placed;  // other sources that go inside this one, after its patches
-  std::string place_at;      // of a placed tree: its folder there, which it replaces
+  std::string place_at;      // of a placed source: the folder of the outer source that it replaces
 };
 
 // A digest of all that `materialize` would write, the same on every machine. It never fetches.
@@ -35,7 +36,8 @@ std::string content_id(const Tree& tree);
 // The commit of a git source, or of the repository that a folder is in; else empty.
 std::string commit_of(const Tree& tree);
 
-// One file, patched, without writing the tree out: for pins, version files and pyproject.toml.
+// Reads one file, with the patches applied, without writing out the whole source. For pin files, version files and
+// pyproject.toml.
 std::optional<std::string> read_tree_file(const Tree& tree, const std::string& path, const FetchOptions& options);
 
 enum class Reuse {
@@ -46,7 +48,8 @@ enum class Reuse {
 // Writes a private copy under `folder`, in which `git describe` works if it does in the original. Returns the source's
 // root, which is source_root(tree, folder).
 fs::path materialize(const Tree& tree, const fs::path& folder, Reuse reuse, const FetchOptions& options);
-// `folder` itself, unless the source is a subfolder of a repository: then it keeps its place in the copy.
+// Where `materialize` puts the source: in `folder` itself or, if the source is a subfolder of a repository, in the same
+// subfolder of `folder`.
 fs::path source_root(const Tree& tree, const fs::path& folder);
 
 }  // namespace wheelyard::source

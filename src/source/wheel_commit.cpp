@@ -1,4 +1,6 @@
-#include <algorithm>
+// Finds the commit that a wheel was built from. The function is declared in distribution.hpp.
+
+#include <memory>
 
 #include "base/error.hpp"
 #include "packaging/tag.hpp"

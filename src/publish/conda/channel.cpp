@@ -5,15 +5,15 @@
 #include "base/io/console.hpp"
 #include "base/os/parallel.hpp"
 #include "base/text/json.hpp"
-#include "publish/claims.hpp"
 #include "publish/conda/recipe.hpp"
 #include "publish/conda/tar.hpp"
+#include "publish/origin_note.hpp"
 #include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
 
-// Not the ordered kind, which takes quadratic time over a channel's many keys.
+// Not our ordered Json type, which takes quadratic time over a channel's many keys.
 using Repodata = nlohmann::json;
 
 constexpr const char* origin_field = "wheelyard_origin";
@@ -22,6 +22,7 @@ const char* section_of(const CondaPackage& package) {
   return package.path.extension() == ".conda" ? "packages.conda" : "packages";
 }
 
+// A package that the channel lists, as far as checking a pin needs it.
 struct Offer {
   std::string subdir;
   std::string version;
@@ -31,6 +32,7 @@ struct Offer {
 // By the package's name.
 using Offers = std::map<std::string, std::vector<Offer>>;
 
+// The repodata.json of one platform.
 struct Subdir {
   std::optional<store::Object> stored;
   Repodata data;
@@ -71,40 +73,41 @@ struct Subdir {
 class ChannelAddition {
  public:
   ChannelAddition(store::Store& store, std::vector<CondaPackage> packages, const AddOptions& options)
-      : store_(store), packages_(std::move(packages)), options_(options), stored_(packages_.size()) {}
+      : store_(store), packages_(std::move(packages)), options_(options), stored_sha256_(packages_.size()) {}
 
   PublishResult run() {
     std::map<std::string, Subdir> subdirs;
     subdirs.try_emplace("noarch", store_, "noarch");
     for (size_t i = 0; i < packages_.size(); ++i) {
-      // In this order, so that whatever is listed has arrived.
+      // Read the repodata before looking for the package, so that a package that it lists has already been uploaded.
       Subdir& subdir = subdirs.try_emplace(packages_[i].subdir, store_, packages_[i].subdir).first->second;
-      stored_[i] = store_.sha256_of(packages_[i].key());
-      adopt_twin(i);
-      // Its publisher may just have listed it, and withdrawn its claim.
-      if (stored_[i] && stored_[i] != packages_[i].sha256 && subdir.record_of(packages_[i]) == nullptr)
+      stored_sha256_[i] = store_.sha256_of(packages_[i].key());
+      adopt_stored_copy(i);
+      // Another publisher may just have listed that file and removed its origin note.
+      if (stored_sha256_[i] && stored_sha256_[i] != packages_[i].sha256 && subdir.record_of(packages_[i]) == nullptr)
         subdir = Subdir(store_, packages_[i].subdir);
       result_.files.push_back(judge(i, subdir));
     }
-    settle();
-    const std::set<std::string> relied_on = check_pins(subdirs);
+    apply_policy();
+    const std::set<std::string> pinned_subdirs = check_pins(subdirs);
     if (options_.dry_run) return result_;
 
     store_.check_writable();
     upload_all(subdirs);
-    // Clients take a channel without it for no channel at all.
-    enter("noarch", {});
-    // A publisher that died may have left a copy that lacks what is pinned here.
-    for (const std::string& subdir : relied_on) {
-      if (subdir != "noarch" && store_.stat(store::layout::repodata_of(subdir) + ".zst")) update_copy(subdir);
+    // Clients do not recognise a channel that lacks noarch/repodata.json.
+    list_in_repodata("noarch", {});
+    // A killed publisher may have left a compressed copy that lacks a package that ours pin.
+    for (const std::string& subdir : pinned_subdirs) {
+      if (subdir != "noarch" && store_.stat(store::layout::repodata_of(subdir) + ".zst"))
+        update_compressed_repodata(subdir);
     }
-    for (const std::vector<size_t>& wave : conda_waves(packages_)) {
+    for (const std::vector<size_t>& level : conda_waves(packages_)) {
       std::map<std::string, std::vector<size_t>> by_subdir;
-      for (const size_t i : wave) by_subdir[packages_[i].subdir].push_back(i);
-      for (const auto& [subdir, numbers] : by_subdir) enter(subdir, numbers);
+      for (const size_t i : level) by_subdir[packages_[i].subdir].push_back(i);
+      for (const auto& [subdir, indices] : by_subdir) list_in_repodata(subdir, indices);
     }
     for (size_t i = 0; i < packages_.size(); ++i) {
-      if (result_.files[i].uploads()) Claim{origin(i).stored, packages_[i].sha256}.remove(store_);
+      if (result_.files[i].uploads()) OriginNote{origin(i).stored, packages_[i].sha256}.remove(store_);
     }
     return result_;
   }
@@ -112,13 +115,15 @@ class ChannelAddition {
  private:
   FileOrigin origin(size_t i) const { return options_.origin_of(packages_[i].file_name()); }
 
-  void settle() {
+  void apply_policy() {
     settle_taken(result_.files, options_.on_existing,
                  "publish with a new build number, or pass over such files with --on-existing skip");
   }
 
-  void adopt_twin(size_t i) {
-    if (!stored_[i] || stored_[i] == packages_[i].sha256 || !Claim{origin(i).accepted, *stored_[i]}.is_in(store_))
+  // If the store holds other bytes under this name that were built from the same inputs, publishes those instead.
+  void adopt_stored_copy(size_t i) {
+    if (!stored_sha256_[i] || stored_sha256_[i] == packages_[i].sha256 ||
+        !OriginNote{origin(i).accepted, *stored_sha256_[i]}.is_in(store_))
       return;
     const TempDir scratch;
     packages_[i] = read_conda_package(store_.fetch(packages_[i].key(), scratch.path()));
@@ -130,20 +135,21 @@ class ChannelAddition {
     if (const Repodata* record = subdir.record_of(package)) {
       outcome.status = Outcome::Status::present;
       const std::string listed = text_field(*record, "sha256");
-      if (!listed.empty() && stored_[i].value_or(package.sha256) != listed)
-        throw damaged_package(store_.locate(package.key()), stored_[i].has_value(), "or one with a new build number");
+      if (!listed.empty() && stored_sha256_[i].value_or(package.sha256) != listed)
+        throw damaged_package(store_.locate(package.key()), stored_sha256_[i].has_value(),
+                              "or one with a new build number");
       if (listed != package.sha256 && !is_same_origin(text_field(*record, origin_field), origin(i).accepted))
         mark_taken(outcome, "is already there with other content" + origin(i).change);
     } else if (contains(subdir.data.value("removed", Repodata::array()), Repodata(package.file_name()))) {
       mark_taken(outcome, "was removed from the channel, and a name is never used again");
-    } else if (stored_[i] && stored_[i] != package.sha256) {
+    } else if (stored_sha256_[i] && stored_sha256_[i] != package.sha256) {
       mark_taken(outcome, "is there with other content, unlisted: an interrupted publish or another tool left it");
     }
     return outcome;
   }
 
-  // A pin on a package of this channel must be met by it, on that platform and Python. Returns the subdirs whose
-  // packages meet a pin from another one.
+  // Refuses a pin on a package of this channel that the channel cannot satisfy for that platform and Python. Returns
+  // the subdirs whose packages satisfy a pin from another subdir.
   std::set<std::string> check_pins(std::map<std::string, Subdir>& subdirs) const {
     Offers offers;
     for (const auto& [name, subdir] : subdirs) subdir.add_offers(name, offers);
@@ -159,23 +165,23 @@ class ChannelAddition {
       }
     };
     Strings faults;
-    std::set<std::string> relied_on;
+    std::set<std::string> pinned_subdirs;
     for (size_t i = 0; i < packages_.size(); ++i) {
       const std::string& subdir = packages_[i].subdir;
       for (const std::string& spec : result_.files[i].uploads() ? packages_[i].depends : Strings()) {
         const auto pin = CondaPin::parse(spec);
-        const auto meets = [&](const Offer& offer) {
+        const auto satisfies_pin = [&](const Offer& offer) {
           return pin->admits(offer.version, offer.build) &&
                  (offer.subdir == subdir || offer.subdir == "noarch" || subdir == "noarch") &&
                  share_a_python(packages_[i].depends, offer.python);
         };
         if (!pin) continue;
-        if (std::ranges::none_of(offers[pin->name], meets)) read_other_platforms();
+        if (std::ranges::none_of(offers[pin->name], satisfies_pin)) read_other_platforms();
         const std::vector<Offer>& found = offers[pin->name];
         for (const Offer& offer : found) {
-          if (offer.subdir != subdir && meets(offer)) relied_on.insert(offer.subdir);
+          if (offer.subdir != subdir && satisfies_pin(offer)) pinned_subdirs.insert(offer.subdir);
         }
-        if (!found.empty() && std::ranges::none_of(found, meets)) {
+        if (!found.empty() && std::ranges::none_of(found, satisfies_pin)) {
           faults.push_back(packages_[i].key() + " requires " + spec +
                            ", which is not in the channel for its platform and Python");
         }
@@ -183,7 +189,7 @@ class ChannelAddition {
     }
     refuse_if_any("these packages would not install from the channel", faults,
                   "publish the pinned packages first, or in the same command");
-    return relied_on;
+    return pinned_subdirs;
   }
 
   void upload_all(const std::map<std::string, Subdir>& subdirs) {
@@ -192,29 +198,29 @@ class ChannelAddition {
       // One that is listed but has gone missing is put back.
       const Repodata* listed = subdirs.at(packages_[i].subdir).record_of(packages_[i]);
       const bool is_listed = listed != nullptr && text_field(*listed, "sha256") == packages_[i].sha256;
-      if (stored_[i] || !(result_.files[i].uploads() || is_listed)) return;
+      if (stored_sha256_[i] || !(result_.files[i].uploads() || is_listed)) return;
       const std::string key = packages_[i].key();
       const std::string sha256 = packages_[i].sha256;
-      Claim{origin(i).stored, sha256}.write(store_, key);
-      stored_[i] = store_
-                       .put_new(key, InputFile(packages_[i].path),
-                                {.sha256 = sha256,
-                                 .progress = [&](uint64_t bytes) { progress.advance(bytes); },
-                                 .before_commit = [&] { packages_[i].stamp.require_unchanged(); }})
-                       .value_or(sha256);
-      adopt_twin(i);
-      if (stored_[i] != packages_[i].sha256)
+      OriginNote{origin(i).stored, sha256}.write(store_, key);
+      stored_sha256_[i] = store_
+                              .put_new(key, InputFile(packages_[i].path),
+                                       {.sha256 = sha256,
+                                        .progress = [&](uint64_t bytes) { progress.advance(bytes); },
+                                        .before_commit = [&] { packages_[i].stamp.require_unchanged(); }})
+                              .value_or(sha256);
+      adopt_stored_copy(i);
+      if (stored_sha256_[i] != packages_[i].sha256)
         mark_taken(result_.files[i], "was published with other content at the same moment");
     });
-    settle();
+    apply_policy();
   }
 
-  void enter(const std::string& name, const std::vector<size_t>& numbers) {
+  void list_in_repodata(const std::string& name, const std::vector<size_t>& indices) {
     const std::string key = store::layout::repodata_of(name);
     for (store::Contention contention(store_.locate(key));;) {
       Subdir subdir(store_, name);
       bool changed = !subdir.stored;
-      for (const size_t i : numbers) {
+      for (const size_t i : indices) {
         const CondaPackage& package = packages_[i];
         Repodata& section = subdir.data[section_of(package)];
         if (!result_.files[i].uploads() || section.contains(package.file_name())) continue;
@@ -226,11 +232,12 @@ class ChannelAddition {
       if (!changed || store_.put_text(key, subdir.data.dump(), store::Put::in_place_of(subdir.stored))) break;
       contention.lost(subdir.stored);
     }
-    update_copy(name);
+    update_compressed_repodata(name);
   }
 
-  // Clients prefer the compressed copy. It is read before its source, so a slow writer cannot put an old one back.
-  void update_copy(const std::string& subdir) {
+  // Clients prefer repodata.json.zst. It is read before repodata.json, so that a slow writer cannot put old content
+  // back.
+  void update_compressed_repodata(const std::string& subdir) {
     const std::string key = store::layout::repodata_of(subdir);
     for (store::Contention contention(store_.locate(key + ".zst"));;) {
       const auto copy = store_.get(key + ".zst");
@@ -245,7 +252,7 @@ class ChannelAddition {
   store::Store& store_;
   std::vector<CondaPackage> packages_;
   const AddOptions& options_;
-  std::vector<std::optional<std::string>> stored_;  // the SHA-256 of what each package's key holds
+  std::vector<std::optional<std::string>> stored_sha256_;  // the SHA-256 of what the store holds under each key
   PublishResult result_;
 };
 

@@ -104,7 +104,7 @@ Strings entry_points_of(const wheel::Wheel& wheel) {
     const Strings sides = split(line, '=');
     const std::string name(trim(sides[0]));
     const Strings target = sides.size() == 2 ? split(sides[1].substr(0, sides[1].find('[')), ':') : Strings();
-    // The installer makes a file of the name, and pastes the rest into a script.
+    // The installer uses the name as a file name and pastes the rest into a script, so both must be safe.
     if (!is_conda_word(name) || target.size() != 2 || !is_dotted_name(trim(target[0])) ||
         !is_dotted_name(trim(target[1]))) {
       throw Error("its entry point '" + line + "' is not of the form NAME = MODULE:FUNCTION");
@@ -114,7 +114,8 @@ Strings entry_points_of(const wheel::Wheel& wheel) {
   return entry_points;
 }
 
-// Never the clock, so that converting again gives the bytes that are already published.
+// SOURCE_DATE_EPOCH, or else the time of METADATA in the wheel. It is never the current time, so that converting again
+// gives the bytes that are already published.
 int64_t package_time(const wheel::Wheel& wheel) {
   if (const auto fixed = parse_unsigned(get_env("SOURCE_DATE_EPOCH").value_or(""))) return static_cast<int64_t>(*fixed);
   const auto dos = static_cast<int>(wheel.archive().find(wheel.dist_info() + "/METADATA")->dos_time & 0x7fffffff);
@@ -136,7 +137,7 @@ std::vector<TarMember> info_of(const wheel::Wheel& wheel, const CondaRecipe& rec
     index["arch"] = arch == "64" ? "x86_64" : arch == "32" ? "x86" : arch;
   }
   Json about = Json::object();
-  // A License field may hold the whole text.
+  // A License field may hold the licence's whole text, which does not belong in the repodata.
   const std::string license = metadata.get("License-Expression").value_or(metadata.get("License").value_or(""));
   if (!license.empty() && license.size() <= 100) index["license"] = about["license"] = license;
   if (const auto summary = metadata.get("Summary")) about["summary"] = *summary;
@@ -177,7 +178,7 @@ void write_conda_file(const fs::path& path, const std::vector<TarMember>& info, 
   const uint32_t dos_time = zip::to_dos_time(time);
   zip.add({"metadata.json", 0644, dos_time}, std::make_shared<MemorySource>(R"({"conda_pkg_format_version": 2})"),
           zip::Method::stored);
-  // The small part goes last, where a client finds it with one request for the file's end.
+  // The small info part goes last, so that a client gets it with one range request for the file's end.
   for (const auto& [kind, members] : {std::pair{"pkg-", &payload}, {"info-", &info}}) {
     const std::string name = kind + path.stem().string() + ".tar.zst";
     write_tar(scratch.path() / name, *members, TarCompression::zstd, time);
@@ -220,7 +221,7 @@ std::vector<fs::path> convert_to_conda(const std::vector<fs::path>& wheels, cons
                                        CondaOptions options) {
   for (const fs::path& path : wheels) {
     const packaging::WheelName name = wheel::Wheel(path).name();
-    // Versions of one project may differ in their local labels.
+    // A project with a local label is left out, because its versions may have different labels.
     if (name.version.local.empty()) options.labels.emplace(name.project(), build_label(name.version, options.variant));
   }
   std::vector<std::vector<CondaRecipe>> recipes;

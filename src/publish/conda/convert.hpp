@@ -1,5 +1,7 @@
 #pragma once
 
+// Converts wheels to conda packages.
+
 #include <vector>
 
 #include "base/io/file.hpp"

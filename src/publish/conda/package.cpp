@@ -22,7 +22,7 @@ std::map<std::string, std::string> read_conda_info(const std::shared_ptr<InputFi
     if (entry == nullptr) throw Error("it has no " + name, "a conda package must keep the name that it was built with");
     return archive.scan(*entry, [](std::string_view) {}).content;
   };
-  part("pkg-");
+  part("pkg-");  // reading it verifies its checksum
   return read_tar_members(*part("info-"), wanted);
 }
 
@@ -40,7 +40,7 @@ std::string conda_abi(const Strings& depends) {
 
 bool admits_conda_abi(const Strings& depends, const std::string& abi) {
   if (!abi.starts_with("cp3")) return true;
-  if (const std::string own = conda_abi(depends); !own.empty()) return own == abi;
+  if (const std::string required = conda_abi(depends); !required.empty()) return required == abi;
   if (abi.ends_with('t') && contains(depends, "python-gil")) return false;
   const auto minor = parse_unsigned(abi.substr(3, abi.find_first_not_of("0123456789", 3) - 3));
   const std::string range = conda_constraint(depends, "python");
@@ -48,7 +48,7 @@ bool admits_conda_abi(const Strings& depends, const std::string& abi) {
   try {
     return packaging::SpecifierSet::parse(range).admits_series(3, *minor);
   } catch (const Error&) {
-    return true;  // one of conda's own spellings, which are left to its solver
+    return true;  // a range in conda's own syntax, which is left to conda's solver
   }
 }
 
@@ -123,14 +123,14 @@ std::vector<std::vector<size_t>> conda_waves(const std::vector<CondaPackage>& pa
     Dependencies& needs = graph[package.name];
     for (const std::string& spec : package.depends) needs.pinned.insert(conda_spec_name(spec));
   }
-  std::vector<std::vector<size_t>> waves;
+  std::vector<std::vector<size_t>> levels;
   for (const Strings& names : dependency_waves(graph)) {
-    waves.emplace_back();
+    levels.emplace_back();
     for (size_t i = 0; i < packages.size(); ++i) {
-      if (contains(names, packages[i].name)) waves.back().push_back(i);
+      if (contains(names, packages[i].name)) levels.back().push_back(i);
     }
   }
-  return waves;
+  return levels;
 }
 
 }  // namespace wheelyard::publish

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads conda packages, whichever tool made them, and interprets their dependencies.
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,7 +11,7 @@
 
 namespace wheelyard::publish {
 
-// A .conda or .tar.bz2 file on this machine, made by anything.
+// A .conda or .tar.bz2 file on this machine.
 struct CondaPackage {
   fs::path path;
   std::string name;
@@ -49,7 +51,7 @@ struct CondaPin {
 // False if the dependencies of two packages on python and python_abi rule each other out.
 bool share_a_python(const Strings& depends, const Strings& other_depends);
 
-// The numbers of the packages, in waves that each depend only on earlier ones.
+// The indices of the packages, in levels that each depend only on earlier levels.
 std::vector<std::vector<size_t>> conda_waves(const std::vector<CondaPackage>& packages);
 
 }  // namespace wheelyard::publish

@@ -143,7 +143,7 @@ class RecipePlanner {
     return recipe;
   }
 
-  // Returns the start of the build string.
+  // Adds the dependencies on Python, and returns the start of the build string, such as "py312".
   std::string add_python(Strings& depends, const Interpreters& interpreters) const {
     const auto minor_of = [](const Interpreter& interpreter) {
       return parse_unsigned(interpreter.interpreter().substr(3)).value_or(0);
@@ -190,9 +190,9 @@ class RecipePlanner {
       const std::string label = clause.is_exact() ? Version::parse(clause.operand).local : "";
       if (!label.empty()) return spec + " *_" + label + "_*";
     }
-    const auto sibling = options_.labels.find(requirement.project());
-    const bool has_label = sibling != options_.labels.end() && !sibling->second.empty();
-    return has_label && requirement.specifiers.is_exact() ? spec + " *_" + sibling->second + "_*" : spec;
+    const auto converted = options_.labels.find(requirement.project());
+    const bool has_label = converted != options_.labels.end() && !converted->second.empty();
+    return has_label && requirement.specifiers.is_exact() ? spec + " *_" + converted->second + "_*" : spec;
   }
 
   const packaging::WheelName& wheel_;

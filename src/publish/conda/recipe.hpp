@@ -1,6 +1,6 @@
 #pragma once
 
-// What conda package a wheel becomes: pure functions of its name and metadata.
+// Works out the name, version, build string and dependencies of the conda package that a wheel becomes.
 
 #include <map>
 #include <string>
@@ -14,10 +14,11 @@ namespace wheelyard::publish {
 
 struct CondaOptions {
   std::string name;  // empty: the wheel's, mapped like a dependency's
-  // A project to its conda name, to a whole spec such as "pytorch >=2.4", or to nothing, which drops it.
+  // Maps a project to its conda name, or to a whole spec such as "pytorch >=2.4". An empty value drops the dependency.
   std::map<std::string, std::string> names;
-  std::string variant;  // joins the wheel's local label in the build string
-  // The `build_label` of the projects that are converted for the same variant. A pin on one asks for that build.
+  std::string variant;  // goes into the build string, beside the wheel's local label
+  // The `build_label` of each project that is converted for the same variant. A pin on such a project asks for that
+  // build.
   std::map<std::string, std::string> labels;
   uint64_t build_number = 0;  // the number of the wheel's build tag is added
   // These narrow a wheel that is for many Pythons or platforms: "3.12" or "3.13t", and "linux-64".
@@ -37,7 +38,8 @@ struct CondaRecipe {
   std::string stem() const { return name + "-" + version + "-" + build; }
 };
 
-// Conda has no markers. This is thrown for one that the wheel's tags and the options leave open.
+// Conda has no environment markers. This is thrown for a marker that holds for only some of the Pythons and platforms
+// that the package is for.
 class OpenMarker : public Error {
  public:
   using Error::Error;
@@ -47,7 +49,7 @@ class OpenMarker : public Error {
 std::vector<CondaRecipe> plan_conda(const packaging::WheelName& wheel, const packaging::Metadata& metadata,
                                     const CondaOptions& options);
 
-// What stands between the Python and the number in a build string: the variant and the version's local label.
+// The middle of a build string, between the Python and the number. It is made of the variant and the local label.
 std::string build_label(const packaging::Version& version, const std::string& variant);
 
 // Conda's name for a platform tag or a cell's platform, such as "linux-64"; empty if it has none.

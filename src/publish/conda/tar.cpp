@@ -16,7 +16,7 @@ namespace {
 
 using ArchiveHandle = std::unique_ptr<archive, int (*)(archive*)>;
 
-// What libarchive's callbacks work on. No exception may pass through the library.
+// The state for libarchive's callbacks. An exception must not pass through the C library, so it is kept and rethrown.
 struct TarStream {
   AtomicFile* out = nullptr;
   const ByteSource* in = nullptr;

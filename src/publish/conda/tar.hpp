@@ -26,7 +26,7 @@ enum class TarCompression { zstd, bzip2 };
 // The same members and time give the same bytes.
 void write_tar(const fs::path& path, const std::vector<TarMember>& members, TarCompression compression, int64_t time);
 
-// Those of the small members `wanted` that the archive has. It is read to its end, and throws if it is damaged.
+// The content of each `wanted` member that the archive has. It reads the whole archive, and throws if that is damaged.
 std::map<std::string, std::string> read_tar_members(const ByteSource& archive, const Strings& wanted);
 
 std::string compress_zstd(std::string_view bytes);

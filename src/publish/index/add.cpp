@@ -6,26 +6,26 @@
 #include "base/io/console.hpp"
 #include "base/os/parallel.hpp"
 #include "base/os/system.hpp"
-#include "publish/claims.hpp"
 #include "publish/index/plans.hpp"
 #include "publish/index/transaction.hpp"
+#include "publish/origin_note.hpp"
 #include "publish/pages.hpp"
 #include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
 
-class Addition {
+class IndexAddition {
  public:
-  Addition(store::Store& store, std::vector<Incoming> wheels, const AddOptions& options)
+  IndexAddition(store::Store& store, std::vector<IncomingWheel> wheels, const AddOptions& options)
       : store_(store), options_(options) {
-    for (Incoming& wheel : wheels) items_.push_back({std::move(wheel)});
+    for (IncomingWheel& wheel : wheels) items_.push_back({std::move(wheel)});
   }
 
   PublishResult run() {
     parallel_for(items_.size(), store::store_threads,
                  [&](size_t i) { items_[i].object = store_.stat(items_[i].wheel.entry.name); });
-    read_index(store_, [&](Snapshot& index) {
+    read_index(store_, [&](IndexSnapshot& index) {
       check_pages_are_ours(index);
       std::vector<const Files*> projects;
       projects.reserve(items_.size());
@@ -36,27 +36,27 @@ class Addition {
     if (options_.dry_run) return result_;
     store_.check_writable();
     upload_all();
-    const uint64_t serial = change_index(store_, [&](Snapshot& index) { return list_all(index); });
+    const uint64_t serial = change_index(store_, [&](IndexSnapshot& index) { return list_all(index); });
     result_.serial = serial;
     parallel_for(items_.size(), store::store_threads, [&](size_t i) {
-      if (result_.files[i].status != Outcome::Status::skipped) items_[i].claim.remove(store_);
+      if (result_.files[i].status != Outcome::Status::skipped) items_[i].note.remove(store_);
     });
     return result_;
   }
 
  private:
   struct Item {
-    Incoming wheel;
-    std::optional<store::ObjectInfo> object;  // what its key held at first
-    std::optional<std::string> stored;        // the SHA-256 of what its key holds
-    Claim claim;
+    IncomingWheel wheel;
+    std::optional<store::ObjectInfo> object;   // what the store held under its name at the start
+    std::optional<std::string> stored_sha256;  // the SHA-256 of what the store holds under its name now
+    OriginNote note;
     bool is_lost = false;   // it is listed, but its bytes have gone missing
     bool is_ready = false;  // its bytes and metadata are in the store
 
-    bool is_blocked() const { return stored && *stored != wheel.entry.sha256; }
+    bool name_is_taken() const { return stored_sha256 && *stored_sha256 != wheel.entry.sha256; }
   };
 
-  void check_pages_are_ours(Snapshot& index) const {
+  void check_pages_are_ours(IndexSnapshot& index) const {
     if (!index.stored_state()) index.pages_are_current();
     std::set<std::string> new_projects;
     for (const Item& item : items_) new_projects.insert(item.wheel.entry.wheel.project());
@@ -65,7 +65,7 @@ class Addition {
                             ? std::nullopt
                             : store_.get(store::layout::html_of(project), page_head_size);
       if (!page) continue;
-      index.check_current();
+      index.throw_if_stale();
       throw Error(store_.locate(store::layout::html_of(project)) +
                       " is no page of this index, and publishing would hide what it lists",
                   "remove it, or adopt the wheels that are there with: wheelyard index rebuild " +
@@ -77,51 +77,54 @@ class Addition {
     if (item.wheel.entry.sha256.empty()) item.wheel.entry.sha256 = item.wheel.open({}).hash();
   }
 
-  // Finds out what the wheel's key holds. `files` are its project's, if there are any.
-  void examine(Item& item, const Snapshot& index, const Files* files) const {
+  // Finds out what the store already holds under the wheel's name. `files` are its project's, or null for a new
+  // project.
+  void examine(Item& item, const IndexSnapshot& index, const Files* files) const {
     const IndexFile* known = files == nullptr ? nullptr : find_file(*files, item.wheel.entry.name);
     const bool is_listed = known != nullptr && known->is_listed();
     // Another publisher may have sent it in the meantime.
     if (is_listed && !item.object) item.object = store_.stat(known->name);
-    if (item.object && !item.stored) item.stored = stored_sha256(*item.object, known);
-    if (item.stored || (files != nullptr && find_equivalent(*files, item.wheel.entry) != nullptr)) hash_if_needed(item);
-    if (known == nullptr) adopt_twin(item);
-    // Its publisher may just have listed it, and withdrawn its claim.
-    if (known == nullptr && item.is_blocked()) index.check_current();
-    item.is_lost = is_listed && !item.stored && known->sha256 == item.wheel.entry.sha256;
-    // A wheel must not pass for published while users would fail to install it.
-    if (is_listed && !item.is_lost && item.stored != known->sha256) {
-      index.check_current();
-      throw damaged_package(store_.locate(known->name), item.stored.has_value(),
+    if (item.object && !item.stored_sha256) item.stored_sha256 = hash_of_stored(*item.object, known);
+    if (item.stored_sha256 || (files != nullptr && find_equivalent(*files, item.wheel.entry) != nullptr))
+      hash_if_needed(item);
+    if (known == nullptr) adopt_stored_copy(item);
+    // Another publisher may just have listed that file and removed its origin note. If so, start again.
+    if (known == nullptr && item.name_is_taken()) index.throw_if_stale();
+    item.is_lost = is_listed && !item.stored_sha256 && known->sha256 == item.wheel.entry.sha256;
+    // Do not report a wheel as published while users would fail to install it.
+    if (is_listed && !item.is_lost && item.stored_sha256 != known->sha256) {
+      index.throw_if_stale();
+      throw damaged_package(store_.locate(known->name), item.stored_sha256.has_value(),
                             "or run `wheelyard index rebuild` and publish under a new version or build tag");
     }
   }
 
-  // A large wheel that the index knows is not downloaded for this; `index verify --deep` does that.
-  std::optional<std::string> stored_sha256(const store::ObjectInfo& object, const IndexFile* known) const {
+  // A large wheel that the index knows is not downloaded just to hash it. `index verify --deep` does that.
+  std::optional<std::string> hash_of_stored(const store::ObjectInfo& object, const IndexFile* known) const {
     if (!object.sha256.empty()) return object.sha256;
-    const bool is_trusted = known != nullptr && known->size == object.size && object.size > large_wheel;
+    const bool is_trusted = known != nullptr && known->size == object.size && object.size > large_wheel_size;
     return is_trusted && !store_.local_path(object.key) ? known->sha256 : store_.hash(object.key);
   }
 
-  // Takes the stored wheel in place of ours if it has the same origin.
-  void adopt_twin(Item& item) const {
+  // If the store holds other bytes under this name that were built from the same inputs, publishes those instead of
+  // ours.
+  void adopt_stored_copy(Item& item) const {
     const FileOrigin origin = options_.origin_of(item.wheel.entry.name);
-    if (!item.is_blocked() || !Claim{origin.accepted, *item.stored}.is_in(store_)) return;
+    if (!item.name_is_taken() || !OriginNote{origin.accepted, *item.stored_sha256}.is_in(store_)) return;
     const TempDir scratch;
-    WheelFile twin = describe_wheel(store_.fetch(item.wheel.entry.name, scratch.path()));
-    twin.entry.origin = origin.stored;
-    item.wheel = {twin.entry, [twin](const fs::path&) { return twin; }};
+    WheelFile stored_copy = describe_wheel(store_.fetch(item.wheel.entry.name, scratch.path()));
+    stored_copy.entry.origin = origin.stored;
+    item.wheel = {stored_copy.entry, [stored_copy](const fs::path&) { return stored_copy; }};
   }
 
-  void plan(Snapshot& index) {
+  void plan(IndexSnapshot& index) {
     Files files;
     std::set<std::string> blocked;
     std::map<std::string, FileOrigin> origins;
     for (const Item& item : items_) {
       files.push_back(item.wheel.entry);
       origins[files.back().name] = options_.origin_of(files.back().name);
-      if (item.is_blocked()) blocked.insert(item.wheel.entry.name);
+      if (item.name_is_taken()) blocked.insert(item.wheel.entry.name);
     }
     result_ = plan_addition(index.lookup(), files, blocked, options_.on_existing, origins);
   }
@@ -136,18 +139,18 @@ class Addition {
       hash_if_needed(items_[i]);
     });
     options_.throw_if_check_failed(true);
-    // Written again even if it is there, since `prune` spares a lock that no commit names only while it is fresh.
+    // The lock is written even if it is there already, because `prune` deletes an old lock that no commit names yet.
     if (stores_lock()) store_.put_text(store::layout::lock(options_.lock->id), options_.lock->text);
   }
 
   void upload(Item& item, console::Progress& progress) const {
     const TempDir scratch;
     WheelFile wheel = item.wheel.open(scratch.path());
-    if (!item.stored) send(item, wheel, progress);
-    item.claim = {item.wheel.entry.origin, item.wheel.entry.sha256};
-    adopt_twin(item);
-    if (item.is_blocked()) return;
-    if (item.wheel.entry.sha256 != item.claim.sha256) wheel = item.wheel.open(scratch.path());
+    if (!item.stored_sha256) send(item, wheel, progress);
+    item.note = {item.wheel.entry.origin, item.wheel.entry.sha256};
+    adopt_stored_copy(item);
+    if (item.name_is_taken()) return;
+    if (item.wheel.entry.sha256 != item.note.sha256) wheel = item.wheel.open(scratch.path());
     options_.throw_if_check_failed(true);
     store_.put_text(store::layout::metadata_of(wheel.entry.name), wheel.metadata);
     item.is_ready = true;
@@ -161,19 +164,19 @@ class Addition {
       options_.throw_if_check_failed(false);
       progress.advance(bytes);
     };
-    const auto vouch = [&] {
+    const auto before_commit = [&] {
       if (hashed.valid()) entry.sha256 = hashed.get();
       options_.throw_if_check_failed(true);
       wheel.stamp.require_unchanged();
-      Claim{entry.origin, entry.sha256}.write(store_, entry.name);
+      OriginNote{entry.origin, entry.sha256}.write(store_, entry.name);
     };
     const auto other = store_.put_new(entry.name, InputFile(wheel.path),
-                                      {.sha256 = entry.sha256, .progress = advance, .before_commit = vouch});
+                                      {.sha256 = entry.sha256, .progress = advance, .before_commit = before_commit});
     if (hashed.valid()) entry.sha256 = hashed.get();
-    item.stored = other.value_or(entry.sha256);
+    item.stored_sha256 = other.value_or(entry.sha256);
   }
 
-  std::optional<Change> list_all(Snapshot& index) {
+  std::optional<Change> list_all(IndexSnapshot& index) {
     plan(index);
     Strings names;
     for (size_t i = 0; i < items_.size(); ++i) {
@@ -187,14 +190,16 @@ class Addition {
       Files& files = index.edit(entry.wheel.project());
       insert_file(files, std::move(entry));
     }
-    Commit commit{.action = options_.action, .summary = summarize(names)};
+    Commit commit{.action = options_.action, .summary = summarize_files(names)};
     if (stores_lock()) {
       commit.lock = options_.lock->id;
       commit.cell = options_.lock->cell;
     }
-    // A cell whose wheels another has published still records that it passed with this lock.
-    const auto says_the_same = [&](const Commit& old) { return old.lock == commit.lock && old.cell == commit.cell; };
-    if (names.empty() && (commit.lock.empty() || std::ranges::any_of(index.state().log, says_the_same)))
+    // Even if another cell has published the same wheels, commit once to record that this cell passed with this lock.
+    const auto has_same_lock_and_cell = [&](const Commit& old) {
+      return old.lock == commit.lock && old.cell == commit.cell;
+    };
+    if (names.empty() && (commit.lock.empty() || std::ranges::any_of(index.state().log, has_same_lock_and_cell)))
       return std::nullopt;
     return Change{commit, index.set_listed(names, true)};
   }
@@ -207,13 +212,13 @@ class Addition {
 
 }  // namespace
 
-PublishResult add_to_index(store::Store& store, std::vector<Incoming> wheels, const AddOptions& options) {
-  return Addition(store, std::move(wheels), options).run();
+PublishResult add_to_index(store::Store& store, std::vector<IncomingWheel> wheels, const AddOptions& options) {
+  return IndexAddition(store, std::move(wheels), options).run();
 }
 
 PublishResult promote(store::Store& from, store::Store& to, const Strings& selectors, AddOptions options) {
   Files entries;
-  read_index(from, [&](Snapshot& index) {
+  read_index(from, [&](IndexSnapshot& index) {
     index.require_state();
     std::vector<const IndexFile*> selected = select_files(index.all_projects(), selectors);
     std::erase_if(selected, [](const IndexFile* file) { return file->yanked.has_value(); });
@@ -223,7 +228,7 @@ PublishResult promote(store::Store& from, store::Store& to, const Strings& selec
   });
   std::ranges::sort(entries, {}, &IndexFile::name);
 
-  std::vector<Incoming> wheels;
+  std::vector<IncomingWheel> wheels;
   for (IndexFile& entry : entries) {
     const auto open = [&from, name = entry.name, sha256 = entry.sha256](const fs::path& scratch) {
       WheelFile wheel = describe_wheel(from.fetch(name, scratch));
@@ -234,7 +239,7 @@ PublishResult promote(store::Store& from, store::Store& to, const Strings& selec
       return wheel;
     };
     entry.listings.clear();
-    // Here only the very same bytes may count as already there.
+    // In a promotion, only identical bytes count as already published.
     entry.origin.clear();
     wheels.push_back({std::move(entry), open});
   }
@@ -243,7 +248,7 @@ PublishResult promote(store::Store& from, store::Store& to, const Strings& selec
 }
 
 std::optional<GreenLock> last_published_lock(store::Store& store, const Strings& cells) {
-  const Snapshot index(store);
+  const IndexSnapshot index(store);
   const Commit* commit = index.state().last_green(cells);
   if (commit == nullptr) return std::nullopt;
   const auto lock = store.get(store::layout::lock(commit->lock));

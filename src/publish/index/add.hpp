@@ -1,5 +1,7 @@
 #pragma once
 
+// Adds wheels to an index, either from this machine or from another index.
+
 #include <functional>
 #include <optional>
 
@@ -9,17 +11,17 @@
 
 namespace wheelyard::publish {
 
-// Beyond this size, it is worth saving a pass over a wheel.
-constexpr uint64_t large_wheel = 32 << 20;
+// Above this size, publishing avoids reading a wheel more often than it must.
+constexpr uint64_t large_wheel_size = 32 << 20;
 
-struct Incoming {
+struct IncomingWheel {
   IndexFile entry;  // without a SHA-256, the wheel is hashed while it is sent
-  // Called only if the bytes are needed. It may put them in the folder.
+  // Called only if the bytes are needed. It may download the wheel into `scratch`.
   std::function<WheelFile(const fs::path& scratch)> open;
 };
 
 // Uploads the wheels, then lists them all in one commit.
-PublishResult add_to_index(store::Store& store, std::vector<Incoming> wheels, const AddOptions& options);
+PublishResult add_to_index(store::Store& store, std::vector<IncomingWheel> wheels, const AddOptions& options);
 
 // Copies the selected wheels of one index, and all that they pin, into another.
 PublishResult promote(store::Store& from, store::Store& to, const Strings& selectors, AddOptions options);
@@ -28,7 +30,7 @@ struct GreenLock {
   std::string text;
   int64_t time = 0;  // when it was published
 };
-// See State::last_green.
+// The lock that `--lock last-green` means. See IndexState::last_green.
 std::optional<GreenLock> last_published_lock(store::Store& store, const Strings& cells);
 
 }  // namespace wheelyard::publish

@@ -29,8 +29,9 @@ Outcome judge_addition(const IndexFile& file, const FileOrigin& origin, const Fi
   return outcome;
 }
 
-// The listed files that are, local labels aside, the newest version for one of their tags on one of its Pythons: a pure
-// or stable-ABI wheel drops a Python through Requires-Python. One that is yanked does not displace an older one.
+// The listed files that are the newest version for one of their tags on at least one Python, ignoring local labels.
+// Pythons count separately because a pure or stable-ABI wheel can drop one through Requires-Python. A yanked file does
+// not displace an older one.
 std::vector<const IndexFile*> newest_per_tag(const Files& files) {
   std::vector<const IndexFile*> newest;
   std::map<std::pair<packaging::Tag, std::string>, Strings> admitted;
@@ -87,8 +88,8 @@ PublishResult plan_addition(const Lookup& index, const Files& files, const std::
     if (!plan.files[i].uploads()) continue;
     const auto [project, is_new] = changed.try_emplace(files[i].wheel.project());
     if (const Files* known = is_new ? index(project->first) : nullptr) project->second = *known;
-    if (const IndexFile* twin = find_equivalent(project->second, files[i])) {
-      throw Error(fmt::format("{} and {} are the same wheel to an installer", twin->name, files[i].name),
+    if (const IndexFile* equivalent = find_equivalent(project->second, files[i])) {
+      throw Error(fmt::format("{} and {} are the same wheel to an installer", equivalent->name, files[i].name),
                   "publish only one of them");
     }
     IndexFile listed = files[i];
@@ -132,29 +133,25 @@ Strings plan_prune(const Projects& projects, uint64_t keep) {
   }
   const std::set<const IndexFile*> kept = with_pinned_files(std::move(wanted), lookup_in(projects));
   Strings unwanted;
-  for (const auto& [project, files] : projects) {
-    for (const IndexFile& file : files) {
-      if (file.is_listed() && !kept.contains(&file)) unwanted.push_back(file.name);
-    }
+  for (const IndexFile& file : all_files(projects)) {
+    if (file.is_listed() && !kept.contains(&file)) unwanted.push_back(file.name);
   }
   return unwanted;
 }
 
 RollbackPlan plan_rollback(const Projects& projects, uint64_t serial,
-                           const std::function<bool(const IndexFile&)>& is_whole) {
-  Projects then = projects;
-  for (auto& [project, files] : then) {
-    for (IndexFile& file : files) file.listings.assign(file.was_listed_at(serial) ? 1 : 0, 0);
-  }
-  const std::set<std::string> resolved = resolving_files(then);
+                           const std::function<bool(const IndexFile&)>& is_intact) {
+  Projects at_serial = projects;
+  for (IndexFile& file : all_files(at_serial)) file.listings.assign(file.was_listed_at(serial) ? 1 : 0, 0);
+  const std::set<std::string> resolved = resolving_files(at_serial);
   std::vector<const IndexFile*> essential;
-  for (auto& [project, files] : then) {
+  for (auto& [project, files] : at_serial) {
     for (const IndexFile* file : newest_per_tag(files)) essential.push_back(file);
     for (size_t i = 0; i < files.size(); ++i) {
-      if (files[i].deleted || !is_whole(projects.at(project)[i])) files[i].listings.clear();
+      if (files[i].deleted || !is_intact(projects.at(project)[i])) files[i].listings.clear();
     }
   }
-  const auto broken = drop_unresolved(then, resolved);
+  const auto broken = drop_unresolved(at_serial, resolved);
   Strings faults;
   for (const IndexFile* file : essential) {
     if (file->is_listed()) continue;
@@ -167,7 +164,7 @@ RollbackPlan plan_rollback(const Projects& projects, uint64_t serial,
   RollbackPlan plan;
   for (const auto& [project, files] : projects) {
     for (size_t i = 0; i < files.size(); ++i) {
-      const bool wanted = then.at(project)[i].is_listed();
+      const bool wanted = at_serial.at(project)[i].is_listed();
       if (wanted != files[i].is_listed()) (wanted ? plan.relist : plan.unlist).push_back(files[i].name);
     }
   }
@@ -204,13 +201,13 @@ std::vector<const IndexFile*> select_files(const Projects& projects, const Strin
   return selected;
 }
 
-std::string summarize(const Strings& file_names) {
-  constexpr size_t most_named = 4;
+std::string summarize_files(const Strings& file_names) {
+  constexpr size_t max_named = 4;
   Strings releases;
   for (const std::string& name : file_names) {
     const auto wheel = packaging::WheelName::parse(name);
     add_unique(releases, wheel.project() + " " + wheel.version.to_string());
-    if (releases.size() > most_named) {
+    if (releases.size() > max_named) {
       releases.back() = "...";
       break;
     }

@@ -10,32 +10,35 @@
 
 namespace wheelyard::publish {
 
-// The file that has this one's name, or a name that means the same: installers go by its parts, not their spelling.
+// The file whose name is the same as this one's to an installer, which compares the version and tags, not their
+// spelling.
 const IndexFile* find_equivalent(const Files& files, const IndexFile& file);
 
-// One outcome per file. `blocked` names those whose key holds other bytes that the index does not know of. Throws if
-// the policy refuses a name that is taken, or if a pin would not resolve.
+// Decides what happens to each file. `blocked` names those for which the store holds other bytes that the index does
+// not know of. `origins` is by file name. Throws if the policy refuses a name that is taken, or if a pin would not
+// resolve.
 PublishResult plan_addition(const Lookup& index, const Files& files, const std::set<std::string>& blocked,
                             OnExisting policy, const std::map<std::string, FileOrigin>& origins = {});
 
-// The listed files to unlist so that each project keeps its newest `keep` versions, local labels aside. Spared are each
-// tag's newest version, and all that a kept file pins. Yanked versions count as neither.
+// The files to unlist so that each project keeps its newest `keep` versions, ignoring local labels. The newest version
+// of each tag stays too, and so does everything that a kept file pins. A yanked version does not count as one of the
+// newest.
 Strings plan_prune(const Projects& projects, uint64_t keep);
 
 struct RollbackPlan {
   Strings relist;
   Strings unlist;
 };
-// Back to the files that were listed at `serial`, less old ones that are no longer whole and whatever pins those.
-// Throws if one of the then newest is among them.
+// How to return to the files that were listed at `serial`. It leaves out files that have since been lost or damaged,
+// and the files that pin those. Throws if that leaves out one of the newest wheels of that time.
 RollbackPlan plan_rollback(const Projects& projects, uint64_t serial,
-                           const std::function<bool(const IndexFile&)>& is_whole);
+                           const std::function<bool(const IndexFile&)>& is_intact);
 
-// The listed files that a selector picks: a requirement such as "torch==2.9.0", or a file name with wildcards that ends
-// in ".whl". Throws if one picks nothing.
+// The listed files that match a selector: a requirement such as "torch==2.9.0", or a file name with wildcards that ends
+// in ".whl". Throws if a selector matches nothing.
 std::vector<const IndexFile*> select_files(const Projects& projects, const Strings& selectors);
 
 // "torch 2.9.0, vision 0.24.0 (12 files)"
-std::string summarize(const Strings& file_names);
+std::string summarize_files(const Strings& file_names);
 
 }  // namespace wheelyard::publish

@@ -1,12 +1,12 @@
+#include "publish/index/rebuild.hpp"
+
 #include <algorithm>
 #include <mutex>
 
 #include "base/io/console.hpp"
-#include "base/os/interrupt.hpp"
 #include "base/os/parallel.hpp"
-#include "publish/claims.hpp"
-#include "publish/index/health.hpp"
 #include "publish/index/transaction.hpp"
+#include "publish/origin_note.hpp"
 #include "publish/waves.hpp"
 #include "publish/wheel_file.hpp"
 #include "store/layout.hpp"
@@ -18,8 +18,8 @@ class Rebuilder {
  public:
   Rebuilder(store::Store& store, bool dry_run) : store_(store), dry_run_(dry_run) {}
 
-  // Losses and adoptions go in separate commits, as every commit must only unlist or only list.
-  std::optional<Change> unlist_lost(Snapshot& index) {
+  // Unlisting and adopting are separate commits, because a commit may do only one of the two.
+  std::optional<Change> unlist_lost(IndexSnapshot& index) {
     list_objects();
     Projects projects = index.all_projects();
     if (projects.empty() &&
@@ -27,17 +27,17 @@ class Rebuilder {
       throw Error("there are no wheels at " + store_.locate(), "check the address: the wheels must lie directly in it");
     }
     std::map<std::string, std::string> lost;
-    for (const auto& [project, files] : projects) {
-      for (const IndexFile& file : files) {
-        const auto object = objects_.find(file.name);
-        if (!file.is_listed() || (object != objects_.end() && object->second.size == file.size)) continue;
-        lost[file.name] =
-            file.name + (object == objects_.end() ? " is missing" : " has another size than it was published with");
-      }
+    for (const IndexFile& file : all_files(projects)) {
+      const auto object = objects_.find(file.name);
+      if (!file.is_listed() || (object != objects_.end() && object->second.size == file.size)) continue;
+      lost[file.name] =
+          file.name + (object == objects_.end() ? " is missing" : " has another size than it was published with");
     }
     if (!lost.empty()) {
       const std::set<std::string> resolved = resolving_files(projects);
-      for (const auto& [name, why] : lost) find_file(projects.at(project_of(name)), name)->listings.clear();
+      for (IndexFile& file : all_files(projects)) {
+        if (lost.contains(file.name)) file.listings.clear();
+      }
       lost.merge(drop_unresolved(projects, resolved));
     }
     result.unlisted = lost;
@@ -51,21 +51,22 @@ class Rebuilder {
                   history_is_lost_};
   }
 
-  std::optional<Change> adopt_unknown(Snapshot& index) {
+  std::optional<Change> adopt_unknown(IndexSnapshot& index) {
     list_objects();
     Projects projects = index.all_projects();
     read_wheels(projects);
     result.ignored = unreadable_;
     Strings new_projects;
-    for (const auto& [name, file] : read_) {
+    for (const auto& [name, file] : readable_) {
       if (!projects.contains(file.wheel.project())) add_unique(new_projects, file.wheel.project());
     }
-    // Asked first, since the pages of a new project may come from any index.
+    // Ask before the serial is raised: a new project's pages may come from another index, and say nothing about this
+    // one.
     history_is_lost_ |= index.has_lost_history();
-    index.outdate_pages(new_projects);
+    index.raise_serial_above_pages(new_projects);
     std::set<std::string> candidates;
-    const std::map<std::string, std::string> origins = claimed_origins(store_);
-    for (auto [name, file] : read_) {
+    const std::map<std::string, std::string> origins = noted_origins(store_);
+    for (auto [name, file] : readable_) {
       Files& files = projects[file.wheel.project()];
       if (find_file(files, name) != nullptr) continue;
       file.listings = {index.next_serial()};
@@ -99,23 +100,19 @@ class Rebuilder {
   RebuildResult result;
 
  private:
-  static std::string project_of(const std::string& name) { return packaging::WheelName::parse(name).project(); }
-
   void list_objects() {
     objects_.clear();
     for (const store::ObjectInfo& object : store_.list("")) objects_[object.key] = object;
   }
 
-  // Those that the state does not know, and those whose .metadata is missing.
+  // Reads the wheels that the state does not know, and those whose .metadata is missing.
   void read_wheels(const Projects& projects) {
     std::map<std::string, const IndexFile*> known;
-    for (const auto& [project, files] : projects) {
-      for (const IndexFile& file : files) known[file.name] = &file;
-    }
+    for (const IndexFile& file : all_files(projects)) known[file.name] = &file;
     std::vector<const store::ObjectInfo*> wanted;
     uint64_t bytes = 0;
     for (const auto& [key, object] : objects_) {
-      if (!key.ends_with(".whl") || read_.contains(key) || unreadable_.contains(key)) continue;
+      if (!key.ends_with(".whl") || readable_.contains(key) || unreadable_.contains(key)) continue;
       if (known.contains(key) && (!known[key]->is_listed() || objects_.contains(store::layout::metadata_of(key))))
         continue;
       wanted.push_back(&object);
@@ -136,7 +133,7 @@ class Rebuilder {
       wheel = describe_wheel(path);
     } catch (const Error& error) {
       const std::scoped_lock lock(mutex_);
-      unreadable_[object.key] = replace_all(error.what(), path.string(), object.key);
+      unreadable_[object.key] = object.key + ": " + error.cause();
       return;
     }
     const std::string key = store::layout::metadata_of(object.key);
@@ -145,7 +142,7 @@ class Rebuilder {
     wheel.entry.upload_time = object.time;
     const std::scoped_lock lock(mutex_);
     if (is_known) result.restored.push_back(key);
-    read_[object.key] = std::move(wheel.entry);
+    readable_[object.key] = std::move(wheel.entry);
   }
 
   store::Store& store_;
@@ -153,7 +150,7 @@ class Rebuilder {
   std::map<std::string, store::ObjectInfo> objects_;
   std::mutex mutex_;
   // Kept from one attempt at a commit to the next.
-  std::map<std::string, IndexFile> read_;
+  std::map<std::string, IndexFile> readable_;
   std::map<std::string, std::string> unreadable_;
   bool history_is_lost_ = false;
 };
@@ -162,21 +159,16 @@ class Rebuilder {
 
 RebuildResult rebuild(store::Store& store, bool dry_run) {
   Rebuilder rebuilder(store, dry_run);
-  // First without writing, so that a mistyped address leaves nothing behind.
-  for (bool done = false; !done;) {
-    try {
-      Snapshot index(store, true);
-      rebuilder.unlist_lost(index);
-      if (dry_run) rebuilder.adopt_unknown(index);
-      done = true;
-    } catch (const Superseded&) {
-      console::detail("another writer changed the index; starting again");
-    }
-  }
+  // A dry run comes first, so that nothing is written to a mistyped address.
+  const auto plan_only = [&](IndexSnapshot& index) {
+    rebuilder.unlist_lost(index);
+    if (dry_run) rebuilder.adopt_unknown(index);
+  };
+  read_index(store, plan_only, true);
   if (!dry_run) {
     if (!rebuilder.result.unlisted.empty())
-      change_index(store, [&](Snapshot& index) { return rebuilder.unlist_lost(index); }, true);
-    change_index(store, [&](Snapshot& index) { return rebuilder.adopt_unknown(index); }, true);
+      change_index(store, [&](IndexSnapshot& index) { return rebuilder.unlist_lost(index); }, true);
+    change_index(store, [&](IndexSnapshot& index) { return rebuilder.adopt_unknown(index); }, true);
   }
   std::ranges::sort(rebuilder.result.restored);
   return rebuilder.result;

@@ -15,7 +15,7 @@ constexpr uint64_t state_format = 1;
 
 }  // namespace
 
-Strings State::listed_projects() const {
+Strings IndexState::listed_projects() const {
   Strings names;
   for (const auto& [name, project] : projects) {
     if (project.listed) names.push_back(name);
@@ -23,15 +23,15 @@ Strings State::listed_projects() const {
   return names;
 }
 
-const Commit* State::last_green(const Strings& cells) const {
+const Commit* IndexState::last_green(const Strings& cells) const {
   const Commit* latest = nullptr;
   const Commit* of_slowest_cell = nullptr;
   Strings seen;
-  uint64_t horizon = serial();
+  uint64_t newest_in_effect = serial();
   for (size_t i = log.size(); i-- > 0;) {
     const Commit& commit = log[i];
-    if (commit.serial > horizon) continue;
-    if (commit.back_to != 0) horizon = commit.back_to;
+    if (commit.serial > newest_in_effect) continue;
+    if (commit.back_to != 0) newest_in_effect = commit.back_to;
     if (commit.lock.empty()) continue;
     if (latest == nullptr) latest = &commit;
     if (!contains(cells, commit.cell) || contains(seen, commit.cell)) continue;
@@ -41,7 +41,7 @@ const Commit* State::last_green(const Strings& cells) const {
   return of_slowest_cell != nullptr ? of_slowest_cell : latest;
 }
 
-void State::record(Commit commit, size_t longest) {
+void IndexState::record(Commit commit, size_t longest) {
   log.push_back(std::move(commit));
   if (log.size() <= longest) return;
   const auto oldest = std::find_if(log.begin(), log.end() - 1, [&](const Commit& old) {
@@ -50,8 +50,8 @@ void State::record(Commit commit, size_t longest) {
   if (oldest != log.end() - 1) log.erase(oldest);
 }
 
-std::string format_state(const State& state) {
-  Json document = {{"format", state_format}, {"waves", state.waves}};
+std::string format_state(const IndexState& state) {
+  Json document = {{"format", state_format}, {"waves", state.page_order}};
   if (state.history_start != 0) document["history_start"] = state.history_start;
   Json& projects = document["projects"] = Json::array();
   for (const auto& [name, project] : state.projects)
@@ -70,14 +70,14 @@ std::string format_state(const State& state) {
   return dump_json(document, -1);
 }
 
-State parse_state(std::string_view text, std::string_view what) {
+IndexState parse_state(std::string_view text, std::string_view what) {
   return decode_json(text, what, [&](const Json& document) {
     check_format(document, state_format, what);
-    // These names become keys and paths.
-    const auto require = [&](bool sound, std::string_view field) {
-      if (!sound) throw Error(fmt::format("{} has an invalid {}", what, field));
+    // These values become keys and paths, so they must be well formed.
+    const auto require = [&](bool is_valid, std::string_view field) {
+      if (!is_valid) throw Error(fmt::format("{} has an invalid {}", what, field));
     };
-    State state;
+    IndexState state;
     for (const Json& project : document.at("projects")) {
       const auto shard = ShardName::parse(project.at("shard"));
       require(shard.has_value(), "shard name");
@@ -89,9 +89,9 @@ State parse_state(std::string_view text, std::string_view what) {
       require(is_hex(state.log.back().lock), "lock id");
     }
     state.history_start = document.value("history_start", uint64_t{0});
-    state.waves = document.at("waves").get<std::vector<Strings>>();
-    for (const Strings& wave : state.waves) {
-      for (const std::string& project : wave) require(state.projects.contains(project), "list of pages");
+    state.page_order = document.at("waves").get<std::vector<Strings>>();
+    for (const Strings& group : state.page_order) {
+      for (const std::string& project : group) require(state.projects.contains(project), "list of pages");
     }
     return state;
   });

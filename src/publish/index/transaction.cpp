@@ -34,17 +34,18 @@ auto parse_or_warn(Parse&& parse) -> std::optional<decltype(parse())> {
 
 }  // namespace
 
-Snapshot::Snapshot(store::Store& store, bool salvage) : store_(store), stored_(store.get(store::layout::state)) {
+IndexSnapshot::IndexSnapshot(store::Store& store, bool salvage)
+    : store_(store), stored_(store.get(store::layout::state)) {
   const auto parse = [&] { return parse_state(stored_->bytes, store.locate(store::layout::state)); };
   if (salvage) {
-    if (stored_) state_ = parse_or_warn(parse).value_or(State());
+    if (stored_) state_ = parse_or_warn(parse).value_or(IndexState());
     salvage_projects();
   } else if (stored_) {
     state_ = with_context("cannot read the index", parse, rebuild_hint(store));
   }
 }
 
-void Snapshot::salvage_projects() {
+void IndexSnapshot::salvage_projects() {
   // Without a state, each project's latest shard still knows what was yanked and removed.
   if (state_.log.empty()) {
     std::map<std::string, uint64_t> latest;
@@ -67,16 +68,16 @@ void Snapshot::salvage_projects() {
     if (const auto shard = store_.get(key)) {
       files = parse_or_warn([&] { return parse_files(shard->bytes, store_.locate(key)); });
     } else {
-      check_current();
+      throw_if_stale();
       console::warning(store_.locate(key) + " is missing");
     }
     if (!files) lost_shard_ = true;
     projects_.at(names[i]) = std::move(files).value_or(Files());
   });
-  outdate_pages(names);
+  raise_serial_above_pages(names);
 }
 
-void Snapshot::outdate_pages(const Strings& projects) {
+void IndexSnapshot::raise_serial_above_pages(const Strings& projects) {
   Strings keys = {store::layout::root_page};
   for (const std::string& project : projects)
     keys.insert(keys.end(), {store::layout::html_of(project), store::layout::json_of(project)});
@@ -84,34 +85,34 @@ void Snapshot::outdate_pages(const Strings& projects) {
   parallel_for(keys.size(), store::store_threads, [&](size_t i) {
     if (const auto page = store_.get(keys[i], page_head_size)) serials[i] = page_serial(page->bytes).value_or(0);
   });
-  // A later page is usually another writer's, and then no sign of damage.
-  if (std::ranges::max(serials) > state_.serial()) check_current();
+  // A page with a later serial usually means that another writer has committed, not that the index is damaged.
+  if (std::ranges::max(serials) > state_.serial()) throw_if_stale();
   serial_floor_ = std::max(serial_floor_, std::ranges::max(serials));
 }
 
-void Snapshot::require_state() const {
+void IndexSnapshot::require_state() const {
   if (stored_) return;
   throw Error("there is no wheelyard index at " + store_.locate(),
               "check the address; to make an index of wheels that are there, " + rebuild_hint(store_));
 }
 
-void Snapshot::check_current() const {
+void IndexSnapshot::throw_if_stale() const {
   const auto now = store_.get(store::layout::state);
-  if (now.has_value() != stored_.has_value() || (now && now->bytes != stored_->bytes)) throw Superseded();
+  if (now.has_value() != stored_.has_value() || (now && now->bytes != stored_->bytes)) throw StaleSnapshot();
 }
 
-Files Snapshot::read_shard(const std::string& project) const {
+Files IndexSnapshot::read_shard(const std::string& project) const {
   const std::string key = store::layout::shards + state_.projects.at(project).shard;
   const auto shard = store_.get(key);
   if (!shard) {
-    check_current();
+    throw_if_stale();
     throw Error("the index is damaged: " + store_.locate(key) + " is missing", rebuild_hint(store_));
   }
   return with_context(
       "cannot read the index", [&] { return parse_files(shard->bytes, store_.locate(key)); }, rebuild_hint(store_));
 }
 
-Lookup Snapshot::lookup() {
+Lookup IndexSnapshot::lookup() {
   return [this](const std::string& project) {
     if (!projects_.contains(project) && state_.projects.contains(project))
       projects_.emplace(project, read_shard(project));
@@ -119,7 +120,7 @@ Lookup Snapshot::lookup() {
   };
 }
 
-const Projects& Snapshot::all_projects() {
+const Projects& IndexSnapshot::all_projects() {
   Strings missing;
   for (const auto& [name, project] : state_.projects) {
     if (!projects_.contains(name)) missing.push_back(name);
@@ -130,37 +131,41 @@ const Projects& Snapshot::all_projects() {
   return projects_;
 }
 
-Files& Snapshot::edit(const std::string& project) {
+Files& IndexSnapshot::edit(const std::string& project) {
   lookup()(project);
   edited_.insert(project);
   return projects_[project];
 }
 
-std::vector<Strings> Snapshot::set_listed(const Strings& file_names, bool listed) {
+IndexFile& IndexSnapshot::edit_file(const std::string& name) {
+  return *find_file(edit(packaging::WheelName::parse(name).project()), name);
+}
+
+std::vector<Strings> IndexSnapshot::set_listed(const Strings& file_names, bool listed) {
   std::map<std::string, Dependencies> graph;
   for (const std::string& name : file_names) {
-    IndexFile& file = *find_file(edit(packaging::WheelName::parse(name).project()), name);
+    IndexFile& file = edit_file(name);
     if (file.is_listed() != listed) file.listings.push_back(next_serial());
     file.unlisted_time = listed ? 0 : unix_now();
     add_to_graph(graph, file);
   }
-  std::vector<Strings> waves = dependency_waves(graph);
-  if (!listed) std::ranges::reverse(waves);
-  return waves;
+  std::vector<Strings> levels = dependency_waves(graph);
+  if (!listed) std::ranges::reverse(levels);
+  return levels;
 }
 
-bool Snapshot::pages_are_current() const {
+bool IndexSnapshot::pages_are_current() const {
   const auto root = store_.get(store::layout::root_page, page_head_size);
   if (!root) return !stored_;
   const uint64_t shown = page_serial(root->bytes).value_or(0);
   if (stored_ && shown <= state_.serial()) return shown == state_.serial();
-  check_current();
+  throw_if_stale();
   if (stored_) throw Error("the pages of " + store_.locate() + " are newer than its state", rebuild_hint(store_));
   throw Error(store_.locate() + " has an index.html but no wheelyard state, and publishing would hide what that lists",
               "to adopt the wheels that are there, " + rebuild_hint(store_));
 }
 
-void Snapshot::write_page(const std::string& key, const std::string& text) const {
+void IndexSnapshot::write_page(const std::string& key, const std::string& text) const {
   for (store::Contention contention(store_.locate(key));;) {
     const auto page = store_.get(key, page_head_size);
     if (page && page_serial(page->bytes).value_or(0) >= state_.serial()) return;
@@ -169,11 +174,11 @@ void Snapshot::write_page(const std::string& key, const std::string& text) const
   }
 }
 
-void Snapshot::write_pages() {
-  for (const Strings& wave : state_.waves) {
-    for (const std::string& project : wave) lookup()(project);
-    parallel_for(wave.size() * 2, store::store_threads, [&](size_t i) {
-      const std::string& project = wave[i / 2];
+void IndexSnapshot::write_pages() {
+  for (const Strings& group : state_.page_order) {
+    for (const std::string& project : group) lookup()(project);
+    parallel_for(group.size() * 2, store::store_threads, [&](size_t i) {
+      const std::string& project = group[i / 2];
       const Files& files = projects_.at(project);
       if (i % 2 == 0) {
         write_page(store::layout::html_of(project), project_html(project, files, state_.serial()));
@@ -185,23 +190,23 @@ void Snapshot::write_pages() {
   write_page(store::layout::root_page, root_html(state_.listed_projects(), state_.serial()));
 }
 
-Snapshot::Race Snapshot::replace_state(const State& next) const {
+IndexSnapshot::Race IndexSnapshot::replace_state(const IndexState& next) const {
   if (store_.put_text(store::layout::state, format_state(next), store::Put::in_place_of(stored_))) return Race::won;
   const auto now = store_.get(store::layout::state);
-  // An attempt that timed out may yet arrive, for as long as the state stays as it is.
-  if (!now || (stored_ && now->bytes == stored_->bytes)) return Race::open;
-  const State found = parse_state(now->bytes, store_.locate(store::layout::state));
+  // While the state is unchanged, a write of ours that timed out may still arrive, so its shards must stay.
+  if (!now || (stored_ && now->bytes == stored_->bytes)) return Race::undecided;
+  const IndexState found = parse_state(now->bytes, store_.locate(store::layout::state));
   const auto is_ours = [&](const Commit& commit) { return commit.id == next.log.back().id; };
   return std::ranges::any_of(found.log, is_ours) ? Race::won : Race::lost;
 }
 
-bool Snapshot::commit(const Change& change) {
+bool IndexSnapshot::commit(const Change& change) {
   Commit commit = change.commit;
   commit.serial = next_serial();
   commit.id = random_hex(16);
   commit.time = unix_now();
-  State next = state_;
-  next.waves = change.waves;
+  IndexState next = state_;
+  next.page_order = change.page_order;
   if (change.starts_history) next.history_start = commit.serial;
   next.record(commit);
   const Strings edited(edited_.begin(), edited_.end());
@@ -214,31 +219,32 @@ bool Snapshot::commit(const Change& change) {
   });
 
   const Race race = replace_state(next);
-  if (race == Race::open) return false;
-  const State loser = race == Race::won ? std::exchange(state_, std::move(next)) : std::move(next);
+  if (race == Race::undecided) return false;
+  // The shards of the state that was replaced, or of ours if it lost, are no longer needed.
+  const IndexState obsolete = race == Race::won ? std::exchange(state_, std::move(next)) : std::move(next);
   parallel_for(edited.size(), store::store_threads, [&](size_t i) {
-    if (loser.projects.contains(edited[i]))
-      store_.try_remove(store::layout::shards + loser.projects.at(edited[i]).shard);
+    if (obsolete.projects.contains(edited[i]))
+      store_.try_remove(store::layout::shards + obsolete.projects.at(edited[i]).shard);
   });
   return race == Race::won;
 }
 
-void read_index(store::Store& store, const std::function<void(Snapshot&)>& body) {
+void read_index(store::Store& store, const std::function<void(IndexSnapshot&)>& body, bool salvage) {
   for (store::Contention contention(store.locate());;) {
-    Snapshot snapshot(store);
+    std::optional<IndexSnapshot> snapshot;
     try {
-      body(snapshot);
-      return;
-    } catch (const Superseded&) {
-      contention.lost(snapshot.stored_state());
+      return body(snapshot.emplace(store, salvage));
+    } catch (const StaleSnapshot&) {
+      if (snapshot) contention.lost(snapshot->stored_state());
     }
   }
 }
 
-uint64_t change_index(store::Store& store, const std::function<std::optional<Change>(Snapshot&)>& plan, bool salvage) {
+uint64_t change_index(store::Store& store, const std::function<std::optional<Change>(IndexSnapshot&)>& plan,
+                      bool salvage) {
   store.check_writable();
   for (store::Contention contention(store.locate(store::layout::state));;) {
-    std::optional<Snapshot> snapshot;
+    std::optional<IndexSnapshot> snapshot;
     try {
       snapshot.emplace(store, salvage);
       if (!salvage && !snapshot->pages_are_current()) snapshot->write_pages();
@@ -250,7 +256,7 @@ uint64_t change_index(store::Store& store, const std::function<std::optional<Cha
             "run the command again to finish them");
         return snapshot->state().serial();
       }
-    } catch (const Superseded&) {
+    } catch (const StaleSnapshot&) {
       console::detail("another writer changed the index; starting again");
     }
     if (snapshot) contention.lost(snapshot->stored_state());

@@ -1,15 +1,14 @@
 #pragma once
 
-// How an index changes, with any number of writers, any of which may die at any moment.
+// How an index changes safely with any number of writers, any of which may die at any moment.
 //
-// A writer reads the state, writes new shards under names of its own, and replaces the state if it is still the one
-// that was read. That commits the change. It then writes the pages, in the order that the state lists, and the root
-// page last. Every page bears the serial of its state and is only ever replaced, conditionally, by one with a higher
-// serial.
+// A writer reads the state, writes new shards under unique names, and replaces the state if it is still the one that it
+// read. That commits the change. It then writes the pages in the order that the state gives, and the root page last.
+// Every page holds the serial of its state, and a conditional write replaces it only by a page with a higher serial.
 //
-// Before committing, a writer completes the pages of the commit before, if the root page shows that its author has not.
-// So the pages lag by at most one commit. A commit only lists files, dependencies first, or only unlists them,
-// dependants first: whichever of its pages have been written, what they offer installs.
+// If the root page shows that the previous commit's pages are unfinished, a writer finishes them before it commits. So
+// the pages are at most one commit behind. A commit either lists files, dependencies first, or unlists them, dependants
+// first. So however many of its pages have been written, everything that they offer can be installed.
 
 #include <atomic>
 #include <functional>
@@ -22,41 +21,42 @@
 
 namespace wheelyard::publish {
 
-// Thrown when a later commit has made a snapshot useless. `read_index` and `change_index` start again.
-struct Superseded {};
+// Thrown when another writer has committed since a snapshot was read. `read_index` and `change_index` then start again.
+struct StaleSnapshot {};
 
 struct Change {
-  Commit commit;                // its serial, id and time are filled in
-  std::vector<Strings> waves;   // the projects whose pages to write
-  bool starts_history = false;  // see State::history_start
+  Commit commit;                    // `commit` fills in its serial, id and time
+  std::vector<Strings> page_order;  // the projects whose pages to write
+  bool starts_history = false;      // see IndexState::history_start
 };
 
 // An index as of one state, with the edits that are to become the next.
-class Snapshot {
+class IndexSnapshot {
  public:
-  // `salvage` takes what can be read of a damaged index, or of none.
-  explicit Snapshot(store::Store& store, bool salvage = false);
+  // With `salvage`, it reads what it can of an index that is damaged or has no state.
+  explicit IndexSnapshot(store::Store& store, bool salvage = false);
 
   store::Store& store() const { return store_; }
-  const State& state() const { return state_; }
+  const IndexState& state() const { return state_; }
   // Whether salvaging found the state or a shard missing, damaged, or older than the pages.
   bool has_lost_history() const { return lost_shard_ || state_.log.empty() || serial_floor_ > state_.serial(); }
   // Throws unless the index exists.
   void require_state() const;
-  // Throws Superseded if the state has changed since.
-  void check_current() const;
+  // Throws StaleSnapshot if the state has changed since.
+  void throw_if_stale() const;
 
   // Projects are read when first asked for.
   Lookup lookup();
   const Projects& all_projects();
   Files& edit(const std::string& project);
+  IndexFile& edit_file(const std::string& name);
   // Lists or unlists the files, and returns their projects in the order in which to write the pages.
   std::vector<Strings> set_listed(const Strings& file_names, bool listed);
   uint64_t next_serial() const { return std::max(state_.serial(), serial_floor_) + 1; }
-  // Raises the next serial above those of these projects' pages, which may have outlived the state that they show.
-  void outdate_pages(const Strings& projects);
+  // Raises the next serial above those in these projects' pages, which may be left from a state that was lost.
+  void raise_serial_above_pages(const Strings& projects);
 
-  // Whether the pages show this state. Throws if they are not this index's own.
+  // Whether the pages show this state. Throws if they were written for another index or a later state.
   bool pages_are_current() const;
   void write_pages();
   // False if another writer came first.
@@ -64,28 +64,28 @@ class Snapshot {
   const std::optional<store::Object>& stored_state() const { return stored_; }
 
  private:
-  enum class Race { won, lost, open };
+  enum class Race { won, lost, undecided };
 
   Files read_shard(const std::string& project) const;
   void salvage_projects();
   void write_page(const std::string& key, const std::string& text) const;
-  Race replace_state(const State& next) const;
+  Race replace_state(const IndexState& next) const;
 
   store::Store& store_;
   std::optional<store::Object> stored_;
-  State state_;
+  IndexState state_;
   Projects projects_;
   std::set<std::string> edited_;
   uint64_t serial_floor_ = 0;
   std::atomic<bool> lost_shard_ = false;
 };
 
-// Calls `body` until it has seen one consistent state.
-void read_index(store::Store& store, const std::function<void(Snapshot&)>& body);
+// Calls `body`, and again with a new snapshot each time that it throws StaleSnapshot.
+void read_index(store::Store& store, const std::function<void(IndexSnapshot&)>& body, bool salvage = false);
 
 // Calls `plan`, which edits the snapshot and describes the change, until that is committed; then writes the pages.
 // Returns the new serial, or 0 if `plan` found nothing to do. Either way the pages end up current.
-uint64_t change_index(store::Store& store, const std::function<std::optional<Change>(Snapshot&)>& plan,
+uint64_t change_index(store::Store& store, const std::function<std::optional<Change>(IndexSnapshot&)>& plan,
                       bool salvage = false);
 
 }  // namespace wheelyard::publish

@@ -6,86 +6,82 @@
 
 #include "base/os/parallel.hpp"
 #include "base/os/system.hpp"
-#include "publish/claims.hpp"
 #include "publish/index/transaction.hpp"
+#include "publish/origin_note.hpp"
 #include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
 
-using Planner = std::function<std::optional<Change>(Snapshot&)>;
+using Planner = std::function<std::optional<Change>(IndexSnapshot&)>;
 
 void apply_plan(store::Store& store, bool dry_run, const Planner& plan) {
   if (dry_run) {
-    read_index(store, [&](Snapshot& index) {
+    read_index(store, [&](IndexSnapshot& index) {
       index.require_state();
       plan(index);
     });
   } else {
-    // Before the first write, so that a mistyped address leaves nothing behind.
-    Snapshot(store).require_state();
+    // Check first that there is an index, so that nothing is written to a mistyped address.
+    IndexSnapshot(store).require_state();
     change_index(store, plan);
   }
 }
 
 Strings expired_files(const Projects& projects, int64_t cutoff) {
   Strings names;
-  for (const auto& [project, files] : projects) {
-    for (const IndexFile& file : files) {
-      if (!file.is_listed() && !file.deleted && file.unlisted_time <= cutoff) names.push_back(file.name);
-    }
+  for (const IndexFile& file : all_files(projects)) {
+    if (!file.is_listed() && !file.deleted && file.unlisted_time <= cutoff) names.push_back(file.name);
   }
   return names;
 }
 
-// The keys of the locks that neither a commit nor a file names. A fresh one may be that of a publish under way.
-Strings unused_locks(Snapshot& index, int64_t cutoff) {
-  constexpr int64_t longest_publish = int64_t{24} * 3600;
+// The keys of the locks that neither a commit nor a file names. A recent one stays, since its publish may still be
+// running.
+Strings unused_locks(IndexSnapshot& index, int64_t cutoff) {
+  constexpr int64_t longest_publish_seconds = int64_t{24} * 3600;
   std::set<std::string> used;
   for (const Commit& commit : index.state().log) used.insert(store::layout::lock(commit.lock));
-  for (const auto& [project, files] : index.all_projects()) {
-    for (const IndexFile& file : files) {
-      if (!file.deleted) used.insert(store::layout::lock(file.lock));
-    }
+  for (const IndexFile& file : all_files(index.all_projects())) {
+    if (!file.deleted) used.insert(store::layout::lock(file.lock));
   }
   Strings keys;
   for (const store::ObjectInfo& object : index.store().list(store::layout::locks)) {
-    if (!used.contains(object.key) && object.time < std::min(cutoff, unix_now() - longest_publish))
+    if (!used.contains(object.key) && object.time < std::min(cutoff, unix_now() - longest_publish_seconds))
       keys.push_back(object.key);
   }
   return keys;
 }
 
-// Deletes the files that the state calls deleted, whoever marked them, unused locks, and what dead writers left.
-// Returns how many locks.
-size_t sweep(store::Store& store, int64_t cutoff) {
-  Strings doomed;
+// Deletes the files that the state marks as deleted, unused locks, and what killed writers left behind. Returns the
+// number of locks.
+size_t delete_unused_objects(store::Store& store, int64_t cutoff) {
+  Strings to_delete;
   size_t locks = 0;
   std::set<std::string> known;
-  read_index(store, [&](Snapshot& index) {
-    doomed = unused_locks(index, cutoff);
-    locks = doomed.size();
+  read_index(store, [&](IndexSnapshot& index) {
+    to_delete = unused_locks(index, cutoff);
+    locks = to_delete.size();
     const auto keys = store.sizes_in("");
     known.clear();
-    for (const auto& [project, files] : index.all_projects()) {
-      for (const IndexFile& file : files) {
-        known.insert(file.name);
-        for (const std::string& key : {file.name, store::layout::metadata_of(file.name)}) {
-          if (file.deleted && keys.contains(key)) doomed.push_back(key);
-        }
+    for (const IndexFile& file : all_files(index.all_projects())) {
+      known.insert(file.name);
+      for (const std::string& key : {file.name, store::layout::metadata_of(file.name)}) {
+        if (file.deleted && keys.contains(key)) to_delete.push_back(key);
       }
     }
-    const State& state = index.state();
+    const IndexState& state = index.state();
     for (const store::ObjectInfo& object : store.list(store::layout::shards)) {
       // A shard with a later serial may belong to a commit that is under way.
       const auto shard = ShardName::parse(object.key.substr(store::layout::shards.size()));
       if (!shard || shard->serial > state.serial()) continue;
       const auto current = state.projects.find(shard->project);
-      if (current == state.projects.end() || current->second.shard != shard->to_string()) doomed.push_back(object.key);
+      if (current == state.projects.end() || current->second.shard != shard->to_string())
+        to_delete.push_back(object.key);
     }
   });
-  append(doomed, spent_claims(store, known, cutoff));
-  parallel_for(doomed.size(), store::store_threads, [&](size_t i) { store.remove(doomed[i]); });
+  append(to_delete, unneeded_origin_notes(store, known, cutoff));
+  parallel_for(to_delete.size(), store::store_threads, [&](size_t i) { store.remove(to_delete[i]); });
   return locks;
 }
 
@@ -94,66 +90,63 @@ size_t sweep(store::Store& store, int64_t cutoff) {
 PruneResult prune(store::Store& store, const PruneOptions& options) {
   const auto cutoff = [&] { return unix_now() - static_cast<int64_t>(std::min<uint64_t>(options.grace, unix_now())); };
   PruneResult result;
-  apply_plan(store, options.dry_run, [&](Snapshot& index) -> std::optional<Change> {
+  apply_plan(store, options.dry_run, [&](IndexSnapshot& index) -> std::optional<Change> {
     result.unlisted = plan_prune(index.all_projects(), options.keep);
-    const Change change{{.action = "prune", .summary = summarize(result.unlisted)},
+    const Change change{{.action = "prune", .summary = summarize_files(result.unlisted)},
                         index.set_listed(result.unlisted, false)};
     result.deleted = expired_files(index.all_projects(), cutoff());
     return result.unlisted.empty() ? std::nullopt : std::optional(change);
   });
   if (options.dry_run) return result;
 
-  // The state gives a file up before the store does, so that no rollback can list it in between.
+  // Mark a file as deleted in the state before deleting it from the store, so that no rollback can list it in between.
   if (!result.deleted.empty()) {
-    change_index(store, [&](Snapshot& index) -> std::optional<Change> {
+    change_index(store, [&](IndexSnapshot& index) -> std::optional<Change> {
       result.deleted = expired_files(index.all_projects(), cutoff());
-      for (const std::string& name : result.deleted) {
-        find_file(index.edit(packaging::WheelName::parse(name).project()), name)->deleted = true;
-      }
-      return result.deleted.empty() ? std::nullopt
-                                    : std::optional(Change{{.action = "delete", .summary = summarize(result.deleted)}});
+      for (const std::string& name : result.deleted) index.edit_file(name).deleted = true;
+      return result.deleted.empty()
+                 ? std::nullopt
+                 : std::optional(Change{{.action = "delete", .summary = summarize_files(result.deleted)}});
     });
   }
-  result.deleted_locks = sweep(store, cutoff());
+  result.deleted_locks = delete_unused_objects(store, cutoff());
   result.aborted_uploads = store.abort_uploads("", cutoff());
   return result;
 }
 
 YankResult yank(store::Store& store, const Strings& selectors, const std::optional<std::string>& reason, bool dry_run) {
   YankResult result;
-  apply_plan(store, dry_run, [&](Snapshot& index) -> std::optional<Change> {
+  apply_plan(store, dry_run, [&](IndexSnapshot& index) -> std::optional<Change> {
     result = {};
     const std::vector<const IndexFile*> selected = select_files(index.all_projects(), selectors);
     Strings projects;
     for (const IndexFile* file : selected) {
       if (file->yanked == reason) continue;
-      find_file(index.edit(file->wheel.project()), file->name)->yanked = reason;
+      index.edit_file(file->name).yanked = reason;
       result.changed.push_back(file->name);
       add_unique(projects, file->wheel.project());
     }
     const std::set<const IndexFile*> chosen(selected.begin(), selected.end());
     const auto is_chosen = [&](const IndexFile* file) { return chosen.contains(file); };
-    for (const auto& [project, files] : index.all_projects()) {
-      for (const IndexFile& file : files) {
-        if (reason && file.is_listed() && !file.yanked &&
-            std::ranges::any_of(pinned_files(file, index.lookup()), is_chosen)) {
-          result.dependants.push_back(file.name);
-        }
+    for (const IndexFile& file : all_files(index.all_projects())) {
+      if (reason && file.is_listed() && !file.yanked &&
+          std::ranges::any_of(pinned_files(file, index.lookup()), is_chosen)) {
+        result.dependants.push_back(file.name);
       }
     }
     if (result.changed.empty()) return std::nullopt;
-    return Change{{.action = reason ? "yank" : "unyank", .summary = summarize(result.changed)}, {projects}};
+    return Change{{.action = reason ? "yank" : "unyank", .summary = summarize_files(result.changed)}, {projects}};
   });
   return result;
 }
 
 RollbackPlan rollback(store::Store& store, uint64_t serial, bool dry_run) {
   RollbackPlan done;
-  // A commit only lists or only unlists, so this takes two. Another writer in between can make it more.
+  // A commit either lists or unlists, so a rollback takes two commits, or more if another writer commits in between.
   for (bool finished = false; !finished;) {
     RollbackPlan step;
-    apply_plan(store, dry_run, [&](Snapshot& index) -> std::optional<Change> {
-      const State& state = index.state();
+    apply_plan(store, dry_run, [&](IndexSnapshot& index) -> std::optional<Change> {
+      const IndexState& state = index.state();
       if (serial == 0 || serial > state.serial()) {
         throw UsageError(fmt::format("the index has no change {}; the latest is {}", serial, state.serial()),
                          "`wheelyard index list --history` shows the changes");
@@ -173,7 +166,7 @@ RollbackPlan rollback(store::Store& store, uint64_t serial, bool dry_run) {
       const Strings& names = finished ? step.unlist : step.relist;
       if (names.empty()) return std::nullopt;
       const std::string summary =
-          fmt::format("to {}, {} {}", serial, finished ? "unlisting" : "listing", summarize(names));
+          fmt::format("to {}, {} {}", serial, finished ? "unlisting" : "listing", summarize_files(names));
       return Change{{.action = "rollback", .summary = summary, .back_to = serial}, index.set_listed(names, !finished)};
     });
     append(done.relist, step.relist);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The changes to an index that add no new files.
+// `index prune`, `yank` and `rollback`: the changes to an index that add no new files.
 
 #include <optional>
 
@@ -25,9 +25,9 @@ PruneResult prune(store::Store& store, const PruneOptions& options);
 
 struct YankResult {
   Strings changed;
-  Strings dependants;  // listed and not yanked, but pinned to a yanked file, which installers then still take
+  Strings dependants;  // files that pin a yanked one, which makes installers take it despite the yank
 };
-// With no reason at all, takes the yank back.
+// Yanks the selected files. If `reason` is unset, as opposed to empty, it undoes their yank.
 YankResult yank(store::Store& store, const Strings& selectors, const std::optional<std::string>& reason, bool dry_run);
 
 RollbackPlan rollback(store::Store& store, uint64_t serial, bool dry_run);

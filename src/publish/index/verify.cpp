@@ -1,10 +1,11 @@
+#include "publish/index/verify.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <mutex>
 
 #include "base/os/parallel.hpp"
-#include "publish/index/health.hpp"
 #include "publish/index/transaction.hpp"
 #include "publish/pages.hpp"
 #include "store/layout.hpp"
@@ -16,14 +17,14 @@ class Verifier {
  public:
   Verifier(store::Store& store, bool deep) : store_(store), deep_(deep) {}
 
-  VerifyResult run(Snapshot& index) {
+  VerifyResult run(IndexSnapshot& index) {
     index.require_state();
     result_ = {.serial = index.state().serial()};
     const Projects& projects = index.all_projects();
     check_files(projects);
     check_pins(projects);
     check_pages(index);
-    if (!result_.errors.empty()) index.check_current();
+    if (!result_.errors.empty()) index.throw_if_stale();
     std::ranges::sort(result_.errors);
     return result_;
   }
@@ -37,23 +38,21 @@ class Verifier {
   void check_files(const Projects& projects) {
     std::map<std::string, uint64_t> sizes = store_.sizes_in("");
     std::vector<std::pair<std::string, std::string>> to_hash;
-    for (const auto& [project, files] : projects) {
-      for (const IndexFile& file : files) {
-        const auto size = sizes.extract(file.name);
-        if (!file.is_listed()) continue;
-        ++result_.files;
-        if (size.empty()) {
-          report(file.name + " is listed, but missing");
-        } else if (size.mapped() != file.size) {
-          report(fmt::format("{} has {} bytes, not {}", file.name, size.mapped(), file.size));
-        } else {
-          to_hash.emplace_back(file.name, file.sha256);
-        }
-        if (const std::string metadata = store::layout::metadata_of(file.name); sizes.contains(metadata)) {
-          to_hash.emplace_back(metadata, file.metadata_sha256);
-        } else {
-          report(metadata + " is missing");
-        }
+    for (const IndexFile& file : all_files(projects)) {
+      const auto size = sizes.extract(file.name);
+      if (!file.is_listed()) continue;
+      ++result_.files;
+      if (size.empty()) {
+        report(file.name + " is listed, but missing");
+      } else if (size.mapped() != file.size) {
+        report(fmt::format("{} has {} bytes, not {}", file.name, size.mapped(), file.size));
+      } else {
+        to_hash.emplace_back(file.name, file.sha256);
+      }
+      if (const std::string metadata = store::layout::metadata_of(file.name); sizes.contains(metadata)) {
+        to_hash.emplace_back(metadata, file.metadata_sha256);
+      } else {
+        report(metadata + " is missing");
       }
     }
     for (const auto& [key, size] : sizes) {
@@ -64,21 +63,21 @@ class Verifier {
   }
 
   void check_hashes(std::vector<std::pair<std::string, std::string>> expected) {
-    std::erase_if(expected, [&](const auto& item) { return sound_.contains(item.first); });
+    std::erase_if(expected, [&](const auto& item) { return verified_.contains(item.first); });
     parallel_for(expected.size(), store::store_threads, [&](size_t i) {
       const auto& [key, sha256] = expected[i];
       if (store_.hash(key) != sha256) return report(key + " does not have the SHA-256 that the index lists");
       const std::scoped_lock lock(mutex_);
-      sound_.insert(key);
+      verified_.insert(key);
     });
   }
 
   void check_pins(const Projects& projects) {
-    std::map<std::string, uint64_t> joined;
+    std::map<std::string, uint64_t> first_listed;
     for (const auto& [project, files] : projects) {
       for (const IndexFile& file : files) {
         if (file.listings.empty()) continue;
-        uint64_t& first = joined.try_emplace(project, file.listings[0]).first->second;
+        uint64_t& first = first_listed.try_emplace(project, file.listings[0]).first->second;
         first = std::min(first, file.listings[0]);
       }
     }
@@ -87,10 +86,11 @@ class Verifier {
         const auto fault = file.is_listed() ? unresolved_pin(file, lookup_in(projects)) : std::nullopt;
         if (!fault) continue;
         // A pin on a project that joined the index later was meant for another index.
-        const Lookup as_it_was = [&](const std::string& name) {
-          return joined.contains(name) && joined.at(name) <= file.listings[0] ? &projects.at(name) : nullptr;
+        const Lookup when_published = [&](const std::string& name) {
+          return first_listed.contains(name) && first_listed.at(name) <= file.listings[0] ? &projects.at(name)
+                                                                                          : nullptr;
         };
-        (unresolved_pin(file, as_it_was) ? result_.errors : result_.warnings).push_back(*fault);
+        (unresolved_pin(file, when_published) ? result_.errors : result_.warnings).push_back(*fault);
       }
     }
   }
@@ -102,7 +102,7 @@ class Verifier {
       report(key + " does not show what the index holds");
   }
 
-  void check_pages(Snapshot& index) {
+  void check_pages(IndexSnapshot& index) {
     std::vector<const Projects::value_type*> projects;
     for (const auto& project : index.all_projects()) projects.push_back(&project);
     parallel_for(projects.size(), store::store_threads, [&](size_t i) {
@@ -118,7 +118,7 @@ class Verifier {
   store::Store& store_;
   bool deep_;
   std::mutex mutex_;
-  std::set<std::string> sound_;  // files never change, so a fresh start need not hash these again
+  std::set<std::string> verified_;  // files never change, so a retry need not hash these again
   VerifyResult result_;
 };
 
@@ -127,7 +127,7 @@ class Verifier {
 VerifyResult verify(store::Store& store, bool deep) {
   Verifier verifier(store, deep);
   VerifyResult result;
-  read_index(store, [&](Snapshot& index) { result = verifier.run(index); });
+  read_index(store, [&](IndexSnapshot& index) { result = verifier.run(index); });
   return result;
 }
 

@@ -33,6 +33,12 @@ TEST(Pins, TagsMustShareAnEnvironment) {
       {"py2.py3-none-any", "cp312-cp312-musllinux_1_2_aarch64", true},
       {"cp312-cp312-macosx_11_0_arm64", "cp312-cp312-macosx_10_9_universal2", true},
       {"cp312-cp312-macosx_10_9_universal2", "cp312-cp312-macosx_11_0_arm64", false},
+      {"cp315-cp315t-win_amd64", "cp315-abi3.abi3t-win_amd64", true},
+      {"cp315-cp315-win_amd64", "cp315-abi3t-win_amd64", false},
+      {"cp312-cp312-win_amd64", "cp311-none-win_amd64", false},
+      {"cp36-abi3-win_amd64", "cp37-cp37m-win_amd64", true},
+      {"cp27-cp27mu-linux_x86_64", "py2.py3-none-any", true},
+      {"pp311-pypy311_pp73-win_amd64", "py3-none-any", true},
       {"pp311-pypy311_pp73-win_amd64", "cp39-abi3-win_amd64", false}};
   for (const auto& [pinner, pinned, resolves] : cases) {
     EXPECT_EQ(fault(file("p-1-" + pinner, {"q==1"}), {file("q-1-" + pinned)}).empty(), resolves)
@@ -68,12 +74,12 @@ TEST(Pins, AreFollowedThroughOtherWheels) {
   EXPECT_EQ(fault(file("p-1", {"q==1"}), {file("p-1", {"q==1"}), file("q-1", {"p==1"})}), "");
 }
 
-TEST(Waves, BreakCyclesAtLooseRequirements) {
-  using Waves = std::vector<Strings>;
+TEST(DependencyOrder, BreaksCyclesAtUnpinnedRequirements) {
+  using Levels = std::vector<Strings>;
   EXPECT_EQ(dependency_waves({{"a", {{"b"}, {"elsewhere"}}}, {"b", {{}, {"c"}}}, {"c", {}}}),
-            (Waves{{"c"}, {"b"}, {"a"}}));
-  EXPECT_EQ(dependency_waves({{"a", {{"b"}}}, {"b", {{}, {"a"}}}}), (Waves{{"b"}, {"a"}}));
-  EXPECT_EQ(dependency_waves({{"a", {{"b"}}}, {"b", {{"c"}}}, {"c", {{"b"}}}}), (Waves{{"b", "c"}, {"a"}}));
+            (Levels{{"c"}, {"b"}, {"a"}}));
+  EXPECT_EQ(dependency_waves({{"a", {{"b"}}}, {"b", {{}, {"a"}}}}), (Levels{{"b"}, {"a"}}));
+  EXPECT_EQ(dependency_waves({{"a", {{"b"}}}, {"b", {{"c"}}}, {"c", {{"b"}}}}), (Levels{{"b", "c"}, {"a"}}));
 }
 
 }  // namespace wheelyard::publish

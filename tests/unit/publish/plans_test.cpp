@@ -86,8 +86,8 @@ TEST(Addition, ASkippedSetPublishesNothing) {
   EXPECT_EQ(plan.count(Outcome::Status::skipped), 2);
 }
 
-TEST(State, LastGreenWaitsForTheSlowestCellAndHeedsRollbacks) {
-  State state;
+TEST(IndexState, LastGreenWaitsForTheSlowestCellAndHeedsRollbacks) {
+  IndexState state;
   const auto add = [&](const char* lock, const char* cell, uint64_t back_to = 0) {
     state.log.push_back({.serial = state.serial() + 1, .lock = lock, .cell = cell, .back_to = back_to});
   };
@@ -105,8 +105,8 @@ TEST(State, LastGreenWaitsForTheSlowestCellAndHeedsRollbacks) {
   EXPECT_EQ(parse_state(format_state(state), "state").last_green({"x"})->lock, "b");
 }
 
-TEST(State, TheLogNeverForgetsTheLastGreenLockOfACell) {
-  State state;
+TEST(IndexState, TheLogNeverForgetsTheLastGreenLockOfACell) {
+  IndexState state;
   const auto add = [&](const char* lock, const char* cell, uint64_t back_to = 0) {
     state.record({.serial = state.serial() + 1, .lock = lock, .cell = cell, .back_to = back_to}, 4);
   };
@@ -119,7 +119,7 @@ TEST(State, TheLogNeverForgetsTheLastGreenLockOfACell) {
   EXPECT_EQ(state.last_green({"broken", "healthy"})->lock, "a");
 }
 
-TEST(State, NamesCannotLeaveTheIndex) {
+TEST(IndexState, NamesCannotLeaveTheIndex) {
   for (const char* shard : {"../a.1.0.json", "a/b.1.0.json", "a.1./.json", ""}) {
     const std::string text =
         R"({"format":1,"log":[],"waves":[],"projects":[{"listed":true,"shard":")" + std::string(shard) + "\"}]}";

@@ -1,4 +1,4 @@
-#include "source/update.hpp"
+#include "source/tree_update.hpp"
 
 #include <set>
 
@@ -36,7 +36,7 @@ void update_tree(const fs::path& fresh, const fs::path& folder, const fs::path& 
   make_folders(folder);
   for (const std::string& name : split(try_read_file(list).value_or(""), '\0')) {
     if (name.empty() || files.contains(name) || folders.contains(name)) continue;
-    // The build may have put a link in the place of one of its folders.
+    // The build may have replaced a folder by a link. Never delete through such a link.
     const fs::path parent = (fs::canonical(folder) / name).parent_path();
     if (fs::weakly_canonical(parent) == parent) remove_tree(folder / name);
   }
@@ -51,7 +51,7 @@ void update_tree(const fs::path& fresh, const fs::path& folder, const fs::path& 
     if (is_unchanged(fresh / name, folder / name)) continue;
     remove_tree(folder / name);
     rename_path(fresh / name, folder / name);
-    // It must look newer than what was built from the old one, even if it came back from an older commit.
+    // The file must be newer than what was built from its earlier content, even if it comes from an older commit.
     if (!fs::is_symlink(folder / name)) fs::last_write_time(folder / name, fs::file_time_type::clock::now());
   }
 }

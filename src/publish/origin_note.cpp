@@ -1,4 +1,4 @@
-#include "publish/claims.hpp"
+#include "publish/origin_note.hpp"
 
 #include <algorithm>
 
@@ -7,29 +7,29 @@
 namespace wheelyard::publish {
 namespace {
 
-Strings keys_of_claim(const Claim& claim) {
+Strings keys_of_note(const OriginNote& note) {
   Strings keys;
-  for (const std::string& digest : split(claim.origin, ' ')) {
-    if (!digest.empty()) keys.push_back(store::layout::claims + digest + "-" + claim.sha256);
+  for (const std::string& digest : split(note.origin, ' ')) {
+    if (!digest.empty()) keys.push_back(store::layout::claims + digest + "-" + note.sha256);
   }
   return keys;
 }
 
 }  // namespace
 
-void Claim::write(store::Store& store, const std::string& package_key) const {
-  for (const std::string& key : keys_of_claim(*this)) store.put_text(key, package_key + "\n");
+void OriginNote::write(store::Store& store, const std::string& package_key) const {
+  for (const std::string& key : keys_of_note(*this)) store.put_text(key, package_key + "\n");
 }
 
-bool Claim::is_in(store::Store& store) const {
-  return std::ranges::any_of(keys_of_claim(*this), [&](const std::string& key) { return store.stat(key).has_value(); });
+bool OriginNote::is_in(store::Store& store) const {
+  return std::ranges::any_of(keys_of_note(*this), [&](const std::string& key) { return store.stat(key).has_value(); });
 }
 
-void Claim::remove(store::Store& store) const {
-  for (const std::string& key : keys_of_claim(*this)) store.try_remove(key);
+void OriginNote::remove(store::Store& store) const {
+  for (const std::string& key : keys_of_note(*this)) store.try_remove(key);
 }
 
-std::map<std::string, std::string> claimed_origins(store::Store& store) {
+std::map<std::string, std::string> noted_origins(store::Store& store) {
   std::map<std::string, std::string> origins;
   for (const store::ObjectInfo& object : store.list(store::layout::claims)) {
     const Strings parts = split(object.key.substr(store::layout::claims.size()), '-');
@@ -40,7 +40,7 @@ std::map<std::string, std::string> claimed_origins(store::Store& store) {
   return origins;
 }
 
-Strings spent_claims(store::Store& store, const std::set<std::string>& known, int64_t time) {
+Strings unneeded_origin_notes(store::Store& store, const std::set<std::string>& known, int64_t time) {
   Strings keys;
   for (const store::ObjectInfo& object : store.list(store::layout::claims)) {
     if (object.time >= time) continue;
