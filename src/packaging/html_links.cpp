@@ -1,13 +1,14 @@
 #include "packaging/html_links.hpp"
 
 #include "base/text/markup.hpp"
+#include "base/text/text.hpp"
 
 namespace wheelyard::packaging {
 
 std::vector<HtmlLink> html_links(std::string_view page) {
   std::vector<HtmlLink> links;
   for (HtmlAttributes& attributes : html_anchors(page)) {
-    const std::string& target = attributes["href"];
+    const std::string target(trim(attributes["href"]));  // HTML allows white space around a URL
     const size_t hash = target.find("#sha256=");
     links.push_back({.url = target.substr(0, target.find('#')),
                      .sha256 = hash == std::string::npos ? "" : target.substr(hash + 8, 64),
