@@ -2,17 +2,17 @@
 
 #include "base/error.hpp"
 #include "base/io/console.hpp"
+#include "ci/github/matrix.hpp"
 #include "ci/github/workflows.hpp"
-#include "ci/jobs/matrix.hpp"
 #include "cli/stack_options.hpp"
 
 namespace wheelyard::cli {
 namespace {
 
 int write_workflows(const std::string& file, bool check) {
-  const ci::Project project = ci::load_project(file);
+  const ci::github::Project project = ci::github::load_project(file);
   for (const std::string& warning : project.stack.warnings) console::warning(warning);
-  const ci::WorkflowChanges changes = ci::workflow_changes(project);
+  const ci::github::WorkflowChanges changes = ci::github::workflow_changes(project);
   if (changes.empty()) {
     console::message("the workflows are up to date");
     return 0;
@@ -24,7 +24,7 @@ int write_workflows(const std::string& file, bool check) {
     throw Error("out of date: " + join(written, ", "),
                 "run `" + project.command("ci github") + "` and commit the result");
   }
-  ci::apply_changes(project, changes);
+  ci::github::apply_changes(project, changes);
   for (const std::string& path : written) console::print("wrote " + path + "\n");
   for (const std::string& path : changes.removals) console::print("removed " + path + "\n");
   if (project.ci().install.empty()) {
@@ -39,14 +39,15 @@ int print_matrix(const StackOptions& options, bool images, const std::optional<s
   if (images && expected) throw UsageError("--expected does nothing with --images", "leave it out");
   const OpenedStack opened = open_stack(options);
   if (images) {
-    console::print(ci::image_matrix(opened.stack, opened.cells));
-  } else {
-    const ci::Shape shape = ci::shape_of(ci::load_for_each_channel(options.file));
-    const ci_host::Trigger trigger = ci_host::CiHost::detect().trigger();
-    const std::string lines = ci::cell_matrix(opened.stack, opened.cells, shape, trigger);
-    if (expected) write_file_atomic(*expected, to_json_text(ci::expected_jobs(opened.stack, opened.cells, trigger)));
-    console::print(lines);
+    console::print(
+        ci::github::image_matrix_output(ci::due_image_jobs(opened.stack, opened.cells, ci::github::service)));
+    return 0;
   }
+  const ci_host::Trigger trigger = ci_host::CiHost::detect().trigger();
+  const ci::DueJobs due = ci::due_jobs(opened.stack, opened.cells, trigger, ci::github::service);
+  const std::string lines = ci::github::matrix_outputs(due, ci::load_pipeline(options.file, ci::github::service));
+  if (expected) write_file_atomic(*expected, to_json_text(ci::expected_record(opened.stack, due)));
+  console::print(lines);
   return 0;
 }
 

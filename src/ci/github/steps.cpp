@@ -3,38 +3,44 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/text/posix_path.hpp"
 #include "base/version.hpp"
-#include "ci/data/install.sh.hpp"
+#include "ci/data/github_install.sh.hpp"
 
-namespace wheelyard::ci {
+namespace wheelyard::ci::github {
 namespace {
 
 Yaml pinned_action(const char* action, const char* commit, const char* version) {
   return Yaml().set("uses", Yaml(std::string("actions/") + action + "@" + commit).comment(version));
 }
 
-// The token is GitHub's own: no workflow declares it, and on a pull request from a fork it can only read.
+// Replaces each reference to a secret but GITHUB_TOKEN. No workflow declares that one, and on a pull request from a
+// fork it can only read.
 std::string map_secrets(const std::string& text, const std::function<std::string(const std::string&)>& replace) {
   return replace_references(text, "secrets", [&](const std::string& name) {
     return name == "GITHUB_TOKEN" ? "secrets." + name : replace(name);
   });
 }
 
+std::string guarded_secret(const std::string& name) {
+  return "!" + is_pull_request + " && secrets." + name + " || ''";
+}
+
 Yaml user_table(const stack::StringMap& table, const JobContext& job) {
   Yaml mapping;
   for (const auto& [name, value] : table) {
     const auto guard = [](const std::string& secret) { return "(" + guarded_secret(secret) + ")"; };
-    mapping.set(name, job.called ? value : map_secrets(value, guard));
+    mapping.set(name, job.is_called ? value : map_secrets(value, guard));
   }
   return mapping;
 }
 
 std::string user_condition(const stack::CiStep& step, const std::string& id, const JobContext& job) {
-  std::string own(trim(step.condition));
-  if (step.select.patterns().empty() || job.row.empty()) return own;
-  if (own.starts_with("${{") && own.ends_with("}}")) own = trim(own.substr(3, own.size() - 5));
-  return "contains(" + job.row + ".steps, " + expression_string(id) + ")" + (own.empty() ? "" : " && (" + own + ")");
+  std::string condition(trim(step.condition));
+  if (step.select.patterns().empty() || job.row.empty()) return condition;
+  if (condition.starts_with("${{") && condition.ends_with("}}"))
+    condition = trim(condition.substr(3, condition.size() - 5));
+  return "contains(" + job.row + ".steps, " + expression_string(id) + ")" +
+         (condition.empty() ? "" : " && (" + condition + ")");
 }
 
 Yaml user_step(const stack::CiStep& step, const std::string& id, const JobContext& job) {
@@ -53,67 +59,61 @@ Yaml checkout_step(const Project& project, const JobContext& job) {
   if (project.ci().submodules) with.set("submodules", "recursive");
   Yaml step =
       pinned_action("checkout", "de0fac2e4500dabe0009e67214ff5f5447ce83dd", "v6.0.2").set("with", with.compact());
-  if (!project.shape.has_windows || !job.called || job.kind == "publish") return step;
-  // Git on Windows would change the line ends of patches and sources, which the lock and publishing jobs see unchanged.
+  if (!project.has_windows || !job.is_called || job.kind == "publish") return step;
+  // By default, Git on Windows changes the line ends of patches and sources. They would then differ from what the lock
+  // and publishing jobs see.
   return step.set("env",
                   Yaml().set("GIT_CONFIG_PARAMETERS", "'core.autocrlf=false' 'core.eol=lf' 'core.longpaths=true'"));
 }
 
-Yaml cache_step(const char* action, const std::string& name, const std::string& path, const std::string& others = {}) {
+Yaml cache_step(const char* action, const std::string& name, const std::string& path,
+                const std::string& restore_keys = {}) {
   const std::string key = name + "@${{ github.event_name }}@${{ github.run_id }}-${{ github.run_attempt }}";
   return pinned_action(action, "8b402f58fbc84540c8b491a91e594a4576fec3d7", "v5.0.2")
-      .set("with", Yaml().set("path", path).set("key", key).set_if_any("restore-keys", others));
+      .set("with", Yaml().set("path", path).set("key", key).set_if_any("restore-keys", restore_keys));
+}
+
+Yaml download_action(Yaml with) {
+  return pinned_action("download-artifact", "37930b1c2abaa49bbe596cd826c3c89aef350131", "v7.0.0")
+      .set("with", with.compact());
 }
 
 Yaml install_step(const stack::CiSettings& ci) {
-  const std::string_view usual = data::install_sh.substr(data::install_sh.find('\n') + 1);
+  const std::string_view default_script = data::github_install_sh.substr(data::github_install_sh.find('\n') + 1);
   return script_step("Install wheelyard", {},
-                     ci.install.empty() ? replace_all(usual, "@VERSION@", program_version()) : ci.install);
+                     ci.install.empty() ? replace_all(default_script, "@VERSION@", program_version()) : ci.install);
 }
 
-bool uses_github_registry(const Shape& shape, bool pushed) {
-  return std::ranges::any_of(shape.images, [&](const stack::Image& image) {
+bool uses_github_registry(const Project& project, bool pushed) {
+  return std::ranges::any_of(project.images, [&](const stack::Image& image) {
     return image.repository.starts_with("ghcr.io/") && (image.push || !pushed);
   });
 }
 
 }  // namespace
 
-std::string Project::relative(const stack::fs::path& path) const {
-  std::string text = path.lexically_relative(repository).generic_string();
-  if (posix::escapes(text)) {
-    throw UsageError(path.string() + " is outside the repository", "a workflow has only what is checked out");
-  }
-  if (text.find_first_of("*?[]{}!+#\\\n") != text.npos) {
-    throw UsageError("a workflow would read the path '" + text + "' as a pattern",
-                     "rename it, without *?[]{}!+# or \\");
-  }
-  return text;
+void add_guarded_secrets(Yaml& variables, const Strings& names) {
+  for (const std::string& name : names) variables.set(name, expression(guarded_secret(name)));
 }
 
-std::string Project::command(const std::string& verb) const {
-  const std::string file = relative(stack.file);
-  return "wheelyard " + verb + (file == "wheelyard.toml" ? "" : " -f " + shell_quote(file));
-}
-
-std::string guarded_secret(const std::string& name) {
-  return "!" + is_pull_request + " && secrets." + name + " || ''";
-}
-
-Strings secrets_of_steps(const stack::CiSettings& ci, const std::string& kind) {
-  Strings names;
-  const auto note = [&](const std::string& name) {
+void add_secrets_of_user_steps(Strings& names, const stack::CiSettings& ci, std::string_view job_kind) {
+  const auto collect = [&](const std::string& name) {
     add_unique(names, name);
     return name;
   };
   for (const auto* steps : {&ci.before, &ci.after}) {
     for (const stack::CiStep& step : *steps) {
-      if (!contains(step.jobs, kind)) continue;
-      for (const auto& [name, value] : step.with) map_secrets(value, note);
-      for (const auto& [name, value] : step.env) map_secrets(value, note);
+      if (!contains(step.jobs, job_kind)) continue;
+      for (const auto& [name, value] : step.with) map_secrets(value, collect);
+      for (const auto& [name, value] : step.env) map_secrets(value, collect);
     }
   }
-  return names;
+}
+
+Yaml secret_declarations(const Strings& names) {
+  Yaml secrets;
+  for (const std::string& name : names) secrets.set(name, Yaml().set("required", Yaml::boolean(false)).compact());
+  return secrets;
 }
 
 Yaml python_step(const std::string& row, bool with_architecture) {
@@ -124,11 +124,13 @@ Yaml python_step(const std::string& row, bool with_architecture) {
       .set("with", with.compact());
 }
 
-Yaml download_step(const std::string& how, const std::string& name, const std::string& path, bool merge) {
-  Yaml with = Yaml().set(how, name).set("path", path);
-  if (merge) with.set("merge-multiple", Yaml::boolean(true));
-  return pinned_action("download-artifact", "37930b1c2abaa49bbe596cd826c3c89aef350131", "v7.0.0")
-      .set("with", with.compact());
+Yaml download_lock_step(const Project& project, const std::string& prefix) {
+  return download_action(Yaml().set("name", prefix + "@lock").set("path", project.work_path("ci")));
+}
+
+Yaml download_step(const std::string& pattern, const std::string& path, bool merge) {
+  Yaml with = Yaml().set("pattern", pattern).set("path", path);
+  return download_action(merge ? with.set("merge-multiple", Yaml::boolean(true)) : with);
 }
 
 Yaml upload_step(const Project& project, const std::string& name, const Strings& paths, const std::string& if_none,
@@ -136,7 +138,7 @@ Yaml upload_step(const Project& project, const std::string& name, const Strings&
   Yaml with;
   with.set("name", name).set("path", join(paths, "\n") + (paths.size() > 1 ? "\n" : ""));
   with.set("if-no-files-found", if_none).set("include-hidden-files", Yaml::boolean(true));
-  // A job that is run again makes its artifact again.
+  // Without this, a job that is run again could not upload its artifact.
   with.set("overwrite", Yaml::boolean(true));
   if (name.ends_with("@wheels")) with.set("compression-level", Yaml::number(0));
   if (project.ci().retention_days != 0) with.set("retention-days", Yaml::number(project.ci().retention_days));
@@ -145,8 +147,8 @@ Yaml upload_step(const Project& project, const std::string& name, const Strings&
       .set("with", with);
 }
 
-// GitHub's cache shows a run what its own branch stored, and else what the default branch did. The last run of the same
-// event comes first, so that a nightly is compared with a nightly.
+// A run sees the cache entries of its branch, and then those of the default branch. The last run of the same event is
+// preferred, so that a nightly is compared with a nightly.
 Yaml restore_step(const std::string& name, const std::string& path) {
   return cache_step("cache/restore", name, path, name + "@${{ github.event_name }}@\n" + name + "@\n");
 }
@@ -156,8 +158,9 @@ Yaml save_step(const std::string& name, const std::string& path) {
 }
 
 Yaml logs_step(const Project& project, const std::string& name) {
-  // A job that runs out of time counts as cancelled, and its logs are the ones most wanted.
-  return upload_step(project, name + "@logs", {project.own("run.json"), project.own("logs"), project.own("artifacts")},
+  // always(), because a job that times out counts as cancelled, and its logs are needed most.
+  return upload_step(project, name + "@logs",
+                     {project.work_path("run.json"), project.work_path("logs"), project.work_path("artifacts")},
                      "ignore", "always()");
 }
 
@@ -168,25 +171,25 @@ Yaml script_step(const std::string& name, const Yaml& env, const std::string& sc
 Yaml steps_around(const Project& project, const JobContext& job, const std::vector<Yaml>& middle) {
   const stack::CiSettings& ci = project.ci();
   Yaml steps;
-  const auto add_own = [&](const char* when, const std::vector<stack::CiStep>& list, bool before_checkout) {
+  const auto add_user_steps = [&](const char* when, const std::vector<stack::CiStep>& list, bool before_checkout) {
     for (size_t i = 0; i < list.size(); ++i) {
       if (!contains(list[i].jobs, job.kind) || list[i].before_checkout != before_checkout) continue;
-      steps.add(user_step(list[i], step_id(when, i), job));
+      steps.add(user_step(list[i], user_step_id(when, i), job));
     }
   };
-  add_own("before", ci.before, true);
+  add_user_steps("before", ci.before, true);
   steps.add(checkout_step(project, job));
-  add_own("before", ci.before, false);
+  add_user_steps("before", ci.before, false);
   steps.add(install_step(ci));
   for (const Yaml& step : middle) steps.add(step);
-  add_own("after", ci.after, false);
+  add_user_steps("after", ci.after, false);
   return steps;
 }
 
-Yaml permissions(const Project& project, bool asks_for_token, bool pushes_images) {
+Yaml permissions(const Project& project, bool needs_identity_token, bool pushes_images) {
   Yaml granted = Yaml().set("contents", "read");
-  if (asks_for_token) granted.set("id-token", Yaml("write").comment("trusted publishing"));
-  if (uses_github_registry(project.shape, pushes_images)) {
+  if (needs_identity_token) granted.set("id-token", Yaml("write").comment("trusted publishing"));
+  if (uses_github_registry(project, pushes_images)) {
     granted.set("packages", Yaml(pushes_images ? "write" : "read").comment("the stack's images"));
   }
   return granted;
@@ -206,20 +209,14 @@ Yaml plain_job(const Project& project, const Strings& needs, const std::string& 
   const Strings& runner = project.ci().runner;
   if (runner.empty()) throw UsageError("ci.runner is empty", "name a label, or leave the key out");
   Yaml job;
-  job.set_if_any("needs", Yaml::row(needs));
+  job.set_if_any("needs", Yaml::flow_list(needs));
   if (!condition.empty()) job.set("if", expression(condition));
-  job.set("runs-on", runner.size() == 1 ? Yaml(runner.front()) : Yaml::row(runner));
+  job.set("runs-on", runner.size() == 1 ? Yaml(runner.front()) : Yaml::flow_list(runner));
   return job.set("timeout-minutes", Yaml::number(60)).set("permissions", permissions(project));
 }
 
-Yaml label_variables(const Shape& shape) {
-  Yaml env;
-  for (const std::string& each : shape.expressions) env.set(expression_variable(each), each);
-  return env;
+void set_runner_from_row(Yaml& job, const std::string& row) {
+  job.set("runs-on", expression(row + ".runner")).set("timeout-minutes", expression(row + ".minutes"));
 }
 
-std::string owner_guard(const stack::CiSettings& ci) {
-  return ci.owner.empty() ? "" : "github.repository_owner == " + expression_string(ci.owner);
-}
-
-}  // namespace wheelyard::ci
+}  // namespace wheelyard::ci::github

@@ -1,69 +1,53 @@
 #pragma once
 
-// The parts that the three workflows are made of.
+// The steps and other parts that the three workflows share.
 
 #include <string>
 
+#include "ci/github/expression.hpp"
+#include "ci/github/project.hpp"
 #include "ci/github/yaml.hpp"
-#include "ci/jobs/expression.hpp"
-#include "ci/jobs/jobs.hpp"
 
-namespace wheelyard::ci {
+namespace wheelyard::ci::github {
 
-// All that a workflow is written from.
-struct Project {
-  stack::Stack stack;
-  Shape shape;
-  stack::fs::path repository;
+// Sets each secret as a variable that is empty on a pull request, whose code is not trusted.
+void add_guarded_secrets(Yaml& variables, const Strings& names);
+// Adds to `names` the secrets that the user's steps mention for this kind of job.
+void add_secrets_of_user_steps(Strings& names, const stack::CiSettings& ci, std::string_view job_kind);
+// The `secrets` of a workflow_call trigger.
+Yaml secret_declarations(const Strings& names);
 
-  const stack::CiSettings& ci() const { return *stack.ci; }
-  // From the repository's top folder. Throws if the path is outside, or has what a workflow would read as syntax.
-  std::string relative(const stack::fs::path& path) const;
-  // A path in the stack's .wheelyard folder.
-  std::string own(const std::string& path) const { return relative(stack.root / ".wheelyard") + "/" + path; }
-  // "wheelyard VERB", with -f if that is needed.
-  std::string command(const std::string& verb) const;
-  std::string workflow_path(const std::string& suffix) const {
-    return ".github/workflows/" + ci().name + suffix + ".yml";
-  }
-};
-
-// A secret's value in a workflow that events start: empty on a pull request.
-std::string guarded_secret(const std::string& name);
-// The secrets that the user's steps for a kind of job mention.
-Strings secrets_of_steps(const stack::CiSettings& ci, const std::string& kind);
-
-// The job of a workflow that steps are written for.
+// The job that steps are being written for.
 struct JobContext {
-  std::string kind;
+  std::string_view kind;  // as in the key `jobs` of the user's steps: a stage, "lock" or "report"
   // An expression for the job's row in the matrix; empty for a job without a cell.
   std::string row;
-  // In the called workflow, whose caller has already kept the secrets from pull requests.
-  bool called = false;
+  // The job is in the cell workflow, whose caller has already withheld the secrets from pull requests.
+  bool is_called = false;
 };
 
 Yaml python_step(const std::string& row, bool with_architecture);
-Yaml download_step(const std::string& how, const std::string& name, const std::string& path, bool merge = false);
+Yaml download_lock_step(const Project& project, const std::string& prefix);
+// Each artifact that matches gets a subfolder of `path`, unless `merge` is set.
+Yaml download_step(const std::string& pattern, const std::string& path, bool merge);
 Yaml upload_step(const Project& project, const std::string& name, const Strings& paths, const std::string& if_none,
                  const std::string& condition = {});
-// Fetch and store a file that goes from one run of the workflow to the next.
+// These carry a file from one run of the workflow to the next, in GitHub's cache.
 Yaml restore_step(const std::string& name, const std::string& path);
 Yaml save_step(const std::string& name, const std::string& path);
-// The logs, kept files and run record. `name` lacks its last part.
+// Uploads the logs, the kept files and the run record as the artifact `name`@logs.
 Yaml logs_step(const Project& project, const std::string& name);
 Yaml script_step(const std::string& name, const Yaml& env, const std::string& script, const std::string& id = {});
 
-// The user's first steps, the checkout and the installation; then `middle`; then the user's last steps.
+// All steps of a job: [[ci.before]] and the checkout, installing wheelyard, `middle`, then [[ci.after]].
 Yaml steps_around(const Project& project, const JobContext& job, const std::vector<Yaml>& middle);
 
-Yaml permissions(const Project& project, bool asks_for_token = false, bool pushes_images = false);
-// What every workflow has between its triggers and its jobs.
+Yaml permissions(const Project& project, bool needs_identity_token = false, bool pushes_images = false);
+// A workflow with everything but its jobs and its concurrency group.
 Yaml start_workflow(const stack::CiSettings& ci, const std::string& name, Yaml triggers);
-// A job of the top level on `ci.runner`.
+// A job that belongs to no cell and runs on `ci.runner`, without its steps.
 Yaml plain_job(const Project& project, const Strings& needs, const std::string& condition);
-// The variables through which `wheelyard ci matrix` gets the values of the runners' expressions.
-Yaml label_variables(const Shape& shape);
-// `ci.owner` as a condition; empty without one.
-std::string owner_guard(const stack::CiSettings& ci);
+// Takes the job's runner and time limit from its row in the matrix.
+void set_runner_from_row(Yaml& job, const std::string& row);
 
-}  // namespace wheelyard::ci
+}  // namespace wheelyard::ci::github

@@ -1,16 +1,16 @@
-// The workflows that events start: the stack's, and that of its images.
+// The two workflows that events start: the one that runs the stack, and the one that builds its images.
 
 #include <algorithm>
 
+#include "ci/github/matrix.hpp"
 #include "ci/github/triggers.hpp"
 #include "ci/github/workflows.hpp"
-#include "ci/jobs/matrix.hpp"
 
-namespace wheelyard::ci {
+namespace wheelyard::ci::github {
 namespace {
 
 Yaml concurrency(const stack::CiSettings& ci, const std::string& name) {
-  // GitHub keeps one waiting run per group and drops the others, which must not happen to those that people start.
+  // GitHub keeps one waiting run per group and drops the others. So each manual run gets a group to itself.
   const std::string group =
       "${{ github.workflow }}-" + name +
       "-${{ github.event_name }}-${{ github.event_name == 'workflow_dispatch' && github.run_id || github.ref }}";
@@ -26,57 +26,74 @@ Yaml matrix_strategy(const std::string& output, uint64_t max_parallel) {
   return strategy.set("matrix", Yaml().set("include", expression("fromJSON(" + output + ")")));
 }
 
-Yaml matrix_outputs(const Strings& names) {
+Yaml job_outputs(const Strings& names) {
   Yaml outputs;
   for (const std::string& name : names) outputs.set(name, expression("steps.matrix.outputs." + name));
   return outputs;
 }
 
-Yaml check_step(const Project& project) {
+// Keeps forks from running the workflow. Empty without `ci.owner`.
+std::string owner_condition(const stack::CiSettings& ci) {
+  return ci.owner.empty() ? "" : "github.repository_owner == " + expression_string(ci.owner);
+}
+
+// The variables for the expressions in the runners' labels. Without inputs, each reference to one is an empty string.
+Yaml label_variables(const Project& project, bool has_inputs) {
+  const auto empty_string = [](const std::string&) { return "''"; };
+  Yaml env;
+  for (const std::string& label : project.runner_labels) {
+    for (const std::string& each : expressions_in(label)) {
+      env.set(label_variable(each), has_inputs ? each : replace_references(each, "inputs", empty_string));
+    }
+  }
+  return env;
+}
+
+Yaml check_workflows_step(const Project& project) {
   return script_step("Check that the workflows are up to date", {}, project.command("ci github") + " --check");
 }
 
-// --lock and --only, for a job that covers all cells. Adds the variable that it needs.
+// --lock and --only, for a job that covers all cells. Adds the variable that --only reads to `env`.
 std::string whole_run_flags(const Project& project, Yaml& env) {
   const std::string only = only_input(project.ci());
   if (!only.empty()) env.set("ONLY", expression(only));
-  return " --lock " + shell_quote(project.own("ci/wheelyard.lock")) +
-         (only.empty() ? "" : R"( ${ONLY:+--only "$ONLY"})");
+  return " --lock " + project.quoted_lock_path() + (only.empty() ? "" : R"( ${ONLY:+--only "$ONLY"})");
 }
 
 std::string expected_flag(const Project& project) {
-  return " --expected " + shell_quote(project.own("ci/jobs.json"));
+  return " --expected " + shell_quote(project.work_path("ci/jobs.json"));
 }
 
 Yaml lock_job(const Project& project, Strings outputs) {
-  if (std::ranges::any_of(project.stack.destinations, is_top_level)) outputs.emplace_back("destinations");
-  Yaml env = label_variables(project.shape);
+  if (std::ranges::any_of(project.stack.destinations, service.needs_shared_publish_job))
+    outputs.emplace_back("destinations");
+  Yaml env = label_variables(project, true);
   const std::string script =
       project.command("ci matrix") + whole_run_flags(project, env) + expected_flag(project) + " >> \"$GITHUB_OUTPUT\"";
   const std::vector<Yaml> steps = {
-      check_step(project), lock_step(project), script_step("List the jobs", env, script, "matrix"),
-      upload_step(project, artifact_prefix(project.ci()) + "@lock", {project.own("ci")}, "error")};
-  return plain_job(project, {}, owner_guard(project.ci()))
-      .set("outputs", matrix_outputs(outputs))
+      check_workflows_step(project), lock_step(project), script_step("List the jobs", env, script, "matrix"),
+      upload_step(project, artifact_prefix(project.ci()) + "@lock", {project.work_path("ci")}, "error")};
+  return plain_job(project, {}, owner_condition(project.ci()))
+      .set("outputs", job_outputs(outputs))
       .set("steps", steps_around(project, {"lock"}, steps));
 }
 
-Yaml shard_job(const Project& project, size_t index) {
-  const std::string output = "needs.lock.outputs." + shard_id(index);
+Yaml shard_job(const Project& project, const Strings& shards, size_t index) {
+  const std::string output = "needs.lock.outputs." + shards[index];
+  // `ci.max-parallel` is divided among the shards.
   const uint64_t limit = project.ci().max_parallel;
-  const uint64_t shards = project.shape.shards;
-  const uint64_t share = limit == 0 ? 0 : std::max<uint64_t>(1, limit / shards + (index < limit % shards ? 1 : 0));
-  const bool asks_for_token =
-      std::ranges::any_of(project.shape.jobs, [](const JobShape& each) { return each.job.asks_for_token; });
+  const uint64_t extra = index < limit % shards.size() ? 1 : 0;
+  const uint64_t share = limit == 0 ? 0 : std::max<uint64_t>(1, limit / shards.size() + extra);
+  const bool needs_identity_token = std::ranges::any_of(project.jobs, &Job::needs_identity_token);
   Yaml with;
   with.set("cell", expression("matrix.cell"))
       .set("jobs", expression("toJSON(matrix.jobs)"))
       .set("artifacts", artifact_prefix(project.ci()));
   Yaml secrets;
-  for (const std::string& name : cell_secrets(project)) secrets.set(name, expression(guarded_secret(name)));
+  add_guarded_secrets(secrets, cell_secrets(project));
   Yaml job;
-  job.set("name", expression("matrix.cell")).set("needs", Yaml::row({"lock"})).set("if", output + " != '[]'");
-  job.set("strategy", matrix_strategy(output, share)).set("permissions", permissions(project, asks_for_token));
+  job.set("name", expression("matrix.cell")).set("needs", Yaml::flow_list({"lock"})).set("if", output + " != '[]'");
+  job.set("strategy", matrix_strategy(output, share)).set("permissions", permissions(project, needs_identity_token));
   return job.set("uses", "./" + project.workflow_path("-cell")).set("with", with).set_if_any("secrets", secrets);
 }
 
@@ -84,15 +101,13 @@ Yaml publish_job(const Project& project, const stack::Destination& destination, 
   const std::string id = publish_job_id(destination);
   const std::string prefix = artifact_prefix(project.ci());
   Yaml env;
-  for (const Strings* names : {&project.ci().secrets, &destination.secrets}) {
-    for (const std::string& name : *names) env.set(name, expression(guarded_secret(name)));
-  }
+  add_guarded_secrets(env, project.ci().secrets);
+  add_guarded_secrets(env, destination.secrets);
   const std::string script = project.command("run") + whole_run_flags(project, env) +
                              " --stage publish --publish --keep-going --destination " + shell_quote(destination.name);
-  const std::vector<Yaml> steps = {
-      download_step("name", prefix + "@lock", project.own("ci")),
-      download_step("pattern", prefix + "@*@{wheels,results}", project.own("handover"), true),
-      script_step("Publish", env, script), logs_step(project, prefix + "@all@" + id)};
+  const std::vector<Yaml> steps = {download_lock_step(project, prefix),
+                                   download_step(prefix + "@*@{wheels,results}", project.work_path("handover"), true),
+                                   script_step("Publish", env, script), logs_step(project, prefix + "@all@" + id)};
   const std::string due =
       "!cancelled() && needs.lock.result == 'success' && contains(fromJSON(needs.lock.outputs.destinations), " +
       expression_string(id) + ")";
@@ -103,11 +118,11 @@ Yaml publish_job(const Project& project, const stack::Destination& destination, 
 
 Yaml report_job(const Project& project, const Strings& needs) {
   const std::string prefix = artifact_prefix(project.ci());
-  const std::string page = project.own("report.html");
-  const std::string kept = project.own("last-report.json");
-  const Strings script = {"report=(wheelyard report " + shell_quote(project.own("records")) + expected_flag(project) +
-                              " ${FAILED:+--workflow-failed})",
-                          "kept=" + shell_quote(kept),
+  const std::string page = project.work_path("report.html");
+  const std::string last_report = project.work_path("last-report.json");
+  const Strings script = {"report=(wheelyard report " + shell_quote(project.work_path("records")) +
+                              expected_flag(project) + " ${FAILED:+--workflow-failed})",
+                          "kept=" + shell_quote(last_report),
                           R"([[ ! -f $kept ]] || previous=(--previous "$kept"))",
                           R"("${report[@]}" "${previous[@]}" -o )" + shell_quote(page),
                           R"("${report[@]}" "${previous[@]}" --markdown >> "$GITHUB_STEP_SUMMARY")",
@@ -115,19 +130,19 @@ Yaml report_job(const Project& project, const Strings& needs) {
   const std::string failed =
       "(contains(needs.*.result, 'failure') || contains(needs.*.result, 'cancelled')) && 'yes' || ''";
   const std::vector<Yaml> steps = {
-      download_step("name", prefix + "@lock", project.own("ci")),
-      download_step("pattern", prefix + "@*@logs", project.own("records")),
-      restore_step(prefix + "@record", kept),
+      download_lock_step(project, prefix),
+      download_step(prefix + "@*@logs", project.work_path("records"), false),
+      restore_step(prefix + "@record", last_report),
       script_step("Report", Yaml().set("FAILED", expression(failed)), join(script, "\n") + "\n"),
       upload_step(project, prefix + "@report", {page}, "error"),
-      save_step(prefix + "@record", kept)};
+      save_step(prefix + "@record", last_report)};
   return plain_job(project, needs, "!cancelled() && needs.lock.result == 'success'")
       .set("steps", steps_around(project, {"report"}, steps));
 }
 
 Yaml image_triggers(const Project& project) {
   Strings paths = {project.relative(project.stack.file), project.workflow_path("-images")};
-  for (const stack::Image& image : project.shape.images) {
+  for (const stack::Image& image : project.images) {
     const std::string context = project.relative(image.context);
     add_unique(paths, context == "." ? "**" : context + "/**");
     if (image.dockerfile.parent_path() != image.context) add_unique(paths, project.relative(image.dockerfile));
@@ -135,25 +150,25 @@ Yaml image_triggers(const Project& project) {
   const stack::CiSettings& ci = project.ci();
   Yaml on;
   if (!ci.branches.empty())
-    on.set("push", Yaml().set("branches", Yaml::row(ci.branches)).set("paths", Yaml::row(paths)));
-  if (contains(ci.on, "pull_request")) on.set("pull_request", Yaml().set("paths", Yaml::row(paths)));
+    on.set("push", Yaml().set("branches", Yaml::flow_list(ci.branches)).set("paths", Yaml::flow_list(paths)));
+  if (contains(ci.on, "pull_request")) on.set("pull_request", Yaml().set("paths", Yaml::flow_list(paths)));
   return on.set("workflow_dispatch", {});
 }
 
 Yaml image_build_job(const Project& project) {
   const std::string row = "matrix.jobs.image";
-  const bool pushes = std::ranges::any_of(project.shape.images, &stack::Image::push);
+  const bool pushes = std::ranges::any_of(project.images, &stack::Image::push);
   Yaml env = Yaml().set("CELL", expression("matrix.cell"));
   if (pushes) env.set("PUSH", expression("!" + is_pull_request + " && 'yes' || ''"));
-  for (const std::string& name : project.ci().secrets) env.set(name, expression(guarded_secret(name)));
+  add_guarded_secrets(env, project.ci().secrets);
   const std::string script =
       project.command("run") + " --only \"$CELL\" --stage image" + (pushes ? " ${PUSH:+--publish}" : "");
   Yaml job;
   job.set("name", expression("matrix.cell"))
-      .set("needs", Yaml::row({"list"}))
+      .set("needs", Yaml::flow_list({"list"}))
       .set("if", "needs.list.outputs.cells != '[]'");
   job.set("strategy", matrix_strategy("needs.list.outputs.cells", project.ci().max_parallel));
-  job.set("runs-on", expression(row + ".runner")).set("timeout-minutes", expression(row + ".minutes"));
+  set_runner_from_row(job, row);
   job.set("permissions", permissions(project, false, pushes));
   return job.set("steps", steps_around(project, {"image", row},
                                        {script_step("Build the images", env, script),
@@ -163,15 +178,14 @@ Yaml image_build_job(const Project& project) {
 }  // namespace
 
 Yaml top_workflow(const Project& project) {
-  Strings shards;
-  for (size_t i = 0; i < project.shape.shards; ++i) shards.push_back(shard_id(i));
+  const Strings shards = shard_ids(project);
   Yaml jobs = Yaml().set("lock", lock_job(project, shards));
-  for (size_t i = 0; i < shards.size(); ++i) jobs.set(shards[i], shard_job(project, i));
+  for (size_t i = 0; i < shards.size(); ++i) jobs.set(shards[i], shard_job(project, shards, i));
   Strings builds = shards;
   builds.insert(builds.begin(), "lock");
   Strings everything = builds;
   for (const stack::Destination& destination : project.stack.destinations) {
-    if (!is_top_level(destination)) continue;
+    if (!service.needs_shared_publish_job(destination)) continue;
     everything.push_back(publish_job_id(destination));
     jobs.set(everything.back(), publish_job(project, destination, builds));
   }
@@ -184,19 +198,15 @@ Yaml top_workflow(const Project& project) {
 
 Yaml image_workflow(const Project& project) {
   const stack::CiSettings& ci = project.ci();
-  // This workflow has no inputs, so to it they are all empty.
-  Yaml env;
-  for (const std::string& each : project.shape.expressions) {
-    env.set(expression_variable(each), replace_references(each, "inputs", [](const std::string&) { return "''"; }));
-  }
+  const Yaml env = label_variables(project, false);
   const Yaml list_step =
       script_step("List the jobs", env, project.command("ci matrix") + " --images >> \"$GITHUB_OUTPUT\"", "matrix");
-  Yaml list = plain_job(project, {}, owner_guard(ci)).set("outputs", matrix_outputs({"cells"}));
-  list.set("steps", steps_around(project, {"lock"}, {check_step(project), list_step}));
+  Yaml list = plain_job(project, {}, owner_condition(ci)).set("outputs", job_outputs({"cells"}));
+  list.set("steps", steps_around(project, {"lock"}, {check_workflows_step(project), list_step}));
   Yaml jobs = Yaml().set("list", list).set("image", image_build_job(project));
   return start_workflow(ci, ci.name + " images", image_triggers(project))
       .set("concurrency", concurrency(ci, "images"))
       .set("jobs", jobs.spaced());
 }
 
-}  // namespace wheelyard::ci
+}  // namespace wheelyard::ci::github

@@ -6,12 +6,13 @@
 #include "base/error.hpp"
 #include "stack/channel.hpp"
 
-namespace wheelyard::ci {
+namespace wheelyard::ci::github {
 namespace {
 
-constexpr size_t most_inputs = 25;
+constexpr size_t max_inputs = 25;
 
-// An input, and the flags of `wheelyard lock` that carry it in its variable.
+// An input of the workflow. Its value goes into a variable, which the `flags` of `wheelyard lock` read, so that it is
+// never part of the script's text.
 struct Input {
   std::string name;
   std::string description;
@@ -23,7 +24,7 @@ struct Input {
     std::ranges::transform(upper, upper.begin(), [](unsigned char c) { return c == '-' ? '_' : std::toupper(c); });
     return upper;
   }
-  // Text before the value in one argument, which is left out if the input is empty.
+  // Adds `flag` with the argument `before` + the value. The shell leaves both out if the input is empty.
   void add_flag(const std::string& flag, const std::string& before) {
     flags.push_back("${" + variable() + ":+" + flag + " " + (before.empty() ? "" : shell_quote(before)) + "\"$" +
                     variable() + "\"}");
@@ -40,7 +41,7 @@ std::string input_name(const std::string& name) {
 
 void add_source_inputs(std::vector<Input>& inputs, const Strings& packages) {
   const std::string specs = "REF, URL@REF, pinned or wheel";
-  if (inputs.size() + packages.size() > most_inputs) {
+  if (inputs.size() + packages.size() > max_inputs) {
     inputs.push_back({"sources",
                       "Other sources, as NAME=SPEC with spaces between. SPEC is " + specs,
                       {},
@@ -71,8 +72,8 @@ std::vector<Input> inputs_of(const Project& project) {
     Input& input = inputs.emplace_back(Input{input_name(declared.name), description, declared.choices});
     for (const std::string& key : declared.keys) input.add_flag("--set", key + "=");
   }
-  add_source_inputs(inputs, project.shape.switchable);
-  if (inputs.size() > most_inputs) throw UsageError("GitHub allows a workflow 25 inputs", "remove some of ci.inputs");
+  add_source_inputs(inputs, project.fetched_packages);
+  if (inputs.size() > max_inputs) throw UsageError("GitHub allows a workflow 25 inputs", "remove some of ci.inputs");
   Strings taken = {Input{"artifacts"}.variable()};
   for (const Input& input : inputs) {
     if (contains(taken, input.variable()) || std::isdigit(static_cast<unsigned char>(input.name[0]))) {
@@ -84,12 +85,12 @@ std::vector<Input> inputs_of(const Project& project) {
   return inputs;
 }
 
-Yaml input_table(const std::vector<Input>& inputs, bool form) {
+Yaml input_table(const std::vector<Input>& inputs, bool allows_choices) {
   Yaml table;
   for (const Input& input : inputs) {
     Yaml entry = Yaml().set("description", input.description);
-    if (form && !input.choices.empty()) {
-      entry.set("type", "choice").set("options", Yaml::row(input.choices)).set("default", input.choices.front());
+    if (allows_choices && !input.choices.empty()) {
+      entry.set("type", "choice").set("options", Yaml::flow_list(input.choices)).set("default", input.choices.front());
     } else {
       entry.set("type", "string");
     }
@@ -99,13 +100,13 @@ Yaml input_table(const std::vector<Input>& inputs, bool form) {
 }
 
 Strings all_secrets(const Project& project) {
+  Strings listed;
+  for (const Job& job : project.jobs) append(listed, job.secrets);
+  for (const stack::Destination& destination : project.stack.destinations) append(listed, destination.secrets);
   Strings names = project.ci().secrets;
-  const auto add = [&](const Strings& more) {
-    for (const std::string& name : more) add_unique(names, name);
-  };
-  for (const JobShape& each : project.shape.jobs) add(each.job.secrets);
-  for (const stack::Destination& destination : project.stack.destinations) add(destination.secrets);
-  for (const char* kind : {"lock", "build", "test", "publish", "report"}) add(secrets_of_steps(project.ci(), kind));
+  for (const std::string& name : listed) add_unique(names, name);
+  for (const char* kind : {"lock", "build", "test", "publish", "report"})
+    add_secrets_of_user_steps(names, project.ci(), kind);
   std::erase(names, "GITHUB_TOKEN");
   return names;
 }
@@ -113,18 +114,17 @@ Strings all_secrets(const Project& project) {
 Yaml call_trigger(const Project& project, const std::vector<Input>& inputs) {
   Yaml prefix = Yaml().set("description", "What artifact names start with. Give each call in a run its own.");
   prefix.set("type", "string");
-  Yaml secrets;
-  for (const std::string& name : all_secrets(project))
-    secrets.set(name, Yaml().set("required", Yaml::boolean(false)).compact());
+  const Yaml secrets = secret_declarations(all_secrets(project));
   return Yaml().set("inputs", input_table(inputs, false).set("artifacts", prefix)).set_if_any("secrets", secrets);
 }
 
+// A called workflow sees its caller's event, so it needs a case for every event.
 std::string channel_expression(const stack::CiSettings& ci) {
   Strings cases;
   if (has_inputs(ci)) cases.emplace_back("inputs.channel");
-  const bool called = contains(ci.on, "workflow_call");
-  const auto add = [&](bool happens, const std::string& condition, const std::string& channel) {
-    if (happens || called) cases.push_back(condition + " && " + expression_string(channel));
+  const bool is_called = contains(ci.on, "workflow_call");
+  const auto add = [&](bool is_listed, const std::string& condition, const std::string& channel) {
+    if (is_listed || is_called) cases.push_back(condition + " && " + expression_string(channel));
   };
   add(!ci.schedule.empty(), "github.event_name == 'schedule'", ci.schedule_channel);
   if (ci.pull_request_channel != ci.push_channel)
@@ -147,11 +147,11 @@ Yaml triggers(const Project& project) {
     if (ci.branches.empty() && ci.tags.empty())
       throw UsageError("ci.branches and ci.tags are both empty", "take push out of ci.on");
     on.set("push", Yaml()
-                       .set_if_any("branches", Yaml::row(ci.branches))
-                       .set_if_any("tags", Yaml::row(ci.tags))
-                       .set_if_any("paths", Yaml::row(paths)));
+                       .set_if_any("branches", Yaml::flow_list(ci.branches))
+                       .set_if_any("tags", Yaml::flow_list(ci.tags))
+                       .set_if_any("paths", Yaml::flow_list(paths)));
   }
-  if (contains(ci.on, "pull_request")) on.set("pull_request", Yaml().set_if_any("paths", Yaml::row(paths)));
+  if (contains(ci.on, "pull_request")) on.set("pull_request", Yaml().set_if_any("paths", Yaml::flow_list(paths)));
   Yaml schedule;
   for (const std::string& time : ci.schedule) schedule.add(Yaml().set("cron", time));
   on.set_if_any("schedule", schedule);
@@ -167,8 +167,7 @@ Yaml lock_step(const Project& project) {
   const stack::CiSettings& ci = project.ci();
   Yaml env = Yaml().set("CHANNEL", channel_expression(ci));
   std::string script;
-  Strings lines = {project.command("lock") + " --channel \"$CHANNEL\" -o " +
-                   shell_quote(project.own("ci/wheelyard.lock"))};
+  Strings lines = {project.command("lock") + " --channel \"$CHANNEL\" -o " + project.quoted_lock_path()};
   if (!ci.pull_request_lock.empty()) {
     const std::string lock = ci.pull_request_lock == "last-green"
                                  ? ci.pull_request_lock
@@ -182,7 +181,7 @@ Yaml lock_step(const Project& project) {
     if (input.flags.front().starts_with("\"${sources")) script = "read -ra sources <<< \"$INPUT_SOURCES\"\n";
     append(lines, input.flags);
   }
-  for (const std::string& name : ci.secrets) env.set(name, expression(guarded_secret(name)));
+  add_guarded_secrets(env, ci.secrets);
   return script_step("Lock", env, script + join(lines, " \\\n  ") + "\n");
 }
 
@@ -194,4 +193,4 @@ std::string artifact_prefix(const stack::CiSettings& ci) {
   return contains(ci.on, "workflow_call") ? expression("inputs.artifacts || " + expression_string(ci.name)) : ci.name;
 }
 
-}  // namespace wheelyard::ci
+}  // namespace wheelyard::ci::github

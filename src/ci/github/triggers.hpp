@@ -6,18 +6,18 @@
 
 #include "ci/github/steps.hpp"
 
-namespace wheelyard::ci {
+namespace wheelyard::ci::github {
 
-// The value of `on`.
+// The value of the workflow's key `on`.
 Yaml triggers(const Project& project);
 
-// The step that makes the lock.
+// The step that runs `wheelyard lock`, with the channel for the event and the flags for the inputs.
 Yaml lock_step(const Project& project);
 
-// An expression's text for the cells that a run is narrowed to; empty if the workflow has no inputs.
+// The expression, without braces, for the input that selects cells. Empty if the workflow has no inputs.
 std::string only_input(const stack::CiSettings& ci);
 
 // What the names of a run's artifacts start with. One run may call the workflow several times.
 std::string artifact_prefix(const stack::CiSettings& ci);
 
-}  // namespace wheelyard::ci
+}  // namespace wheelyard::ci::github

@@ -5,49 +5,33 @@
 #include "base/error.hpp"
 #include "base/io/file.hpp"
 
-namespace wheelyard::ci {
+namespace wheelyard::ci::github {
 namespace {
 
-// GitHub ignores a larger one, and hardly says so.
-constexpr size_t most_workflow_bytes = 512'000;
+// GitHub ignores a larger file, with no clear message.
+constexpr size_t max_workflow_bytes = 512'000;
 
-std::string header_of(const Project& project) {
+std::string generated_notice(const Project& project) {
   return "# Written by `wheelyard ci github` from " + project.relative(project.stack.file) + ". Edit that, not this.\n";
 }
 
-fs::path repository_of(const fs::path& folder) {
-  std::error_code ignored;
-  for (fs::path each = folder; each.has_relative_path(); each = each.parent_path()) {
-    if (fs::exists(each / ".git", ignored)) return each;
-  }
-  return folder;
-}
-
-}  // namespace
-
-Project load_project(const fs::path& stack_file) {
-  std::vector<stack::Stack> stacks = load_for_each_channel(stack_file);
-  Shape shape = shape_of(stacks);
-  if (shape.jobs.empty())
-    throw UsageError("no cell has anything to build", "see the packages' `enabled` and `source-only`");
-  fs::path repository = repository_of(stacks.front().root);
-  return {std::move(stacks.front()), std::move(shape), std::move(repository)};
-}
-
+// The text of each file, by its path in the repository.
 std::map<std::string, std::string> workflows_of(const Project& project) {
   std::map<std::string, std::string> files;
   const auto add = [&](const std::string& suffix, const Yaml& workflow) {
     const std::string path = project.workflow_path(suffix);
-    files[path] = header_of(project) + workflow.to_string();
-    if (files[path].size() <= most_workflow_bytes) return;
+    files[path] = generated_notice(project) + workflow.to_string();
+    if (files[path].size() <= max_workflow_bytes) return;
     throw UsageError(path + " would be " + human_size(files[path].size()) + ", and GitHub reads 512 kB",
                      "move long scripts into files, or set ci.job-per-package = false");
   };
   add("", top_workflow(project));
   add("-cell", cell_workflow(project));
-  if (!project.shape.images.empty()) add("-images", image_workflow(project));
+  if (!project.images.empty()) add("-images", image_workflow(project));
   return files;
 }
+
+}  // namespace
 
 WorkflowChanges workflow_changes(const Project& project) {
   WorkflowChanges changes{workflows_of(project)};
@@ -59,10 +43,10 @@ WorkflowChanges workflow_changes(const Project& project) {
     // Git on Windows checks files out with other line ends.
     const std::string text = replace_all(read_file(entry.path()), "\r\n", "\n");
     const auto wanted = changes.writes.find(path);
-    const bool ours = text.starts_with(header_of(project));
+    const bool is_generated = text.starts_with(generated_notice(project));
     if (wanted == changes.writes.end()) {
-      if (ours) changes.removals.push_back(path);
-    } else if (!ours) {
+      if (is_generated) changes.removals.push_back(path);
+    } else if (!is_generated) {
       throw Error(path + " is there already, and was not written from " + project.relative(project.stack.file),
                   "remove it, or choose another name with ci.name");
     } else if (wanted->second == text) {
@@ -78,4 +62,4 @@ void apply_changes(const Project& project, const WorkflowChanges& changes) {
   for (const std::string& path : changes.removals) remove_tree(project.repository / path);
 }
 
-}  // namespace wheelyard::ci
+}  // namespace wheelyard::ci::github

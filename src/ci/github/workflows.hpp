@@ -2,8 +2,8 @@
 
 // The GitHub Actions workflows of a stack.
 //
-// `needs` waits for a whole matrix, so a matrix cannot chain build, test and publish cell by cell. Instead the
-// top-level workflow's matrix calls a second workflow once per cell, and that one holds the chain.
+// `needs` waits for a whole matrix, so a matrix cannot chain build, test and publish cell by cell. Instead, the matrix
+// of the top-level workflow calls a second workflow once per cell, which holds that chain.
 //
 // Artifacts are named PREFIX@CELL@JOB@CONTENT. No name has an "@", so a pattern for one cell matches no other.
 
@@ -12,14 +12,9 @@
 
 #include "ci/github/steps.hpp"
 
-namespace wheelyard::ci {
+namespace wheelyard::ci::github {
 
-Project load_project(const stack::fs::path& stack_file);
-
-// The text of each file, by its path in the repository.
-std::map<std::string, std::string> workflows_of(const Project& project);
-
-// What is to be done to the repository's files.
+// What brings the repository's workflow files up to date. Paths start at the top of the repository.
 struct WorkflowChanges {
   std::map<std::string, std::string> writes;
   Strings removals;
@@ -37,4 +32,4 @@ Yaml image_workflow(const Project& project);
 // The secrets that the top-level workflow passes to that of a cell.
 Strings cell_secrets(const Project& project);
 
-}  // namespace wheelyard::ci
+}  // namespace wheelyard::ci::github

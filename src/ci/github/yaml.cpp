@@ -7,19 +7,20 @@
 
 #include "base/text/json.hpp"
 
-namespace wheelyard::ci {
+namespace wheelyard::ci::github {
 namespace {
 
-// JSON's strings are YAML's, but for its pairs of surrogates.
+// A JSON string is valid YAML, except that YAML spells a surrogate pair as one \U escape.
 std::string double_quoted(const std::string& text) {
   const std::string json = Json(text).dump(-1, ' ', true, Json::error_handler_t::replace);
-  const auto unit = [&](size_t at) { return std::stoul(json.substr(at + 2, 4), nullptr, 16); };
+  const auto code_unit = [&](size_t at) { return std::stoul(json.substr(at + 2, 4), nullptr, 16); };
   std::string quoted;
   for (size_t at = 0, length = 0; at < json.size(); at += length) {
-    const bool is_pair = json.compare(at, 2, "\\u") == 0 && unit(at) >> 10 == 0xd800 >> 10;
+    const bool is_pair = json.compare(at, 2, "\\u") == 0 && code_unit(at) >> 10 == 0xd800 >> 10;
     length = is_pair ? 12 : json[at] == '\\' ? 2 : 1;
-    quoted += is_pair ? fmt::format("\\U{:08x}", 0x10000 + ((unit(at) & 0x3ff) << 10) + (unit(at + 6) & 0x3ff))
-                      : json.substr(at, length);
+    quoted += is_pair
+                  ? fmt::format("\\U{:08x}", 0x10000 + ((code_unit(at) & 0x3ff) << 10) + (code_unit(at + 6) & 0x3ff))
+                  : json.substr(at, length);
   }
   return quoted;
 }
@@ -28,20 +29,20 @@ bool is_printable_ascii(char c) {
   return c >= ' ' && c <= '~';
 }
 
-// Whether every YAML reader takes the text, unquoted, for this very string. "3.10" and "no" are not.
-bool can_be_plain(const std::string& text, bool in_row) {
+// Whether the text can go without quotes. "3.10" and "no" cannot: they would be read as a number and a boolean.
+bool can_be_plain(const std::string& text, bool in_brackets) {
   static const Strings other_types = {"true", "false", "yes", "no", "on", "off", "y", "n", "null", ".inf", ".nan"};
   if (text.empty() || contains(other_types, to_lower(text)) || !std::ranges::all_of(text, is_printable_ascii))
     return false;
   const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
-  const bool starts_well = is_letter(text[0]) || text[0] == '$' || text[0] == '/' ||
-                           (text[0] == '.' && text.size() > 1 && (is_letter(text[1]) || text[1] == '/'));
-  return starts_well && text.back() != ' ' && text.back() != ':' && text.find(": ") == text.npos &&
-         text.find(" #") == text.npos && (!in_row || text.find_first_of(",[]{}:?") == text.npos);
+  const bool has_safe_start = is_letter(text[0]) || text[0] == '$' || text[0] == '/' ||
+                              (text[0] == '.' && text.size() > 1 && (is_letter(text[1]) || text[1] == '/'));
+  return has_safe_start && text.back() != ' ' && text.back() != ':' && text.find(": ") == text.npos &&
+         text.find(" #") == text.npos && (!in_brackets || text.find_first_of(",[]{}:?") == text.npos);
 }
 
-std::string scalar(const std::string& text, bool in_row = false) {
-  return can_be_plain(text, in_row) ? text : double_quoted(text);
+std::string scalar(const std::string& text, bool in_brackets = false) {
+  return can_be_plain(text, in_brackets) ? text : double_quoted(text);
 }
 
 bool can_be_block(const std::string& text) {
@@ -59,7 +60,7 @@ Yaml Yaml::literal(std::string text) {
   return node;
 }
 
-Yaml Yaml::row(const Strings& items) {
+Yaml Yaml::flow_list(const Strings& items) {
   if (items.empty()) return {};
   Strings scalars;
   for (const std::string& item : items) scalars.push_back(scalar(item, true));
@@ -145,4 +146,4 @@ void Yaml::write_value(std::string& out, size_t indent) const {
   write_members(out, indent, false);
 }
 
-}  // namespace wheelyard::ci
+}  // namespace wheelyard::ci::github

@@ -1,39 +1,39 @@
 #pragma once
 
-// A YAML document laid out for people: keys in the order given, with comments and blank lines.
+// Writes YAML for people to read: keys stay in the order given, with comments and blank lines.
 
 #include <string>
 #include <vector>
 
 #include "base/text/text.hpp"
 
-namespace wheelyard::ci {
+namespace wheelyard::ci::github {
 
 class Yaml {
  public:
   // An empty mapping, which is written as null.
   Yaml() = default;
-  // A string, whatever it looks like.
+  // A string. It is quoted if it would read as another type.
   Yaml(std::string text);
   Yaml(const char* text) : Yaml(std::string(text)) {}
-  // Written as it is: a number, a boolean, or "{}".
+  // Text that is written without quotes: a number, a boolean, or "{}".
   static Yaml literal(std::string text);
   static Yaml number(uint64_t value) { return literal(std::to_string(value)); }
   static Yaml boolean(bool value) { return literal(value ? "true" : "false"); }
-  // A list on one line.
-  static Yaml row(const Strings& items);
+  // A list in the form [a, b].
+  static Yaml flow_list(const Strings& items);
 
-  // These make it a mapping or a list, and return it.
+  // These make the node a mapping or a list, and return it for chaining.
   Yaml& set(const std::string& key, Yaml value);
-  // Leaves out an empty string or mapping.
+  // Does nothing if the value is an empty string or mapping.
   Yaml& set_if_any(const std::string& key, Yaml value);
   Yaml& add(Yaml item);
 
-  // At the end of a scalar's line.
+  // Puts a comment at the end of a scalar's line.
   Yaml& comment(std::string text);
-  // A mapping of scalars goes on one line, if that is short.
+  // Writes a mapping of scalars on one line, if it fits.
   Yaml& compact();
-  // A blank line between its members.
+  // Puts a blank line between the members.
   Yaml& spaced();
 
   bool empty() const { return text_.empty() && children_.empty(); }
@@ -55,4 +55,4 @@ class Yaml {
   std::vector<Yaml> children_;
 };
 
-}  // namespace wheelyard::ci
+}  // namespace wheelyard::ci::github

@@ -1,73 +1,55 @@
 #pragma once
 
-// The jobs that a stack needs, apart from how a workflow spells them.
-//
-// A workflow is written once and holds every job that any cell can have: its Shape. Which of them a cell has in one
-// run, and on which machines, depends on that run's inputs, so the lock job works it out (see matrix.hpp).
+// Splits one cell of a stack into CI jobs. Nothing in this folder depends on a particular CI service: a folder beside
+// it describes its service with a `Service`, and writes the jobs in that service's syntax.
 
 #include <string>
 #include <vector>
 
+#include "report/record.hpp"
 #include "stack/ci_settings.hpp"
 #include "stack/stack.hpp"
 
 namespace wheelyard::ci {
 
-// One job of one cell.
+using report::Stage;
+
+// The properties of a CI service that affect how a stack is split.
+struct Service {
+  // The labels of the machine for a cell whose settings name no runner.
+  Strings (*default_runner)(const stack::Cell& cell);
+  // Whether the destination gets one publishing job after all cells, instead of one in each cell.
+  bool (*needs_shared_publish_job)(const stack::Destination& destination);
+  // The time limit of a job when `ci.timeout` is 0.
+  uint64_t max_job_minutes;
+};
+
 struct Job {
   std::string id;
-  std::string kind;     // image, build, test, publish
-  std::string subject;  // the package, test or destination; empty for all packages, and for the unnamed test
-  Strings needs;        // ids
+  Stage stage = Stage::build;  // image, build, test or publish
+  std::string subject;         // the package, test or destination; empty for all packages, and for the unnamed test
+  Strings needs;               // the ids of the jobs that it waits for
   Strings runner;
-  uint64_t minutes = 0;
-  bool optional = false;     // all that it does may fail
-  std::string python;        // to install, if it works on the host
-  std::string architecture;  // of that Python, if it is not the runner's
+  uint64_t timeout_minutes = 0;
+  bool may_fail = false;            // every step in it has `allow-failure`
+  std::string python;               // the version to install on the runner; empty if all steps run in containers
+  std::string python_architecture;  // empty if it is the runner's
   Strings secrets;
-  Strings steps;  // the ids of those of the user's steps that have a selector, and that it gets
+  Strings selected_user_steps;  // the ids of the [[ci.before]] and [[ci.after]] steps whose `select` matches the cell
   bool makes_conda = false;
-  bool asks_for_token = false;
-  std::string environment;
+  bool needs_identity_token = false;
+  std::string deployment_environment;
 };
 
-// A destination that is published to from the top-level workflow, as PyPI's trusted publishing demands.
-bool is_top_level(const stack::Destination& destination);
-std::string publish_job_id(const stack::Destination& destination);
+// Each job comes after those that it needs. Publishing jobs are included whatever their `when` says.
+std::vector<Job> jobs_of(const stack::Stack& stack, const stack::ResolvedCell& cell, const Service& service);
 
-// Each after those that it needs. Publishing jobs are there whatever their conditions.
-std::vector<Job> jobs_of(const stack::Stack& stack, const stack::ResolvedCell& cell);
-
-// The declared images that the cell's steps use.
+// The images that the stack file declares and the cell's steps use, and the job that builds them.
 std::vector<stack::Image> images_of(const stack::ResolvedCell& cell);
-Job image_job(const stack::Stack& stack, const stack::ResolvedCell& cell);
+Job image_job(const stack::Stack& stack, const stack::ResolvedCell& cell, const Service& service);
 
+std::string publish_job_id(const stack::Destination& destination);
 // "before-1", "after-2"
-std::string step_id(std::string_view when, size_t index);
-
-// The variable in which a workflow hands over the value of an expression in a runner's label.
-std::string expression_variable(const std::string& expression);
-
-struct JobShape {
-  Job job;                 // with the needs and secrets of every cell
-  Strings common_secrets;  // those that it has in all cells
-};
-
-struct Shape {
-  std::vector<JobShape> jobs;
-  size_t shards = 1;
-  bool has_windows = false;
-  Strings expressions;
-  Strings switchable;  // the packages that get an input for their source
-  std::vector<stack::Image> images;
-
-  const JobShape* find(std::string_view id) const;
-};
-
-constexpr size_t most_jobs_in_a_matrix = 256;
-
-// `stacks` is one stack file, loaded for each channel.
-Shape shape_of(const std::vector<stack::Stack>& stacks);
-std::vector<stack::Stack> load_for_each_channel(const stack::fs::path& file);
+std::string user_step_id(std::string_view when, size_t index);
 
 }  // namespace wheelyard::ci

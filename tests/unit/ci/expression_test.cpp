@@ -1,8 +1,8 @@
-#include "ci/jobs/expression.hpp"
+#include "ci/github/expression.hpp"
 
 #include <gtest/gtest.h>
 
-namespace wheelyard::ci {
+namespace wheelyard::ci::github {
 
 TEST(Expression, BracesInAStringDoNotEndIt) {
   EXPECT_EQ(expressions_in("a${{ format('{0}}}', b) }}c${{d}}"), (Strings{"${{ format('{0}}}', b) }}", "${{d}}"}));
@@ -15,4 +15,4 @@ TEST(Expression, OnlyWholeReferencesInsideOneAreReplaced) {
       "it's secrets.A ${{<B>||'secrets.C'||x.secrets.D}} ${{ <B> }}");
 }
 
-}  // namespace wheelyard::ci
+}  // namespace wheelyard::ci::github

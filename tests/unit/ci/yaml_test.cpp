@@ -2,14 +2,14 @@
 
 #include <gtest/gtest.h>
 
-namespace wheelyard::ci {
+namespace wheelyard::ci::github {
 
 TEST(Yaml, Layout) {
   Yaml steps;
   steps.add(Yaml().set("uses", Yaml("a/b@c").comment("v1")).set("with", Yaml().set("n", "a,b").compact()));
   steps.add(Yaml().set("run", "one\n\n  two\n"));
   Yaml document;
-  document.spaced().set("on", Yaml().set("push", {})).set_if_any("none", Yaml::row({})).set("steps", steps);
+  document.spaced().set("on", Yaml().set("push", {})).set_if_any("none", Yaml::flow_list({})).set("steps", steps);
   EXPECT_EQ(document.to_string(), R"(on:
   push:
 
@@ -30,4 +30,4 @@ TEST(Yaml, TextThatLooksLikeSomethingElseIsQuoted) {
   EXPECT_EQ(Yaml().set("k", " a\nb").to_string(), "k: \" a\\nb\"\n");
 }
 
-}  // namespace wheelyard::ci
+}  // namespace wheelyard::ci::github

@@ -1,13 +1,13 @@
-#include "ci/jobs/expression.hpp"
+#include "ci/github/expression.hpp"
 
 #include <cctype>
 
 #include "base/error.hpp"
 
-namespace wheelyard::ci {
+namespace wheelyard::ci::github {
 namespace {
 
-// Just past the expression that starts at `start`.
+// The position after the "}}" of the expression that starts at `start`.
 size_t expression_end(const std::string& text, size_t start) {
   bool quoted = false;
   for (size_t at = start; at < text.size(); ++at) {
@@ -17,7 +17,7 @@ size_t expression_end(const std::string& text, size_t start) {
   throw UsageError("'" + text + "' has an expression that does not end", "close it with }}");
 }
 
-bool in_reference(unsigned char c) {
+bool is_reference_character(unsigned char c) {
   return std::isalnum(c) || c == '_' || c == '-' || c == '.';
 }
 
@@ -48,7 +48,7 @@ std::string replace_references(const std::string& text, const std::string& conte
     if (at >= end && text.compare(at, 3, "${{") == 0) end = expression_end(text, at);
     if (at < end && text[at] == '\'') quoted = !quoted;
     size_t length = 0;
-    while (at < end && !quoted && in_reference(text[at + length])) ++length;
+    while (at < end && !quoted && is_reference_character(text[at + length])) ++length;
     const std::string word = text.substr(at, std::max<size_t>(length, 1));
     result += word.starts_with(context + ".") ? replace(word.substr(context.size() + 1)) : word;
     at += word.size();
@@ -56,4 +56,4 @@ std::string replace_references(const std::string& text, const std::string& conte
   return result;
 }
 
-}  // namespace wheelyard::ci
+}  // namespace wheelyard::ci::github

@@ -1,13 +1,13 @@
 #pragma once
 
-// GitHub's ${{ }} expressions.
+// Writes and searches GitHub's ${{ }} expressions.
 
 #include <functional>
 #include <string>
 
 #include "base/text/text.hpp"
 
-namespace wheelyard::ci {
+namespace wheelyard::ci::github {
 
 // "${{ text }}"
 std::string expression(const std::string& text);
@@ -23,4 +23,4 @@ std::string replace_references(const std::string& text, const std::string& conte
 
 inline const std::string is_pull_request = "startsWith(github.event_name, 'pull_request')";
 
-}  // namespace wheelyard::ci
+}  // namespace wheelyard::ci::github

@@ -1,0 +1,61 @@
+#include "ci/github/project.hpp"
+
+#include "base/error.hpp"
+#include "base/text/posix_path.hpp"
+
+namespace wheelyard::ci::github {
+namespace {
+
+Strings hosted_runner(const stack::Cell& cell) {
+  const bool arm = cell.arch == "aarch64" || cell.arch == "arm64" || cell.arch == "armv7l";
+  if (cell.system == stack::System::windows) return {arm ? "windows-11-arm" : "windows-2025"};
+  if (cell.system == stack::System::macos) return {cell.arch == "x86_64" ? "macos-15-intel" : "macos-15"};
+  return {arm ? "ubuntu-24.04-arm" : "ubuntu-24.04"};
+}
+
+// PyPI's trusted publishing accepts no token from a called workflow, which is where the jobs of a cell run.
+bool is_trusted_pypi(const stack::Destination& destination) {
+  const std::string& to = destination.to.written();
+  return destination.trusted_publishing && (to == "pypi" || to.starts_with("pypi+"));
+}
+
+fs::path repository_of(const fs::path& folder) {
+  std::error_code ignored;
+  for (fs::path each = folder; each.has_relative_path(); each = each.parent_path()) {
+    if (fs::exists(each / ".git", ignored)) return each;
+  }
+  return folder;
+}
+
+}  // namespace
+
+// A job on a self-hosted runner may take five days.
+const Service service = {hosted_runner, is_trusted_pypi, uint64_t{5} * 24 * 60};
+
+std::string Project::relative(const fs::path& path) const {
+  std::string text = path.lexically_relative(repository).generic_string();
+  if (posix::escapes(text)) {
+    throw UsageError(path.string() + " is outside the repository", "a workflow has only what is checked out");
+  }
+  if (text.find_first_of("*?[]{}!+#\\\n") != text.npos) {
+    throw UsageError("a workflow would read the path '" + text + "' as a pattern",
+                     "rename it, without *?[]{}!+# or \\");
+  }
+  return text;
+}
+
+std::string Project::command(const std::string& verb) const {
+  const std::string file = relative(stack.file);
+  return "wheelyard " + verb + (file == "wheelyard.toml" ? "" : " -f " + shell_quote(file));
+}
+
+Project load_project(const fs::path& stack_file) {
+  Project project{load_pipeline(stack_file, service)};
+  if (project.jobs.empty()) {
+    throw UsageError("no cell has anything to build", "see the packages' `enabled` and `source-only`");
+  }
+  project.repository = repository_of(project.stack.root);
+  return project;
+}
+
+}  // namespace wheelyard::ci::github
