@@ -1,6 +1,7 @@
 #pragma once
 
-// What a loader needs to know of a binary, and what repair may change in it.
+// One description for ELF, PE and Mach-O files: what a loader needs to know of a binary, and what repair may change in
+// it. "binary/dispatch.hpp" has the functions that read and edit one.
 
 #include <map>
 #include <optional>
@@ -24,14 +25,14 @@ struct Platform {
   std::string arch_fault;  // why it is empty
   int isa_level = 1;       // the x86-64 level that the binary says it needs
   Format format = Format::elf;
-  uint32_t min_macos = 0;  // the oldest that it runs on, as 0xMMMMmmpp
+  uint32_t min_macos = 0;  // the oldest macOS that it runs on, as 0xMMMMmmpp
 
   // Whether one process can load both.
   bool can_load(const Platform& other) const;
 };
 
-// A symbol version that the binary defines, or needs from a library. PE and Mach-O have no versions but tie an import
-// to one library, so they have a nameless entry for each that is needed.
+// A symbol version that the binary defines, or needs from a library. PE and Mach-O have no versions, but they tie each
+// import to one library. So they get one entry without a name for each needed library.
 struct SymbolVersion {
   std::string name;
   std::string library;  // empty if defined here
@@ -59,22 +60,22 @@ struct Binary {
   std::optional<std::string> rpath;
   std::optional<std::string> runpath;
   bool executable_stack = false;
-  bool has_trailer = false;  // data after all that its headers describe, which it may read from its own end
+  bool has_trailer = false;  // data follows all that the headers describe; the binary may look for it at its end
   std::vector<SymbolVersion> versions;
   std::vector<Symbol> imports;
   std::vector<Symbol> exports;
 
   // PE and Mach-O only.
   bool program = false;
-  Strings optional_needs;          // those of `needed` that it loads without: delay-loaded, forwarded to, or weak
-  Strings reexported;              // those of `needed` whose symbols it passes on as its own
+  Strings optional_needs;          // those of `needed` that may be absent: delay-loaded, forwarded to, or weak
+  Strings reexported;              // those of `needed` whose symbols it exports too
   std::vector<uint32_t> ordinals;  // that a DLL exports, ascending
   bool confined_search = false;    // its DependentLoadFlags say where Windows may look for its DLLs
-  bool coff_symbols = false;       // as MinGW leaves them
+  bool coff_symbols = false;       // it has a COFF symbol table, as MinGW's output does
   Strings run_paths;               // LC_RPATH
-  std::vector<Binary> slices;      // of a universal file, which is itself described as their union
+  std::vector<Binary> slices;      // of a universal file; the other members then describe the union of the slices
 
-  // The slices, or this alone.
+  // The slices of a universal file, or else just this binary.
   std::span<const Binary> per_arch() const { return slices.empty() ? std::span(this, 1) : std::span(slices); }
   const Binary* for_arch(std::string_view arch) const;
 
@@ -106,12 +107,12 @@ struct Patched {
   Strings warnings;
 };
 
-// Whether content is in that format, which its first `magic_size` bytes tell.
+// Whether the content starts like a file of that format. The first `magic_size` bytes are enough to tell.
 constexpr size_t magic_size = 8;
 bool has_binary_magic(std::string_view head, Format format = Format::elf);
 bool has_binary_magic(const ByteSource& source, Format format = Format::elf);
-// These throw on a malformed binary, naming the field. One for a platform that no wheel tag covers, such as GPU code,
-// is described only by its platform.
+// These throw an Error that names the field if the binary is malformed. If no wheel tag covers its platform, as for GPU
+// code, only `platform` is filled in.
 Binary read_binary(const ByteSource& source, Exports exports);
 Patched patch_binary(const ByteSource& source, const Changes& changes);
 

@@ -8,7 +8,8 @@
 
 namespace wheelyard::binary {
 
-PagedReader::PagedReader(const ByteSource& source) : source_(source), allowance_(8 * source.size() + (1 << 20)) {}
+PagedReader::PagedReader(const ByteSource& source)
+    : source_(source), output_bytes_left_(8 * source.size() + (1 << 20)) {}
 
 std::string_view PagedReader::page_from(uint64_t offset) {
   constexpr uint64_t cached_page_size = 64 << 10;
@@ -24,7 +25,7 @@ std::string_view PagedReader::page_from(uint64_t offset) {
 
 std::string PagedReader::read(uint64_t offset, uint64_t length, std::string_view field) {
   check_range(offset, length, size(), field);
-  spend(length, field);
+  count_output(length, field);
   std::string bytes;
   while (bytes.size() < length) bytes += page_from(offset + bytes.size()).substr(0, length - bytes.size());
   return bytes;
@@ -42,15 +43,15 @@ std::string PagedReader::text(uint64_t offset, uint64_t limit, std::string_view 
     const size_t end = piece.find('\0');
     bytes += piece.substr(0, end);
     if (end == std::string_view::npos) continue;
-    spend(bytes.size() + 1, field);
+    count_output(bytes.size() + 1, field);
     return bytes;
   }
   throw Error(fmt::format("{} at offset {:#x} has no end", field, offset));
 }
 
-void PagedReader::spend(uint64_t bytes, std::string_view field) {
-  if (bytes > allowance_) throw Error(fmt::format("{} describes far more than the file can hold", field));
-  allowance_ -= bytes;
+void PagedReader::count_output(uint64_t bytes, std::string_view field) {
+  if (bytes > output_bytes_left_) throw Error(fmt::format("{} describes far more than the file can hold", field));
+  output_bytes_left_ -= bytes;
 }
 
 }  // namespace wheelyard::binary

@@ -1,13 +1,14 @@
 #pragma once
 
+// A cache for many small reads from a source in which each read is slow, such as a compressed member of a wheel.
+
 #include <map>
 
 #include "base/bytes.hpp"
 
 namespace wheelyard::binary {
 
-// Many small reads from a source in which each read is costly, such as a compressed member. Not for use from several
-// threads.
+// Not safe to share among threads.
 class PagedReader {
  public:
   explicit PagedReader(const ByteSource& source);
@@ -17,9 +18,9 @@ class PagedReader {
   uint64_t uint(uint64_t offset, size_t width, std::string_view field);
   // The NUL-terminated string that starts at `offset` and ends before `limit`.
   std::string text(uint64_t offset, uint64_t limit, std::string_view field);
-  // Counts bytes that were made from the file, and throws once they are far more than it holds. Tables that point at
-  // each other could otherwise make a small file yield gigabytes.
-  void spend(uint64_t bytes, std::string_view field);
+  // Counts the bytes that parsing produces, and throws once they far exceed the file's size. Tables that point at each
+  // other could otherwise make a small file yield gigabytes.
+  void count_output(uint64_t bytes, std::string_view field);
 
  private:
   // From `offset` to the end of its page.
@@ -27,7 +28,7 @@ class PagedReader {
 
   const ByteSource& source_;
   std::map<uint64_t, std::string> pages_;
-  uint64_t allowance_;
+  uint64_t output_bytes_left_;
 };
 
 }  // namespace wheelyard::binary

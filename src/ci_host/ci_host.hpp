@@ -11,7 +11,7 @@ namespace wheelyard::ci_host {
 
 // What started a job. A field that is not known is empty.
 struct Trigger {
-  std::string event;   // by GitHub's names: push, pull_request, schedule, workflow_dispatch...
+  std::string event;   // in GitHub's terms: push, pull_request, schedule, workflow_dispatch...
   std::string branch;  // empty for a tag and for a pull request
   std::string tag;
   std::string owner;  // of the repository

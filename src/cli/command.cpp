@@ -17,8 +17,8 @@ unsigned parse_count(const std::string& names, const std::string& text) {
 }
 
 // A flag with one value. As in Python's argparse, the last of several wins.
-Option add_single(CLI::App& app, const std::string& names, const std::string& help,
-                  const std::function<void(const std::string&)>& store) {
+Option add_single_value(CLI::App& app, const std::string& names, const std::string& help,
+                        const std::function<void(const std::string&)>& store) {
   CLI::Option* option = app.add_option_function<std::string>(names, store, help);
   return Option(option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast));
 }
@@ -59,8 +59,9 @@ const CLI::App& innermost_command(const CLI::App& app) {
   for (const Usage& command : usage.commands) known.push_back(command.name);
   for (const OptionUsage& option : usage.options) known.push_back(option.flags.back());
   const Strings unknown = app.remaining(true);
-  const auto near = unknown.empty() ? std::nullopt : nearest(unknown.front(), known);
-  throw UsageError(error.what(), (near ? "did you mean " + *near + "? Or see `" : "see `") + usage.path() + " --help`");
+  const auto suggestion = unknown.empty() ? std::nullopt : nearest(unknown.front(), known);
+  throw UsageError(error.what(),
+                   (suggestion ? "did you mean " + *suggestion + "? Or see `" : "see `") + usage.path() + " --help`");
 }
 
 }  // namespace
@@ -86,7 +87,7 @@ Option Option::env(const std::string& variable) {
 
 Command Command::subcommand(const std::string& name, const std::string& summary) {
   CLI::App* command = app_->add_subcommand(name, summary);
-  // A group of commands needs one of them, until `action` says otherwise.
+  // A command without an action is a group, and needs a subcommand. `action` lifts this.
   command->require_subcommand(1)->footer("");
   return {*command, *chosen_action_};
 }
@@ -96,15 +97,16 @@ Option Command::flag(const std::string& names, bool& target, const std::string& 
 }
 
 Option Command::option(const std::string& names, std::string& target, const std::string& help) {
-  return add_single(*app_, names, help, [&target](const std::string& value) { target = value; });
+  return add_single_value(*app_, names, help, [&target](const std::string& value) { target = value; });
 }
 
 Option Command::option(const std::string& names, std::optional<std::string>& target, const std::string& help) {
-  return add_single(*app_, names, help, [&target](const std::string& value) { target = value; });
+  return add_single_value(*app_, names, help, [&target](const std::string& value) { target = value; });
 }
 
 Option Command::option(const std::string& names, unsigned& target, const std::string& help) {
-  return add_single(*app_, names, help, [&target, names](const std::string& v) { target = parse_count(names, v); })
+  return add_single_value(*app_, names, help,
+                          [&target, names](const std::string& v) { target = parse_count(names, v); })
       .value_name("N");
 }
 
@@ -128,7 +130,7 @@ Usage Command::usage() const {
 
 void Command::action(std::function<int()> body) {
   app_->require_subcommand(0, 1);
-  // CLI11 calls a command back after its subcommands, so the first to be called is the innermost.
+  // CLI11 runs the callback of a subcommand before that of its parent, so the first one to run is the innermost.
   app_->callback([chosen = chosen_action_, body = std::move(body)] {
     if (!*chosen) *chosen = body;
   });
@@ -140,7 +142,7 @@ int run_command_line(int argc, char** argv, const std::function<void(Command&)>&
   app.set_version_flag("-V,--version", "wheelyard " + std::string(program_version()))->description("Print the version");
   app.add_flag_function(
       "-v,--verbose", [](int64_t count) { console::set_verbosity(static_cast<int>(count)); }, "Say more; repeatable");
-  // Lets the tests try the examples, many of which would reach for a network.
+  // A hidden flag with which the tests parse the examples without running them.
   const CLI::Option* parse_only = app.add_flag("--parse-only")->group("");
   app.require_subcommand(0, 1)->fallthrough();
   std::function<int()> action;

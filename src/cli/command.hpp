@@ -1,5 +1,8 @@
 #pragma once
 
+// Declares commands and their flags, and parses the command line. It wraps CLI11, whose header is slow to compile, so
+// that only one file includes it.
+
 #include <functional>
 #include <optional>
 #include <string>
@@ -14,7 +17,7 @@ class Option;
 
 namespace wheelyard::cli {
 
-// A declared flag or argument, to be refined in a chain.
+// A flag or argument that has been declared. Its methods can be chained.
 class Option {
  public:
   explicit Option(CLI::Option* option) : option_(option) {}
@@ -30,10 +33,8 @@ class Option {
   CLI::Option* option_;
 };
 
-// The program or one of its commands. This is all that commands see of CLI11, whose header is slow to compile.
-//
-// `names` is "-w,--wheel-dir" for a flag and "WHEEL" for a positional argument. The targets must outlive the parse:
-// keep them in a shared_ptr that the action captures.
+// The program or one of its commands. In its methods, `names` is "-w,--wheel-dir" for a flag and "WHEEL" for a
+// positional argument. The targets must outlive the parse: keep them in a shared_ptr that the action captures.
 class Command {
  public:
   Command(CLI::App& app, std::function<int()>& chosen_action) : app_(&app), chosen_action_(&chosen_action) {}
@@ -45,11 +46,11 @@ class Command {
   Option option(const std::string& names, unsigned& target, const std::string& help);
   // A flag takes one value each time it is given; a positional argument takes all that remain.
   Option option(const std::string& names, Strings& target, const std::string& help);
-  // Command lines that end the help. Every command has some, and a test parses them.
+  // Example command lines for the end of the help. Every command must have some; a test parses them.
   void examples(const Strings& lines);
   // What has been declared so far.
   Usage usage() const;
-  // What the command does; it returns the exit code.
+  // Sets the function that runs the command and returns the exit code.
   void action(std::function<int()> body);
 
  private:

@@ -9,7 +9,7 @@
 namespace wheelyard::cli {
 namespace {
 
-// The last word is the one under the cursor: it may be empty, or have an open quote.
+// Splits a line as a shell would. The last word is the one under the cursor: it may be empty, or have an open quote.
 Strings shell_words(const std::string& line) {
   Strings words = {""};
   char quote = 0;
@@ -33,29 +33,29 @@ Strings shell_words(const std::string& line) {
 
 class Completer {
  public:
-  Completer(const Usage& program, Strings words) : program_(program), command_(&program), typed_(words.back()) {
-    for (size_t i = 1; i + 1 < words.size(); ++i) take(words[i]);
-    if (awaited_ == nullptr && is_flag(typed_) && contains(typed_, '=')) {
-      awaited_ = find_option(typed_.substr(0, typed_.find('=')));
-      typed_.erase(0, typed_.find('=') + 1);
+  Completer(const Usage& program, Strings words) : program_(program), command_(&program), current_word_(words.back()) {
+    for (size_t i = 1; i + 1 < words.size(); ++i) consume_word(words[i]);
+    if (pending_option_ == nullptr && is_flag(current_word_) && contains(current_word_, '=')) {
+      pending_option_ = find_option(current_word_.substr(0, current_word_.find('=')));
+      current_word_.erase(0, current_word_.find('=') + 1);
     }
   }
 
   std::string answer() {
-    if (awaited_ != nullptr) {
-      offer_values(*awaited_);
-    } else if (!is_flag(typed_) && !command_->commands.empty()) {
+    if (pending_option_ != nullptr) {
+      offer_values(*pending_option_);
+    } else if (!is_flag(current_word_) && !command_->commands.empty()) {
       for (const Usage& command : command_->commands) offer(command.name, command.summary);
-    } else if (const OptionUsage* argument = is_flag(typed_) ? nullptr : next_argument()) {
+    } else if (const OptionUsage* argument = is_flag(current_word_) ? nullptr : next_argument()) {
       offer_values(*argument);
     } else {
       offer_flags();
     }
-    return kind_ + "\n" + offers_;
+    return shell_offers_ + "\n" + offers_;
   }
 
  private:
-  bool is_flag(const std::string& word) const { return !after_flags_ && word.starts_with('-'); }
+  bool is_flag(const std::string& word) const { return !after_double_dash_ && word.starts_with('-'); }
 
   const OptionUsage* find_option(const std::string& flag) const {
     const auto found =
@@ -69,19 +69,19 @@ class Completer {
     return !arguments.empty() && arguments.back().takes_rest ? &arguments.back() : nullptr;
   }
 
-  void take(const std::string& word) {
+  void consume_word(const std::string& word) {
     const auto command = std::ranges::find(command_->commands, word, &Usage::name);
-    if (awaited_ != nullptr) {
-      if (contains(awaited_->flags, "--file")) stack_file_ = word;
-      awaited_ = nullptr;
+    if (pending_option_ != nullptr) {
+      if (contains(pending_option_->flags, "--file")) stack_file_ = word;
+      pending_option_ = nullptr;
     } else if (word == "--") {
-      after_flags_ = true;
+      after_double_dash_ = true;
     } else if (is_flag(word)) {
       const size_t equals = word.find('=');
       const OptionUsage* option = find_option(word.substr(0, equals));
       if (option == nullptr || option->value.empty()) return;
-      awaited_ = option;
-      if (equals != std::string::npos) take(word.substr(equals + 1));
+      pending_option_ = option;
+      if (equals != std::string::npos) consume_word(word.substr(equals + 1));
     } else if (command != command_->commands.end()) {
       command_ = &*command;
     } else {
@@ -90,13 +90,13 @@ class Completer {
   }
 
   void offer(const std::string& word, const std::string& description = {}) {
-    if (word.starts_with(typed_)) offers_ += word + "\t" + description + "\n";
+    if (word.starts_with(current_word_)) offers_ += word + "\t" + description + "\n";
   }
 
   void offer_flags() {
     for (const OptionUsage& option : command_->options) {
       for (const std::string& flag : option.flags) {
-        if (flag.starts_with("--") || flag == typed_) offer(flag, option.help);
+        if (flag.starts_with("--") || flag == current_word_) offer(flag, option.help);
       }
     }
     for (const OptionUsage& option : program_.options) {
@@ -105,16 +105,18 @@ class Completer {
     }
   }
 
-  void offer_from_stack(bool cells, const std::string& suffix = {}) {
+  enum class StackList { cells, packages };
+
+  void offer_from_stack(StackList list, const std::string& suffix = {}) {
     try {
       const stack::Stack stack = stack::load_stack(stack_file_);
-      if (cells) {
+      if (list == StackList::cells) {
         for (const stack::Cell& cell : stack.cells) offer(cell.id);
       } else {
         for (const std::string& package : stack.packages) offer(package + suffix);
       }
     } catch (const Error&) {
-      // The command itself will say what is wrong with the file.
+      // Completion stays silent. Running the command will report what is wrong with the file.
       return;
     }
   }
@@ -128,25 +130,25 @@ class Completer {
 
   void offer_values(const OptionUsage& option) {
     const std::string name = option.flags.empty() ? option.value : option.flags.back();
-    if (name == "--only" || name == "CELL") return offer_from_stack(true);
-    if (name == "--package" || name == "PACKAGE") return offer_from_stack(false);
-    if (name == "--source") return offer_from_stack(false, "=");
+    if (name == "--only" || name == "CELL") return offer_from_stack(StackList::cells);
+    if (name == "--package" || name == "PACKAGE") return offer_from_stack(StackList::packages);
+    if (name == "--source") return offer_from_stack(StackList::packages, "=");
     if (name == "--set") return offer_keys();
     for (const std::string& value : split(option.value, '|')) {
-      if (contains(Strings{"DIR", "DEST", "INDEX"}, value)) kind_ = "folders";
-      if (contains(Strings{"FILE", "PATH", "WHEEL", "OLD", "NEW"}, value)) kind_ = "files";
+      if (contains(Strings{"DIR", "DEST", "INDEX"}, value)) shell_offers_ = "folders";
+      if (contains(Strings{"FILE", "PATH", "WHEEL", "OLD", "NEW"}, value)) shell_offers_ = "files";
       if (glob_match("[a-z]*", value)) offer(value);
     }
   }
 
   const Usage& program_;
   const Usage* command_;
-  std::string typed_;
-  const OptionUsage* awaited_ = nullptr;  // the flag whose value comes next
+  std::string current_word_;
+  const OptionUsage* pending_option_ = nullptr;  // the flag whose value comes next
   size_t arguments_given_ = 0;
-  bool after_flags_ = false;
+  bool after_double_dash_ = false;
   std::string stack_file_ = "wheelyard.toml";
-  std::string kind_ = "words";
+  std::string shell_offers_ = "words";
   std::string offers_;
 };
 

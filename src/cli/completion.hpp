@@ -1,6 +1,6 @@
 #pragma once
 
-// What may come next on a command line. The scripts in data/ ask at every Tab, so they never go out of date.
+// Completes a command line. The shell scripts in data/ call the program at every Tab, so they never go out of date.
 
 #include <string>
 

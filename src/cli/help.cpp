@@ -7,14 +7,14 @@ namespace wheelyard::cli {
 namespace {
 
 constexpr size_t help_width = 100;
-constexpr size_t widest_term = 30;
+constexpr size_t max_term_width = 30;
 
 using HelpRows = std::vector<std::pair<std::string, std::string>>;
 
 std::string help_section(const std::string& title, const HelpRows& rows) {
   size_t width = 0;
   for (const auto& [term, text] : rows) {
-    if (term.size() <= widest_term) width = std::max(width, term.size());
+    if (term.size() <= max_term_width) width = std::max(width, term.size());
   }
   const size_t indent = width + 4;
   std::string section = rows.empty() ? "" : "\n" + title + ":\n";

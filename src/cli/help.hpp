@@ -1,12 +1,14 @@
 #pragma once
 
+// Lays out the text of --help. CLI11's layout is not used: it differs between versions, and later ones rewrap the
+// examples.
+
 #include <string>
 
 #include "cli/usage.hpp"
 
 namespace wheelyard::cli {
 
-// What --help prints. CLI11's own layout differs between its versions, and the later ones rewrap the examples.
 std::string help_text(const Usage& usage);
 
 }  // namespace wheelyard::cli

@@ -13,9 +13,9 @@ struct OptionUsage {
   Strings flags;      // "-w", "--wheel-dir"; none for a positional argument
   std::string value;  // "DIR", or alternatives as in "FILE|last-green", where lower case is literal; empty for none
   std::string help;
-  std::string variable;
+  std::string variable;  // of the environment, which supplies the value if the flag is absent
   bool required = false;
-  bool takes_rest = false;
+  bool takes_rest = false;  // a positional argument that takes all remaining words
 };
 
 struct Usage {
@@ -23,7 +23,7 @@ struct Usage {
   std::string parents;  // "wheelyard index ", with the space
   std::string summary;
   std::vector<OptionUsage> arguments;
-  std::vector<OptionUsage> options;  // those of the program hold for every command too
+  std::vector<OptionUsage> options;  // the program's options also apply to every command
   std::vector<Usage> commands;
   Strings examples;
 

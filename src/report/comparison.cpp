@@ -15,20 +15,21 @@ void compare_cells(const RunRecord& before, const RunRecord& now, Comparison& re
   for (const StepRecord& step : now.steps) states[step.id] = step.state;
   for (const CellRecord& cell : now.cells) {
     if (std::ranges::count(before.cells, cell.id, &CellRecord::id) == 0) continue;
-    const CellOutcome then = outcome_of(before, cell);
+    const CellOutcome earlier = outcome_of(before, cell);
     const State state = outcome_of(now, cell).state;
-    if (state == State::failed && then.state != State::failed) result.broken.insert(cell.id);
-    if (state == State::failed || then.state != State::failed) continue;
-    // A run that leaves out the step that failed has fixed nothing. But a job has a step only when it was lost.
-    const auto again = states.find(then.step->id);
-    const bool was_lost = then.step->id.starts_with(job_step_id(cell.id, ""));
+    if (state == State::failed && earlier.state != State::failed) result.broken.insert(cell.id);
+    if (state == State::failed || earlier.state != State::failed) continue;
+    // A cell counts as fixed only if the step that failed ran again and passed. The exception is a step that stood for
+    // a lost CI job: it is absent whenever the job does leave a record.
+    const auto again = states.find(earlier.step->id);
+    const bool was_lost = earlier.step->id.starts_with(job_step_id(cell.id, ""));
     if (again == states.end() ? was_lost && state == State::passed : again->second == State::passed) {
       result.fixed.insert(cell.id);
     }
   }
 }
 
-std::string revision_words(const SourceRecord& source) {
+std::string revision_label(const SourceRecord& source) {
   const bool has_version = (source.kind == "wheel" || source.kind == "sdist") && !source.ref.empty();
   return has_version ? source.ref : short_revision(source.revision);
 }
@@ -39,11 +40,11 @@ void compare_sources(const RunRecord& before, const RunRecord& now, Comparison& 
     bool is_same = false;
     for (const SourceRecord& earlier : before.sources) {
       if (earlier.package != source.package) continue;
-      is_same = is_same || revision_words(earlier) == revision_words(source);
+      is_same = is_same || revision_label(earlier) == revision_label(source);
       if (!match || (earlier.location == source.location && earlier.ref == source.ref)) match = &earlier;
     }
     if (!match || is_same || source.revision.empty() || match->revision.empty()) continue;
-    const SourceMove move{source.package, revision_words(*match), revision_words(source),
+    const SourceMove move{source.package, revision_label(*match), revision_label(source),
                           source.kind == "git" && match->location == source.location
                               ? compare_url(source.location, match->revision, source.revision)
                               : ""};
@@ -52,8 +53,8 @@ void compare_sources(const RunRecord& before, const RunRecord& now, Comparison& 
   }
 }
 
-// Repair puts a hash of the content into the name: libyaml-0-1a2b3c4d.so.2 is libyaml-0.so.2.
-std::string library_identity(const BundledLibrary& library) {
+// Repair puts a hash of the content into a library's name, so libraries are matched by the file that they came from.
+std::string original_name(const BundledLibrary& library) {
   return fs::path(library.source.empty() ? library.name : library.source).filename().string();
 }
 
@@ -66,9 +67,9 @@ WheelChange compare_wheels(const WheelRecord& before, const WheelRecord& now) {
   note("tag", before.tag, now.tag);
   note("commit", before.commit, now.commit);
   std::map<std::string, std::string> libraries;
-  for (const BundledLibrary& library : before.bundled) libraries[library_identity(library)] = library.sha256;
+  for (const BundledLibrary& library : before.bundled) libraries[original_name(library)] = library.sha256;
   for (const BundledLibrary& library : now.bundled) {
-    const std::string name = library_identity(library);
+    const std::string name = original_name(library);
     const auto earlier = libraries.extract(name);
     if (!earlier) change.notes.push_back("now bundles " + name);
     if (earlier && earlier.mapped() != library.sha256) change.notes.push_back("bundles another " + name);

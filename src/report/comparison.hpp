@@ -1,6 +1,7 @@
 #pragma once
 
-// What changed between two runs. Only what both have is compared, so a run of a few cells loses nothing.
+// What changed between two runs. Only cells and packages that are in both are compared, so a run of a few cells does
+// not report the others as removed.
 
 #include <cstdint>
 #include <map>
@@ -16,7 +17,7 @@ struct SourceMove {
   std::string package;
   std::string from;  // a short commit or checksum, or a version
   std::string to;
-  std::string url;  // of the commits in between; may be empty
+  std::string url;  // a web page with the commits in between; may be empty
 };
 
 struct WheelChange {
@@ -29,7 +30,7 @@ struct Comparison {
   Comparison() = default;
   Comparison(const RunRecord& before, const RunRecord& now);
 
-  std::set<std::string> broken;  // cells that fail, and did not
+  std::set<std::string> broken;  // cells that fail now and did not before
   std::set<std::string> fixed;
   std::vector<SourceMove> sources;
   std::map<size_t, WheelChange> wheels;  // by index in the later run; none for a wheel whose bytes are the same

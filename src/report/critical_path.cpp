@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "report/merge.hpp"
-
 namespace wheelyard::report {
+
+double end_ms(const StepRecord& step) {
+  return static_cast<double>(step.started_ms) + step.seconds * 1000;
+}
 
 std::vector<const StepRecord*> critical_path(const RunRecord& run) {
   std::map<std::string_view, const StepRecord*> unvisited;

@@ -1,13 +1,18 @@
 #pragma once
 
+// Finds the chain of steps that decided when a run ended.
+
 #include <vector>
 
 #include "report/record.hpp"
 
 namespace wheelyard::report {
 
-// The chain that decided when the run ended, first step first: the step that ended last, the last to end of those that
-// it waited for, and so on. A gap between two is time spent waiting for a core or a runner.
+// When the step ended, in milliseconds since 1970.
+double end_ms(const StepRecord& step);
+
+// Starts from the step that ended last, goes to the last to end of those that it waited for, and so on. The result is
+// in the order of time. A gap between two steps is time spent waiting for a core or a runner.
 std::vector<const StepRecord*> critical_path(const RunRecord& run);
 
 }  // namespace wheelyard::report

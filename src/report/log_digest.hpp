@@ -1,5 +1,7 @@
 #pragma once
 
+// Picks the lines out of a build or test log that explain a failure.
+
 #include <string>
 #include <string_view>
 
@@ -11,14 +13,14 @@ namespace wheelyard::report {
 struct LogDigest {
   // The first errors with their context, then the end of the log. "..." stands for lines left out.
   Strings excerpt;
-  // One line for each different complaint of a compiler or linker, with the first place where it occurs.
+  // One line for each distinct error of a compiler or linker, with the first place where it occurs.
   Strings compiler_errors;
 };
 
 // Reads a log of any size in bounded memory.
 LogDigest digest_log(const ByteSource& log);
 
-// The line as a terminal would leave it, less colours and other control characters.
+// The text that a terminal would show for the line, without colours or control characters. A long line is cut short.
 std::string plain_line(std::string_view line);
 
 }  // namespace wheelyard::report

@@ -15,20 +15,20 @@ namespace wheelyard::report {
 namespace {
 
 // GitHub drops a step's whole summary if it is over 1 MiB. These leave room for what the user's own commands add.
-constexpr size_t most_of_summary = 900 << 10;
-constexpr size_t most_of_block = 32 << 10;
-// Up to here each cell gets a row, with a column for each package.
-constexpr size_t most_cells_as_rows = 12;
+constexpr size_t max_summary_size = 900 << 10;
+constexpr size_t max_block_size = 32 << 10;
+// Up to this many cells, each gets a row with a column for each package. More are shown as a grid.
+constexpr size_t max_cells_as_rows = 12;
 
-// Without colours and control characters. A command must stay whole, so only a coloured line may be cut short.
+// Removes colours and control characters. Only a coloured line may be cut short, because a command must stay whole.
 std::string printable_line(std::string line) {
   if (line.find('\x1b') != std::string::npos) return plain_line(line);
   std::erase_if(line, [](unsigned char byte) { return byte < ' ' && byte != '\t'; });
   return line;
 }
 
-// A code span is the one place where GitHub makes no link, mention or emoji of anything. In a table, even there a bar
-// ends the field.
+// A code span is the only place where GitHub does not turn text into links, mentions or emoji. In a table, "|" ends the
+// field even there.
 std::string code_span(std::string_view text, bool in_table = false) {
   std::string line = printable_line(replace_all(replace_all(text, "\r", " "), "\n", " "));
   if (in_table) line = replace_all(line, "|", "\\|");
@@ -37,15 +37,15 @@ std::string code_span(std::string_view text, bool in_table = false) {
   return line.empty() ? line : ticks.size() == 1 ? ticks + line + ticks : fmt::format("{0} {1} {0}", ticks, line);
 }
 
-// Ordinary words stay as they are.
+// Puts the text in a code span, unless it is plain words.
 std::string markdown_text(std::string_view text, bool in_table = false) {
   const auto is_plain = [](char byte) {
     return std::isalnum(static_cast<unsigned char>(byte)) ||
            std::string_view(" -.,;()%/+'").find(byte) != std::string_view::npos;
   };
-  const bool stays = std::ranges::all_of(replace_all(text, ": ", ""), is_plain) && text.find("www.") == text.npos &&
-                     (text.empty() || std::isalnum(static_cast<unsigned char>(text.front())));
-  return stays ? std::string(text) : code_span(text, in_table);
+  const bool is_safe = std::ranges::all_of(replace_all(text, ": ", ""), is_plain) && text.find("www.") == text.npos &&
+                       (text.empty() || std::isalnum(static_cast<unsigned char>(text.front())));
+  return is_safe ? std::string(text) : code_span(text, in_table);
 }
 
 std::string table_field(std::string_view text) {
@@ -63,8 +63,8 @@ std::string code_block(std::string_view text) {
   Strings lines;
   for (const std::string& line : split_lines(text)) lines.push_back(printable_line(line));
   std::string body = join(lines, "\n");
-  if (body.size() > most_of_block) {
-    size_t head = most_of_block / 2;
+  if (body.size() > max_block_size) {
+    size_t head = max_block_size / 2;
     size_t tail = body.size() - head;
     while (head > 0 && (body[head] & 0xC0) == 0x80) --head;
     while (tail < body.size() && (body[tail] & 0xC0) == 0x80) ++tail;
@@ -92,7 +92,7 @@ std::string cell_rows(const RunRecord& run, const Overview& overview) {
   std::vector<Strings> rows;
   for (const CellView& view : overview.cells) {
     Strings& row = rows.emplace_back(Strings{table_field(view.cell->id)});
-    for (const std::string& package : packages) row.push_back(table_field(package_state(run, view.cell->id, package)));
+    for (const std::string& package : packages) row.push_back(table_field(package_state(view.steps, package)));
     const bool failed = view.step && view.step->state == State::failed;
     const std::string why = failed ? " failed" : view.why.empty() ? "" : ": " + table_field(view.why);
     row.push_back(emoji_of(view.status) + " " + table_field(view.label) + why);
@@ -179,7 +179,7 @@ std::string markdown_report(const Report& report) {
   std::string page;
   size_t left_out = 0;
   const auto add = [&](const std::string& part) {
-    if (page.size() + part.size() > most_of_summary) {
+    if (page.size() + part.size() > max_summary_size) {
       ++left_out;
     } else if (!part.empty()) {
       page += part + "\n";
@@ -189,7 +189,7 @@ std::string markdown_report(const Report& report) {
   for (const std::string& note : report.notes) add("> " + markdown_text(note) + "\n");
   if (report.previous) add(change_list(changes));
   if (!overview.cells.empty())
-    add(overview.cells.size() <= most_cells_as_rows ? cell_rows(run, overview) : cell_grid(overview));
+    add(overview.cells.size() <= max_cells_as_rows ? cell_rows(run, overview) : cell_grid(overview));
   for (const auto& group : overview.failures) add(failure_part(group));
   add(time_list(run));
   for (const ImageRecord& image : run.images) add(code_block(image.pull.empty() ? image.name : image.pull));

@@ -1,12 +1,14 @@
 #pragma once
 
+// Renders a run as GitHub's Markdown, for a job summary.
+
 #include <string>
 
 #include "report/report.hpp"
 
 namespace wheelyard::report {
 
-// The run in GitHub's Markdown, within the size that a job summary may have. Text from logs and wheels stays text.
+// Stays within the size limit of a job summary. Text from logs and wheels is never interpreted as Markdown.
 std::string markdown_report(const Report& report);
 
 }  // namespace wheelyard::report

@@ -7,24 +7,27 @@
 #include <set>
 #include <tuple>
 
+#include "report/critical_path.hpp"
+
 namespace wheelyard::report {
 namespace {
 
-// A job that does not build still has a step for each wheel, which only picks it up from the job that did.
-bool is_stand_in(const StepRecord& step, const RunRecord& record) {
+// A job that does not build still has a build step for each wheel. That step only fetches the wheel from the handover.
+bool only_fetches_wheel(const StepRecord& step, const RunRecord& record) {
   return step.reused == Reuse::handover ||
          (step.makes_wheel() && !record.stages.empty() && !contains(record.stages, "build"));
 }
 
-int authority(const StepRecord& step, const RunRecord& record) {
-  if (is_stand_in(step, record)) return 0;
+// Of two results of one step, the one with the higher priority is kept.
+int priority(const StepRecord& step, const RunRecord& record) {
+  if (only_fetches_wheel(step, record)) return 0;
   if (step.state == State::not_run || step.state == State::blocked) return 1;
   return step.state == State::skipped ? 2 : 3;
 }
 
 // Replaces the element with the same key, or appends.
 template <class Element, class Key>
-void put_by(std::vector<Element>& list, const Element& element, Key key) {
+void replace_or_append(std::vector<Element>& list, const Element& element, Key key) {
   const auto found = std::ranges::find(list, std::invoke(key, element), key);
   (found == list.end() ? list.emplace_back() : *found) = element;
 }
@@ -38,7 +41,7 @@ class Merger {
 
   MergedRun merge(const Expectation& expected) && {
     for (const size_t index : order_) {
-      add_heading(records_[index]);
+      add_run_fields(records_[index]);
       add_lists(records_[index]);
       for (const StepRecord& step : records_[index].steps) add_step(step, index);
     }
@@ -47,7 +50,7 @@ class Merger {
       add_wheels(records_[index]);
     }
     if (records_.size() > 1) {
-      link_jobs();
+      link_steps_across_jobs();
       if (!expected.jobs) mark_missing_tests();
     }
     finish();
@@ -56,7 +59,7 @@ class Merger {
   }
 
  private:
-  void add_heading(const RunRecord& record) {
+  void add_run_fields(const RunRecord& record) {
     if (run_.started_ms == 0) run_.started_ms = record.started_ms;
     const double offset = (static_cast<double>(record.started_ms) - static_cast<double>(run_.started_ms)) / 1000;
     run_.seconds = std::max(run_.seconds, offset + record.seconds);
@@ -73,14 +76,14 @@ class Merger {
 
   void add_lists(const RunRecord& record) {
     for (const CellRecord& cell : record.cells) {
-      put_by(run_.cells, cell, &CellRecord::id);
-      if (contains(record.stages, "test")) tested_.insert(cell.id);
+      replace_or_append(run_.cells, cell, &CellRecord::id);
+      if (contains(record.stages, "test")) tested_cells_.insert(cell.id);
     }
     for (const SourceRecord& source : record.sources) {
-      put_by(run_.sources, source,
-             [](const SourceRecord& each) { return std::tie(each.package, each.location, each.ref); });
+      replace_or_append(run_.sources, source,
+                        [](const SourceRecord& each) { return std::tie(each.package, each.location, each.ref); });
     }
-    for (const ImageRecord& image : record.images) put_by(run_.images, image, &ImageRecord::name);
+    for (const ImageRecord& image : record.images) replace_or_append(run_.images, image, &ImageRecord::name);
     for (const InstallLine& line : record.install) {
       const auto same = [&](const InstallLine& other) {
         return other.variant == line.variant && is_local(other) == is_local(line) &&
@@ -95,31 +98,34 @@ class Merger {
   const RunRecord& record_of(const StepRecord& step) const { return records_[merged_.origins.at(step.id)]; }
 
   void add_step(const StepRecord& step, size_t origin) {
-    const auto [place, is_new] = places_.try_emplace(step.id, run_.steps.size());
+    const auto [place, is_new] = step_indexes_.try_emplace(step.id, run_.steps.size());
     if (is_new) {
       run_.steps.push_back(step);
-    } else if (StepRecord& held = run_.steps[place->second];
-               authority(step, records_[origin]) >= authority(held, record_of(held))) {
-      held = step;
+    } else if (StepRecord& kept = run_.steps[place->second];
+               priority(step, records_[origin]) >= priority(kept, record_of(kept))) {
+      kept = step;
     } else {
       return;
     }
     merged_.origins[step.id] = origin;
   }
 
-  // A wheel that was built but did not arrive is a failure of its own, unless a later job did get it.
+  // A wheel that was built but did not reach a later job gets a failed step for that, unless another attempt received
+  // it.
   void add_failed_handovers(size_t origin) {
     const RunRecord& record = records_[origin];
     for (const StepRecord& step : record.steps) {
-      if (step.state != State::failed || !is_stand_in(step, record) || merged_.origins.at(step.id) == origin) continue;
-      const auto is_explained = [&](const StepRecord& other) {
+      if (step.state != State::failed || !only_fetches_wheel(step, record) || merged_.origins.at(step.id) == origin)
+        continue;
+      const auto is_failed_build = [&](const StepRecord& other) {
         return other.cell == step.cell && other.makes_wheel() && other.package == step.package &&
                other.state != State::passed;
       };
-      const auto is_stuck = [&](const StepRecord& other) {
+      const auto was_left_unfinished = [&](const StepRecord& other) {
         return other.cell == step.cell && other.state != State::passed && merged_.origins.at(other.id) == origin;
       };
-      if (std::ranges::any_of(run_.steps, is_explained) || std::ranges::none_of(run_.steps, is_stuck)) continue;
+      if (std::ranges::any_of(run_.steps, is_failed_build) || std::ranges::none_of(run_.steps, was_left_unfinished))
+        continue;
       StepRecord failure = step;
       failure.id += ":handover";
       failure.name = "handover";
@@ -129,23 +135,24 @@ class Merger {
 
   void add_wheels(const RunRecord& record) {
     for (const WheelRecord& wheel : record.wheels) {
-      const auto [place, is_new] = wheels_.try_emplace(wheel.file + wheel.sha256, run_.wheels.size());
+      const auto [place, is_new] = wheel_indexes_.try_emplace(wheel.file + wheel.sha256, run_.wheels.size());
       if (is_new) run_.wheels.push_back(wheel);
-      WheelRecord& held = run_.wheels[place->second];
-      for (const std::string& cell : wheel.cells) add_unique(held.cells, cell);
-      for (const std::string& path : wheel.listed) add_unique(held.listed, path);
+      WheelRecord& kept = run_.wheels[place->second];
+      for (const std::string& cell : wheel.cells) add_unique(kept.cells, cell);
+      for (const std::string& path : wheel.listed) add_unique(kept.listed, path);
     }
   }
 
-  // A step that waited for a stand-in really waited for all that other jobs had done to that wheel.
-  void link_jobs() {
-    std::map<std::pair<std::string, std::string>, std::vector<const StepRecord*>> by_unit;
-    for (const StepRecord& step : run_.steps) by_unit[{step.cell, step.package}].push_back(&step);
+  // A step that waited for a wheel from the handover really waited for the steps that other jobs ran on that wheel.
+  // These links let the critical path cross jobs.
+  void link_steps_across_jobs() {
+    std::map<std::pair<std::string, std::string>, std::vector<const StepRecord*>> by_cell_and_package;
+    for (const StepRecord& step : run_.steps) by_cell_and_package[{step.cell, step.package}].push_back(&step);
     for (StepRecord& step : run_.steps) {
       for (const std::string& id : Strings(step.after)) {
-        if (!places_.contains(id) || merged_.origins.at(id) == merged_.origins.at(step.id)) continue;
-        const StepRecord& awaited = run_.steps[places_.at(id)];
-        for (const StepRecord* other : by_unit[{awaited.cell, awaited.package}]) {
+        if (!step_indexes_.contains(id) || merged_.origins.at(id) == merged_.origins.at(step.id)) continue;
+        const StepRecord& awaited = run_.steps[step_indexes_.at(id)];
+        for (const StepRecord* other : by_cell_and_package[{awaited.cell, awaited.package}]) {
           const bool came_first = other->started_ms != 0 && end_ms(*other) <= static_cast<double>(step.started_ms);
           if (came_first && &record_of(*other) != &record_of(step)) add_unique(step.after, other->id);
         }
@@ -153,11 +160,11 @@ class Merger {
     }
   }
 
-  // A job whose runner was lost leaves no record, and its cell must not look green for that.
+  // A job whose runner was lost leaves no record. Its cell must not be shown as passed.
   void mark_missing_tests() {
-    if (tested_.empty()) return;
+    if (tested_cells_.empty()) return;
     for (const CellRecord& cell : run_.cells) {
-      if (tested_.contains(cell.id) || outcome_of(run_, cell).state != State::passed) continue;
+      if (tested_cells_.contains(cell.id) || outcome_of(run_, cell).state != State::passed) continue;
       run_.steps.push_back({.id = cell.id + "/test",
                             .stage = Stage::test,
                             .cell = cell.id,
@@ -170,7 +177,7 @@ class Merger {
     // An interrupted job counts until another attempt has replaced all its steps.
     for (const auto& [id, origin] : merged_.origins) run_.interrupted |= records_[origin].interrupted;
     for (const RunRecord& record : records_) run_.interrupted |= record.interrupted && record.steps.empty();
-    // A runner's own wheelhouse is of no use to a reader who can install from an index.
+    // The install line for a runner's local wheelhouse is dropped if the variant was published to an index.
     std::set<std::string> published;
     for (const InstallLine& line : run_.install) {
       if (!is_local(line) && records_.size() > 1) published.insert(line.variant);
@@ -191,9 +198,9 @@ class Merger {
   std::vector<size_t> order_;
   MergedRun merged_;
   RunRecord& run_ = merged_.run;
-  std::map<std::string, size_t> places_;
-  std::map<std::string, size_t> wheels_;
-  std::set<std::string> tested_;
+  std::map<std::string, size_t> step_indexes_;
+  std::map<std::string, size_t> wheel_indexes_;
+  std::set<std::string> tested_cells_;
   std::set<std::string> locks_;
   Strings hosts_;
 };
@@ -202,10 +209,6 @@ class Merger {
 
 MergedRun merge_records(const std::vector<RunRecord>& records, const Expectation& expected) {
   return Merger(records).merge(expected);
-}
-
-double end_ms(const StepRecord& step) {
-  return static_cast<double>(step.started_ms) + step.seconds * 1000;
 }
 
 }  // namespace wheelyard::report

@@ -1,6 +1,6 @@
 #pragma once
 
-// The records of the jobs of one run, as the record that a single machine would have left.
+// Merges the records of a CI run's jobs into the record that a single machine would have written.
 
 #include <map>
 #include <string>
@@ -13,14 +13,12 @@ namespace wheelyard::report {
 
 struct MergedRun {
   RunRecord run;
-  std::map<std::string, size_t> origins;  // for a step's id, the index of the record that it is from, if any
-  Strings notes;                          // what the reader must know before trusting the result
+  std::map<std::string, size_t> origins;  // by step id: the index of the record that it came from
+  Strings notes;                          // caveats to show with the result
 };
 
-// The order of the records does not matter. Of two results of one step, the one that did the work wins, then the later.
+// The order of the records does not matter. If several have a result for one step, the job that did the work wins, and
+// then the later one.
 MergedRun merge_records(const std::vector<RunRecord>& records, const Expectation& expected = {});
-
-// When the step ended, in milliseconds since 1970.
-double end_ms(const StepRecord& step);
 
 }  // namespace wheelyard::report

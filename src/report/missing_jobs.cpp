@@ -6,19 +6,19 @@
 namespace wheelyard::report {
 namespace {
 
-constexpr const char* see_the_job = "the CI system's log of the job has the cause";
+constexpr const char* job_log_hint = "the CI system's log of the job has the cause";
 
 bool is_record_of(const RunRecord& record, const StepRecord& job) {
   const auto in_cell = [&](const std::string& cell) { return job.cell.empty() || cell == job.cell; };
   if (!contains(record.stages, std::string(name_of(job.stage))) ||
       std::ranges::none_of(record.cells, in_cell, &CellRecord::id))
     return false;
-  const auto is_its_work = [&](const StepRecord& step) {
+  const auto belongs_to_job = [&](const StepRecord& step) {
     return in_cell(step.cell) && step.stage == job.stage && step.name == job.name &&
            (job.package.empty() || step.package == job.package);
   };
   // The jobs of a skipped cell have no steps to tell them apart.
-  return std::ranges::any_of(record.steps, is_its_work) ||
+  return std::ranges::any_of(record.steps, belongs_to_job) ||
          std::ranges::none_of(record.steps, in_cell, &StepRecord::cell);
 }
 
@@ -30,7 +30,7 @@ void add_jobs_without_records(RunRecord& run, const std::vector<RunRecord>& reco
   for (const CellRecord& cell : expected.cells) {
     if (std::ranges::count(run.cells, cell.id, &CellRecord::id) == 0) run.cells.push_back(cell);
   }
-  std::set<std::string> obstacles;
+  std::set<std::string> failed_jobs;
   for (StepRecord job : expected.steps) {
     bool has_record = false;
     bool succeeded = false;
@@ -39,13 +39,13 @@ void add_jobs_without_records(RunRecord& run, const std::vector<RunRecord>& reco
       has_record = true;
       succeeded = succeeded || record.succeeded();
     }
-    const bool was_held_up = std::ranges::any_of(job.after, [&](const auto& id) { return obstacles.contains(id); });
-    if (!succeeded && !job.allowed_failure) obstacles.insert(job.id);
-    if (has_record || was_held_up) continue;
+    const bool was_blocked = std::ranges::any_of(job.after, [&](const auto& id) { return failed_jobs.contains(id); });
+    if (!succeeded && !job.allowed_failure) failed_jobs.insert(job.id);
+    if (has_record || was_blocked) continue;
     job.after.clear();
     job.state = State::failed;
     job.error = "the job left no record";
-    job.hint = see_the_job;
+    job.hint = job_log_hint;
     run.steps.push_back(std::move(job));
   }
 }
@@ -63,7 +63,7 @@ void add_missing_jobs(RunRecord& run, const std::vector<RunRecord>& records, con
                        .stage = Stage::workflow,
                        .state = State::failed,
                        .error = "a job failed in a step other than wheelyard's",
-                       .hint = see_the_job});
+                       .hint = job_log_hint});
 }
 
 }  // namespace wheelyard::report

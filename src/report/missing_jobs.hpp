@@ -1,7 +1,7 @@
 #pragma once
 
-// A job that fails before or after `wheelyard run`, or whose runner is lost, leaves no record of that. What the CI
-// system knows fills the gap.
+// A CI job that fails outside `wheelyard run`, or whose runner is lost, leaves no record of the failure. This finds
+// such jobs by comparing the records with the list of jobs that were due.
 
 #include <optional>
 #include <vector>
@@ -20,8 +20,8 @@ struct Expectation {
 // The id of the step that stands for a job. `cell` is empty for a job that serves all cells.
 std::string job_step_id(const std::string& cell, const std::string& job);
 
-// Adds to `run`, which is merged from `records`, a failed step for each job that could start and left no record. A
-// failed workflow that is still unexplained gets one too.
+// `run` is the merge of `records`. Adds a failed step to it for each job that left no record, unless a job that it
+// needs had failed. If the workflow failed and no step shows why, adds a failed step for that too.
 void add_missing_jobs(RunRecord& run, const std::vector<RunRecord>& records, const Expectation& expected);
 
 }  // namespace wheelyard::report

@@ -40,12 +40,13 @@ CellView view_of(const RunRecord& run, const CellRecord& cell, std::vector<const
   return view;
 }
 
-// What the failure says, less what differs from cell to cell: the cell's names, and numbers such as times and versions.
+// A key that is equal for failures with the same cause. It leaves out what differs between cells: their names and,
+// where there is only a log excerpt to go by, numbers such as times and versions.
 std::string cause_of(const StepRecord& step, const CellRecord* cell) {
   Strings lines = step.compiler_errors;
   for (const Finding& finding : step.findings) lines.push_back(finding.text);
-  const bool is_vague = lines.empty();
-  if (is_vague) lines = step.excerpt;
+  const bool has_only_excerpt = lines.empty();
+  if (has_only_excerpt) lines = step.excerpt;
   std::string text = step.error + "\n" + join(lines, "\n");
   if (cell) {
     const std::string abi = "cp" + replace_all(cell->python, ".", "");
@@ -54,16 +55,16 @@ std::string cause_of(const StepRecord& step, const CellRecord* cell) {
       if (name.size() > 1) text = replace_all(text, name, "");
     }
   }
-  if (is_vague) std::erase_if(text, [](char character) { return character >= '0' && character <= '9'; });
+  if (has_only_excerpt) std::erase_if(text, is_digit);
   return fmt::format("{}\n{}\n{}", step.allowed_failure, step_name(step), text);
 }
 
 std::vector<std::vector<const StepRecord*>> group_failures(const RunRecord& run, const std::vector<CellView>& cells) {
   std::vector<std::vector<const StepRecord*>> groups;
-  std::map<std::string, size_t> places;
+  std::map<std::string, size_t> group_indexes;
   const auto add = [&](const StepRecord& step, const CellRecord* cell) {
     if (step.state != State::failed) return;
-    const auto [place, is_new] = places.try_emplace(cause_of(step, cell), groups.size());
+    const auto [place, is_new] = group_indexes.try_emplace(cause_of(step, cell), groups.size());
     (is_new ? groups.emplace_back() : groups[place->second]).push_back(&step);
   };
   for (const StepRecord& step : run.steps) {
@@ -80,22 +81,22 @@ std::vector<std::vector<const StepRecord*>> group_failures(const RunRecord& run,
 
 std::pair<Status, std::string> verdict_of(const RunRecord& run, Overview& overview) {
   const size_t total = overview.cells.size();
-  const auto share = [&](Status status, const char* verb) {
+  const auto headline_for = [&](Status status, const char* verb) {
     const size_t count = overview.counts[status];
     if (count < total) return std::pair(status, fmt::format("{} of {} cells {}", count, total, verb));
     return std::pair(status,
                      total == 1 ? fmt::format("The cell {}", verb) : fmt::format("All {} cells {}", total, verb));
   };
-  if (overview.counts[Status::failed] > 0) return share(Status::failed, "failed");
+  if (overview.counts[Status::failed] > 0) return headline_for(Status::failed, "failed");
   if (!overview.failures.empty() && !overview.failures.front().front()->allowed_failure) {
     return {Status::failed, step_name(*overview.failures.front().front()) + " failed"};
   }
   if (run.interrupted) return {Status::unfinished, "The run was interrupted"};
-  if (overview.counts[Status::unfinished] > 0) return share(Status::unfinished, "did not finish");
+  if (overview.counts[Status::unfinished] > 0) return headline_for(Status::unfinished, "did not finish");
   if (run.steps.empty()) return {Status::skipped, "Nothing ran"};
   if (total == 0) return {Status::passed, count_of(run.steps.size(), "step") + " passed"};
-  if (overview.counts[Status::passed] > 0) return share(Status::passed, "passed");
-  if (overview.counts[Status::allowed] > 0) return share(Status::allowed, "failed, which is allowed");
+  if (overview.counts[Status::passed] > 0) return headline_for(Status::passed, "passed");
+  if (overview.counts[Status::allowed] > 0) return headline_for(Status::allowed, "failed, which is allowed");
   return {Status::skipped, "Nothing failed, but steps were skipped"};
 }
 

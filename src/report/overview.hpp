@@ -1,7 +1,7 @@
 #pragma once
 
-// A run arranged for a reader: its verdict, its matrix and its failures by cause. The page and the job summary share
-// it.
+// A run arranged for display: its verdict, its grid of cells, and its failures grouped by cause. The HTML page and the
+// Markdown summary are both made from this.
 
 #include <map>
 #include <string>
@@ -20,7 +20,7 @@ Status status_of(State state, bool allowed_failure);
 struct CellView {
   const CellRecord* cell = nullptr;
   Status status = Status::passed;
-  const StepRecord* step = nullptr;  // that decided a status other than `passed`, if one did
+  const StepRecord* step = nullptr;  // the step that decided a status other than `passed`, if any
   std::string label;                 // a word or two: "passed", "published", the failing stage
   std::string why;
   std::vector<const StepRecord*> steps;
@@ -32,7 +32,7 @@ struct GridRow {
   std::vector<int> cells;  // for each Python, an index into Overview::cells, or -1
 };
 
-// It points into the record.
+// Holds pointers into the record, which must outlive it.
 struct Overview {
   explicit Overview(const RunRecord& run);
 
@@ -41,7 +41,7 @@ struct Overview {
   Strings pythons;
   std::vector<GridRow> rows;
   bool has_variants = false;
-  // Failed steps, those with one cause together. Allowed failures come last; otherwise the largest group is first.
+  // The failed steps, grouped by cause. Allowed failures come last; otherwise larger groups come first.
   std::vector<std::vector<const StepRecord*>> failures;
   Status status = Status::passed;
   std::string headline;  // "3 of 200 cells failed"
@@ -49,7 +49,7 @@ struct Overview {
 
 // "torch build", "test:a100"
 std::string step_name(const StepRecord& step);
-// A commit or checksum cut to ten digits; anything else as it is.
+// Cuts a commit or a checksum to ten digits, and leaves anything else as it is.
 std::string short_revision(const std::string& revision);
 // The web page that lists the commits between two, if the repository's host is known to have one.
 std::string compare_url(const std::string& repository, const std::string& from, const std::string& to);

@@ -6,22 +6,12 @@
 namespace wheelyard::report {
 namespace {
 
-int badness(const StepRecord& step) {
-  switch (step.state) {
-    case State::passed:
-      return 0;
-    case State::skipped:
-      return 1;
-    case State::blocked:
-      return 2;
-    case State::not_run:
-      return 3;
-    case State::interrupted:
-      return 5;
-    case State::failed:
-      return step.allowed_failure ? 4 : 6;
-  }
-  return 0;
+// Higher is worse. An allowed failure ranks below an interruption, and any other failure above it.
+size_t severity_rank(const StepRecord& step) {
+  constexpr std::array order{State::passed,  State::skipped, State::blocked,
+                             State::not_run, State::failed,  State::interrupted};
+  if (step.state == State::failed && !step.allowed_failure) return order.size();
+  return std::ranges::find(order, step.state) - order.begin();
 }
 
 }  // namespace
@@ -63,7 +53,7 @@ CellOutcome outcome_of(const RunRecord& record, const CellRecord& cell) {
   for (const StepRecord& step : record.steps) {
     if (step.cell != cell.id) continue;
     has_steps = true;
-    if (badness(step) > (outcome.step ? badness(*outcome.step) : 0)) outcome = {step.state, &step};
+    if (severity_rank(step) > (outcome.step ? severity_rank(*outcome.step) : 0)) outcome = {step.state, &step};
   }
   if (!has_steps) outcome.state = State::skipped;
   return outcome;

@@ -1,6 +1,7 @@
 #pragma once
 
-// What one `wheelyard run` did, as plain data. docs/formats.md describes its JSON form.
+// The run record: what one `wheelyard run` did, as plain data. docs/formats.md describes its JSON form. The names of
+// the members are its keys, so they must not change.
 
 #include <algorithm>
 #include <cstdint>
@@ -27,7 +28,7 @@ enum class State {
   interrupted,  // it was running at Ctrl-C
 };
 
-// `workflow` stands for a CI job's own steps, outside wheelyard.
+// `workflow` stands for the steps of a CI job that are not wheelyard's.
 enum class Stage { image, build, repair, check, test, conda, publish, workflow };
 
 // Where a step's result came from, if the step did not do the work.
@@ -36,7 +37,7 @@ enum class Reuse {
   cache,
   shared_cache,
   cell,      // another cell built the same wheel
-  handover,  // the run of an earlier stage left it
+  handover,  // the run of an earlier stage left it in the handover folder
   source,    // the source is a wheel
 };
 
@@ -57,10 +58,10 @@ std::optional<Enum> named(std::string_view name) {
   return found == names.end() ? std::nullopt : std::optional(static_cast<Enum>(found - names.begin()));
 }
 
-// For a reader: "not run", "failed (allowed)".
+// The state as shown to users: "not run", "failed (allowed)".
 std::string state_words(State state, bool allowed);
 
-// One thing that the link check found.
+// An error or a warning of the check stage.
 struct Finding {
   std::string severity;  // "error" or "warning"
   std::string text;      // may have several lines
@@ -79,7 +80,7 @@ struct CompilerCacheUse {
   uint64_t misses = 0;
 };
 
-// What upstream did since the last green lock.
+// How far a package's source has moved since the last lock whose run passed.
 struct UpstreamRange {
   std::string package;
   std::string url;
@@ -102,14 +103,14 @@ struct StepRecord {
 
   int64_t started_ms = 0;  // since 1970, UTC; 0 if it never started
   double seconds = 0;
-  double saved_seconds = 0;  // what the work once took, less what reusing it took; negative if the cache cost time
+  double saved_seconds = 0;  // the original work's time minus the time to reuse it; may be negative
   unsigned jobs = 0;
 
   std::string log;  // relative to the stack file's folder, as all paths here
   std::string error;
   std::string hint;
-  Strings excerpt;          // the lines of the log that matter
-  Strings compiler_errors;  // distinct
+  Strings excerpt;          // the first errors in the log, and its end
+  Strings compiler_errors;  // without repeats
   std::vector<Finding> findings;
   std::vector<UpstreamRange> upstream;
   Strings warnings;
@@ -138,7 +139,7 @@ struct BundledLibrary {
 
 struct WheelRecord {
   std::string package;
-  Strings cells;  // those that use it; the first built it
+  Strings cells;  // all that use the wheel; the first one built it
   std::string file;
   std::string distribution;
   std::string version;
@@ -183,9 +184,9 @@ struct InstallLine {
 struct RunRecord {
   std::string program_version;
   std::string stack_file;
-  std::string host;  // its platform, as in "manylinux_x86_64"
+  std::string host;  // the machine's platform, as in "manylinux_x86_64"
   std::string channel;
-  std::string date;  // of the lock: YYYYMMDD
+  std::string date;  // the lock's date, as YYYYMMDD
   std::string lock;  // the lock's SHA-256; records with the same one belong to one run
   Strings stages;
   unsigned jobs = 0;
@@ -218,7 +219,7 @@ std::string to_json_text(const RunRecord& record);
 RunRecord parse_record(std::string_view text, std::string_view what);
 RunRecord read_record(const fs::path& path);
 
-// One step or wheel alone, for handing it to the run of a later stage.
+// The JSON form of a single step or wheel, for the handover to the run of a later stage.
 std::string to_json_text(const StepRecord& step);
 std::string to_json_text(const WheelRecord& wheel);
 StepRecord parse_step(std::string_view text, std::string_view what);

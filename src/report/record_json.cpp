@@ -1,5 +1,5 @@
-// The JSON form of the run record. Each type lists its fields once, for both directions. A reader takes a missing key
-// as empty and passes over one that it does not know, so keys can be added without a new format.
+// The JSON form of the run record. Each type lists its fields once, for reading and for writing. The reader treats a
+// missing key as empty and ignores an unknown one, so keys can be added without a new format number.
 
 #include <fmt/core.h>
 
@@ -15,137 +15,70 @@ template <class Value, class Type>
 concept Is = std::is_same_v<std::remove_const_t<Value>, Type>;
 
 template <class Value>
-concept Named = std::is_enum_v<Value>;
+concept IsEnum = std::is_enum_v<Value>;
 
-void fields(Is<Finding> auto& finding, auto& field) {
-  field("severity", finding.severity);
-  field("text", finding.text);
+// Calls `field` with the name and the value of each member. The names are the keys in JSON, which must never change.
+#define WHEELYARD_FIELD(member) field(#member, value.member);
+#define WHEELYARD_FIELDS(...) NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(WHEELYARD_FIELD, __VA_ARGS__))
+
+void fields(Is<Finding> auto& value, auto& field) {
+  WHEELYARD_FIELDS(severity, text);
 }
 
-void fields(Is<ProbeResult> auto& probe, auto& field) {
-  field("name", probe.name);
-  field("command", probe.command);
-  field("passed", probe.passed);
-  field("output", probe.output);
+void fields(Is<ProbeResult> auto& value, auto& field) {
+  WHEELYARD_FIELDS(name, command, passed, output);
 }
 
-void fields(Is<CompilerCacheUse> auto& use, auto& field) {
-  field("tool", use.tool);
-  field("hits", use.hits);
-  field("misses", use.misses);
+void fields(Is<CompilerCacheUse> auto& value, auto& field) {
+  WHEELYARD_FIELDS(tool, hits, misses);
 }
 
-void fields(Is<UpstreamRange> auto& range, auto& field) {
-  field("package", range.package);
-  field("url", range.url);
-  field("good", range.good);
-  field("bad", range.bad);
+void fields(Is<UpstreamRange> auto& value, auto& field) {
+  WHEELYARD_FIELDS(package, url, good, bad);
 }
 
-void fields(Is<StepRecord> auto& step, auto& field) {
-  field("id", step.id);
-  field("stage", step.stage);
-  field("cell", step.cell);
-  field("package", step.package);
-  field("name", step.name);
-  field("after", step.after);
-  field("state", step.state);
-  field("allowed_failure", step.allowed_failure);
-  field("reused", step.reused);
-  field("reasons", step.reasons);
-  field("started_ms", step.started_ms);
-  field("seconds", step.seconds);
-  field("saved_seconds", step.saved_seconds);
-  field("jobs", step.jobs);
-  field("log", step.log);
-  field("error", step.error);
-  field("hint", step.hint);
-  field("excerpt", step.excerpt);
-  field("compiler_errors", step.compiler_errors);
-  field("findings", step.findings);
-  field("upstream", step.upstream);
-  field("warnings", step.warnings);
-  field("replay", step.replay);
-  field("artifacts", step.artifacts);
-  field("outputs", step.outputs);
-  field("probes", step.probes);
-  field("environment", step.environment);
-  field("installed", step.installed);
-  field("compiler_cache", step.compiler_cache);
+void fields(Is<StepRecord> auto& value, auto& field) {
+  WHEELYARD_FIELDS(id, stage, cell, package, name, after, state, allowed_failure, reused, reasons, started_ms, seconds,
+                   saved_seconds, jobs, log, error, hint, excerpt, compiler_errors, findings, upstream, warnings,
+                   replay, artifacts, outputs, probes, environment, installed, compiler_cache);
 }
 
-void fields(Is<BundledLibrary> auto& library, auto& field) {
-  field("name", library.name);
-  field("source", library.source);
-  field("sha256", library.sha256);
+void fields(Is<BundledLibrary> auto& value, auto& field) {
+  WHEELYARD_FIELDS(name, source, sha256);
 }
 
-void fields(Is<WheelRecord> auto& wheel, auto& field) {
-  field("package", wheel.package);
-  field("cells", wheel.cells);
-  field("file", wheel.file);
-  field("distribution", wheel.distribution);
-  field("version", wheel.version);
-  field("tag", wheel.tag);
-  field("size", wheel.size);
-  field("sha256", wheel.sha256);
-  field("commit", wheel.commit);
-  field("requirements", wheel.requirements);
-  field("bundled", wheel.bundled);
-  field("external", wheel.external);
-  field("changes", wheel.changes);
-  field("listed", wheel.listed);
+void fields(Is<WheelRecord> auto& value, auto& field) {
+  WHEELYARD_FIELDS(package, cells, file, distribution, version, tag, size, sha256, commit, requirements, bundled,
+                   external, changes, listed);
 }
 
-void fields(Is<SourceRecord> auto& source, auto& field) {
-  field("package", source.package);
-  field("kind", source.kind);
-  field("location", source.location);
-  field("ref", source.ref);
-  field("revision", source.revision);
+void fields(Is<SourceRecord> auto& value, auto& field) {
+  WHEELYARD_FIELDS(package, kind, location, ref, revision);
 }
 
-void fields(Is<CellRecord> auto& cell, auto& field) {
-  field("id", cell.id);
-  field("platform", cell.platform);
-  field("python", cell.python);
-  field("variant", cell.variant);
-  field("skipped", cell.skipped);
+void fields(Is<CellRecord> auto& value, auto& field) {
+  WHEELYARD_FIELDS(id, platform, python, variant, skipped);
 }
 
-void fields(Is<ImageRecord> auto& image, auto& field) {
-  field("name", image.name);
-  field("digest", image.digest);
-  field("pull", image.pull);
+void fields(Is<ImageRecord> auto& value, auto& field) {
+  WHEELYARD_FIELDS(name, digest, pull);
 }
 
-void fields(Is<InstallLine> auto& line, auto& field) {
-  field("variant", line.variant);
-  field("command", line.command);
+void fields(Is<InstallLine> auto& value, auto& field) {
+  WHEELYARD_FIELDS(variant, command);
 }
 
-void fields(Is<RunRecord> auto& record, auto& field) {
-  field("wheelyard", record.program_version);
-  field("stack_file", record.stack_file);
-  field("host", record.host);
-  field("channel", record.channel);
-  field("date", record.date);
-  field("lock", record.lock);
-  field("stages", record.stages);
-  field("jobs", record.jobs);
-  field("started_ms", record.started_ms);
-  field("seconds", record.seconds);
-  field("interrupted", record.interrupted);
-  field("sources", record.sources);
-  field("images", record.images);
-  field("cells", record.cells);
-  field("steps", record.steps);
-  field("wheels", record.wheels);
-  field("install", record.install);
+void fields(Is<RunRecord> auto& value, auto& field) {
+  field("wheelyard", value.program_version);
+  WHEELYARD_FIELDS(stack_file, host, channel, date, lock, stages, jobs, started_ms, seconds, interrupted, sources,
+                   images, cells, steps, wheels, install);
 }
+
+#undef WHEELYARD_FIELDS
+#undef WHEELYARD_FIELD
 
 template <class Value>
-concept JsonKnows =
+concept ConvertsDirectly =
     std::is_arithmetic_v<Value> || Is<Value, std::string> || Is<Value, std::map<std::string, std::string>>;
 
 struct FieldWriter {
@@ -153,7 +86,7 @@ struct FieldWriter {
 
   void operator()(const char* key, const auto& value) { object[key] = encode(value); }
 
-  template <Named Enum>
+  template <IsEnum Enum>
   static Json encode(const Enum& value) {
     return name_of(value);
   }
@@ -172,7 +105,7 @@ struct FieldWriter {
 
   template <class Value>
   static Json encode(const Value& value) {
-    if constexpr (JsonKnows<Value>) {
+    if constexpr (ConvertsDirectly<Value>) {
       return value;
     } else {
       FieldWriter writer;
@@ -190,7 +123,7 @@ struct FieldReader {
     if (found != object.end() && !found->second.is_null()) decode(found->second, value);
   }
 
-  template <Named Enum>
+  template <IsEnum Enum>
   static void decode(const Json& json, Enum& value) {
     const auto name = json.get<std::string>();
     const auto known = named<Enum>(name);
@@ -213,7 +146,7 @@ struct FieldReader {
 
   template <class Value>
   static void decode(const Json& json, Value& value) {
-    if constexpr (JsonKnows<Value>) {
+    if constexpr (ConvertsDirectly<Value>) {
       json.get_to(value);
     } else {
       FieldReader reader{json.get_ref<const Json::object_t&>()};
@@ -234,16 +167,16 @@ std::string write_versioned(const auto& value) {
   return dump_json(writer.object);
 }
 
-// `telling_key` tells this kind of file from others that have a format number.
+// Other kinds of file also have a format number. Only this kind has `required_key`.
 template <class Value>
-Value read_versioned(std::string_view text, std::string_view what, const char* telling_key) {
+Value read_versioned(std::string_view text, std::string_view what, const char* required_key) {
   return decode_json(text, what, [&](const Json& json) {
     const int format = json.at("format").get<int>();
     if (format > record_format) {
       throw Error(fmt::format("{} has format {}, and this wheelyard reads up to {}", what, format, record_format),
                   "upgrade wheelyard");
     }
-    if (!json.contains(telling_key)) throw Error(fmt::format("{} is not the record of a run", what));
+    if (!json.contains(required_key)) throw Error(fmt::format("{} is not the record of a run", what));
     Value value;
     with_context(what, [&] { FieldReader::decode(json, value); });
     return value;

@@ -15,16 +15,16 @@ constexpr const char* record_name = "run.json";
 
 void search_for_records(const fs::path& folder, std::vector<fs::path>& found) {
   std::error_code error;
-  std::set<fs::path> inside;
+  std::set<fs::path> subfolders;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    if (!entry.is_symlink(error) && entry.is_directory(error)) inside.insert(entry.path());
+    if (!entry.is_symlink(error) && entry.is_directory(error)) subfolders.insert(entry.path());
   }
   const bool has_record = fs::is_regular_file(folder / record_name, error);
   if (has_record) found.push_back(folder / record_name);
-  for (const fs::path& path : inside) {
-    // What builds and tests wrote may have any name.
-    const bool is_own = has_record || folder.filename() == ".wheelyard";
-    if (is_own && contains(Strings{"artifacts", "handover", "logs", "trial", "work"}, path.filename().string()))
+  for (const fs::path& path : subfolders) {
+    // These folders hold what builds and tests wrote, which may include an unrelated run.json.
+    const bool is_workspace = has_record || folder.filename() == ".wheelyard";
+    if (is_workspace && contains(Strings{"artifacts", "handover", "logs", "trial", "work"}, path.filename().string()))
       continue;
     search_for_records(path, found);
   }
@@ -56,7 +56,7 @@ std::vector<fs::path> find_records(const std::vector<fs::path>& paths, bool requ
   return found;
 }
 
-// Times go into arithmetic and calendars.
+// Refuses times that would overflow when they are added or formatted as dates.
 RunRecord read_checked_record(const fs::path& path) {
   RunRecord record = read_record(path);
   const auto require = [&](int64_t started_ms, double seconds, double saved_seconds) {
@@ -72,8 +72,8 @@ RunRecord read_checked_record(const fs::path& path) {
   return record;
 }
 
-// The record names it from the stack's folder, as ".wheelyard/logs/...", and it travels beside the record. Records come
-// from other machines and pages get published, so nothing outside that folder of logs is read.
+// A record gives a log's path as ".wheelyard/logs/...", and the logs are copied along with the record. Records come
+// from other machines and pages get published, so nothing outside the logs folder beside the record is read.
 std::optional<fs::path> log_beside(const fs::path& record_file, const std::string& log) {
   const size_t start = log.find("logs/");
   if (start == std::string::npos) return std::nullopt;

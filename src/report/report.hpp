@@ -1,6 +1,6 @@
 #pragma once
 
-// All that a page or a job summary is made from, and finding it on disk.
+// Finds run records and their logs on disk, and loads all that the HTML page and the Markdown summary are made from.
 
 #include <map>
 #include <optional>
@@ -17,12 +17,12 @@ struct Report {
   size_t records = 1;  // how many were merged into `run`
   Strings notes;
   std::optional<RunRecord> previous;
-  std::map<std::string, fs::path> logs;  // by the step's id: those that are here
+  std::map<std::string, fs::path> logs;  // by step id; only the logs that exist on this machine
 };
 
-// Each path is a record, or a folder in which run.json is looked for at any depth. With no `previous`, a lone record is
-// compared with the previous-run.json beside it. Among several records, one that cannot be read becomes a note. If jobs
-// are expected, there need be no record at all.
+// Each path is a record, or a folder that is searched for run.json at any depth. Without `previous`, a single record is
+// compared with the previous-run.json beside it. If one of several records cannot be read, that becomes a note. With
+// expected jobs, finding no record is not an error.
 Report load_report(const std::vector<fs::path>& paths, const std::vector<fs::path>& previous = {},
                    const Expectation& expected = {});
 

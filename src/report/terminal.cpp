@@ -24,7 +24,7 @@ Style style_of(State state, bool allowed) {
   return state == State::failed && !allowed ? Style::red : Style::yellow;
 }
 
-std::string reuse_words(Reuse reused) {
+std::string reuse_label(Reuse reused) {
   if (reused == Reuse::cache) return "cached";
   if (reused == Reuse::shared_cache) return "fetched";
   return reused == Reuse::source ? "taken" : "reused";
@@ -38,28 +38,8 @@ void append_block(std::string& text, const std::string& heading, const Strings& 
   }
 }
 
-// The steps of each cell, so that a large matrix is not searched once per cell and package.
-using StepsByCell = std::map<std::string_view, std::vector<const StepRecord*>>;
-
-std::string state_among(const std::vector<const StepRecord*>& steps, const std::string& package) {
-  const StepRecord* build = nullptr;
-  const StepRecord* trouble = nullptr;
-  bool any = false;
-  for (const StepRecord* step : steps) {
-    if (step->package != package) continue;
-    any = true;
-    if (step->stage == Stage::build) build = step;
-    const bool worse = !trouble || (step->state == State::failed && trouble->state != State::failed);
-    if (step->state != State::passed && worse) trouble = step;
-  }
-  if (!any) return "";
-  if (!trouble) return !build ? "passed" : build->reused == Reuse::none ? "built" : reuse_words(build->reused);
-  const std::string words = state_words(trouble->state, false);
-  return trouble == build && trouble->state != State::failed ? words : trouble->title() + " " + words;
-}
-
 std::string cell_table(const RunRecord& record) {
-  StepsByCell steps;
+  std::map<std::string_view, std::vector<const StepRecord*>> steps;
   for (const StepRecord& step : record.steps) steps[step.cell].push_back(&step);
   const Strings packages = packages_of(record);
   Strings heading{"cell"};
@@ -71,7 +51,7 @@ std::string cell_table(const RunRecord& record) {
   for (const CellRecord& cell : record.cells) {
     Strings& row = rows.emplace_back(Strings{cell.id});
     for (const std::string& package : packages) {
-      const std::string state = state_among(steps[cell.id], package);
+      const std::string state = package_state(steps[cell.id], package);
       row.push_back(state.empty() ? "-" : state);
     }
     const auto [state, step] = outcome_of(record, cell);
@@ -119,7 +99,7 @@ std::string step_label(const StepRecord& step) {
 
 std::string step_line(const StepRecord& step) {
   const bool reused = step.state == State::passed && step.reused != Reuse::none;
-  const std::string word = reused ? reuse_words(step.reused) : state_words(step.state, false);
+  const std::string word = reused ? reuse_label(step.reused) : state_words(step.state, false);
   std::string line =
       fmt::format("{} {}", console::styled(fmt::format("{:>7}", word), style_of(step.state, step.allowed_failure)),
                   step_label(step));
@@ -148,12 +128,19 @@ std::string failure_text(const StepRecord& step, Stream stream) {
   return text;
 }
 
-std::string package_state(const RunRecord& record, const std::string& cell, const std::string& package) {
-  std::vector<const StepRecord*> steps;
-  for (const StepRecord& step : record.steps) {
-    if (step.cell == cell) steps.push_back(&step);
+std::string package_state(const std::vector<const StepRecord*>& steps, const std::string& package) {
+  const StepRecord* build = nullptr;
+  const StepRecord* worst = nullptr;  // the first that failed, or else the first that did not pass
+  for (const StepRecord* step : steps) {
+    if (step->package != package) continue;
+    if (step->stage == Stage::build) build = step;
+    const bool is_worse = !worst || (step->state == State::failed && worst->state != State::failed);
+    if (step->state != State::passed && is_worse) worst = step;
   }
-  return state_among(steps, package);
+  if (std::ranges::count(steps, package, &StepRecord::package) == 0) return "";
+  if (!worst) return !build ? "passed" : build->reused == Reuse::none ? "built" : reuse_label(build->reused);
+  const std::string words = state_words(worst->state, false);
+  return worst == build && worst->state != State::failed ? words : worst->title() + " " + words;
 }
 
 Strings packages_of(const RunRecord& record) {
@@ -165,17 +152,21 @@ Strings packages_of(const RunRecord& record) {
 }
 
 Strings cache_lines(const RunRecord& record) {
-  std::map<Reuse, std::pair<uint64_t, double>> reuse;
+  struct Savings {
+    uint64_t builds = 0;
+    double seconds = 0;
+  };
+  std::map<Reuse, Savings> reuse;
   std::map<std::string, CompilerCacheUse> compilers;
   uint64_t tests = 0;
   for (const StepRecord& step : record.steps) {
     if (step.is_cached()) {
-      reuse[step.reused].first += step.stage == Stage::build ? 1 : 0;
+      reuse[step.reused].builds += step.stage == Stage::build ? 1 : 0;
       if (step.stage == Stage::test) ++tests;
-      reuse[step.reused].second += step.saved_seconds;
+      reuse[step.reused].seconds += step.saved_seconds;
     }
-    // What a step that did its work spent on a fetch that came to nothing, and on storing the result.
-    if (step.reused == Reuse::none && step.saved_seconds < 0) reuse[Reuse::shared_cache].second += step.saved_seconds;
+    // A step that did its own work may still have spent time on the shared cache: on a miss, and on storing its result.
+    if (step.reused == Reuse::none && step.saved_seconds < 0) reuse[Reuse::shared_cache].seconds += step.saved_seconds;
     if (step.compiler_cache) {
       compilers[step.compiler_cache->tool].hits += step.compiler_cache->hits;
       compilers[step.compiler_cache->tool].misses += step.compiler_cache->misses;
@@ -185,10 +176,10 @@ Strings cache_lines(const RunRecord& record) {
   for (const auto& [cache, use] : reuse) {
     const bool has_tests = cache == Reuse::cache && tests > 0;
     // An image or a repair alone is not worth a line.
-    if (cache == Reuse::cache && use.first == 0 && !has_tests) continue;
-    const std::string what = count_of(use.first, "build") + (has_tests ? " and " + count_of(tests, "test") : "");
+    if (cache == Reuse::cache && use.builds == 0 && !has_tests) continue;
+    const std::string what = count_of(use.builds, "build") + (has_tests ? " and " + count_of(tests, "test") : "");
     lines.push_back(fmt::format("{}: {} reused, which {} {}", replace_all(name_of(cache), "-", " "), what,
-                                use.second < 0 ? "cost" : "saved", human_duration(std::abs(use.second))));
+                                use.seconds < 0 ? "cost" : "saved", human_duration(std::abs(use.seconds))));
   }
   for (const auto& [tool, use] : compilers) {
     const uint64_t total = use.hits + use.misses;

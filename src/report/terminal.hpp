@@ -1,6 +1,6 @@
 #pragma once
 
-// A run as text for a person. Colours follow the stream that the text is meant for.
+// Renders a run as text for a terminal. Colours are used only if the stream that the text is meant for shows them.
 
 #include <string>
 #include <vector>
@@ -12,7 +12,7 @@ namespace wheelyard::report {
 
 std::string human_duration(double seconds);  // "0.3s", "42s", "5m 07s", "2h 05m"
 
-// Columns two spaces apart. Colours take no room.
+// Aligns the columns two spaces apart. Colour codes do not count towards the width.
 std::string format_table(const std::vector<Strings>& rows);
 
 // "cp312-manylinux_x86_64 torch test:a100"
@@ -22,9 +22,9 @@ std::string step_line(const StepRecord& step);
 // What failed, the log lines that matter, the findings and how to replay it.
 std::string failure_text(const StepRecord& step, console::Stream stream = console::Stream::err);
 
-// A package's state in a cell in a word or two, such as "cached" or "test failed"; empty if the cell lacks it.
-std::string package_state(const RunRecord& record, const std::string& cell, const std::string& package);
-// The packages that have steps, in the order of the first of these.
+// A package's state, given the steps of one cell, such as "cached" or "test failed". Empty if it has no step there.
+std::string package_state(const std::vector<const StepRecord*>& steps, const std::string& package);
+// The packages that have steps, in the order of their first step.
 Strings packages_of(const RunRecord& record);
 // What the caches did, a line for each.
 Strings cache_lines(const RunRecord& record);

@@ -1,6 +1,7 @@
 #pragma once
 
-// The one pass over a wheel's content: every member is inflated once, on all cores, and its CRC is checked.
+// Reads all members of a wheel in one pass, on all cores: each is inflated once, hashed, checked against its CRC and,
+// if it is a binary, parsed.
 
 #include <memory>
 #include <vector>
@@ -12,13 +13,13 @@ namespace wheelyard::wheel {
 
 struct ScanOptions {
   bool hashes = true;
-  std::optional<binary::Exports> binaries;  // nothing: binaries are not read
-  unsigned threads = 0;                     // one per core
+  std::optional<binary::Exports> binaries;  // if unset, binaries are not parsed
+  unsigned threads = 0;                     // 0 means one per core
 };
 
 struct Member {
   const zip::Entry* entry = nullptr;
-  std::string sha256;                                // raw
+  std::string sha256;                                // the 32 bytes, not hex
   std::shared_ptr<const zip::IndexedStream> stream;  // for a large deflated member
   std::shared_ptr<const binary::Binary> binary;
 
@@ -46,7 +47,7 @@ Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOption
 // on macOS also "libx.dylib" or "X.framework/Versions/A/X"; on Windows "x.dll" or "x.pyd", in any case.
 bool has_library_name(std::string_view path, binary::Format format = binary::Format::elf);
 
-// The format of the binaries that the wheel's platform loads. Those of any other are plain data to it.
+// The format of the binaries that the wheel's platform loads. Binaries of another format are treated as data.
 binary::Format format_of(const packaging::WheelName& name);
 
 }  // namespace wheelyard::wheel

@@ -10,9 +10,9 @@
 namespace wheelyard::wheel {
 namespace {
 
-// The user's own values are usage errors when they do not parse.
+// A value that the user gave is a usage error if it does not parse.
 template <class Parse>
-auto parse_given(Parse&& parse) {
+auto parse_user_value(Parse&& parse) {
   try {
     return parse();
   } catch (const Error& error) {
@@ -27,8 +27,8 @@ packaging::WheelName edited_name(packaging::WheelName name, const MetadataEdit& 
     }
     name.name = packaging::escape_name(*edit.name);
   }
-  if (edit.version) name.version = parse_given([&] { return packaging::Version::parse(*edit.version); });
-  if (edit.local_version) name.version = parse_given([&] { return name.version.with_local(*edit.local_version); });
+  if (edit.version) name.version = parse_user_value([&] { return packaging::Version::parse(*edit.version); });
+  if (edit.local_version) name.version = parse_user_value([&] { return name.version.with_local(*edit.local_version); });
   if (edit.build_tag) {
     name.build = *edit.build_tag;
     if (!name.build.empty() && (!glob_match("[0-9]*", name.build) || glob_match("*[!A-Za-z0-9_.]*", name.build))) {
@@ -46,14 +46,15 @@ Strings edit_requirements(packaging::Metadata& metadata, const MetadataEdit& edi
     if (packaging::remove_requirement(metadata, pattern) == 0) unmatched.push_back(pattern);
   }
   for (const std::string& text : edit.add_requires) {
-    parse_given([&] { return packaging::Requirement::parse(text); });
+    parse_user_value([&] { return packaging::Requirement::parse(text); });
     if (!contains(metadata.get_all("Requires-Dist"), trim(text))) metadata.add("Requires-Dist", trim(text));
   }
   for (const auto& [project, version] : edit.pins) packaging::pin_requirement(metadata, project, version);
   return unmatched;
 }
 
-// Extras often require their own project, as in `demo[a,b]; extra == "all"`.
+// Extras often require their own project, as in `demo[a,b]; extra == "all"`. Such a requirement must follow a new name,
+// and must still accept a new version.
 void update_self_references(packaging::Metadata& metadata, const packaging::WheelName& old,
                             const std::optional<std::string>& name, const packaging::Version& version) {
   metadata.rewrite("Requires-Dist", [&](const std::string& text) {
@@ -68,7 +69,7 @@ void update_self_references(packaging::Metadata& metadata, const packaging::Whee
   });
 }
 
-// Only the rows of what changes, so that the faults of the others stay to be seen.
+// Updates only the rows of changed members, so that a wrong row of another member is still found by verification.
 void amend_record(const Wheel& wheel, zip::Amendment& amendment) {
   const auto new_name = [&](const std::string& name) {
     return amendment.renamed.contains(name) ? amendment.renamed.at(name) : name;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Changes a wheel's name, version, build tag or requirements, and keeps its file name, folders and metadata consistent.
+
 #include <optional>
 #include <utility>
 #include <vector>
@@ -8,7 +10,7 @@
 
 namespace wheelyard::wheel {
 
-// Changes to what a wheel says of itself, applied in the order listed.
+// The changes are applied in the order of these members.
 struct MetadataEdit {
   std::optional<std::string> name;
   std::optional<std::string> version;
@@ -29,8 +31,8 @@ struct PlannedEdit {
 PlannedEdit plan_edit(const Wheel& wheel, const MetadataEdit& edit);
 // Writes the edited wheel into `folder` and returns its path. No other member is compressed again.
 fs::path edit_wheel(const Wheel& wheel, const MetadataEdit& edit, const fs::path& folder, unsigned threads = 0);
-// The edited wheel, to be read without having been written: so a repair can stamp in its own one pass. There is no file
-// at its path. `wheel` must have been opened from its own.
+// The edited wheel as a view on the original file, so that repair can apply the edit without writing the wheel twice.
+// No file exists at the result's path. `wheel` itself must be a real file.
 Wheel as_if_edited(const Wheel& wheel, const MetadataEdit& edit);
 
 }  // namespace wheelyard::wheel

@@ -15,8 +15,8 @@
 namespace wheelyard::wheel {
 namespace {
 
-// A member of the new wheel; a folder if it has neither source.
-struct Item {
+// An entry of the new wheel. It is a folder if both pointers are null.
+struct OutputEntry {
   std::string name;
   const Member* member = nullptr;
   const NewFile* file = nullptr;
@@ -26,7 +26,7 @@ struct Item {
   }
 };
 
-std::optional<uint32_t> source_date() {
+std::optional<uint32_t> source_date_epoch() {
   const auto text = get_env("SOURCE_DATE_EPOCH");
   if (!text) return std::nullopt;
   int64_t seconds = 0;
@@ -51,22 +51,23 @@ std::string new_name(const Rewrite& rewrite, const std::string& name) {
   return renamed == rewrite.renamed.end() ? name : renamed->second;
 }
 
-std::map<std::string, Item> list_items(const Contents& contents, const Rewrite& rewrite) {
-  std::map<std::string, Item> items;
-  // Installers do without entries for folders, so a wheel of very many deep paths gets only so many.
-  size_t folder_allowance = 8 << 20;
-  const auto item_named = [&](const std::string& name) -> Item& {
+std::map<std::string, OutputEntry> list_output_entries(const Contents& contents, const Rewrite& rewrite) {
+  std::map<std::string, OutputEntry> items;
+  // Installers do not need entries for folders. Their total size is limited, because many deep paths would otherwise
+  // use up memory.
+  size_t folder_bytes_left = 8 << 20;
+  const auto item_named = [&](const std::string& name) -> OutputEntry& {
     for (size_t slash = name.rfind('/'); slash != std::string::npos && slash > 0; slash = name.rfind('/', slash - 1)) {
       const std::string folder = name.substr(0, slash + 1);
       if (folder == name) continue;
-      if (folder.size() > folder_allowance || !items.try_emplace(sort_key(folder), Item{folder}).second) break;
-      folder_allowance -= std::min(folder_allowance, folder.size() + sizeof(Item));
+      if (folder.size() > folder_bytes_left || !items.try_emplace(sort_key(folder), OutputEntry{folder}).second) break;
+      folder_bytes_left -= std::min(folder_bytes_left, folder.size() + sizeof(OutputEntry));
     }
-    return items.try_emplace(sort_key(name), Item{name}).first->second;
+    return items.try_emplace(sort_key(name), OutputEntry{name}).first->second;
   };
   for (const Member& member : contents.members) {
     if (is_record_file(*contents.wheel, member.name())) continue;
-    Item& item = item_named(new_name(rewrite, member.name()));
+    OutputEntry& item = item_named(new_name(rewrite, member.name()));
     if (item.member != nullptr) throw Error("two members would both be named " + item.name);
     item.member = &member;
   }
@@ -109,8 +110,8 @@ size_t queue_member(zip::Writer& writer, const zip::Header& header, const Conten
 
 fs::path write_wheel(const Contents& contents, const Rewrite& rewrite, const fs::path& folder,
                      const WriteOptions& options) {
-  const std::map<std::string, Item> items = list_items(contents, rewrite);
-  const std::optional<uint32_t> fixed_time = source_date();
+  const std::map<std::string, OutputEntry> items = list_output_entries(contents, rewrite);
+  const std::optional<uint32_t> fixed_time = source_date_epoch();
   uint32_t latest = zip::to_dos_time(0);
   for (const Member& member : contents.members) latest = std::max(latest, member.entry->dos_time);
   uint64_t total = 0;
@@ -121,7 +122,7 @@ fs::path write_wheel(const Contents& contents, const Rewrite& rewrite, const fs:
   console::Progress bar("writing " + rewrite.file_name, total);
   zip::Writer writer(file, {options.level.value_or(zip::WriterOptions().level), options.threads,
                             [&](uint64_t bytes) { bar.advance(bytes); }});
-  std::vector<std::pair<const Item*, size_t>> written;
+  std::vector<std::pair<const OutputEntry*, size_t>> written;
   for (const auto& [key, item] : items) {
     const zip::Entry* old = item.member != nullptr ? item.member->entry : nullptr;
     zip::Header header{item.name, old != nullptr ? old->mode : 0644,

@@ -1,7 +1,7 @@
 #pragma once
 
-// Writing a changed wheel. What does not change is copied compressed, what is patched is spliced, and only what is new
-// is compressed. RECORD is written anew.
+// Writes a changed copy of a wheel. Unchanged members are copied without inflating them, patched ones are spliced (see
+// "zip/splice.hpp"), and only new ones are compressed. RECORD is regenerated.
 
 #include <map>
 
@@ -18,7 +18,7 @@ struct Rewrite {
   std::string file_name;
   std::map<std::string, Patch> patches;        // by the member's old name
   std::map<std::string, std::string> renamed;  // old name to new
-  std::map<std::string, NewFile> files;        // added, or replacing the member that would have had the name
+  std::map<std::string, NewFile> files;        // by the new name; added, or replacing the member of that name
 
   void set_text(const std::string& name, std::string text) {
     files[name] = {std::make_shared<MemorySource>(std::move(text))};
@@ -27,7 +27,7 @@ struct Rewrite {
 
 struct WriteOptions {
   std::optional<int> level;  // compresses every member again, at this level
-  unsigned threads = 0;      // one per core
+  unsigned threads = 0;      // 0 means one per core
 };
 
 // Writes the wheel into `folder`, atomically, and returns its absolute path. The contents must have been scanned with

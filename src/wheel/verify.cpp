@@ -80,26 +80,26 @@ Strings record_faults(const Contents& contents) {
 Strings naming_faults(const Wheel& wheel) {
   const packaging::WheelName& name = wheel.name();
   Strings faults;
-  const auto differ = [&](std::string_view what, std::string_view in_name, std::string_view where,
-                          std::string_view other) {
+  const auto add_mismatch = [&](std::string_view what, std::string_view in_name, std::string_view where,
+                                std::string_view other) {
     faults.push_back(fmt::format("the file name has the {} '{}' but {} has '{}'", what, in_name, where, other));
   };
   const std::string project = wheel.metadata().get("Name").value_or("");
-  if (packaging::normalize_name(project) != name.project()) differ("name", name.name, "METADATA", project);
+  if (packaging::normalize_name(project) != name.project()) add_mismatch("name", name.name, "METADATA", project);
   const std::string version = wheel.metadata().get("Version").value_or("");
   if (packaging::Version::try_parse(version) != name.version)
-    differ("version", name.version.to_string(), "METADATA", version);
+    add_mismatch("version", name.version.to_string(), "METADATA", version);
   if (!packaging::normalize_name(wheel.dist_info()).starts_with(name.project() + "-")) {
-    differ("name", name.name, "the .dist-info folder", wheel.dist_info());
+    add_mismatch("name", name.name, "the .dist-info folder", wheel.dist_info());
   }
   const std::string stem = wheel.dist_info().substr(0, wheel.dist_info().rfind('.'));
   const auto folder_version = packaging::Version::try_parse(stem.substr(stem.rfind('-') + 1));
   if (folder_version && folder_version != name.version)
-    differ("version", name.version.to_string(), "the .dist-info folder", wheel.dist_info());
+    add_mismatch("version", name.version.to_string(), "the .dist-info folder", wheel.dist_info());
   const std::string build = wheel.wheel_file().get("Build").value_or(name.build);
-  if (build != name.build) differ("build tag", name.build, "WHEEL", build);
+  if (build != name.build) add_mismatch("build tag", name.build, "WHEEL", build);
   const std::set<std::string> declared = tag_names(wheel.wheel_file().get_all("Tag"));
-  if (declared != tag_names({name.tag_set()})) differ("tags", name.tag_set(), "WHEEL", join(declared, ", "));
+  if (declared != tag_names({name.tag_set()})) add_mismatch("tags", name.tag_set(), "WHEEL", join(declared, ", "));
   const std::string format = wheel.wheel_file().get("Wheel-Version").value_or("");
   if (!format.starts_with("1.")) faults.push_back(fmt::format("WHEEL has the Wheel-Version '{}', not 1.x", format));
   return faults;
@@ -107,7 +107,7 @@ Strings naming_faults(const Wheel& wheel) {
 
 Strings verify(const Contents& contents) {
   Strings faults = naming_faults(*contents.wheel);
-  for (std::string& fault : record_faults(contents)) faults.push_back(std::move(fault));
+  append(faults, record_faults(contents));
   return faults;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Whether a wheel agrees with itself. Each fault is a sentence that does not name the wheel.
+// Checks that a wheel's name, metadata and RECORD agree with each other and with its files. Each fault is a sentence
+// that does not name the wheel.
 
 #include "wheel/contents.hpp"
 
@@ -10,12 +11,12 @@ namespace wheelyard::wheel {
 Strings record_faults(const Contents& contents);
 // Where the file name, the .dist-info folder, METADATA and WHEEL differ on the name, version, build tag or tags.
 Strings naming_faults(const Wheel& wheel);
-// Both of these. For whether the tags are true of the binaries, see "audit/tags.hpp".
+// Both kinds of fault. Whether the binaries meet the tags is a question for audit/.
 Strings verify(const Contents& contents);
 // The same, after reading every member; a damaged member throws.
 Strings verify(const Wheel& wheel);
 
-// RECORD, and the signatures of it, which it does not list.
+// Whether the member is RECORD or a signature of it. RECORD has no hash for these.
 bool is_record_file(const Wheel& wheel, std::string_view member);
 
 }  // namespace wheelyard::wheel

@@ -1,5 +1,7 @@
 #pragma once
 
+// Opens a wheel: its file name, zip directory, METADATA and WHEEL are read at once, and the other members on demand.
+
 #include <optional>
 #include <string>
 
@@ -10,7 +12,6 @@
 
 namespace wheelyard::wheel {
 
-// A wheel whose name, zip directory, METADATA and WHEEL have been read; the rest is read on demand.
 // Errors name the file. Safe to share among threads.
 class Wheel {
  public:
@@ -23,7 +24,7 @@ class Wheel {
   const packaging::WheelName& name() const { return name_; }
   const zip::Archive& archive() const { return *archive_; }
 
-  // The folder's name, as in "demo-1.0.dist-info", and that of the .data folder, which need not exist.
+  // The name of the .dist-info folder, and that of the .data folder, which need not exist.
   const std::string& dist_info() const { return dist_info_; }
   std::string data_folder() const;
   const packaging::Metadata& metadata() const { return metadata_; }

@@ -1,5 +1,7 @@
 #pragma once
 
+// A view of an archive in which some members are renamed or replaced. Nothing is written or copied.
+
 #include <map>
 
 #include "zip/archive.hpp"
@@ -8,11 +10,11 @@ namespace wheelyard::zip {
 
 struct Amendment {
   std::map<std::string, std::string> renamed;   // old name to new
-  std::map<std::string, std::string> contents;  // of members that exist, by the new name
+  std::map<std::string, std::string> contents;  // new content for existing members, by the new name
 };
 
-// The bytes of an archive that has these changes, with nothing copied: `file`, from which `archive` was read, followed
-// by the changed members and a directory that lists them in place of the old ones.
+// The bytes of the changed archive: all of `file`, from which `archive` was read, then the changed members, then a new
+// central directory.
 std::shared_ptr<const ByteSource> amended(std::shared_ptr<const ByteSource> file, const Archive& archive,
                                           const Amendment& amendment);
 

@@ -18,9 +18,9 @@ namespace {
 // Members up to this size are inflated in one call, and compressed afresh if patched.
 constexpr uint64_t max_whole_size = 512 << 10;
 constexpr uint64_t max_read_size = 96 << 20;
-// Each checkpoint holds a window, so their number is bounded per archive: 16 MiB in all.
+// Each checkpoint holds a 32 KiB window, so this bounds an archive's checkpoints to 16 MiB.
 constexpr uint64_t max_checkpoints = 512;
-constexpr uint64_t min_spacing = 128 << 10;
+constexpr uint64_t min_checkpoint_spacing = 128 << 10;
 
 }  // namespace
 
@@ -34,7 +34,7 @@ Archive::Archive(std::shared_ptr<const ByteSource> file) : file_(std::move(file)
       throw Error(fmt::format("member {} is in the archive twice", entry.name));
     }
   }
-  spacing_ = std::max(min_spacing, streamed / max_checkpoints);
+  spacing_ = std::max(min_checkpoint_spacing, streamed / max_checkpoints);
 }
 
 const Entry* Archive::find(const std::string& name) const {
@@ -65,7 +65,7 @@ Verified Archive::scan_unnamed(const Entry& entry, const Consumer& consume) cons
   } else if (entry.method == Method::stored) {
     for_each_piece(*member.content, check_and_consume);
   } else {
-    // Also for a small member that did not inflate, since this way tells why.
+    // A small member that failed to inflate also comes here, because this path gives a precise error.
     member.stream = scan_stream(member.content, entry.size, spacing_, check_and_consume);
     member.content = open_stream(member.stream);
   }

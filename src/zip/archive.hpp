@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads a zip archive, which may be damaged or hostile.
+
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -20,7 +22,7 @@ struct Entry {
   uint64_t compressed_size = 0;
   uint64_t size = 0;
   uint64_t header_offset = 0;
-  uint64_t limit = 0;  // where the next thing in the archive starts
+  uint64_t limit = 0;  // the offset of the next member, or of the central directory
 
   bool is_folder() const { return name.ends_with('/'); }
 };
@@ -31,8 +33,8 @@ struct Verified {
   std::shared_ptr<const IndexedStream> stream;  // null if the member is stored, or small enough to be held whole
 };
 
-// A zip archive whose directory is sound: no member leaves the root, repeats a name or overlaps another, and all are
-// within the limits of docs/repair.md. Errors name the member. Safe to share among threads.
+// The constructor checks the central directory: no member may leave the root, repeat a name, overlap another or exceed
+// the limits in docs/repair.md. Errors name the member. Safe to share among threads.
 class Archive {
  public:
   explicit Archive(std::shared_ptr<const ByteSource> file);
@@ -40,14 +42,14 @@ class Archive {
   const std::vector<Entry>& entries() const { return entries_; }
   const Entry* find(const std::string& name) const;
 
-  // The member's bytes as they lie in the archive.
+  // The member's data as it is stored, without inflating it.
   std::shared_ptr<const ByteSource> raw(const Entry& entry) const;
   // Passes the content to `consume`, in bounded memory, and checks it.
   Verified scan(const Entry& entry, const Consumer& consume) const;
   // The checked content of a member that is meant to be small, such as a metadata file.
   std::string read(const Entry& entry) const;
-  // The first few reasons why an installer that reads from the start would refuse the archive; see "zip/framing.hpp".
-  // Writing it anew mends them.
+  // The first few reasons why an installer that streams the archive would refuse it; see "zip/framing.hpp". Rewriting
+  // the archive fixes them.
   std::vector<std::string> framing_faults() const;
 
  private:

@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/os/per_thread.hpp"
-#include "zip/noise.hpp"
+#include "zip/incompressible.hpp"
 
 namespace wheelyard::zip {
 namespace {
@@ -21,7 +21,8 @@ class BitString {
       bytes_.back() = static_cast<char>(bytes_.back() | (((value >> i) & 1) << (bits_ % 8)));
     }
   }
-  unsigned phase() const { return bits_ % 8; }
+  // The number of bits that are used in the last byte, or 0 if it is full.
+  unsigned bit_offset() const { return bits_ % 8; }
   const std::string& bytes() const { return bytes_; }
 
  private:
@@ -35,8 +36,8 @@ void put_empty_fixed_block(BitString& out) {
   out.put(0, 7);
 }
 
-// 95 bits that inflate to nothing: the way to an odd phase. All three of its codes are complete, with two symbols of
-// one bit each, because some inflaters refuse any other kind (RFC 1951, section 3.2.7).
+// 95 bits that inflate to nothing. Fixed blocks alone cannot reach an odd bit offset. All three Huffman codes are
+// complete, with two symbols of one bit each, because some inflaters refuse any other kind (RFC 1951, section 3.2.7).
 void put_empty_dynamic_block(BitString& out) {
   out.put(0b100, 3);
   out.put(0, 5);   // 257 literal and length codes
@@ -54,18 +55,19 @@ void put_empty_dynamic_block(BitString& out) {
   out.put(1, 1);  // the block's only symbol: its end
 }
 
-// Empty blocks that end `phase` bits into a byte. Copied blocks keep their phase, since stored ones are padded by it.
-std::string lead_in(unsigned phase) {
+// Empty blocks that end `bit_offset` bits into a byte. Copied blocks must keep their position within a byte, because
+// the padding of a stored block depends on it.
+std::string padding_before(unsigned bit_offset) {
   BitString out;
-  if (phase % 2 == 1) put_empty_dynamic_block(out);
-  while (out.phase() != phase) put_empty_fixed_block(out);
+  if (bit_offset % 2 == 1) put_empty_dynamic_block(out);
+  while (out.bit_offset() != bit_offset) put_empty_fixed_block(out);
   return out.bytes();
 }
 
-// The `phase` used bits of a part's last byte, then an empty stored block, which pads to a byte boundary.
-std::string lead_out(char last_byte, unsigned phase) {
+// The used bits of a part's last byte, then an empty stored block, which pads to a byte boundary.
+std::string padding_after(char last_byte, unsigned bit_offset) {
   BitString out;
-  out.put(static_cast<uint8_t>(last_byte), static_cast<int>(phase));
+  out.put(static_cast<uint8_t>(last_byte), static_cast<int>(bit_offset));
   out.put(0, 3);
   return out.bytes() + std::string("\0\0\xff\xff", 4);
 }
@@ -75,7 +77,7 @@ struct FinalBlock {
   uint64_t end_bit;
 };
 
-// libdeflate does not tell where its blocks are, so this inflates them again, which also proves the part right.
+// libdeflate does not report where its blocks are, so this inflates the part again. That also verifies it.
 FinalBlock find_final_block(const ByteSource& stream, std::string_view content) {
   constexpr size_t longest_block = 320'000;  // libdeflate aims for at most 300,000 bytes
   std::array<char, 64 << 10> buffer;
@@ -118,10 +120,11 @@ std::string compress_run(std::string_view content, int level, bool last) {
   if (part.empty()) throw Error("libdeflate could not compress");
   if (last) return part;
 
+  // libdeflate always ends the stream, so clear the BFINAL bit of its last block.
   const FinalBlock block = find_final_block(MemorySource(part), content);
   char& header = part[block.first_bit / 8];
   header = static_cast<char>(header & ~(1 << (block.first_bit % 8)));
-  if (block.end_bit % 8 != 0) part.replace(part.size() - 1, 1, lead_out(part.back(), block.end_bit % 8));
+  if (block.end_bit % 8 != 0) part.replace(part.size() - 1, 1, padding_after(part.back(), block.end_bit % 8));
   return part;
 }
 
@@ -145,15 +148,15 @@ std::optional<std::string> inflate_whole(std::string_view compressed, size_t siz
 }
 
 std::string deflate_part(std::string_view content, int level, bool last) {
-  constexpr size_t cell_size = 0xffff;  // the most that a stored block holds
+  constexpr size_t chunk_size = 0xffff;  // the most that a stored block holds
   std::string part;
   size_t done = 0;
-  for (size_t at = 0; at + cell_size <= content.size(); at += cell_size) {
-    const std::string_view cell = content.substr(at, cell_size);
-    if (!is_noise(cell)) continue;
+  for (size_t at = 0; at + chunk_size <= content.size(); at += chunk_size) {
+    const std::string_view chunk = content.substr(at, chunk_size);
+    if (!is_incompressible(chunk)) continue;
     if (done < at) part += compress_run(content.substr(done, at - done), level, false);
-    part.append("\0\xff\xff\0\0", 5).append(cell);
-    done = at + cell_size;
+    part.append("\0\xff\xff\0\0", 5).append(chunk);
+    done = at + chunk_size;
   }
   if (last || done < content.size()) part += compress_run(content.substr(done), level, last);
   return part;
@@ -161,9 +164,10 @@ std::string deflate_part(std::string_view content, int level, bool last) {
 
 void copy_part(const ByteSource& stream, uint64_t first_bit, std::optional<uint64_t> end_bit, const Consumer& consume) {
   uint64_t offset = first_bit / 8;
-  if (const unsigned phase = first_bit % 8; phase != 0) {
-    std::string head = lead_in(phase);
-    head.back() = static_cast<char>(head.back() | (stream.read(offset++, 1, "a deflate block")[0] & (0xff << phase)));
+  if (const unsigned bit_offset = first_bit % 8; bit_offset != 0) {
+    std::string head = padding_before(bit_offset);
+    head.back() =
+        static_cast<char>(head.back() | (stream.read(offset++, 1, "a deflate block")[0] & (0xff << bit_offset)));
     consume(head);
   }
   const uint64_t end = end_bit ? *end_bit / 8 : stream.size();
@@ -172,7 +176,7 @@ void copy_part(const ByteSource& stream, uint64_t first_bit, std::optional<uint6
     stream.read_into(offset, piece);
     consume(piece);
   }
-  if (end_bit && *end_bit % 8 != 0) consume(lead_out(stream.read(end, 1, "a deflate block")[0], *end_bit % 8));
+  if (end_bit && *end_bit % 8 != 0) consume(padding_after(stream.read(end, 1, "a deflate block")[0], *end_bit % 8));
 }
 
 }  // namespace wheelyard::zip

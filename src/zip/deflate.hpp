@@ -1,7 +1,7 @@
 #pragma once
 
-// Making a deflate stream out of parts. Every part starts and ends on a byte boundary and stands on its own, so parts
-// can be made in any order, on any thread, and joined by concatenation.
+// Makes a deflate stream out of parts. Every part starts and ends on a byte boundary and is independent of the others,
+// so parts can be made on any thread and then concatenated.
 
 #include <optional>
 #include <string>
@@ -19,8 +19,8 @@ std::optional<std::string> inflate_whole(std::string_view compressed, size_t siz
 // Compresses `content` at a level from 0 to 9. Only a `last` part ends the stream.
 std::string deflate_part(std::string_view content, int level, bool last);
 
-// Passes on the blocks in bits [first_bit, end_bit) of another stream, unchanged. The content before them must be the
-// same as in that stream, as far as they refer back. Without `end_bit` the part runs to the stream's end, and is last.
+// Copies the blocks in bits [first_bit, end_bit) of another stream. They may refer to the 32 KiB of content before
+// them, which must be the same in the new stream. Without `end_bit` the part runs to the end, and ends the stream.
 void copy_part(const ByteSource& stream, uint64_t first_bit, std::optional<uint64_t> end_bit, const Consumer& consume);
 
 }  // namespace wheelyard::zip

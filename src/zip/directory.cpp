@@ -21,13 +21,13 @@ constexpr uint64_t max_expansion = 100;
 constexpr uint64_t max_deflate_ratio = 1032;  // 258 bytes from two bits
 constexpr uint64_t locator_size = 20;
 
-struct DirectoryPlace {
+struct DirectoryLocation {
   uint64_t count;
   uint64_t size;
   uint64_t offset;
 };
 
-DirectoryPlace read_end64(const ByteSource& file, uint64_t offset) {
+DirectoryLocation read_end64(const ByteSource& file, uint64_t offset) {
   const std::string bytes = file.read(offset, 56, "the ZIP64 end record");
   ByteCursor record(bytes, "the ZIP64 end record");
   if (record.u32() != end64_signature) throw Error(fmt::format("there is no ZIP64 end record at offset {:#x}", offset));
@@ -35,7 +35,7 @@ DirectoryPlace read_end64(const ByteSource& file, uint64_t offset) {
   return {record.u64(), record.u64(), record.u64()};
 }
 
-DirectoryPlace find_directory(const ByteSource& file) {
+DirectoryLocation find_directory(const ByteSource& file) {
   constexpr uint64_t end_size = 22;
   const uint64_t tail_size = std::min(file.size(), locator_size + end_size + 0xffff);
   const std::string tail = file.read(file.size() - tail_size, tail_size, "the end of the archive");
@@ -156,9 +156,9 @@ void read_zip64_extra(std::string_view extra, Entry& entry) {
 }
 
 bool has_trailing_bytes(const ByteSource& file) {
-  const DirectoryPlace place = find_directory(file);
+  const DirectoryLocation location = find_directory(file);
   constexpr uint64_t longest_end = 1 << 17;  // the end records and a comment
-  const uint64_t end = checked_add(place.offset, place.size);
+  const uint64_t end = checked_add(location.offset, location.size);
   if (file.size() - end > longest_end) return true;
   const std::string bytes = file.read(end, file.size() - end, "the end of the archive");
   ByteCursor records(bytes, "the end record");
@@ -191,21 +191,21 @@ std::string decode_name(std::string_view raw) {
 }
 
 std::vector<Entry> read_directory(const ByteSource& file) {
-  const DirectoryPlace place = find_directory(file);
-  if (place.count > max_members || place.size > max_directory_size) {
-    throw Error(fmt::format("it lists {} members in {}; the limits are {} and {}", place.count, human_size(place.size),
-                            max_members, human_size(max_directory_size)));
+  const DirectoryLocation location = find_directory(file);
+  if (location.count > max_members || location.size > max_directory_size) {
+    throw Error(fmt::format("it lists {} members in {}; the limits are {} and {}", location.count,
+                            human_size(location.size), max_members, human_size(max_directory_size)));
   }
-  const std::string bytes = file.read(place.offset, place.size, "the central directory");
+  const std::string bytes = file.read(location.offset, location.size, "the central directory");
   std::vector<Entry> entries;
   for (ByteCursor directory(bytes, "the central directory");
        directory.remaining() > 0 && entries.size() <= max_members;) {
     entries.push_back(read_entry(directory));
   }
-  if (entries.size() != place.count) {
-    throw Error(fmt::format("it declares {} members but lists {}", place.count, entries.size()));
+  if (entries.size() != location.count) {
+    throw Error(fmt::format("it declares {} members but lists {}", location.count, entries.size()));
   }
-  check_overlaps(entries, place.offset);
+  check_overlaps(entries, location.offset);
   check_expansion(entries, file.size());
   return entries;
 }

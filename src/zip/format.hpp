@@ -1,6 +1,6 @@
 #pragma once
 
-// What the reader and the writer both know of the zip format (PKWARE's APPNOTE.TXT).
+// The constants of the zip format (PKWARE's APPNOTE.TXT) that the reader and the writer share.
 
 #include <cstdint>
 

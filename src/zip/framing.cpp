@@ -15,7 +15,7 @@ namespace {
 constexpr uint16_t descriptor_flag = 8;
 constexpr uint32_t descriptor_signature = 0x08074b50;
 
-// Its signature is optional, and its sizes have four bytes or eight.
+// A data descriptor's signature is optional, and its sizes have four bytes or eight.
 bool is_descriptor_of(std::string_view bytes, const Entry& entry) {
   if (bytes.size() % 8 == 0 && bytes.starts_with(encode_uint(descriptor_signature, 4))) bytes.remove_prefix(4);
   if (bytes.size() != 12 && bytes.size() != 20) return false;
@@ -42,8 +42,8 @@ void check_framing(const ByteSource& file, const Entry& entry) {
   if (local.entry.size == in_zip64 || local.entry.compressed_size == in_zip64) {
     read_zip64_extra(file.read(local.data_offset - local.extra_size, local.extra_size, "its extra field"), local.entry);
   }
-  const auto account = [](const Entry& of) { return std::tuple(of.crc, of.compressed_size, of.size); };
-  if (account(local.entry) != account(entry)) {
+  const auto crc_and_sizes = [](const Entry& of) { return std::tuple(of.crc, of.compressed_size, of.size); };
+  if (crc_and_sizes(local.entry) != crc_and_sizes(entry)) {
     throw Error("its local header gives it another CRC or size than the central directory");
   }
 }
@@ -51,7 +51,7 @@ void check_framing(const ByteSource& file, const Entry& entry) {
 }  // namespace
 
 LocalHeader read_local_header(const ByteSource& file, const Entry& entry) {
-  // A name never gets shorter by decoding, so this read takes it in.
+  // Decoding never shortens a name, so this read includes all of the stored name.
   const uint64_t room = entry.limit - entry.header_offset;
   const std::string bytes =
       file.read(entry.header_offset, std::min(room, local_header_size + entry.name.size()), "its local header");
@@ -79,7 +79,7 @@ LocalHeader read_local_header(const ByteSource& file, const Entry& entry) {
 }
 
 std::vector<std::string> Archive::framing_faults() const {
-  constexpr size_t most_named = 5;
+  constexpr size_t max_faults = 5;
   Strings faults;
   const auto first = std::ranges::min_element(entries_, {}, &Entry::header_offset);
   if (first != entries_.end() && first->header_offset > 0) {
@@ -87,7 +87,7 @@ std::vector<std::string> Archive::framing_faults() const {
         fmt::format("the archive starts with {} that no member holds", count_of(first->header_offset, "byte")));
   }
   if (has_trailing_bytes(*file_)) faults.emplace_back("the archive has bytes after its end record");
-  for (size_t i = 0; i < entries_.size() && faults.size() < most_named; ++i) {
+  for (size_t i = 0; i < entries_.size() && faults.size() < max_faults; ++i) {
     try {
       check_framing(*file_, entries_[i]);
     } catch (const Error& error) {

@@ -152,8 +152,8 @@ class IsalInflater final : public StreamInflater {
   bool forced_ = false;
 };
 
-// ISA-L 2.32 forgets the bits that follow a stream's end. The library is shared, so the one that is loaded is asked.
-bool isal_tells_the_last_bit() {
+// ISA-L 2.32 loses track of the bits after a stream's end. It is a shared library, so the loaded version is tested.
+bool isal_reports_end_bit() {
   // "ab" in a block of 26 bits, and bytes that are no part of it.
   const MemorySource stream(std::string("\x4b\x4c\x02\xfc\xff\xff", 6));
   const auto inflater = std::make_unique<IsalInflater>(stream, Checkpoint{});
@@ -166,7 +166,7 @@ bool isal_tells_the_last_bit() {
 
 std::vector<Engine> engines() {
 #ifdef WHEELYARD_ISAL
-  static const bool has_isal = isal_tells_the_last_bit();
+  static const bool has_isal = isal_reports_end_bit();
   if (has_isal) return {Engine::zlib, Engine::isal};
 #endif
   return {Engine::zlib};

@@ -1,5 +1,7 @@
 #pragma once
 
+// Inflates a deflate stream from the start of any block, with zlib or with the faster ISA-L.
+
 #include <memory>
 #include <span>
 #include <string>
@@ -12,7 +14,7 @@ namespace wheelyard::zip {
 // How far back a deflate block can refer.
 inline constexpr size_t window_size = 32 << 10;
 
-// The start of a block in a deflate stream, with all that it takes to inflate from there.
+// The start of a block in a deflate stream, with the state that is needed to inflate from there.
 struct Checkpoint {
   uint64_t bit = 0;     // in the compressed stream
   uint64_t offset = 0;  // in the content

@@ -1,6 +1,6 @@
 #pragma once
 
-// The headers of an archive, as bytes to write.
+// Encodes the headers and end records of a zip archive.
 
 #include <string>
 

@@ -29,7 +29,7 @@ std::vector<Piece> plan_splice(const IndexedStream& stream, const Patch& patch) 
   std::optional<size_t> open_copy;  // the piece that copies the stretch before this one
   auto edit = patch.begin();
   uint64_t shift = 0;       // new offset minus old, modulo 2^64, after the edits passed so far
-  uint64_t clean_from = 0;  // blocks that start here or later cannot see those edits
+  uint64_t clean_from = 0;  // blocks that start here or later cannot refer back to those edits
   const auto pass_edit = [&] {
     shift += edit->new_length() - edit->length;
     clean_from = edit->offset + edit->length + window_size;

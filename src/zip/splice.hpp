@@ -22,14 +22,14 @@ inline constexpr uint64_t max_piece_size = 2 << 20;
 struct Piece {
   enum class Kind {
     compress,
-    copy,     // the bits below: they also cover the `covered` pieces that follow
-    covered,  // nothing to write; it only has to be hashed
+    copy,     // copy the bits from `first_bit` to `end_bit`, which include the `covered` pieces that follow
+    covered,  // already written by the `copy` piece before it; it only has to be hashed
   };
   Kind kind = Kind::compress;
   uint64_t offset = 0;
   uint64_t length = 0;
   uint64_t first_bit = 0;
-  std::optional<uint64_t> end_bit;  // nothing: to the end of the stream
+  std::optional<uint64_t> end_bit;  // if unset, to the end of the stream
 };
 
 // The pieces of content that is all new. There is at least one.

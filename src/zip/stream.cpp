@@ -41,7 +41,7 @@ class StreamReader final : public ByteSource {
   }
 
  private:
-  // Paused inflaters are kept so that reading on costs nothing extra, even where checkpoints are far apart.
+  // Idle inflaters are kept, so that a sequential read does not start again from a checkpoint.
   static constexpr size_t max_idle_cursors = 16;
 
   struct Cursor {
@@ -83,7 +83,7 @@ std::shared_ptr<const IndexedStream> scan_stream(std::shared_ptr<const ByteSourc
                                                  uint64_t spacing, const Consumer& consume, Engine engine) {
   auto stream = std::make_shared<IndexedStream>(IndexedStream{std::move(compressed), size, {Checkpoint{}}});
   std::string buffer(std::min<uint64_t>({scan_piece_size, spacing, size + 1}), '\0');
-  // Each stretch starts a new inflater from its checkpoint, so the content's CRC vouches for every checkpoint too.
+  // Each stretch is inflated from its checkpoint by a new inflater, so the content's CRC also verifies the checkpoints.
   while (true) {
     Checkpoint next = stream->checkpoints.back();
     const auto inflater = make_inflater(*stream->compressed, next, engine);

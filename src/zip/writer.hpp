@@ -1,5 +1,7 @@
 #pragma once
 
+// Writes a zip archive, with ZIP64 records where they are needed.
+
 #include <deque>
 #include <functional>
 #include <memory>
@@ -11,7 +13,7 @@
 
 namespace wheelyard::zip {
 
-// The zip form of a time in seconds since 1970, UTC, held to the years that the format has: 1980 to 2107.
+// Converts seconds since 1970, UTC, to zip's date and time, clamped to the years 1980 to 2107.
 uint32_t to_dos_time(int64_t seconds);
 
 struct Header {
@@ -22,12 +24,12 @@ struct Header {
 
 struct WriterOptions {
   int level = 5;                           // libdeflate's 5 is within 1% of zlib's 6 in size
-  unsigned threads = 0;                    // one per core
+  unsigned threads = 0;                    // 0 means one per core
   std::function<void(uint64_t)> progress;  // called with each amount of content written
 };
 
-// Writes an archive, with ZIP64 records where they are needed. Members are queued, then compressed on all cores and
-// written in the order given. The bytes do not depend on the number of threads. Each `add` returns the member's number.
+// Members are queued, then compressed on all cores and written in the order given. The bytes do not depend on the
+// number of threads. Each `add` returns the member's number.
 class Writer {
  public:
   explicit Writer(AtomicFile& out, WriterOptions options = {}) : out_(out), options_(std::move(options)) {}

@@ -17,11 +17,10 @@ class StringTable {
 
   std::string at(uint64_t offset) const { return std::string(c_string_at(bytes_, offset, "a library's name")); }
 
-  uint64_t intern(const std::string& text) {
+  uint64_t find_or_add(const std::string& text) {
     if (text.find('\0') != std::string::npos) throw Error("a new name holds a NUL");
     const std::string entry = text + '\0';
-    // Reusing a string can spare a new segment, but searching a large table for each name would take longer than it
-    // saves.
+    // Reusing a string can avoid a new segment. But in a large table the search costs more time than that saves.
     const size_t from = old_size_ <= max_searched_size ? 0 : old_size_;
     if (const size_t found = bytes_.find(entry, from); found != std::string::npos) return found;
     bytes_ += entry;
@@ -39,12 +38,12 @@ class StringTable {
 
 void rename_need(uint64_t& name, const Changes& changes, StringTable& strings) {
   const auto renamed = changes.renamed_needs.find(strings.at(name));
-  if (renamed != changes.renamed_needs.end()) name = strings.intern(renamed->second);
+  if (renamed != changes.renamed_needs.end()) name = strings.find_or_add(renamed->second);
 }
 
 void edit_dynamic(std::vector<DynamicEntry>& entries, const Changes& changes, StringTable& strings) {
   const auto set = [&](uint64_t tag, const std::string& text) {
-    if (!set_tag(entries, tag, strings.intern(text))) entries.push_back({tag, strings.intern(text)});
+    if (!set_tag(entries, tag, strings.find_or_add(text))) entries.push_back({tag, strings.find_or_add(text)});
   };
   std::erase_if(entries, [&](const DynamicEntry& entry) {
     return entry.tag == dt::needed && contains(changes.removed_needs, strings.at(entry.value));
@@ -62,7 +61,7 @@ void edit_dynamic(std::vector<DynamicEntry>& entries, const Changes& changes, St
 }
 
 // Symbols that named a removed version become unversioned.
-void forget_versions(const Image& image, const std::set<uint64_t>& indexes, Overlay& overlay) {
+void make_symbols_unversioned(const Image& image, const std::set<uint64_t>& indexes, Overlay& overlay) {
   constexpr std::string_view what = "the symbols' versions";
   constexpr uint64_t unversioned = 1;
   const auto address = image.tag(dt::versym);
@@ -70,11 +69,12 @@ void forget_versions(const Image& image, const std::set<uint64_t>& indexes, Over
   const std::string table = image.read_at(*address, image.symbol_count() * 2, what);
   for (ByteCursor cursor(table, what, image.codec.endian); cursor.remaining() > 0;) {
     const uint64_t offset = image.offset_of(*address, what) + cursor.offset();
-    if (indexes.contains(cursor.u16() & 0x7fff)) overlay.write(offset, encode_uint(unversioned, 2, image.codec.endian));
+    if (indexes.contains(cursor.u16() & version_index_mask))
+      overlay.write(offset, encode_uint(unversioned, 2, image.codec.endian));
   }
 }
 
-// The table must start where it did, so a shorter one is written whole.
+// The table must start at the same address, so after a removal all of it is written again.
 void rewrite_needed_versions(const Image& image, std::vector<NeededVersions> needs, Draft& draft) {
   const uint64_t entry_size = image.codec.size<Verneed>();  // the same as a Vernaux's
   std::string table;
@@ -101,7 +101,7 @@ void rewrite_needed_versions(const Image& image, std::vector<NeededVersions> nee
   });
 }
 
-// The loader asserts that each library named here is among the needed ones.
+// The loader aborts if this table names a library that is not in DT_NEEDED.
 void edit_needed_versions(const Image& image, const Changes& changes, StringTable& strings, Draft& draft) {
   std::vector<NeededVersions> kept;
   std::vector<Verneed> originals;
@@ -110,7 +110,7 @@ void edit_needed_versions(const Image& image, const Changes& changes, StringTabl
   for (NeededVersions& need : image.read_needed_versions()) {
     if (contains(changes.removed_needs, strings.at(need.entry.file))) {
       removed_any = true;
-      for (const auto& [offset, version] : need.versions) removed_indexes.insert(version.index & 0x7fff);
+      for (const auto& [offset, version] : need.versions) removed_indexes.insert(version.index & version_index_mask);
     } else {
       originals.push_back(need.entry);
       rename_need(need.entry.file, changes, strings);
@@ -118,7 +118,7 @@ void edit_needed_versions(const Image& image, const Changes& changes, StringTabl
     }
   }
   if (removed_any) {
-    forget_versions(image, removed_indexes, draft.overlay);
+    make_symbols_unversioned(image, removed_indexes, draft.overlay);
     rewrite_needed_versions(image, std::move(kept), draft);
     return;
   }

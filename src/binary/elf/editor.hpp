@@ -2,8 +2,9 @@
 
 // Changing an ELF file's names without moving any of its code or data.
 //
-// New names are appended to a copy of the string table, never written over old ones, whose tails may be shared with
-// symbols. The copy, and the dynamic section if it has to grow, go at the end of the file: see "tail.hpp".
+// New names are appended to a copy of the string table. Old names are never overwritten, because a symbol's name may
+// share their last bytes. The copy, and the dynamic section if it has to grow, go at the end of the file: see
+// "tail.hpp".
 
 #include "binary/binary.hpp"
 

@@ -11,8 +11,6 @@
 namespace wheelyard::binary::elf {
 
 inline constexpr std::string_view magic = "\177ELF";
-inline constexpr unsigned abi_sysv = 0;
-inline constexpr unsigned abi_gnu = 3;
 
 namespace et {
 inline constexpr uint64_t exec = 2, dyn = 3;
@@ -40,6 +38,7 @@ inline constexpr uint64_t null = 0, needed = 1, pltrelsz = 2, hash = 4, strtab =
 }
 inline constexpr uint64_t shf_alloc = 2;
 inline constexpr uint64_t first_reserved_section = 0xff00;
+inline constexpr uint64_t version_index_mask = 0x7fff;  // the bit above marks a hidden version
 
 struct Header {
   uint64_t type, machine, version, entry, phoff, shoff, flags, ehsize, phentsize, phnum, shentsize, shnum, shstrndx;
@@ -115,7 +114,7 @@ struct Verdef {
   }
 };
 
-// A file's class and byte order.
+// Decodes and encodes the structures in one file's class and byte order. `word` is the size of an address.
 struct Codec {
   size_t word = 8;
   Endian endian = Endian::little;

@@ -41,12 +41,12 @@ std::vector<Extent> movable_extents(const Image& image) {
 }
 
 // With section headers, bytes in no section are free. Without them, only padding between known tables is.
-bool is_vacated(const Image& image, const Extent& wanted, std::vector<Extent> leaving) {
+bool is_free_after_moving(const Image& image, const Extent& wanted, std::vector<Extent> moving) {
   if (image.sections.empty()) {
     constexpr uint64_t max_padding = 7;
-    std::ranges::sort(leaving, {}, &Extent::offset);
+    std::ranges::sort(moving, {}, &Extent::offset);
     uint64_t free_up_to = wanted.offset;
-    for (const Extent& extent : leaving) {
+    for (const Extent& extent : moving) {
       if (extent.offset <= free_up_to + max_padding) free_up_to = std::max(free_up_to, extent.end());
     }
     const auto follows_padding = [&](const Extent& next) {
@@ -56,15 +56,16 @@ bool is_vacated(const Image& image, const Extent& wanted, std::vector<Extent> le
   }
   const auto stays_in_the_way = [&](const Section& section) {
     const Extent extent{section.offset, section.type == sht::nobits ? 0 : section.size};
-    if (std::ranges::any_of(leaving, [&](const Extent& other) { return other.holds(extent); })) return false;
+    if (std::ranges::any_of(moving, [&](const Extent& other) { return other.holds(extent); })) return false;
     return extent.overlaps(wanted) ||
-           std::ranges::any_of(leaving, [&](const Extent& other) { return other.overlaps(extent); });
+           std::ranges::any_of(moving, [&](const Extent& other) { return other.overlaps(extent); });
   };
   return std::ranges::none_of(image.sections, stays_in_the_way) &&
          !wanted.overlaps({image.header.shoff, image.sections.size() * image.header.shentsize});
 }
 
-bool can_cover(const Image& image, const Segment& load, const Extent& wanted) {
+// Whether the segment already loads `wanted`, or can grow to do so without running into another.
+bool can_segment_cover(const Image& image, const Segment& load, const Extent& wanted) {
   if (Extent{load.offset, load.filesz}.holds(wanted)) return true;
   const Extent addresses{load.vaddr + (wanted.offset - load.offset), wanted.size};
   const auto collides = [&](const Segment& other) {
@@ -83,7 +84,7 @@ std::optional<HeaderRoom> find_header_room(const Image& image) {
   const auto load = std::ranges::find_if(image.segments, [&](const Segment& segment) {
     return segment.type == pt::load && Extent{segment.offset, segment.filesz}.holds(table);
   });
-  if (load == image.segments.end() || !can_cover(image, *load, wanted)) return std::nullopt;
+  if (load == image.segments.end() || !can_segment_cover(image, *load, wanted)) return std::nullopt;
 
   HeaderRoom room{static_cast<size_t>(load - image.segments.begin())};
   for (const Extent& extent : movable_extents(image)) {
@@ -91,13 +92,13 @@ std::optional<HeaderRoom> find_header_room(const Image& image) {
     if (extent.overlaps(table) || !Extent{load->offset, load->filesz}.holds(extent)) return std::nullopt;
     room.evicted.push_back(extent);
   }
-  std::vector<Extent> leaving = room.evicted;
+  std::vector<Extent> moving = room.evicted;
   const Segment& dynamic = *image.find_segment(pt::dynamic);
   room.evicts_dynamic = wanted.overlaps({dynamic.offset, dynamic.filesz});
-  if (room.evicts_dynamic) leaving.push_back({dynamic.offset, dynamic.filesz});
+  if (room.evicts_dynamic) moving.push_back({dynamic.offset, dynamic.filesz});
   const Extent strings{image.offset_of(*image.tag(dt::strtab), "the dynamic string table"), *image.tag(dt::strsz)};
-  if (strings.overlaps(wanted)) leaving.push_back(strings);
-  return is_vacated(image, wanted, leaving) ? std::optional(room) : std::nullopt;
+  if (strings.overlaps(wanted)) moving.push_back(strings);
+  return is_free_after_moving(image, wanted, moving) ? std::optional(room) : std::nullopt;
 }
 
 }  // namespace wheelyard::binary::elf

@@ -1,10 +1,10 @@
 #pragma once
 
-// Room for one more program header, where the table is now.
+// Finds room for one more program header without moving the table.
 //
-// The table could be moved instead, but `strip` cannot cope with that, nor can kernels before 5.18 unless the file is
-// padded. So what follows it is moved: notes, the interpreter's path and the loader's tables, which are only ever
-// found through headers and can be anywhere. Code and data never are.
+// A moved table breaks `strip`, and kernels before 5.18 unless the file is padded. So what follows the table is moved
+// instead. Notes, the interpreter's path and the loader's tables can move, because they are only found through headers.
+// Code and data cannot.
 
 #include <optional>
 #include <vector>
@@ -28,7 +28,7 @@ struct Extent {
 
 struct HeaderRoom {
   size_t segment;               // the loaded segment that holds the table, which may have to grow with it
-  std::vector<Extent> evicted;  // ascending; the string table is not among them, since it moves anyway
+  std::vector<Extent> evicted;  // what must move, ascending; without the string table, which moves anyway
   bool evicts_dynamic = false;
 };
 

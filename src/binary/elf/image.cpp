@@ -67,11 +67,12 @@ void Image::read_dynamic() {
   is_loadable = segment == nullptr;
   if (segment == nullptr || segment->filesz == 0) return;
   // Detached debug data keeps the program headers of its library, but none of the content.
-  const auto is_hollow = [&](const Section& section) {
+  const auto is_dynamic_without_content = [&](const Section& section) {
     return section.type == sht::nobits && section.addr == segment->vaddr && section.size == segment->memsz;
   };
-  const auto is_real = [](const Section& section) { return section.type == sht::dynamic; };
-  if (std::ranges::any_of(sections, is_hollow) && std::ranges::none_of(sections, is_real)) return;
+  const auto is_dynamic_section = [](const Section& section) { return section.type == sht::dynamic; };
+  if (std::ranges::any_of(sections, is_dynamic_without_content) && std::ranges::none_of(sections, is_dynamic_section))
+    return;
 
   for (const Segment& load : segments) {
     if (load.type != pt::load) continue;
@@ -145,12 +146,12 @@ std::vector<NeededVersions> Image::read_needed_versions() const {
   if (!address) return needs;
   const uint64_t base = offset_of(*address, what);
   const std::string bytes = read_chain_at(*address, what);
-  uint64_t room = bytes.size() / codec.size<Vernaux>();  // chains that share entries could otherwise multiply
+  uint64_t entries_left = bytes.size() / codec.size<Vernaux>();  // bounds the work if the links form a loop
   // The loader follows the links and ignores the counts.
   for (uint64_t at = 0;; at += needs.back().entry.next) {
     NeededVersions& need = needs.emplace_back(NeededVersions{base + at, codec.decode<Verneed>(bytes, at, what)});
     for (uint64_t aux = at + need.entry.aux; need.entry.count > 0; aux += need.versions.back().second.next) {
-      if (room-- == 0) throw Error(fmt::format("{} has entries that overlap", what));
+      if (entries_left-- == 0) throw Error(fmt::format("{} has entries that overlap", what));
       need.versions.emplace_back(base + aux, codec.decode<Vernaux>(bytes, aux, what));
       if (need.versions.back().second.next == 0) break;
     }

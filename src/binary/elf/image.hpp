@@ -1,5 +1,7 @@
 #pragma once
 
+// An ELF file's tables, found as the loader finds them: through the program headers. Section headers are optional.
+
 #include <functional>
 #include <optional>
 #include <vector>
@@ -23,7 +25,6 @@ struct NeededVersions {
   std::vector<std::pair<uint64_t, Vernaux>> versions;
 };
 
-// An ELF file's tables, read as the loader reads them: through the program headers. Section headers are optional.
 class Image {
  public:
   // The source must outlive the image.
@@ -37,7 +38,7 @@ class Image {
   const Segment& segment_at(uint64_t address, std::string_view what) const;
   uint64_t offset_of(uint64_t address, std::string_view what) const;
   std::string read_at(uint64_t address, uint64_t length, std::string_view what) const;
-  // For a table that does not state its size: as much as it can plausibly take.
+  // For a linked table that does not state its size: reads to the end of its segment, up to a limit.
   std::string read_chain_at(uint64_t address, std::string_view what) const;
   // Reads from a file offset, refusing sizes that no real table has.
   std::string read_table(uint64_t offset, uint64_t length, std::string_view what) const;

@@ -1,17 +1,18 @@
 #pragma once
 
+// Collects the bytes that are to be written over an ELF file, and turns them into a Patch.
+
 #include <map>
 
 #include "base/patch.hpp"
 
 namespace wheelyard::binary::elf {
 
-// Bytes to be written over a file, each run at its offset.
 class Overlay {
  public:
-  // Only what differs from `old`, the bytes now there, is noted.
+  // Does nothing if `bytes` equal `old`, which is what the file has there now.
   void write(uint64_t offset, std::string_view bytes, std::string_view old = {});
-  // Applies the writes within a range to a copy of it, and forgets them: the range is moving.
+  // For a table that moves: applies the writes within it to `copy`, and drops them from the overlay.
   void move_into(uint64_t offset, std::string& copy);
   // Throws if two writes overlap.
   Patch to_patch() const;

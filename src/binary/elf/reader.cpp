@@ -60,7 +60,7 @@ int read_isa_level(const Image& image) {
   }
   if (segment->filesz > max_note_size) return 1;
   const std::string bytes = image.source.read(segment->offset, segment->filesz, "the property note");
-  // Older patchers moved notes and left this segment pointing at other bytes, so what does not parse is passed over.
+  // Older patching tools moved notes and left this segment pointing at other bytes, so a malformed note is ignored.
   for (ByteCursor notes(bytes, "a note"); notes.remaining() >= 16;) {
     const uint32_t name_size = notes.u32();
     const uint64_t size = align_up(notes.u32(), 8);
@@ -78,21 +78,21 @@ int read_isa_level(const Image& image) {
   return 1;
 }
 
-// Names may share bytes, so a small table could otherwise expand without bound.
+// Limits the total size of the names that are read. Names may overlap, so a small table could yield gigabytes.
 class NameTable {
  public:
-  explicit NameTable(std::string bytes) : bytes_(std::move(bytes)), allowance_(8 * bytes_.size() + (1 << 20)) {}
+  explicit NameTable(std::string bytes) : bytes_(std::move(bytes)), bytes_left_(8 * bytes_.size() + (1 << 20)) {}
 
   std::string_view at(uint64_t offset, std::string_view what) {
     const std::string_view name = c_string_at(bytes_, offset, what);
-    if (name.size() > allowance_) throw Error("the names in the dynamic string table overlap beyond reason");
-    allowance_ -= name.size();
+    if (name.size() > bytes_left_) throw Error("the names in the dynamic string table overlap beyond reason");
+    bytes_left_ -= name.size();
     return name;
   }
 
  private:
   std::string bytes_;
-  uint64_t allowance_;
+  uint64_t bytes_left_;
 };
 
 void read_names(const Image& image, NameTable& names, Binary& binary) {
@@ -105,8 +105,6 @@ void read_names(const Image& image, NameTable& names, Binary& binary) {
       binary.filtees.emplace_back(names.at(entry.value, "DT_FILTER"));
   }
 }
-
-constexpr uint64_t version_index_mask = 0x7fff;
 
 // Fills `binary.versions`, and returns their positions by the index that symbols use.
 std::map<uint64_t, int> read_versions(const Image& image, NameTable& names, Binary& binary) {
@@ -150,7 +148,8 @@ Symbol::Kind symbol_kind(uint64_t type) {
   return type == function || type == indirect_function ? Symbol::Kind::function : Symbol::Kind::data;
 }
 
-// A program holds its own copy of a library's variable, so its table shows such an import as defined.
+// The symbols with a copy relocation. A program holds a copy of a library's variable, so its symbol table shows that
+// import as defined.
 std::set<uint64_t> copied_symbols(const Image& image) {
   const std::map<uint64_t, uint64_t> copy_types = {{em::x86, 5},   {em::x86_64, 5},   {em::aarch64, 1024},
                                                    {em::arm, 20},  {em::ppc64, 19},   {em::s390, 9},

@@ -1,7 +1,8 @@
 #pragma once
 
+// Reads an ELF file's platform, needed libraries, search paths, symbol versions and dynamic symbols.
+
 #include "binary/binary.hpp"
-#include "binary/elf/format.hpp"
 
 namespace wheelyard::binary::elf {
 

@@ -27,9 +27,9 @@ uint64_t page_size(const Image& image) {
   return page;
 }
 
-class Layout {
+class TailLayout {
  public:
-  Layout(const Image& image, Draft draft)
+  TailLayout(const Image& image, Draft draft)
       : image_(image),
         codec_(image.codec),
         draft_(std::move(draft)),
@@ -57,11 +57,11 @@ class Layout {
  private:
   uint64_t file_size() const { return image_.source.size(); }
   uint64_t tail_end() const { return file_size() + tail_.size(); }
-  uint64_t address_in_tail(uint64_t offset) const { return offset + tail_bias_; }
+  uint64_t address_in_tail(uint64_t offset) const { return offset + tail_address_shift_; }
 
-  // Adds zeros for a table, at an offset that equals `like` modulo the alignment.
-  uint64_t reserve(uint64_t size, uint64_t like = 0) {
-    tail_.append((like - tail_end()) % tail_alignment + size, '\0');
+  // Appends zeros for a table, and returns its offset. That offset equals `old_offset` modulo the alignment.
+  uint64_t reserve(uint64_t size, uint64_t old_offset = 0) {
+    tail_.append((old_offset - tail_end()) % tail_alignment + size, '\0');
     return tail_end() - size;
   }
 
@@ -78,7 +78,7 @@ class Layout {
     const Segment last = segments_[load];
     if (last.offset + last.filesz == file_size() && last.filesz == last.memsz &&
         (last.flags & (pf::execute | pf::read)) == pf::read) {
-      tail_bias_ = last.vaddr - last.offset;
+      tail_address_shift_ = last.vaddr - last.offset;
       moves_strings_ = moves_dynamic_ || old_strings_.end() != file_size() || old_strings_.offset < last.offset;
     } else {
       load = add_segment(last.vaddr + last.memsz);
@@ -96,30 +96,30 @@ class Layout {
   // Returns the new segment's index.
   size_t add_segment(uint64_t memory_end) {
     const auto unused = std::ranges::find(segments_, pt::null, &Segment::type);
-    const bool grows = unused == segments_.end();
-    if (!grows) segments_.erase(unused);
-    const std::optional<HeaderRoom> room = grows ? find_header_room(image_) : std::nullopt;
-    const bool relocates = grows && !room;
+    const bool table_grows = unused == segments_.end();
+    if (!table_grows) segments_.erase(unused);
+    const std::optional<HeaderRoom> room = table_grows ? find_header_room(image_) : std::nullopt;
+    const bool moves_headers = table_grows && !room;
 
-    // The segment has pages of its own.
+    // The new segment must share no page with another.
     const uint64_t page = page_size(image_);
     uint64_t offset = reserve(0, room && !room->evicted.empty() ? room->evicted.front().offset : 0);
     uint64_t address = checked_add(align_up(memory_end, page), offset % page);
-    if (relocates && (header_.type == et::exec || image_.find_segment(pt::interp) != nullptr))
+    if (moves_headers && (header_.type == et::exec || image_.find_segment(pt::interp) != nullptr))
       pad_for_old_kernels(offset, address);
-    tail_bias_ = address - offset;
+    tail_address_shift_ = address - offset;
 
     header_.phnum = segments_.size() + 1;
     if (header_.phnum >= 0xffff) throw Error("it has no room for another program header");
-    // Of two segments that start together, llvm-strip takes the first listed for the outer one. PT_INTERP and PT_PHDR
-    // are listed before the loaded segments, so they must start later.
+    // If two segments start at one offset, llvm-strip takes the one listed first to contain the other. PT_INTERP and
+    // PT_PHDR are listed before the loaded segments, so they must start later.
     const Segment* interpreter = image_.find_segment(pt::interp);
-    if (relocates || (room && interpreter != nullptr && !room->evicted.empty() &&
-                      room->evicted.front().offset == interpreter->offset)) {
+    if (moves_headers || (room && interpreter != nullptr && !room->evicted.empty() &&
+                          room->evicted.front().offset == interpreter->offset)) {
       tail_.append(tail_alignment, '\0');
     }
     if (room) use_room(*room);
-    if (relocates) {
+    if (moves_headers) {
       header_.phoff = reserve(header_.phnum * header_.phentsize);
       result_.warnings.emplace_back(
           "code or data follows its program headers, so they were moved to its end; it loads, but do not strip it now");
@@ -127,7 +127,7 @@ class Layout {
     for (Segment& segment : segments_) {
       if (segment.type != pt::phdr) continue;
       segment.filesz = segment.memsz = header_.phnum * header_.phentsize;
-      if (relocates) move_segment(segment, header_.phoff);
+      if (moves_headers) move_segment(segment, header_.phoff);
     }
     // Loaded segments are listed in order of address.
     const auto after_loads =
@@ -152,10 +152,10 @@ class Layout {
   }
 
   void use_room(const HeaderRoom& room) {
-    Segment& holder = segments_[room.segment];
-    const uint64_t old_bias = holder.vaddr - holder.offset;
-    holder.filesz = std::max(holder.filesz, header_.phoff + header_.phnum * header_.phentsize - holder.offset);
-    holder.memsz = std::max(holder.memsz, holder.filesz);
+    Segment& load = segments_[room.segment];
+    const uint64_t old_address_shift = load.vaddr - load.offset;
+    load.filesz = std::max(load.filesz, header_.phoff + header_.phnum * header_.phentsize - load.offset);
+    load.memsz = std::max(load.memsz, load.filesz);
     moves_dynamic_ |= room.evicts_dynamic;
     for (const Extent& extent : room.evicted) {
       const uint64_t target = reserve(extent.size, extent.offset);
@@ -175,8 +175,8 @@ class Layout {
       }
       for (const uint64_t tag : {dt::hash, dt::gnu_hash, dt::symtab, dt::versym, dt::verneed, dt::verdef}) {
         const auto address = image_.tag(tag);
-        if (address && extent.holds({*address - old_bias, 0}))
-          set_tag(draft_.dynamic, tag, address_in_tail(*address - old_bias + shift));
+        if (address && extent.holds({*address - old_address_shift, 0}))
+          set_tag(draft_.dynamic, tag, address_in_tail(*address - old_address_shift + shift));
       }
     }
   }
@@ -237,7 +237,7 @@ class Layout {
     }
   }
 
-  // Puts bytes in the tail, or over the file.
+  // Writes into the tail or over the original file, depending on the offset.
   void put(uint64_t offset, const std::string& bytes, std::string_view old = {}) {
     if (offset >= file_size()) {
       tail_.replace(offset - file_size(), bytes.size(), bytes);
@@ -284,8 +284,8 @@ class Layout {
   bool moves_dynamic_;
   bool moves_strings_ = true;
   bool has_tail_ = false;
-  std::string tail_;        // all that is appended before the strings
-  uint64_t tail_bias_ = 0;  // an address in the tail minus its offset, modulo 2^64
+  std::string tail_;                 // all that is appended before the strings
+  uint64_t tail_address_shift_ = 0;  // an address in the tail minus its offset, modulo 2^64
   std::vector<std::pair<Extent, uint64_t>> evicted_;
   Patched result_;
 };
@@ -303,7 +303,7 @@ bool set_tag(std::vector<DynamicEntry>& entries, uint64_t tag, uint64_t value) {
 }
 
 Patched lay_out(const Image& image, Draft draft) {
-  return Layout(image, std::move(draft)).finish();
+  return TailLayout(image, std::move(draft)).finish();
 }
 
 }  // namespace wheelyard::binary::elf

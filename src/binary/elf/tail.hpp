@@ -1,11 +1,11 @@
 #pragma once
 
-// Placing what no longer fits, at the end of the file.
+// Appends the tables that no longer fit in their place to the end of an ELF file. This addition is called the tail.
 //
-// The tail is loaded by a new segment above all the others, or by the last one if that already ends the file, as it
-// does after an earlier patch. In order, it holds whatever made room for the new program header (see
-// "header_room.hpp"), the dynamic section if it outgrew its place, and the string table. The strings come last so that
-// a later patch can simply add to them, and because readelf 2.30 wants a byte after the dynamic section.
+// The tail is loaded by a new segment above all the others, or by the last segment if that already ends the file, as it
+// does after an earlier patch. It holds, in order: what was moved to make room for the new program header (see
+// "header_room.hpp"), the dynamic section if it grew, and the string table. The strings come last so that a later patch
+// can extend them, and because readelf 2.30 needs a byte after the dynamic section.
 
 #include "binary/binary.hpp"
 #include "binary/elf/image.hpp"
@@ -21,7 +21,7 @@ struct Draft {
   std::string added_strings;
 };
 
-// Gives every entry with this tag the value, and says whether there was one.
+// Sets the value of every entry with this tag. Returns whether there was one.
 bool set_tag(std::vector<DynamicEntry>& entries, uint64_t tag, uint64_t value);
 
 Patched lay_out(const Image& image, Draft draft);

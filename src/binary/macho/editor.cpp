@@ -47,15 +47,17 @@ void set_names(const Image& image, const Changes& changes, std::vector<Command>&
     const std::string old = command.path();
     const auto renamed = changes.renamed_needs.find(old);
     if (renamed != changes.renamed_needs.end()) command = with_path(command, renamed->second, image);
-    const std::string& twin = old_names.try_emplace(command.path(), old).first->second;
-    if (twin != old) {
-      throw Error(fmt::format("it needs one library as both {} and {}, and macOS refuses a name twice", twin, old),
-                  "link it to that library once");
+    const std::string& first_old_name = old_names.try_emplace(command.path(), old).first->second;
+    if (first_old_name != old) {
+      throw Error(
+          fmt::format("it needs one library as both {} and {}, and macOS refuses a name twice", first_old_name, old),
+          "link it to that library once");
     }
   }
 }
 
-// Makes __LINKEDIT end with a new signature. Returns the edit, which so far only has the padding before it.
+// Updates the commands so that __LINKEDIT ends with a new signature. Returns the edit that replaces the old one; the
+// caller appends the signature to its bytes.
 Edit reserve_signature(const Image& image, const ByteSource& source, std::vector<Command>& commands, Signing& signing,
                        Strings& warnings) {
   const Segment* text = image.segment("__TEXT");
@@ -77,7 +79,7 @@ Edit reserve_signature(const Image& image, const ByteSource& source, std::vector
     }
     const OldSignature signature = read_signature(source.read(start, end - start, "the signature"));
     if (!signature.identifier.empty()) signing.identifier = signature.identifier;
-    if (signature.grants_more) {
+    if (signature.has_certificate_or_entitlements) {
       add_unique(warnings, "its certificate or entitlements are lost, because the edit needs a new, ad-hoc signature");
     }
   } else {
@@ -138,7 +140,7 @@ Patch patch_slice(const std::shared_ptr<const ByteSource>& source, const Changes
     return {header_edit(*image, *source, commands)};
   }
 
-  // Segments are known by their index among the commands, so this comes before the edit.
+  // A Segment holds the index of its command, so the signature is reserved before commands are added or removed.
   commands = image->commands;
   const Command* id = image->find(lc_id_dylib);
   Signing signing{id != nullptr && !posix::name_of(id->path()).empty() ? posix::name_of(id->path()) : "module"};
@@ -162,8 +164,8 @@ Patched patch(const ByteSource& source, const Changes& changes) {
     if (previous_end) {
       const auto [before, after] = *previous_end;
       // A slice can only be mapped from the start of a page, whatever alignment the header asks for.
-      const uint64_t kept = uint64_t{1} << std::min(std::countr_zero(slice.offset), 14);
-      offset = align_up(after, std::max(slice.alignment, kept));
+      const uint64_t old_alignment = uint64_t{1} << std::min(std::countr_zero(slice.offset), 14);
+      offset = align_up(after, std::max(slice.alignment, old_alignment));
       result.patch.push_back({before, slice.offset - before, std::string(offset - after, '\0')});
     }
     uint64_t size = slice.size;
@@ -175,10 +177,10 @@ Patched patch(const ByteSource& source, const Changes& changes) {
       result.patch.push_back(std::move(edit));
     }
     previous_end = {slice.offset + slice.size, offset + size};
-    if (slice.fields == 0) continue;
+    if (slice.entry_offset == 0) continue;
     const size_t width = slice.field_width;
-    table.push_back(
-        {slice.fields, 2 * width, encode_uint(offset, width, Endian::big) + encode_uint(size, width, Endian::big)});
+    table.push_back({slice.entry_offset, 2 * width,
+                     encode_uint(offset, width, Endian::big) + encode_uint(size, width, Endian::big)});
   }
   if (!changed) return {};
   std::ranges::sort(table, {}, &Edit::offset);

@@ -2,9 +2,9 @@
 
 // Changing the install names and search paths of a Mach-O file.
 //
-// They are held in the load commands, which code follows at a fixed distance, so the commands can only grow into the
-// padding that the linker left. A slice that was signed, or is for arm64, then gets an ad-hoc signature. That changes
-// its size, and so may move the later slices of a universal file.
+// They are in the load commands. The code after the commands cannot move, so they can only grow into the padding that
+// the linker left. A slice that was signed, or is for arm64, then gets an ad-hoc signature. That changes its size, and
+// so may move the later slices of a universal file.
 
 #include "binary/binary.hpp"
 

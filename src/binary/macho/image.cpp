@@ -44,7 +44,7 @@ void add_segment(Image& image, uint64_t file_size) {
     const uint64_t offset = cursor.u32();  // 0 for a section of zeros
     cursor.take(12);
     if ((cursor.u32() & has_instructions) != 0) image.code.emplace_back(address, size);
-    cursor.take(image.wide ? 12 : 8);
+    cursor.take(image.is_64_bit ? 12 : 8);
     if (offset > 0 && size > 0) image.content_start = std::min(image.content_start, offset);
   }
   image.segments.push_back(segment);
@@ -106,8 +106,8 @@ std::optional<Image> Image::parse(const ByteSource& slice) {
   constexpr uint64_t max_commands_size = 1 << 20;
   const std::string magic = slice.read(0, 4, "a slice's magic");
   if (magic != magic_32 && magic != magic_64) return std::nullopt;
-  Image image{.wide = magic == magic_64, .content_start = slice.size()};
-  image.header = slice.read(0, image.wide ? 32 : 28, "the header");
+  Image image{.is_64_bit = magic == magic_64, .content_start = slice.size()};
+  image.header = slice.read(0, image.is_64_bit ? 32 : 28, "the header");
   ByteCursor header(image.header, "the header");
   header.take(4);
   image.cpu = header.u32();
@@ -125,7 +125,8 @@ std::optional<Image> Image::parse(const ByteSource& slice) {
     const uint64_t length = decode_uint(wheelyard::slice(table, at + 4, 4, "cmdsize"));
     if (length < 8) throw Error(fmt::format("load command {} has a cmdsize of {}", i, length));
     image.commands.push_back({std::string(wheelyard::slice(table, at, length, "a load command"))});
-    if (image.commands.back().kind() == (image.wide ? lc_segment_64 : lc_segment)) add_segment(image, slice.size());
+    if (image.commands.back().kind() == (image.is_64_bit ? lc_segment_64 : lc_segment))
+      add_segment(image, slice.size());
     at += length;
   }
   image.commands_end = image.header.size() + size;

@@ -41,7 +41,7 @@ struct Slice {
   uint64_t offset = 0;
   uint64_t size = 0;
   uint64_t alignment = 1;
-  uint64_t fields = 0;  // where the universal header holds its offset and size; 0 in a thin file
+  uint64_t entry_offset = 0;  // where the universal header has its offset and size; 0 in a thin file
   size_t field_width = 4;
 };
 
@@ -68,7 +68,7 @@ struct Segment {
   uint64_t file_size = 0;
 };
 
-// One slice.
+// The header, load commands and segments of one slice.
 struct Image {
   // Nothing for a slice that is not little-endian Mach-O, such as a static library or PowerPC code.
   static std::optional<Image> parse(const ByteSource& slice);
@@ -76,9 +76,9 @@ struct Image {
   const Command* find(uint32_t kind) const;
   const Segment* segment(std::string_view name) const;
   bool loadable() const { return type == file_program || type == file_dylib || type == file_bundle; }
-  size_t word() const { return wide ? 8 : 4; }
+  size_t word() const { return is_64_bit ? 8 : 4; }
 
-  bool wide = false;
+  bool is_64_bit = false;
   uint32_t cpu = 0;
   uint32_t subtype = 0;
   uint32_t type = 0;

@@ -16,7 +16,7 @@ Platform platform_of(const Image& image) {
   constexpr uint32_t subtype_arm64e = 2;
   constexpr uint32_t subtype_haswell = 8;
   constexpr uint64_t platform_macos = 1;
-  Platform platform{.bits = image.wide ? 64U : 32U, .machine = image.cpu, .format = Format::macho};
+  Platform platform{.bits = image.is_64_bit ? 64U : 32U, .machine = image.cpu, .format = Format::macho};
   if (image.cpu == cpu_x86) platform.arch = "i386";
   if (image.cpu == cpu_x86_64) platform.arch = image.subtype == subtype_haswell ? "x86_64h" : "x86_64";
   if (image.cpu == cpu_arm64) platform.arch = image.subtype == subtype_arm64e ? "arm64e" : "arm64";
@@ -29,7 +29,7 @@ Platform platform_of(const Image& image) {
   return platform;
 }
 
-// Newer linkers may write a plain command whose flags say what kind of need it is.
+// Newer linkers may write a dylib_use_command, in which flags mark a library as weak (1) or re-exported (2).
 uint64_t use_flags(const Command& command) {
   constexpr uint64_t marker = 0x1a741800;
   return command.field(8) == 28 && command.field(12) == marker ? command.field(24) : 0;
@@ -95,7 +95,7 @@ void read_trie(const Image& image, std::string_view trie, std::string_view prefi
       const std::string_view label = c_string_at(node, cursor.offset(), what);
       cursor.take(label.size() + 1);
       std::string longer = name + std::string(label);
-      file.spend(longer.size() / 4 + 1, what);
+      file.count_output(longer.size() / 4 + 1, what);
       const uint64_t child = take_leb128(cursor);
       if (longer.starts_with(prefix) || prefix.starts_with(longer)) pending.emplace_back(child, std::move(longer));
     }

@@ -71,7 +71,7 @@ OldSignature read_signature(std::string_view bytes) {
     const uint64_t slot = word(entry);
     const uint64_t blob = word(entry + 4);
     if ((slot == slot_entitlements || slot == slot_certificate) && word(blob + 4) > empty_blob_size)
-      old.grants_more = true;
+      old.has_certificate_or_entitlements = true;
     if (slot != 0 || word(blob) != magic_directory || blob + word(blob + 20) >= bytes.size()) continue;
     const std::string_view text = bytes.substr(blob + word(blob + 20), max_identifier);
     old.identifier = text.substr(0, text.find('\0'));

@@ -15,16 +15,16 @@ struct Signing {
   bool program = false;
 };
 
-// Known before the hashes are, because the load commands hold it and are hashed themselves.
+// The load commands hold the size and are themselves hashed, so it must be known before signing.
 uint64_t signature_size(const Signing& signing);
 std::string sign(const ByteSource& code, const Signing& signing);
 
 struct OldSignature {
   std::string identifier;
-  bool grants_more = false;  // it has a certificate or entitlements
+  bool has_certificate_or_entitlements = false;
 };
 
-// Gives what it can of a damaged one, which is about to be replaced anyway.
+// Never throws: a damaged signature is about to be replaced anyway.
 OldSignature read_signature(std::string_view bytes);
 
 }  // namespace wheelyard::binary::macho

@@ -10,7 +10,7 @@
 namespace wheelyard::binary::pe {
 namespace {
 
-constexpr std::string_view keep_names = "keep the names of the DLLs that it imports, with --no-mangle";
+constexpr std::string_view no_mangle_hint = "keep the names of the DLLs that it imports, with --no-mangle";
 
 // The 16-bit words of the file, added with their carries, plus its length. The field itself must be zero.
 uint32_t checksum_of(const ByteSource& source) {
@@ -38,9 +38,9 @@ class Editor {
     rename(changes.renamed_needs);
     if (const auto flags = image_.load_flags(); flags && changes.widen_search) set(*flags, 0, 2);
     if (patch_.empty()) return {};
-    refuse_if_sealed();
+    require_editable();
     remove_signature();
-    follow_moved_bytes();
+    update_file_offsets();
     const uint64_t checksum_field = image_.optional_header + 64;
     if (image_.checksum != 0) set(checksum_field, 0);
     std::ranges::stable_sort(patch_, {}, [](const Edit& edit) { return std::pair(edit.offset, edit.length); });
@@ -90,11 +90,11 @@ class Editor {
     if (!rest.empty()) add_section(rest);
     for (const Descriptor& descriptor : descriptors) {
       const auto address = addresses.find(descriptor.name);
-      if (address != addresses.end()) set(descriptor.name_field(), address->second + descriptor.bias);
+      if (address != addresses.end()) set(descriptor.name_field(), address->second + descriptor.address_base);
     }
   }
 
-  // Bound imports are addresses worked out in advance, for DLLs that are named a second time.
+  // Bound imports are addresses that were resolved in advance. Their table repeats the old DLL names, so it is dropped.
   void unbind(const std::vector<Descriptor>& descriptors) {
     const Directory bound = image_.directory(Table::bound_imports);
     if (bound.address != 0) set(bound.entry, 0, 8);
@@ -109,9 +109,10 @@ class Editor {
     constexpr uint32_t unwanted = section_executable | section_discardable | section_shared;
     for (size_t i = 0; i < used.size(); ++i) {
       const Section& section = image_.sections[i];
-      if ((section.flags & (wanted | unwanted)) != wanted || section.virtual_size == 0 || is_one_table(section))
+      if ((section.flags & (wanted | unwanted)) != wanted || section.virtual_size == 0 ||
+          holds_unwind_or_resource_table(section))
         continue;
-      // A table that ends its section may count on the zeros after it for a terminator.
+      // A table at the end of a section may rely on the zeros after it as its terminator.
       constexpr uint64_t gap = 32;
       const uint64_t start = used[i] != 0 ? used[i] : align_up(section.virtual_size + gap, 2);
       const uint64_t end = start + text.size();
@@ -127,21 +128,19 @@ class Editor {
     return 0;
   }
 
-  // GNU strip takes all of .pdata for unwinding entries, and tools that set a manifest or an icon write .rsrc anew.
-  bool is_one_table(const Section& section) const {
+  // Such a section must not get names: GNU strip reads all of .pdata as unwinding entries, and tools that set a
+  // manifest or an icon rewrite .rsrc.
+  bool holds_unwind_or_resource_table(const Section& section) const {
     return image_.section_at(image_.directory(Table::exceptions).address) == &section ||
            image_.section_at(image_.directory(Table::resources).address) == &section;
   }
 
   // Whether the headers or another section also map these bytes of the file.
   bool is_shared(const Section& owner, uint64_t offset, uint64_t length) const {
-    return offset < image_.headers_size || std::ranges::any_of(
-                                               image_.sections,
-                                               [&](const Section& other) {
-                                                 return &other != &owner &&
-                                                        offset < other.raw_offset + other.raw_size &&
-                                                        other.raw_offset < offset + length;
-                                               });
+    const auto overlaps = [&](const Section& other) {
+      return &other != &owner && offset < other.raw_offset + other.raw_size && other.raw_offset < offset + length;
+    };
+    return offset < image_.headers_size || std::ranges::any_of(image_.sections, overlaps);
   }
 
   uint64_t next_address() const {
@@ -165,7 +164,8 @@ class Editor {
     fits = fits && is_zero(start + freed, present - freed);
     const uint64_t growth = align_up(section_header_size - present, image_.file_alignment);
     if (!fits || image_.headers_size + growth > image_.sections.front().address) {
-      throw Error("its headers have no room for the section that would hold the new names", std::string(keep_names));
+      throw Error("its headers have no room for the section that would hold the new names",
+                  std::string(no_mangle_hint));
     }
     return growth;
   }
@@ -173,17 +173,18 @@ class Editor {
   void add_section(std::string content) {
     constexpr uint64_t page_size = 4096;
     const uint64_t address = next_address();
-    // Below a page, Windows maps the file as it is; and a larger SizeOfImage is memory that the code may use.
+    // With an alignment below a page, Windows maps the file as it is. And if SizeOfImage goes beyond the last section,
+    // the code may use that memory.
     if (image_.section_alignment < page_size || align_up(image_.image_size, image_.section_alignment) != address) {
-      throw Error("its layout in memory allows no section to be added for the new names", std::string(keep_names));
+      throw Error("its layout in memory allows no section to be added for the new names", std::string(no_mangle_hint));
     }
     const uint64_t growth = make_header_room();
     const uint64_t size = content.size();
-    const uint64_t lead = align_up(sections_end_, image_.file_alignment) - sections_end_;
+    const uint64_t padding = align_up(sections_end_, image_.file_alignment) - sections_end_;
     content.resize(align_up(size, image_.file_alignment));
 
     std::string header(".wyard\0\0", 8);
-    for (const uint64_t field : {size, address, uint64_t{content.size()}, sections_end_ + lead + growth}) {
+    for (const uint64_t field : {size, address, uint64_t{content.size()}, sections_end_ + padding + growth}) {
       header += encode_uint(field, 4);
     }
     header += std::string(12, '\0') + encode_uint(section_data | section_readable, 4);
@@ -191,7 +192,7 @@ class Editor {
     const uint64_t replaced = growth == 0 ? section_header_size : image_.headers_size - start;
     header.resize(replaced + growth);
     resize(start, replaced, header);
-    resize(sections_end_, 0, std::string(lead, '\0') + content);
+    resize(sections_end_, 0, std::string(padding, '\0') + content);
 
     const uint64_t data_size = image_.file.uint(image_.optional_header + 8, 4, "SizeOfInitializedData");
     set(image_.coff_header + 2, image_.sections.size() + 1, 2);
@@ -205,15 +206,15 @@ class Editor {
     }
   }
 
-  void refuse_if_sealed() {
+  void require_editable() {
     const Directory clr = image_.directory(Table::clr);
     constexpr uint64_t strong_name_signed = 8;
     if (clr.address != 0 && (decode_uint(image_.read_at(clr.address + 16, 4, "the CLR flags")) & strong_name_signed)) {
-      throw Error("it is a .NET assembly with a strong name, which an edit would void", std::string(keep_names));
+      throw Error("it is a .NET assembly with a strong name, which an edit would void", std::string(no_mangle_hint));
     }
     const auto hybrid = image_.machine == machine_arm64 ? image_.load_config_field(200, 8) : std::nullopt;
     if (hybrid && image_.file.uint(*hybrid, 8, "CHPEMetadataPointer") != 0) {
-      throw Error("it is an ARM64X file, whose second set of tables cannot be edited", std::string(keep_names));
+      throw Error("it is an ARM64X file, whose second set of tables cannot be edited", std::string(no_mangle_hint));
     }
   }
 
@@ -227,23 +228,24 @@ class Editor {
     warnings_.emplace_back("its Authenticode signature is removed, because the edit voids it");
   }
 
-  void follow(uint64_t field) {
+  void update_file_offset(uint64_t field) {
     const uint64_t offset = image_.file.uint(field, 4, "a file offset");
     uint64_t moved = offset;
     for (const auto& [from, shift] : shifts_) moved += offset >= from ? shift : 0;
     if (offset != 0 && moved != offset) set(field, moved);
   }
 
-  void follow_moved_bytes() {
+  void update_file_offsets() {
     constexpr uint64_t debug_entry_size = 28;
     if (shifts_.empty()) return;
-    follow(image_.coff_header + 8);
+    update_file_offset(image_.coff_header + 8);
     for (const Section& section : image_.sections) {
-      for (const uint64_t field : {20, 24, 28}) follow(section.header + field);  // data, relocations, line numbers
+      for (const uint64_t field : {20, 24, 28})
+        update_file_offset(section.header + field);  // data, relocations, line numbers
     }
     const Directory debug = image_.directory(Table::debug);
     for (uint64_t at = 0; debug.address != 0 && at + debug_entry_size <= debug.size; at += debug_entry_size) {
-      follow(image_.offset_of(debug.address + at, debug_entry_size, "a debug entry") + 24);
+      update_file_offset(image_.offset_of(debug.address + at, debug_entry_size, "a debug entry") + 24);
     }
   }
 
@@ -251,7 +253,8 @@ class Editor {
   Image image_;
   uint64_t sections_end_;
   Patch patch_;
-  std::vector<std::pair<uint64_t, uint64_t>> shifts_;  // bytes from this offset on move by that, modulo 2^64
+  std::vector<std::pair<uint64_t, uint64_t>>
+      shifts_;  // an offset, and how far the bytes from there on move, modulo 2^64
   Strings warnings_;
 };
 

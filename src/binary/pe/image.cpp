@@ -23,8 +23,8 @@ Image::Image(const ByteSource& source) : file(source) {
 
   const uint64_t magic = file.uint(optional_header, 2, "the optional header's magic");
   if (magic != 0x10b && magic != 0x20b) throw Error(fmt::format("the optional header's magic is {:#x}", magic));
-  wide = magic == 0x20b;
-  base = wide ? file.uint(optional_header + 24, 8, "ImageBase") : file.uint(optional_header + 28, 4, "ImageBase");
+  is_64_bit = magic == 0x20b;
+  base = is_64_bit ? file.uint(optional_header + 24, 8, "ImageBase") : file.uint(optional_header + 28, 4, "ImageBase");
   section_alignment = file.uint(optional_header + 32, 4, "SectionAlignment");
   file_alignment = file.uint(optional_header + 36, 4, "FileAlignment");
   image_size = file.uint(optional_header + 56, 4, "SizeOfImage");
@@ -36,7 +36,7 @@ Image::Image(const ByteSource& source) : file(source) {
   }
   check_range(0, headers_size, file.size(), "SizeOfHeaders");
 
-  const uint64_t first = optional_header + (wide ? 112 : 96);
+  const uint64_t first = optional_header + (is_64_bit ? 112 : 96);
   const uint64_t count = std::min<uint64_t>(file.uint(first - 4, 4, "NumberOfRvaAndSizes"), 16);
   check_range(first, count * 8, section_table, "the data directories");
   for (uint64_t entry = first; entry < first + count * 8; entry += 8) {
@@ -109,9 +109,9 @@ std::vector<Descriptor> Image::descriptors() {
       const uint64_t name = field(entry.name_field() - entry.offset);
       if (name == 0 || (!delayed && field(16) == 0)) break;
       if (found.size() == max_descriptors) throw Error(fmt::format("it imports from over {} DLLs", max_descriptors));
-      entry.bias = delayed && !wide && (field(0) & 1) == 0 ? base : 0;
-      entry.name = text_at(name - entry.bias, "the name of an imported DLL");
-      entry.lookup = (delayed || field(0) == 0 ? field(16) : field(0)) - entry.bias;
+      entry.address_base = delayed && !is_64_bit && (field(0) & 1) == 0 ? base : 0;
+      entry.name = text_at(name - entry.address_base, "the name of an imported DLL");
+      entry.lookup = (delayed || field(0) == 0 ? field(16) : field(0)) - entry.address_base;
       entry.bound = !delayed && field(4) != 0;
       found.push_back(std::move(entry));
     }
@@ -127,7 +127,7 @@ std::optional<uint64_t> Image::load_config_field(uint64_t offset, uint64_t width
 }
 
 std::optional<uint64_t> Image::load_flags() {
-  const auto field = load_config_field(wide ? 78 : 54, 2);
+  const auto field = load_config_field(is_64_bit ? 78 : 54, 2);
   return field && file.uint(*field, 2, "DependentLoadFlags") != 0 ? field : std::nullopt;
 }
 

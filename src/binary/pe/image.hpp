@@ -25,7 +25,7 @@ enum class Table {
   imports = 1,
   resources = 2,
   exceptions = 3,
-  certificates = 4,  // the one whose address is a file offset
+  certificates = 4,  // its `address` is a file offset, unlike the others'
   debug = 6,
   load_config = 10,
   bound_imports = 11,
@@ -34,7 +34,7 @@ enum class Table {
 };
 
 struct Directory {
-  uint64_t entry = 0;  // where this is written in the file
+  uint64_t entry = 0;  // the file offset of this entry of the directory
   uint64_t address = 0;
   uint64_t size = 0;
 };
@@ -55,8 +55,8 @@ struct Descriptor {
   std::string name;
   uint64_t offset = 0;
   bool delayed = false;
-  uint64_t bias = 0;    // old delay-load entries hold addresses that include the image's base
-  uint64_t lookup = 0;  // the address of its list of symbols
+  uint64_t address_base = 0;  // old delay-load entries add the image's base to each address
+  uint64_t lookup = 0;        // the address of its list of symbols
   bool bound = false;
 
   uint64_t name_field() const { return offset + (delayed ? 4 : 12); }
@@ -86,7 +86,7 @@ class Image {
   uint64_t optional_header = 0;
   uint64_t section_table = 0;
   unsigned machine = 0;
-  bool wide = false;  // PE32+
+  bool is_64_bit = false;  // PE32+
   bool is_dll = false;
   uint64_t symbol_table = 0;
   uint64_t base = 0;

@@ -12,7 +12,7 @@ namespace wheelyard::binary::pe {
 namespace {
 
 Platform platform_of(const Image& image) {
-  Platform platform{.bits = image.wide ? 64U : 32U, .machine = image.machine, .format = Format::pe};
+  Platform platform{.bits = image.is_64_bit ? 64U : 32U, .machine = image.machine, .format = Format::pe};
   if (image.machine == machine_x86) platform.arch = "x86";
   if (image.machine == machine_amd64) platform.arch = "amd64";
   if (image.machine == machine_arm64) platform.arch = "arm64";
@@ -33,7 +33,7 @@ int add_need(Binary& binary, const std::string& name, bool optional) {
 }
 
 void read_imports(Image& image, Binary& binary) {
-  const uint64_t width = image.wide ? 8 : 4;
+  const uint64_t width = image.is_64_bit ? 8 : 4;
   for (const Descriptor& descriptor : image.descriptors()) {
     const int library = add_need(binary, descriptor.name, descriptor.delayed);
     for (uint64_t address = descriptor.lookup; address != 0; address += width) {
@@ -42,7 +42,7 @@ void read_imports(Image& image, Binary& binary) {
       const bool by_ordinal = (entry >> (width * 8 - 1)) != 0;
       // A name follows a two-byte hint.
       binary.imports.push_back({by_ordinal ? fmt::format("#{}", entry & 0xffff)
-                                           : image.text_at(entry - descriptor.bias + 2, "an imported name"),
+                                           : image.text_at(entry - descriptor.address_base + 2, "an imported name"),
                                 library});
     }
   }

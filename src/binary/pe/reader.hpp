@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads a PE file's machine, imported DLLs, imports and exports.
+
 #include "binary/binary.hpp"
 
 namespace wheelyard::binary::pe {

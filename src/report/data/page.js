@@ -1,4 +1,4 @@
-// Conveniences only: the page reads the same without them.
+// These are conveniences. The page shows everything without a script.
 "use strict";
 const root = document.documentElement;
 root.classList.add("has-script");
@@ -14,7 +14,7 @@ function reveal() {
 addEventListener("hashchange", reveal);
 reveal();
 
-// Every word must be in a cell's id. Tiles stay in place, so that the grid keeps its shape.
+// A cell matches if its id has every word. Tiles are dimmed and not hidden, so that the grid keeps its shape.
 document.getElementById("filter").addEventListener("input", (event) => {
   const words = event.target.value.toLowerCase().split(/\s+/).filter(Boolean);
   for (const node of document.querySelectorAll("[data-cell]")) {
@@ -43,7 +43,7 @@ addEventListener("click", async ({ target }) => {
   setTimeout(() => (target.textContent = "Copy"), 1500);
 });
 
-// A log's end is what matters. The event does not bubble, so it is caught on its way down.
+// Scrolls a log to its end when it is opened. The toggle event does not bubble, so the listener captures it.
 addEventListener("toggle", ({ target }) => {
   const log = target.matches("details.ending") && target.querySelector("pre");
   if (log) log.scrollTop = log.scrollHeight;

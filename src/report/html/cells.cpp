@@ -1,4 +1,4 @@
-// The matrix as a grid, and each cell's steps.
+// The Matrix section, which shows the cells as a grid, and the Cells section, which lists each cell's steps.
 
 #include <fmt/core.h>
 
@@ -17,9 +17,9 @@ Html grid_tile(const Page& page, const CellView& view) {
   const bool failed = view.step && view.step->state == State::failed;
   const bool is_new = page.changes.broken.contains(id);
   const bool is_fixed = page.changes.fixed.contains(id);
-  std::string tip = id + (is_new ? ", newly failing" : is_fixed ? ", fixed" : "");
-  if (!view.why.empty()) tip += "\n" + (failed ? step_name(*view.step) + ": " : "") + view.why;
-  return tag(with_status("a.tile", view.status), Attribute{"data-cell", id}, Attribute{"title", tip},
+  std::string tooltip = id + (is_new ? ", newly failing" : is_fixed ? ", fixed" : "");
+  if (!view.why.empty()) tooltip += "\n" + (failed ? step_name(*view.step) + ": " : "") + view.why;
+  return tag(with_status("a.tile", view.status), Attribute{"data-cell", id}, Attribute{"title", tooltip},
              Attribute{"href", "#" + (failed ? step_anchor(*view.step) : cell_anchor(id))}, status_mark(view.status),
              tag("span.label", tag("span", view.label), failed ? tag("small", view.step->package) : Html()),
              is_new || is_fixed ? change_dot() : Html());
@@ -44,17 +44,15 @@ std::string step_result(const StepRecord& step) {
 
 Html step_facts(const StepRecord& step) {
   Html facts;
-  const auto add = [&](const std::string& name, const std::string& value) {
-    if (!value.empty()) facts += tag("dt", name) += tag("dd", value);
-  };
-  for (const auto& [name, value] : step.environment) add(name, value);
+  for (const auto& [name, value] : step.environment) facts += definition(name, value);
   for (const ProbeResult& probe : step.probes) {
-    add(probe.name,
-        fmt::format("$ {}{}\n{}", trim(probe.command), probe.passed ? "" : " (failed)", trim(probe.output)));
+    facts += definition(probe.name, fmt::format("$ {}{}\n{}", trim(probe.command), probe.passed ? "" : " (failed)",
+                                                trim(probe.output)));
   }
-  if (const auto& use = step.compiler_cache) add(use->tool, fmt::format("{} hits, {} misses", use->hits, use->misses));
-  add("installed", join(step.installed, " "));
-  return facts.empty() ? facts : fold("details", tag("span", "environment"), tag("dl.pairs", facts), false);
+  if (const auto& use = step.compiler_cache)
+    facts += definition(use->tool, fmt::format("{} hits, {} misses", use->hits, use->misses));
+  facts += definition("installed", join(step.installed, " "));
+  return facts.empty() ? facts : fold("details", tag("span", "environment"), tag("dl.pairs", facts));
 }
 
 Html step_row(const Page& page, const StepRecord& step) {

@@ -1,4 +1,4 @@
-// One card for each cause of failure.
+// The Failures section: one card for each cause.
 
 #include <fmt/core.h>
 
@@ -12,13 +12,12 @@ namespace wheelyard::report::html {
 namespace {
 
 // The page must stay small enough to mail, however long the logs and however many the failures.
-constexpr uint64_t most_of_one_log = 64 << 10;
-constexpr uint64_t most_of_all_logs = 4 << 20;
+constexpr uint64_t max_bytes_per_log = 64 << 10;
+constexpr uint64_t max_bytes_of_all_logs = 4 << 20;
 
 bool looks_like_error(const std::string& line) {
   const std::string lower = to_lower(line);
-  const auto has = [&](const char* words) { return lower.find(words) != std::string::npos; };
-  return has("error:") || has("error c") || has("error lnk") || has("undefined reference") || has("undefined symbol") ||
+  return mentions_any(lower, {"error:", "error c", "error lnk", "undefined reference", "undefined symbol"}) ||
          line.starts_with("FAILED") || line.starts_with("E   ");
 }
 
@@ -35,19 +34,19 @@ Html log_block(const Strings& lines) {
   return tag("pre.log", tag("code", block));
 }
 
-Html log_ending(const Page& page, const StepRecord& step, uint64_t most) {
+Html log_ending(const Page& page, const StepRecord& step, uint64_t max_bytes) {
   const auto path = page.report.logs.find(step.id);
   if (path == page.report.logs.end()) return {};
   try {
     const InputFile log(path->second);
-    const uint64_t length = std::min(log.size(), most);
+    const uint64_t length = std::min(log.size(), max_bytes);
     Strings lines = split_lines(log.read(log.size() - length, length, "the log"));
     const bool is_whole = length == log.size();
     if (!is_whole && lines.size() > 1) lines.erase(lines.begin());
     const std::string title =
         is_whole ? "The whole log"
                  : fmt::format("The last {} of the log's {}", human_size(length), human_size(log.size()));
-    return fold("details.ending", tag("span", title), log_block(lines), false);
+    return fold("details.ending", tag("span", title), log_block(lines));
   } catch (const Error& error) {
     return tag("p.dim", error.what());
   }
@@ -63,22 +62,19 @@ Html upstream_list(const StepRecord& step) {
   return items.empty() ? items : tag("ul.plain", items);
 }
 
-std::string bisect_command(const StepRecord& step) {
-  if (step.upstream.empty() || !(step.makes_wheel() || step.stage == Stage::check || step.stage == Stage::test))
-    return {};
+Strings bisect_commands(const StepRecord& step) {
+  if (!step.makes_wheel() && step.stage != Stage::check && step.stage != Stage::test) return {};
   Strings commands;
   for (const UpstreamRange& range : step.upstream) {
     commands.push_back(fmt::format("wheelyard bisect {} --good {} --bad {} --only {}", shell_quote(range.package),
                                    shell_quote(range.good), shell_quote(range.bad), shell_quote(step.cell)));
   }
-  return join(commands, "\n");
+  return commands;
 }
 
-Html failure_body(const Page& page, const StepRecord& step, uint64_t most_of_log) {
+Html failure_body(const Page& page, const StepRecord& step, uint64_t max_log_bytes) {
   Html parts;
-  const auto add = [&](const char* name, const Html& content) {
-    if (!content.empty()) parts += tag("dt", name) += tag("dd", content);
-  };
+  const auto add = [&](const char* name, const Html& content) { parts += definition(name, content); };
   Html findings;
   for (const Finding& finding : step.findings) {
     findings += tag(finding.severity == "error" ? "pre.finding.failed" : "pre.finding.allowed", finding.text);
@@ -86,17 +82,17 @@ Html failure_body(const Page& page, const StepRecord& step, uint64_t most_of_log
   add("Findings", findings);
   add("Compiler errors", list_of("ul.plain.mono.errors", step.compiler_errors));
   Html log = step.excerpt.empty() ? Html() : log_block(step.excerpt);
-  log += log_ending(page, step, most_of_log);
+  log += log_ending(page, step, max_log_bytes);
   add("Log", log += log_link(page, step, step.log));
   add("Kept", list_of("ul.plain.mono", step.artifacts));
   add("Since last green", upstream_list(step));
   if (!step.replay.empty()) add("Replay", command_box(step.replay));
-  for (const std::string& command : split_lines(bisect_command(step))) add("Bisect", command_box(command));
+  for (const std::string& command : bisect_commands(step)) add("Bisect", command_box(command));
   if (!step.hint.empty()) add("Hint", tag("span.dim", step.hint));
   return tag("p.error", step.error) += tag("dl.parts", parts);
 }
 
-Html failure_card(const Page& page, const std::vector<const StepRecord*>& group, uint64_t most_of_log) {
+Html failure_card(const Page& page, const std::vector<const StepRecord*>& group, uint64_t max_log_bytes) {
   const StepRecord& first = *group.front();
   const Status status = status_of(first.state, first.allowed_failure);
   Strings cells;
@@ -105,7 +101,7 @@ Html failure_card(const Page& page, const std::vector<const StepRecord*>& group,
     cells.push_back(step->cell);
     if (step == &first) continue;
     others += tag("div", Attribute{"data-cell", step->cell},
-                  fold("details.entry", tag("code", step->cell), failure_body(page, *step, most_of_log), false,
+                  fold("details.entry", tag("code", step->cell), failure_body(page, *step, max_log_bytes), false,
                        step_anchor(*step)));
   }
   const std::string more = count_of(group.size() - 1, "more cell");
@@ -117,8 +113,8 @@ Html failure_card(const Page& page, const std::vector<const StepRecord*>& group,
       tag("h3", status_mark(status), step_name(first), first.allowed_failure ? " failed, which is allowed" : " failed",
           is_new ? tag("span.badge", "new") : Html(),
           tag("span.where", tag("code", first.cell), others.empty() ? "" : " and " + more)),
-      failure_body(page, first, most_of_log),
-      others.empty() ? others : fold("details.others", tag("span", "The same failure in ", more), others, false));
+      failure_body(page, first, max_log_bytes),
+      others.empty() ? others : fold("details.others", tag("span", "The same failure in ", more), others));
 }
 
 }  // namespace
@@ -128,7 +124,7 @@ Html failures_section(const Page& page) {
   for (const auto& group : page.overview.failures) count += group.size();
   Html cards;
   for (const auto& group : page.overview.failures) {
-    cards += failure_card(page, group, std::min(most_of_one_log, most_of_all_logs / count));
+    cards += failure_card(page, group, std::min(max_bytes_per_log, max_bytes_of_all_logs / count));
   }
   return cards;
 }

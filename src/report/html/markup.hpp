@@ -1,6 +1,6 @@
 #pragma once
 
-// HTML built so that text cannot become markup: a string that is passed as a child or an attribute is escaped.
+// Builds HTML so that text cannot become markup: every string that is passed as a child or an attribute is escaped.
 
 #include <string>
 #include <string_view>
@@ -15,7 +15,7 @@ struct Attribute {
 
 class Html {
  public:
-  // For what is compiled into the program, and nothing else.
+  // Does not escape. Use it only for text that is compiled into the program.
   static Html trusted(std::string_view markup);
 
   Html& operator+=(const Html& more);

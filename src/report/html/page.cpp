@@ -13,7 +13,8 @@ namespace wheelyard::report {
 namespace html {
 namespace {
 
-// Should text ever get past the escaping, the browser still runs no other script and fetches nothing.
+// A second line of defence: if text ever escapes the quoting, the browser still runs no other script and fetches
+// nothing.
 std::string security_policy() {
   return fmt::format(
       "default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-{}'; base-uri 'none'; "
@@ -40,7 +41,7 @@ Html run_facts(const Page& page) {
   const RunRecord& run = page.run;
   Html facts;
   const auto add = [&](const char* name, const std::string& value) {
-    if (!value.empty()) facts += tag("div", tag("dt", name), tag("dd", value));
+    if (!value.empty()) facts += tag("div", definition(name, value));
   };
   add("Channel", run.channel);
   add("Started", run.started_ms == 0 ? "" : format_utc(run.started_ms / 1000, "%Y-%m-%d %H:%M UTC"));

@@ -1,8 +1,7 @@
 #pragma once
 
-// The parts of the page. A section with nothing to say is empty.
+// The sections of the HTML page, and the widgets that they share. A section with nothing to show is empty.
 
-#include <map>
 #include <string>
 
 #include "report/comparison.hpp"
@@ -17,7 +16,7 @@ struct Page {
   const RunRecord& run;
   Overview overview;
   Comparison changes;
-  fs::path folder;  // without links; empty if not known
+  fs::path folder;  // where the page is written, with symbolic links resolved; empty if unknown
 };
 
 Html matrix_section(const Page& page);
@@ -43,6 +42,13 @@ Html link_or_text(const std::string& url, const std::string& text);
 Html log_link(const Page& page, const StepRecord& step, const std::string& text);
 Html list_of(std::string_view selector, const Strings& items);
 Html table_of(std::string_view selector, const Strings& headings, const Html& rows);
-Html fold(std::string_view selector, const Html& summary, const Html& content, bool open, const std::string& id = {});
+Html fold(std::string_view selector, const Html& summary, const Html& content, bool open = false,
+          const std::string& id = {});
+
+// One entry of a <dl>, or nothing if the content is empty.
+template <class Content>
+Html definition(std::string_view term, const Content& content) {
+  return content.empty() ? Html() : tag("dt", term) += tag("dd", content);
+}
 
 }  // namespace wheelyard::report::html

@@ -1,4 +1,4 @@
-// Where the time went: a row of bars for each cell, the critical path, and the caches.
+// The Timeline section: a row of bars for each cell, the critical path, and what the caches saved.
 
 #include <fmt/core.h>
 
@@ -7,7 +7,6 @@
 
 #include "report/critical_path.hpp"
 #include "report/html/sections.hpp"
-#include "report/merge.hpp"
 #include "report/terminal.hpp"
 
 namespace wheelyard::report::html {
@@ -51,7 +50,7 @@ class Chart {
     return tag("div.row.axis", tag("span"), tag("div.track", marks));
   }
 
-  // Steps that overlap get lanes of their own.
+  // Steps that overlap in time go in separate lanes.
   Html row(const Html& label, const std::string& cell, Steps steps) const {
     std::ranges::stable_sort(steps, {}, &StepRecord::started_ms);
     std::vector<std::pair<double, Html>> lanes;
@@ -92,7 +91,7 @@ class Chart {
   double span_ms_ = 1;
 };
 
-// The cells that ended last come first: they are the ones to speed up.
+// The cells that ended last come first, because they decide how long the run takes.
 Html chart_rows(const RunRecord& run, const Chart& chart) {
   std::map<std::string, Steps> by_cell;
   for (const StepRecord& step : run.steps) {
@@ -114,8 +113,7 @@ Html chart_rows(const RunRecord& run, const Chart& chart) {
     (i < rows_shown_at_first ? shown : folded) += chart.row(label, cell, by_cell[cell]);
   }
   if (folded.empty()) return shown;
-  return shown +=
-         fold("details.rest", tag("span", count_of(order.size() - rows_shown_at_first, "more cell")), folded, false);
+  return shown += fold("details.rest", tag("span", count_of(order.size() - rows_shown_at_first, "more cell")), folded);
 }
 
 Html chart_legend() {
@@ -132,12 +130,12 @@ Html chart_legend() {
 
 Html critical_table(const Chart& chart) {
   Html rows;
-  double free_ms = chart.start_ms();
+  double previous_end_ms = chart.start_ms();
   double work = 0;
   double waiting = 0;
   for (const StepRecord* step : chart.path()) {
-    const double wait = std::max(0.0, (static_cast<double>(step->started_ms) - free_ms) / 1000);
-    free_ms = end_ms(*step);
+    const double wait = std::max(0.0, (static_cast<double>(step->started_ms) - previous_end_ms) / 1000);
+    previous_end_ms = end_ms(*step);
     work += step->seconds;
     waiting += wait;
     rows += tag("tr", tag("td", step_name(*step)), tag("td", tag("code.dim", step->cell)),
@@ -160,18 +158,18 @@ Html cache_card(const RunRecord& run) {
     ++built;
     seconds += step.seconds;
     if (!step.reasons.empty()) {
-      // Less the old and the new value, which differ from cell to cell.
+      // The old and the new value are cut off, because they differ from cell to cell.
       ++reasons[step.package + ": " + step.reasons.front().substr(0, step.reasons.front().find(": "))];
     }
   }
   if (built > 0)
     lines.push_back(fmt::format("{} ran, which took {}", count_of(built, "build"), human_duration(seconds)));
   if (lines.empty()) return {};
-  std::vector<std::pair<std::string, size_t>> commonest(reasons.begin(), reasons.end());
-  std::ranges::stable_sort(commonest, std::greater(), [](const auto& entry) { return entry.second; });
-  commonest.resize(std::min<size_t>(commonest.size(), 5));
+  std::vector<std::pair<std::string, size_t>> most_common(reasons.begin(), reasons.end());
+  std::ranges::stable_sort(most_common, std::greater(), [](const auto& entry) { return entry.second; });
+  most_common.resize(std::min<size_t>(most_common.size(), 5));
   Strings why;
-  for (const auto& [reason, count] : commonest)
+  for (const auto& [reason, count] : most_common)
     why.push_back(count > 1 ? fmt::format("{} (×{})", reason, count) : reason);
   return tag("div.card", Attribute{"id", "caches"}, tag("h3", "Caches"), list_of("ul.plain.spaced", lines),
              list_of("ul.dim.reasons", why));

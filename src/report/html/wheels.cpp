@@ -1,4 +1,4 @@
-// What the run made, what from, and how to install it.
+// The Wheels, Sources and Install sections.
 
 #include <fmt/core.h>
 
@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t wheels_shown_at_first = 24;
 
-Html growth_words(const WheelRecord& wheel, int64_t growth) {
+Html growth_label(const WheelRecord& wheel, int64_t growth) {
   if (growth == 0) return {};
   const uint64_t bytes = growth < 0 ? 0 - static_cast<uint64_t>(growth) : growth;
   const bool is_large = bytes > wheel.size / 10;
@@ -27,7 +27,7 @@ Html bundled_list(const WheelRecord& wheel) {
   const Html list = tag("ul.plain.mono", items);
   return wheel.bundled.size() <= 2
              ? list
-             : fold("details", tag("span", count_of(wheel.bundled.size(), "library", "libraries")), list, false);
+             : fold("details", tag("span", count_of(wheel.bundled.size(), "library", "libraries")), list);
 }
 
 Html wheel_changes(const Page& page, const WheelRecord& wheel, const WheelChange* change) {
@@ -41,18 +41,13 @@ Html wheel_row(const Page& page, size_t index) {
   const WheelRecord& wheel = page.run.wheels[index];
   const auto found = page.changes.wheels.find(index);
   const WheelChange* change = found == page.changes.wheels.end() ? nullptr : &found->second;
-  Html facts;
-  for (const auto& [name, value] : {std::pair{"file", wheel.file},
-                                    {"sha256", wheel.sha256},
-                                    {"requires", join(wheel.requirements, "\n")},
-                                    {"cells", join(wheel.cells, "\n")},
-                                    {"listed at", join(wheel.listed, "\n")}}) {
-    if (!value.empty()) facts += tag("dt", name) += tag("dd", value);
-  }
+  const Html facts =
+      tag("dl.pairs", definition("file", wheel.file), definition("sha256", wheel.sha256),
+          definition("requires", join(wheel.requirements, "\n")), definition("cells", join(wheel.cells, "\n")),
+          definition("listed at", join(wheel.listed, "\n")));
   return tag("tr", Attribute{"data-cell", join(wheel.cells, " ")},
-             tag("td", fold("details", tag("code", wheel.tag), tag("dl.pairs", facts), false)),
-             tag("td.nowrap", tag("code", wheel.version)),
-             tag("td.number", human_size(wheel.size), growth_words(wheel, change ? change->growth : 0)),
+             tag("td", fold("details", tag("code", wheel.tag), facts)), tag("td.nowrap", tag("code", wheel.version)),
+             tag("td.number", human_size(wheel.size), growth_label(wheel, change ? change->growth : 0)),
              tag("td", bundled_list(wheel)),
              tag("td.nowrap", tag("code", Attribute{"title", wheel.commit}, short_revision(wheel.commit))),
              tag("td", wheel_changes(page, wheel, change)));
@@ -106,10 +101,10 @@ Html sources_section(const Page& page) {
 Html install_section(const Page& page) {
   Html parts;
   for (const InstallLine& line : page.run.install) {
-    parts += tag("dt", line.variant.empty() ? "pip" : line.variant) += tag("dd", command_box(line.command));
+    parts += definition(line.variant.empty() ? "pip" : line.variant, command_box(line.command));
   }
   for (const ImageRecord& image : page.run.images) {
-    parts += tag("dt", "image") += tag("dd", image.pull.empty() ? tag("code", image.name) : command_box(image.pull));
+    parts += definition("image", image.pull.empty() ? tag("code", image.name) : command_box(image.pull));
   }
   return parts.empty() ? parts : tag("div.card", tag("dl.parts", parts));
 }

@@ -15,7 +15,7 @@
 #include "base/text/text.hpp"
 #include "support/errors.hpp"
 #include "zip/deflate.hpp"
-#include "zip/noise.hpp"
+#include "zip/incompressible.hpp"
 #include "zip/writer.hpp"
 
 namespace wheelyard::zip {
@@ -241,7 +241,7 @@ TEST(Deflate, StoresNoiseButCompressesRepeatsOfIt) {
   for (char& c : noise) c = static_cast<char>(random());
   std::string repeats;
   while (repeats.size() < noise.size()) repeats += noise.substr(0, 20'000);
-  EXPECT_TRUE(is_noise(noise.substr(0, 0xffff)));
+  EXPECT_TRUE(is_incompressible(noise.substr(0, 0xffff)));
   EXPECT_LT(deflate_part(repeats, 5, true).size(), 25'000U);
   for (const std::string& content : {noise, noise + "tail", repeats + noise + repeats}) {
     const std::string stream = deflate_part(content, 5, false) + deflate_part(content, 5, true);

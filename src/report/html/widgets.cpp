@@ -1,4 +1,4 @@
-// Small things that several sections use.
+// The small elements that several sections of the page use.
 
 #include <array>
 

@@ -1,4 +1,4 @@
-#include "zip/noise.hpp"
+#include "zip/incompressible.hpp"
 
 #include <algorithm>
 #include <array>
@@ -39,7 +39,7 @@ bool has_repeats(std::string_view bytes) {
 
 }  // namespace
 
-bool is_noise(std::string_view bytes) {
+bool is_incompressible(std::string_view bytes) {
   return has_flat_histogram(bytes) && !has_repeats(bytes);
 }
 
