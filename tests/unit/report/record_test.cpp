@@ -28,6 +28,31 @@ TEST(Record, ReadsBackWhatItWrote) {
   EXPECT_EQ(record.wheels[0].size, 5'000'000'000);
 }
 
+// The keys are made from the names of the members, so this fails if one is renamed.
+TEST(Record, KeepsItsKeys) {
+  const RunRecord record{
+      .sources = {{}},
+      .images = {{}},
+      .cells = {{}},
+      .steps = {{.findings = {{}}, .upstream = {{}}, .probes = {{}}, .compiler_cache = CompilerCacheUse{}}},
+      .wheels = {{.bundled = {{}}}},
+      .install = {{}}};
+  Strings keys;
+  for (const std::string& line : split_lines(to_json_text(record))) {
+    if (contains(line, ':')) keys.push_back(split(line, '"').at(1));
+  }
+  EXPECT_EQ(join(keys, " "),
+            "format succeeded wheelyard stack_file host channel date lock stages jobs started_ms seconds interrupted "
+            "sources package kind location ref revision images name digest pull "
+            "cells id platform python variant skipped state "
+            "steps id stage cell package name after state allowed_failure reused reasons started_ms seconds "
+            "saved_seconds jobs log error hint excerpt compiler_errors findings severity text "
+            "upstream package url good bad warnings replay artifacts outputs probes name command passed output "
+            "environment installed compiler_cache tool hits misses "
+            "wheels package cells file distribution version tag size sha256 commit requirements "
+            "bundled name source sha256 external changes listed install variant command");
+}
+
 TEST(Record, ACellTakesItsWorstState) {
   RunRecord record = record_with_a_failure();
   EXPECT_EQ(outcome_of(record, record.cells[0]).state, State::passed);
