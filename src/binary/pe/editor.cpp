@@ -10,8 +10,6 @@
 namespace wheelyard::binary::pe {
 namespace {
 
-constexpr std::string_view no_mangle_hint = "keep the names of the DLLs that it imports, with --no-mangle";
-
 // The 16-bit words of the file, added with their carries, plus its length. The field itself must be zero.
 uint32_t checksum_of(const ByteSource& source) {
   constexpr uint64_t piece_size = 1 << 20;
@@ -164,8 +162,7 @@ class Editor {
     fits = fits && is_zero(start + freed, present - freed);
     const uint64_t growth = align_up(section_header_size - present, image_.file_alignment);
     if (!fits || image_.headers_size + growth > image_.sections.front().address) {
-      throw Error("its headers have no room for the section that would hold the new names",
-                  std::string(no_mangle_hint));
+      throw Error("its headers have no room for the section that would hold the new names");
     }
     return growth;
   }
@@ -176,7 +173,7 @@ class Editor {
     // With an alignment below a page, Windows maps the file as it is. And if SizeOfImage goes beyond the last section,
     // the code may use that memory.
     if (image_.section_alignment < page_size || align_up(image_.image_size, image_.section_alignment) != address) {
-      throw Error("its layout in memory allows no section to be added for the new names", std::string(no_mangle_hint));
+      throw Error("its layout in memory allows no section to be added for the new names");
     }
     const uint64_t growth = make_header_room();
     const uint64_t size = content.size();
@@ -210,11 +207,11 @@ class Editor {
     const Directory clr = image_.directory(Table::clr);
     constexpr uint64_t strong_name_signed = 8;
     if (clr.address != 0 && (decode_uint(image_.read_at(clr.address + 16, 4, "the CLR flags")) & strong_name_signed)) {
-      throw Error("it is a .NET assembly with a strong name, which an edit would void", std::string(no_mangle_hint));
+      throw Error("it is a .NET assembly with a strong name, which an edit would void");
     }
     const auto hybrid = image_.machine == machine_arm64 ? image_.load_config_field(200, 8) : std::nullopt;
     if (hybrid && image_.file.uint(*hybrid, 8, "CHPEMetadataPointer") != 0) {
-      throw Error("it is an ARM64X file, whose second set of tables cannot be edited", std::string(no_mangle_hint));
+      throw Error("it is an ARM64X file, whose second set of tables cannot be edited");
     }
   }
 
