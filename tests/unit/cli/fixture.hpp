@@ -49,6 +49,7 @@ struct SampleProgram {
   int run(const std::string& line) {
     Strings words = split(trim("wheelyard " + line), ' ');
     std::vector<char*> argv;
+    argv.reserve(words.size());
     for (std::string& word : words) argv.push_back(word.data());
     return run_command_line(static_cast<int>(argv.size()), argv.data(), [this](Command& program) { declare(program); });
   }
