@@ -48,7 +48,7 @@ void narrow_to_upstream(stack::Request& request, const std::string& upstream) {
   }
   request.cells = cells;
   if (request.packages.empty()) request.packages = reached;
-  // So that what these only need is built, but not judged.
+  // With chosen stages, a package that is only needed is built, but not checked or tested.
   request.stages.chosen = true;
 }
 
@@ -102,9 +102,9 @@ class Search {
         if (i != bounds.good && i != bounds.bad && journal_.find(points[i].id)) runner_.drop_wheels(points[i].id);
       }
       const size_t left = bounds.bad - bounds.good;
-      const std::string outlook = fmt::format("{} left, about {}", count_of(left, history_->noun()),
-                                              count_of(std::bit_width(left - 1), "trial"));
-      note(try_point(points[*next], outlook, &target, true));
+      const std::string remaining = fmt::format("{} left, about {}", count_of(left, history_->noun()),
+                                                count_of(std::bit_width(left - 1), "trial"));
+      note(try_point(points[*next], remaining, &target, true));
     }
     Answer answer = conclude(points, target);
     for (const Trial& trial : journal_.trials) runner_.drop_wheels(trial.point);
@@ -174,7 +174,8 @@ class Search {
     throw UsageError(fmt::format("the last green lock has no {} of {}", history_->noun(), question_.package), hint);
   }
 
-  // A lock file is taken to be that of the run that failed. The last green lock is not: it only holds the other inputs.
+  // A lock file is assumed to come from the failed run, so it gives the bad end. `--lock last-green` only fixes the
+  // other inputs.
   std::string current_point() const {
     lock::Sources sources(request_.stack,
                           request_.lock_file.empty() ? decltype(stack::Lock::sources){} : request_.lock->sources,
@@ -280,7 +281,7 @@ Answer find_break(stack::Request request, const Question& question) {
   narrow_to_upstream(request, question.package);
   const auto only_search = FileLock::try_lock(stack::Workspace(request.stack).folder() / "bisect" / ".busy");
   if (!only_search) throw Error("another search is running in this folder", "wait for it, or use a copy of the folder");
-  // Also hides the folder from git, should the search end before its first trial.
+  // Claiming writes the folder's .gitignore, which is needed even if the search ends before its first trial.
   stack::Workspace(request.stack).claim();
   return Search(std::move(request), question).run();
 }

@@ -34,7 +34,7 @@ class GitHistory final : public History {
     return points;
   }
 
-  // As --source would, so that no tag that the stack file names is put on another commit.
+  // It replaces the ref as --source does. A lock entry would put the stack file's tag on another commit.
   void move_to(const std::string& id, stack::Request& trial) override {
     stack::Choices choices = trial.stack.choices;
     const std::string prefix = package_ + "=";
@@ -72,9 +72,9 @@ class IndexHistory final : public History {
     for (const source::Distribution& file :
          source::list_distributions(query("", request_.cells.front()), sources_.fetch_options())) {
       const auto version = packaging::Version::parse(file.version);
-      // One index may hold 2.9.0+cpu and 2.9.0+xpu. A label that both ends share names the line to follow.
-      const bool is_other_line = first.local == last.local && version.local != last.local;
-      if (version <= first || version >= last || is_other_line || (version.is_prerelease() && !wants_prereleases))
+      // One index may hold 2.9.0+cpu and 2.9.0+xpu. If both ends have the same label, only that label is searched.
+      const bool has_other_label = first.local == last.local && version.local != last.local;
+      if (version <= first || version >= last || has_other_label || (version.is_prerelease() && !wants_prereleases))
         continue;
       points.push_back({file.version});
     }
@@ -113,7 +113,7 @@ class IndexHistory final : public History {
     }
     const source::DistributionQuery exact = query("==" + version->to_string(), cell);
     const std::vector<source::Distribution> files = source::list_distributions(exact, sources_.fetch_options());
-    // This says what the index has instead.
+    // This throws an error that lists the versions that the index has.
     if (files.empty()) return source::find_distribution(exact, sources_.fetch_options());
     const auto same =
         std::ranges::find(files, *version, [](const auto& file) { return packaging::Version::parse(file.version); });

@@ -1,6 +1,6 @@
 #pragma once
 
-// The commits of a git source or the versions on an index, as one kind of thing.
+// The points that a bisection searches: the commits of a git source, or the versions on an index.
 
 #include <memory>
 #include <string>
@@ -27,7 +27,7 @@ class History {
 
   // "commit" or "version".
   virtual std::string noun() const = 0;
-  // The id of the point that the user's words name.
+  // The id of the point that a ref or a version names.
   virtual std::string find(const std::string& name) = 0;
   // The id of the point that a lock's entry holds; empty if it is of another kind of source.
   virtual std::string id_in(const stack::LockedSource& entry) const = 0;

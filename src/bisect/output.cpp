@@ -37,7 +37,7 @@ std::string suspects_text(const Answer& answer) {
   return text;
 }
 
-// The wheels' own comparison, less the files and the added symbols, which break nobody.
+// The difference between the wheels, without the list of files and the added symbols, which cannot break a dependant.
 std::string symbols_text(const Answer& answer) {
   if (!answer.diff) return {};
   check::WheelDiff diff = *answer.diff;

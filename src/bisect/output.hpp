@@ -1,5 +1,7 @@
 #pragma once
 
+// What `wheelyard bisect` prints: a line for each trial, and the answer as text or JSON.
+
 #include <string>
 
 #include "base/io/console.hpp"

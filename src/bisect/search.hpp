@@ -1,6 +1,6 @@
 #pragma once
 
-// Which point to try next, from what is known of each. The first point is good and the last is bad.
+// Chooses the next point to try from the marks so far. The first point is good and the last is bad.
 
 #include <cstddef>
 #include <optional>

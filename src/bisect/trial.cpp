@@ -65,7 +65,7 @@ Trial judge_run(const report::RunRecord& record, const std::string& upstream, co
   };
   const StepRecord* unbuilt =
       first_failure(record, [&](const StepRecord& step) { return makes_wheel_of(step, upstream); });
-  // Unless that is the very break that is being looked for.
+  // A point at which the upstream does not build is skipped, unless that is the failure being searched for.
   if (unbuilt && target) return result(makes_wheel_of(*target, upstream) ? Mark::bad : Mark::skipped, *unbuilt);
   const StepRecord* failure = first_failure(
       record, [&](const StepRecord& step) { return !step.allowed_failure || (target && step.id == target->id); });
@@ -108,7 +108,7 @@ Trial TrialRunner::run(History& history, const std::string& point, stack::Lock& 
     record = run::run_stack(request_at(history, point, frozen));
     trial = judge_run(record, upstream_, target);
   } catch (const Error& error) {
-    // With both ends confirmed, it is this point that is at fault: a broken pyproject.toml, a pin that leads nowhere.
+    // Both ends got past this, so the fault is this point's: for example, a broken pyproject.toml or a bad pin.
     if (!may_skip) throw;
     trial = {.mark = Mark::skipped, .reason = mask_secrets(error.what())};
   }
@@ -136,8 +136,6 @@ void TrialRunner::keep_evidence(const report::RunRecord& record, Trial& trial) c
     for (std::string& path : trial.failure->artifacts) {
       keep(path, folder / "artifacts" / (workspace.root() / path).lexically_relative(artifacts));
     }
-    // A hint about `wheelyard shell` would name the lock of the last real run.
-    if (trial.failure->hint.starts_with("`wheelyard shell")) trial.failure->hint.clear();
   }
   const std::string& cell = trial.failure ? trial.failure->cell : request_.cells.front().id;
   for (const report::WheelRecord& wheel : record.wheels) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Running the stack at one point, and judging it.
+// One trial of a bisection: runs the stack with the upstream package at one point, and marks that point.
 
 #include <string>
 
@@ -12,7 +12,8 @@ namespace wheelyard::bisect {
 // The packages of the cell that a change to `upstream` can reach through wheels, pins or sources, itself included.
 Strings packages_reached_by(const stack::ResolvedCell& cell, const std::string& upstream);
 
-// What a run at one point says. `target` is the step that failed at the bad end, or null if this is the bad end.
+// Marks a point by the record of its run. `target` is the step that failed at the bad end, or null if this is the bad
+// end.
 Trial judge_run(const report::RunRecord& record, const std::string& upstream, const report::StepRecord* target);
 
 // Each point gets a folder under `folder` with its lock, the log of its failure and its wheels.

@@ -1,5 +1,7 @@
 #pragma once
 
+// What the local and the shared cache record about a wheel, and its stored form.
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,11 +9,9 @@
 #include "cache/inputs.hpp"
 #include "report/record.hpp"
 
-// What the local and the shared cache know of a wheel, and its stored form.
-
 namespace wheelyard::cache {
 
-// The step that made an entry, or wants one.
+// Names a step across runs.
 struct CacheSlot {
   std::string stage;  // build or repair
   std::string package;
@@ -24,7 +24,7 @@ struct CacheEntry {
   std::string file;  // the wheel's name
   std::string sha256;
   uint64_t size = 0;
-  double seconds = 0;  // that making it took
+  double seconds = 0;  // how long the step took
   std::string version;
   std::vector<report::BundledLibrary> bundled;
   Strings external;

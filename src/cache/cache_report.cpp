@@ -86,7 +86,7 @@ CacheCleaned clean_cache(const fs::path& folder, const CacheCleaning& cleaning) 
   }
   if (!everything) return cleaned;
   cache.forget();
-  // Only these: the variable may name a folder that holds other things too.
+  // Only the known parts are removed, because WHEELYARD_CACHE_DIR may name a folder that holds other files too.
   for (const std::string_view part : fetch_cache_parts) {
     const uint64_t before = tree_size(folder / part);
     if (part == "git" || part == "sdks") {

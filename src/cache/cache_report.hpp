@@ -1,6 +1,6 @@
 #pragma once
 
-// `wheelyard cache`: the whole cache folder, of which the wheels are one part.
+// Lists and cleans the whole cache folder, for `wheelyard cache`.
 
 #include <cstdint>
 #include <optional>

@@ -9,14 +9,14 @@
 namespace wheelyard::cache {
 namespace {
 
-// Each part counts, because a run under sudo leaves some that belong to root.
+// Each part is tried, because a run under sudo leaves some that belong to root.
 void require_writable(const fs::path& cache) {
   make_folders(cache);
   const AtomicFile never_committed(cache / "a new file");
   for (const std::string_view part : fetch_cache_parts) {
     std::error_code ignored;
     if (!fs::is_directory(cache / part, ignored)) continue;
-    const AtomicFile nor_this(cache / part / "a new file");
+    const AtomicFile also_never_committed(cache / part / "a new file");
   }
 }
 

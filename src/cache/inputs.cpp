@@ -3,31 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/io/hash.hpp"
-#include "base/os/per_thread.hpp"
 
 namespace wheelyard::cache {
 namespace {
 
-// Lengths keep ("ab", "c") apart from ("a", "bc").
+// With the length first, ("ab", "c") and ("a", "bc") give different texts.
 void append_field(std::string& fields, const std::string& value) {
   fields.append(std::to_string(value.size())).append(":").append(value);
-}
-
-// The cells of a matrix have most of their values in common.
-std::string digest_of_list(const Strings& values) {
-  constexpr size_t most_known = 4096;
-  struct KnownDigests : std::unordered_map<std::string, std::string> {};
-  auto& known = of_this_thread<KnownDigests>();
-  if (known.size() > most_known) known.clear();
-  std::string fields;
-  for (const std::string& value : values) append_field(fields, value);
-  const auto [place, is_new] = known.try_emplace(std::move(fields));
-  if (is_new) place->second = sha256_hex(place->first);
-  return place->second;
 }
 
 std::string abbreviated(const std::string& value) {
@@ -62,8 +47,6 @@ Inputs::Inputs(std::vector<Part> parts) {
 }
 
 void Inputs::insert(Part part) {
-  constexpr size_t usual_count = 16;
-  parts_.reserve(usual_count);
   const auto place = std::ranges::lower_bound(parts_, part.name, {}, &Part::name);
   if (place != parts_.end() && place->name == part.name) {
     *place = std::move(part);
@@ -78,8 +61,9 @@ void Inputs::add(std::string name, std::string_view value) {
 
 void Inputs::add_list(std::string name, Strings values) {
   if (values.empty()) return;
-  std::string digest = digest_of_list(values);
-  insert({std::move(name), std::move(digest), std::move(values)});
+  std::string fields;
+  for (const std::string& value : values) append_field(fields, value);
+  insert({std::move(name), sha256_hex(fields), std::move(values)});
 }
 
 void Inputs::add_opaque(std::string name, std::string_view value) {
@@ -90,6 +74,14 @@ void Inputs::add_unresolved(std::string name) {
   insert({std::move(name), {}, {}});
 }
 
+void Inputs::add_if_resolved(std::string name, const std::optional<std::string>& value) {
+  return value ? add(std::move(name), *value) : add_unresolved(std::move(name));
+}
+
+void Inputs::add_all(const Inputs& other) {
+  for (const Part& part : other.parts_) insert(part);
+}
+
 Strings Inputs::unresolved() const {
   Strings names;
   for (const Part& part : parts_) {
@@ -98,22 +90,23 @@ Strings Inputs::unresolved() const {
   return names;
 }
 
+std::string Inputs::shown(std::string_view name) const {
+  const auto part = std::ranges::find(parts_, name, &Part::name);
+  return part == parts_.end() ? "" : join(part->shown, " ");
+}
+
 std::string Inputs::key() const {
+  if (const Strings names = unresolved(); !names.empty()) throw Error("the input '" + names[0] + "' is not resolved");
+  return sha256_hex(serialized());
+}
+
+std::string Inputs::serialized() const {
   std::string fields;
   for (const Part& part : parts_) {
-    if (part.digest.empty()) throw Error(fmt::format("the input '{}' is not resolved", part.name));
     append_field(fields, part.name);
     append_field(fields, part.digest);
   }
-  return sha256_hex(fields);
-}
-
-uint64_t Inputs::fingerprint() const {
-  constexpr uint64_t odd_factor = 0x9e3779b97f4a7c15;
-  const std::hash<std::string> hash;
-  uint64_t sum = 0;
-  for (const Part& part : parts_) sum = ((sum + hash(part.name)) * odd_factor + hash(part.digest)) * odd_factor;
-  return sum;
+  return fields;
 }
 
 Strings Inputs::changes_since(const Inputs& earlier) const {

@@ -1,6 +1,9 @@
 #pragma once
 
-#include <cstdint>
+// All that a result depends on, each part under a name that a person understands. With the names `plan` can say what
+// changed, where a bare hash could only say that something did.
+
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,8 +12,6 @@
 
 namespace wheelyard::cache {
 
-// All that a result depends on, each part under a name that a person understands. The names let `plan` say what
-// changed; a bare hash could only say that something did.
 class Inputs {
  public:
   struct Part {
@@ -24,19 +25,24 @@ class Inputs {
   Inputs() = default;
   explicit Inputs(std::vector<Part> parts);
 
+  // These replace a part of the same name.
   // An empty value adds nothing, so a setting that is introduced later leaves existing keys as they are.
   void add(std::string name, std::string_view value);
   void add_list(std::string name, Strings values);
-  // Only the value's digest is kept: it may be long, or the caller's own business.
+  // Keeps only the value's digest, for a value that is long or private.
   void add_opaque(std::string name, std::string_view value);
   void add_unresolved(std::string name);
+  void add_if_resolved(std::string name, const std::optional<std::string>& value);
+  void add_all(const Inputs& other);
 
   const std::vector<Part>& parts() const { return parts_; }  // sorted by name
   Strings unresolved() const;
+  // The value of one part; empty if there is no such part.
+  std::string shown(std::string_view name) const;
   // A SHA-256 in hex. Throws while a part is unresolved.
   std::string key() const;
-  // Quick, and there even while parts are unresolved. It guides a plan; no result is ever taken on its word.
-  uint64_t fingerprint() const;
+  // The text that the key is the digest of. It also exists while parts are unresolved.
+  std::string serialized() const;
   // One line for each resolved part that differs, as in "version changed: 1.0 -> 1.1".
   Strings changes_since(const Inputs& earlier) const;
 

@@ -6,13 +6,13 @@
 
 #include "base/os/parallel.hpp"
 #include "base/os/system.hpp"
-#include "cache/wheel_cache.hpp"
+#include "cache/cache_entry.hpp"
 
 namespace wheelyard::cache {
 namespace {
 
-// A wheel is stored before its entry, so one that none names may be another machine's, on its way in.
-constexpr int64_t longest_store = int64_t{24} * 3600;
+// A wheel is stored before its entry, so a recent wheel without an entry may be an upload in progress.
+constexpr int64_t longest_upload = int64_t{24} * 3600;
 
 // The objects of one key.
 struct SharedEntry {
@@ -22,7 +22,7 @@ struct SharedEntry {
   int64_t last_used = 0;
 };
 
-// Whatever else is in the folder is somebody else's.
+// Other files in the folder are not wheelyard's, and are left alone.
 bool is_named_by_digest(const std::string& key) {
   const std::string stem = fs::path(key).stem().string();
   return stem.size() == 64 && is_hex(stem);
@@ -58,28 +58,29 @@ size_t trim_shared_cache(store::Store& store, uint64_t max_size, const std::stri
   std::ranges::stable_sort(entries, std::greater(),
                            [&](const SharedEntry& entry) { return std::pair(is_spared(entry), entry.last_used); });
 
-  // A build and its repair may have one wheel between them.
+  // The entries of a build and of its repair may name the same wheel.
   std::set<std::string> kept;
   std::set<std::string> named;
-  Strings doomed;
+  Strings to_remove;
   size_t removed = 0;
   uint64_t size = 0;
   for (const SharedEntry& entry : entries) {
     const auto wheel = wheels.find(entry.wheel);
-    if (wheel == wheels.end() && entry.last_used > unix_now() - longest_store) continue;
+    if (wheel == wheels.end() && entry.last_used > unix_now() - longest_upload) continue;
     if (wheel != wheels.end() && named.insert(entry.wheel).second) {
       size += wheel->second.size;
       if (size <= max_size || is_spared(entry)) kept.insert(entry.wheel);
     }
     if (kept.contains(entry.wheel)) continue;
-    append(doomed, entry.records);
+    append(to_remove, entry.records);
     ++removed;
   }
   for (const auto& [key, wheel] : wheels) {
-    if (!kept.contains(key) && (named.contains(key) || wheel.time < unix_now() - longest_store)) doomed.push_back(key);
+    if (!kept.contains(key) && (named.contains(key) || wheel.time < unix_now() - longest_upload))
+      to_remove.push_back(key);
   }
-  parallel_for(doomed.size(), store::store_threads, [&](size_t i) { store.remove(doomed[i]); });
-  store.abort_uploads(shared_cache_folder, unix_now() - longest_store);
+  parallel_for(to_remove.size(), store::store_threads, [&](size_t i) { store.remove(to_remove[i]); });
+  store.abort_uploads(shared_cache_folder, unix_now() - longest_upload);
   return removed;
 }
 

@@ -22,7 +22,7 @@ std::optional<CacheEntry> read_entry(const fs::path& path) {
   }
 }
 
-// Entries come and go while a folder is being listed, so no error here is one.
+// Other runs add and remove entries while a folder is being listed, so errors are ignored.
 std::vector<fs::path> children_of(const fs::path& folder) {
   std::vector<fs::path> children;
   std::error_code error;

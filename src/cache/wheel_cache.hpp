@@ -1,12 +1,12 @@
 #pragma once
 
-// Finished wheels, by the key of their inputs.
+// The local cache of built and repaired wheels, by the key of their inputs.
 //
 //   <folder>/v1/entries/<key>/entry   a line with the SHA-256 of the rest, then JSON; its time is that of the last use
 //   <folder>/v1/entries/<key>/*.whl
 //   <folder>/v1/latest/<slot>         a copy of the entry last used for a step, to tell what has changed since
 //
-// An entry appears and disappears by one rename, and a reader takes its own link or copy of the wheel and checks that.
+// An entry appears and disappears by one rename, and a reader checks its own link or copy of the wheel.
 // So runs share the cache without locks, and whatever is damaged or vanishes is a miss.
 
 #include <cstdint>

@@ -1,6 +1,6 @@
 #pragma once
 
-// The flags of `run` and `plan`, and the request that they make.
+// The flags of `run` and `plan`, and the request that is made from them.
 
 #include "cli/stack_options.hpp"
 #include "stack/request.hpp"

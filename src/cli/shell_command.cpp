@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "cli/run_request.hpp"
-#include "run/run.hpp"
+#include "run/shell.hpp"
 
 namespace wheelyard::cli {
 namespace {

@@ -15,7 +15,7 @@
 namespace wheelyard::lock {
 namespace {
 
-// Requirement files are read before any source is written out, so {source} stands for a folder that is not there.
+// Requirement files are read before any source is written out, so {source} is given this imaginary folder.
 constexpr std::string_view virtual_sources = "/{sources}/";
 
 bool has_digest(const std::string& image) {
@@ -46,12 +46,12 @@ stack::Lock InputResolver::lock() const {
   return {stack_.choices, date_, sources_.entries(), locked_pins_, locked_images_};
 }
 
-Strings InputResolver::project_names(const stack::PackageInCell& unit) {
-  const stack::Settings& settings = *unit.settings;
+Strings InputResolver::project_names(const stack::PackageInCell& package) {
+  const stack::Settings& settings = *package.settings;
   Strings spellings{settings.name, settings.rename};
   if (settings.is_built()) {
-    spellings.push_back(sources_.project(unit).value_or(packaging::PyProject{}).name);
-  } else if (const auto file = sources_.locked(unit)) {
+    spellings.push_back(sources_.project(package).value_or(packaging::PyProject{}).name);
+  } else if (const auto file = sources_.locked(package)) {
     if (const auto name = packaging::WheelName::try_parse(file->filename)) spellings.push_back(name->name);
   }
   Strings names;
@@ -61,21 +61,22 @@ Strings InputResolver::project_names(const stack::PackageInCell& unit) {
   return names;
 }
 
-std::optional<Strings> InputResolver::listed_requirements(const stack::PackageInCell& unit, const stack::Test* test) {
-  const stack::Settings& settings = *unit.settings;
+std::optional<Strings> InputResolver::listed_requirements(const stack::PackageInCell& package,
+                                                          const stack::Test* test) {
+  const stack::Settings& settings = *package.settings;
   const stack::Step& step = test ? static_cast<const stack::Step&>(*test) : settings.build;
   Strings lines;
   if (!test && settings.build.command.empty()) {
-    const auto project = sources_.project(unit);
+    const auto project = sources_.project(package);
     if (!project) return std::nullopt;
     lines = project->build_requirements;
   }
   if (step.requirements_files.empty()) return lines;
 
-  stack::Placeholders values = stack_.placeholders(unit.cell(), unit.name());
+  stack::Placeholders values = stack_.placeholders(package.cell(), package.name());
   values["root"] = stack_.root.string();
-  values["source"] = std::string(virtual_sources) + unit.name();
-  for (const stack::Settings& other : unit.resolved->packages) {
+  values["source"] = std::string(virtual_sources) + package.name();
+  for (const stack::Settings& other : package.resolved->packages) {
     values["source:" + other.name] = std::string(virtual_sources) + other.name;
   }
   bool known = true;
@@ -85,7 +86,7 @@ std::optional<Strings> InputResolver::listed_requirements(const stack::PackageIn
     }
     const std::string rest = path.substr(virtual_sources.size());
     const size_t slash = rest.find('/');
-    const auto text = sources_.read(unit.sibling(rest.substr(0, slash)), rest.substr(slash + 1));
+    const auto text = sources_.read(package.sibling(rest.substr(0, slash)), rest.substr(slash + 1));
     known = known && text;
     return text.value_or("");
   };
@@ -96,42 +97,43 @@ std::optional<Strings> InputResolver::listed_requirements(const stack::PackageIn
 }
 
 // What the stack's wheels will require, as far as that is known before they are built.
-Strings InputResolver::known_dependencies(const stack::PackageInCell& unit, const Strings& packages) {
+Strings InputResolver::known_dependencies(const stack::PackageInCell& package, const Strings& packages) {
   Strings lines;
   for (const std::string& name : packages) {
-    const stack::PackageInCell package = unit.sibling(name);
-    if (!package.settings->is_built()) continue;
-    for (const std::string& line : sources_.project(package).value_or(packaging::PyProject{}).dependencies) {
+    const stack::PackageInCell other = package.sibling(name);
+    if (!other.settings->is_built()) continue;
+    for (const std::string& line : sources_.project(other).value_or(packaging::PyProject{}).dependencies) {
       const std::string project = packaging::Requirement::parse(line).project();
       const auto removes = [&](const std::string& glob) {
         return glob_match(replace_all(to_lower(glob), "_", "-"), project);
       };
-      if (std::ranges::none_of(package.settings->remove_requires, removes)) lines.push_back(line);
+      if (std::ranges::none_of(other.settings->remove_requires, removes)) lines.push_back(line);
     }
   }
   return lines;
 }
 
-std::optional<Strings> InputResolver::resolve(const stack::PackageInCell& unit, Strings lines,
+std::optional<Strings> InputResolver::resolve(const stack::PackageInCell& package, Strings lines,
                                               const Strings& packages) {
   Strings provided;
-  for (const std::string& name : packages) append(provided, project_names(unit.sibling(name)));
-  append(lines, known_dependencies(unit, packages));
-  environment::ResolveRequest request{environment::without_projects(lines, provided), provided, target_of(unit),
-                                      sources_.indexes(*unit.settings)};
+  for (const std::string& name : packages) append(provided, project_names(package.sibling(name)));
+  append(lines, known_dependencies(package, packages));
+  environment::ResolveRequest request{environment::without_projects(lines, provided), provided, interpreter_of(package),
+                                      sources_.indexes(*package.settings)};
   if (request.requirements.empty()) return Strings{};
   if (offline()) return environment::remembered_resolution(request, sources_.fetch_options().cache);
   if (sources_.options().fresh()) request.max_age = {};
-  return with_context("the requirements of " + unit.name() + " for " + unit.cell().plain_id,
+  return with_context("the requirements of " + package.name() + " for " + package.cell().plain_id,
                       [&] { return environment::resolve_requirements(request, sources_.fetch_options()); });
 }
 
 // The lock's key is made without reading a source, so a machine that only tests need not fetch any.
-std::optional<Strings> InputResolver::pins(const stack::PackageInCell& unit, Strings lines, const Strings& packages) {
+std::optional<Strings> InputResolver::pins(const stack::PackageInCell& package, Strings lines,
+                                           const Strings& packages) {
   if (lines.empty() && packages.empty()) return Strings{};
-  for (const std::string& name : packages) append(lines, unit.resolved->at(name).add_requires);
-  const stack::Settings& settings = *unit.settings;
-  Strings words{unit.cell().plain_id + ":"};
+  for (const std::string& name : packages) append(lines, package.resolved->at(name).add_requires);
+  const stack::Settings& settings = *package.settings;
+  Strings words{package.cell().plain_id + ":"};
   if (!lines.empty()) words.push_back(join(lines, ", "));
   if (!packages.empty()) words.push_back("with " + join(packages, ", "));
   if (!settings.index_url.empty()) words.push_back("from " + without_credentials(settings.index_url));
@@ -140,7 +142,7 @@ std::optional<Strings> InputResolver::pins(const stack::PackageInCell& unit, Str
 
   return pins_.get(key, [&]() -> std::optional<Strings> {
     if (const std::scoped_lock lock(mutex_); locked_pins_.contains(key)) return locked_pins_.at(key);
-    auto found = resolve(unit, lines, packages);
+    auto found = resolve(package, lines, packages);
     if (!found) return answer_of_last_run(sources_.options(), &stack::Lock::requirements, key);
     if (lock_is_complete_ && !found->empty()) console::warning("the lock does not freeze the requirements for " + key);
     const std::scoped_lock lock(mutex_);
@@ -148,16 +150,16 @@ std::optional<Strings> InputResolver::pins(const stack::PackageInCell& unit, Str
   });
 }
 
-std::optional<Requirements> InputResolver::requirements(const stack::PackageInCell& unit, const stack::Test* test) {
-  auto lines = listed_requirements(unit, test);
+std::optional<Requirements> InputResolver::requirements(const stack::PackageInCell& package, const stack::Test* test) {
+  auto lines = listed_requirements(package, test);
   if (!lines) return std::nullopt;
-  const stack::Placeholders values = stack_.placeholders(unit.cell(), unit.name());
-  for (const stack::Template& line : test ? test->requirements : unit.settings->build.requirements) {
+  const stack::Placeholders values = stack_.placeholders(package.cell(), package.name());
+  for (const stack::Template& line : test ? test->requirements : package.settings->build.requirements) {
     const auto is_known = [&](const std::string& name) { return name != "root" && values.contains(name); };
     if (std::ranges::all_of(line.names(), is_known)) lines->push_back(line.text(values));
   }
-  const Strings packages = test ? unit.with_run_needs() : unit.resolved->build_closure(unit.name());
-  auto found = pins(unit, *lines, packages);
+  const Strings packages = test ? package.with_run_needs() : package.resolved->build_closure(package.name());
+  auto found = pins(package, *lines, packages);
   if (!found) return std::nullopt;
   return Requirements{std::move(*lines), std::move(*found)};
 }
@@ -171,7 +173,8 @@ environment::ImageRecipe InputResolver::recipe(const stack::Image& image, const 
 }
 
 std::string InputResolver::pin_image(const std::string& name, const std::string& arch) const {
-  // A run needs the image anyway. A lock does not, and may be made where there is no engine.
+  // `lock` asks the registry if it can, because it may run without an engine. A run needs the image anyway, and pulls
+  // it.
   if (sources_.options().fresh()) {
     std::optional<environment::Image> local;
     try {

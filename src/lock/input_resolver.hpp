@@ -1,5 +1,9 @@
 #pragma once
 
+// Answers what a run must look up: sources, requirements, images and the date. An answer comes from the given lock, or
+// else from the network. The answers together are the run's lock.
+
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -11,11 +15,10 @@
 namespace wheelyard::lock {
 
 struct Requirements {
-  Strings lines;  // what is asked for, less what only a step can fill in
+  Strings lines;  // those asked for, except lines with a placeholder that only a step can fill in
   Strings pins;   // "name==version" for those and all that they need
 };
 
-// Answers what a run must look up: from the given lock, else from the world. Its answers make the run's lock.
 // Safe to share among threads. Results are empty only when offline.
 class InputResolver {
  public:
@@ -31,33 +34,33 @@ class InputResolver {
   bool offline() const { return sources_.options().offline(); }
 
   // For the build if `test` is null.
-  std::optional<Requirements> requirements(const stack::PackageInCell& unit, const stack::Test* test);
+  std::optional<Requirements> requirements(const stack::PackageInCell& package, const stack::Test* test);
   // The lines of the project's and the step's requirement files.
-  std::optional<Strings> listed_requirements(const stack::PackageInCell& unit, const stack::Test* test);
+  std::optional<Strings> listed_requirements(const stack::PackageInCell& package, const stack::Test* test);
   // The names by which requirements may mean the package.
-  Strings project_names(const stack::PackageInCell& unit);
+  Strings project_names(const stack::PackageInCell& package);
 
   environment::ImageRecipe recipe(const stack::Image& image, const stack::Cell& cell) const;
   // What to start for a step that has an image: a content tag, a name with its digest, or a local image's name.
   std::optional<std::string> image(const stack::Step& step, const stack::Cell& cell);
-  // The same, but with a local image's id, which unlike its name tells its content.
+  // The same, but a local image's id in place of its name, because only the id changes with the content.
   std::optional<std::string> image_identity(const stack::Step& step, const stack::Cell& cell);
   environment::Engine engine() const;
 
   // The given lock, with the answers so far.
   stack::Lock lock() const;
 
-  Memo<bool> differs_by_variant;  // see run/versions.hpp
+  Memo<bool> differs_by_variant;  // see lock/versions.hpp
 
  private:
   std::string pin_image(const std::string& name, const std::string& arch) const;
-  Strings known_dependencies(const stack::PackageInCell& unit, const Strings& packages);
-  std::optional<Strings> resolve(const stack::PackageInCell& unit, Strings lines, const Strings& packages);
-  std::optional<Strings> pins(const stack::PackageInCell& unit, Strings lines, const Strings& packages);
+  Strings known_dependencies(const stack::PackageInCell& package, const Strings& packages);
+  std::optional<Strings> resolve(const stack::PackageInCell& package, Strings lines, const Strings& packages);
+  std::optional<Strings> pins(const stack::PackageInCell& package, Strings lines, const Strings& packages);
 
   const stack::Stack& stack_;
   std::string date_;
-  bool lock_is_complete_;  // so that what it lacks deserves a warning
+  bool lock_is_complete_;  // the given lock should have every answer, so a missing one causes a warning
   Sources sources_;
   mutable std::mutex mutex_;
   std::map<std::string, Strings> locked_pins_;

@@ -15,19 +15,19 @@ using SourceKind = stack::Source::Kind;
 
 // Small files of remote sources are kept by content id, so that planning and reruns need not open the source.
 // The file holds a checksum, then "+" and the text, or "-" for a file that the source lacks.
-Sources::FileText recall_file(const fs::path& memory) {
+Sources::FileText read_cached_file(const fs::path& cached) {
   constexpr size_t checksum = 64;
   std::error_code error;
-  if (!fs::exists(memory, error)) return std::nullopt;
-  const std::string text = read_file(memory);
+  if (!fs::exists(cached, error)) return std::nullopt;
+  const std::string text = read_file(cached);
   if (text.size() <= checksum || text.substr(0, checksum) != sha256_hex(text.substr(checksum))) return std::nullopt;
   return text[checksum] == '+' ? std::optional(text.substr(checksum + 1)) : std::nullopt;
 }
 
-void memorize_file(const fs::path& memory, const std::optional<std::string>& content) {
+void write_cached_file(const fs::path& cached, const std::optional<std::string>& content) {
   const std::string text = content ? "+" + *content : "-";
   try {
-    write_file_atomic(memory, sha256_hex(text) + text);
+    write_file_atomic(cached, sha256_hex(text) + text);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a read-only cache only costs time
   }
 }
@@ -44,14 +44,14 @@ Error pin_in_wheel_error(const stack::PackageInCell& holder, const std::string& 
 
 }  // namespace
 
-packaging::Interpreter target_of(const stack::PackageInCell& unit) {
-  packaging::Interpreter target{unit.cell().python, unit.cell().platform};
-  // An image's C library is not this machine's, and is no newer than the tag that its wheels get.
-  const Strings plat = split(unit.settings->repair.plat, '_');
-  if (!unit.settings->build.image.empty() && plat.size() > 3 && parse_unsigned(plat[1]) && parse_unsigned(plat[2])) {
-    target.system_version = plat[1] + "." + plat[2];
+packaging::Interpreter interpreter_of(const stack::PackageInCell& package) {
+  packaging::Interpreter interpreter{package.cell().python, package.cell().platform};
+  // This machine's C library says nothing about an image's, which is at most as new as `repair.plat`.
+  const Strings plat = split(package.settings->repair.plat, '_');
+  if (!package.settings->build.image.empty() && plat.size() > 3 && parse_unsigned(plat[1]) && parse_unsigned(plat[2])) {
+    interpreter.system_version = plat[1] + "." + plat[2];
   }
-  return target;
+  return interpreter;
 }
 
 Sources::Sources(const stack::Stack& stack, std::map<std::string, stack::LockedSource> given, LookUpOptions options)
@@ -71,13 +71,13 @@ std::map<std::string, stack::LockedSource> Sources::entries() const {
   return entries_;
 }
 
-std::optional<stack::LockedSource> Sources::locked(const stack::PackageInCell& unit) {
-  const stack::Source& source = unit.settings->source;
+std::optional<stack::LockedSource> Sources::locked(const stack::PackageInCell& package) {
+  const stack::Source& source = package.settings->source;
   if (source.kind == SourceKind::path) return stack::LockedSource{};
-  const std::string key = stack::source_key(*unit.settings, unit.cell());
+  const std::string key = stack::source_key(*package.settings, package.cell());
   return locked_.get(key, [&]() -> std::optional<stack::LockedSource> {
     if (const std::scoped_lock lock(mutex_); entries_.contains(key)) return entries_.at(key);
-    auto found = with_context("the source of " + unit.name(), [&] { return look_up(unit); });
+    auto found = with_context("the source of " + package.name(), [&] { return look_up(package); });
     if (!found && options_.last_run && options_.last_run->sources.contains(key))
       return options_.last_run->sources.at(key);
     if (found && (source.kind == SourceKind::git || !source.local)) {
@@ -88,80 +88,81 @@ std::optional<stack::LockedSource> Sources::locked(const stack::PackageInCell& u
   });
 }
 
-std::optional<stack::LockedSource> Sources::look_up(const stack::PackageInCell& unit) {
-  const stack::Source& source = unit.settings->source;
+std::optional<stack::LockedSource> Sources::look_up(const stack::PackageInCell& package) {
+  const stack::Source& source = package.settings->source;
   if (source.kind == SourceKind::git) {
-    const auto ref = source.pin.empty() ? source.ref : pinned_ref(unit);
+    const auto ref = source.pin.empty() ? source.ref : pinned_ref(package);
     if (!ref || (options_.offline() && !source::is_full_commit(*ref))) return std::nullopt;
     return stack::LockedSource{.commit = source::resolve_ref(source.location, *ref, fetch_options())};
   }
   if (options_.offline() && !source.local) return std::nullopt;
-  const source::Distribution found = source::find_distribution(query(unit), fetch_options());
+  const source::Distribution found = source::find_distribution(query(package), fetch_options());
   return stack::LockedSource{
       .version = found.version, .url = found.url, .filename = found.filename, .sha256 = found.sha256};
 }
 
-std::optional<std::string> Sources::pinned_ref(const stack::PackageInCell& unit) {
-  const stack::PackagePath& pin = unit.settings->source.pin;
+std::optional<std::string> Sources::pinned_ref(const stack::PackageInCell& package) {
+  const stack::PackagePath& pin = package.settings->source.pin;
   const std::string what = pin.package.empty() ? pin.path : pin.package + ":" + pin.path;
   FileText text;
   if (!pin.package.empty()) {
-    text = read(unit.sibling(pin.package), pin.path);
+    text = read(package.sibling(pin.package), pin.path);
   } else {
     text = try_read_file(pin.path);
   }
   if (!text) return std::nullopt;
   if (!*text) {
     throw Error(fmt::format("the pin file {} does not exist", what),
-                fmt::format("correct 'pin', or choose a commit with --source {}=REF", unit.name()));
+                fmt::format("correct 'pin', or choose a commit with --source {}=REF", package.name()));
   }
   return source::parse_pin(**text, what);
 }
 
-source::DistributionQuery Sources::query(const stack::PackageInCell& unit) {
+source::DistributionQuery Sources::query(const stack::PackageInCell& package) {
   using Kind = source::DistributionQuery::Kind;
-  const stack::Source& source = unit.settings->source;
-  packaging::IndexSettings where = indexes(*unit.settings);
+  const stack::Source& source = package.settings->source;
+  packaging::IndexSettings where = indexes(*package.settings);
   if (!source.index.empty()) {
     where = {.index_url = source.index, .trusted_hosts = where.trusted_hosts, .certificate = where.certificate};
   }
   return {.kind = source.kind == SourceKind::wheel ? Kind::wheel : Kind::sdist,
           .location = source.location,
           .sha256 = source.sha256,
-          .target = target_of(unit),
+          .target = interpreter_of(package),
           .indexes = where,
           .prerelease = source.prerelease};
 }
 
-fs::path Sources::fetch_file(const stack::PackageInCell& unit) {
-  const stack::Source& source = unit.settings->source;
+fs::path Sources::fetch_file(const stack::PackageInCell& package) {
+  const stack::Source& source = package.settings->source;
   if (source.local) return source.location;
-  const stack::LockedSource file = locked(unit).value();
+  const stack::LockedSource file = locked(package).value();
   return downloads_.get(file.url, [&] {
     // The lock has the URL without the credentials that the stack file may give it.
     const std::string& url = without_credentials(source.location) == file.url ? source.location : file.url;
-    return source::fetch_distribution({url, file.filename, file.version, file.sha256}, query(unit).indexes,
+    return source::fetch_distribution({url, file.filename, file.version, file.sha256}, query(package).indexes,
                                       fetch_options());
   });
 }
 
-std::string Sources::tree_key(const stack::PackageInCell& unit) const {
-  std::string key = stack::source_key(*unit.settings, unit.cell());
-  for (const fs::path& patch : unit.settings->source.patches) key += "\n" + patch.string();
-  if (unit.settings->source.submodules) key += "\nsubmodules";
-  for (const std::string& name : unit.resolved->placed_in(unit.name())) {
-    const stack::PackageInCell placed = unit.sibling(name);
+std::string Sources::tree_key(const stack::PackageInCell& package) const {
+  std::string key = stack::source_key(*package.settings, package.cell());
+  for (const fs::path& patch : package.settings->source.patches) key += "\n" + patch.string();
+  if (package.settings->source.submodules) key += "\nsubmodules";
+  for (const std::string& name : package.resolved->placed_in(package.name())) {
+    const stack::PackageInCell placed = package.sibling(name);
     key += fmt::format("\n{}({})", placed.settings->place_in.path, tree_key(placed));
   }
   return key;
 }
 
-std::optional<source::Tree> Sources::own_tree(const stack::PackageInCell& unit, bool fetched) {
-  const stack::Source& source = unit.settings->source;
-  if (source.kind == SourceKind::wheel) return tree_behind_wheel(unit);
-  const auto fixed = locked(unit);
+std::optional<source::Tree> Sources::own_tree(const stack::PackageInCell& package, bool fetched) {
+  const stack::Source& source = package.settings->source;
+  if (source.kind == SourceKind::wheel) return tree_behind_wheel(package);
+  const auto fixed = locked(package);
   if (!fixed) return std::nullopt;
-  source::Tree tree{.location = source.location, .patches = source.patches, .place_at = unit.settings->place_in.path};
+  source::Tree tree{
+      .location = source.location, .patches = source.patches, .place_at = package.settings->place_in.path};
   if (source.kind == SourceKind::path) {
     tree.left_out = options_.own_files;
   } else if (source.kind == SourceKind::git) {
@@ -171,141 +172,143 @@ std::optional<source::Tree> Sources::own_tree(const stack::PackageInCell& unit, 
     tree.submodules = source.submodules;
   } else {
     tree.kind = source::Tree::Kind::archive;
-    tree.location = fetched || source.local ? fetch_file(unit).string() : fixed->url;
+    tree.location = fetched || source.local ? fetch_file(package).string() : fixed->url;
     tree.sha256 = fixed->sha256;
   }
   return tree;
 }
 
-std::optional<source::Tree> Sources::tree(const stack::PackageInCell& unit, bool fetched) {
-  auto whole = own_tree(unit, fetched);
-  if (!whole || unit.settings->source.kind == SourceKind::wheel) return whole;
-  for (const std::string& name : unit.resolved->placed_in(unit.name())) {
-    auto placed = tree(unit.sibling(name), fetched);
+std::optional<source::Tree> Sources::tree(const stack::PackageInCell& package, bool fetched) {
+  auto whole = own_tree(package, fetched);
+  if (!whole || package.settings->source.kind == SourceKind::wheel) return whole;
+  for (const std::string& name : package.resolved->placed_in(package.name())) {
+    auto placed = tree(package.sibling(name), fetched);
     if (!placed) return std::nullopt;
     whole->placed.push_back(std::move(*placed));
   }
   return whole;
 }
 
-std::optional<std::string> Sources::content_id(const stack::PackageInCell& unit) {
-  return content_ids_.get(tree_key(unit), [&]() -> std::optional<std::string> {
-    if (unit.settings->source.kind == SourceKind::wheel) {
-      const auto file = locked(unit);
+std::optional<std::string> Sources::content_id(const stack::PackageInCell& package) {
+  return content_ids_.get(tree_key(package), [&]() -> std::optional<std::string> {
+    if (package.settings->source.kind == SourceKind::wheel) {
+      const auto file = locked(package);
       return file ? std::optional(file->sha256) : std::nullopt;
     }
-    const auto found = tree(unit, false);
+    const auto found = tree(package, false);
     if (!found) return std::nullopt;
-    return with_context("the source of " + unit.name(), [&] { return source::content_id(*found); });
+    return with_context("the source of " + package.name(), [&] { return source::content_id(*found); });
   });
 }
 
-source::Tree Sources::tree_behind_wheel(const stack::PackageInCell& unit) {
-  const stack::Source& source = unit.settings->source;
-  if (source.repository.empty()) throw pin_in_wheel_error(unit, "the stack file gives it no git URL");
-  const fs::path wheel = fetch_file(unit);
+source::Tree Sources::tree_behind_wheel(const stack::PackageInCell& package) {
+  const stack::Source& source = package.settings->source;
+  if (source.repository.empty()) throw pin_in_wheel_error(package, "the stack file gives it no git URL");
+  const fs::path wheel = fetch_file(package);
   const std::string& commit = git_answers_.get("behind " + wheel.string(), [&] {
     const auto stated = source::wheel_commit(wheel);
-    if (!stated) throw pin_in_wheel_error(unit, "the wheel does not say which commit it was built from");
+    if (!stated) throw pin_in_wheel_error(package, "the wheel does not say which commit it was built from");
     try {
       std::string full = source::resolve_ref(source.repository, *stated, fetch_options());
-      // A full commit is taken on trust, and a nightly's may be in no repository that we can read.
+      // resolve_ref does not check that a full commit exists, and that of a nightly may be in no public repository.
       source::read_git_file({source.repository, full}, "pyproject.toml", fetch_options());
       return full;
     } catch (const Error& error) {
-      throw pin_in_wheel_error(unit, error.what());
+      throw pin_in_wheel_error(package, error.what());
     }
   });
   return {.kind = source::Tree::Kind::git, .location = source.repository, .commit = commit};
 }
 
-// It leaves alone the placed sources that the path does not lead into: their pins may be the very file to read.
-Sources::FileText Sources::read(const stack::PackageInCell& unit, const std::string& path) {
-  for (const std::string& name : unit.resolved->placed_in(unit.name())) {
-    const stack::PackageInCell placed = unit.sibling(name);
+// Only a placed source that contains the path is looked up. The others may have their pins in the file being read.
+Sources::FileText Sources::read(const stack::PackageInCell& package, const std::string& path) {
+  for (const std::string& name : package.resolved->placed_in(package.name())) {
+    const stack::PackageInCell placed = package.sibling(name);
     const fs::path inside = fs::path(path).lexically_normal().lexically_relative(placed.settings->place_in.path);
     const bool is_its_pin =
-        placed.settings->source.pin.package == unit.name() && placed.settings->source.pin.path == path;
+        placed.settings->source.pin.package == package.name() && placed.settings->source.pin.path == path;
     if (!is_its_pin && !inside.empty() && *inside.begin() != "..") return read(placed, inside.generic_string());
   }
-  return files_.get(tree_key(unit) + "\n" + path, [&] { return read_own_file(unit, path); });
+  return files_.get(tree_key(package) + "\n" + path, [&] { return read_own_file(package, path); });
 }
 
-Sources::FileText Sources::read_own_file(const stack::PackageInCell& unit, const std::string& path) {
-  const stack::Source& source = unit.settings->source;
+Sources::FileText Sources::read_own_file(const stack::PackageInCell& package, const std::string& path) {
+  const stack::Source& source = package.settings->source;
   const auto from_tree = [&] {
-    return with_context("the source of " + unit.name(),
-                        [&] { return source::read_tree_file(own_tree(unit, true).value(), path, fetch_options()); });
+    return with_context("the source of " + package.name(),
+                        [&] { return source::read_tree_file(own_tree(package, true).value(), path, fetch_options()); });
   };
   if (source.kind == SourceKind::path) return from_tree();
-  const auto fixed = locked(unit);
+  const auto fixed = locked(package);
   if (!fixed) return std::nullopt;
   const std::string id =
-      source.kind == SourceKind::wheel ? fixed->sha256 : source::content_id(own_tree(unit, false).value());
-  const fs::path memory = options_.fetch_folder / "source-files" / sha256_hex(id + "\n" + path);
-  if (auto text = recall_file(memory)) return text;
+      source.kind == SourceKind::wheel ? fixed->sha256 : source::content_id(own_tree(package, false).value());
+  const fs::path cached = options_.fetch_folder / "source-files" / sha256_hex(id + "\n" + path);
+  if (auto text = read_cached_file(cached)) return text;
   if (options_.offline())
     return source.local && source.kind == SourceKind::sdist ? FileText(from_tree()) : std::nullopt;
   auto text = from_tree();
-  memorize_file(memory, text);
+  write_cached_file(cached, text);
   return text;
 }
 
-std::optional<packaging::PyProject> Sources::project(const stack::PackageInCell& unit) {
-  const std::string path = (fs::path(unit.settings->source.subdirectory) / "pyproject.toml").generic_string();
-  return projects_.get(tree_key(unit) + "\n" + path, [&]() -> std::optional<packaging::PyProject> {
-    const FileText text = read(unit, path);
+std::optional<packaging::PyProject> Sources::project(const stack::PackageInCell& package) {
+  const std::string path = (fs::path(package.settings->source.subdirectory) / "pyproject.toml").generic_string();
+  return projects_.get(tree_key(package) + "\n" + path, [&]() -> std::optional<packaging::PyProject> {
+    const FileText text = read(package, path);
     if (!text) return std::nullopt;
-    return with_context("the source of " + unit.name(), [&] { return packaging::parse_pyproject(*text); });
+    return with_context("the source of " + package.name(), [&] { return packaging::parse_pyproject(*text); });
   });
 }
 
-std::optional<std::string> Sources::commit(const stack::PackageInCell& unit) {
-  const stack::Source& source = unit.settings->source;
+std::optional<std::string> Sources::commit(const stack::PackageInCell& package) {
+  const stack::Source& source = package.settings->source;
   if (source.kind == SourceKind::path) {
     return git_answers_.get("commit " + source.location,
                             [&] { return source::commit_of({.location = source.location}); });
   }
-  const auto fixed = locked(unit);
+  const auto fixed = locked(package);
   return fixed ? std::optional(fixed->commit) : std::nullopt;
 }
 
-std::string Sources::description(const stack::PackageInCell& unit) {
-  const stack::Source& source = unit.settings->source;
-  if (source.kind != SourceKind::path || commit(unit)->empty()) return {};
+std::string Sources::git_description(const stack::PackageInCell& package) {
+  const stack::Source& source = package.settings->source;
+  if (source.kind != SourceKind::path || commit(package)->empty()) return {};
   return git_answers_.get("describe " + source.location, [&] {
     const Process describe{.argv = {"git", "describe", "--tags", "--long", "--always"}, .folder = source.location};
     return std::string(trim(run_process(describe).out));
   });
 }
 
-report::SourceRecord Sources::describe(const stack::PackageInCell& unit) {
+report::SourceRecord Sources::describe(const stack::PackageInCell& package) {
   constexpr std::array<std::pair<SourceKind, const char*>, 4> kinds{{{SourceKind::path, "path"},
                                                                      {SourceKind::git, "git"},
                                                                      {SourceKind::sdist, "sdist"},
                                                                      {SourceKind::wheel, "wheel"}}};
-  const stack::Source& source = unit.settings->source;
-  report::SourceRecord record{.package = unit.name(), .location = mask_secrets(source.location), .ref = source.ref};
+  const stack::Source& source = package.settings->source;
+  report::SourceRecord record{.package = package.name(), .location = mask_secrets(source.location), .ref = source.ref};
   for (const auto& [kind, name] : kinds) {
     if (kind == source.kind) record.kind = name;
   }
   if (!source.pin.empty()) record.ref = "pinned";
   if (source.kind == SourceKind::path) {
-    record.revision = content_id(unit).value_or("");
-  } else if (const auto fixed = locked(unit)) {
+    record.revision = content_id(package).value_or("");
+  } else if (const auto fixed = locked(package)) {
     record.revision = source.kind == SourceKind::git ? fixed->commit : fixed->sha256;
     if (source.kind != SourceKind::git) record.ref = fixed->version;
   }
   return record;
 }
 
-fs::path Sources::materialize(const stack::PackageInCell& unit, const fs::path& folder, source::Reuse reuse, Log* log) {
-  return with_context("the source of " + unit.name(),
-                      [&] { return source::materialize(tree(unit, true).value(), folder, reuse, fetch_options(log)); });
+fs::path Sources::write_out(const stack::PackageInCell& package, const fs::path& folder, source::Reuse reuse,
+                            Log* log) {
+  return with_context("the source of " + package.name(), [&] {
+    return source::materialize(tree(package, true).value(), folder, reuse, fetch_options(log));
+  });
 }
 
-fs::path Sources::root_in(const stack::PackageInCell& unit, const fs::path& folder) {
-  return source::source_root(tree(unit, false).value(), folder);
+fs::path Sources::root_in(const stack::PackageInCell& package, const fs::path& folder) {
+  return source::source_root(tree(package, false).value(), folder);
 }
 
 }  // namespace wheelyard::lock

@@ -1,8 +1,12 @@
 #pragma once
 
+// Turns the sources that a stack asks for into fixed commits and files, and reads and fetches them.
+
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/memo.hpp"
 #include "packaging/index_settings.hpp"
@@ -33,50 +37,49 @@ struct LookUpOptions {
   bool fresh() const { return mode == Mode::fresh; }
 };
 
-// The Python and platform that a unit's wheels and requirements are chosen for.
-packaging::Interpreter target_of(const stack::PackageInCell& unit);
+// The Python and platform that a package's wheels and requirements are chosen for.
+packaging::Interpreter interpreter_of(const stack::PackageInCell& package);
 
-// Turns the sources that a stack asks for into fixed ones. Each look-up is made once; safe to share among threads.
-// Results are empty only when offline.
+// Each look-up is made once. Safe to share among threads. Results are empty only when offline.
 class Sources {
  public:
   Sources(const stack::Stack& stack, std::map<std::string, stack::LockedSource> given, LookUpOptions options);
 
-  std::optional<stack::LockedSource> locked(const stack::PackageInCell& unit);
-  // With its patches and the sources placed in it.
-  std::optional<std::string> content_id(const stack::PackageInCell& unit);
-  std::optional<packaging::PyProject> project(const stack::PackageInCell& unit);
+  std::optional<stack::LockedSource> locked(const stack::PackageInCell& package);
+  // A digest of the source, with its patches and the sources placed in it.
+  std::optional<std::string> content_id(const stack::PackageInCell& package);
+  std::optional<packaging::PyProject> project(const stack::PackageInCell& package);
   // The outer value is whether the answer is known, the inner whether the file exists.
   using FileText = std::optional<std::optional<std::string>>;
-  FileText read(const stack::PackageInCell& unit, const std::string& path);
+  FileText read(const stack::PackageInCell& package, const std::string& path);
   // Empty if the source has none.
-  std::optional<std::string> commit(const stack::PackageInCell& unit);
+  std::optional<std::string> commit(const stack::PackageInCell& package);
   // Where a `path` source stands relative to its git tags, for back ends that take the version from there.
-  std::string description(const stack::PackageInCell& unit);
-  report::SourceRecord describe(const stack::PackageInCell& unit);
+  std::string git_description(const stack::PackageInCell& package);
+  report::SourceRecord describe(const stack::PackageInCell& package);
 
   // These fetch what they need.
-  fs::path fetch_file(const stack::PackageInCell& unit);  // of an sdist or wheel
-  fs::path materialize(const stack::PackageInCell& unit, const fs::path& folder, source::Reuse reuse, Log* log);
-  fs::path root_in(const stack::PackageInCell& unit, const fs::path& folder);
+  fs::path fetch_file(const stack::PackageInCell& package);  // of an sdist or wheel
+  fs::path write_out(const stack::PackageInCell& package, const fs::path& folder, source::Reuse reuse, Log* log);
+  fs::path root_in(const stack::PackageInCell& package, const fs::path& folder);
 
   const packaging::IndexSettings& indexes(const stack::Settings& settings);
-  source::DistributionQuery query(const stack::PackageInCell& unit);
+  source::DistributionQuery query(const stack::PackageInCell& package);
   FetchOptions fetch_options(Log* log = nullptr) const;
   const LookUpOptions& options() const { return options_; }
   // Those given, and those found so far.
   std::map<std::string, stack::LockedSource> entries() const;
 
  private:
-  std::string tree_key(const stack::PackageInCell& unit) const;
-  // With `fetched`, an sdist is on this machine. The first leaves out the sources that are placed in it.
-  std::optional<source::Tree> own_tree(const stack::PackageInCell& unit, bool fetched);
-  std::optional<source::Tree> tree(const stack::PackageInCell& unit, bool fetched);
-  FileText read_own_file(const stack::PackageInCell& unit, const std::string& path);
-  std::optional<stack::LockedSource> look_up(const stack::PackageInCell& unit);
-  std::optional<std::string> pinned_ref(const stack::PackageInCell& unit);
+  std::string tree_key(const stack::PackageInCell& package) const;
+  // With `fetched`, an sdist is downloaded first. `own_tree` leaves out the sources that are placed in the tree.
+  std::optional<source::Tree> own_tree(const stack::PackageInCell& package, bool fetched);
+  std::optional<source::Tree> tree(const stack::PackageInCell& package, bool fetched);
+  FileText read_own_file(const stack::PackageInCell& package, const std::string& path);
+  std::optional<stack::LockedSource> look_up(const stack::PackageInCell& package);
+  std::optional<std::string> pinned_ref(const stack::PackageInCell& package);
   // The repository of a package that is taken as a wheel, at the commit that the wheel was built from.
-  source::Tree tree_behind_wheel(const stack::PackageInCell& unit);
+  source::Tree tree_behind_wheel(const stack::PackageInCell& package);
 
   const stack::Stack& stack_;
   LookUpOptions options_;

@@ -28,6 +28,12 @@ auto read_handover_file(const fs::path& path, Decode&& decode) {
   }
 }
 
+cache::Inputs decode_recipe(const Json& digests) {
+  std::vector<cache::Inputs::Part> parts;
+  for (const auto& [name, digest] : digests.items()) parts.push_back({name, digest.get<std::string>()});
+  return cache::Inputs(std::move(parts));
+}
+
 template <class Map>
 std::string conflicting_key(const Map& a, const Map& b) {
   for (const auto& [key, value] : a) {
@@ -38,70 +44,89 @@ std::string conflicting_key(const Map& a, const Map& b) {
 
 }  // namespace
 
-void Handover::clear(const stack::PackageInCell& unit) const {
-  remove_tree(folder_of(unit));
+void FinishedWheel::set_recipe(const WheelInputs& inputs) {
+  std::vector<cache::Inputs::Part> parts = inputs.select(Use::recipe).parts();
+  std::erase_if(parts, [](const cache::Inputs::Part& part) { return part.digest.empty(); });
+  recipe = cache::Inputs(std::move(parts));
+  old_recipe = inputs.old_recipe();
 }
 
-FinishedWheel Handover::put_product(const stack::PackageInCell& unit, FinishedWheel product) const {
-  const fs::path folder = folder_of(unit);
-  link_or_copy(product.path, folder / product.record.file);
-  product.path = folder / product.record.file;
+bool FinishedWheel::was_made_from(const WheelInputs& inputs) const {
+  if (old_recipe != inputs.old_recipe()) return false;
+  // If only the old recipe was recorded, any input beyond it may have changed.
+  const cache::Inputs recorded = recipe.parts().empty() ? inputs.select(Use::old_recipe) : recipe;
+  return inputs.select(Use::recipe).changes_since(recorded).empty();
+}
+
+void Handover::clear(const stack::PackageInCell& package) const {
+  remove_tree(folder_of(package));
+}
+
+FinishedWheel Handover::put_wheel(const stack::PackageInCell& package, FinishedWheel wheel) const {
+  const fs::path folder = folder_of(package);
+  link_or_copy(wheel.path, folder / wheel.record.file);
+  wheel.path = folder / wheel.record.file;
+  std::map<std::string, std::string> digests;
+  for (const cache::Inputs::Part& part : wheel.recipe.parts()) digests[part.name] = part.digest;
   write_file_atomic(folder / "wheel.json", dump_json({{"format", handover_format},
-                                                      {"identity", product.identity},
-                                                      {"needs", product.needs},
-                                                      {"lock", product.lock},
-                                                      {"origin", product.origin},
-                                                      {"recipe", product.recipe},
-                                                      {"incremental", product.incremental},
-                                                      {"wheel", parse_json(to_json_text(product.record), "a wheel")}}));
+                                                      {"identity", wheel.identity},
+                                                      {"needs", wheel.needs},
+                                                      {"lock", wheel.lock},
+                                                      {"origin", wheel.locked_sources},
+                                                      {"recipe", wheel.old_recipe},
+                                                      {"inputs", digests},
+                                                      {"incremental", wheel.incremental},
+                                                      {"wheel", parse_json(to_json_text(wheel.record), "a wheel")}}));
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.path().extension() == ".whl" && entry.path() != product.path) remove_tree(entry.path());
+    if (entry.path().extension() == ".whl" && entry.path() != wheel.path) remove_tree(entry.path());
   }
-  return product;
+  return wheel;
 }
 
-std::optional<FinishedWheel> Handover::product(const stack::PackageInCell& unit) const {
-  const fs::path file = folder_of(unit) / "wheel.json";
+std::optional<FinishedWheel> Handover::wheel(const stack::PackageInCell& package) const {
+  const fs::path file = folder_of(package) / "wheel.json";
   if (!fs::exists(file)) return std::nullopt;
   return read_handover_file(file, [&](const Json& json, const std::string& what) {
-    FinishedWheel product{.record = report::parse_wheel(dump_json(json.at("wheel")), what),
-                          .identity = json.at("identity"),
-                          .needs = json.at("needs"),
-                          .lock = json.at("lock"),
-                          .origin = json.at("origin"),
-                          .recipe = json.at("recipe"),
-                          .incremental = json.at("incremental")};
-    product.record.file = fs::path(product.record.file).filename().string();
-    product.path = folder_of(unit) / product.record.file;
-    return product;
+    FinishedWheel wheel{.record = report::parse_wheel(dump_json(json.at("wheel")), what),
+                        .identity = json.at("identity"),
+                        .needs = json.at("needs"),
+                        .lock = json.at("lock"),
+                        .locked_sources = json.at("origin"),
+                        .recipe = decode_recipe(json.value("inputs", Json::object())),
+                        .old_recipe = json.at("recipe"),
+                        .incremental = json.at("incremental")};
+    wheel.record.file = fs::path(wheel.record.file).filename().string();
+    wheel.path = folder_of(package) / wheel.record.file;
+    return wheel;
   });
 }
 
-void Handover::verify(const FinishedWheel& product) {
-  if (!fs::is_regular_file(product.path)) throw Error(stack::path_for_user(product.path) + " is missing", rebuild_hint);
-  if (file_sha256_hex(product.path) != product.record.sha256) {
-    throw Error(stack::path_for_user(product.path) + " is damaged: its checksum is not the one that its build recorded",
+void Handover::verify(const FinishedWheel& wheel) {
+  if (!fs::is_regular_file(wheel.path)) throw Error(stack::path_for_user(wheel.path) + " is missing", rebuild_hint);
+  if (file_sha256_hex(wheel.path) != wheel.record.sha256) {
+    throw Error(stack::path_for_user(wheel.path) + " is damaged: its checksum is not the one that its build recorded",
                 rebuild_hint);
   }
 }
 
-fs::path Handover::result_file(const stack::PackageInCell& unit, const std::string& title) const {
-  return folder_of(unit) / (replace_all(title, ":", "-") + ".json");
+fs::path Handover::result_file(const stack::PackageInCell& package, const std::string& title) const {
+  return folder_of(package) / (replace_all(title, ":", "-") + ".json");
 }
 
-void Handover::put_result(const stack::PackageInCell& unit, const report::StepRecord& step,
-                          const std::string& subject) const {
-  write_file_atomic(result_file(unit, step.title()), dump_json({{"format", handover_format},
-                                                                {"subject", subject},
-                                                                {"step", parse_json(to_json_text(step), "a step")}}));
+void Handover::put_result(const stack::PackageInCell& package, const report::StepRecord& step,
+                          const std::string& wheels_digest) const {
+  write_file_atomic(result_file(package, step.title()),
+                    dump_json({{"format", handover_format},
+                               {"subject", wheels_digest},
+                               {"step", parse_json(to_json_text(step), "a step")}}));
 }
 
-std::optional<report::StepRecord> Handover::result(const stack::PackageInCell& unit, const std::string& title,
-                                                   const std::string& subject) const {
-  const fs::path file = result_file(unit, title);
+std::optional<report::StepRecord> Handover::result(const stack::PackageInCell& package, const std::string& title,
+                                                   const std::string& wheels_digest) const {
+  const fs::path file = result_file(package, title);
   if (!fs::exists(file)) return std::nullopt;
   return read_handover_file(file, [&](const Json& json, const std::string& what) -> std::optional<report::StepRecord> {
-    if (json.at("subject").get<std::string>() != subject) return std::nullopt;
+    if (json.at("subject").get<std::string>() != wheels_digest) return std::nullopt;
     return report::parse_step(dump_json(json.at("step")), what);
   });
 }
@@ -136,14 +161,14 @@ void Handover::put_skipped(const stack::Cell& cell, const std::string& reason) c
 std::string Handover::skipped(const stack::Cell& cell) const {
   const fs::path folder = folder_ / cell.id;
   if (!fs::exists(folder / "skipped")) return {};
-  // One machine's artifact may say that it skipped a cell that another's holds.
+  // Merged artifacts may come from one machine that skipped the cell and from another that built it.
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     if (entry.is_directory()) return {};
   }
   return read_file(folder / "skipped");
 }
 
-std::string disagreement(const stack::Lock& a, const stack::Lock& b) {
+std::string difference_between(const stack::Lock& a, const stack::Lock& b) {
   if (a.choices.channel != b.choices.channel) {
     return fmt::format("the channel ({} and {})", a.choices.channel, b.choices.channel);
   }

@@ -1,26 +1,28 @@
 #pragma once
 
-// All that the run of one stage leaves for the run of the next, which may be on another machine.
+// What the run of one stage leaves for the run of the next, which may be on another machine.
 //
 //   handover/locks/<id>.lock
 //   handover/<cell>/skipped                 why the cell was not built
 //   handover/<cell>/<package>/*.whl
 //   handover/<cell>/<package>/wheel.json    what the wheel is and what it was made from
-//   handover/<cell>/<package>/<step>.json   a step's record, and the wheels that it is about
+//   handover/<cell>/<package>/<step>.json   a step's record, and a digest of the wheels that it ran on
 //
-// Only plain files, under names that no two jobs write differently, so that CI artifacts merge by copying.
+// These are all plain files, and jobs that write the same name write the same content. So the artifacts of several CI
+// jobs can be merged by copying.
 
 #include <map>
 #include <optional>
 #include <string>
 
+#include "plan/step_inputs.hpp"
 #include "report/record.hpp"
 #include "stack/lock.hpp"
 #include "stack/package_in_cell.hpp"
 
 namespace wheelyard::plan {
 
-// A finished wheel.
+// A wheel that is ready to be checked, tested and published.
 struct FinishedWheel {
   report::WheelRecord record;
   fs::path path;
@@ -28,29 +30,37 @@ struct FinishedWheel {
   std::map<std::string, std::string> needs;  // the identities of the wheels that it was made with
   std::string lock;                          // the id of the lock that it was made from
   // A digest of that lock and of the local sources, which no lock holds. Equal in all cells of a run.
-  std::string origin;
-  std::string recipe;  // see recipe_digest
+  std::string locked_sources;
+  cache::Inputs recipe;    // see Use::recipe; empty in a handover of wheelyard 0.1.0
+  std::string old_recipe;  // see Use::old_recipe
   bool incremental = false;
+
+  void set_recipe(const WheelInputs& inputs);
+  bool was_made_from(const WheelInputs& inputs) const;
 };
+
+// The finished wheels of one cell, by package.
+using CellWheels = std::map<std::string, FinishedWheel>;
 
 class Handover {
  public:
   explicit Handover(fs::path folder) : folder_(std::move(folder)) {}
 
-  fs::path folder_of(const stack::PackageInCell& unit) const { return folder_ / unit.cell().id / unit.name(); }
-  void clear(const stack::PackageInCell& unit) const;
+  fs::path folder_of(const stack::PackageInCell& package) const { return folder_ / package.cell().id / package.name(); }
+  void clear(const stack::PackageInCell& package) const;
 
-  // Puts the wheel into the unit's folder, in place of any other, and returns the product with that path.
-  FinishedWheel put_product(const stack::PackageInCell& unit, FinishedWheel product) const;
+  // Puts the wheel into the package's folder, in place of any other, and returns it with that path.
+  FinishedWheel put_wheel(const stack::PackageInCell& package, FinishedWheel wheel) const;
   // Does not read the wheel: see `verify`.
-  std::optional<FinishedWheel> product(const stack::PackageInCell& unit) const;
+  std::optional<FinishedWheel> wheel(const stack::PackageInCell& package) const;
   // Throws unless the wheel is there with the right bytes.
-  static void verify(const FinishedWheel& product);
+  static void verify(const FinishedWheel& wheel);
 
-  // `subject` stands for the wheels that the step judged. A result about others is not found.
-  void put_result(const stack::PackageInCell& unit, const report::StepRecord& step, const std::string& subject) const;
-  std::optional<report::StepRecord> result(const stack::PackageInCell& unit, const std::string& title,
-                                           const std::string& subject) const;
+  // `wheels_digest` identifies the wheels that the step ran on. A result for other wheels is not found.
+  void put_result(const stack::PackageInCell& package, const report::StepRecord& step,
+                  const std::string& wheels_digest) const;
+  std::optional<report::StepRecord> result(const stack::PackageInCell& package, const std::string& title,
+                                           const std::string& wheels_digest) const;
 
   void put_lock(const stack::Lock& lock) const;
   stack::Lock lock(const std::string& id) const;
@@ -62,12 +72,12 @@ class Handover {
   std::string skipped(const stack::Cell& cell) const;
 
  private:
-  fs::path result_file(const stack::PackageInCell& unit, const std::string& title) const;
+  fs::path result_file(const stack::PackageInCell& package, const std::string& title) const;
 
   fs::path folder_;
 };
 
 // What two locks say differently, as in "the date"; empty if they agree on all that both hold.
-std::string disagreement(const stack::Lock& a, const stack::Lock& b);
+std::string difference_between(const stack::Lock& a, const stack::Lock& b);
 
 }  // namespace wheelyard::plan

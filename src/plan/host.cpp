@@ -37,9 +37,9 @@ Plan plan_for_host(const stack::Request& request, SkippedSteps skipped) {
   const auto skip_reason = [&](const PlannedCell& planned) -> std::string {
     const stack::Cell& cell = planned.resolved.cell;
     if (std::string reason = why_host_cannot_run(planned, request.stages, platform); !reason.empty()) return reason;
-    // The condition is about the machine that builds.
+    // `skip-unless` is about the machine that builds, so later stages take its answer from the handover.
     if (!request.stages.build) return request.stages.uses_wheels() ? handover.skipped(cell) : "";
-    // An image would have brought the Python.
+    // With the engine `none`, images are not used, so the host must have the Python that they would supply.
     const auto may_bring_python = [&](const std::string& name) {
       const stack::Build& build = planned.resolved.at(name).build;
       return !build.activate.empty() || !build.setup.empty();

@@ -35,7 +35,7 @@ void require_known(const char* flag, const Strings& asked, const Strings& known)
   }
 }
 
-// Skipped cells count: the job of a cell that this machine skips is still given the names of its steps.
+// Skipped cells count too, because a CI job names its steps even if its machine then skips the cell.
 void require_named_steps(const stack::Request& request, const Plan& plan) {
   Strings tests;
   for (const PlannedCell& cell : plan.cells) {
@@ -61,20 +61,17 @@ class Layout {
     finished_.clear();
     const size_t first = plan_.steps.size();
     for (const std::string& name : cell.packages) {
-      const stack::PackageInCell unit{&cell.resolved, &cell.resolved.at(name)};
-      if (stages_.image) add_images(unit);
-      if (stages_.uses_wheels()) add_package(unit);
+      const stack::PackageInCell package{&cell.resolved, &cell.resolved.at(name)};
+      if (stages_.image) add_images(package);
+      if (stages_.uses_wheels()) add_package(package);
     }
     if (stages_.publish) add_destinations(first);
   }
 
  private:
   size_t add(PlannedStep step) {
-    if (step.id.empty()) {
-      step.id =
-          fmt::format("{}/{}{}{}{}{}", cell_->resolved.cell.id, step.unit.settings ? step.unit.name() : "",
-                      step.unit.settings ? "/" : "", name_of(step.stage), step.name.empty() ? "" : ":", step.name);
-    }
+    const std::string owner = step.package.settings ? step.package.id() : cell_->resolved.cell.id;
+    if (step.id.empty()) step.id = owner + "/" + step.title();
     step.cell = cell_;
     if (!cell_->skipped.empty()) {
       step.action = Action::skip;
@@ -85,32 +82,32 @@ class Layout {
   }
 
   // The step that makes the image, if the stack file has its recipe. Cells with equal recipes share it.
-  std::vector<size_t> image_for(const stack::PackageInCell& unit, const stack::Step& machine) {
-    if (!machine.recipe) return {};
-    size_t namesakes = 0;
+  std::vector<size_t> image_for(const stack::PackageInCell& package, const stack::Step& environment) {
+    if (!environment.recipe) return {};
+    size_t with_same_name = 0;
     for (const size_t index : images_) {
       PlannedStep& other = plan_.steps[index];
-      if (other.name != machine.recipe->name) continue;
-      ++namesakes;
-      if (other.machine->recipe == machine.recipe && other.unit.cell().arch == unit.cell().arch &&
+      if (other.name != environment.recipe->name) continue;
+      ++with_same_name;
+      if (other.environment->recipe == environment.recipe && other.package.cell().arch == package.cell().arch &&
           other.cell->skipped.empty() == cell_->skipped.empty()) {
-        other.allow_failure = other.allow_failure && machine.allow_failure;
+        other.allow_failure = other.allow_failure && environment.allow_failure;
         return {index};
       }
     }
-    const std::string& name = machine.recipe->name;
-    images_.push_back(add({.id = "image/" + name + (namesakes > 0 ? fmt::format(".{}", namesakes + 1) : ""),
+    const std::string& name = environment.recipe->name;
+    images_.push_back(add({.id = "image/" + name + (with_same_name > 0 ? fmt::format(".{}", with_same_name + 1) : ""),
                            .stage = Stage::image,
                            .name = name,
-                           .unit = unit,
-                           .machine = &machine,
-                           .allow_failure = machine.allow_failure}));
+                           .package = package,
+                           .environment = &environment,
+                           .allow_failure = environment.allow_failure}));
     return {images_.back()};
   }
 
-  void add_images(const stack::PackageInCell& unit) {
-    if (unit.settings->is_built()) image_for(unit, unit.settings->build);
-    for (const stack::Test* test : tests_of(*unit.settings)) image_for(unit, *test);
+  void add_images(const stack::PackageInCell& package) {
+    if (package.settings->is_built()) image_for(package, package.settings->build);
+    for (const stack::Test* test : tests_of(*package.settings)) image_for(package, *test);
   }
 
   std::vector<size_t> with_wheels(std::vector<size_t> steps, const Strings& packages) const {
@@ -118,57 +115,59 @@ class Layout {
     return steps;
   }
 
-  // Adds the steps that end with the unit's finished wheel, and returns the last.
-  size_t add_wheel(const stack::PackageInCell& unit) {
-    const stack::Settings& settings = *unit.settings;
-    PlannedStep step{.unit = unit, .allow_failure = settings.build.allow_failure};
+  // Adds the steps that end with the package's finished wheel, and returns the last.
+  size_t add_wheel(const stack::PackageInCell& package) {
+    const stack::Settings& settings = *package.settings;
+    PlannedStep step{.package = package, .allow_failure = settings.build.allow_failure};
     if (!stages_.build) {
       step.action = Action::handover;
-      step.needs = with_wheels({}, unit.resolved->all_needs(unit.name()));
+      step.needs = with_wheels({}, package.resolved->all_needs(package.name()));
       return add(step);
     }
     if (!settings.is_built()) {
       step.action = Action::take;
       return add(step);
     }
-    step.machine = &settings.build;
-    step.needs = with_wheels(image_for(unit, settings.build), unit.resolved->build_closure(unit.name()));
-    step.needs = with_wheels({add(step)}, unit.resolved->run_closure(unit.name()));
+    step.environment = &settings.build;
+    step.needs = with_wheels(image_for(package, settings.build), package.resolved->build_closure(package.name()));
+    step.needs = with_wheels({add(step)}, package.resolved->run_closure(package.name()));
     step.stage = Stage::repair;
     return add(step);
   }
 
-  void add_package(const stack::PackageInCell& unit) {
-    const stack::Settings& settings = *unit.settings;
-    const size_t wheel = finished_[unit.name()] = add_wheel(unit);
-    if (is_only_needed(request_, unit)) return;
-    std::vector<size_t> proofs = with_wheels({wheel}, unit.resolved->run_closure(unit.name()));
+  void add_package(const stack::PackageInCell& package) {
+    const stack::Settings& settings = *package.settings;
+    const size_t wheel = finished_[package.name()] = add_wheel(package);
+    if (is_only_needed(request_, package)) return;
+    std::vector<size_t> prerequisites = with_wheels({wheel}, package.resolved->run_closure(package.name()));
     const bool allowed = settings.build.allow_failure;
     if (stages_.check && settings.is_built() && settings.check.enabled) {
-      proofs = {add({.stage = Stage::check, .unit = unit, .allow_failure = allowed, .needs = proofs})};
+      prerequisites = {
+          add({.stage = Stage::check, .package = package, .allow_failure = allowed, .needs = prerequisites})};
     }
     for (const stack::Test* test : stages_.test ? tests_of(settings) : std::vector<const stack::Test*>{}) {
       if (!request_.tests.empty() && !contains(request_.tests, test->name)) continue;
-      std::vector<size_t> needs = image_for(unit, *test);
-      append(needs, proofs);
+      std::vector<size_t> needs = image_for(package, *test);
+      append(needs, prerequisites);
       add({.stage = Stage::test,
            .name = test->name,
-           .unit = unit,
-           .machine = test,
+           .package = package,
+           .environment = test,
            .test = test,
            .allow_failure = test->allow_failure,
            .needs = std::move(needs)});
     }
     if (stages_.conda && settings.conda.enabled) {
-      PlannedStep step{.stage = Stage::conda, .unit = unit, .allow_failure = allowed};
-      if (!settings.conda.command.empty()) step.machine = &settings.build;
-      if (step.machine) step.needs = image_for(unit, settings.build);
-      append(step.needs, proofs);
+      PlannedStep step{.stage = Stage::conda, .package = package, .allow_failure = allowed};
+      if (!settings.conda.command.empty()) step.environment = &settings.build;
+      if (step.environment) step.needs = image_for(package, settings.build);
+      append(step.needs, prerequisites);
       add(step);
     }
   }
 
-  // A destination may accept a cell with failures, so its step waits for the cell's others and needs none of them.
+  // A destination may accept a cell with failures. So its step waits for the cell's other steps, whether or not they
+  // pass.
   void add_destinations(size_t first_of_cell) {
     std::vector<size_t> after;
     for (size_t i = first_of_cell; i < plan_.steps.size(); ++i) after.push_back(i);
@@ -177,7 +176,7 @@ class Layout {
       if (!destination.select.matches(cell_->resolved.cell)) continue;
       add({.stage = Stage::publish,
            .name = destination.name,
-           .unit = {&cell_->resolved},
+           .package = {&cell_->resolved},
            .destination = &destination,
            .after = after});
     }
@@ -198,8 +197,8 @@ std::string_view name_of(Action action) {
   return names.at(static_cast<size_t>(action));
 }
 
-bool is_only_needed(const stack::Request& request, const stack::PackageInCell& unit) {
-  return request.stages.chosen && !request.packages.empty() && !contains(request.packages, unit.name());
+bool is_only_needed(const stack::Request& request, const stack::PackageInCell& package) {
+  return request.stages.chosen && !request.packages.empty() && !contains(request.packages, package.name());
 }
 
 std::string why_host_cannot_run(const PlannedCell& planned, const stack::Stages& stages,
@@ -232,8 +231,6 @@ Plan lay_out(const stack::Request& request, const SkipReason& skip_reason, Skipp
     plan.cells[i].resolved = request.stack.resolve(request.cells[i]);
     plan.cells[i].packages = wanted_packages(plan.cells[i].resolved, request.packages);
   });
-  constexpr size_t usual_steps = 4;
-  plan.steps.reserve(plan.cells.size() * (request.stack.packages.size() * usual_steps + 1));
   for (PlannedCell& planned : plan.cells) {
     planned.skipped = planned.packages.empty() ? "it has no package to build" : skip_reason(planned);
     if (planned.skipped.empty() || skipped == SkippedSteps::listed) layout.add_cell(planned);

@@ -1,11 +1,10 @@
 #pragma once
 
-// The steps of a run, as plain data. `lay_out` decides which there are from the request alone; run/forecast.hpp adds
-// what the caches say about them.
+// The steps of a run, as plain data. `lay_out` lists them from the request alone, and plan/forecast.hpp then decides
+// what each will do.
 
 #include <deque>
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,7 +22,7 @@ enum class Action {
   share,       // another cell makes the same wheel
   take,        // the source is a wheel
   handover,    // an earlier stage's run left the wheel
-  unresolved,  // whether the cache has it depends on what is yet to be looked up
+  unresolved,  // it depends on an input that `plan` cannot look up
   skip,        // its cell cannot run here
 };
 
@@ -40,25 +39,34 @@ struct PlannedStep {
   Stage stage = Stage::build;
   std::string name;  // of a named test, a destination or an image
   const PlannedCell* cell = nullptr;
-  stack::PackageInCell unit;                        // without settings for a step of the whole cell
-  const stack::Step* machine = nullptr;             // the settings of its environment, if it has one
+  stack::PackageInCell package;                     // without settings for a step of the whole cell
+  const stack::Step* environment = nullptr;         // the settings of its environment, if it has one
   const stack::Test* test = nullptr;                // of a test step
   const stack::Destination* destination = nullptr;  // of a publish step
   bool allow_failure = false;
 
   // Indexes of earlier steps.
-  std::vector<size_t> needs;
-  std::vector<size_t> after;
-  std::vector<size_t> peers;  // build steps of other cells that may turn out to make the same wheel
+  std::vector<size_t> needs;  // these must pass first
+  std::vector<size_t> after;  // these must end first, in whatever way
+  // Build steps of other cells. A build may share their wheels, and a repair compares its wheel with theirs.
+  std::vector<size_t> peers;
 
   Action action = Action::run;
   Strings reasons;
   Strings unresolved;
   std::string key;              // in the cache, if known
   double expected_seconds = 0;  // 0 if not known
+
+  // The stage with the step's name, if it has one: "test:a100".
+  std::string title() const { return std::string(name_of(stage)) + (name.empty() ? "" : ":" + name); }
 };
 
-// It points into the request's stack, and into itself: it can be moved, not copied.
+// A build step that has an environment is directly followed by its repair.
+inline size_t repair_after(size_t build_step) {
+  return build_step + 1;
+}
+
+// It points into the request's stack and into itself, so it can be moved but not copied.
 struct Plan {
   std::deque<PlannedCell> cells;
   std::vector<PlannedStep> steps;
@@ -81,7 +89,7 @@ Plan lay_out(const stack::Request& request, const SkipReason& skip_reason,
 // Why a machine of `host_platform` cannot run the cell's steps; empty if it can.
 std::string why_host_cannot_run(const PlannedCell& cell, const stack::Stages& stages, const std::string& host_platform);
 
-// Whether the unit is there only because a package that --package names needs it, in a run of chosen stages.
-bool is_only_needed(const stack::Request& request, const stack::PackageInCell& unit);
+// In a run with --stage and --package: whether the package is not named, and only there as a need of one that is.
+bool is_only_needed(const stack::Request& request, const stack::PackageInCell& package);
 
 }  // namespace wheelyard::plan

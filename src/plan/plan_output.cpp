@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <list>
 #include <map>
 #include <set>
 
+#include "base/os/parallel.hpp"
 #include "base/text/json.hpp"
 #include "plan/forecast.hpp"
 #include "plan/host.hpp"
@@ -24,68 +23,33 @@ std::optional<stack::Lock> lock_of_last_run(const stack::Workspace& workspace) {
   }
 }
 
-std::string step_title(const PlannedStep& step) {
-  return std::string(name_of(step.stage)) + (step.name.empty() ? "" : ":" + step.name);
+Json step_json(const Plan& plan, const PlannedStep& step) {
+  static const stack::Step none;
+  const bool is_image = step.stage == Stage::image;
+  const stack::Step& environment = is_image || !step.environment ? none : *step.environment;
+  const auto ids_of = [&](const std::vector<size_t>& indexes) {
+    Strings ids;
+    for (const size_t index : indexes) add_unique(ids, plan.steps[index].id);
+    return ids;
+  };
+  Json json;
+  json["id"] = step.id;
+  json["stage"] = name_of(step.stage);
+  json["cell"] = is_image ? "" : step.package.cell().id;
+  json["package"] = is_image || !step.package.settings ? "" : step.package.name();
+  json["name"] = step.name;
+  json["needs"] = ids_of(step.needs);
+  json["after"] = ids_of(step.after);
+  json["action"] = name_of(step.action);
+  json["reasons"] = step.reasons;
+  json["unresolved"] = step.unresolved;
+  json["key"] = step.key;
+  json["image"] = environment.image;
+  json["runner"] = environment.runner;
+  json["timeout"] = environment.timeout;
+  json["allow_failure"] = step.allow_failure;
+  return json;
 }
-
-// Writes a step as one line of JSON. A large matrix has tens of thousands, and a tree for each would take longer than
-// planning them.
-class StepLine {
- public:
-  explicit StepLine(std::string& text) : text_(text) {}
-
-  void write(const Plan& plan, const PlannedStep& step) {
-    static const stack::Step no_machine;
-    const bool is_image = step.stage == Stage::image;
-    const stack::Step& machine = is_image || !step.machine ? no_machine : *step.machine;
-    add("{\"id\":", step.id);
-    add(",\"stage\":", name_of(step.stage));
-    add(",\"cell\":", is_image ? std::string_view() : step.unit.cell().id);
-    add(",\"package\":", is_image || !step.unit.settings ? std::string_view() : step.unit.name());
-    add(",\"name\":", step.name);
-    add_list(",\"needs\":[", ids_of(plan, step.needs));
-    add_list(",\"after\":[", ids_of(plan, step.after));
-    add(",\"action\":", name_of(step.action));
-    add_list(",\"reasons\":[", step.reasons);
-    add_list(",\"unresolved\":[", step.unresolved);
-    add(",\"key\":", step.key);
-    add(",\"image\":", machine.image);
-    add_list(",\"runner\":[", machine.runner);
-    text_.append(",\"timeout\":").append(std::to_string(machine.timeout));
-    text_ += step.allow_failure ? ",\"allow_failure\":true}" : ",\"allow_failure\":false}";
-  }
-
- private:
-  const std::vector<std::string_view>& ids_of(const Plan& plan, const std::vector<size_t>& indexes) {
-    ids_.clear();
-    for (const size_t index : indexes) {
-      if (!contains(ids_, plan.steps[index].id)) ids_.emplace_back(plan.steps[index].id);
-    }
-    return ids_;
-  }
-
-  void add(std::string_view before, std::string_view value) {
-    const auto is_plain = [](unsigned char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-    text_ += before;
-    if (!std::ranges::all_of(value, is_plain)) {
-      text_ += dump_json(value, -1);
-      return;
-    }
-    text_ += '"';
-    text_ += value;
-    text_ += '"';
-  }
-
-  template <class Texts>
-  void add_list(std::string_view before, const Texts& values) {
-    text_ += before;
-    for (const auto& value : values) add(&value == values.data() ? "" : ",", value);
-    text_ += ']';
-  }
-
-  std::string& text_;
-  std::vector<std::string_view> ids_;
-};
 
 std::string plan_json(const stack::Request& request, const Plan& plan, lock::InputResolver& resolver) {
   Json json = {{"format", plan_format},
@@ -112,20 +76,13 @@ std::string plan_json(const stack::Request& request, const Plan& plan, lock::Inp
                              {"packages", planned.packages},
                              {"skipped", planned.skipped}});
   }
-  std::string text = dump_json(json);
-  text.erase(text.rfind(']'));
-  constexpr size_t long_line = 600;
-  text.reserve(text.size() + plan.steps.size() * long_line);
-  StepLine line(text);
-  for (const PlannedStep& step : plan.steps) {
-    text += &step == plan.steps.data() ? "\n    " : ",\n    ";
-    line.write(plan, step);
-  }
-  text += "\n  ]\n}\n";
-  return text;
+  Json::array_t steps(plan.steps.size());
+  parallel_for(steps.size(), 0, [&](size_t i) { steps[i] = step_json(plan, plan.steps[i]); });
+  json["steps"] = std::move(steps);
+  return dump_json(json);
 }
 
-std::string forecast_words(const PlannedStep& step) {
+std::string describe_action(const PlannedStep& step) {
   Strings notes = step.reasons;
   if (!step.unresolved.empty()) {
     notes.push_back((step.action == Action::unresolved ? "" : "unresolved: ") + join(step.unresolved, ", "));
@@ -140,11 +97,11 @@ std::vector<Strings> cell_rows(const std::vector<const PlannedStep*>& steps) {
   for (const PlannedStep* step : steps) {
     if (step->stage == Stage::build) {
       build = step;
-      rows.push_back({"  " + step->unit.name(), step->machine ? "build" : "wheel", forecast_words(*step)});
+      rows.push_back({"  " + step->package.name(), step->environment ? "build" : "wheel", describe_action(*step)});
     } else if (step->stage == Stage::publish) {
-      rows.push_back({"  " + step_title(*step), mask_secrets(step->destination->to.written()), ""});
+      rows.push_back({"  " + step->title(), mask_secrets(step->destination->to.written()), ""});
     } else if (build && step->stage != Stage::image) {
-      rows.back()[1] += " " + step_title(*step);
+      rows.back()[1] += " " + step->title();
       const bool wheel_exists = build->action == Action::reuse || build->action == Action::share;
       if (step->stage == Stage::repair && wheel_exists && !step->reasons.empty()) {
         rows.back()[2] += "; repair anew: " + join(step->reasons, "; ");
@@ -176,7 +133,7 @@ std::string plan_text(const stack::Request& request, const Plan& plan, lock::Inp
     steps[step.cell].push_back(&step);
     if (step.stage == Stage::build) ++builds[step.action];
     if (step.stage == Stage::image) {
-      images += fmt::format("  {}\n", resolver.image(*step.machine, step.unit.cell()).value_or(step.name));
+      images += fmt::format("  {}\n", resolver.image(*step.environment, step.package.cell()).value_or(step.name));
     }
   }
   if (!images.empty()) text += "\nimages\n" + images;
@@ -212,14 +169,12 @@ std::vector<report::SourceRecord> describe_sources(const Plan& plan, lock::Input
 
 std::string describe_plan(const stack::Request& request, bool as_json) {
   const stack::Workspace workspace(request.stack);
-  // Never freed: that would take a large matrix a tenth of its time, just before the program ends.
-  static auto* const kept = new std::list<Plan>();
-  Plan& plan = kept->emplace_back(plan_for_host(request, as_json ? SkippedSteps::listed : SkippedSteps::left_out));
+  Plan plan = plan_for_host(request, as_json ? SkippedSteps::listed : SkippedSteps::left_out);
   const auto last_run = request.lock ? std::nullopt : lock_of_last_run(workspace);
   lock::LookUpOptions options = look_up_options(request.stack, lock::LookUpOptions::Mode::offline);
   options.last_run = last_run;
   lock::InputResolver resolver(request, std::move(options));
-  forecast(plan, request, resolver, cache::WheelCache(cache::cache_folder()), Handover(workspace.handover()));
+  forecast(plan, request, resolver, cache::Caches(request.stack.cache, false));
   const bool from_last_run = last_run && !last_run->sources.empty();
   return as_json ? plan_json(request, plan, resolver) : plan_text(request, plan, resolver, from_last_run);
 }

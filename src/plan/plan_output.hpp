@@ -1,5 +1,7 @@
 #pragma once
 
+// What `wheelyard plan` prints.
+
 #include <string>
 #include <vector>
 
@@ -11,10 +13,10 @@ namespace wheelyard::plan {
 
 inline constexpr int plan_format = 1;
 
-// What `wheelyard plan` prints: as text, or as the JSON of docs/formats.md. It fetches and writes nothing.
+// As text, or as the JSON of docs/formats.md. It fetches and writes nothing.
 std::string describe_plan(const stack::Request& request, bool as_json);
 
-// Each different source of the cells that are not skipped. One that cannot be looked up is left out.
+// The distinct sources of the cells that are not skipped. One that cannot be looked up is left out.
 std::vector<report::SourceRecord> describe_sources(const Plan& plan, lock::InputResolver& resolver);
 
 }  // namespace wheelyard::plan

@@ -1,8 +1,7 @@
 #include "plan/step_inputs.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <optional>
 
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
@@ -11,21 +10,41 @@
 #include "environment/provision/compiler.hpp"
 #include "environment/provision/python.hpp"
 #include "lock/versions.hpp"
+#include "packaging/name.hpp"
 
 namespace wheelyard::plan {
 namespace {
 
-void add_known(cache::Inputs& inputs, std::string name, const std::optional<std::string>& value) {
-  if (value) {
-    inputs.add(std::move(name), *value);
-  } else {
-    inputs.add_unresolved(std::move(name));
+using cache::Inputs;
+using stack::PackageInCell;
+
+bool counts_for(InputKind kind, Use use) {
+  using enum Use;
+  const auto is_one_of = [&](std::initializer_list<Use> uses) { return contains(uses, use); };
+  // clang-format off
+  switch (kind) {
+    case InputKind::build_setting:  return is_one_of({build_key,             sharing, dependants, recipe, old_recipe});
+    case InputKind::build_context:  return is_one_of({build_key,             sharing, dependants, recipe});
+    case InputKind::image_name:     return is_one_of({                                dependants, recipe, old_recipe});
+    case InputKind::repair_setting: return is_one_of({           repair_key,          dependants, recipe, old_recipe});
+    case InputKind::version:        return is_one_of({build_key, repair_key,                      recipe, old_recipe});
+    case InputKind::machine:        return is_one_of({build_key,             sharing, dependants});
+    case InputKind::python:         return is_one_of({build_key});
+    case InputKind::requested_pins: return is_one_of({                       sharing});
+    case InputKind::cell_name:      return is_one_of({                       sharing, dependants});
+    case InputKind::repair_tool:    return is_one_of({           repair_key});
+    case InputKind::absent_script:  return is_one_of({                                            recipe});
+    case InputKind::taken_file:     return is_one_of({                                            recipe, old_recipe});
+    case InputKind::taken_release:  return is_one_of({                                dependants});
+    case InputKind::count:          break;
   }
+  // clang-format on
+  return false;
 }
 
-// A run has met any failure here while making its lock. A plan goes on: the thing may be on the machine that builds.
+// `plan` ignores a missing image or Python, because another machine may build. `run` has already failed on it.
 template <class Find>
-std::optional<std::string> on_this_machine(const lock::InputResolver& resolver, Find&& find) {
+std::optional<std::string> unless_missing_in_plan(const lock::InputResolver& resolver, Find&& find) {
   try {
     return find();
   } catch (const Error&) {
@@ -34,50 +53,49 @@ std::optional<std::string> on_this_machine(const lock::InputResolver& resolver, 
   }
 }
 
+// Adds templates with the stack's placeholders filled in.
 class TemplateInputs {
  public:
-  TemplateInputs(cache::Inputs& inputs, stack::Placeholders values) : inputs_(inputs), values_(std::move(values)) {
-    // These would make every cell and every folder differ. A build's key names its cell and Python by itself.
+  TemplateInputs(Inputs& inputs, stack::Placeholders values) : inputs_(inputs), values_(std::move(values)) {
+    // These would make every folder and every Python differ. The cell is an input of its own.
     for (const char* name : {"root", "python", "abi", "cell"}) values_.erase(name);
   }
 
   void add(const char* name, const stack::Template& text) {
-    if (!text.empty()) inputs_.add_list(name, {mask_secrets(text.partial(values_))});
+    if (!text.empty()) add_even_if_empty(name, {text});
   }
 
-  void add(const char* name, const stack::Templates& templates) {
-    if (templates.empty()) return;
+  void add(const char* name, stack::Templates templates) {
+    std::erase(templates, stack::Template());
+    add_even_if_empty(name, templates);
+  }
+
+  void add_even_if_empty(const std::string& name, const stack::Templates& templates) {
     Strings texts;
-    for (const stack::Template& text : templates) {
-      if (!text.empty()) texts.push_back(mask_secrets(text.partial(values_)));
-    }
+    for (const stack::Template& text : templates) texts.push_back(mask_secrets(text.partial(values_)));
     inputs_.add_list(name, std::move(texts));
   }
 
-  // Empty ones too.
-  void add_all(const std::string& name, const stack::Templates& templates) {
-    Strings texts;
-    for (const stack::Template& text : templates) texts.push_back(mask_secrets(text.partial(values_)));
-    inputs_.add_list(name, texts);
-  }
-
-  void add_each(const std::string& prefix, const stack::TemplateMap& variables) {
-    // A variable that is set and empty differs from one that is not set.
-    for (const auto& [name, value] : variables) add_all(prefix + name, {value});
+  // A variable that is set and empty differs from one that is not set.
+  void add_variables(const stack::TemplateMap& variables) {
+    for (const auto& [name, value] : variables) add_even_if_empty("variable " + name, {value});
   }
 
  private:
-  cache::Inputs& inputs_;
+  Inputs& inputs_;
   stack::Placeholders values_;
 };
 
-void add_file(cache::Inputs& inputs, const std::string& name, const fs::path& path) {
+// False if there is no such file.
+bool add_file(Inputs& inputs, const std::string& name, const fs::path& path) {
   std::error_code error;
-  if (fs::is_regular_file(path, error)) inputs.add_opaque(name, file_sha256_hex(path));
+  if (!fs::is_regular_file(path, error)) return false;
+  inputs.add_opaque(name, file_sha256_hex(path));
+  return true;
 }
 
-// Scripts that a command names as {root}/PATH decide the build as much as the command does.
-void add_files_under_root(cache::Inputs& inputs, const stack::Templates& templates, const stack::Placeholders& values,
+// A script that a command names as {root}/PATH affects the build as much as the command does.
+void add_files_under_root(Inputs& inputs, const stack::Templates& templates, const stack::Placeholders& values,
                           const fs::path& root) {
   constexpr std::string_view mark = "{root}/";
   for (const stack::Template& written : templates) {
@@ -91,22 +109,22 @@ void add_files_under_root(cache::Inputs& inputs, const stack::Templates& templat
   }
 }
 
-// What the placeholders that only a step fills in will stand for.
-void add_placeholders(cache::Inputs& inputs, lock::InputResolver& resolver, const stack::PackageInCell& unit,
-                      const stack::Templates& templates) {
+// The values of the placeholders that only a step fills in.
+void add_placeholders(Inputs& inputs, lock::InputResolver& resolver, const PackageInCell& package,
+                      const Strings& placeholders) {
   lock::Sources& sources = resolver.sources();
-  for (const std::string& name : stack::placeholder_names(templates)) {
+  for (const std::string& name : placeholders) {
     if (name.starts_with("source:")) {
       const std::string other = name.substr(name.find(':') + 1);
-      add_known(inputs, "source of " + other, sources.content_id(unit.sibling(other)));
+      inputs.add_if_resolved("source of " + other, sources.content_id(package.sibling(other)));
     }
-    if (name == "source") add_known(inputs, "source", sources.content_id(unit));
-    if (name == "commit") add_known(inputs, "commit", sources.commit(unit));
+    if (name == "source") inputs.add_if_resolved("source", sources.content_id(package));
+    if (name == "commit") inputs.add_if_resolved("commit", sources.commit(package));
     if (name == "date") inputs.add("date", resolver.date());
   }
 }
 
-void add_passed_variables(cache::Inputs& inputs, const stack::Settings& settings) {
+void add_passed_variables(Inputs& inputs, const stack::Settings& settings) {
   const Variables callers = settings.pass_env.empty() ? Variables() : current_variables();
   for (const std::string& name : settings.pass_env) {
     if (callers.contains(name) && !contains(settings.secrets, name)) {
@@ -115,46 +133,43 @@ void add_passed_variables(cache::Inputs& inputs, const stack::Settings& settings
   }
 }
 
-bool takes_version_from_git(const Strings& requirements) {
-  return mentions_any(join(requirements, "\n"), {"scm", "vcs", "versioneer", "versioning"});
-}
-
-void add_machine(cache::Inputs& inputs, lock::InputResolver& resolver, const stack::PackageInCell& unit,
-                 const stack::Placeholders& values) {
-  const stack::Build& build = unit.settings->build;
-  if (!build.image.empty()) {
-    add_known(inputs, "image", on_this_machine(resolver, [&] { return resolver.image_identity(build, unit.cell()); }));
-    Strings mounts;
-    for (const stack::Mount& mount : build.mounts) mounts.push_back(mount.host + ":" + mount.target);
-    for (std::string& mount : mounts) mount = replace_all(mount, resolver.stack().root.string(), "{root}");
-    inputs.add_list("mounts", mounts);
-    inputs.add_opaque("container options", mask_secrets(join(build.container_options, "\n")));
-    return;
-  }
-  // An activation script may be what brings the Python, so its absence is for the build to find.
-  if (const auto python = environment::try_find_host_python(unit.cell().python, unit.cell().arch)) {
-    inputs.add("interpreter", python->identity);
-  } else if (build.activate.empty() && build.setup.empty()) {
-    if (!resolver.offline()) environment::find_host_python(unit.cell().python, unit.cell().arch);  // for its error
-    inputs.add_unresolved("interpreter");
-  }
-  Variables declared;
-  for (const std::string& name : unit.settings->pass_env) {
-    if (const auto value = get_env(name)) declared[name] = *value;
-  }
-  for (const auto& [name, value] : build.env) declared[name] = value.partial(values);
-  inputs.add("compiler", environment::host_compiler_identity(declared, build.visual_studio));
-}
-
-// Each system's usual shell counts as none, so that a pure wheel has one recipe on all of them.
+// Each system's usual shell is left out, so that a pure wheel has one recipe on all of them.
 std::string shell_input(const stack::Step& step, const stack::Cell& cell) {
   if (step.shell == Shell::powershell) return "powershell";
   return step.shell == Shell::bash && cell.system == stack::System::windows ? "bash" : "";
 }
 
-void add_edit_settings(cache::Inputs& inputs, lock::InputResolver& resolver, const stack::PackageInCell& unit) {
-  const stack::Settings& settings = *unit.settings;
-  add_known(inputs, "version", lock::version_input(resolver, unit));
+void add_build_settings(Inputs& inputs, const stack::Stack& stack, const PackageInCell& package) {
+  const stack::Settings& settings = *package.settings;
+  const stack::Build& build = settings.build;
+  inputs.add("stated version", settings.versioning.version);
+  inputs.add("subdirectory", settings.source.subdirectory);
+  for (const fs::path& patch : settings.source.patches) add_file(inputs, "patch " + patch.filename().string(), patch);
+
+  stack::Placeholders values = stack.placeholders(package.cell(), package.name());
+  add_files_under_root(inputs, build_templates(settings), values, stack.root);
+  TemplateInputs written(inputs, std::move(values));
+  written.add("build.setup", build.setup);
+  written.add("activate", build.activate);
+  written.add("build.requires", build.requirements);
+  written.add("build.before", build.before);
+  written.add("build.command", build.command);
+  written.add("build.output", build.command.empty() ? stack::Template() : build.output);
+  written.add("library-paths", settings.library_paths);
+  written.add("stub-paths", settings.stub_paths);
+  written.add("generated.command", settings.generated.command);
+  written.add("sdk.install", settings.sdk.install);
+  written.add_variables(build.env);
+  for (const auto& [name, items] : build.config_settings) written.add_even_if_empty("config setting " + name, items);
+  inputs.add_list("generated.files", settings.generated.files);
+  inputs.add("sdk", settings.sdk.sha256);
+  inputs.add("shell", shell_input(build, package.cell()));
+  inputs.add("visual-studio", build.visual_studio);
+  inputs.add("msvc-toolset", build.msvc_toolset);
+  inputs.add_list("build needs", package.resolved->build_closure(package.name()));
+}
+
+void add_repair_settings(Inputs& inputs, const stack::Settings& settings) {
   inputs.add("rename", settings.rename);
   inputs.add_list("add-requires", settings.add_requires);
   inputs.add_list("remove-requires", settings.remove_requires);
@@ -169,7 +184,194 @@ void add_edit_settings(cache::Inputs& inputs, lock::InputResolver& resolver, con
   inputs.add("repair.strip", settings.repair.strip ? "true" : "");
 }
 
-// Where the host has a file that a container sees at `path`; empty if it is the image's own.
+void add_indexes(Inputs& inputs, const stack::Settings& settings) {
+  Strings indexes = settings.extra_index_urls;
+  if (!settings.index_url.empty()) indexes.insert(indexes.begin(), settings.index_url);
+  for (std::string& url : indexes) url = without_credentials(url);
+  inputs.add_list("indexes", indexes);
+}
+
+void add_activation_scripts(WheelInputs& inputs, const stack::Build& build, const stack::Placeholders& values,
+                            const fs::path& root) {
+  for (const stack::Template& script : build.activate) {
+    const std::string name = "activation script " + script.written();
+    const fs::path path = host_path_of(build, (root / script.partial(values)).string(), root);
+    if (path.empty() || add_file(inputs[InputKind::build_context], name, path)) continue;
+    // A job that only takes the wheel from the handover need not have the SDK that built it.
+    if (!path.lexically_normal().string().starts_with((root / "").string())) {
+      inputs[InputKind::absent_script].add_unresolved(name);
+    }
+  }
+}
+
+void add_container(Inputs& inputs, lock::InputResolver& resolver, const PackageInCell& package) {
+  const stack::Build& build = package.settings->build;
+  inputs.add_if_resolved(
+      "image", unless_missing_in_plan(resolver, [&] { return resolver.image_identity(build, package.cell()); }));
+  Strings mounts;
+  for (const stack::Mount& mount : build.mounts) {
+    mounts.push_back(replace_all(mount.host + ":" + mount.target, resolver.stack().root.string(), "{root}"));
+  }
+  inputs.add_list("mounts", mounts);
+}
+
+void add_host_tools(WheelInputs& inputs, const lock::InputResolver& resolver, const PackageInCell& package,
+                    const stack::Placeholders& values) {
+  const stack::Build& build = package.settings->build;
+  const stack::Cell& cell = package.cell();
+  // An activation script or `setup` may supply the Python. Only the build can then tell that it is missing.
+  if (const auto python = environment::try_find_host_python(cell.python, cell.arch)) {
+    inputs[InputKind::python].add("interpreter", python->identity);
+  } else if (build.activate.empty() && build.setup.empty()) {
+    if (!resolver.offline()) environment::find_host_python(cell.python, cell.arch);  // throws
+    inputs[InputKind::python].add_unresolved("interpreter");
+  }
+  Variables declared;
+  for (const std::string& name : package.settings->pass_env) {
+    if (const auto value = get_env(name)) declared[name] = *value;
+  }
+  for (const auto& [name, value] : build.env) declared[name] = value.partial(values);
+  inputs[InputKind::machine].add("compiler", environment::host_compiler_identity(declared, build.visual_studio));
+}
+
+// The line may also be an option or a path, which no pin is named after.
+std::string project_at_start_of(const std::string& line) {
+  const auto is_in_name = [](char c) { return is_letter_or_digit(c) || c == '-' || c == '_' || c == '.'; };
+  return packaging::normalize_name(std::string(line.begin(), std::ranges::find_if_not(line, is_in_name)));
+}
+
+void add_build_requirements(WheelInputs& inputs, lock::InputResolver& resolver, const PackageInCell& package) {
+  const auto requirements = resolver.requirements(package, nullptr);
+  if (!requirements) return inputs[InputKind::python].add_unresolved("build requirements");
+  Strings all = requirements->pins;
+  Strings requested_projects;
+  for (const std::string& line : requirements->lines) {
+    add_unique(all, mask_secrets(line));
+    requested_projects.push_back(project_at_start_of(line));
+  }
+  inputs[InputKind::python].add_list("build requirements", all);
+
+  // What those need in turn often differs between Pythons, and is no reason to build an abi3 wheel twice.
+  Strings requested = requirements->pins;
+  std::erase_if(requested, [&](const auto& pin) { return !contains(requested_projects, project_at_start_of(pin)); });
+  inputs[InputKind::requested_pins].add_list("requested pins", requested);
+
+  if (mentions_any(join(requirements->lines, "\n"), {"scm", "vcs", "versioneer", "versioning"})) {
+    inputs[InputKind::build_context].add("git tag", resolver.sources().git_description(package));
+  }
+}
+
+// The files of one release lie in one folder, or on one index.
+void add_taken_release(Inputs& inputs, const stack::Settings& settings) {
+  const stack::Source& source = settings.source;
+  const bool is_file = source.local || has_scheme(source.location);
+  inputs.add("place", is_file ? fs::path(source.location).parent_path().string() : source.index);
+  add_indexes(inputs, settings);
+}
+
+}  // namespace
+
+Inputs WheelInputs::select(Use use) const {
+  Inputs selected;
+  for (size_t kind = 0; kind < by_kind_.size(); ++kind) {
+    if (counts_for(static_cast<InputKind>(kind), use)) selected.add_all(by_kind_[kind]);
+  }
+  return selected;
+}
+
+std::string WheelInputs::digest(Use use) const {
+  std::string text;
+  for (size_t kind = 0; kind < by_kind_.size(); ++kind) {
+    if (counts_for(static_cast<InputKind>(kind), use)) text += by_kind_[kind].serialized();
+  }
+  return sha256_hex(text);
+}
+
+std::string WheelInputs::old_recipe() const {
+  const Inputs inputs = select(Use::old_recipe);
+  return inputs.unresolved().empty() ? inputs.key() : "";
+}
+
+WheelInputs describe_written_inputs(const stack::Stack& stack, const PackageInCell& package) {
+  const stack::Settings& settings = *package.settings;
+  WheelInputs inputs;
+  inputs[InputKind::build_setting].add("package", settings.name);
+  if (!settings.is_built()) return inputs;
+  add_build_settings(inputs[InputKind::build_setting], stack, package);
+  add_repair_settings(inputs[InputKind::repair_setting], settings);
+  inputs[InputKind::image_name].add("image", settings.build.image);
+  Inputs& context = inputs[InputKind::build_context];
+  add_indexes(context, settings);
+  if (!settings.build.image.empty()) {
+    context.add_opaque("container options", mask_secrets(join(settings.build.container_options, "\n")));
+  }
+  return inputs;
+}
+
+WheelInputs describe_inputs(lock::InputResolver& resolver, const PackageInCell& package) {
+  const stack::Settings& settings = *package.settings;
+  const stack::Stack& stack = resolver.stack();
+  const stack::Cell& cell = package.cell();
+  WheelInputs inputs = describe_written_inputs(stack, package);
+  inputs[settings.is_built() ? InputKind::build_setting : InputKind::taken_file].add_if_resolved(
+      "source", resolver.sources().content_id(package));
+  if (!settings.is_built()) {
+    add_taken_release(inputs[InputKind::taken_release], settings);
+    return inputs;
+  }
+
+  const Strings placeholders = stack::placeholder_names(build_templates(settings));
+  add_placeholders(inputs[InputKind::build_setting], resolver, package, placeholders);
+  inputs[InputKind::version].add_if_resolved("version", version_input(resolver, package));
+  inputs[InputKind::python].add("target", cell.plain_id);
+  if (contains(placeholders, "cell")) {
+    inputs[InputKind::python].add("cell", cell.id);
+    inputs[InputKind::cell_name].add_list("platform and variant", {cell.platform, cell.variant});
+  }
+
+  stack::Placeholders values = stack.placeholders(cell, package.name());
+  values["root"] = stack.root.string();
+  if (settings.build.image.empty()) {
+    add_host_tools(inputs, resolver, package, values);
+  } else {
+    add_container(inputs[InputKind::machine], resolver, package);
+  }
+  add_activation_scripts(inputs, settings.build, values, stack.root);
+  add_passed_variables(inputs[InputKind::build_context], settings);
+  add_build_requirements(inputs, resolver, package);
+
+  inputs[InputKind::repair_tool].add("wheelyard", program_version());
+  if (!settings.versioning.local_version.empty() && metadata_differs_by_variant(resolver, package)) {
+    inputs[InputKind::repair_tool].add("metadata by variant", "differs");
+  }
+  return inputs;
+}
+
+Inputs test_inputs(lock::InputResolver& resolver, const PackageInCell& package, const stack::Test& test) {
+  const stack::Settings& settings = *package.settings;
+  const stack::Cell& cell = package.cell();
+  const stack::Templates templates = test_templates(test);
+  Inputs inputs;
+  add_placeholders(inputs, resolver, package, stack::placeholder_names(templates));
+  add_passed_variables(inputs, settings);
+  TemplateInputs written(inputs, resolver.stack().placeholders(cell, package.name()));
+  written.add("templates", templates);
+  written.add("command", test.command);
+  written.add("sdk.install", settings.sdk.install);
+  written.add_variables(test.env);
+  inputs.add("sdk", settings.sdk.sha256);
+  inputs.add("shell", shell_input(test, cell));
+  inputs.add_list("imports", test.imports);
+  inputs.add_list("extras", test.extras);
+  inputs.add("timeout", std::to_string(test.timeout));
+  const auto machine = [&]() -> std::optional<std::string> {
+    if (test.image.empty()) return environment::find_host_python(cell.python, cell.arch).identity;
+    return resolver.image_identity(test, cell);
+  };
+  inputs.add_if_resolved("machine", unless_missing_in_plan(resolver, machine));
+  return inputs;
+}
+
 fs::path host_path_of(const stack::Build& build, const std::string& path, const fs::path& root) {
   if (build.image.empty() || path.starts_with(root.string() + "/")) return path;
   for (const stack::Mount& mount : build.mounts) {
@@ -177,154 +379,6 @@ fs::path host_path_of(const stack::Build& build, const std::string& path, const 
     if (path == target || path.starts_with(target + "/")) return mount.host + path.substr(target.size());
   }
   return {};
-}
-
-}  // namespace
-
-std::string need_input(const std::string& package) {
-  return "wheel of " + package;
-}
-
-cache::Inputs portable_inputs(lock::InputResolver& resolver, const stack::PackageInCell& unit) {
-  const stack::Settings& settings = *unit.settings;
-  const stack::Build& build = settings.build;
-  lock::Sources& sources = resolver.sources();
-  cache::Inputs inputs;
-  inputs.add("package", settings.name);
-  add_known(inputs, "source", sources.content_id(unit));
-  if (!settings.is_built()) return inputs;
-  inputs.add("stated version", settings.versioning.version);
-  inputs.add("subdirectory", settings.source.subdirectory);
-  for (const fs::path& patch : settings.source.patches) add_file(inputs, "patch " + patch.filename().string(), patch);
-
-  const stack::Templates templates = stack::build_templates(settings);
-  add_placeholders(inputs, resolver, unit, templates);
-
-  stack::Placeholders values = resolver.stack().placeholders(unit.cell(), unit.name());
-  add_files_under_root(inputs, templates, values, resolver.stack().root);
-  TemplateInputs written(inputs, std::move(values));
-  written.add("build.setup", build.setup);
-  written.add("activate", build.activate);
-  written.add("build.requires", build.requirements);
-  written.add("build.before", build.before);
-  written.add("build.command", build.command);
-  written.add("build.output", build.command.empty() ? stack::Template() : build.output);
-  written.add("library-paths", settings.library_paths);
-  written.add("stub-paths", settings.stub_paths);
-  written.add("generated.command", settings.generated.command);
-  written.add("sdk.install", settings.sdk.install);
-  written.add_each("variable ", build.env);
-  for (const auto& [name, items] : build.config_settings) written.add_all("config setting " + name, items);
-  inputs.add_list("generated.files", settings.generated.files);
-  inputs.add("sdk", settings.sdk.sha256);
-  inputs.add("shell", shell_input(build, unit.cell()));
-  inputs.add("visual-studio", build.visual_studio);
-  inputs.add("msvc-toolset", build.msvc_toolset);
-  inputs.add_list("build needs", unit.resolved->build_closure(unit.name()));
-  return inputs;
-}
-
-cache::Inputs build_inputs(lock::InputResolver& resolver, const stack::PackageInCell& unit, cache::Inputs portable,
-                           const WheelIdentity& identity) {
-  const stack::Settings& settings = *unit.settings;
-  const stack::Stack& stack = resolver.stack();
-  cache::Inputs inputs = std::move(portable);
-  inputs.add("target", unit.cell().plain_id);
-  if (contains(stack::placeholder_names(stack::build_templates(settings)), "cell")) inputs.add("cell", unit.cell().id);
-  add_known(inputs, "version", lock::version_input(resolver, unit));
-
-  stack::Placeholders values = stack.placeholders(unit.cell(), unit.name());
-  values["root"] = stack.root.string();
-  add_machine(inputs, resolver, unit, values);
-  for (const stack::Template& script : settings.build.activate) {
-    const fs::path path = host_path_of(settings.build, (stack.root / script.partial(values)).string(), stack.root);
-    if (!path.empty()) add_file(inputs, "activation script " + script.written(), path);
-  }
-  add_passed_variables(inputs, settings);
-
-  if (const auto requirements = resolver.requirements(unit, nullptr)) {
-    Strings lines = requirements->pins;
-    for (const std::string& line : requirements->lines) add_unique(lines, mask_secrets(line));
-    inputs.add_list("build requirements", lines);
-    if (takes_version_from_git(requirements->lines)) inputs.add("git tag", resolver.sources().description(unit));
-  } else {
-    inputs.add_unresolved("build requirements");
-  }
-  Strings indexes = settings.extra_index_urls;
-  if (!settings.index_url.empty()) indexes.insert(indexes.begin(), settings.index_url);
-  for (std::string& url : indexes) url = without_credentials(url);
-  inputs.add_list("indexes", indexes);
-
-  for (const std::string& name : unit.resolved->build_closure(unit.name())) {
-    add_known(inputs, need_input(name), identity(unit.sibling(name)));
-  }
-  return inputs;
-}
-
-cache::Inputs repair_inputs(lock::InputResolver& resolver, const stack::PackageInCell& unit,
-                            const std::optional<std::string>& built, const WheelIdentity& identity) {
-  const stack::Settings& settings = *unit.settings;
-  cache::Inputs inputs;
-  add_known(inputs, "built wheel", built);
-  inputs.add("wheelyard", program_version());
-  add_edit_settings(inputs, resolver, unit);
-  if (!settings.versioning.local_version.empty()) {
-    inputs.add("metadata by variant", lock::metadata_differs_by_variant(resolver, unit) ? "differs" : "");
-  }
-  for (const std::string& name : unit.resolved->run_closure(unit.name())) {
-    add_known(inputs, need_input(name), identity(unit.sibling(name)));
-  }
-  return inputs;
-}
-
-cache::Inputs test_inputs(lock::InputResolver& resolver, const stack::PackageInCell& unit, const stack::Test& test) {
-  const stack::Settings& settings = *unit.settings;
-  const stack::Templates templates = stack::test_templates(test);
-  cache::Inputs inputs;
-  add_placeholders(inputs, resolver, unit, templates);
-  add_passed_variables(inputs, settings);
-  TemplateInputs written(inputs, resolver.stack().placeholders(unit.cell(), unit.name()));
-  written.add("templates", templates);
-  written.add("command", test.command);
-  written.add("sdk.install", settings.sdk.install);
-  written.add_each("variable ", test.env);
-  inputs.add("sdk", settings.sdk.sha256);
-  inputs.add("shell", shell_input(test, unit.cell()));
-  inputs.add_list("imports", test.imports);
-  inputs.add_list("extras", test.extras);
-  inputs.add("timeout", std::to_string(test.timeout));
-  inputs.add("machine", test.image.empty()
-                            ? environment::find_host_python(unit.cell().python, unit.cell().arch).identity
-                            : resolver.image_identity(test, unit.cell()).value());
-  return inputs;
-}
-
-std::string recipe_digest(lock::InputResolver& resolver, const stack::PackageInCell& unit) {
-  cache::Inputs inputs = portable_inputs(resolver, unit);
-  if (unit.settings->is_built()) {
-    add_edit_settings(inputs, resolver, unit);
-    inputs.add("image", unit.settings->build.image);
-  }
-  return inputs.unresolved().empty() ? inputs.key() : "";
-}
-
-bool is_in_build_tree(const report::BundledLibrary& library) {
-  return library.source.find("/.wheelyard/work/") != std::string::npos;
-}
-
-Strings changed_libraries(const stack::PackageInCell& unit, const std::vector<report::BundledLibrary>& bundled,
-                          const fs::path& root) {
-  Strings changes;
-  for (const report::BundledLibrary& library : bundled) {
-    // What a build made in its own folders is covered by the build's key.
-    if (is_in_build_tree(library)) continue;
-    const fs::path path = host_path_of(unit.settings->build, library.source, root);
-    std::error_code error;
-    if (!path.empty() && (!fs::is_regular_file(path, error) || file_sha256_hex(path) != library.sha256)) {
-      changes.push_back(fmt::format("bundled library {} changed", library.source));
-    }
-  }
-  return changes;
 }
 
 }  // namespace wheelyard::plan

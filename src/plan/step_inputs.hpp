@@ -1,9 +1,9 @@
 #pragma once
 
-// What goes into the cache keys. Planning and running use the same functions, so they cannot disagree.
+// The one description of what the steps of a package read. Each input is of a kind, and the table in step_inputs.cpp
+// says where each kind counts: in the cache keys, in sharing a wheel between cells, in the handover and in publishing.
 
-#include <functional>
-#include <optional>
+#include <array>
 #include <string>
 
 #include "cache/inputs.hpp"
@@ -11,35 +11,59 @@
 
 namespace wheelyard::plan {
 
-// The SHA-256 of a unit's finished wheel; nothing if it is yet to be built.
-using WheelIdentity = std::function<std::optional<std::string>(const stack::PackageInCell&)>;
+// The questions that inputs answer. Wheels count as the same for one use if all inputs of that use are equal.
+enum class Use {
+  build_key,
+  repair_key,
+  sharing,     // may another cell's wheel be taken, if its tags fit?
+  dependants,  // is the package the same to those that are built on it, in another cell?
+  recipe,      // is a wheel from another machine still right? The handover and publishing ask this.
+  // The part of the recipe that wheelyard 0.1.0 recorded. Handovers and indexes hold its digest, so it cannot change.
+  old_recipe,
+};
 
-// The sources and the settings as written: what is the same on every machine, and for every Python unless the stack
-// file makes it differ. Cells in which these are equal may share a wheel whose tags fit both.
-cache::Inputs portable_inputs(lock::InputResolver& resolver, const stack::PackageInCell& unit);
+enum class InputKind {
+  build_setting,   // sources, and what the stack file says about the build
+  build_context,   // what else the build is given: activation scripts, passed variables, indexes
+  image_name,      // as written
+  repair_setting,  // the metadata edits too
+  version,         // with its label. A repair writes it again, so it does not keep cells from sharing a build.
+  machine,         // compilers, or the image's digest and mounts
+  python,          // the cell, its interpreter and all the packages installed for it
+  requested_pins,  // the versions of the requirements that the build itself asks for
+  cell_name,       // the platform and variant, for a build that uses {cell}
+  repair_tool,     // wheelyard's version, and what it knows of other variants
+  absent_script,   // an activation script that only the machine that builds the package has
+  taken_file,      // the checksum of a wheel that is taken as it is
+  taken_release,   // where that wheel comes from, which is the same for the files of other Pythons
+  count,
+};
 
-cache::Inputs build_inputs(lock::InputResolver& resolver, const stack::PackageInCell& unit, cache::Inputs portable,
-                           const WheelIdentity& identity);
+// The inputs of one package in one cell, except the wheels of other steps: plan/facts.hpp adds those.
+class WheelInputs {
+ public:
+  cache::Inputs& operator[](InputKind kind) { return by_kind_[static_cast<size_t>(kind)]; }
 
-// `built` stands for the wheel as it came from the build.
-cache::Inputs repair_inputs(lock::InputResolver& resolver, const stack::PackageInCell& unit,
-                            const std::optional<std::string>& built, const WheelIdentity& identity);
+  cache::Inputs select(Use use) const;
+  // For comparing within one run. Unresolved inputs count by their names.
+  std::string digest(Use use) const;
+  // The digest that a handover stores as the recipe; empty while an input is unresolved.
+  std::string old_recipe() const;
 
-// What a test is told and where it runs; its wheels and requirements are the caller's to add.
-cache::Inputs test_inputs(lock::InputResolver& resolver, const stack::PackageInCell& unit, const stack::Test& test);
+ private:
+  std::array<cache::Inputs, static_cast<size_t>(InputKind::count)> by_kind_;
+};
 
-// A digest of all that the stack file and the sources say about the finished wheel, the same on every machine.
-// Empty while unresolved.
-std::string recipe_digest(lock::InputResolver& resolver, const stack::PackageInCell& unit);
+// This is the slow part of planning: it reads sources, and runs interpreters and compilers.
+WheelInputs describe_inputs(lock::InputResolver& resolver, const stack::PackageInCell& package);
 
-// The name of the input that stands for a needed package's wheel.
-std::string need_input(const std::string& package);
+// Only what the stack file and the files beside it say. It looks nothing up, so it works for any cell on any machine.
+WheelInputs describe_written_inputs(const stack::Stack& stack, const stack::PackageInCell& package);
 
-// Whether it was found in the folders of a build, which are not kept for long.
-bool is_in_build_tree(const report::BundledLibrary& library);
+// What a test is told and where it runs. The caller adds its wheels and requirements.
+cache::Inputs test_inputs(lock::InputResolver& resolver, const stack::PackageInCell& package, const stack::Test& test);
 
-// The libraries in a repaired wheel whose originals on this machine are no longer the same, a line for each.
-Strings changed_libraries(const stack::PackageInCell& unit, const std::vector<report::BundledLibrary>& bundled,
-                          const fs::path& root);
+// Where the host has the file that the build sees at `path`. Empty if the file is part of the build's image.
+fs::path host_path_of(const stack::Build& build, const std::string& path, const fs::path& root);
 
 }  // namespace wheelyard::plan

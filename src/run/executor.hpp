@@ -1,12 +1,20 @@
 #pragma once
 
+// Carries out the steps of a plan: schedules them, shows their progress, and turns their failures into records.
+
+#include <optional>
 #include <vector>
 
-#include "run/context.hpp"
+#include "run/dispatcher.hpp"
 
 namespace wheelyard::run {
 
-// Runs the plan's steps and returns their records, in the plan's order. With `only`, the other steps are not run.
-std::vector<report::StepRecord> execute(RunContext& run, const std::optional<std::vector<bool>>& only = {});
+struct RunResults {
+  std::vector<report::StepRecord> steps;  // in the plan's order
+  StepOutputs outputs;
+};
+
+// With `only`, which has a flag for each step, the other steps are not run. After Ctrl-C it returns what has been done.
+RunResults execute(Session& session, const std::optional<std::vector<bool>>& only = {});
 
 }  // namespace wheelyard::run

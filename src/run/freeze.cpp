@@ -9,6 +9,7 @@
 #include "environment/provision/python.hpp"
 #include "environment/provision/visual_studio.hpp"
 #include "lock/versions.hpp"
+#include "plan/handover.hpp"
 #include "stack/workspace.hpp"
 
 namespace wheelyard::run {
@@ -17,12 +18,13 @@ namespace {
 // Look-ups wait on the network, not on the processor.
 constexpr unsigned look_up_threads = 8;
 
-// The unit's source, and those that it reads. A placed source may have its pin in the tree that it goes into.
-void freeze_sources(lock::InputResolver& resolver, const stack::PackageInCell& unit) {
-  Strings names{unit.name()};
+// The package's source, and those that it reads. These can form a cycle: a source that is placed in another's tree
+// may have its pin there.
+void freeze_sources(lock::InputResolver& resolver, const stack::PackageInCell& package) {
+  Strings names{package.name()};
   for (size_t i = 0; i < names.size(); ++i) {
-    resolver.sources().locked(unit.sibling(names[i]));
-    for (const std::string& name : unit.resolved->source_needs(names[i])) add_unique(names, name);
+    resolver.sources().locked(package.sibling(names[i]));
+    for (const std::string& name : package.resolved->source_needs(names[i])) add_unique(names, name);
   }
 }
 
@@ -36,41 +38,41 @@ void attempt(Body&& body, OnError&& on_error) {
 }
 
 void freeze_step(lock::InputResolver& resolver, const plan::PlannedStep& step) {
-  const stack::PackageInCell& unit = step.unit;
-  if (step.action == plan::Action::take) freeze_sources(resolver, unit);
-  if (!step.machine || step.stage == report::Stage::repair) return;
-  const stack::Step& machine = *step.machine;
-  if (!machine.image.empty()) {
+  const stack::PackageInCell& package = step.package;
+  if (step.action == plan::Action::take) freeze_sources(resolver, package);
+  if (!step.environment || step.stage == report::Stage::repair) return;
+  const stack::Step& settings = *step.environment;
+  if (!settings.image.empty()) {
     resolver.engine();
-    resolver.image(machine, unit.cell());
-  } else if (machine.activate.empty() && machine.setup.empty()) {
-    environment::find_host_python(unit.cell().python, unit.cell().arch);
+    resolver.image(settings, package.cell());
+  } else if (settings.activate.empty() && settings.setup.empty()) {
+    environment::find_host_python(package.cell().python, package.cell().arch);
   }
-  if (const std::string& studio = unit.settings->build.visual_studio;
+  if (const std::string& studio = package.settings->build.visual_studio;
       step.stage == report::Stage::build && !studio.empty()) {
     environment::find_visual_studio(studio);
   }
   if (step.stage == report::Stage::image) return;
-  freeze_sources(resolver, unit);
-  resolver.requirements(unit, step.test);
+  freeze_sources(resolver, package);
+  resolver.requirements(package, step.test);
   if (step.stage != report::Stage::build) return;
-  resolver.sources().content_id(unit);
-  lock::stated_version(resolver, unit);
+  resolver.sources().content_id(package);
+  lock::stated_version(resolver, package);
 }
 
 }  // namespace
 
 bool freeze_for_run(const stack::Request& request, const plan::Plan& plan, lock::InputResolver& resolver) {
-  std::atomic<bool> whole = true;
+  std::atomic<bool> is_complete = true;
   parallel_for(plan.steps.size(), look_up_threads, [&](size_t index) {
     const plan::PlannedStep& step = plan.steps[index];
     attempt([&] { freeze_step(resolver, step); },
             [&](const Error&) {
-              whole = false;
+              is_complete = false;
               return request.keep_going || step.allow_failure;
             });
   });
-  return whole;
+  return is_complete;
 }
 
 stack::Lock make_lock(const stack::Request& request) {
@@ -86,12 +88,12 @@ stack::Lock make_lock(const stack::Request& request) {
   };
   parallel_for(plan.steps.size(), look_up_threads, [&](size_t index) {
     const plan::PlannedStep& step = plan.steps[index];
-    if (!step.unit.settings) return;
-    freeze_sources(resolver, step.unit);
-    if (!step.machine) return;
-    attempt([&] { resolver.requirements(step.unit, step.test); }, warn);
-    if (step.machine->image.empty() || step.machine->recipe) return;
-    attempt([&] { resolver.image(*step.machine, step.unit.cell()); }, warn);
+    if (!step.package.settings) return;
+    freeze_sources(resolver, step.package);
+    if (!step.environment) return;
+    attempt([&] { resolver.requirements(step.package, step.test); }, warn);
+    if (step.environment->image.empty() || step.environment->recipe) return;
+    attempt([&] { resolver.image(*step.environment, step.package.cell()); }, warn);
   });
   return resolver.lock();
 }
@@ -103,10 +105,10 @@ std::optional<stack::Lock> lock_of_handover(const stack::Request& request) {
   for (const stack::Cell& cell : request.cells) {
     const stack::ResolvedCell resolved = request.stack.resolve(cell);
     for (const stack::Settings& package : resolved.packages) {
-      const auto product = handover.product({&resolved, &package});
-      if (!product || contains(seen, product->lock)) continue;
-      seen.push_back(product->lock);
-      stack::Lock lock = handover.lock(product->lock);
+      const auto wheel = handover.wheel({&resolved, &package});
+      if (!wheel || contains(seen, wheel->lock)) continue;
+      seen.push_back(wheel->lock);
+      stack::Lock lock = handover.lock(wheel->lock);
       if (!merged) merged = lock;
       merged->sources.merge(lock.sources);
       merged->requirements.merge(lock.requirements);

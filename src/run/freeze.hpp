@@ -1,16 +1,14 @@
 #pragma once
 
-// Making a lock: asking the resolver everything that the steps will ask it.
+// Making a lock, by asking the resolver in advance for everything that the steps will ask it.
 
 #include "lock/input_resolver.hpp"
-#include "plan/handover.hpp"
 #include "plan/host.hpp"
 
 namespace wheelyard::run {
 
 // Looks up all that the plan's steps need, so that a bad ref or a missing Python ends the run before any build.
-// What fails is left for its step to report if the run is to keep going, or if the step may fail; the result
-// is then false.
+// With --keep-going, or for a step that may fail, a failure is left for that step to report, and the result is false.
 bool freeze_for_run(const stack::Request& request, const plan::Plan& plan, lock::InputResolver& resolver);
 
 // The lock of all the request's cells, whatever machines they need. Requirements and images that cannot be looked up

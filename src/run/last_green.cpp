@@ -3,19 +3,19 @@
 #include <map>
 
 #include "base/net/url.hpp"
-#include "base/os/interrupt.hpp"
 #include "ci_host/ci_host.hpp"
 #include "publish/publish.hpp"
+#include "stack/workspace.hpp"
 
 namespace wheelyard::run {
 namespace {
 
 // The package's entry, even if the lock asked for it by another ref.
-std::optional<stack::LockedSource> green_entry(const stack::Lock& green, const stack::PackageInCell& unit) {
-  const auto exact = green.sources.find(stack::source_key(*unit.settings, unit.cell()));
+std::optional<stack::LockedSource> green_entry(const stack::Lock& green, const stack::PackageInCell& package) {
+  const auto exact = green.sources.find(stack::source_key(*package.settings, package.cell()));
   if (exact != green.sources.end()) return exact->second;
   for (const auto& [key, source] : green.sources) {
-    if (key.starts_with(unit.name() + ":")) return source;
+    if (key.starts_with(package.name() + ":")) return source;
   }
   return std::nullopt;
 }
@@ -47,7 +47,7 @@ std::optional<std::string> published_lock(const stack::Stack& stack, const std::
       indexes[to].first = &cell;
       indexes[to].second.push_back(cell.id);
     }
-    // The variant that has been broken for longest decides.
+    // Each variant has its own index. The oldest of their locks is the last one that was green in all.
     std::optional<publish::GreenLock> oldest;
     for (const auto& [to, of_index] : indexes) {
       const auto lock = lock_of_index(stack, destination, *of_index.first, of_index.second);
@@ -74,15 +74,14 @@ std::string last_green_lock(const stack::Stack& stack, const std::vector<stack::
               "run the stack once without --lock");
 }
 
-std::vector<report::UpstreamRange> upstream_changes(StepContext& step) {
-  RunContext& run = step.run;
-  const Strings needs = step.unit.resolved->all_needs(step.unit.name());
+std::vector<report::UpstreamRange> UpstreamHistory::changes_for(const stack::PackageInCell& package) {
+  const Strings needs = package.resolved->all_needs(package.name());
   if (needs.empty()) return {};
-  const auto& green = run.last_green.get("", [&]() -> std::optional<stack::Lock> {
+  const auto& green = last_green_.get("", [&]() -> std::optional<stack::Lock> {
     try {
-      // A failure on somebody's laptop is no reason to call on a bucket.
-      const auto lock = find_last_green(run.request.stack, run.request.cells,
-                                        !run.request.publish && ci_host::CiHost::detect().trigger().event.empty());
+      // Outside CI, a run that does not publish should not contact a bucket just because a step failed.
+      const auto lock = find_last_green(request_.stack, request_.cells,
+                                        !request_.publish && ci_host::CiHost::detect().trigger().event.empty());
       return lock ? std::optional(stack::parse_lock(*lock, "the last green lock")) : std::nullopt;
     } catch (const Error&) {
       return std::nullopt;
@@ -90,9 +89,9 @@ std::vector<report::UpstreamRange> upstream_changes(StepContext& step) {
   });
   std::vector<report::UpstreamRange> ranges;
   for (const std::string& name : green ? needs : Strings{}) {
-    const stack::PackageInCell need = step.unit.sibling(name);
+    const stack::PackageInCell need = package.sibling(name);
     const auto good = green_entry(*green, need);
-    const auto now = run.resolver.sources().locked(need);
+    const auto now = resolver_.sources().locked(need);
     if (!good || !now) continue;
     const bool by_commit = !good->commit.empty() && !now->commit.empty();
     const report::UpstreamRange range{name, without_credentials(need.settings->source.repository),

@@ -1,19 +1,31 @@
 #pragma once
 
-// The lock of the last run in which the whole stack passed.
+// The lock of the last run in which the whole stack passed, and how the sources have changed since.
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "run/context.hpp"
+#include "lock/input_resolver.hpp"
 
 namespace wheelyard::run {
 
 // The one that a run left in this folder, else the one that was last published. Throws if there is none.
 std::string last_green_lock(const stack::Stack& stack, const std::vector<stack::Cell>& cells);
 
-// How the sources that the step's unit needs have moved since then; nothing if there is no such lock.
-std::vector<report::UpstreamRange> upstream_changes(StepContext& step);
+// Safe to share among threads.
+class UpstreamHistory {
+ public:
+  UpstreamHistory(const stack::Request& request, lock::InputResolver& resolver)
+      : request_(request), resolver_(resolver) {}
+
+  // For each need whose source differs from that in the last green lock. Empty if there is no such lock.
+  std::vector<report::UpstreamRange> changes_for(const stack::PackageInCell& package);
+
+ private:
+  const stack::Request& request_;
+  lock::InputResolver& resolver_;
+  Memo<std::optional<stack::Lock>> last_green_;  // read on first use
+};
 
 }  // namespace wheelyard::run

@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* step_trace = "step";
 
-// Steps can write to the journal, even from a container, so it is not trusted with just any path.
+// Steps can write to the journal, even from a container, so a path in it is checked before it is removed.
 bool is_ours_to_remove(const Trace& trace, const stack::Workspace& workspace) {
   const fs::path path = trace.text;
   if (trace.kind == temporary_trace) return is_temporary_name(path.filename().string());
@@ -31,11 +31,11 @@ Strings texts_of(const std::vector<Trace>& traces, std::string_view kind) {
 
 }  // namespace
 
-TraceJournal take_over(const stack::Workspace& workspace) {
+TraceJournal clear_leftovers(const stack::Workspace& workspace) {
   const std::vector<Trace> traces = traces_left_in(workspace.traces());
   if (!traces.empty())
     console::message("clearing away what a killed run left in " + stack::path_for_user(workspace.folder()));
-  // First those that could still write.
+  // Processes and containers go first, because they could still write files.
   kill_marked_processes(texts_of(traces, process_trace));
   for (const std::string& container : texts_of(traces, environment::container_trace)) {
     environment::remove_left_container(container);

@@ -7,11 +7,10 @@
 
 namespace wheelyard::run {
 
-// Clears away what the last run in the workspace left, and starts to note what this one would. Claim the workspace
-// first.
-TraceJournal take_over(const stack::Workspace& workspace);
+// Removes what the last run in the workspace left, and starts this run's journal. Claim the workspace first.
+TraceJournal clear_leftovers(const stack::Workspace& workspace);
 
-// Has the next run remove this folder of a step if this one is killed, unless it then holds a finished build.
+// If this run is killed, the next one removes this step's folder, unless it holds a finished build.
 void discard_if_killed(const fs::path& folder);
 
 }  // namespace wheelyard::run

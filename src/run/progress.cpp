@@ -12,7 +12,7 @@ namespace wheelyard::run {
 namespace {
 
 // A live line must not wrap, so it is cut to the width, and holds only characters one column wide.
-std::string fitted(std::string_view line) {
+std::string fit_to_terminal(std::string_view line) {
   std::string text = report::plain_line(line).substr(0, console::terminal_width() - 1);
   for (char& byte : text) byte = byte >= ' ' && byte <= '~' ? byte : ' ';
   return text;
@@ -41,7 +41,7 @@ void Progress::draw() const {
   for (const auto& [id, step] : active_) {
     if (lines.size() > most_shown) break;
     const std::string head = fmt::format("{:>7} {}", report::human_duration(seconds_since(step.since)), step.label);
-    const std::string line = fitted(head + "  " + std::string(trim(report::plain_line(step.log->tail(1)))));
+    const std::string line = fit_to_terminal(head + "  " + std::string(trim(report::plain_line(step.log->tail(1)))));
     const size_t cut = std::min(head.size(), line.size());
     lines.push_back(line.substr(0, cut) + console::styled(line.substr(cut), console::Style::dim));
   }
@@ -66,8 +66,8 @@ void Progress::ended(const report::StepRecord& step, const fs::path& root) {
   if (step.state == report::State::blocked) return;
   const report::StepRecord shown = with_paths_for_user(step, root);
   if (const auto host = ci_host::CiHost::detect(); host.shows_annotations()) return show_step_in_ci(host, shown);
-  const bool only_follows_its_build = step.stage == report::Stage::repair && step.reused != report::Reuse::none;
-  if (!only_follows_its_build) console::message(report::step_line(step));
+  const bool is_reused_repair = step.stage == report::Stage::repair && step.reused != report::Reuse::none;
+  if (!is_reused_repair) console::message(report::step_line(step));
   for (const std::string& warning : step.warnings) console::warning(report::step_label(step) + ": " + warning);
   if (step.state == report::State::failed) console::message(report::failure_text(shown));
 }

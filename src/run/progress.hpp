@@ -1,5 +1,7 @@
 #pragma once
 
+// Shows on standard error how a run is going.
+
 #include <chrono>
 #include <condition_variable>
 #include <map>
@@ -12,8 +14,8 @@
 
 namespace wheelyard::run {
 
-// Tells the user how a run is going, on standard error: a line for each step that ends, and for those that are
-// running either live lines on a terminal or a line when they start. Safe to share among threads.
+// Prints a line for each step that ends. A running step has a live line on a terminal, and elsewhere a line when it
+// starts. Safe to share among threads.
 class Progress {
  public:
   Progress(size_t total_steps, bool silent);

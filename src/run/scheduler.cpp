@@ -50,7 +50,7 @@ class Schedule {
   struct Node {
     std::vector<size_t> waiters;
     size_t waiting_for = 0;
-    std::optional<size_t> culprit;  // set if it did not pass: itself, or what blocked it
+    std::optional<size_t> cause;  // if it did not pass: the task that failed, which may be itself
   };
   struct Running {
     std::jthread thread;
@@ -105,7 +105,7 @@ class Schedule {
     running_.erase(ending.task);
     if (ending.thrown && !thrown_) thrown_ = ending.thrown;
     if (ending.thrown || (ending.outcome == Outcome::failed && !options_.keep_going)) stopping_ = true;
-    if (ending.outcome != Outcome::passed) nodes_[ending.task].culprit = ending.task;
+    if (ending.outcome != Outcome::passed) nodes_[ending.task].cause = ending.task;
 
     std::vector<size_t> ended{ending.task};
     while (!ended.empty()) {
@@ -114,10 +114,10 @@ class Schedule {
       for (const size_t waiter : nodes_[task].waiters) {
         Node& node = nodes_[waiter];
         const auto& needs = tasks_[waiter].needs;
-        if (node.culprit) continue;
-        if (nodes_[task].culprit && std::ranges::find(needs, task) != needs.end()) {
-          node.culprit = nodes_[task].culprit;
-          runner_.block(waiter, *node.culprit);
+        if (node.cause) continue;
+        if (nodes_[task].cause && std::ranges::find(needs, task) != needs.end()) {
+          node.cause = nodes_[task].cause;
+          runner_.block(waiter, *node.cause);
           ended.push_back(waiter);
         } else if (--node.waiting_for == 0) {
           ready_.insert(waiter);
@@ -134,10 +134,10 @@ class Schedule {
   bool stopping_ = false;
   std::exception_ptr thrown_;
 
-  std::mutex mutex_;  // guards endings_, which is all that tasks touch
+  std::mutex mutex_;  // guards endings_, the only member that the tasks' threads use
   std::condition_variable ended_;
   std::vector<Ending> endings_;
-  std::map<size_t, Running> running_;  // last, so that its threads are joined before the rest goes
+  std::map<size_t, Running> running_;  // last, so that its threads are joined before the other members are destroyed
 };
 
 }  // namespace
@@ -146,15 +146,15 @@ std::vector<unsigned> share_jobs(std::span<const Task* const> ready, std::span<c
                                  unsigned busy, unsigned jobs) {
   std::vector<unsigned> shares(ready.size(), 0);
   unsigned free = jobs - std::min(busy, jobs);
-  auto weightless =
+  auto quick_tasks =
       static_cast<size_t>(std::ranges::count(running, Task::Load::none, [](const Task* task) { return task->load; }));
 
-  // First one job each, in order. A wide task does not start on scraps: it waits for half of its fair share.
+  // First each task gets its minimum, in order: one job, or for a wide task half of its fair share.
   const double all_weight = wide_weight(ready) + wide_weight(running);
-  std::vector<size_t> widening;
+  std::vector<size_t> started_wide;
   for (size_t i = 0; i < ready.size(); ++i) {
     if (ready[i]->load == Task::Load::none) {
-      if (weightless++ < jobs) shares[i] = 1;
+      if (quick_tasks++ < jobs) shares[i] = 1;
       continue;
     }
     const bool wide = ready[i]->load == Task::Load::wide;
@@ -162,16 +162,16 @@ std::vector<unsigned> share_jobs(std::span<const Task* const> ready, std::span<c
     const unsigned least = std::max(static_cast<unsigned>(half_share), 1U);
     if (free < least) {
       // Later tasks must not take what this one is waiting for.
-      if (widening.empty()) free = 0;
+      if (started_wide.empty()) free = 0;
       continue;
     }
     free -= shares[i] = least;
-    if (wide) widening.push_back(i);
+    if (wide) started_wide.push_back(i);
   }
 
   // Then each spare job goes to the wide task with the most work per job.
-  for (; free > 0 && !widening.empty(); --free) {
-    ++shares[*std::ranges::max_element(widening, {}, [&](size_t i) { return ready[i]->weight / shares[i]; })];
+  for (; free > 0 && !started_wide.empty(); --free) {
+    ++shares[*std::ranges::max_element(started_wide, {}, [&](size_t i) { return ready[i]->weight / shares[i]; })];
   }
   return shares;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Runs a graph of tasks on a budget of jobs. It knows nothing of wheels.
+// Runs a graph of tasks in parallel, within a budget of jobs. It knows nothing of wheels.
 
 #include <cstddef>
 #include <span>
@@ -12,7 +12,7 @@ struct Task {
   enum class Load {
     none,    // expected to be over at once, so it takes nothing from the budget
     single,  // one job
-    wide,    // as many as it can get; a compiler cannot be given more once it has started
+    wide,    // as many jobs as are free when it starts; a running compiler cannot be given more
   };
 
   // Both hold indexes of earlier tasks.
@@ -24,7 +24,7 @@ struct Task {
 
 enum class Outcome {
   passed,
-  gave_up,  // it blocks what needs it, and the rest goes on
+  allowed_failure,  // blocks the tasks that need it, and does not stop the others
   failed,
 };
 
@@ -33,8 +33,8 @@ class TaskRunner {
   virtual ~TaskRunner() = default;
   // Called on a thread of its own.
   virtual Outcome run(size_t task, unsigned jobs) = 0;
-  // The task will never run, because `culprit`, which it needs directly or not, did not pass.
-  virtual void block(size_t task, size_t culprit) = 0;
+  // The task will never run, because `cause`, which it needs directly or not, did not pass.
+  virtual void block(size_t task, size_t cause) = 0;
   // Once this is true no task starts. Ending those that are running is the runner's job.
   virtual bool interrupted() const = 0;
 };

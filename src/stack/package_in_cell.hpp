@@ -1,5 +1,7 @@
 #pragma once
 
+// One package in one cell, which is what a step works on, and the templates that its steps evaluate.
+
 #include <string>
 #include <string_view>
 
@@ -7,7 +9,6 @@
 
 namespace wheelyard::stack {
 
-// One package in one cell.
 struct PackageInCell {
   const ResolvedCell* resolved = nullptr;
   const Settings* settings = nullptr;
@@ -16,7 +17,7 @@ struct PackageInCell {
   const std::string& name() const { return settings->name; }
   std::string id() const { return cell().id + "/" + name(); }
   PackageInCell sibling(std::string_view package) const { return {resolved, &resolved->at(package)}; }
-  // What is installed to run it: its run closure, then itself.
+  // The packages that are installed to run it: all its run needs, and then itself.
   Strings with_run_needs() const;
 };
 

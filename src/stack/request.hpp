@@ -1,5 +1,7 @@
 #pragma once
 
+// What the user asked `run`, `plan` or `lock` for: the stack, and the cells, packages and stages chosen from it.
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,7 +13,7 @@ namespace wheelyard::stack {
 
 // Repair needs the machine that built the wheel, so it is part of `build`.
 struct Stages {
-  bool image = false;  // every declared image; other stages make those that they use
+  bool image = false;  // builds every declared image; other stages build only those that they use
   bool build = true;
   bool check = true;
   bool test = true;
@@ -25,7 +27,6 @@ struct Stages {
   bool uses_wheels() const { return build || check || test || conda || publish; }
 };
 
-// What to run, plan or lock.
 struct Request {
   Stack stack;
   std::vector<Cell> cells;
@@ -45,7 +46,7 @@ struct Request {
   // record and the last green lock as they are.
   bool trial = false;
 
-  // For the replay commands.
+  // For the command that a failed step prints to repeat itself.
   std::string lock_file;  // if `lock` was read from one
   Strings choice_flags;   // --set, --source and --channel, with their values
 };

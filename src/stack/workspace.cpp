@@ -28,6 +28,10 @@ fs::path Workspace::artifacts(const std::string& id) const {
   return results_ / "artifacts" / id_as_path(id);
 }
 
+bool Workspace::has_build_tree(const PackageInCell& package, const std::string& key) const {
+  return try_read_file(build_stamp_in(build_folder(package))) == key;
+}
+
 FileLock Workspace::claim() const {
   const fs::path busy = folder() / "busy";
   auto lock = FileLock::try_lock(busy);

@@ -1,17 +1,19 @@
 #pragma once
 
+// Where a run keeps its files: .wheelyard/ and wheelhouse/, beside the stack file.
+
 #include <string>
 #include <vector>
 
 #include "base/io/file_lock.hpp"
-#include "stack/stack.hpp"
+#include "stack/package_in_cell.hpp"
 
 namespace wheelyard::stack {
 
-// Where a run keeps its files, beside the stack file. All paths are absolute.
+// All paths are absolute.
 class Workspace {
  public:
-  // A trial's logs, artifacts and handover lie apart, so that those of the last real run stay.
+  // A trial has its own logs, artifacts and handover, so that those of the last real run stay.
   explicit Workspace(const Stack& stack, bool trial = false)
       : root_(stack.root), results_(trial ? folder() / "trial" : folder()) {}
 
@@ -32,7 +34,13 @@ class Workspace {
   fs::path log(const std::string& id) const;
   fs::path artifacts(const std::string& id) const;
 
-  // As the run record has it.
+  fs::path build_folder(const PackageInCell& package) const { return step_folder(package.id() + "/build"); }
+  // Holds the wheel between the build and the repair.
+  fs::path built_wheel_folder(const PackageInCell& package) const { return step_folder(package.id() + "/wheel"); }
+  // Whether the build folder still holds the build that had this cache key.
+  bool has_build_tree(const PackageInCell& package, const std::string& key) const;
+
+  // The form in which the run record has a path.
   std::string relative(const fs::path& path) const { return path.lexically_relative(root_).generic_string(); }
 
   // Makes the folder, and waits until no other run is using it.
@@ -43,13 +51,13 @@ class Workspace {
   fs::path results_;
 };
 
-// A build's folder has this file, with the key of its wheel, for as long as it holds the tree that made that wheel.
+// A file in the folder of a finished build, which holds that build's cache key.
 fs::path build_stamp_in(const fs::path& folder);
 
-// wheelyard's own files, which are no part of a source that they lie in.
+// What wheelyard writes for this stack. A source that contains these files leaves them out.
 std::vector<fs::path> own_files(const Stack& stack);
 
-// Removes what a step no longer needs. It is only space, so what cannot be removed stays.
+// Removes a folder that is no longer needed. A failure only wastes space, so it is ignored.
 void discard_folder(const fs::path& folder) noexcept;
 
 // The path as the user would type it in the current folder.

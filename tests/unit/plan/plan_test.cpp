@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "plan/forecast.hpp"
+#include "plan/peers.hpp"
 #include "support/errors.hpp"
 
 namespace wheelyard::plan {
@@ -90,12 +90,32 @@ TEST(Plan, AWheelServesTheCellsThatItsTagsAdmit) {
   EXPECT_TRUE(serves("py2.py3-none-any", "3.9", "gpu"));
   EXPECT_TRUE(serves("py3-none-linux_x86_64", "3.13t"));
   EXPECT_TRUE(serves("cp310-abi3-linux_x86_64", "3.13"));
+  EXPECT_TRUE(serves("cp315-abi3t-linux_x86_64", "3.16t"));
+  EXPECT_TRUE(serves("cp315-abi3.abi3t-linux_x86_64", "3.15"));
+  EXPECT_FALSE(serves("cp315-abi3t-linux_x86_64", "3.15"));
+  EXPECT_FALSE(serves("cp315-abi3t-linux_x86_64", "3.14t"));
   EXPECT_FALSE(serves("cp310-abi3-linux_x86_64", "3.9"));
   EXPECT_FALSE(serves("cp310-abi3-linux_x86_64", "3.13t"));
   EXPECT_FALSE(serves("cp310-abi3-linux_x86_64", "pypy3.11"));
   EXPECT_FALSE(serves("cp310-abi3-linux_x86_64", "3.12", "gpu"));
   EXPECT_FALSE(serves("cp312-cp312-linux_x86_64", "3.13"));
   EXPECT_FALSE(serves("cp312-none-linux_x86_64", "3.13"));
+}
+
+TEST(Plan, ABuildHasFewPeersHoweverLargeTheMatrix) {
+  std::deque<stack::Cell> cells;
+  for (const std::string last_file : {"", "a-1-py3-none-any.whl", "a-1-cp39-abi3-linux_x86_64.whl"}) {
+    PeerIndex index;
+    for (size_t step = 0; step < 500; ++step) {
+      const std::string variant = "v" + std::to_string(step / 2);
+      cells.push_back(stack::make_cell(step % 2 == 0 ? "3.12" : "3.13", "manylinux_x86_64", variant));
+      const PeerIndex::Build build{step, &cells.back(), cells.back().id, variant, last_file};
+      const PeerIndex::Peers peers = index.peers_of(build);
+      EXPECT_EQ(peers.may_share, step % 2 == 0 ? std::vector<size_t>() : std::vector{step - 1});
+      EXPECT_LE(peers.may_have_same_name.size(), 9U);
+      index.add(build);
+    }
+  }
 }
 
 }  // namespace

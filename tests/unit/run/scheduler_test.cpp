@@ -31,9 +31,9 @@ struct FakeRunner : TaskRunner {
     ran.insert(task);
     return outcome;
   }
-  void block(size_t task, size_t culprit) override {
+  void block(size_t task, size_t cause) override {
     const std::scoped_lock lock(mutex);
-    EXPECT_TRUE(blocked.emplace(task, culprit).second);
+    EXPECT_TRUE(blocked.emplace(task, cause).second);
   }
   bool interrupted() const override { return stop; }
 
@@ -61,7 +61,7 @@ TEST(Scheduler, KeepGoingRunsAllThatDoesNotNeedTheFailure) {
 
 TEST(Scheduler, GivingUpDoesNotStopTheRun) {
   FakeRunner runner;
-  runner.first_ends_with(Outcome::gave_up);
+  runner.first_ends_with(Outcome::allowed_failure);
   schedule(chain_and_bystanders, {}, runner);
   EXPECT_THAT(runner.ran, ElementsAre(0, 3, 4));
 }

@@ -1,0 +1,40 @@
+#include "cache/caches.hpp"
+
+#include "base/error.hpp"
+
+namespace wheelyard::cache {
+
+std::optional<CacheEntry> Caches::peek(const std::string& key) const {
+  auto entry = local_.peek(key);
+  return entry ? entry : shared_.peek(key);
+}
+
+std::optional<Caches::Hit> Caches::fetch(const std::string& key, const fs::path& folder, CacheMessages& messages) {
+  if (auto entry = local_.fetch(key, folder)) return Hit{std::move(*entry), report::Reuse::cache};
+  auto entry = shared_.fetch(key, folder, messages);
+  if (!entry) return std::nullopt;
+  store_locally(*entry, folder / entry->file, messages);
+  return Hit{std::move(*entry), report::Reuse::shared_cache};
+}
+
+void Caches::store(const CacheEntry& entry, const fs::path& wheel, CacheMessages& messages) {
+  store_locally(entry, wheel, messages);
+  shared_.store(entry, wheel, messages);
+}
+
+void Caches::store_locally(const CacheEntry& entry, const fs::path& wheel, CacheMessages& messages) const {
+  try {
+    if (may_store_) local_.store(entry, wheel);
+  } catch (const Error& error) {
+    messages.warnings.push_back(std::string("the wheel is not cached: ") + error.what());
+  }
+}
+
+void Caches::set_latest(const CacheSlot& slot, const CacheEntry& entry) const {
+  try {
+    if (may_store_) local_.remember(slot, entry);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a read-only cache can still be read
+  }
+}
+
+}  // namespace wheelyard::cache

@@ -1,0 +1,48 @@
+#pragma once
+
+// The local wheel cache and the shared one, used as one. A cache that cannot be written causes a warning, and never
+// fails a step.
+
+#include <optional>
+#include <string>
+
+#include "cache/shared_cache.hpp"
+#include "cache/wheel_cache.hpp"
+
+namespace wheelyard::cache {
+
+// Safe to share among threads.
+class Caches {
+ public:
+  struct Hit {
+    CacheEntry entry;
+    report::Reuse source;  // which of the two had it
+  };
+
+  // Without `may_store`, as in an incremental run, neither cache is written.
+  Caches(const stack::CacheSettings& settings, bool may_store)
+      : local_(cache_folder()), shared_(settings, may_store), max_size_(settings.max_size), may_store_(may_store) {}
+
+  // Changes nothing, reads no wheel and does not use the network.
+  std::optional<CacheEntry> peek(const std::string& key) const;
+  // Puts the entry's wheel into `folder`, if its checksum is right.
+  std::optional<Hit> fetch(const std::string& key, const fs::path& folder, CacheMessages& messages);
+  void store(const CacheEntry& entry, const fs::path& wheel, CacheMessages& messages);
+
+  std::optional<CacheEntry> latest(const CacheSlot& slot) const { return local_.latest(slot); }
+  // Notes that the slot's step used this entry, which another step may have made.
+  void set_latest(const CacheSlot& slot, const CacheEntry& entry) const;
+
+  // Brings the local cache down to its limit.
+  void trim() const { local_.trim(max_size_); }
+
+ private:
+  void store_locally(const CacheEntry& entry, const fs::path& wheel, CacheMessages& messages) const;
+
+  WheelCache local_;
+  SharedCache shared_;
+  uint64_t max_size_;
+  bool may_store_;
+};
+
+}  // namespace wheelyard::cache

@@ -1,0 +1,39 @@
+#pragma once
+
+// What a published file was built from. Builds are rarely reproducible, so an index stores this beside each file, and
+// a rebuilt wheel of the same origin counts as already published.
+
+#include <string>
+
+#include "base/memo.hpp"
+#include "lock/input_resolver.hpp"
+#include "plan/handover.hpp"
+
+namespace wheelyard::plan {
+
+// Both are digests, separated by spaces: see publish::is_same_origin.
+struct Origin {
+  std::string stored;    // goes into the index
+  std::string accepted;  // only compared with what the index has
+};
+
+// For FinishedWheel::locked_sources.
+std::string digest_of_lock_and_sources(lock::InputResolver& resolver, const stack::PackageInCell& package,
+                                       const std::string& lock_id);
+
+// Safe to share among threads.
+class OriginFinder {
+ public:
+  explicit OriginFinder(lock::InputResolver& resolver) : resolver_(resolver) {}
+
+  // `wheels` has the package's wheel and those of its needs.
+  Origin origin_of(const stack::PackageInCell& package, const CellWheels& wheels);
+
+ private:
+  const std::string& settings_in_all_cells(const std::string& package);
+
+  lock::InputResolver& resolver_;
+  Memo<std::string> settings_digests_;
+};
+
+}  // namespace wheelyard::plan

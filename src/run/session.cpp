@@ -1,0 +1,31 @@
+#include "run/session.hpp"
+
+#include "plan/forecast.hpp"
+#include "run/freeze.hpp"
+#include "run/leftovers.hpp"
+
+namespace wheelyard::run {
+
+Session::Session(const stack::Request& asked)
+    : request(asked),
+      workspace(request.stack, request.trial),
+      handover(workspace.handover()),
+      claim_(workspace.claim()),
+      traces_(clear_leftovers(workspace)),
+      plan(plan::plan_for_host(request)),
+      resolver(request, plan::look_up_options(request.stack)),
+      caches(request.stack.cache, !request.incremental) {}
+
+void Session::lock_and_forecast() {
+  lock_is_complete = freeze_for_run(request, plan, resolver);
+  const stack::Lock made = resolver.lock();
+  // Each job of a CI run adds what its machine had to look up. Its wheels still belong to the lock that all were given.
+  const bool keeps_given =
+      request.lock && request.lock->sources == made.sources && request.lock->choices == made.choices;
+  const stack::Lock& lock = keeps_given ? *request.lock : made;
+  lock_id = stack::lock_id(lock);
+  if (request.stages.build) handover.put_lock(lock);
+  plan::forecast(plan, request, resolver, caches);
+}
+
+}  // namespace wheelyard::run

@@ -1,0 +1,72 @@
+#include "run/steps/check.hpp"
+
+#include <fmt/core.h>
+
+#include "check/check.hpp"
+#include "run/leftovers.hpp"
+#include "run/steps/setting_names.hpp"
+#include "run/steps/step_environment.hpp"
+
+namespace wheelyard::run {
+namespace {
+
+// The check runs in this process, so these are paths of the host, even if the build was in a container.
+std::vector<fs::path> paths_to_check_against(const StepArgs& step) {
+  const plan::FinishedWheel& wheel = step.wheel();
+  const stack::Settings& settings = *step.package.settings;
+  lock::InputResolver& resolver = step.resolver;
+  stack::Placeholders values = resolver.stack().placeholders(step.package.cell(), step.package.name());
+  values.insert({{"root", resolver.stack().root.string()},
+                 {"version", wheel.record.version},
+                 {"commit", wheel.record.commit},
+                 {"date", resolver.date()}});
+  for (const std::string& name : stack::placeholder_names(settings.check.against)) {
+    if (name == "sdk") values[name] = sdk_folder_of(resolver, step.package, settings.build).string();
+    if (!name.starts_with("source")) continue;
+    discard_if_killed(step.folder());
+    const stack::PackageInCell package =
+        name == "source" ? step.package : step.package.sibling(name.substr(name.find(':') + 1));
+    values[name] =
+        resolver.sources()
+            .write_out(package, step.folder() / package.name(), source::Reuse::nothing, step.log.file().get())
+            .string();
+  }
+  std::vector<fs::path> providers;
+  for (const std::string& path : stack::paths(settings.check.against, values)) {
+    if (!fs::exists(path)) {
+      throw Error(fmt::format("'check.against' names {}, which this machine does not have", path),
+                  "the check runs on the host: for a library that only an image or a driver has, use 'provided'");
+    }
+    providers.emplace_back(path);
+  }
+  return providers;
+}
+
+}  // namespace
+
+StepResult run_check(const StepArgs& step) {
+  const stack::Settings& settings = *step.package.settings;
+  step.log.announce();
+  check::CheckOptions options{paths_to_check_against(step), settings.provided, step.jobs};
+  append(options.against, step.paths_of(step.package.resolved->run_closure(step.package.name())));
+  append(options.provided, settings.repair.exclude);
+  append(options.provided, step.wheel().record.external);
+  const audit::SettingNames& names = stack_file_names();
+  const check::CheckResult checked =
+      audit::with_setting_names(names, [&] { return check::check_wheels({step.wheel().path}, options); });
+  step.log.file()->write(check::check_text(checked, names));
+  stack::discard_folder(step.folder());
+
+  StepResult result;
+  Strings hints;
+  for (const check::Finding& finding : checked.findings) {
+    result.findings.push_back({finding.is_error ? "error" : "warning", finding.text()});
+    const std::string hint = finding.hint.spell(names);
+    if (finding.is_error && !hint.empty()) add_unique(hints, hint);
+    if (!finding.is_error && checked.ok()) step.log.warn(finding.text());
+  }
+  if (!checked.ok()) result.failure = Error(checked.summary(), join(hints, "; "));
+  return result;
+}
+
+}  // namespace wheelyard::run

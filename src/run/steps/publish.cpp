@@ -1,0 +1,207 @@
+#include "run/steps/publish.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/process/process.hpp"
+#include "ci_host/ci_host.hpp"
+#include "publish/conda/package.hpp"
+#include "publish/index/upkeep.hpp"
+#include "publish/publish.hpp"
+#include "run/steps/conda.hpp"
+#include "run/verdict.hpp"
+#include "source/git_command.hpp"
+
+namespace wheelyard::run {
+namespace {
+
+// Outside CI, the checkout tells the branch and the tags.
+std::optional<std::string> why_conditions_fail(const stack::Stack& stack, const stack::Conditions& when) {
+  ci_host::Trigger trigger = ci_host::CiHost::detect().trigger();
+  if (trigger.is_pull_request()) return "a pull request never publishes";
+  const auto unmet = [&](const ci_host::Trigger& tried) { return when.unmet(stack.choices.channel, tried); };
+  if (!trigger.event.empty() || !unmet(trigger) || !find_program("git")) return unmet(trigger);
+  for (const std::string& tag : split_lines(source::ask_git(stack.root, {"tag", "--points-at", "HEAD"}).value_or(""))) {
+    ci_host::Trigger tagged = trigger;
+    tagged.tag = tag;
+    if (!unmet(tagged)) return std::nullopt;
+  }
+  trigger.branch = source::ask_git(stack.root, {"branch", "--show-current"}).value_or("");
+  return unmet(trigger);
+}
+
+// The package must have a wheel.
+Verdict verdict_with_conda(const StepArgs& step, const stack::PackageInCell& package, bool needs_conda) {
+  const plan::Handover handover(step.workspace.handover());
+  Verdict verdict = verdict_on(package, step.wheels, handover);
+  if (!package.settings->conda.enabled) return verdict;
+  const auto conda = handover.result(package, "conda", digest_of_wheels(package, step.wheels));
+  if (conda && conda->state == report::State::failed) {
+    (conda->allowed_failure ? verdict.allowed_failures : verdict.failed).emplace_back("conda");
+  } else if (needs_conda && (!conda || conda->state == report::State::interrupted)) {
+    verdict.missing.emplace_back("conda");
+  }
+  return verdict;
+}
+
+// Why the cell is not published, if the run has already reported that failure or the stack file allows it. Throws for
+// any other reason, so that the run fails.
+std::optional<std::string> why_withheld(const PublishArgs& args) {
+  const StepArgs& step = args.step;
+  const stack::Destination& destination = args.destination;
+  const stack::ResolvedCell& cell = *step.package.resolved;
+  Strings allowed_to_fail;
+  Strings unproven;
+  for (const std::string& name : args.packages) {
+    const stack::PackageInCell package = step.package.sibling(name);
+    const bool is_blocked =
+        std::ranges::any_of(cell.all_needs(name), [&](const auto& need) { return contains(allowed_to_fail, need); });
+    if (!step.wheels.contains(name)) {
+      if (!destination.allow_failures || !(is_blocked || package.settings->build.allow_failure))
+        return name + " was not built";
+      allowed_to_fail.push_back(name);
+      continue;
+    }
+    const Verdict verdict = verdict_with_conda(step, package, destination.kind == "conda");
+    const auto fault = [&](const Strings& titles, std::string_view what) {
+      return fmt::format("{} of {} {}", titles[0], name, what);
+    };
+    if (!verdict.failed.empty()) {
+      if (args.has_run_tests) return fault(verdict.failed, "failed");
+      throw Error(fault(verdict.failed, "failed in an earlier run"), "see that run's log");
+    }
+    if (!verdict.allowed_failures.empty()) {
+      if (!destination.allow_failures)
+        return fault(verdict.allowed_failures, "failed, and 'allow-failures' is not set");
+      allowed_to_fail.push_back(name);
+    } else if (!verdict.missing.empty() && !is_blocked) {
+      unproven.push_back(fault(verdict.missing, "has not run on this wheel"));
+    }
+    if (!verdict.skipped.empty() && !destination.allow_skipped_tests) {
+      return fault(verdict.skipped, "was skipped, and 'allow-skipped-tests' is not set");
+    }
+  }
+  publish::refuse_if_any("the cell is not proven", unproven,
+                         "run that stage too, or copy the .wheelyard/handover of the run that did");
+  return std::nullopt;
+}
+
+struct Upload {
+  stack::PackageInCell package;
+  const plan::FinishedWheel* wheel;
+  fs::path file;  // the wheel, or a conda package
+};
+
+std::vector<Upload> uploads_for(const PublishArgs& args) {
+  const StepArgs& step = args.step;
+  std::vector<Upload> uploads;
+  for (const std::string& name : args.packages) {
+    const stack::PackageInCell package = step.package.sibling(name);
+    if (!step.wheels.contains(name) || !args.destination.takes(*package.settings)) continue;
+    const plan::FinishedWheel& wheel = step.wheels.at(name);
+    if (wheel.incremental)
+      throw Error(wheel.record.file + " comes from an incremental build", "publish from a clean build");
+    const bool is_conda = args.destination.kind == "conda";
+    for (const fs::path& file : is_conda ? conda_packages_of(step.workspace, package) : std::vector{wheel.path}) {
+      uploads.push_back({package, &wheel, file});
+    }
+  }
+  return uploads;
+}
+
+std::string url_of(const PublishArgs& args) {
+  return args.destination.url.text(args.step.resolver.stack().placeholders(args.step.package.cell()));
+}
+
+publish::PublishOptions publish_options(const PublishArgs& args, const std::string& to,
+                                        const std::vector<Upload>& uploads) {
+  const stack::Destination& destination = args.destination;
+  publish::PublishOptions options;
+  options.on_existing = publish::on_existing_named(destination.on_existing, publish::OnExisting::skip_set);
+  options.store = {destination.endpoint, destination.acl};
+  options.max_size = destination.max_size;
+  if (publish::service_of(to) == publish::Service::pypi) options.index_url = url_of(args);
+  for (const Upload& upload : uploads) {
+    const std::string name = upload.file.filename().string();
+    const plan::Origin origin = args.origins.origin_of(upload.package, args.step.wheels);
+    options.origins[name] = origin.stored;
+    options.accepted_origins[name] = origin.accepted;
+    if (!upload.wheel->record.changes.empty()) options.changes[name] = join(upload.wheel->record.changes, "; ");
+  }
+  // The index keeps the lock as the last green one, which only a whole cell can prove.
+  if (args.is_whole_cell) {
+    const std::string& id = uploads.back().wheel->lock;
+    const plan::Handover handover(args.step.workspace.handover());
+    options.lock = {id, stack::format_lock(handover.lock(id)), args.step.package.cell().id};
+  }
+  return options;
+}
+
+StepResult describe_publication(StepLog& log, const std::string& to, const publish::PublishResult& published) {
+  using Status = publish::Outcome::Status;
+  StepResult result;
+  for (const std::string& warning : published.warnings) log.warn(warning);
+  for (const publish::Outcome& file : published.files) {
+    log.line(fmt::format("{} {}", file.status_name(), file.name));
+    if (file.uploads()) result.outputs.push_back(mask_secrets(to + (to.ends_with('/') ? "" : "/") + file.name));
+    if (file.status == Status::skipped)
+      result.skipped = file.reason + "; --respin N publishes the cell under new names";
+  }
+  if (published.count(Status::present) == published.files.size()) result.reasons = {"already published"};
+  return result;
+}
+
+void prune_destination(const PublishArgs& args, const std::string& to) {
+  const stack::Destination& destination = args.destination;
+  const publish::PruneResult pruned = publish::prune(*store::open_store(to, {destination.endpoint, destination.acl}),
+                                                     {destination.keep, destination.grace});
+  for (const std::string& name : pruned.unlisted) args.step.log.line("unlisted " + name);
+  for (const std::string& name : pruned.deleted) args.step.log.line("deleted " + name);
+}
+
+std::string command_to_install(const PublishArgs& args, const std::vector<Upload>& uploads) {
+  if (args.destination.url.empty()) return {};
+  const bool is_conda = args.destination.kind == "conda";
+  Strings words = is_conda ? Strings{"conda", "install", "-c"} : Strings{"pip", "install", "--extra-index-url"};
+  words.push_back(url_of(args));
+  for (const Upload& upload : uploads) {
+    if (is_conda) {
+      const publish::CondaPackage package = publish::read_conda_package(upload.file);
+      add_unique(words, package.name + "=" + package.version + "=" + package.build);
+    } else {
+      words.push_back(upload.wheel->record.distribution + "==" + upload.wheel->record.version);
+    }
+  }
+  return mask_secrets(command_for_user(words));
+}
+
+}  // namespace
+
+PublishStepResult run_publish(const PublishArgs& args) {
+  const StepArgs& step = args.step;
+  const stack::Stack& stack = step.resolver.stack();
+  if (const auto why = why_conditions_fail(stack, args.destination.when)) return {{.skipped = *why}};
+  if (const auto why = why_withheld(args)) return {{.skipped = *why}};
+  const std::vector<Upload> uploads = uploads_for(args);
+  if (uploads.empty()) return {{.skipped = "the cell has nothing for this destination"}};
+
+  const std::string to = stack.destination_of(args.destination, step.package.cell());
+  std::vector<fs::path> files;
+  files.reserve(uploads.size());
+  for (const Upload& upload : uploads) files.push_back(upload.file);
+  step.log.announce();
+  StepResult result =
+      describe_publication(step.log, to, publish::publish_files(files, to, publish_options(args, to, uploads)));
+  if (!result.skipped.empty()) return {result};
+  try {
+    if (args.destination.keep != 0) prune_destination(args, to);
+  } catch (Error& error) {
+    error.add_context("the cell is published, but pruning failed");
+    result.failure = error;
+    return {result};
+  }
+  return {result, command_to_install(args, uploads)};
+}
+
+}  // namespace wheelyard::run

@@ -1,0 +1,28 @@
+#pragma once
+
+// Repair and check also serve the command line, so their hints name settings in no particular spelling. This is the
+// spelling for a user of the stack file.
+
+#include "audit/message.hpp"
+
+namespace wheelyard::run {
+
+inline const audit::SettingNames& stack_file_names() {
+  using enum audit::Setting;
+  static const audit::SettingNames names{{exclude, "'repair.exclude'"},
+                                         {provided, "'provided'"},
+                                         {against, "'needs'"},
+                                         {against_path, "'check.against'"},
+                                         {library_path, "'library-paths'"},
+                                         {dll_path, "'library-paths'"},
+                                         {dylib_path, "'library-paths'"},
+                                         {plat, "'repair.plat'"},
+                                         {strip, "'repair.strip'"},
+                                         {include, "'repair.include'"},
+                                         {no_mangle, "'repair.no-mangle'"},
+                                         {repair, "the repair stage ('repair.enabled')"},
+                                         {repair_against, "'needs'"}};
+  return names;
+}
+
+}  // namespace wheelyard::run

@@ -1,0 +1,192 @@
+#include "run/steps/step_environment.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "run/leftovers.hpp"
+
+namespace wheelyard::run {
+
+StepEnvironment::StepEnvironment(const StepArgs& step, Options options)
+    : resolver_(step.resolver),
+      workspace_(step.workspace),
+      wheels_(step.wheels),
+      package_(step.package),
+      options_(std::move(options)),
+      settings_(options_.test ? static_cast<const stack::Step&>(*options_.test) : package_.settings->build),
+      log_(step.log.file()),
+      values_(resolver_.stack().placeholders(package_.cell(), package_.name())) {
+  if (!options_.keep) {
+    discard_if_killed(options_.folder);
+    remove_tree(options_.folder);
+  }
+  make_folders(out());
+  values_["root"] = workspace_.root().string();
+  values_["date"] = resolver_.date();
+  values_["out"] = out().string();
+  for (const auto& [name, value] : options_.values) values_[name] = value;
+  write_sources();
+  working_folder_ = options_.test || source_.empty() ? out() : source_;
+  if (const std::string& inner = package_.settings->source.subdirectory; working_folder_ == source_ && !inner.empty()) {
+    working_folder_ /= inner;
+    if (!fs::is_directory(working_folder_)) {
+      throw Error(fmt::format("the source of {} has no folder '{}'", package_.name(), inner), "correct 'subdirectory'");
+    }
+  }
+  environment_ = std::make_unique<environment::Environment>(spec(step.jobs), *log_);
+}
+
+void StepEnvironment::write_sources() {
+  lock::Sources& sources = resolver_.sources();
+  stack::Templates templates =
+      options_.test ? stack::test_templates(*options_.test) : stack::build_templates(*package_.settings);
+  append(templates, options_.more_templates);
+  Strings names = stack::placeholder_names(templates);
+  if (!options_.test) add_unique(names, "source");
+  const auto write = [&](const stack::PackageInCell& package, const fs::path& folder) {
+    if (!options_.with_source) return sources.root_in(package, folder);
+    // Also for an empty folder, so that a later shell or incremental run can continue from the files of this build.
+    return sources.write_out(package, folder, source::Reuse::build_files, log_.get());
+  };
+  for (const std::string& name : names) {
+    if (name == "commit") values_[name] = sources.commit(package_).value_or("");
+    if (name == "source") values_[name] = write(package_, options_.folder / "source").string();
+    if (name.starts_with("source:")) {
+      const std::string other = name.substr(name.find(':') + 1);
+      values_[name] = write(package_.sibling(other), options_.folder / "sources" / other).string();
+    }
+  }
+  if (options_.with_source && values_.contains("source")) source_ = values_.at("source");
+}
+
+environment::Spec StepEnvironment::spec(unsigned jobs) {
+  const stack::Settings& settings = *package_.settings;
+  environment::Spec spec{.root = workspace_.root(),
+                         .work = workspace_.folder(),
+                         .scratch = options_.folder / "environment",
+                         .keep_scratch = options_.keep,
+                         .fetch = resolver_.sources().fetch_options(log_.get()),
+                         .python = package_.cell().python,
+                         .platform = package_.cell().platform,
+                         .variables = options_.variables,
+                         .pass_env = settings.pass_env,
+                         .secrets = settings.secrets,
+                         .indexes = resolver_.sources().indexes(settings),
+                         .time_limit = std::chrono::seconds(settings_.timeout)};
+  if (!settings_.image.empty()) {
+    const std::string image = resolver_.image(settings_, package_.cell()).value();
+    spec.container = {resolver_.engine(),         image, package_.cell().arch, {}, settings_.devices,
+                      settings_.container_options};
+    for (const stack::Mount& mount : settings_.mounts) {
+      spec.container->mounts.push_back({mount.host, mount.target, mount.read_only});
+    }
+  }
+  if (const stack::Sdk& sdk = settings.sdk; !sdk.url.empty()) {
+    const fs::path folder = sdk_folder_of(resolver_, package_, settings_);
+    const fs::path installer = environment::sdk_installer(folder, sdk.url);
+    values_["sdk"] = folder.string();
+    values_["installer"] = installer.string();
+    spec.sdk = {sdk.url, sdk.sha256, folder, installer, sdk.install.script(settings.build.shell, values_)};
+  }
+  for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) spec.variables[name] = std::to_string(jobs);
+  stack::Placeholders literal = values_;
+  for (auto& [name, value] : literal) value = environment::escape_dollars(value);
+  for (const auto& [name, value] : settings_.env) spec.declared[name] = value.text(literal);
+  for (const stack::Template& script : settings_.setup) spec.setup.push_back(script.script(settings_.shell, values_));
+  spec.activate = stack::paths(settings_.activate, values_);
+  if (!options_.test) {
+    spec.library_paths = stack::paths(settings.library_paths, values_);
+    spec.stub_paths = stack::paths(settings.stub_paths, values_);
+    spec.visual_studio = settings.build.visual_studio;
+    spec.msvc_toolset = settings.build.msvc_toolset;
+    spec.compiler_cache = settings.build.compiler_cache;
+  }
+  return spec;
+}
+
+void StepEnvironment::install() {
+  const stack::Test* test = options_.test;
+  const Strings packages = test ? package_.with_run_needs() : package_.resolved->build_closure(package_.name());
+  std::vector<environment::StackWheel> wheels;
+  wheels.reserve(packages.size());
+  for (const std::string& name : packages) wheels.push_back({wheels_.at(name).path});
+  if (test) wheels.back().extras = test->extras;
+
+  const Strings pins = resolver_.requirements(package_, test).value().pins;
+  installer_ = std::make_unique<environment::Installer>(*environment_, wheels, pins);
+  Strings lines = resolver_.listed_requirements(package_, test).value();
+  for (const std::string& line : stack::texts(settings_.requirements, values_)) lines.push_back(line);
+  installer_->install(lines, test ? workspace_.root() : working_folder_);
+}
+
+void StepEnvironment::run(const stack::Template& script, const std::string& what, const std::string& hint) {
+  if (script.empty()) return;
+  environment_->require(environment_->run_script(script_of(script), {.folder = working_folder_}), what, hint);
+}
+
+bool StepEnvironment::probe(const std::string& name, const stack::Template& script, report::StepRecord& record) {
+  constexpr size_t longest_output = size_t{64} * 1024;
+  const ProcessResult result =
+      environment_->run_script(script_of(script), {.folder = working_folder_, .capture = true, .merge_outputs = true});
+  log_->write(result.out);
+  log_->flush();
+  if (result.timed_out) environment_->require(result, "the " + name);
+  record.probes.push_back(
+      {name, mask_secrets(script.written()), result.ok(), mask_secrets(result.out).substr(0, longest_output)});
+  return result.ok();
+}
+
+void StepEnvironment::gather_evidence(const StepArgs& step, bool with_reports) {
+  report::StepRecord& record = step.log.record();
+  const fs::path kept = workspace_.artifacts(step.id);
+  for (const std::string& pattern : stack::texts(settings_.artifacts, values_)) {
+    const std::vector<fs::path> files = files_matching(working_folder_, pattern);
+    if (files.empty()) step.log.warn(fmt::format("no file matches the artifact '{}'", pattern));
+    for (const fs::path& file : files) {
+      const fs::path inside = file.lexically_relative(working_folder_);
+      const fs::path target = kept / (*inside.begin() == ".." ? file.filename() : inside);
+      write_file_atomic(target, InputFile(file));
+      add_unique(record.artifacts, workspace_.relative(target));
+    }
+  }
+
+  record.environment["python"] = environment_->python().version;
+  if (const auto& container = environment_->spec().container) record.environment["image"] = container->image;
+  for (const auto& [name, version] : environment::installed_packages(*environment_)) {
+    record.installed.push_back(name + "==" + version);
+  }
+  if (const auto stats = environment_->compiler_cache_stats()) {
+    record.compiler_cache = {environment_->spec().compiler_cache, stats->hits, stats->misses};
+  }
+  if (!with_reports) return;
+  for (const stack::Template& script : settings_.report) {
+    if (!probe("report", script, record)) step.log.warn(fmt::format("the report '{}' failed", script.written()));
+  }
+}
+
+void StepEnvironment::with_evidence(const StepArgs& step, const std::function<bool()>& body) {
+  bool with_reports = true;
+  try {
+    with_reports = body();
+  } catch (const Error&) {
+    // First, because the output of the reports would push the failure out of the excerpt.
+    step.log.take_excerpt();
+    try {
+      gather_evidence(step, with_reports);
+    } catch (const Error& second) {
+      log_->line(second.what());
+    }
+    throw;
+  }
+  gather_evidence(step, with_reports);
+}
+
+fs::path sdk_folder_of(lock::InputResolver& resolver, const stack::PackageInCell& package, const stack::Step& step) {
+  const stack::Sdk& sdk = package.settings->sdk;
+  std::string recipe = sdk.install.partial(resolver.stack().placeholders(package.cell(), package.name()));
+  if (!recipe.empty() && !step.image.empty()) recipe += "\n" + resolver.image(step, package.cell()).value();
+  return environment::sdk_folder(resolver.sources().fetch_options().cache, sdk.sha256, recipe);
+}
+
+}  // namespace wheelyard::run

@@ -1,0 +1,72 @@
+#pragma once
+
+// Where a build or a test runs: its folders, its Python environment on the host or in a container, and the values of
+// its placeholders.
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "environment/install/installer.hpp"
+#include "run/steps/step.hpp"
+
+namespace wheelyard::run {
+
+class StepEnvironment {
+ public:
+  struct Options {
+    fs::path folder;
+    const stack::Test* test = nullptr;  // null for the build's environment
+    bool keep = false;                  // what an earlier run left in the folder stays
+    bool with_source = true;            // false sets {source}, and does not write the files
+    stack::Templates more_templates;    // of another step that uses the build's environment
+    stack::Placeholders values;         // more placeholders
+    Variables variables;
+  };
+
+  // Writes out the sources and starts the environment. Nothing is installed yet.
+  StepEnvironment(const StepArgs& step, Options options);
+
+  // Installs the requirements with the wheels that the package needs, and for a test its own.
+  void install();
+  // For the step's shell, with the placeholders filled in.
+  Script script_of(const stack::Template& script) const { return script.script(settings_.shell, values_); }
+  // Runs a script in the working folder; `what` names it if it fails.
+  void run(const stack::Template& script, const std::string& what, const std::string& hint = {});
+  // Runs a script and records what it prints.
+  bool probe(const std::string& name, const stack::Template& script, report::StepRecord& record);
+  // Runs `body`, and then, even if it fails, keeps the artifacts and records what is installed. The `report` scripts
+  // run too, unless `body` returns false because the step is skipped.
+  void with_evidence(const StepArgs& step, const std::function<bool()>& body);
+
+  environment::Environment& runner() { return *environment_; }
+  environment::Installer& installer() { return *installer_; }
+  const stack::Placeholders& values() const { return values_; }
+  // The project's folder for a build; for a test, an empty one.
+  const fs::path& working_folder() const { return working_folder_; }
+  const fs::path& source() const { return source_; }
+  fs::path out() const { return options_.folder / "out"; }
+
+ private:
+  void write_sources();
+  environment::Spec spec(unsigned jobs);
+  void gather_evidence(const StepArgs& step, bool with_reports);
+
+  lock::InputResolver& resolver_;
+  const stack::Workspace& workspace_;
+  plan::CellWheels wheels_;
+  stack::PackageInCell package_;
+  Options options_;
+  const stack::Step& settings_;
+  std::shared_ptr<Log> log_;
+  stack::Placeholders values_;
+  fs::path source_;
+  fs::path working_folder_;
+  std::unique_ptr<environment::Environment> environment_;
+  std::unique_ptr<environment::Installer> installer_;
+};
+
+// Where the package's SDK is installed for a step with these settings.
+fs::path sdk_folder_of(lock::InputResolver& resolver, const stack::PackageInCell& package, const stack::Step& step);
+
+}  // namespace wheelyard::run
