@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <bit>
+#include <memory>
 
 #include "base/io/hash.hpp"
 #include "base/os/interrupt.hpp"
@@ -20,7 +20,8 @@ namespace {
 
 using report::short_revision;
 
-// Keeps the cells that this machine can run and that take the package from one place, and the packages that it reaches.
+// Keeps the cells that this machine can run and that take the package from one place, and the packages that depend on
+// it.
 void narrow_to_upstream(stack::Request& request, const std::string& upstream) {
   std::vector<stack::Cell> cells;
   Strings reached;
@@ -164,12 +165,8 @@ class Search {
       throw UsageError(error.what(), hint);
     }
     const stack::ResolvedCell cell = request_.stack.resolve(request_.cells.front());
-    const std::string own_key = stack::source_key(cell.at(question_.package), cell.cell);
-    std::string id;
-    // The stack may have asked for the package by another ref then.
-    for (const auto& [key, entry] : green.sources) {
-      if (key == own_key || (id.empty() && key.starts_with(question_.package + ":"))) id = history_->id_in(entry);
-    }
+    const auto entry = run::source_in_lock(green, {&cell, &cell.at(question_.package)});
+    const std::string id = entry ? history_->id_in(*entry) : "";
     if (!id.empty()) return history_->find(id);
     throw UsageError(fmt::format("the last green lock has no {} of {}", history_->noun(), question_.package), hint);
   }

@@ -82,7 +82,7 @@ class IndexHistory final : public History {
     return points;
   }
 
-  // In the lock, because --source cannot name a version of an sdist.
+  // The version goes into the lock, because --source cannot name a version of an sdist.
   void move_to(const std::string& id, stack::Request& trial) override {
     for (const stack::Cell& cell : trial.cells) {
       source::Distribution file = file_of(id, cell);
@@ -96,7 +96,7 @@ class IndexHistory final : public History {
   }
 
  private:
-  // The stack's own look-up, with these specifiers in place of its own.
+  // The look-up that the stack file asks for, with other version specifiers.
   source::DistributionQuery query(const std::string& specifiers, const stack::Cell& cell) {
     const stack::ResolvedCell resolved = request_.stack.resolve(cell);
     source::DistributionQuery query = sources_.query({&resolved, &resolved.at(package_)});

@@ -1,6 +1,5 @@
 #include "bisect/search.hpp"
 
-#include <algorithm>
 #include <array>
 
 namespace wheelyard::bisect {

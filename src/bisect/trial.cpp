@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "base/io/log.hpp"
 #include "base/os/interrupt.hpp"

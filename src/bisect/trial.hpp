@@ -12,8 +12,7 @@ namespace wheelyard::bisect {
 // The packages of the cell that a change to `upstream` can reach through wheels, pins or sources, itself included.
 Strings packages_reached_by(const stack::ResolvedCell& cell, const std::string& upstream);
 
-// Marks a point by the record of its run. `target` is the step that failed at the bad end, or null if this is the bad
-// end.
+// Marks a point by the record of its run. `target` is the step that failed at the bad end; null for that end itself.
 Trial judge_run(const report::RunRecord& record, const std::string& upstream, const report::StepRecord* target);
 
 // Each point gets a folder under `folder` with its lock, the log of its failure and its wheels.

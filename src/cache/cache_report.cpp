@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/io/file_lock.hpp"
 #include "base/os/system.hpp"
 #include "base/text/json.hpp"

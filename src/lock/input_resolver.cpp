@@ -1,7 +1,5 @@
 #include "lock/input_resolver.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/io/console.hpp"
@@ -173,8 +171,7 @@ environment::ImageRecipe InputResolver::recipe(const stack::Image& image, const 
 }
 
 std::string InputResolver::pin_image(const std::string& name, const std::string& arch) const {
-  // `lock` asks the registry if it can, because it may run without an engine. A run needs the image anyway, and pulls
-  // it.
+  // `lock` may run without an engine, so it asks the registry. A run needs the image anyway, and pulls it.
   if (sources_.options().fresh()) {
     std::optional<environment::Image> local;
     try {

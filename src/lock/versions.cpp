@@ -7,7 +7,7 @@
 namespace wheelyard::lock {
 namespace {
 
-// What the stack writes into the package's metadata, the version aside.
+// What the stack writes into the package's metadata, except the version.
 Strings metadata_edits(const stack::PackageInCell& package) {
   const stack::Settings& settings = *package.settings;
   Strings edits{settings.source.request, settings.rename, join(settings.add_requires, "\n"),

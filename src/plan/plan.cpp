@@ -166,8 +166,7 @@ class Layout {
     }
   }
 
-  // A destination may accept a cell with failures. So its step waits for the cell's other steps, whether or not they
-  // pass.
+  // A destination may accept a cell with failures, so the cell's other steps need only have ended.
   void add_destinations(size_t first_of_cell) {
     std::vector<size_t> after;
     for (size_t i = first_of_cell; i < plan_.steps.size(); ++i) after.push_back(i);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <optional>
 #include <set>
 
 #include "base/os/parallel.hpp"

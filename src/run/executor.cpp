@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "base/os/interrupt.hpp"
 #include "base/os/system.hpp"

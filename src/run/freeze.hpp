@@ -2,6 +2,8 @@
 
 // Making a lock, by asking the resolver in advance for everything that the steps will ask it.
 
+#include <optional>
+
 #include "lock/input_resolver.hpp"
 #include "plan/host.hpp"
 

@@ -10,23 +10,13 @@
 namespace wheelyard::run {
 namespace {
 
-// The package's entry, even if the lock asked for it by another ref.
-std::optional<stack::LockedSource> green_entry(const stack::Lock& green, const stack::PackageInCell& package) {
-  const auto exact = green.sources.find(stack::source_key(*package.settings, package.cell()));
-  if (exact != green.sources.end()) return exact->second;
-  for (const auto& [key, source] : green.sources) {
-    if (key.starts_with(package.name() + ":")) return source;
-  }
-  return std::nullopt;
-}
-
 std::optional<publish::GreenLock> lock_of_index(const stack::Stack& stack, const stack::Destination& destination,
                                                 const stack::Cell& cell, const Strings& cell_ids) {
   try {
     return publish::last_published_lock(
         *store::open_store(stack.destination_of(destination, cell), {destination.endpoint}), cell_ids);
   } catch (const Error&) {
-    // A pull request has no credentials for the bucket, but can read what users read.
+    // A pull request has no credentials for the bucket, but can read the index at its public URL.
     if (destination.url.empty()) throw;
     return publish::last_published_lock(*store::open_store(destination.url.text(stack.placeholders(cell))), cell_ids);
   }
@@ -66,6 +56,15 @@ std::optional<std::string> find_last_green(const stack::Stack& stack, const std:
 
 }  // namespace
 
+std::optional<stack::LockedSource> source_in_lock(const stack::Lock& green, const stack::PackageInCell& package) {
+  const auto exact = green.sources.find(stack::source_key(*package.settings, package.cell()));
+  if (exact != green.sources.end()) return exact->second;
+  for (const auto& [key, source] : green.sources) {
+    if (key.starts_with(package.name() + ":")) return source;
+  }
+  return std::nullopt;
+}
+
 std::string last_green_lock(const stack::Stack& stack, const std::vector<stack::Cell>& cells) {
   const auto lock =
       with_context("cannot read the last green lock", [&] { return find_last_green(stack, cells, false); });
@@ -90,7 +89,7 @@ std::vector<report::UpstreamRange> UpstreamHistory::changes_for(const stack::Pac
   std::vector<report::UpstreamRange> ranges;
   for (const std::string& name : green ? needs : Strings{}) {
     const stack::PackageInCell need = package.sibling(name);
-    const auto good = green_entry(*green, need);
+    const auto good = source_in_lock(*green, need);
     const auto now = resolver_.sources().locked(need);
     if (!good || !now) continue;
     const bool by_commit = !good->commit.empty() && !now->commit.empty();

@@ -13,6 +13,9 @@ namespace wheelyard::run {
 // The one that a run left in this folder, else the one that was last published. Throws if there is none.
 std::string last_green_lock(const stack::Stack& stack, const std::vector<stack::Cell>& cells);
 
+// The package's entry, even if the stack asked for it by another ref when the lock was made.
+std::optional<stack::LockedSource> source_in_lock(const stack::Lock& green, const stack::PackageInCell& package);
+
 // Safe to share among threads.
 class UpstreamHistory {
  public:

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/os/system.hpp"
 #include "report/log_digest.hpp"
 #include "report/terminal.hpp"

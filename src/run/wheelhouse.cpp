@@ -1,7 +1,5 @@
 #include "run/wheelhouse.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 

@@ -1,10 +1,16 @@
 """What `run` says and leaves when something is wrong."""
 
+import os
 import re
 import shlex
+import signal
+import subprocess
+import threading
 
 import pytest
+from support.programs import PROGRAM
 from support.stacks import PYTHON, Stack, cell, commit_all, shared_library, write
+from support.web import Server
 
 
 @pytest.fixture
@@ -227,3 +233,33 @@ def test_a_failure_names_the_upstream_range_since_the_last_green_run(stack):
     assert f"up {good}..{bad}" in stack.run(code=1).stderr
     stack.run("--lock", "last-green")
     assert stack.did() == []
+
+
+def test_ctrl_c_while_a_failure_is_being_explained_still_leaves_the_record(stack):
+    stack.package("a")
+    stack.package("b", script="false")
+    asked, released = threading.Event(), threading.Event()
+
+    def hold(request):
+        asked.set()
+        released.wait(300)
+        return 404, ""
+
+    # In CI, a failed step asks the destination for the last green lock.
+    variables = {"GITHUB_EVENT_NAME": "push", "AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "not a real key"}
+    with Server(hold) as server:
+        stack.file(f"""
+            package.a.path = "a"
+            package.b = {{ path = "b", needs = ["a"] }}
+            publish.out = {{ to = "s3://bucket", endpoint = "{server.url}" }}
+        """)
+        process = subprocess.Popen(
+            [PROGRAM, "run", "--stage", "build"], cwd=stack.root, env={**os.environ, **variables}
+        )
+        try:
+            assert asked.wait(300)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(300) == 130
+        finally:
+            released.set()
+    assert stack.record["interrupted"] and stack.step("b/build")["state"] == "failed"

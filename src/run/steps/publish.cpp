@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "base/process/process.hpp"
 #include "ci_host/ci_host.hpp"

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "lock/versions.hpp"
 #include "plan/peers.hpp"

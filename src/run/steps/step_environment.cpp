@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <chrono>
 
 #include "run/leftovers.hpp"
 

@@ -27,7 +27,7 @@ class StepEnvironment {
   // Writes out the sources and starts the environment. Nothing is installed yet.
   StepEnvironment(const StepArgs& step, Options options);
 
-  // Installs the requirements with the wheels that the package needs, and for a test its own.
+  // Installs the requirements and the wheels of the package's needs. A test also gets the package's wheel.
   void install();
   // For the step's shell, with the placeholders filled in.
   Script script_of(const stack::Template& script) const { return script.script(settings_.shell, values_); }
