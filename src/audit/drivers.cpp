@@ -25,7 +25,7 @@ bool is_driver(std::string_view library_name) {
 
 bool is_stub(std::string_view path) {
   static const Strings folders = driver_table("stubs");
-  // Ascend keeps them as deep as devlib/linux/aarch64/. Folders further up, such as a project's, say nothing.
+  // Ascend keeps them as deep as devlib/linux/aarch64/. A folder further up may have such a name by chance.
   constexpr size_t max_depth = 3;
   const Strings parts = split(path, '/');
   if (parts.empty()) return false;

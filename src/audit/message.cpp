@@ -11,6 +11,12 @@ Message Message::if_available(Message advice, Message otherwise) {
   return choice;
 }
 
+Message Message::lines(const Messages& messages) {
+  Message joined;
+  for (const Message& line : messages) joined.parts_.push_back({joined.parts_.empty() ? "" : "\n", line});
+  return joined;
+}
+
 bool Message::is_available(const SettingNames& names) const {
   if (setting_) return names.contains(*setting_);
   return is_choice_ || std::ranges::all_of(parts_, [&](const Message& part) { return part.is_available(names); });

@@ -59,6 +59,8 @@ class Message {
   // `advice` for a command that has every setting in it, and `otherwise` for the others.
   static Message if_available(Message advice, Message otherwise = "");
 
+  static Message lines(const std::vector<Message>& messages);
+
   std::string spell(const SettingNames& names) const;
   bool operator==(const Message& other) const;
 

@@ -71,27 +71,28 @@ std::optional<PlatformTag> PlatformTag::parse(std::string_view text) {
 }
 
 bool Policy::allows_library(std::string_view library) const {
-  return is_loader(library) || libraries.contains(library);
+  return is_dynamic_loader(library) || libraries.contains(library);
 }
 
 bool Policy::allows_version(std::string_view version) const {
-  if (version.starts_with("ZLIB_NG_")) return true;  // another library than zlib
+  if (version.starts_with("ZLIB_NG_")) return true;  // zlib-ng, which the ZLIB family does not cover
   const auto family = versions.find(version.substr(0, version.find('_')));
   return family == versions.end() || family->second.contains(version);
 }
 
+// Each policy in the table adds to the one before it.
 std::vector<Policy> policies_for(Libc libc, const std::string& arch) {
   std::vector<Policy> policies;
   Policy policy;
   bool in_family = false;
   bool has_arch = false;
-  const auto close_policy = [&] {
+  const auto finish_policy = [&] {
     if (in_family && has_arch) policies.push_back(policy);
   };
   if (libc == Libc::musl) policy.libraries.insert(musl_soname(arch));
   for (const Strings& row : policy_rows()) {
     if (row[0] == "policy") {
-      close_policy();
+      finish_policy();
       const PlatformTag tag = *PlatformTag::parse(row[1]);
       in_family = tag.libc == libc;
       policy.name = row[1] + "_" + arch;
@@ -103,7 +104,7 @@ std::vector<Policy> policies_for(Libc libc, const std::string& arch) {
       apply_row(row, arch, policy);
     }
   }
-  close_policy();
+  finish_policy();
   return policies;
 }
 
@@ -119,7 +120,8 @@ std::optional<Policy> policy_for_tag(const PlatformTag& tag, Libc libc) {
   Policy policy = newer != policies.end() ? *newer : policies.back();
   if (policy.level == tag.level || tag.libc == Libc::musl) return policy;
 
-  // Nobody measured such a system, so only glibc's own versions are certain.
+  // No policy describes this glibc, so the nearest one is adjusted. Beyond the newest, only GLIBC_* versions are
+  // judged.
   auto glibc = std::move(policy.versions["GLIBC"]);
   for (unsigned level = policy.level; level <= tag.level; ++level) glibc.insert(fmt::format("GLIBC_2.{}", level));
   for (unsigned level = policy.level; level > tag.level; --level) glibc.erase(fmt::format("GLIBC_2.{}", level));
@@ -131,7 +133,7 @@ std::optional<Policy> policy_for_tag(const PlatformTag& tag, Libc libc) {
   return policy;
 }
 
-bool is_loader(std::string_view library) {
+bool is_dynamic_loader(std::string_view library) {
   return library.find("ld-linux") != std::string_view::npos || library == "ld64.so.1" || library == "ld64.so.2";
 }
 

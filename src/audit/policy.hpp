@@ -1,11 +1,13 @@
 #pragma once
 
-// What a platform tag lets a wheel take from the system. The figures are in data/policies.txt.
+// Linux and Android platform tags, and the policy of each: the libraries and symbol versions that a wheel with that tag
+// may take from the system. The lists are in data/policies.txt.
 
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/text/text.hpp"
@@ -34,7 +36,7 @@ struct Policy {
   std::map<std::string, std::set<std::string, std::less<>>, std::less<>> versions;  // whole names, by family
   std::map<std::string, std::set<std::string>> forbidden_symbols;                   // by library
 
-  // The loader itself is always allowed.
+  // The dynamic loader is always allowed.
   bool allows_library(std::string_view library) const;
   bool allows_version(std::string_view version) const;
 };
@@ -45,7 +47,8 @@ std::vector<Policy> policies_for(Libc libc, const std::string& arch);
 // the newest policy of `libc`.
 std::optional<Policy> policy_for_tag(const PlatformTag& tag, Libc libc = Libc::glibc);
 
-bool is_loader(std::string_view library);
+// Whether it names ld.so itself.
+bool is_dynamic_loader(std::string_view library);
 bool is_libpython(std::string_view library);
 
 }  // namespace wheelyard::audit

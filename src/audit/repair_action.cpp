@@ -6,22 +6,19 @@
 
 namespace wheelyard::audit {
 
-std::string prospects_text(const std::vector<RepairAction>& prospects) {
-  std::string text = prospects.empty() ? "" : "\nWhat a repair would do:\n";
-  for (const RepairAction& prospect : prospects) {
-    text += fmt::format("  {:<7} {}: {}\n          {}\n", prospect.action, prospect.library, prospect.reason,
-                        prospect.chain);
+std::string repair_actions_text(const std::vector<RepairAction>& actions) {
+  std::string text = actions.empty() ? "" : "\nWhat a repair would do:\n";
+  for (const RepairAction& entry : actions) {
+    text += fmt::format("  {:<7} {}: {}\n          {}\n", entry.action, entry.library, entry.reason, entry.chain);
   }
   return text;
 }
 
-Json prospects_json(const std::vector<RepairAction>& prospects) {
+Json repair_actions_json(const std::vector<RepairAction>& actions) {
   Json list = Json::array();
-  for (const RepairAction& prospect : prospects) {
-    list.push_back({{"library", prospect.library},
-                    {"action", prospect.action},
-                    {"chain", prospect.chain},
-                    {"reason", prospect.reason}});
+  for (const RepairAction& entry : actions) {
+    list.push_back(
+        {{"library", entry.library}, {"action", entry.action}, {"chain", entry.chain}, {"reason", entry.reason}});
   }
   return list;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// The last section of `show`, for a wheel of any system: what a repair would do about each library.
+
 #include <string>
 #include <vector>
 
@@ -7,7 +9,6 @@
 
 namespace wheelyard::audit {
 
-// What a repair would do about one library from outside the wheel.
 struct RepairAction {
   std::string library;
   std::string action;  // bundle, link, reuse, remove, leave or missing
@@ -15,8 +16,7 @@ struct RepairAction {
   std::string reason;
 };
 
-// The last section of `show`, for a wheel of any system.
-std::string prospects_text(const std::vector<RepairAction>& prospects);
-Json prospects_json(const std::vector<RepairAction>& prospects);
+std::string repair_actions_text(const std::vector<RepairAction>& actions);
+Json repair_actions_json(const std::vector<RepairAction>& actions);
 
 }  // namespace wheelyard::audit

@@ -1,5 +1,8 @@
 #pragma once
 
+// Reads the tables in data/, which have one row of words on each line.
+
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -7,7 +10,7 @@
 
 namespace wheelyard::audit {
 
-// The words of each line of a file in data/, less comments and blank lines.
+// Skips comments and blank lines.
 inline std::vector<Strings> table_rows(std::string_view text) {
   std::vector<Strings> rows;
   for (const std::string& line : split_lines(text)) {

@@ -3,86 +3,54 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
-#include "audit/foreign/tags.hpp"
-#include "audit/verdict.hpp"
+#include "audit/linux/tag_faults.hpp"
+#include "audit/macos/minimum_version.hpp"
+#include "audit/platform_tags.hpp"
 #include "base/text/posix_path.hpp"
-#include "wheel/layout.hpp"
 
 namespace wheelyard::audit {
 namespace {
 
-// A wheel may carry helpers for other machines, such as a debugger's, but Python must be able to load its modules.
-void check_machine(const std::vector<const wheel::Member*>& members, const std::string& text, const PlatformTag& tag,
-                   Strings& faults) {
-  const auto fits = [&](const wheel::Member* member) {
-    const auto libc = libc_of(*member->binary, posix::name_of(member->name()));
-    return member->binary->platform.arch == tag.arch &&
-           (!libc || !tag.libc || tag.libc == Libc::android || libc == tag.libc);
-  };
-  // Each module needs a copy that fits; without modules, any binary will do. Static programs run under any libc, and
-  // often on related architectures.
-  std::map<std::string, std::vector<const wheel::Member*>> groups;
-  for (const wheel::Member* member : members) {
-    const std::string name = posix::name_of(member->name());
-    if (extension_generation(*member->binary, name) != 0) groups[name.substr(0, name.find('.'))].push_back(member);
+Members module_members(const wheel::Contents& contents) {
+  Members members = binary_members(contents);
+  std::erase_if(members, [](const wheel::Member* member) { return !is_module(member->name(), *member->binary); });
+  return members;
+}
+
+// Such as "python312.dll" or "python313t.dll"; empty if the module needs none, or only that of the stable ABI.
+std::string versioned_python_dll(const binary::Binary& module) {
+  for (const std::string& name : module.needed) {
+    if (matches_any({"python[23][0-9].dll", "python3[0-9][0-9].dll", "python3[0-9][0-9]t.dll"}, to_lower(name)))
+      return to_lower(name);
   }
-  if (groups.empty()) groups[""] = members;
-  for (const auto& [module, copies] : groups) {
-    const auto witness =
-        std::ranges::find_if(copies, [](const wheel::Member* member) { return member->binary->dynamic; });
-    if (witness == copies.end() || std::ranges::any_of(copies, fits)) continue;
-    const auto libc = libc_of(*(*witness)->binary, posix::name_of((*witness)->name()));
-    faults.push_back(fmt::format("the tag {} is false: {} is for {}{}", text, (*witness)->name(),
-                                 (*witness)->binary->platform.arch,
-                                 libc ? fmt::format(" with {}", libc_name(*libc)) : ""));
+  return {};
+}
+
+// A wheel may hold a module once for each of several Pythons, so one copy that fits is enough.
+void add_python_dll_faults(const wheel::Contents& contents, const std::string& abi, Strings& faults) {
+  const std::string own_dll = "python" + replace_all(abi.substr(2), "m", "") + ".dll";
+  std::map<std::string, std::map<std::string, std::string>> copies;  // by module, then by the DLL
+  for (const wheel::Member* member : module_members(contents)) {
+    const Strings parts = split(posix::name_of(member->name()), '.');
+    if (parts.size() == 2 || parts[1].starts_with(abi + "-"))
+      copies[parts[0]][versioned_python_dll(*member->binary)] = member->name();
+  }
+  for (const auto& [module, by_dll] : copies) {
+    if (by_dll.contains("") || (abi == "abi3" ? by_dll.size() > 1 : by_dll.contains(own_dll))) continue;
+    faults.push_back(
+        fmt::format("the tag {} is false: {} needs {}", abi, by_dll.begin()->second, by_dll.begin()->first));
   }
 }
 
-void check_symbols(const std::vector<const wheel::Member*>& members, const std::string& text, const PlatformTag& tag,
-                   Strings& faults) {
-  const auto policy = tag.libc ? policy_for_tag(tag) : std::nullopt;
-  if (!policy) return;
-  std::set<std::string> shipped;
-  std::set<std::string> searched;
-  for (const wheel::Member* member : members) {
-    for (const std::string& entry : member->binary->search_path()) {
-      if (const auto folder = wheel::expand_origin(entry, wheel::installed_path(member->name())))
-        searched.insert(*folder);
-    }
-  }
-  // A system library that the wheel brings along answers for its own versions, if the loader can find it.
-  for (const wheel::Member* member : members) {
-    if (searched.contains(posix::folder_of(wheel::installed_path(member->name()))))
-      shipped.insert(posix::name_of(member->name()));
-  }
-  for (const wheel::Member* member : members) {
-    const auto libc = libc_of(*member->binary, posix::name_of(member->name()));
-    if (member->binary->platform.arch != tag.arch || (libc && libc != tag.libc)) continue;
-    std::vector<Blocker> found = too_recent_versions(member->name(), *member->binary, *policy);
-    for (Blocker& blocker : forbidden_symbols(member->name(), *member->binary, *policy)) {
-      // The lists name symbols that an old library lacks; one with a version has been judged by that.
-      std::erase_if(blocker.symbols, [&](const std::string& name) {
-        return std::ranges::find(member->binary->imports, name, &binary::Symbol::name)->version >= 0 &&
-               blocker.library != "libz.so.1";
-      });
-      if (!blocker.symbols.empty()) found.push_back(blocker);
-    }
-    for (const Blocker& blocker : found) {
-      if (policy->allows_library(blocker.library) && !shipped.contains(blocker.library)) {
-        faults.push_back(fmt::format("the tag {} is false: {}", text, blocker.describe()));
-      }
-    }
-  }
-}
-
-// A module named for one CPython is invisible to every other, unless the wheel has a copy for that one too.
-void check_python(const std::vector<const wheel::Member*>& members, const packaging::WheelName& name, Strings& faults) {
+// No other CPython imports a module whose suffix names one version, so the wheel needs a copy for each of its ABIs.
+void add_module_suffix_faults(const Members& members, const packaging::WheelName& name, Strings& faults) {
   const std::string_view marker = wheel::format_of(name) == binary::Format::pe ? ".cp" : ".cpython-";
   std::map<std::string, Strings> abis_by_module;
   for (const wheel::Member* member : members) {
     const std::string& path = member->name();
-    if (extension_generation(*member->binary, path) == 0) continue;
+    if (module_python_major(*member->binary, path) == 0) continue;
     const std::string module = path.substr(0, path.find('.', path.rfind('/') + 1));
     const std::string suffix = path.substr(module.size());
     const bool specific = suffix.starts_with(marker);
@@ -98,41 +66,44 @@ void check_python(const std::vector<const wheel::Member*>& members, const packag
   }
 }
 
-std::vector<const wheel::Member*> members_to_judge(const wheel::Contents& contents) {
-  std::vector<const wheel::Member*> members;
-  for (const wheel::Member& member : contents.members) {
-    if (member.binary && !member.binary->platform.arch.empty()) members.push_back(&member);
-  }
-  return members;
-}
-
 }  // namespace
 
-Strings symbol_faults(const wheel::Contents& contents, const std::string& platform) {
+// A wheel may carry helpers for other machines, such as a debugger's, so one module that fits is enough.
+Strings missing_arch_faults(const wheel::Contents& contents) {
+  const Members modules = module_members(contents);
   Strings faults;
-  if (const auto tag = PlatformTag::parse(platform)) check_symbols(members_to_judge(contents), platform, *tag, faults);
+  for (const std::string& platform : contents.wheel->name().platforms) {
+    for (const std::string& arch : archs_of(platform)) {
+      const auto fits = [&](const wheel::Member* member) { return member->binary->for_arch(arch) != nullptr; };
+      if (modules.empty() || std::ranges::any_of(modules, fits)) continue;
+      faults.push_back(fmt::format("the tag {} is false: {} has no code for {}", platform, modules[0]->name(), arch));
+    }
+  }
+  return faults;
+}
+
+Strings windows_and_macos_tag_faults(const wheel::Contents& contents) {
+  if (wheel::format_of(contents.wheel->name()) == binary::Format::elf) return {};
+  Strings faults = missing_arch_faults(contents);
+  for (const std::string& abi : contents.wheel->name().abis) {
+    if (abi.starts_with("cp") || abi == "abi3") add_python_dll_faults(contents, abi, faults);
+  }
+  append(faults, macos_version_faults(contents));
   return faults;
 }
 
 Strings tag_faults(const wheel::Contents& contents) {
-  const std::vector<const wheel::Member*> members = members_to_judge(contents);
+  const Members members = members_with_known_arch(contents);
   const packaging::WheelName& name = contents.wheel->name();
-  Strings faults = foreign::tag_faults(contents);
-  Strings judged;
-  for (const std::string& text : name.platforms) {
-    const auto tag = PlatformTag::parse(text);
-    if (!tag || contains(judged, tag->policy + tag->arch) || policies_for(Libc::glibc, tag->arch).empty()) continue;
-    judged.push_back(tag->policy + tag->arch);
-    check_machine(members, text, *tag, faults);
-    check_symbols(members, text, *tag, faults);
-  }
+  Strings faults = windows_and_macos_tag_faults(contents);
+  append(faults, linux_tag_faults(contents));
   for (const wheel::Member* member : members) {
-    if (contains(name.platforms, "any") && extension_generation(*member->binary, member->name()) != 0) {
+    if (contains(name.platforms, "any") && is_module(member->name(), *member->binary)) {
       faults.push_back(
           fmt::format("the tag any is false: {} is a module for {}", member->name(), member->binary->platform.arch));
     }
   }
-  check_python(members, name, faults);
+  add_module_suffix_faults(members, name, faults);
   return faults;
 }
 

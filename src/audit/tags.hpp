@@ -1,15 +1,18 @@
 #pragma once
 
+// Whether the tags in a wheel's name are true of its binaries, judged from the wheel alone. Each fault is a sentence
+// that names the tag and the file. The contents must have been scanned with binaries.
+
 #include "wheel/contents.hpp"
 
 namespace wheelyard::audit {
 
-// The ways in which the tags in a wheel's name promise more than its binaries keep, judged from the wheel alone:
-// the architecture, the libc, symbol versions, forbidden symbols and the Python ABI. Each is a sentence that names the
-// file and the symbol. The contents must have been scanned with binaries.
+// Covers the architecture, the libc, system symbols, the version of macOS and the Python ABI.
 Strings tag_faults(const wheel::Contents& contents);
 
-// Those about symbols, for one platform tag.
-Strings symbol_faults(const wheel::Contents& contents, const std::string& platform);
+// Only those where a Windows or macOS tag promises an architecture that the modules lack.
+Strings missing_arch_faults(const wheel::Contents& contents);
+// Only those that are specific to Windows and macOS wheels, which `show` lists.
+Strings windows_and_macos_tag_faults(const wheel::Contents& contents);
 
 }  // namespace wheelyard::audit

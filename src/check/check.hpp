@@ -1,6 +1,8 @@
 #pragma once
 
-// Proving, without running anything, that wheels are well formed and that their binaries link.
+// Proves, without running anything, that wheels are well formed and that their binaries link. The rules are in rules/.
+
+#include <vector>
 
 #include "base/io/file.hpp"
 #include "check/finding.hpp"

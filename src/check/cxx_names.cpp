@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cstdlib>
 #include <memory>
+#include <utility>
 
 namespace wheelyard::check {
 namespace {
@@ -20,8 +21,8 @@ size_t end_of_arguments(std::string_view text, size_t open) {
   return text.size();
 }
 
-std::string without_noise(std::string name) {
-  for (const char* noise : {"__cxx11::", "[abi:cxx11]"}) name = replace_all(name, noise, "");
+std::string without_default_arguments(std::string name) {
+  for (const char* abi_tag : {"__cxx11::", "[abi:cxx11]"}) name = replace_all(name, abi_tag, "");
   for (const std::string_view argument :
        {", std::allocator<", ", std::char_traits<", ", std::default_delete<", ", std::less<", ", std::hash<",
         ", std::equal_to<", ", c10::detail::intrusive_target_default_null_type<"}) {
@@ -59,7 +60,7 @@ std::string readable_name(const std::string& symbol) {
   if (!symbol.starts_with("_Z")) return symbol;
   const std::unique_ptr<char, void (*)(void*)> demangled(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
                                                          std::free);
-  return demangled ? without_noise(demangled.get()) : symbol;
+  return demangled ? without_default_arguments(demangled.get()) : symbol;
 }
 
 std::string qualified_name(std::string_view readable) {
@@ -80,7 +81,8 @@ Strings leading_scopes(std::string_view symbol) {
   Strings scopes;
   if (!symbol.starts_with("_Z")) return scopes;
   symbol.remove_prefix(2);
-  // Thunks carry offsets; virtual tables, type information, guards and thread-local wrappers only a code.
+  // Skip the prefix of a special name. A thunk has offsets in it. A virtual table, type information, a guard or a
+  // thread-local wrapper has just two letters.
   if (symbol.starts_with("Th") || symbol.starts_with("Tv")) {
     symbol.remove_prefix(std::min(symbol.find('N'), symbol.size()));
   } else if (symbol.size() > 2 && (symbol[0] == 'T' || symbol[0] == 'G')) {
@@ -121,7 +123,7 @@ std::string mark_difference(std::string_view text, std::string_view other) {
   return std::string(first, ' ') + std::string(std::max<size_t>(end - first, 1), '^');
 }
 
-size_t likeness(std::string_view a, std::string_view b) {
+size_t shared_end_length(std::string_view a, std::string_view b) {
   const auto [prefix, suffix] = common_ends(a, b);
   return prefix + suffix;
 }

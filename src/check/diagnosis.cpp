@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <tuple>
 
 #include "check/cxx_names.hpp"
 
@@ -22,7 +23,7 @@ std::string_view Diagnosis::cause_name() const {
   return names[static_cast<size_t>(cause)];
 }
 
-Strings Diagnosis::explain() const {
+Strings Diagnosis::explain(std::string_view wanted_label, std::string_view found_label) const {
   switch (cause) {
     case Cause::unknown:
       return {provider.empty() ? "no library that it loads has it"
@@ -40,9 +41,12 @@ Strings Diagnosis::explain() const {
     case Cause::signature_changed:
       break;
   }
-  return {"its signature changed in " + provider, "  needs: " + readable,
-          "         " + mark_difference(readable, nearest), "  has:   " + nearest,
-          "         " + mark_difference(nearest, readable)};
+  const auto line = [](std::string_view label, const std::string& text) {
+    return fmt::format("  {:<7}{}", label, text);
+  };
+  return {"its signature changed in " + provider, line(wanted_label, readable),
+          line("", mark_difference(readable, nearest)), line(found_label, nearest),
+          line("", mark_difference(nearest, readable))};
 }
 
 void ExportIndex::add(std::string label, const binary::Binary& library) {
@@ -51,41 +55,43 @@ void ExportIndex::add(std::string label, const binary::Binary& library) {
   for (const binary::Symbol& symbol : library.exports) {
     const Strings scopes = leading_scopes(symbol.name);
     by_scopes_[scope_key(symbol.name, scopes)].push_back({number, &symbol});
-    // Inline functions and templates leave weak copies in every library that uses them, so those say nothing.
+    // Inline functions and templates leave weak copies in every library that uses them, so those are not counted.
     std::string scope;
     for (size_t depth = 0; !symbol.weak && depth + 1 < scopes.size(); ++depth)
       ++strong_counts_[scope += "::" + scopes[depth]][number];
   }
 }
 
-std::string ExportIndex::usual_home(const std::string& symbol) const {
+// The library with the most definitions in the symbol's innermost namespace or class that any library has.
+std::optional<size_t> ExportIndex::main_library_of_namespace(const std::string& symbol) const {
   const Strings scopes = leading_scopes(symbol);
   for (size_t depth = scopes.size(); depth > 0; --depth) {
     const auto counts = strong_counts_.find("::" + join(std::span(scopes).first(depth), "::"));
     if (counts == strong_counts_.end()) continue;
-    return libraries_[std::ranges::max_element(counts->second, {}, [](const auto& count) { return count.second; })
-                          ->first]
-        .first;
+    return std::ranges::max_element(counts->second, {}, [](const auto& count) { return count.second; })->first;
   }
-  return "";
+  return std::nullopt;
 }
 
 Diagnosis ExportIndex::diagnose(const std::string& symbol, const std::string& version) const {
   using Cause = Diagnosis::Cause;
-  Diagnosis best{Cause::unknown, symbol, readable_name(symbol), usual_home(symbol)};
-  if (!best.provider.empty()) best.cause = Cause::removed;
-  const auto relatives = by_scopes_.find(scope_key(symbol, leading_scopes(symbol)));
-  if (relatives == by_scopes_.end()) return best;
+  Diagnosis best{Cause::unknown, symbol, readable_name(symbol)};
+  if (const auto library = main_library_of_namespace(symbol)) {
+    best.cause = Cause::removed;
+    std::tie(best.provider, best.provider_binary) = libraries_[*library];
+  }
+  const auto same_scope = by_scopes_.find(scope_key(symbol, leading_scopes(symbol)));
+  if (same_scope == by_scopes_.end()) return best;
 
   const std::string name = qualified_name(best.readable);
   std::pair<int, int64_t> best_rank;  // the kind of match, then how alike
-  for (const Export& other : relatives->second) {
+  for (const Export& other : same_scope->second) {
     const auto& [label, library] = libraries_[other.library];
     std::string readable = readable_name(other.symbol->name);
     if (qualified_name(readable) != name) continue;
     Cause cause = Cause::signature_changed;
-    std::pair<int, int64_t> rank(
-        1, 3 * static_cast<int64_t>(likeness(readable, best.readable)) - static_cast<int64_t>(readable.size()));
+    std::pair<int, int64_t> rank(1, 3 * static_cast<int64_t>(shared_end_length(readable, best.readable)) -
+                                        static_cast<int64_t>(readable.size()));
     if (other.symbol->name == symbol) {
       const binary::SymbolVersion* has = library->version_of(*other.symbol);
       const bool differs = !version.empty() && has != nullptr && has->name != version;
@@ -93,14 +99,14 @@ Diagnosis ExportIndex::diagnose(const std::string& symbol, const std::string& ve
       cause = differs ? Cause::version_changed : Cause::moved;
       rank = {differs ? 3 : 4, 0};
     } else if (readable == best.readable) {
-      // Otherwise it is another variant of the same constructor, which would explain nothing.
+      // With the same ABI it is another variant of the same constructor, which explains nothing.
       if (uses_cxx11_abi(symbol) == uses_cxx11_abi(other.symbol->name)) continue;
       cause = Cause::string_abi;
       rank = {2, 0};
     }
     if (rank <= best_rank) continue;
     best_rank = rank;
-    best = {cause, symbol, best.readable, label, readable, other.symbol->name};
+    best = {cause, symbol, best.readable, label, readable, other.symbol->name, library};
   }
   return best;
 }

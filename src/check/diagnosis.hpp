@@ -1,9 +1,14 @@
 #pragma once
 
-// Telling what became of a symbol that a set of libraries does not export where it is wanted.
+// Explains a missing symbol: whether it was removed, moved to another library, or given another signature or version.
 
 #include <map>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "binary/binary.hpp"
 
@@ -16,13 +21,14 @@ struct Diagnosis {
   std::string symbol;  // as it is in the binary
   std::string readable;
   std::string provider;  // the library that has it, something like it, or the rest of its namespace
-  std::string nearest;   // what the provider has instead, readable
+  std::string nearest;   // the readable name of what the provider has instead
   std::string nearest_symbol;
+  const binary::Binary* provider_binary = nullptr;  // of the library in `provider`, if the index named it
 
   // "removed", "signature-changed" and so on, for JSON.
   std::string_view cause_name() const;
-  // The cause in words, and for a changed signature both, with the difference marked.
-  Strings explain() const;
+  // The cause in words. For a changed signature, more lines show both after these labels, and mark the difference.
+  Strings explain(std::string_view wanted_label = "needs:", std::string_view found_label = "has:") const;
 };
 
 // The exports of some libraries, which must outlive it.
@@ -30,8 +36,8 @@ class ExportIndex {
  public:
   void add(std::string label, const binary::Binary& library);
 
-  // `version` is the one that the symbol is wanted with, if any. The symbol must not resolve where it is wanted, so
-  // finding it as it is means that it moved.
+  // For a symbol that does not resolve where it is wanted, so if the index has it unchanged, it has moved. `version` is
+  // the one that it is wanted with, if any.
   Diagnosis diagnose(const std::string& symbol, const std::string& version = {}) const;
 
  private:
@@ -40,7 +46,7 @@ class ExportIndex {
     const binary::Symbol* symbol;
   };
 
-  std::string usual_home(const std::string& symbol) const;
+  std::optional<size_t> main_library_of_namespace(const std::string& symbol) const;
 
   std::vector<std::pair<std::string, const binary::Binary*>> libraries_;
   std::unordered_map<std::string, std::vector<Export>> by_scopes_;

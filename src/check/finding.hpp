@@ -1,7 +1,11 @@
 #pragma once
 
+// The result of a check, and its forms as text and as JSON.
+
 #include <optional>
 #include <set>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "audit/message.hpp"
@@ -38,7 +42,7 @@ struct CheckResult {
   std::vector<Unverified> unverified;
   size_t wheels = 0;
   size_t binaries = 0;
-  size_t symbols = 0;  // that those import, weak ones aside
+  size_t symbols = 0;  // that those binaries import, not counting weak ones
 
   size_t errors() const;
   bool ok() const { return errors() == 0; }

@@ -1,4 +1,4 @@
-#include "audit/lddtree.hpp"
+#include "audit/linux/lddtree.hpp"
 #include "base/io/console.hpp"
 #include "base/text/json.hpp"
 #include "cli/library_flags.hpp"
@@ -13,8 +13,8 @@ struct LddtreeArguments {
 };
 
 int print_tree(const LddtreeArguments& arguments) {
-  audit::System system(arguments.search.system_options());
-  const std::string tree = dump_json(audit::lddtree(arguments.file, system), 4);
+  audit::BuildMachine machine(arguments.search.machine_options());
+  const std::string tree = dump_json(audit::lddtree(arguments.file, machine), 4);
   if (arguments.json) {
     console::print(tree);
   } else {

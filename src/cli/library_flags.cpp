@@ -12,8 +12,8 @@ void SearchFlags::declare(Command& command) {
   command.option("--sysroot", sysroot, "Take libraries from this root folder, for any architecture").value_name("DIR");
 }
 
-audit::SystemOptions SearchFlags::system_options(const std::string& wheel) const {
-  audit::SystemOptions options;
+audit::BuildMachineOptions SearchFlags::machine_options(const std::string& wheel) const {
+  audit::BuildMachineOptions options;
   std::string root;
   if (sysroot) {
     if (!fs::is_directory(*sysroot)) throw UsageError("--sysroot " + *sysroot + " is not a folder", "check the path");

@@ -1,9 +1,12 @@
 #pragma once
 
-// The flags and variables that `show`, `repair` and `lddtree` share.
+// The flags and variables that `show`, `repair` and `lddtree` share, and the names by which hints refer to them.
 
+#include <optional>
+#include <string>
+
+#include "audit/graph/build_machine.hpp"
 #include "audit/message.hpp"
-#include "audit/system.hpp"
 #include "cli/command.hpp"
 
 namespace wheelyard::cli {
@@ -13,8 +16,8 @@ struct SearchFlags {
   std::optional<std::string> sysroot;
 
   void declare(Command& command);
-  // Also reads AUDITWHEEL_LD_LIBRARY_PATH and LD_LIBRARY_PATH, which is not meant for an Android wheel.
-  audit::SystemOptions system_options(const std::string& wheel = {}) const;
+  // Also reads AUDITWHEEL_LD_LIBRARY_PATH and, unless the wheel is for Android, LD_LIBRARY_PATH.
+  audit::BuildMachineOptions machine_options(const std::string& wheel = {}) const;
 };
 
 struct AuditFlags {

@@ -2,10 +2,10 @@
 
 #include "base/io/console.hpp"
 #include "base/text/json.hpp"
-#include "cli/foreign_flags.hpp"
 #include "cli/library_flags.hpp"
+#include "cli/windows_macos_flags.hpp"
 #include "repair/describe.hpp"
-#include "repair/owners.hpp"
+#include "repair/system_packages.hpp"
 
 namespace wheelyard::cli {
 namespace {
@@ -13,8 +13,8 @@ namespace {
 struct RepairArguments {
   Strings wheels;
   AuditFlags flags;
-  ForeignFlags foreign;
-  std::optional<std::string> lib_sdir;
+  WindowsMacosFlags windows_macos;
+
   repair::Options options;
   std::string folder = "wheelhouse";
   std::optional<std::string> level;
@@ -33,13 +33,12 @@ repair::Options repair_options(const RepairArguments& arguments, const std::stri
   options.exclude = flags.exclude;
   options.bundle = flags.bundle;
   options.against.assign(flags.against.begin(), flags.against.end());
-  options.system = flags.search.system_options(wheel);
+  options.system = flags.search.machine_options(wheel);
   options.may_patch = arguments.patcher != "none";
   if (arguments.level) options.level = std::stoi(*arguments.level);
   if (flags.search.sysroot) options.query = repair::query_sysroot(*flags.search.sysroot);
-  options.lib_sdir = arguments.lib_sdir.value_or(options.lib_sdir);
-  options.foreign_lib_sdir = arguments.lib_sdir;
-  arguments.foreign.apply(wheel, flags, options);
+
+  arguments.windows_macos.apply(wheel, flags, options);
   return options;
 }
 
@@ -57,7 +56,7 @@ void report_repair(const repair::Result& result, const RepairArguments& argument
 }
 
 int repair_all(const RepairArguments& arguments) {
-  arguments.foreign.refuse_idle(arguments.wheels);
+  arguments.windows_macos.validate_flags(arguments.wheels);
   const repair::Options& given = arguments.options;
   if (std::ranges::none_of(arguments.wheels, is_linux_wheel)) {
     arguments.flags.warn_of_linux_flags();
@@ -68,7 +67,8 @@ int repair_all(const RepairArguments& arguments) {
   for (const std::string& wheel : arguments.wheels) {
     require_file(wheel);
     console::message("Repairing " + fs::path(wheel).filename().string());
-    const repair::Result result = repair::repair_wheel(wheel, repair_options(arguments, wheel));
+    const repair::Options options = repair_options(arguments, wheel);
+    const repair::Result result = repair::repair_wheel(wheel::Wheel(wheel), options);
     report_repair(result, arguments);
     results.push_back(repair::result_json(result, command_line_names()));
   }
@@ -90,7 +90,7 @@ void add_repair_command(Command& program) {
   command.flag("--only-plat", options.only_plat, "Do not add a more portable tag that the wheel also meets");
   command.flag("--no-update-tags", arguments->keep_tags, "Keep the wheel's tags");
   command
-      .option("-L,--lib-sdir", arguments->lib_sdir,
+      .option("-L,--lib-sdir", options.lib_sdir,
               "What follows the project's name in the libraries' folder (default: .libs; on macOS, .dylibs)")
       .value_name("SUFFIX");
   arguments->flags.declare(command);
@@ -106,8 +106,8 @@ void add_repair_command(Command& program) {
   command.option("--jobs", options.threads, "Threads to use (default: one per core)");
   command.flag("--dry-run", options.dry_run, "Print the edits and write nothing");
   command.flag("--json", arguments->json, "Print the result as JSON");
-  arguments->foreign.declare_search(command);
-  arguments->foreign.declare_edits(command);
+  arguments->windows_macos.declare_search(command);
+  arguments->windows_macos.declare_edits(command);
   command.examples({"wheelyard repair dist/*.whl -w wheelhouse --plat manylinux_2_28",
                     "wheelyard repair dist/kernels-*.whl --against torch-*.whl",
                     "wheelyard repair dist/*_aarch64.whl --sysroot /srv/arm64 --dry-run",

@@ -1,9 +1,8 @@
-#include "audit/foreign/show.hpp"
-#include "audit/show.hpp"
+#include "audit/linux/show.hpp"
+#include "audit/whole_wheel.hpp"
 #include "base/io/console.hpp"
 #include "base/text/json.hpp"
-#include "cli/foreign_flags.hpp"
-#include "repair/foreign/plan.hpp"
+#include "cli/windows_macos_flags.hpp"
 
 namespace wheelyard::cli {
 namespace {
@@ -11,49 +10,52 @@ namespace {
 struct ShowArguments {
   std::string wheel;
   AuditFlags flags;
-  ForeignFlags foreign;
+  WindowsMacosFlags windows_macos;
   bool json = false;
 };
 
 constexpr int show_indent = 4;
 
-void show_foreign(const ShowArguments& arguments, const wheel::Contents& contents,
-                  const std::vector<audit::Package>& packages) {
+void show_linux(const ShowArguments& arguments, const wheel::Contents& contents,
+                const std::vector<audit::Package>& packages) {
   const AuditFlags& flags = arguments.flags;
+  audit::BuildMachine machine(flags.search.machine_options(arguments.wheel));
+  const audit::LinuxReport report = audit::examine_linux_wheel(
+      contents, machine, {flags.exclude, flags.bundle, audit::packages_to_link(contents.wheel->name(), packages)},
+      !flags.skip_isa_check);
+  print_warnings(report.warnings);
+  console::print(arguments.json ? dump_json(audit::show_json(report), show_indent)
+                                : audit::show_text(report, console::verbosity() > 0));
+}
+
+void show_windows_or_macos(const ShowArguments& arguments, const wheel::Contents& contents,
+                           const std::vector<audit::Package>& packages) {
+  const AuditFlags& flags = arguments.flags;
+  const packaging::WheelName& name = contents.wheel->name();
   repair::Options options{.exclude = flags.exclude, .bundle = flags.bundle};
   flags.warn_of_linux_flags();
-  arguments.foreign.apply(arguments.wheel, flags, options);
-  audit::foreign::require_binaries(contents);
-  const audit::System system(options.system);
-  const audit::foreign::Graph graph =
-      audit::foreign::trace(contents, audit::packages_to_link(contents.wheel->name(), packages), &system.files(),
-                            repair::foreign::graph_options(options));
-  print_warnings(graph.warnings);
-  const audit::foreign::Report report = audit::foreign::examine(contents, graph);
-  console::print(arguments.json ? dump_json(audit::foreign::show_json(report), show_indent)
-                                : audit::foreign::show_text(report));
+  arguments.windows_macos.apply(arguments.wheel, flags, options);
+  if (audit::binary_members(contents).empty()) throw audit::no_binaries_error(wheel::format_of(name));
+  audit::BuildMachine machine(options.system);
+  const auto loader =
+      audit::whole_wheel_loader(contents, audit::packages_to_link(name, packages), &machine, options.full_search());
+  const audit::Graph graph = loader->trace();
+  print_warnings(loader->warnings());
+  const audit::WholeWheelReport report = audit::examine_whole_wheel(contents, graph);
+  console::print(arguments.json ? dump_json(audit::show_json(report), show_indent) : audit::show_text(report));
 }
 
 int show(const ShowArguments& arguments) {
   const AuditFlags& flags = arguments.flags;
   require_file(arguments.wheel);
   const wheel::Wheel input(arguments.wheel);
-  arguments.foreign.refuse_idle({arguments.wheel});
+  arguments.windows_macos.validate_flags({arguments.wheel});
   const binary::Format format = wheel::format_of(input.name());
   const auto packages = audit::open_packages({flags.against.begin(), flags.against.end()}, format);
-  audit::System system(flags.search.system_options(arguments.wheel));
+
   const wheel::Contents contents = wheel::scan(input, {false, binary::Exports::python_entry_points});
   try {
-    if (format != binary::Format::elf) {
-      show_foreign(arguments, contents, packages);
-      return 0;
-    }
-    const audit::Findings findings = audit::examine(
-        contents, system, {{}, flags.exclude, flags.bundle, audit::packages_to_link(input.name(), packages)},
-        !flags.skip_isa_check);
-    print_warnings(findings.warnings);
-    console::print(arguments.json ? dump_json(audit::show_json(findings), show_indent)
-                                  : audit::show_text(findings, console::verbosity() > 0));
+    (format == binary::Format::elf ? show_linux : show_windows_or_macos)(arguments, contents, packages);
   } catch (const audit::NotPlatformWheel& error) {
     const bool passes = flags.allow_pure && (format != binary::Format::elf || input.name().platforms == Strings{"any"});
     Json result = {{"version", 1}, {"wheel", input.file_name()}};
@@ -73,7 +75,7 @@ void add_show_command(Command& program) {
   command.option("WHEEL", arguments->wheel, "The wheel to audit").required();
   command.flag("--json", arguments->json, "Print the result as JSON");
   arguments->flags.declare(command);
-  arguments->foreign.declare_search(command);
+  arguments->windows_macos.declare_search(command);
   command.examples({"wheelyard show dist/demo-1.0-cp312-cp312-linux_x86_64.whl",
                     "wheelyard show dist/*.whl --against torch-*.whl --json"});
   command.action(

@@ -3,21 +3,24 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <memory>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "base/os/parallel.hpp"
 #include "base/text/json.hpp"
-#include "repair/owners.hpp"
 #include "repair/sbom.hpp"
 #include "repair/strip.hpp"
+#include "repair/system_packages.hpp"
 #include "wheel/rewrite.hpp"
 
 namespace wheelyard::repair {
 namespace {
 
-// One binary on its way into the new wheel.
+// One binary that is stripped, patched or bundled.
 struct BinaryJob {
-  std::string label;
+  std::string label;  // for messages
   std::string member;
   const binary::Changes* changes = nullptr;
   const wheel::Member* original = nullptr;  // null for a graft
@@ -73,17 +76,17 @@ void confirm_patch(const std::shared_ptr<const ByteSource>& source, const Patch&
   }
 }
 
-binary::Patched patch(const ByteSource& source, const binary::Changes& changes) {
+binary::Patched patch_with_hint(const ByteSource& source, const binary::Changes& changes) {
   try {
     return binary::patch_binary(source, changes);
   } catch (const Error& error) {
-    // A PE file is only edited to rename its imports, and a repair can do without that.
+    // A repair can do without renaming the DLLs that a PE file imports.
     if (!binary::has_binary_magic(source, binary::Format::pe) || changes.renamed_needs.empty()) throw;
     throw SettingError(error.what(), {"keep the names of the DLLs that it imports, with ", Setting::no_mangle});
   }
 }
 
-void prepare(BinaryJob& job, const wheel::Contents& contents, const FileSystem& files, Stripper* stripper) {
+void strip_and_patch(BinaryJob& job, const wheel::Contents& contents, const FileSystem& files, Stripper* stripper) {
   const auto read = [](const ByteSource& bytes) {
     return binary::read_binary(bytes, binary::Exports::python_entry_points);
   };
@@ -94,7 +97,7 @@ void prepare(BinaryJob& job, const wheel::Contents& contents, const FileSystem& 
     source = job.content = stripper->strip(*source);
   }
   if (job.changes == nullptr) return;
-  job.patched = patch(*source, *job.changes);
+  job.patched = patch_with_hint(*source, *job.changes);
   confirm_patch(source, job.patched.patch, job.content ? read(*source) : *job.original->binary, *job.changes);
 }
 
@@ -151,7 +154,7 @@ fs::path apply_plan(const wheel::Contents& contents, const std::string& arch, co
   std::vector<BinaryJob> jobs = list_jobs(contents, arch, plan, options.strip);
   parallel_for(jobs.size(), options.threads, [&](size_t i) {
     with_context(fmt::format("{}: cannot patch {}", contents.wheel->file_name(), jobs[i].label),
-                 [&] { prepare(jobs[i], contents, files, stripper ? &*stripper : nullptr); });
+                 [&] { strip_and_patch(jobs[i], contents, files, stripper ? &*stripper : nullptr); });
   });
 
   wheel::Rewrite rewrite{plan.file_name};
@@ -159,7 +162,7 @@ fs::path apply_plan(const wheel::Contents& contents, const std::string& arch, co
     for (const std::string& warning : job.patched.warnings) plan.warnings.push_back(job.member + ": " + warning);
     add_binary(job, files, rewrite);
   }
-  for (const Loader& loader : plan.loaders) rewrite.set_text(loader.member, loader.text);
+  for (const PythonEdit& edit : plan.python_edits) rewrite.set_text(edit.member, edit.text);
   const std::string info = contents.wheel->dist_info() + "/";
   if (plan.metadata) rewrite.set_text(info + "METADATA", *plan.metadata);
   if (plan.wheel_file) rewrite.set_text(info + "WHEEL", *plan.wheel_file);

@@ -53,10 +53,10 @@ Strings describe_plan(const Plan& plan, bool every_edit) {
     lines.push_back("patch " + edit.member);
     describe_changes(edit.changes, macos, lines);
   }
-  for (const Loader& loader : plan.loaders) {
-    const std::string folders = loader.folders.empty() ? "their own folders" : join(loader.folders, ", ");
-    lines.push_back(fmt::format("make {} look for DLLs in {}", loader.member, folders));
-    for (const std::string& path : loader.preloaded) lines.push_back("  and load " + path + ", which is delay-loaded");
+  for (const PythonEdit& edit : plan.python_edits) {
+    const std::string folders = edit.folders.empty() ? "their own folders" : join(edit.folders, ", ");
+    lines.push_back(fmt::format("make {} look for DLLs in {}", edit.member, folders));
+    for (const std::string& path : edit.preloaded) lines.push_back("  and load " + path + ", which is delay-loaded");
   }
   return lines;
 }
@@ -88,9 +88,8 @@ Json result_json(const Result& result, const audit::SettingNames& names) {
   }
   for (const LeftOut& library : plan.left_out)
     json["left_out"].push_back({{"library", library.needed}, {"reason", library.reason}});
-  for (const Loader& loader : plan.loaders) {
-    json["loaders"].push_back(
-        {{"member", loader.member}, {"folders", loader.folders}, {"preloaded", loader.preloaded}});
+  for (const PythonEdit& edit : plan.python_edits) {
+    json["loaders"].push_back({{"member", edit.member}, {"folders", edit.folders}, {"preloaded", edit.preloaded}});
   }
   json["pins"] = plan.pins;
   json["warnings"] = Json::array();

@@ -1,5 +1,7 @@
 #pragma once
 
+// A repair as lines of text, and as the JSON of `repair --json`.
+
 #include "base/text/json_fwd.hpp"
 #include "repair/repair.hpp"
 

@@ -1,57 +1,65 @@
 #pragma once
 
+// All that a caller can set about a repair.
+
+#include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "audit/foreign/graph.hpp"
-#include "audit/system.hpp"
+#include "audit/graph/whole_wheel_loader.hpp"
 
 namespace wheelyard::repair {
 
+using audit::Graph;
+using audit::Library;
 using audit::Message;
 using audit::Messages;
+using audit::Need;
 using audit::Setting;
 using audit::SettingError;
 
-// Runs a program on the machine that the libraries come from, and returns its output if it succeeds.
+// Runs a program on the build machine, and returns its output if it succeeds.
 using Query = std::function<std::optional<std::string>(const Strings& argv)>;
 
 struct WindowsOptions {
-  Strings no_mangle;                 // patterns
+  Strings no_mangle;                 // patterns of bundled DLLs that keep their names
   bool keep_existing_needs = false;  // the DLLs that the wheel's own DLLs need keep their names
-  Strings namespace_packages;        // dotted; their __init__.py is not theirs alone, so it is left as it is
+  Strings namespace_packages;        // dotted names; other wheels install their __init__.py too, so it is not edited
   bool custom_patch = false;         // comments mark where the code that finds the DLLs goes
-  bool include_symbols = false;
-  bool include_imports = false;
+  bool include_symbols = false;      // bundles each DLL's .pdb file
+  bool include_imports = false;      // bundles each DLL's .lib file
 };
 
 struct MacosOptions {
   Strings require_archs;
-  bool check_archs = false;  // also those that the tag does not promise
+  bool check_archs = false;  // also checks the architectures that the tag does not promise
   bool ignore_missing = false;
   bool keep_search_paths = false;
-  std::optional<uint32_t> target;  // see "audit/foreign/platform.hpp"
+  std::optional<uint32_t> target;  // the oldest macOS to support; see "audit/platform_tags.hpp"
 };
 
 struct Options {
   fs::path output_folder = "wheelhouse";
+  // These three only apply to Linux wheels.
   std::string plat = "auto";  // a policy or an alias, with or without the architecture
   bool only_plat = false;
-  bool update_tags = true;
   bool check_isa = true;
-  bool allow_pure = false;  // a wheel tagged "any" that has no binaries is copied
-  std::string lib_sdir = ".libs";
+
+  bool update_tags = true;
+  bool allow_pure = false;              // a wheel without binaries is copied; on Linux only if it is tagged "any"
+  std::optional<std::string> lib_sdir;  // the suffix of the folder for bundled libraries, if not the system's usual one
 
   Strings exclude;
-  Strings provided;  // like `exclude`, but no warning comes if one matches nothing
+  Strings provided;  // like `exclude`, but there is no warning if one matches nothing
   Strings bundle;    // drivers and stubs to bundle after all
   // Wheels, folders of wheels and environments whose libraries are linked to, not bundled.
   std::vector<fs::path> against;
-  bool require_against = true;  // adds a requirement on each that is used, unless one admits it already
+  bool require_against = true;  // adds a requirement on each one that is used, unless the wheel has one that admits it
 
-  audit::SystemOptions system;
-  Query query;  // for rpm, to fill the SBOM; by default it runs here, if `system` is the host
+  audit::BuildMachineOptions system;
+  Query query;  // asks rpm for the SBOM; by default it runs here, if the build machine is the host
 
   bool may_patch = true;
   bool strip = false;
@@ -59,12 +67,20 @@ struct Options {
   unsigned threads = 0;      // one per core
   bool dry_run = false;
 
-  // For Windows and macOS wheels, to which `plat`, `only_plat`, `check_isa` and `lib_sdir` do not apply. `search` gains
-  // the patterns above and `system.library_path`.
-  audit::foreign::GraphOptions search;
-  std::optional<std::string> foreign_lib_sdir;
+  // These only apply to Windows and macOS wheels.
+  audit::SearchOptions search;
   WindowsOptions windows;
   MacosOptions macos;
+
+  // `search`, with the patterns above and the build machine's library path added.
+  audit::SearchOptions full_search() const {
+    audit::SearchOptions full = search;
+    full.exclude = exclude;
+    full.provided = provided;
+    full.bundle = bundle;
+    for (const std::string& folder : system.library_path) add_unique(full.folders, folder);
+    return full;
+  }
 };
 
 }  // namespace wheelyard::repair

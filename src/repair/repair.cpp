@@ -2,27 +2,22 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <utility>
 
-#include "audit/foreign/show.hpp"
-#include "audit/survey.hpp"
-#include "base/io/hash.hpp"
-#include "base/os/parallel.hpp"
+#include "audit/platform_tags.hpp"
+#include "audit/whole_wheel.hpp"
 #include "repair/apply.hpp"
-#include "repair/foreign/plan.hpp"
-#include "repair/linux_plan.hpp"
+#include "repair/linux/plan.hpp"
+#include "repair/linux/policy.hpp"
+#include "repair/macos/plan.hpp"
+#include "repair/windows/plan.hpp"
 #include "wheel/verify.hpp"
 
 namespace wheelyard::repair {
 namespace {
 
-std::map<const audit::Library*, std::string> hash_libraries(const std::vector<const audit::Library*>& libraries,
-                                                            const FileSystem& files, unsigned threads) {
-  std::map<const audit::Library*, std::string> hashes;
-  for (const audit::Library* library : libraries) hashes[library];
-  parallel_for(libraries.size(), threads,
-               [&](size_t i) { hashes.at(libraries[i]) = to_hex(sha256(*files.open(libraries[i]->place))); });
-  return hashes;
+wheel::Contents scan_for_repair(const wheel::Wheel& wheel, const Options& options) {
+  return wheel::scan(wheel, {true, binary::Exports::python_entry_points, options.threads});
 }
 
 void warn_of_record(const wheel::Contents& contents, Plan& plan) {
@@ -30,7 +25,7 @@ void warn_of_record(const wheel::Contents& contents, Plan& plan) {
   if (faults.empty()) return;
   const std::string more =
       faults.size() > 1 ? fmt::format(", and has {} more", count_of(faults.size() - 1, "fault")) : "";
-  plan.warnings.push_back(fmt::format("{}{}; it is written anew", faults.front(), more));
+  plan.warnings.emplace_back(fmt::format("{}{}; it is written anew", faults.front(), more));
 }
 
 fs::path output_path(const std::string& file_name, const Options& options) {
@@ -51,50 +46,51 @@ Result copy_pure(const wheel::Wheel& wheel, const Options& options) {
   return {wheel.path(), output, true, {wheel.file_name()}};
 }
 
-Result repair_foreign(const wheel::Wheel& wheel, const Options& options) {
-  const std::vector<audit::Package> packages = audit::open_packages(options.against, wheel::format_of(wheel.name()));
-  const wheel::Contents contents = wheel::scan(wheel, {true, binary::Exports::python_entry_points, options.threads});
+Result repair_linux_wheel(const wheel::Wheel& wheel, const std::vector<audit::Package>& packages,
+                          const Options& options) {
+  const auto plat = requested_platform(options.plat, wheel.name());
+  audit::LinuxSearchOptions search{options.exclude, options.bundle, audit::packages_to_link(wheel.name(), packages),
+                                   true};
+  append(search.exclude, options.provided);
+
+  const wheel::Contents contents = scan_for_repair(wheel, options);
+  audit::BuildMachine machine(options.system);
+  audit::Survey survey;
   try {
-    audit::foreign::require_binaries(contents);
-  } catch (const audit::NotPlatformWheel&) {
-    if (options.allow_pure) return copy_pure(wheel, options);
-    if (options.search.include.empty()) throw;
-  }
-  const audit::System system(options.system);
-  const audit::foreign::Graph graph = audit::foreign::trace(contents, audit::packages_to_link(wheel.name(), packages),
-                                                            &system.files(), foreign::graph_options(options));
-  return carry_out(foreign::plan_repair({contents, graph, system.files(), options}), contents, graph.archs.front(),
-                   system.files(), options);
-}
-
-}  // namespace
-
-Result repair_wheel(const fs::path& path, const Options& options) {
-  return repair_wheel(wheel::Wheel(path), options);
-}
-
-Result repair_wheel(const wheel::Wheel& wheel, const Options& options) {
-  if (wheel::format_of(wheel.name()) != binary::Format::elf) return repair_foreign(wheel, options);
-  const std::vector<audit::Package> packages = audit::open_packages(options.against);
-  audit::SurveyOptions survey_options{requested_platform(options.plat, wheel.name()), options.exclude, options.bundle,
-                                      audit::packages_to_link(wheel.name(), packages), true};
-  append(survey_options.exclude, options.provided);
-
-  const wheel::Contents contents = wheel::scan(wheel, {true, binary::Exports::python_entry_points, options.threads});
-  audit::System system(options.system);
-  std::optional<audit::Survey> survey;
-  try {
-    survey = audit::survey_wheel(contents, system, survey_options);
+    survey = audit::survey_wheel(contents, machine, search, plat);
   } catch (const audit::NotPlatformWheel&) {
     if (options.allow_pure && wheel.name().platforms == Strings{"any"}) return copy_pure(wheel, options);
     throw;
   }
-
-  const RepairPolicy target = choose_target(contents, *survey, options);
-  const auto hashes =
-      hash_libraries(libraries_to_bundle(*survey, survey->policies[target.rank]), system.files(), options.threads);
-  return carry_out(plan_repair(contents, *survey, target, hashes, options), contents, survey->arch, system.files(),
+  return carry_out(plan_linux_wheel(contents, survey, machine.files(), options), contents, survey.arch, machine.files(),
                    options);
+}
+
+Result repair_windows_or_macos_wheel(const wheel::Wheel& wheel, const std::vector<audit::Package>& packages,
+                                     const Options& options) {
+  const binary::Format format = wheel::format_of(wheel.name());
+  const wheel::Contents contents = scan_for_repair(wheel, options);
+  if (audit::binary_members(contents).empty()) {
+    if (options.allow_pure) return copy_pure(wheel, options);
+    if (options.search.include.empty()) throw audit::no_binaries_error(format);
+  }
+  audit::BuildMachine machine(options.system);
+  const auto loader = audit::whole_wheel_loader(contents, audit::packages_to_link(wheel.name(), packages), &machine,
+                                                options.full_search());
+  const Graph graph = loader->trace();
+  const Strings archs = audit::archs_of(wheel.name());
+  Plan plan = plan_whole_wheel({contents, graph, archs, machine.files(), options}, loader->warnings(),
+                               format == binary::Format::pe ? plan_windows_links : plan_macos_links);
+  return carry_out(std::move(plan), contents, archs.front(), machine.files(), options);
+}
+
+}  // namespace
+
+Result repair_wheel(const wheel::Wheel& wheel, const Options& options) {
+  const binary::Format format = wheel::format_of(wheel.name());
+  const std::vector<audit::Package> packages = audit::open_packages(options.against, format);
+  return format == binary::Format::elf ? repair_linux_wheel(wheel, packages, options)
+                                       : repair_windows_or_macos_wheel(wheel, packages, options);
 }
 
 }  // namespace wheelyard::repair

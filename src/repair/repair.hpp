@@ -1,5 +1,7 @@
 #pragma once
 
+// Makes a wheel of any system self-contained, and gives it the platform tag that it then deserves.
+
 #include "repair/plan.hpp"
 
 namespace wheelyard::repair {
@@ -11,10 +13,8 @@ struct Result {
   Plan plan;
 };
 
-// Makes a wheel self-contained and tags it. It prints nothing but a progress bar: the caller reports
-// `plan.warnings`. Throws audit::NotPlatformWheel if the wheel has no binaries. After a failure the output folder is
-// as it was.
-Result repair_wheel(const fs::path& path, const Options& options);
+// It prints nothing but a progress bar: the caller reports `plan.warnings`. Throws audit::NotPlatformWheel if the wheel
+// has no binaries. After a failure the output folder is as it was.
 Result repair_wheel(const wheel::Wheel& wheel, const Options& options);
 
 }  // namespace wheelyard::repair

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <map>
+#include <utility>
+
 #include "base/io/hash.hpp"
 #include "base/text/json.hpp"
 #include "base/version.hpp"
-#include "repair/owners.hpp"
+#include "repair/system_packages.hpp"
 
 namespace wheelyard::repair {
 namespace {
@@ -27,10 +30,10 @@ Json component(const std::string& reference, const std::string& name, const std:
 }  // namespace
 
 std::optional<std::string> make_sbom(const Plan& plan, const FileSystem& files, const Query& query) {
-  const std::map<std::string, Owner> owners = find_owners(plan.grafts, files, query);
+  const std::map<std::string, SystemPackage> owners = find_system_packages(plan.grafts, files, query);
   if (owners.empty()) return std::nullopt;
   const std::string distribution = distribution_id(files);
-  std::map<std::pair<std::string, std::string>, const Owner*> by_purl_and_path;
+  std::map<std::pair<std::string, std::string>, const SystemPackage*> by_purl_and_path;
   for (const auto& [path, owner] : owners) {
     const std::string purl =
         fmt::format("pkg:{}/{}{}{}@{}", owner.type, percent_encode(distribution), distribution.empty() ? "" : "/",

@@ -1,5 +1,11 @@
 #pragma once
 
+// The software bill of materials that a repair adds to a wheel.
+
+#include <optional>
+#include <string>
+#include <string_view>
+
 #include "repair/plan.hpp"
 
 namespace wheelyard::repair {

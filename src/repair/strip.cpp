@@ -1,5 +1,8 @@
 #include "repair/strip.hpp"
 
+#include <span>
+#include <utility>
+
 #include "audit/message.hpp"
 #include "base/os/system.hpp"
 #include "base/process/process.hpp"
@@ -20,7 +23,8 @@ class ReopenedFile final : public ByteSource {
   uint64_t size_;
 };
 
-bool handles(const fs::path& program, const std::string& arch) {
+// A script, such as a wrapper, is assumed to do so.
+bool strips_arch(const fs::path& program, const std::string& arch) {
   const InputFile file(program);
   return !binary::has_binary_magic(file) ||
          binary::read_binary(file, binary::Exports::python_entry_points).platform.arch == arch;
@@ -29,7 +33,7 @@ bool handles(const fs::path& program, const std::string& arch) {
 // GNU strip knows only the architecture that it was built for.
 std::string find_strip(const std::string& arch) {
   if (const auto chosen = get_env("STRIP")) return *chosen;
-  if (const auto native = find_program("strip"); native && handles(*native, arch)) return native->string();
+  if (const auto native = find_program("strip"); native && strips_arch(*native, arch)) return native->string();
   const std::string triplet =
       arch == "armv7l" ? "arm-linux-gnueabihf" : replace_all(arch, "ppc", "powerpc") + "-linux-gnu";
   for (const std::string& name : {triplet + "-strip", std::string("llvm-strip")}) {

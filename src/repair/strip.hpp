@@ -1,7 +1,10 @@
 #pragma once
 
+// Strips binaries with the `strip` program that suits their architecture.
+
 #include <atomic>
 #include <memory>
+#include <string>
 
 #include "base/io/file.hpp"
 

@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <system_error>
+#include <utility>
 
-#include "audit/foreign/platform.hpp"
+#include "audit/platform_tags.hpp"
 #include "audit/policy.hpp"
 #include "base/error.hpp"
 #include "base/io/file_system.hpp"
 #include "base/text/posix_path.hpp"
+#include "packaging/interpreter.hpp"
 #include "packaging/name.hpp"
 #include "packaging/record.hpp"
 #include "wheel/layout.hpp"
@@ -20,9 +23,14 @@ SettingError bad_provider_path(const std::string& message) {
   return SettingError::bad_usage(message, {"check the path given to ", Setting::against_path});
 }
 
+Package package_without_files(const wheel::Wheel& wheel) {
+  const packaging::WheelName& name = wheel.name();
+  return {name.project() + " " + name.version.to_string(), name.project(), name.version, wheel.metadata(), name};
+}
+
 Package open_wheel_package(const fs::path& path) {
   const auto wheel = std::make_shared<wheel::Wheel>(path);
-  Package package = describe_wheel(*wheel);
+  Package package = package_without_files(*wheel);
   for (const zip::Entry& entry : wheel->archive().entries()) {
     if (!wheel::has_library_name(entry.name, wheel::format_of(wheel->name()))) continue;
     package.files.push_back({entry.name, wheel::installed_path(entry.name), [wheel, &entry] {
@@ -85,18 +93,18 @@ void open_folder(const fs::path& folder, binary::Format format, std::vector<Pack
   for (const std::string& path : host.glob(root + "/*.whl")) packages.push_back(open_wheel_package(path));
   if (packages.size() > before) return;
 
-  Strings sites = {root};
+  Strings site_packages = {root};
   for (const std::string& python : host.glob(root + "/lib/python3*")) {
-    if (const auto site = host.real_path(python + "/site-packages")) add_unique(sites, *site);
+    if (const auto site = host.real_path(python + "/site-packages")) add_unique(site_packages, *site);
   }
-  if (const auto site = host.real_path(root + "/Lib/site-packages")) add_unique(sites, *site);
-  for (const std::string& site : sites) {
+  if (const auto site = host.real_path(root + "/Lib/site-packages")) add_unique(site_packages, *site);
+  for (const std::string& site : site_packages) {
     for (const std::string& dist_info : host.glob(site + "/*.dist-info")) {
       if (fs::exists(dist_info + "/METADATA")) packages.push_back(open_installed(dist_info, format));
     }
   }
   // A conda environment keeps its native libraries in lib/ or Library/bin/, outside any distribution.
-  if (sites.size() > 1)
+  if (site_packages.size() > 1)
     packages.push_back(open_library_folder(folder / (format == binary::Format::pe ? "Library/bin" : "lib"), 0, format));
   if (packages.size() > before) return;
 
@@ -106,8 +114,9 @@ void open_folder(const fs::path& folder, binary::Format format, std::vector<Pack
   }
 }
 
-bool platforms_meet(const std::string& a, const std::string& b) {
-  if (const auto mac = foreign::MacTag::parse(a), other = foreign::MacTag::parse(b); mac && other) {
+// This is more lenient than an installer, because a wheel that is not yet repaired may have a tag that pip refuses.
+bool platforms_overlap(const std::string& a, const std::string& b) {
+  if (const auto mac = MacTag::parse(a), other = MacTag::parse(b); mac && other) {
     return std::ranges::any_of(mac->archs(), [&](const std::string& arch) { return contains(other->archs(), arch); });
   }
   const auto first = PlatformTag::parse(a);
@@ -116,21 +125,21 @@ bool platforms_meet(const std::string& a, const std::string& b) {
   return first->arch == second->arch && (!first->libc || !second->libc || first->libc == second->libc);
 }
 
-// Whether one interpreter can take both; a stable-ABI wheel needs at least its own version, with the GIL.
-bool pythons_meet(const packaging::Tag& a, const packaging::Tag& b) {
-  const auto minor = [](const packaging::Tag& tag) {
-    return parse_unsigned(tag.python.substr(std::min<size_t>(3, tag.python.size())));
-  };
-  if (a.abi == b.abi || a.abi == "none" || b.abi == "none") return true;
-  if (b.abi == "abi3") return pythons_meet(b, a);
-  return a.abi == "abi3" && b.abi.starts_with("cp") && !b.abi.ends_with('t') && minor(a) <= minor(b);
-}
-
 }  // namespace
 
-Package describe_wheel(const wheel::Wheel& wheel) {
-  const packaging::WheelName& name = wheel.name();
-  return {name.project() + " " + name.version.to_string(), name.project(), name.version, wheel.metadata(), name};
+const binary::Binary* Package::File::binary() const {
+  if (!cached) cached = read();
+  return cached->get();
+}
+
+Package package_of(const wheel::Contents& contents) {
+  Package package = package_without_files(*contents.wheel);
+  for (const wheel::Member& member : contents.members) {
+    if (member.binary)
+      package.files.push_back(
+          {member.name(), wheel::installed_path(member.name()), [&member] { return member.binary; }});
+  }
+  return package;
 }
 
 std::vector<Package> open_packages(const std::vector<fs::path>& paths, binary::Format format) {
@@ -149,56 +158,47 @@ std::vector<Package> open_packages(const std::vector<fs::path>& paths, binary::F
 
 bool share_platform(const packaging::WheelName& a, const packaging::WheelName& b) {
   return std::ranges::any_of(a.platforms, [&](const std::string& first) {
-    return std::ranges::any_of(b.platforms, [&](const std::string& second) { return platforms_meet(first, second); });
+    return std::ranges::any_of(b.platforms,
+                               [&](const std::string& second) { return platforms_overlap(first, second); });
   });
 }
 
 bool install_together(const packaging::WheelName& a, const packaging::WheelName& b) {
   for (const packaging::Tag& first : a.tags()) {
     for (const packaging::Tag& second : b.tags()) {
-      if (platforms_meet(first.platform, second.platform) && pythons_meet(first, second)) return true;
+      if (platforms_overlap(first.platform, second.platform) && packaging::one_python_accepts(first, second))
+        return true;
     }
   }
   return false;
 }
 
-std::vector<const Package*> packages_beside(const packaging::WheelName& wheel, const std::vector<Package>& packages) {
-  std::vector<const Package*> beside;
-  for (const Package& package : packages) {
-    if (package.project == wheel.project() || (package.wheel_name && !install_together(wheel, *package.wheel_name)))
-      continue;
-    const auto twin = std::ranges::find(beside, package.project, &Package::project);
-    if (package.project.empty() || twin == beside.end()) {
-      beside.push_back(&package);
-    } else if ((*twin)->version != package.version) {
-      throw UsageError(
-          fmt::format("both {} and {} could be installed beside {}", (*twin)->label, package.label, wheel.to_string()),
-          "give only the one that it was built for");
-    }
-  }
-  return beside;
-}
-
 std::vector<const Package*> packages_to_link(const packaging::WheelName& wheel, const std::vector<Package>& packages) {
-  const auto is_plain = [](const Package& package) { return package.project.empty(); };
-  if (!packages.empty() && std::ranges::all_of(packages, is_plain)) {
+  if (!packages.empty() && std::ranges::all_of(packages, &Package::is_plain_folder)) {
     throw SettingError::bad_usage(
         packages.front().label + " holds no wheel or installed package",
         {"to bundle its libraries, put it on ", Setting::library_path, "; to leave them out, use ", Setting::exclude});
   }
-  return packages_beside(wheel, packages);
+  std::vector<const Package*> chosen;
+  for (const Package& package : packages) {
+    if (package.project == wheel.project() || (package.wheel_name && !install_together(wheel, *package.wheel_name)))
+      continue;
+    const auto earlier = std::ranges::find(chosen, package.project, &Package::project);
+    if (package.is_plain_folder() || earlier == chosen.end()) {
+      chosen.push_back(&package);
+    } else if ((*earlier)->version != package.version) {
+      throw UsageError(fmt::format("both {} and {} could be installed beside {}", (*earlier)->label, package.label,
+                                   wheel.to_string()),
+                       "give only the one that it was built for");
+    }
+  }
+  return chosen;
 }
 
 std::vector<packaging::Requirement> active_requirements(const packaging::Metadata& metadata,
-                                                        const packaging::WheelName& wheel, const Strings& extras) {
+                                                        const packaging::WheelName& wheel) {
   std::vector<packaging::MarkerEnvironment> environments;
-  for (const packaging::Tag& tag : wheel.tags()) {
-    environments.push_back(packaging::marker_environment(tag));
-    for (const std::string& extra : extras) {
-      environments.push_back(packaging::marker_environment(tag));
-      environments.back()["extra"] = extra;
-    }
-  }
+  for (const packaging::Tag& tag : wheel.tags()) environments.push_back(packaging::marker_environment(tag));
   std::vector<packaging::Requirement> requirements = packaging::requirements_of(metadata);
   std::erase_if(requirements, [&](const packaging::Requirement& requirement) {
     return std::ranges::none_of(environments,

@@ -1,11 +1,11 @@
 #pragma once
 
-// What provides libraries to a wheel: another wheel, a distribution installed in an environment, or a plain folder.
+// A provider of libraries to a wheel: another wheel, a distribution installed in an environment, or a plain folder.
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "audit/message.hpp"
@@ -18,8 +18,11 @@ struct Package {
   struct File {
     std::string name;       // the member's name, or the path on disk
     std::string installed;  // see "wheel/layout.hpp"; empty in a plain folder, which is on no search path
-    // Reads it with all its exports; null if it is not a binary.
     std::function<std::shared_ptr<const binary::Binary>()> read;
+    mutable std::optional<std::shared_ptr<const binary::Binary>> cached;
+
+    // Reads it on the first call, with all its exports. Null if it is not a binary.
+    const binary::Binary* binary() const;
   };
 
   std::string label;    // for messages: "torch 2.9.1", or a folder's path
@@ -28,25 +31,28 @@ struct Package {
   packaging::Metadata metadata;
   std::optional<packaging::WheelName> wheel_name;
   std::vector<File> files;  // those that may be libraries
+
+  bool is_plain_folder() const { return project.empty(); }
 };
 
-// A package for a wheel, without its files.
-Package describe_wheel(const wheel::Wheel& wheel);
+// The package for a wheel that has been scanned. The contents must outlive it.
+Package package_of(const wheel::Contents& contents);
 
 // Each path is a wheel, a folder of wheels, an environment or its site-packages, or else a folder of libraries.
 // No library is read yet. Outside wheels, only libraries in `format` count.
 std::vector<Package> open_packages(const std::vector<fs::path>& paths, binary::Format format = binary::Format::elf);
 
-// The packages that could be installed beside `wheel`: those for its platform and Python, less its own project.
-// Throws if that leaves two versions of one project.
-std::vector<const Package*> packages_beside(const packaging::WheelName& wheel, const std::vector<Package>& packages);
-// The same, but a plain folder is refused: nothing would install it beside the wheel.
+// The packages that a repair of `wheel` may link to: those for its platform and Python, except its own project. Throws
+// if that leaves two versions of one project, or if all are plain folders, which nothing would install beside it.
 std::vector<const Package*> packages_to_link(const packaging::WheelName& wheel, const std::vector<Package>& packages);
+
+// Whether some machine takes both wheels, whatever their Pythons.
 bool share_platform(const packaging::WheelName& a, const packaging::WheelName& b);
+// Whether some Python on some machine takes both.
 bool install_together(const packaging::WheelName& a, const packaging::WheelName& b);
 
-// The requirements that hold on some machine that installs the wheel, with these extras.
+// The requirements that hold on some machine that installs the wheel without extras.
 std::vector<packaging::Requirement> active_requirements(const packaging::Metadata& metadata,
-                                                        const packaging::WheelName& wheel, const Strings& extras = {});
+                                                        const packaging::WheelName& wheel);
 
 }  // namespace wheelyard::audit

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 #include <unordered_set>
 
 #include "base/text/posix_path.hpp"
@@ -10,22 +11,22 @@
 namespace wheelyard::check {
 namespace {
 
-// A name less what changes with every build: a graft's hash, and the Python in a module's suffix.
-std::string lasting_name(std::string name) {
+// The name without what differs between builds: the hash of a bundled library, and the Python in a module's suffix.
+std::string comparable_name(std::string name) {
   const size_t dot = name.find('.', name.rfind('/') + 1);
   if (dot == std::string::npos) return name;
   if (glob_match(".cpython-*.so", name.substr(dot))) return name.substr(0, dot) + ".so";
   if (glob_match(".cp3*.pyd", name.substr(dot))) return name.substr(0, dot) + ".pyd";
-  constexpr size_t dll_mark = 33;
-  if (const size_t end = name.rfind('.'); to_lower(name).ends_with(".dll") && end > dll_mark &&
-                                          name[end - dll_mark] == '-' &&
-                                          name.find_first_not_of("0123456789abcdef", end - dll_mark + 1) == end) {
-    return name.erase(end - dll_mark, dll_mark);
+  constexpr size_t dll_hash = 33;  // a dash and 32 digits
+  if (const size_t end = name.rfind('.'); to_lower(name).ends_with(".dll") && end > dll_hash &&
+                                          name[end - dll_hash] == '-' &&
+                                          name.find_first_not_of("0123456789abcdef", end - dll_hash + 1) == end) {
+    return name.erase(end - dll_hash, dll_hash);
   }
-  constexpr size_t mark = 9;
-  const bool hashed =
-      dot > mark && name[dot - mark] == '-' && name.find_first_not_of("0123456789abcdef", dot - mark + 1) == dot;
-  return hashed && wheel::has_library_name(name) ? name.erase(dot - mark, mark) : name;
+  constexpr size_t elf_hash = 9;  // a dash and 8 digits
+  const bool hashed = dot > elf_hash && name[dot - elf_hash] == '-' &&
+                      name.find_first_not_of("0123456789abcdef", dot - elf_hash + 1) == dot;
+  return hashed && wheel::has_library_name(name) ? name.erase(dot - elf_hash, elf_hash) : name;
 }
 
 struct DiffSide {
@@ -34,7 +35,7 @@ struct DiffSide {
       std::string key = member.name();
       if (key.starts_with(wheel.dist_info() + "/")) key.replace(0, wheel.dist_info().size(), "*.dist-info");
       if (key.starts_with(wheel.data_folder() + "/")) key.replace(0, wheel.data_folder().size(), "*.data");
-      if (!members.emplace(lasting_name(key), &member).second) members.emplace(key + "/", &member);
+      if (!members.emplace(comparable_name(key), &member).second) members.emplace(key + "/", &member);
     }
   }
 
@@ -114,7 +115,7 @@ void compare_files(const DiffSide& before, const DiffSide& after, const std::opt
     if (old != nullptr && now != nullptr && old->sha256 == now->sha256) continue;
     diff.files.push_back({(now != nullptr ? now : old)->name(), size_of(old), size_of(now)});
     if (old == nullptr || now == nullptr || !old->binary || !now->binary) continue;
-    if (auto change = compare_lists(old->binary->needed, now->binary->needed, lasting_name); !change.empty()) {
+    if (auto change = compare_lists(old->binary->needed, now->binary->needed, comparable_name); !change.empty()) {
       diff.needed[now->name()] = std::move(change);
     }
   }
@@ -129,7 +130,7 @@ void find_lost_symbols(const DiffSide& before, const DiffSide& after, const std:
   for (const auto& [key, member] : before.members) {
     if (!member->binary || (usage && !usage->libraries.contains(key))) continue;
     const std::unordered_set<std::string> kept = export_keys(after.find(key));
-    std::set<std::string> listed;  // a constructor's variants read alike
+    std::set<std::string> listed;  // a constructor's variants have one readable name
     for (const binary::Symbol& symbol : member->binary->exports) {
       const binary::SymbolVersion* version = member->binary->version_of(symbol);
       const bool is_kept = version == nullptr

@@ -1,6 +1,12 @@
 #pragma once
 
-// What changed between two wheels, as far as it can break those who use them.
+// The differences between two wheels that can break their users: files, requirements, needed libraries and exports.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "base/io/file.hpp"
 #include "base/text/json_fwd.hpp"
@@ -39,14 +45,16 @@ struct WheelDiff {
   ListChange requirements;
   std::map<std::string, ListChange> needed;  // by binary
   std::vector<LostSymbol> lost_symbols;      // removed, changed or moved
-  std::vector<NewSymbol> new_symbols;        // less those that took a lost one's place
+  std::vector<NewSymbol> new_symbols;        // except those that replace a lost one
 };
 
 // With `used_by`, only the libraries that this wheel loads and the symbols that it imports are listed.
 WheelDiff diff_wheels(const fs::path& old_wheel, const fs::path& new_wheel,
                       const std::optional<fs::path>& used_by = {});
 
-// Long lists are cut short unless `complete`.
+// Long lists are cut short unless `complete`. The sections are the text without its heading; each starts with a blank
+// line.
+std::string diff_sections(const WheelDiff& diff, bool complete);
 std::string diff_text(const WheelDiff& diff, bool complete);
 Json diff_json(const WheelDiff& diff);
 

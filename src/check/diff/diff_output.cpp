@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <functional>
+
 #include "base/text/json.hpp"
 #include "check/cxx_names.hpp"
 #include "check/diff/diff.hpp"
@@ -23,7 +25,7 @@ std::string diff_section(std::string_view heading, const Items& items, bool comp
   return text;
 }
 
-Strings signed_items(const WheelDiff::ListChange& change) {
+Strings plus_minus_lines(const WheelDiff::ListChange& change) {
   Strings lines;
   for (const std::string& item : change.removed) lines.push_back("- " + item);
   for (const std::string& item : change.added) lines.push_back("+ " + item);
@@ -42,8 +44,7 @@ std::string describe_lost(const WheelDiff::LostSymbol& lost) {
   if (diagnosis.cause == Diagnosis::Cause::removed || diagnosis.cause == Diagnosis::Cause::moved) {
     lines.push_back(diagnosis.nearest.empty() ? "removed" : "moved to " + diagnosis.provider);
   } else {
-    for (const std::string& line : diagnosis.explain())
-      lines.push_back(replace_all(replace_all(line, "  needs: ", "  was:   "), "  has:   ", "  now:   "));
+    append(lines, diagnosis.explain("was:", "now:"));
   }
   if (!lost.used_by.empty()) lines.push_back("used by " + join(lost.used_by, ", "));
   return join(lines, "\n      ");
@@ -55,21 +56,24 @@ Json list_change_json(const WheelDiff::ListChange& change) {
 
 }  // namespace
 
-std::string diff_text(const WheelDiff& diff, bool complete) {
+std::string diff_sections(const WheelDiff& diff, bool complete) {
   const std::string body =
       diff_section("Files", diff.files, complete, describe_file) +
-      diff_section("Requirements", signed_items(diff.requirements), true, std::identity()) +
+      diff_section("Requirements", plus_minus_lines(diff.requirements), true, std::identity()) +
       diff_section(
           "Needed libraries", diff.needed, complete,
-          [](const auto& entry) { return entry.first + "\n    " + join(signed_items(entry.second), "\n    "); }) +
+          [](const auto& entry) { return entry.first + "\n    " + join(plus_minus_lines(entry.second), "\n    "); }) +
       diff_section("Symbols removed, changed or moved", diff.lost_symbols, complete || diff.used_by, describe_lost) +
       diff_section("Symbols added", diff.new_symbols, complete, [](const auto& added) {
         return fmt::format("+ {}, in {}", readable_name(added.symbol), added.library);
       });
+  return body.empty() ? "\nNothing changed.\n" : body;
+}
+
+std::string diff_text(const WheelDiff& diff, bool complete) {
   return fmt::format("{} ({} installed)\n{} ({} installed)\n{}{}", diff.old_wheel, human_size(diff.old_size),
                      diff.new_wheel, human_size(diff.new_size),
-                     diff.used_by ? "Only what " + *diff.used_by + " uses.\n" : "",
-                     body.empty() ? "\nNothing changed.\n" : body);
+                     diff.used_by ? "Only what " + *diff.used_by + " uses.\n" : "", diff_sections(diff, complete));
 }
 
 Json diff_json(const WheelDiff& diff) {

@@ -1,0 +1,31 @@
+#pragma once
+
+// The first step of `show` and `repair` for a Linux wheel: which platform its binaries are for, which policies exist
+// for that platform, and what each binary loads on the build machine.
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "audit/linux/auditwheel_loader.hpp"
+
+namespace wheelyard::audit {
+
+// The contents, the machine and the providers must outlive it.
+struct Survey {
+  Libc libc = Libc::glibc;
+  std::string arch;
+  std::vector<Policy> policies;  // most portable first, and never empty
+  Libraries binaries;            // those of the wheel that are for this libc and architecture
+  std::vector<Graph> graphs;
+  Strings warnings;
+
+  std::unique_ptr<AuditwheelLoader> loader;  // owns the libraries
+};
+
+// `plat` supplies what the wheel's name does not tell. Throws NotPlatformWheel if no binary is for the platform.
+Survey survey_wheel(const wheel::Contents& contents, BuildMachine& machine, const LinuxSearchOptions& options,
+                    const std::optional<PlatformTag>& plat = {});
+
+}  // namespace wheelyard::audit

@@ -1,0 +1,27 @@
+#pragma once
+
+// The oldest macOS that some binaries run on, and the platform tags that follow from it.
+
+#include <cstdint>
+#include <string>
+
+#include "audit/graph/graph.hpp"
+
+namespace wheelyard::audit {
+
+struct MinimumMacos {
+  uint32_t version = 0;  // 0 if the binaries run on every Mac of their architecture
+  std::string file;      // the binary that needs it
+
+  // Takes one more binary into account.
+  void add(const std::string& name, const binary::Binary& binary, const Strings& archs);
+  // The version that a tag must give. From macOS 11 on, installers only know tags whose second number is 0.
+  uint32_t tag_version() const;
+};
+
+// The wheel's platform tags, each macOS tag raised to what the wheel's binaries and the bundled ones need.
+Strings platforms_after_repair(const wheel::Contents& contents, const Graph& graph);
+// A sentence for each tag that promises an older macOS than the binaries run on.
+Strings macos_version_faults(const wheel::Contents& contents);
+
+}  // namespace wheelyard::audit

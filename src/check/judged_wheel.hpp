@@ -1,0 +1,80 @@
+#pragma once
+
+// All that a rule may know about one wheel: its content, its providers and what its binaries load. It has the same
+// shape for Linux, Windows and macOS, so that a rule is written once.
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "audit/linux/ldso_loader.hpp"
+#include "audit/providers/installation.hpp"
+#include "check/symbol_tables.hpp"
+
+namespace wheelyard::check {
+
+using audit::Graph;
+using audit::Library;
+using audit::Need;
+using audit::Package;
+
+// What all the wheels of one check are judged against.
+struct Providers {
+  std::vector<const Package*> judged;   // the wheels themselves, which provide for each other
+  std::vector<const Package*> against;  // the packages that only provide
+  Strings provided;                     // patterns of libraries that users have and this machine may not
+};
+
+// A need of one of the wheel's own binaries, and the graph that it is in.
+struct WheelNeed {
+  const Graph& graph;
+  const Need& need;
+};
+
+class JudgedWheel {
+ public:
+  // `package` is the package of `contents`. All the arguments must outlive this.
+  JudgedWheel(const wheel::Contents& contents, const Package& package, const Providers& providers, SymbolTables& tables,
+              unsigned threads);
+
+  const wheel::Contents& contents;
+  const wheel::Wheel& wheel;
+  const Package& package;
+  const binary::Format format;
+  const Providers& providers;
+  const audit::Installation installation;
+  SymbolTables& tables;
+
+  std::optional<audit::TagPolicy> tag_policy;  // Linux only
+  Strings archs;                               // empty if the tags and binaries name none
+  std::vector<Graph> graphs;
+  audit::Libraries binaries;  // the wheel's own in those graphs, once each
+  std::vector<WheelNeed> needs;
+
+  // For rules that report a provider once. Plain folders are left out.
+  std::vector<const Need*> first_need_from_each_provider() const;
+  // The code of a binary for each of the wheel's architectures.
+  std::vector<const binary::Binary*> slices_of(const Library& library) const;
+  // Whether a module or a program loads it. Anything else in a wheel may be an optional plug-in.
+  bool is_loaded_by_entry_point(const Graph& graph, const Library& library) const;
+  // Python code can load libraries itself, which no symbol table shows. What the code mentions is the best evidence.
+  bool python_code_mentions(const std::string& text) const;
+  // As in "torch/lib/libc10.so (torch 2.9.1)".
+  std::string label_of(const Library& library) const;
+
+  // Every library of the wheel and its providers, loaded or not. Only for a wheel that has graphs.
+  audit::InstalledLibraries& installed() const { return loader_->installed(); }
+  void read_libraries(const audit::Libraries& libraries) const { installed().read_in_parallel(libraries, threads_); }
+
+ private:
+  unsigned threads_;
+  std::unique_ptr<audit::Loader> loader_;
+  std::set<std::pair<const Graph*, const Library*>> loaded_by_entry_point_;
+  mutable std::map<std::string, bool> mentions_;
+};
+
+}  // namespace wheelyard::check

@@ -1,0 +1,39 @@
+// A library that the wheel or a provider ships must define each symbol version that is needed from it.
+
+#include <fmt/core.h>
+
+#include "check/rules/rules.hpp"
+
+namespace wheelyard::check::rules {
+namespace {
+
+Strings defined_versions(const binary::Binary& library) {
+  Strings names;
+  for (const binary::SymbolVersion& version : library.versions) {
+    if (version.library.empty()) names.push_back(version.name);
+  }
+  return names;
+}
+
+}  // namespace
+
+void library_symbol_versions(const JudgedWheel& wheel, Reporter& report) {
+  for (const Graph& graph : wheel.graphs) {
+    for (const Library* requester : graph.libraries()) {
+      if (!requester->in_wheel()) continue;
+      for (const binary::SymbolVersion& version : requester->binary->versions) {
+        const Need* need = version.library.empty() || version.weak ? nullptr : graph.find(*requester, version.library);
+        if (need == nullptr || need->library == nullptr) continue;
+        // The loader accepts a library that has no versions at all.
+        const Strings defined = defined_versions(*need->library->binary);
+        if (defined.empty() || contains(defined, version.name)) continue;
+        report.error(Kind::version, requester->name,
+                     fmt::format("needs version {}, but {} ends at {}", version.name, wheel.label_of(*need->library),
+                                 defined.back()),
+                     rebuild_hint);
+      }
+    }
+  }
+}
+
+}  // namespace wheelyard::check::rules

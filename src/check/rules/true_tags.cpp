@@ -1,0 +1,15 @@
+// The binaries must run on every platform and Python that the tags promise.
+
+#include "audit/tags.hpp"
+#include "check/rules/rules.hpp"
+
+namespace wheelyard::check::rules {
+
+void true_tags(const JudgedWheel& wheel, Reporter& report) {
+  for (const std::string& fault : audit::tag_faults(wheel.contents))
+    report.error(Kind::tag, "", fault, Message::if_available({Setting::show, " tells which tag the wheel deserves"}));
+  if (wheel.format != binary::Format::elf && wheel.archs.empty())
+    report.error(Kind::tag, "", "its platform tag is not valid", "one looks like macosx_11_0_arm64");
+}
+
+}  // namespace wheelyard::check::rules

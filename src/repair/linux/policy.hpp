@@ -1,0 +1,26 @@
+#pragma once
+
+// Chooses the policy that the repair of a Linux wheel follows, and the tags that the result gets.
+
+#include <optional>
+#include <string>
+
+#include "audit/linux/verdict.hpp"
+#include "repair/options.hpp"
+
+namespace wheelyard::repair {
+
+struct RepairPolicy {
+  size_t rank = 0;  // the policy that decides what is bundled
+  Strings added_tags;
+  Strings removed_tags;
+  Strings warnings;
+};
+
+// Nothing for "auto". It is bad usage to give a name that is no policy, or that conflicts with the wheel's name.
+std::optional<audit::PlatformTag> requested_platform(const std::string& plat, const packaging::WheelName& wheel);
+
+// Throws, in auditwheel's words and with its exit code, if the wheel cannot meet the requested policy.
+RepairPolicy choose_policy(const wheel::Contents& contents, const audit::Survey& survey, const Options& options);
+
+}  // namespace wheelyard::repair
