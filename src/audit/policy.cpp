@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "audit/data/policies.txt.hpp"
 #include "audit/table.hpp"

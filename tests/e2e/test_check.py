@@ -350,3 +350,19 @@ def test_diff_narrowed_to_a_user(stack, tmp_path):
         "  - fw::helper(), of fw/lib/libfw.so\n      moved to fw/lib/libextra.so\n      used by demo/e.so\n"
     )
     assert "old.py" not in text
+
+
+def test_an_unreadable_wheel_is_reported_with_the_member_at_fault(tmp_path):
+    malformed = binary_wheel(tmp_path, {"a/e.so": b"\x7fELF\2\1\1\0"}, name="a")
+    misspelt = make_wheel(tmp_path, {}, name="b", requires=["x >>= 1"])
+    damaged = tmp_path / "c-1.0-py3-none-any.whl"
+    with zipfile.ZipFile(damaged, "w") as archive:
+        for name, content in members(make_wheel(tmp_path / "c", {"c.py": "intact"}, name="c")).items():
+            archive.writestr(name, content)
+    damaged.write_bytes(damaged.read_bytes().replace(b"intact", b"broken"))
+    found = [(error["wheel"], error["message"]) for error in errors(check(malformed, misspelt, damaged, code=1))]
+    assert [(wheel, message.split(": ")[0]) for wheel, message in found] == [
+        (malformed.name, "a/e.so is malformed"),
+        (misspelt.name, "METADATA"),
+        (damaged.name, "c.py"),
+    ]
