@@ -64,14 +64,6 @@ class Message {
   std::string spell(const SettingNames& names) const;
   bool operator==(const Message& other) const;
 
-  mutable std::string shim;                                                 // SHIM
-  operator const std::string&() const { return shim = spell({}); }          // SHIM
-  bool empty() const { return spell({}).empty(); }                          // SHIM
-  template <class M, class = std::enable_if_t<std::is_same_v<M, Message>>>  // SHIM
-  friend void add_unique(std::vector<std::string>& list, const M& message) {
-    list.push_back(message);
-  }  // SHIM
-
  private:
   bool is_available(const SettingNames& names) const;
 

@@ -55,7 +55,7 @@ inline constexpr std::string_view check_limits =
     "opened with dlopen. Only a test can find those.";
 
 // The findings, each hint once, what is unverified, the summary and the limits.
-std::string check_text(const CheckResult& result, const audit::SettingNames& names = {});  // SHIM: the default
+std::string check_text(const CheckResult& result, const audit::SettingNames& names);
 Json check_json(const CheckResult& result, const audit::SettingNames& names);
 Json diagnosis_json(const Diagnosis& diagnosis);
 
