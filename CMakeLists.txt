@@ -25,9 +25,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${WHEELYARD_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # GCC 12 to 14 raise these falsely inside the standard library when optimising, or on every unity file.
-  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-subobject-linkage -Wno-stringop-overflow
-                      -Wno-stringop-overread -Wno-array-bounds $<$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,13>:-Wno-dangling-reference>)
+  # GCC raises this on a type from an unnamed namespace in any included file, so on every unity file.
+  add_compile_options(-Wno-subobject-linkage)
 elseif(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # Clang 19 raises this inside libstdc++ 12's std::stable_sort.
   add_compile_options(-Wno-deprecated-declarations)
@@ -75,7 +74,7 @@ include(Program)
 include(Install)
 
 # These layers spend their time waiting for other programs, and compile a third quicker with less optimisation.
-foreach(target IN ITEMS source environment publish report ci wheelyard)
+foreach(target IN ITEMS store environment source publish report lock cache run ci bisect init cli)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

@@ -8,9 +8,9 @@ foreach(path IN LISTS cli_sources)
 endforeach()
 file(CONFIGURE OUTPUT generated/cli/commands.inc CONTENT "${commands}")
 
-wheelyard_embed(cli)
-add_executable(wheelyard ${cli_sources})
-target_link_libraries(wheelyard PRIVATE ${top_layer} CLI11::CLI11)
+wheelyard_layer(cli PUBLIC CLI11::CLI11)
+add_executable(wheelyard ${CMAKE_SOURCE_DIR}/src/main.cpp)
+target_link_libraries(wheelyard PRIVATE cli)
 if(WIN32)
   target_sources(wheelyard PRIVATE ${CMAKE_SOURCE_DIR}/cmake/windows.rc)
   # MinGW's run-time libraries are linked in, and threads get the stack that they have on Linux.

@@ -4,7 +4,18 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-OUTSIDE_SETTINGS = ("AUDITWHEEL_", "CIBW_", "GITHUB_", "ACTIONS_", "GITLAB_", "CI_", "AWS_", "PYPI_", "TWINE_", "ANACONDA_")
+OUTSIDE_SETTINGS = (
+    "AUDITWHEEL_",
+    "CIBW_",
+    "GITHUB_",
+    "ACTIONS_",
+    "GITLAB_",
+    "CI_",
+    "AWS_",
+    "PYPI_",
+    "TWINE_",
+    "ANACONDA_",
+)
 
 
 @pytest.fixture(autouse=True)

@@ -22,20 +22,21 @@ ROWS = [
     "ci",
     "bisect init",
     "cli",
+    "main.cpp",
 ]
 
 # The same rule inside a folder that has subfolders. A name is a subfolder, or one of the folder's own files without
 # its suffix; "." stands for the rest of those files.
 INNER_ROWS = {
     "base": [".", "text", "os", "io", "process", "net"],
-    "binary": [".", "elf pe macho"],
-    "audit": [".", "providers", "graph", "linux windows macos"],
-    "repair": [".", "linux windows macos"],
-    "check": [".", "rules diff", "check"],
+    "binary": [".", "elf pe macho", "dispatch"],
+    "audit": [".", "providers", "graph", "linux windows macos", "tags", "whole_wheel"],
+    "repair": [".", "linux windows macos", "repair", "describe"],
+    "check": [".", "symbols", "rules diff", "check"],
     "environment": ["machine", "provision", "install"],
-    "publish": [".", "index", "conda", "upload", "publish"],
+    "publish": [".", "index conda", "upload", "publish"],
     "report": [".", "html"],
-    "run": [".", "steps", "executor", "run"],
+    "run": [".", "steps", "dispatcher", "executor", "run shell"],
     "ci": ["jobs", "github"],
 }
 

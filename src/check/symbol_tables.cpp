@@ -2,6 +2,7 @@
 
 #include "audit/linux/libc.hpp"
 #include "base/text/posix_path.hpp"
+#include "binary/dispatch.hpp"
 
 namespace wheelyard::check {
 

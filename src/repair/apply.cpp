@@ -10,6 +10,7 @@
 
 #include "base/os/parallel.hpp"
 #include "base/text/json.hpp"
+#include "binary/dispatch.hpp"
 #include "repair/sbom.hpp"
 #include "repair/strip.hpp"
 #include "repair/system_packages.hpp"

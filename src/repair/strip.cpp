@@ -6,7 +6,7 @@
 #include "audit/message.hpp"
 #include "base/os/system.hpp"
 #include "base/process/process.hpp"
-#include "binary/binary.hpp"
+#include "binary/dispatch.hpp"
 
 namespace wheelyard::repair {
 namespace {

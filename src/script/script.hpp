@@ -21,5 +21,5 @@ struct Script {
 
 namespace wheelyard {
 using script::Script;
-using script::Shell;  // SHIM
+using script::Shell;
 }  // namespace wheelyard

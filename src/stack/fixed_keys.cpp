@@ -12,7 +12,7 @@ std::vector<Key> stack_keys() {
   using enum Type;
   constexpr Scope fixed = Scope::fixed;
   return {
-    {"format", integer, "The version of the stack file's format, which is 1. Required."},
+    required({"format", integer, "The version of the stack file's format, which is 1."}),
     {"container-engine", string, "The program that runs containers. With `none`, every step runs on the host. Default: docker if it works, else podman.",
      WHEELYARD_SETS(stack->container_engine), fixed, Fill::none, Form::any, {"docker", "podman", "none"}},
 
@@ -32,8 +32,8 @@ std::vector<Key> stack_keys() {
     {"override[].channel", words, "The channels that the override applies to. Default: all.",
      WHEELYARD_SETS(match->channels), fixed, Fill::none, Form::any, channel_names()},
 
-    {"image.*.dockerfile", string, "The path of the Dockerfile. Required.",
-     WHEELYARD_SETS(image->dockerfile), fixed, Fill::cell},
+    required({"image.*.dockerfile", string, "The path of the Dockerfile.",
+     WHEELYARD_SETS(image->dockerfile), fixed, Fill::cell}),
     {"image.*.context", string, "The folder of the build context. Default: the Dockerfile's folder.",
      WHEELYARD_SETS(image->context), fixed, Fill::cell},
     {"image.*.args", table, "The values of the Dockerfile's build arguments.",
@@ -65,8 +65,8 @@ std::vector<Key> publish_keys() {
   using enum Type;
   constexpr Scope fixed = Scope::fixed;
   return {
-    {"publish.*.to", string, "Where to publish: a folder, `s3://bucket/prefix`, `pypi`, `pypi+URL` or `anaconda://owner/label`. Required.",
-     WHEELYARD_SETS(destination->to), fixed, Fill::cell},
+    required({"publish.*.to", string, "Where to publish: a folder, `s3://bucket/prefix`, `pypi`, `pypi+URL` or `anaconda://owner/label`.",
+     WHEELYARD_SETS(destination->to), fixed, Fill::cell}),
     {"publish.*.url", string, "The public URL of the index. It is printed in the install command, and read by runs that have no credentials.",
      WHEELYARD_SETS(destination->url), fixed, Fill::cell},
     {"publish.*.when.channel", words, "Publish only in these channels.",
@@ -138,8 +138,8 @@ std::vector<Key> ci_keys() {
     channel("manual", "The channel of a manual run, unless its `channel` input is set. Default: `dev`.", WHEELYARD_SETS(ci->manual_channel)),
     {"ci.pull-request-lock", string, "The lock that pull requests use: `last-green` or a file. Default: none.",
      WHEELYARD_SETS(ci->pull_request_lock)},
-    {"ci.inputs.*.set", words, "The keys of the stack file that this workflow input sets, as `--set` does. Required.",
-     WHEELYARD_SETS(input->keys)},
+    required({"ci.inputs.*.set", words, "The keys of the stack file that this workflow input sets, as `--set` does.",
+     WHEELYARD_SETS(input->keys)}),
     {"ci.inputs.*.description", string, "The input's description in GitHub's form for a manual run.",
      WHEELYARD_SETS(input->description)},
     {"ci.inputs.*.choices", list, "The values that the form offers. The first is preselected. Default: any text.",

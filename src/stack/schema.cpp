@@ -89,7 +89,6 @@ Json table_schema(const std::string& prefix, KeyKind kind) {
     if (const Key* key = find_key(path, kind)) {
       member = described(*key);
       if (key->is_required) table["required"].push_back(name);
-      if (key->summary.ends_with("Required.") && !key->is_required) table["required"].push_back(name);  // SHIM
     } else if (!names_under(path + "[].", kind).empty()) {
       member = {{"type", "array"}, {"items", table_schema(path + "[].", kind)}};
     } else if (!names_under(path + ".*.", kind).empty()) {

@@ -5,6 +5,7 @@
 #include "base/io/hash.hpp"
 #include "base/os/interrupt.hpp"
 #include "store/backends.hpp"
+#include "store/layout.hpp"
 
 namespace wheelyard::store {
 namespace {
@@ -67,7 +68,7 @@ class FolderStore final : public Store {
     });
     file.sync();
     if (how.before_commit) how.before_commit();
-    const FileLock lock(root_ / folder_lock_key);
+    const FileLock lock(root_ / layout::folder_lock);
     if (how.replaces && (how.replaces->empty() ? fs::exists(path) : hash(key) != how.replaces)) return false;
     file.commit();
     return true;

@@ -12,7 +12,7 @@ inline const std::string state = own_folder + "state.json";
 inline const std::string shards = own_folder + "projects/";
 inline const std::string locks = own_folder + "locks/";
 inline const std::string claims = own_folder + "uploads/";
-inline const std::string folder_lock = own_folder + "write.lock";  // SHIM
+inline const std::string folder_lock = own_folder + "write.lock";  // what writers lock in a folder
 inline const std::string wheelhouse = own_folder + "wheelhouse.json";
 
 inline std::string lock(const std::string& id) {

@@ -88,9 +88,6 @@ struct StoreOptions {
   bool denied_is_missing = false;
 };
 
-// The file that writers lock in a folder store.
-constexpr const char* folder_lock_key = "_wheelyard/write.lock";
-
 // How many requests are made at once.
 constexpr unsigned store_threads = 8;
 

@@ -9,6 +9,7 @@
 #include "base/io/background_hasher.hpp"
 #include "base/io/console.hpp"
 #include "base/os/parallel.hpp"
+#include "binary/dispatch.hpp"
 
 namespace wheelyard::wheel {
 namespace {

@@ -1,7 +1,7 @@
 // Reading and patching a binary, and reading the result, give an answer or an Error.
 
 #include "base/error.hpp"
-#include "binary/binary.hpp"
+#include "binary/dispatch.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace wheelyard;

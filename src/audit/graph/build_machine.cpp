@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text/posix_path.hpp"
+#include "binary/dispatch.hpp"
 
 namespace wheelyard::audit {
 

@@ -10,6 +10,7 @@
 #include "audit/linux/libc.hpp"
 #include "base/text/json.hpp"
 #include "base/text/posix_path.hpp"
+#include "binary/dispatch.hpp"
 
 namespace wheelyard::audit {
 namespace {

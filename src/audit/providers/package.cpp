@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/io/file_system.hpp"
 #include "base/text/posix_path.hpp"
+#include "binary/dispatch.hpp"
 #include "packaging/interpreter.hpp"
 #include "packaging/name.hpp"
 #include "packaging/record.hpp"

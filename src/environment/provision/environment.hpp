@@ -18,7 +18,6 @@
 #include "environment/provision/sdk.hpp"
 #include "environment/provision/venv.hpp"
 #include "packaging/index_settings.hpp"
-#include "script/variables.hpp"  // SHIM
 
 namespace wheelyard::environment {
 
@@ -117,7 +116,5 @@ class Environment {
   Python python_;
   std::unique_ptr<CompilerCache> compiler_cache_;
 };
-
-using script::escape_dollars;  // SHIM
 
 }  // namespace wheelyard::environment

@@ -6,8 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include "audit/foreign/platform.hpp"
-#include "audit/survey.hpp"
+#include "audit/binaries.hpp"
+#include "audit/platform_tags.hpp"
 #include "plan/peers.hpp"
 #include "repair/describe.hpp"
 #include "run/steps/build.hpp"
@@ -41,7 +41,7 @@ repair::Options repair_options(const StepArgs& step, environment::Environment& e
   options.windows.no_mangle = settings.repair.no_mangle;
   if (const auto target = environment.variables().find("MACOSX_DEPLOYMENT_TARGET");
       target != environment.variables().end()) {
-    options.macos.target = audit::foreign::parse_macos_version(target->second);
+    options.macos.target = audit::parse_macos_version(target->second);
     options.search.fallback_folders = {"/usr/local/lib"};
   }
   if (!environment.spec().container) return options;

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "run/leftovers.hpp"
+#include "script/variables.hpp"
 
 namespace wheelyard::run {
 
@@ -91,7 +92,7 @@ environment::Spec StepEnvironment::spec(unsigned jobs) {
   }
   for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) spec.variables[name] = std::to_string(jobs);
   stack::Placeholders literal = values_;
-  for (auto& [name, value] : literal) value = environment::escape_dollars(value);
+  for (auto& [name, value] : literal) value = script::escape_dollars(value);
   for (const auto& [name, value] : settings_.env) spec.declared[name] = value.text(literal);
   for (const stack::Template& script : settings_.setup) spec.setup.push_back(script.script(settings_.shell, values_));
   spec.activate = stack::paths(settings_.activate, values_);

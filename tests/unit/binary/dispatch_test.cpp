@@ -1,3 +1,5 @@
+#include "binary/dispatch.hpp"
+
 #include "unit/binary/fixture.hpp"
 
 namespace wheelyard::binary {

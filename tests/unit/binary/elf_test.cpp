@@ -1,3 +1,4 @@
+#include "binary/dispatch.hpp"
 #include "unit/binary/fixture.hpp"
 
 namespace wheelyard::binary::elf {

@@ -1,5 +1,0 @@
-#pragma once
-
-// SHIM
-
-#include "audit/binaries.hpp"
