@@ -28,6 +28,13 @@ def isolated_settings(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
 
 
+@pytest.fixture(autouse=True)
+def only_debian_unless_marked(request, monkeypatch):
+    """`./dev test` must pass without micromamba, so a forgotten mark fails on a machine that has it too."""
+    if request.path.parent.name == "e2e" and not request.node.get_closest_marker("conda"):
+        monkeypatch.setattr("support.programs.conda_allowed", False)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:

@@ -226,6 +226,7 @@ def test_edit_refuses_bad_values(tmp_path, flag):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.conda
 def test_an_isa_l_that_loses_the_last_bits_of_a_block_is_not_used(tmp_path):
     newer = tmp_path / "newer"
     newer.mkdir()

@@ -211,7 +211,7 @@ def test_a_bad_back_end_is_named(yard, system, expected):
     assert expected in yard.write("package.pkg.path = 'pkg'").failure()
 
 
-@pytest.mark.parametrize("tool", ["ccache", "sccache"])
+@pytest.mark.parametrize("tool", ["ccache", pytest.param("sccache", marks=pytest.mark.conda)])
 def test_a_compiler_cache_hits_in_a_rebuild(yard, tmp_path, tool):
     if tool == "sccache":
         yard.variables["PATH"] = f"{os.environ['PATH']}:{conda_environment('sccache', 'sccache')}/bin"

@@ -68,6 +68,7 @@ def test_a_shared_cache_in_a_folder_is_part_of_the_plan(stack, tmp_path):
     assert stack.step("a/build")["reused"] == "shared-cache"
 
 
+@pytest.mark.conda
 def test_a_first_plan_says_that_a_wheel_may_turn_out_to_be_shared(stack):
     stack.package("a")
     stack.file(f'matrix.python = ["{PYTHON}", "{OTHER_PYTHON}"]\npackage.a.path = "a"')
@@ -75,6 +76,7 @@ def test_a_first_plan_says_that_a_wheel_may_turn_out_to_be_shared(stack):
     assert (build["action"], build["unresolved"]) == ("run", [f"whether the wheel of {cell()} serves this cell"])
 
 
+@pytest.mark.conda
 def test_plan_predicts_each_run_in_a_sequence_of_edits(stack, tmp_path):
     """A plan cannot know that a rebuild will give the same bytes, so every build and repair here gives new ones."""
     noise = "head -c 8 /dev/urandom > files/{}/noise"

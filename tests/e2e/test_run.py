@@ -161,6 +161,7 @@ def test_sdists_wheels_and_the_project_beside_the_stack_file_are_sources(stack, 
     assert stack.did() == []
 
 
+@pytest.mark.conda
 def test_pure_and_abi3_wheels_are_built_once_and_tested_on_each_python(stack):
     stack.package("pure")
     stack.native_package("stable", "int f(void) { return 1; }", kind="abi3")

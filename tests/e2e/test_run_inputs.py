@@ -78,6 +78,7 @@ def test_variants_share_a_pure_wheel_that_is_built_on_the_same_pure_need(stack):
 
 @pytest.mark.parametrize("other_version", ["1.0", "2.0"])
 @pytest.mark.parametrize("up", ['package.up.wheel = "up"\npackage.p.needs = ["up"]', ""], ids=["need", "requirement"])
+@pytest.mark.conda
 def test_pythons_share_an_abi3_wheel_only_if_they_get_the_same_version_to_build_on(stack, tmp_path, up, other_version):
     versions = {PYTHON: "1.0", OTHER_PYTHON: other_version}
     for python, version in versions.items():
@@ -92,6 +93,7 @@ def test_pythons_share_an_abi3_wheel_only_if_they_get_the_same_version_to_build_
         assert not up or f"Requires-Dist: up=={version}\n" in dist_info(wheel, "METADATA")
 
 
+@pytest.mark.conda
 def test_a_build_that_reads_its_cells_name_is_shared_by_pythons_and_not_by_variants(stack):
     stack.package("p", script='echo "${CELL##*-}" > files/p/variant')
     stack.file(f'{TWO_PYTHONS}\nmatrix.variant = ["cpu", "gpu"]\nenv.CELL = "{{cell}}"\npackage.p.path = "p"')
@@ -100,6 +102,7 @@ def test_a_build_that_reads_its_cells_name_is_shared_by_pythons_and_not_by_varia
     assert members(handed_over(stack, "p", cell("gpu", OTHER_PYTHON)))["p/variant"] == b"gpu\n"
 
 
+@pytest.mark.conda
 def test_a_wheel_for_both_stable_abis_is_accepted_and_shared_by_a_free_threaded_python(stack, tmp_path):
     prefix = conda_environment("python3.13t", "python-freethreading=3.13")
     platform = f"linux_{os.uname().machine}"

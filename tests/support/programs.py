@@ -30,8 +30,12 @@ def wheelyard(*arguments, **options):
     return run(PROGRAM, *arguments, **options)
 
 
+conda_allowed = True
+
+
 def conda_environment(name, *packages):
     """A prefix with these conda-forge packages, made once and kept in the development cache."""
+    assert conda_allowed, "an end-to-end test that needs conda-forge must have @pytest.mark.conda"
     prefix = DEV_CACHE / name
     stamp = prefix / ".packages"
     DEV_CACHE.mkdir(parents=True, exist_ok=True)
