@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/io/file.hpp"
+#include "base/memo.hpp"
 #include "init/cibw_cells.hpp"
 #include "init/cibw_converter.hpp"
 #include "stack/stack.hpp"
@@ -33,9 +34,7 @@ std::map<std::string, std::string> cibuildwheel_workflows() {
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(".github/workflows", ignored)) {
     std::string text = entry.is_regular_file(ignored) ? read_file(entry.path()) : "";
-    if (text.find("cibuildwheel") != text.npos || text.find("CIBW_") != text.npos) {
-      workflows[entry.path().generic_string()] = std::move(text);
-    }
+    if (mentions_any(text, {"cibuildwheel", "CIBW_"})) workflows[entry.path().generic_string()] = std::move(text);
   }
   return workflows;
 }
@@ -49,30 +48,21 @@ void note_workflow_variables(const std::string& file, const std::string& workflo
     if (name.starts_with("CIBW_") && !contains(name, ' ') && !request.variables.contains(name)) add_unique(names, name);
   }
   if (names.empty()) return;
-  notes.add(origin_named(file), join(names, ", "),
-            "set in a workflow; to carry them over, set them for `wheelyard init --force`");
+  notes.add({file}, join(names, ", "), "set in a workflow; to carry them over, set them for `wheelyard init --force`");
 }
 
-// Tries each converted setting with the stack file's parser, so that one bad value cannot make the whole file invalid.
-class SettingChecker {
- public:
-  bool accepts(const KeyValue& entry, const stack::Cell& cell, Notes& notes) {
-    const std::string line = entry.key + " = " + entry.value;
-    const auto [accepted, is_new] = accepted_.emplace((entry.key == "repair.plat" ? cell.platform : "") + line, true);
-    if (!is_new) return accepted->second;
-    try {
-      stack::parse_stack("format = 1\npackage.a.path = '.'\n" + line, "f", {.python = cell.python}).resolve(cell);
-    } catch (const Error& error) {
-      // The contexts name the line and package of the trial file, which the user never sees.
-      notes.add(entry.origin, entry.option, error.cause());
-      accepted->second = false;
-    }
-    return accepted->second;
+// Tries a converted setting with the stack file's parser, so that one bad value cannot make the whole file invalid.
+bool is_valid_setting(const KeyValue& entry, const stack::Cell& cell, Notes& notes) {
+  const std::string trial = "format = 1\npackage.a.path = '.'\n" + entry.key + " = " + entry.value;
+  try {
+    stack::parse_stack(trial, "f", {.python = cell.python}).resolve(cell);
+    return true;
+  } catch (const Error& error) {
+    // The contexts name the line and package of the trial file, which the user never sees.
+    notes.add(entry.origin, entry.option, error.cause());
+    return false;
   }
-
- private:
-  std::map<std::string, bool> accepted_;
-};
+}
 
 bool uses_build_identifier(const Project& project, const std::vector<KeyValue>& entries) {
   constexpr std::string_view name = "CIBUILDWHEEL_BUILD_IDENTIFIER";
@@ -112,12 +102,12 @@ std::optional<ConvertedSettings> convert_cibuildwheel(const InitRequest& request
   const std::vector<stack::Cell> cells = selected_cells(options, project, systems, request.host, notes);
   if (cells.empty()) {
     notes.add(
-        table != nullptr ? table->origin : origin_named(converted.from), "cibuildwheel",
+        table != nullptr ? table->origin : stack::Origin{converted.from}, "cibuildwheel",
         "it selects no cell that wheelyard can build on " + join(systems, " or ") + ", so none of it is carried over");
     return std::nullopt;
   }
 
-  SettingChecker checker;
+  Memo<bool> validity;
   std::vector<std::vector<KeyValue>> entries;
   for (const stack::Cell& cell : cells) {
     CibwConverter converter{options, project, subdirectory, cell, notes};
@@ -125,7 +115,10 @@ std::optional<ConvertedSettings> convert_cibuildwheel(const InitRequest& request
     if (uses_build_identifier(project, converter.entries)) {
       converter.set({}, "env.CIBUILDWHEEL_BUILD_IDENTIFIER", toml_string("{abi}-{platform}"));
     }
-    std::erase_if(converter.entries, [&](const KeyValue& entry) { return !checker.accepts(entry, cell, notes); });
+    std::erase_if(converter.entries, [&](const KeyValue& entry) {
+      const std::string setting = (entry.key == "repair.plat" ? cell.platform : "") + entry.key + " = " + entry.value;
+      return !validity.get(setting, [&] { return is_valid_setting(entry, cell, notes); });
+    });
     entries.push_back(std::move(converter.entries));
   }
   if (contains(options.get("container-engine", "linux").items, "name=podman")) converted.container_engine = "podman";

@@ -25,6 +25,8 @@ struct CibwConverter {
   std::map<std::string, script::Word> variables;  // what `environment` sets
 
   CibwOption get(const std::string& name) const { return options.get(name, cell); }
+  // As under cibuildwheel, the scripts of Windows cells run in cmd.
+  bool uses_cmd() const { return cell.system == stack::System::windows; }
   // Replaces any earlier value of the key.
   void set(const CibwOption& from, const std::string& key, std::string value);
   // An empty list is left out.

@@ -87,12 +87,9 @@ bool convert_index_variable(CibwConverter& converter, const CibwOption& option, 
 }
 
 bool looks_secret(const std::string& name) {
-  const Strings words = split(to_lower(name), '_');
-  const auto suggests_secret = [](const std::string& word) {
-    return matches_any({"*token", "*secret", "*password", "passwd", "pass", "pat", "auth", "credential*", "apikey"},
-                       word);
-  };
-  return std::ranges::any_of(words, suggests_secret) || matches_any({"*_KEY", "*_KEY_ID"}, name);
+  const Strings words = {"*token", "*secret", "*password", "passwd", "pass", "pat", "auth", "credential*", "apikey"};
+  const auto suggests_secret = [&](const std::string& word) { return matches_any(words, word); };
+  return std::ranges::any_of(split(to_lower(name), '_'), suggests_secret) || matches_any({"*_KEY", "*_KEY_ID"}, name);
 }
 
 // A stack file is committed, so it must not get the value of a secret.

@@ -236,11 +236,11 @@ void CibwOptions::add_variables(const std::map<std::string, std::string>& variab
     if ((contains(cibw_systems(), ending) ? ending : "") != system) continue;
     if (!system.empty()) name.resize(name.size() - std::min(name.size(), system.size() + 1));
     if (name == "inherit") {
-      notes_.add(origin_named(variable), name, "variables replace the file's values here");
+      notes_.add({variable}, name, "variables replace the file's values here");
     } else if (!is_utf8(value)) {
-      notes_.add(origin_named(variable), name, "its value is not UTF-8");
+      notes_.add({variable}, name, "its value is not UTF-8");
     } else {
-      table.children.push_back({stack::Node::Kind::string, origin_named(variable), name, value});
+      table.children.push_back({stack::Node::Kind::string, {variable}, name, value});
     }
   }
   if (table.children.empty()) return;

@@ -27,7 +27,7 @@ struct CibwOption {
   Strings items;
   stack::Origin origin;  // the last place that gave it a value
 
-  bool is_set() const { return origin.name != nullptr; }
+  bool is_set() const { return !origin.name.empty(); }
 };
 
 class CibwOptions {

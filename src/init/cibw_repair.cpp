@@ -65,12 +65,11 @@ class RepairCommandReader {
   void convert() {
     if (const auto plat = converter_.variables.find("AUDITWHEEL_PLAT"); plat != converter_.variables.end())
       set_plat(plat->second);
-    const bool is_windows = converter_.cell.system == stack::System::windows;
+    const script::Dialect dialect = converter_.uses_cmd() ? script::Dialect::cmd : script::Dialect::posix;
     Strings others;
     for (const std::string& item : option_.items) {
       try {
-        for (const script::Words& command :
-             script::split_commands(item, is_windows ? script::Dialect::cmd : script::Dialect::posix)) {
+        for (const script::Words& command : script::split_commands(item, dialect)) {
           if (!read_command(command)) others.push_back(text_of(command));
         }
       } catch (const Error& error) {
@@ -159,8 +158,7 @@ class RepairCommandReader {
   }
 
   bool is_literal(const script::Word& value) const {
-    const bool known =
-        value.is_text() && (converter_.cell.system != stack::System::windows || !contains(value.to_string(), '%'));
+    const bool known = value.is_text() && (!converter_.uses_cmd() || !contains(value.to_string(), '%'));
     if (!known) converter_.note(option_, "only a shell can tell what " + value.to_string() + " is");
     return known;
   }
@@ -179,23 +177,17 @@ class RepairCommandReader {
   }
 
   void add_folders(const script::Word& value) {
-    const char separator = converter_.cell.system == stack::System::windows ? ';' : ':';
+    const char separator = converter_.uses_cmd() ? ';' : ':';
     script::Words folders(1);
     for (const script::WordPart& part : value.parts) {
-      if (part.is_working_folder()) {
-        folders.back().append({.text = "{project}"});
-        continue;
-      }
       if (part.kind != script::WordPart::Kind::text) {
-        folders.back().append(part);
+        folders.back().append(part.is_working_folder() ? script::WordPart{.text = "{project}"} : part);
         continue;
       }
-      for (const char c : part.text) {
-        if (c == separator) {
-          folders.emplace_back();
-        } else {
-          folders.back().append({.text = std::string(1, c)});
-        }
+      const Strings pieces = split(part.text, separator);
+      for (size_t i = 0; i < pieces.size(); ++i) {
+        if (i > 0) folders.emplace_back();
+        folders.back().append({.text = pieces[i]});
       }
     }
     for (const script::Word& folder : folders) {

@@ -24,24 +24,18 @@ std::string image_of(const stack::Cell& cell, const CibwOption& option) {
                                                                            : replace_all(name, cell.arch, "{arch}");
 }
 
-// As under cibuildwheel, the scripts of Windows cells run in cmd.
-bool is_for_cmd(const CibwConverter& converter) {
-  return converter.cell.system == stack::System::windows;
-}
-
 std::string enter_source(const CibwConverter& converter) {
-  return is_for_cmd(converter) ? "pushd {source}" : "cd {source}";
+  return converter.uses_cmd() ? "pushd {source}" : "cd {source}";
 }
 
 void note_differences(const CibwConverter& converter, const CibwOption& option, const std::string& script) {
-  const auto mentions = [&](const Strings& parts) { return mentions_any(script, parts); };
   if (!converter.cell.is_linux()) return;
-  if (mentions({"/host/"})) converter.note(option, "it names /host, which only build.mounts can bring");
+  if (mentions_any(script, {"/host/"})) converter.note(option, "it names /host, which only build.mounts can bring");
   if (option.name != "before-all") {
-    if (!mentions({"yum ", "dnf ", "apk add", "apt-get ", "apt install"})) return;
+    if (!mentions_any(script, {"yum ", "dnf ", "apk add", "apt-get ", "apt install"})) return;
     converter.note(option, std::string("it no longer runs as root: move what installs system packages to ") +
                                (option.name == "before-build" ? "build.setup" : "test.setup"));
-  } else if (mentions({"rustup", "$HOME", "${HOME}", "~/", "pip install"})) {
+  } else if (mentions_any(script, {"rustup", "$HOME", "${HOME}", "~/", "pip install"})) {
     converter.note(
         option,
         "build.setup has root's home and Python, and the build has its own: move what installs there to build.before");
@@ -52,7 +46,7 @@ std::string script_of(const CibwConverter& converter, const CibwOption& option,
                       CibwConverter::TextKind kind = CibwConverter::TextKind::script) {
   Strings commands;
   for (const std::string& item : option.items) commands.emplace_back(trim(item));
-  const std::string script = join(commands, is_for_cmd(converter) ? "\n" : " &&\n");
+  const std::string script = join(commands, converter.uses_cmd() ? "\n" : " &&\n");
   note_differences(converter, option, script);
   return converter.with_placeholders(script, kind);
 }
@@ -151,7 +145,7 @@ void add_copies(const CibwConverter& converter, const CibwOption& sources, Strin
   for (const std::string& written : sources.items) {
     fs::path path = fs::path(written).lexically_normal();
     if (!path.has_filename()) path = path.parent_path();
-    if (is_for_cmd(converter)) {
+    if (converter.uses_cmd()) {
       lines.push_back(xcopy_line(path));
       continue;
     }
@@ -196,8 +190,8 @@ void convert_test(CibwConverter& converter) {
   Strings lines;
   if (const CibwOption before = converter.get("before-test"); !before.items.empty()) {
     const std::string script = script_of(converter, before);
-    lines = is_for_cmd(converter) ? Strings{enter_source(converter), script, "popd"}
-                                  : Strings{"(", enter_source(converter), script, ")"};
+    lines = converter.uses_cmd() ? Strings{enter_source(converter), script, "popd"}
+                                 : Strings{"(", enter_source(converter), script, ")"};
     converter.note(before, "it starts test.command, so it now runs after the wheel is installed");
   }
   add_copies(converter, converter.get("test-sources"), lines);

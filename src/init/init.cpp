@@ -4,7 +4,6 @@
 
 #include "init/cibuildwheel.hpp"
 #include "init/cibw_cells.hpp"
-#include "init/modules.hpp"
 #include "script/placeholder.hpp"
 
 namespace wheelyard::init {
@@ -96,9 +95,8 @@ std::string package_table(const InitRequest& request, const Project& project, co
       std::ranges::find_if(entries, [](const KeyValue& entry) { return entry.key.starts_with("test."); });
   if (!modules.empty()) entries.insert(tests, {"test.imports", toml_list(modules)});
   text += lines_of(entries);
-  return modules.empty()
-             ? text + "# test.imports = [\"MODULE\"]    # modules that must import from the installed wheel\n"
-             : text;
+  if (modules.empty()) text += "# test.imports = [\"MODULE\"]    # modules that must import from the installed wheel\n";
+  return text;
 }
 
 std::string plain_suggestions(const Project& project, const std::string& subdirectory) {

@@ -1,9 +1,9 @@
-#include "init/modules.hpp"
+// Guesses the modules that a project's wheel will have.
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/io/file.hpp"
+#include "init/project.hpp"
 #include "packaging/name.hpp"
 #include "script/words.hpp"
 
@@ -13,9 +13,16 @@ namespace {
 bool is_public_module(const std::string& name) {
   static const Strings others = {"test",     "tests",      "testing", "doc",     "docs",  "example",
                                  "examples", "benchmarks", "bench",   "scripts", "tools", "build"};
-  const auto is_allowed = [](unsigned char c) { return std::isalnum(c) || c == '_' || c == '.'; };
-  return !name.empty() && std::isalpha(static_cast<unsigned char>(name[0])) && std::ranges::all_of(name, is_allowed) &&
-         !contains(others, name);
+  return glob_match("[A-Za-z]*", name) && !glob_match("*[!A-Za-z0-9_.]*", name) && !contains(others, name);
+}
+
+bool is_package(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::exists(folder / "__init__.py", ignored);
+}
+
+bool is_named_like(const Project& project, const std::string& name) {
+  return to_lower(name) == packaging::escape_name(project.name);
 }
 
 std::vector<fs::path> folders_in(const fs::path& folder) {
@@ -30,10 +37,9 @@ std::vector<fs::path> folders_in(const fs::path& folder) {
 
 Strings packages_in(const fs::path& folder) {
   Strings names;
-  std::error_code ignored;
   for (const fs::path& path : folders_in(folder)) {
     const std::string name = path.filename().string();
-    if (is_public_module(name) && fs::exists(path / "__init__.py", ignored)) names.push_back(name);
+    if (is_public_module(name) && is_package(path)) names.push_back(name);
   }
   return names;
 }
@@ -58,7 +64,12 @@ Strings recorded_modules(const Project& project) {
     for (const fs::path& path : folders_in(project.folder / parent)) {
       if (path.extension() != ".egg-info") continue;
       if (packaging::normalize_name(path.stem().string()) != packaging::normalize_name(project.name)) continue;
-      return script::split_words(project.read(parent / path.filename() / "top_level.txt"));
+      Strings names = script::split_words(project.read(parent / path.filename() / "top_level.txt"));
+      // setuptools also lists folders of C sources, so among several only the one named like the project is certain.
+      if (std::ranges::count_if(names, is_public_module) > 1) {
+        std::erase_if(names, [&](const std::string& name) { return !is_named_like(project, name); });
+      }
+      return names;
     }
   }
   return {};
@@ -69,11 +80,10 @@ Strings package_named_like_project(const Project& project) {
   for (const fs::path& path : folders_in(project.folder)) {
     if (is_public_module(path.filename().string())) parents.push_back(path);
   }
-  std::error_code ignored;
   for (const fs::path& parent : parents) {
-    if (parent != project.folder && fs::exists(parent / "__init__.py", ignored)) continue;
+    if (parent != project.folder && is_package(parent)) continue;
     for (const std::string& name : packages_in(parent)) {
-      if (to_lower(name) == packaging::escape_name(project.name)) return {name};
+      if (is_named_like(project, name)) return {name};
     }
   }
   return {};
@@ -91,10 +101,9 @@ Strings extension_named_like_project(const Project& project) {
 
 Strings only_package(const Project& project) {
   Strings names;
-  std::error_code ignored;
   for (const char* parent : {"src", "lib", "python"}) {
-    if (fs::exists(project.folder / parent / "__init__.py", ignored)) return {};
-    for (const std::string& name : packages_in(project.folder / parent)) names.push_back(name);
+    if (is_package(project.folder / parent)) return {};
+    append(names, packages_in(project.folder / parent));
   }
   return names.size() == 1 ? names : Strings{};
 }
@@ -106,11 +115,6 @@ Strings modules_of(const Project& project) {
        {declared_modules, package_named_like_project, extension_named_like_project, recorded_modules, only_package}) {
     Strings names = find(project);
     std::erase_if(names, [](const std::string& name) { return !is_public_module(name); });
-    // setuptools also lists folders of C sources, so among several only the one named like the project is certain.
-    if (find == recorded_modules && names.size() > 1) {
-      std::erase_if(names,
-                    [&](const std::string& name) { return to_lower(name) != packaging::escape_name(project.name); });
-    }
     if (!names.empty()) return names;
   }
   return {};

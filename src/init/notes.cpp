@@ -9,7 +9,7 @@ namespace wheelyard::init {
 void Notes::add(const stack::Origin& origin, std::string_view option, std::string_view text) {
   Note note{one_line(origin.to_string()), one_line(option), one_line(text)};
   if (std::ranges::none_of(notes_, [&](const auto& known) { return known.second == note; })) {
-    notes_.emplace(std::pair(stack::Origin{origin.name}.to_string(), origin.line), std::move(note));
+    notes_.emplace(std::pair(origin.name, origin.line), std::move(note));
   }
 }
 
@@ -18,10 +18,6 @@ std::vector<Note> Notes::sorted() const {
   notes.reserve(notes_.size());
   for (const auto& [place, note] : notes_) notes.push_back(note);
   return notes;
-}
-
-stack::Origin origin_named(std::string name) {
-  return {std::make_shared<const std::string>(std::move(name))};
 }
 
 }  // namespace wheelyard::init

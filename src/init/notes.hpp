@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "base/text/text.hpp"
 #include "stack/document.hpp"
 
 namespace wheelyard::init {
@@ -31,10 +31,7 @@ class Notes {
   std::vector<Note> sorted() const;
 
  private:
-  std::multimap<std::pair<std::string, uint32_t>, Note> notes_;  // by file and line
+  std::multimap<std::pair<std::string, uint32_t>, Note> notes_;
 };
-
-// An origin without a line, such as a variable.
-stack::Origin origin_named(std::string name);
 
 }  // namespace wheelyard::init

@@ -1,11 +1,10 @@
 #include "init/project.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/io/file.hpp"
-#include "init/setup_py.hpp"
 #include "packaging/ini.hpp"
+#include "packaging/interpreter.hpp"
 #include "packaging/metadata.hpp"
 #include "packaging/name.hpp"
 #include "packaging/pyproject.hpp"
@@ -43,10 +42,10 @@ void require_project(const Project& project) {
 // An unpacked sdist's folder ends in the version.
 std::string name_from_folder(const fs::path& folder) {
   std::string name;
-  for (const unsigned char c : fs::canonical(folder).filename().string().substr(0, longest_name)) {
-    if (std::isdigit(c) && name.ends_with('-')) break;
-    if (c < 0x80 && std::isalnum(c)) {
-      name += static_cast<char>(c);
+  for (const char c : fs::canonical(folder).filename().string().substr(0, longest_name)) {
+    if (is_digit(c) && name.ends_with('-')) break;
+    if (is_letter_or_digit(c)) {
+      name += c;
     } else if (!name.empty() && !name.ends_with('-')) {
       name += '-';
     }
@@ -73,15 +72,12 @@ void add_group(const stack::Node& groups, const std::string& group, Strings& ope
 }  // namespace
 
 std::string Project::read(const fs::path& file) const {
-  std::string text = has_file(folder / file) ? read_file(folder / file) : "";
-  text = without_bom(text);
-  return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");  // as Python reads it
+  const std::string text = has_file(folder / file) ? read_file(folder / file) : "";
+  return replace_all(replace_all(without_bom(text), "\r\n", "\n"), "\r", "\n");  // as Python reads it
 }
 
 bool Project::admits(std::string_view python) const {
-  const size_t start = python.find('3');
-  const std::string_view number = python.substr(start, python.find('t') - start);
-  const auto release = packaging::Version::parse(number).release;
+  const auto release = packaging::Version::parse(packaging::Interpreter{std::string(python)}.python_version()).release;
   return requires_python.admits_series(release.at(0), release.at(1));
 }
 

@@ -3,7 +3,6 @@
 // What a Python project's files say about it. None of its code is run.
 
 #include <filesystem>
-#include <optional>
 #include <string>
 
 #include "packaging/specifier.hpp"
@@ -28,6 +27,13 @@ struct Project {
 
 // Throws a UsageError if the folder holds no project, or its pyproject.toml cannot be built from.
 Project read_project(const std::filesystem::path& folder);
+
+// Guesses the modules that the wheel will have, for `test.imports`. Returns none if the project's files leave any
+// doubt, because a wrong name would fail the test.
+Strings modules_of(const Project& project);
+
+// The value of a keyword argument of setup(), if it is a plain string or a name that is assigned one. Otherwise empty.
+std::string setup_argument(std::string_view setup_py, std::string_view keyword);
 
 // Parses a TOML file; an empty table if there is no such file.
 stack::Node read_toml(const std::filesystem::path& file);

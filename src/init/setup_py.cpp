@@ -1,8 +1,8 @@
-#include "init/setup_py.hpp"
+// Reads simple arguments of setup() from a setup.py, without running it.
 
 #include <algorithm>
 
-#include "base/text/text.hpp"
+#include "init/project.hpp"
 
 namespace wheelyard::init {
 namespace {
@@ -52,8 +52,8 @@ std::string constant(const Strings& tokens, const std::string& name) {
 
 }  // namespace
 
-std::string setup_argument(std::string_view script, std::string_view keyword) {
-  const Strings tokens = python_tokens(script);
+std::string setup_argument(std::string_view setup_py, std::string_view keyword) {
+  const Strings tokens = python_tokens(setup_py);
   int depth = 0;  // of brackets, counted from a call of setup
   for (size_t i = 1; i + 3 < tokens.size(); ++i) {
     const std::string& token = tokens[i];

@@ -1,6 +1,7 @@
 #include "stack/assign.hpp"
 
 #include "stack/path_text.hpp"
+#include "stack/units.hpp"
 
 namespace wheelyard::stack {
 
@@ -26,61 +27,26 @@ void assign(std::string& member, const Value& value) {
   member = value.fill(value.node.text);
 }
 
-void assign(Strings& member, const Value& value) {
-  member = value.node.strings();
-  for (std::string& item : member) item = value.fill(item);
-}
-
-void assign(StringMap& member, const Value& value) {
-  for (const Node& entry : value.node.children) member[entry.key] = value.fill(entry.text);
-}
-
 void assign(Template& member, const Value& value) {
   member = Template(value.node.text);
-}
-
-void assign(Templates& member, const Value& value) {
-  member.clear();
-  for (std::string& item : value.node.strings()) member.emplace_back(std::move(item));
-}
-
-void assign(TemplateMap& member, const Value& value) {
-  for (const Node& entry : value.node.children) member[entry.key] = Template(entry.text);
-}
-
-void assign(std::map<std::string, Templates>& member, const Value& value) {
-  for (const Node& entry : value.node.children) {
-    assign(member[entry.key], {value.key, entry, value.placeholders, value.root});
-    if (member[entry.key].empty()) member.erase(entry.key);
-  }
 }
 
 void assign(fs::path& member, const Value& value) {
   member = path_from(value.root, value.fill(value.node.text));
 }
 
-void assign(std::vector<fs::path>& member, const Value& value) {
-  member.clear();
-  for (const std::string& item : value.node.strings()) member.push_back(path_from(value.root, value.fill(item)));
-}
-
 void assign(PackagePath& member, const Value& value) {
   member = parse_package_path(value.fill(value.node.text));
 }
 
-void assign(std::vector<Mount>& member, const Value& value) {
-  member.clear();
-  for (const std::string& item : value.node.strings()) {
-    Mount mount = parse_mount(item).value();
-    mount.host = path_from(value.root, value.fill(mount.host)).string();
-    mount.target = mount.target.empty() ? mount.host : value.fill(mount.target);
-    member.push_back(std::move(mount));
-  }
+void assign(Mount& member, const Value& value) {
+  member = parse_mount(value.node.text).value();
+  member.host = path_from(value.root, value.fill(member.host)).string();
+  member.target = member.target.empty() ? member.host : value.fill(member.target);
 }
 
 void assign(script::Shell& member, const Value& value) {
-  std::string name;
-  assign(name, value);
+  const std::string& name = value.node.text;
   member = name == "cmd" ? script::Shell::cmd : name == "powershell" ? script::Shell::powershell : script::Shell::bash;
 }
 

@@ -2,8 +2,10 @@
 
 // Copies a checked value from the stack file into the member that its key names. The rows of the key table call these.
 
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "stack/ci_settings.hpp"
 #include "stack/document.hpp"
@@ -18,10 +20,7 @@ struct Draft : Settings {
   Strings needs;
   std::string wheel_requirement;    // of the last `wheel` key, even if a later layer chose another source
   std::optional<bool> publish_key;  // unset unless the file has the key
-  // The package-wide `env`, `activate` and `shell`, from which the build and each test start.
-  TemplateMap shared_env;
-  Templates shared_activate;
-  script::Shell shared_shell = script::Shell::bash;
+  Step shared;                      // the package-wide `env`, `activate` and `shell`, from which each step starts
 };
 
 struct Matrix {
@@ -46,7 +45,7 @@ struct SettingSlot {
   Test* test = nullptr;
   Stack* stack = nullptr;
   Matrix* matrix = nullptr;
-  LayerFilter* match = nullptr;
+  LayerFilter* filter = nullptr;
   Image* image = nullptr;
   Destination* destination = nullptr;
   CiSettings* ci = nullptr;
@@ -63,28 +62,39 @@ struct Value {
 
   // Fills in the placeholders, if the key takes any.
   std::string fill(const std::string& written) const;
+  Value part(const Node& child) const { return {key, child, placeholders, root}; }
 };
 
-// A list replaces the member's earlier value; a table is merged into it.
 void assign(bool& member, const Value& value);
 void assign(std::optional<bool>& member, const Value& value);
 void assign(uint64_t& member, const Value& value);
 void assign(std::string& member, const Value& value);
-void assign(Strings& member, const Value& value);
-void assign(StringMap& member, const Value& value);
 void assign(Template& member, const Value& value);
-void assign(Templates& member, const Value& value);
-void assign(TemplateMap& member, const Value& value);
-void assign(std::map<std::string, Templates>& member, const Value& value);
 void assign(fs::path& member, const Value& value);
-void assign(std::vector<fs::path>& member, const Value& value);
 void assign(PackagePath& member, const Value& value);
-void assign(std::vector<Mount>& member, const Value& value);
+void assign(Mount& member, const Value& value);
 void assign(script::Shell& member, const Value& value);
 void assign(Selector& member, const Value& value);
 
-// A Key::apply that assigns to a member of the target.
-#define WHEELYARD_SETS(member) [](SettingSlot& target, const Value& value) { assign(target.member, value); }
+// A list replaces the member's earlier value. A single string counts as a list of one.
+template <class Item>
+void assign(std::vector<Item>& member, const Value& value) {
+  member.clear();
+  if (value.node.kind == Node::Kind::string) assign(member.emplace_back(), value);
+  for (const Node& item : value.node.children) assign(member.emplace_back(), value.part(item));
+}
+
+// A table is merged into the member. In a table of lists, an empty list removes the entry.
+template <class Item>
+void assign(std::map<std::string, Item>& member, const Value& value) {
+  for (const Node& entry : value.node.children) {
+    assign(member[entry.key], value.part(entry));
+    if (value.key.type == Type::table_of_lists && member[entry.key].empty()) member.erase(entry.key);
+  }
+}
+
+// A Key::apply that assigns to a member of the slot.
+#define WHEELYARD_SETS(member) [](SettingSlot& slot, const Value& value) { assign(slot.member, value); }
 
 PackagePath parse_package_path(std::string_view text);
 // "HOST[:TARGET][:ro]"

@@ -108,9 +108,8 @@ Selector::Selector(const Strings& patterns) {
 }
 
 bool Selector::matches(const Cell& cell) const {
-  return patterns_.empty() || std::ranges::any_of(patterns_, [&](const std::string& pattern) {
-           return glob_match(pattern, cell.id) || (!cell.variant.empty() && glob_match(pattern, cell.plain_id));
-         });
+  if (patterns_.empty() || matches_any(patterns_, cell.id)) return true;
+  return !cell.variant.empty() && matches_any(patterns_, cell.plain_id);
 }
 
 }  // namespace wheelyard::stack

@@ -1,4 +1,4 @@
-#include "stack/check_value.hpp"
+// Checks one value of the stack file against the declaration of its key.
 
 #include <algorithm>
 
@@ -10,6 +10,8 @@
 #include "stack/assign.hpp"
 #include "stack/path_text.hpp"
 #include "stack/suggest.hpp"
+#include "stack/tables.hpp"
+#include "stack/units.hpp"
 
 namespace wheelyard::stack {
 namespace {
@@ -140,7 +142,7 @@ class ValueChecker {
 
  private:
   [[noreturn]] void fail(const Node& value, const std::string& why, const std::string& hint) const {
-    throw value.origin.locate(UsageError(written_ + " " + why, hint));
+    throw value.origin.error(written_ + " " + why, hint);
   }
 
   // Runs `body`, and turns an Error from it into one that names the key and its line.
@@ -149,7 +151,7 @@ class ValueChecker {
     try {
       body();
     } catch (const Error& error) {
-      throw value.origin.locate(UsageError(written_ + ": " + error.what(), error.hint()));
+      throw value.origin.error(written_ + ": " + error.what(), error.hint());
     }
   }
 
@@ -200,11 +202,6 @@ class ValueChecker {
 
 void check_value(const Key& key, const Node& value, const std::string& written, const Strings& packages) {
   ValueChecker(key, written, packages).check(value);
-}
-
-void check_name(const std::string& name, const std::string& what, const Origin& origin) {
-  if (packaging::is_valid_name(name) && name.size() <= 100) return;
-  throw origin.error("'" + name + "' is not a valid name for " + what, "use letters and digits, with - _ or . between");
 }
 
 }  // namespace wheelyard::stack

@@ -3,6 +3,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace wheelyard::stack {
 namespace {
@@ -10,8 +11,8 @@ namespace {
 // Turns toml++'s values into Nodes, which remember their line and how they were written.
 class TomlConverter {
  public:
-  TomlConverter(std::string_view text, Origin origin, bool count_lines)
-      : lines_(split(text, '\n')), origin_(std::move(origin)), count_lines_(count_lines) {}
+  TomlConverter(std::string_view text, std::string name, bool count_lines)
+      : lines_(split(text, '\n')), name_(std::move(name)), count_lines_(count_lines) {}
 
   Node convert(const toml::node& value) const {
     Node node;
@@ -36,7 +37,7 @@ class TomlConverter {
   }
 
  private:
-  Origin origin_at(toml::source_position position) const { return {origin_.name, count_lines_ ? position.line : 0}; }
+  Origin origin_at(toml::source_position position) const { return {name_, count_lines_ ? position.line : 0}; }
 
   // toml++ sorts a table by name, but the order in which the user wrote the packages matters.
   void convert_members(const toml::table& table, Node& node) const {
@@ -64,14 +65,14 @@ class TomlConverter {
   }
 
   Strings lines_;
-  Origin origin_;
+  std::string name_;
   bool count_lines_;
 };
 
-constexpr std::string_view encoding_hint = "save the file as UTF-8, not as UTF-16 or in a code page";
+constexpr const char* encoding_hint = "save the file as UTF-8, not as UTF-16 or in a code page";
 
 std::string syntax_hint(std::string_view line, std::string_view description) {
-  if (contains(line, '\0')) return std::string(encoding_hint);
+  if (contains(line, '\0')) return encoding_hint;
   if (line.find("\xe2\x80\x9c") != line.npos || line.find("\xe2\x80\x98") != line.npos) {
     return "the line has typographic quotes; write plain ones: \"text\"";
   }
@@ -90,11 +91,13 @@ std::string syntax_hint(std::string_view line, std::string_view description) {
 }  // namespace
 
 std::string Origin::to_string() const {
-  return (name ? *name : std::string()) + (line == 0 ? "" : ":" + std::to_string(line));
+  return line == 0 ? name : name + ":" + std::to_string(line);
 }
 
 UsageError Origin::error(const std::string& message, std::string hint) const {
-  return UsageError(to_string() + ": " + message, std::move(hint));
+  UsageError error(message, std::move(hint));
+  error.add_context(to_string());
+  return error;
 }
 
 const Node* Node::child(std::string_view name) const {
@@ -111,14 +114,13 @@ Strings Node::strings() const {
 }
 
 Node parse_document(std::string_view text, const std::string& name) {
-  const Origin file{std::make_shared<const std::string>(name)};
   // toml++ takes one byte-order mark, but joining files can leave several.
   while (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   // toml++ refuses CR and CR CR LF as line endings, and a CR must not reach a shell through a multi-line string.
   const std::string clean = replace_all(replace_all(replace_all(text, "\r\r\n", "\n"), "\r\n", "\n"), "\r", "\n");
   try {
-    Node root = TomlConverter(clean, file, true).convert(toml::parse(clean));
-    root.origin = file;
+    Node root = TomlConverter(clean, name, true).convert(toml::parse(clean));
+    root.origin = {name};
     return root;
   } catch (const toml::parse_error& error) {
     const uint32_t number = error.source().begin.line;
@@ -126,18 +128,17 @@ Node parse_document(std::string_view text, const std::string& name) {
     const std::string line = number >= 1 && number <= lines.size() ? lines[number - 1] : "";
     if (mentions_any(error.description(), {"utf-8"})) {
       // toml++ gives the position of the last good character, which can be the end of the line before.
-      throw Origin{file.name, is_utf8(line) ? number + 1 : number}.error("this line is not UTF-8",
-                                                                         std::string(encoding_hint));
+      throw Origin{name, is_utf8(line) ? number + 1 : number}.error("this line is not UTF-8", encoding_hint);
     }
-    throw Origin{file.name, number}.error("not valid TOML: " + std::string(error.description()),
-                                          syntax_hint(line, error.description()));
+    throw Origin{name, number}.error("not valid TOML: " + std::string(error.description()),
+                                     syntax_hint(line, error.description()));
   }
 }
 
 std::optional<Node> parse_value(std::string_view text, const Origin& origin) {
   const std::string document = "value = " + std::string(text);
   try {
-    Node root = TomlConverter(document, origin, false).convert(toml::parse(document));
+    Node root = TomlConverter(document, origin.name, false).convert(toml::parse(document));
     if (root.children.size() != 1) return std::nullopt;
     return std::move(root.children.front());
   } catch (const toml::parse_error&) {

@@ -3,11 +3,9 @@
 // TOML as a plain tree that remembers the line of each value, for error messages. Only document.cpp includes toml++.
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "base/error.hpp"
@@ -17,17 +15,12 @@ namespace wheelyard::stack {
 
 // Where a value comes from: a line of a file, or a flag.
 struct Origin {
-  std::shared_ptr<const std::string> name;
+  std::string name;
   uint32_t line = 0;
 
   std::string to_string() const;
-  // An error that reads "FILE:LINE: message".
+  // An error that reads "FILE:LINE: message". The place is its context, so `cause` gives the message alone.
   UsageError error(const std::string& message, std::string hint = {}) const;
-  // Adds this place to an error as its context.
-  UsageError locate(UsageError failure) const {
-    failure.add_context(to_string());
-    return failure;
-  }
 };
 
 struct Node {

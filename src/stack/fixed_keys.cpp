@@ -26,11 +26,11 @@ std::vector<Key> stack_keys() {
      WHEELYARD_SETS(matrix->exclude), fixed, Fill::none, Form::selector},
 
     {"override[].select", list, "Selectors of the cells that the override applies to. Default: all.",
-     WHEELYARD_SETS(match->select), fixed, Fill::none, Form::selector},
+     WHEELYARD_SETS(filter->select), fixed, Fill::none, Form::selector},
     {"override[].package", words, "The packages that the override applies to. Default: all.",
-     WHEELYARD_SETS(match->packages), fixed, Fill::none, Form::package},
+     WHEELYARD_SETS(filter->packages), fixed, Fill::none, Form::package},
     {"override[].channel", words, "The channels that the override applies to. Default: all.",
-     WHEELYARD_SETS(match->channels), fixed, Fill::none, Form::any, channel_names()},
+     WHEELYARD_SETS(filter->channels), fixed, Fill::none, Form::any, channel_names()},
 
     required({"image.*.dockerfile", string, "The path of the Dockerfile.",
      WHEELYARD_SETS(image->dockerfile), fixed, Fill::cell}),

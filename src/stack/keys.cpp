@@ -3,7 +3,6 @@
 #include <algorithm>
 
 namespace wheelyard::stack {
-
 namespace {
 
 KeyKind kind_of(const Key& key) {
@@ -21,7 +20,7 @@ Key required(Key key) {
 const std::vector<Key>& all_keys() {
   static const std::vector<Key> keys = [] {
     std::vector<Key> all = setting_keys();
-    std::ranges::move(fixed_keys(), std::back_inserter(all));
+    append(all, fixed_keys());
     return all;
   }();
   return keys;

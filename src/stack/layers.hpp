@@ -21,13 +21,12 @@ struct Layer {
 
 struct Layers {
   std::vector<Layer> layers;                              // in the order in which they apply
-  std::map<std::string, Origin> packages;                 // where each is declared
   std::map<std::string, std::vector<Assignment>> images;  // the keys of each [image.NAME]
   StringMap sources;                                      // the SPEC of each --source, by package
 };
 
-// Applies each assignment to the target.
-void apply_all(const std::vector<Assignment>& assignments, SettingSlot target, const fs::path& root,
+// Applies each assignment to the objects in the slot.
+void apply_all(const std::vector<Assignment>& assignments, SettingSlot slot, const fs::path& root,
                const Placeholders& placeholders = {});
 
 // Finds where the last of these keys is set for a package, or else where the package is declared. For errors.

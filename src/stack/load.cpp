@@ -174,11 +174,8 @@ class StackLoader {
     check_source_keys(table);
     Layer layer{{}, table};
     if (table.kind == "variant") layer.filter.variant = table.name;
-    if (table.kind == "package") {
-      layer.filter.packages = {table.name};
-      layers_->packages.emplace(table.name, table.origin);
-    }
-    if (table.kind == "override") apply_all(table.fixed, {.match = &layer.filter}, stack_.root);
+    if (table.kind == "package") layer.filter.packages = {table.name};
+    if (table.kind == "override") apply_all(table.fixed, {.filter = &layer.filter}, stack_.root);
     layers_->layers.push_back(std::move(layer));
   }
 

@@ -6,6 +6,11 @@
 namespace wheelyard::stack {
 namespace {
 
+// "build" or "test" for a key of that step; empty for a key of the whole package.
+std::string_view step_of(const Key& key) {
+  return key.path.starts_with("build.") ? "build" : key.path.starts_with("test.") ? "test" : "";
+}
+
 class CellResolver {
  public:
   CellResolver(const Stack& stack, const Cell& cell) : stack_(stack), cell_(cell), values_(stack.placeholders(cell)) {
@@ -21,7 +26,11 @@ class CellResolver {
     ResolvedCell resolved{cell_};
     resolved.packages.reserve(stack_.packages.size());
     for (const std::string& name : stack_.packages) {
-      Draft draft = draft_of(name);
+      values_["package"] = name;
+      Draft draft;
+      draft.name = name;
+      if (cell_.system == System::windows) draft.shared.shell = script::Shell::cmd;
+      apply_keys(name, "", {&draft});
       if (!draft.enabled || (!draft.python.empty() && !contains(draft.python, cell_.python))) continue;
       finish(draft);
       resolved.packages.push_back(std::move(static_cast<Settings&>(draft)));
@@ -36,9 +45,10 @@ class CellResolver {
   }
 
   Origin origin_of(const std::string& package, const Strings& keys) const {
-    Origin origin = stack_.layers->packages.at(package);
+    Origin origin;
     for (const Layer* layer : cell_layers_) {
       if (!applies_to(*layer, package)) continue;
+      if (origin.name.empty() && layer->table.kind == "package") origin = layer->table.origin;
       for (const Assignment& assignment : layer->table.settings) {
         if (contains(keys, assignment.key->path)) origin = assignment.value.origin;
       }
@@ -49,43 +59,25 @@ class CellResolver {
   [[noreturn]] void fail(const Draft& draft, const Strings& keys, const std::string& what,
                          const std::string& hint) const {
     UsageError error(what, hint);
-    error.add_context("package '" + draft.name + "' in " + cell_.id);
-    throw origin_of(draft.name, keys).locate(error);
+    error.add_context(origin_of(draft.name, keys).to_string() + ": package '" + draft.name + "' in " + cell_.id);
+    throw error;
   }
 
-  void apply(const Assignment& assignment, SettingSlot& target) const {
-    assignment.key->apply(target, {*assignment.key, assignment.value, values_, stack_.root});
-  }
-
-  // Applies the package-wide keys, and sets aside those under `build` and `test`. They must be applied afterwards,
-  // because a step starts from the package-wide values, and a named test from those of `test`.
-  Draft draft_of(const std::string& name) {
-    values_["package"] = name;
-    Draft draft;
-    draft.name = name;
-    if (cell_.system == System::windows) draft.shared_shell = script::Shell::cmd;
-    SettingSlot target{&draft};
-    build_keys_.clear();
-    test_keys_.clear();
-    test_names_.clear();
+  // The keys of a step are applied after those of the whole package, because it starts from their values. In the same
+  // way, a named test starts from the values of `test`.
+  void apply_keys(const std::string& package, std::string_view step, SettingSlot slot,
+                  const std::string& test = {}) const {
     for (const Layer* layer : cell_layers_) {
-      if (!applies_to(*layer, name)) continue;
-      for (const std::string& test : layer->table.tests) add_unique(test_names_, test);
+      if (!applies_to(*layer, package)) continue;
       for (const Assignment& assignment : layer->table.settings) {
-        const std::string_view path = assignment.key->path;
-        if (path.starts_with("build.")) {
-          build_keys_.push_back(&assignment);
-        } else if (path.starts_with("test.")) {
-          test_keys_.push_back(&assignment);
-        } else {
-          apply(assignment, target);
-        }
+        const Key& key = *assignment.key;
+        if (step_of(key) == step && assignment.test == test)
+          key.apply(slot, {key, assignment.value, values_, stack_.root});
       }
     }
-    return draft;
   }
 
-  void finish(Draft& draft) {
+  void finish(Draft& draft) const {
     finish_source(draft);
     for (const std::string& need : draft.needs) {
       add_unique(draft.build_needs, need);
@@ -115,48 +107,38 @@ class CellResolver {
     if (draft.source_only && draft.source.kind == Source::Kind::wheel) {
       fail(draft, {"place-in", "source-only"}, "a source-only package cannot be a wheel", "take it from git or a path");
     }
-    if (const PackagePath& file = draft.versioning.version_file; file.package == draft.name) {
-      draft.versioning.version_file = {"", file.path};
-    }
+    if (draft.versioning.version_file.package == draft.name) draft.versioning.version_file.package.clear();
   }
 
-  void finish_build(Draft& draft) {
-    draft.build.env = draft.shared_env;
-    draft.build.activate = draft.shared_activate;
-    draft.build.shell = draft.shared_shell;
-    SettingSlot target{&draft, &draft.build};
-    for (const Assignment* assignment : build_keys_) apply(*assignment, target);
+  void finish_build(Draft& draft) const {
+    draft.build = {draft.shared};
+    apply_keys(draft.name, "build", {&draft, &draft.build});
     fit_to_system(draft, draft.build, "build.shell");
     finish_windows_keys(draft);
     attach_image_recipe(draft.build);
     if (!draft.build.command.empty() && draft.build.output.empty()) draft.build.output = Template("{out}/*.whl");
   }
 
-  void finish_tests(Draft& draft) {
-    Test shared;
-    shared.image = draft.build.image;
-    shared.runner = draft.build.runner;
-    shared.shell = draft.shared_shell;
-    shared.env = std::move(draft.shared_env);
-    shared.activate = std::move(draft.shared_activate);
-    apply_test_keys(shared);
-    if (test_names_.empty()) return add_test(draft, std::move(shared));
-    for (const std::string& name : test_names_) {
-      Test test = shared;
+  void finish_tests(Draft& draft) const {
+    Test unnamed{std::move(draft.shared)};
+    unnamed.image = draft.build.image;
+    unnamed.runner = draft.build.runner;
+    apply_keys(draft.name, "test", {.step = &unnamed, .test = &unnamed});
+    Strings names;
+    for (const Layer* layer : cell_layers_) {
+      if (!applies_to(*layer, draft.name)) continue;
+      for (const std::string& name : layer->table.tests) add_unique(names, name);
+    }
+    if (names.empty()) return add_test(draft, std::move(unnamed));
+    for (const std::string& name : names) {
+      Test test = unnamed;
       test.name = name;
-      apply_test_keys(test);
+      apply_keys(draft.name, "test", {.step = &test, .test = &test}, name);
       add_test(draft, std::move(test));
     }
   }
 
-  void apply_test_keys(Test& test) const {
-    SettingSlot target{nullptr, &test, &test};
-    for (const Assignment* assignment : test_keys_) {
-      if (assignment->test == test.name) apply(*assignment, target);
-    }
-  }
-
-  void add_test(Draft& draft, Test test) {
+  void add_test(Draft& draft, Test test) const {
     if (!test.enabled) return;
     if (test.needs_hardware && test.probe.empty() && test.devices.empty()) {
       fail(draft, {"test.needs-hardware"}, "test.needs-hardware has no probe and no devices",
@@ -200,18 +182,13 @@ class CellResolver {
     draft.repair.no_mangle.clear();
   }
 
-  void attach_image_recipe(Step& step) {
+  void attach_image_recipe(Step& step) const {
     const auto declared = stack_.layers->images.find(step.image);
     if (declared == stack_.layers->images.end()) return;
-    const auto [known, is_new] = images_.try_emplace(step.image);
-    Image& image = known->second;
-    if (is_new) {
-      image.name = step.image;
-      image.repository = "wheelyard/" + to_lower(step.image);
-      apply_all(declared->second, {.image = &image}, stack_.root, values_);
-      if (image.context.empty()) image.context = image.dockerfile.parent_path();
-    }
-    step.recipe = image;
+    Image image{.name = step.image, .repository = "wheelyard/" + to_lower(step.image)};
+    apply_all(declared->second, {.image = &image}, stack_.root, values_);
+    if (image.context.empty()) image.context = image.dockerfile.parent_path();
+    step.recipe = std::move(image);
   }
 
   void finish_repair(Draft& draft) const {
@@ -256,20 +233,15 @@ class CellResolver {
   const Cell& cell_;
   Placeholders values_;
   std::vector<const Layer*> cell_layers_;
-  std::map<std::string, Image> images_;
-  // Of the package being resolved.
-  std::vector<const Assignment*> build_keys_;
-  std::vector<const Assignment*> test_keys_;
-  Strings test_names_;
 };
 
 }  // namespace
 
-void apply_all(const std::vector<Assignment>& assignments, SettingSlot target, const fs::path& root,
+void apply_all(const std::vector<Assignment>& assignments, SettingSlot slot, const fs::path& root,
                const Placeholders& placeholders) {
   for (const Assignment& assignment : assignments) {
     const Key& key = *assignment.key;
-    if (key.apply != nullptr) key.apply(target, {key, assignment.value, placeholders, root});
+    if (key.apply != nullptr) key.apply(slot, {key, assignment.value, placeholders, root});
   }
 }
 

@@ -75,7 +75,7 @@ Node read_set_value(const std::string& text, std::optional<Type> type, const Ori
 
 Node parse_set(const std::string& assignment) {
   const auto [parts, value] = split_assignment(assignment);
-  const Origin origin{std::make_shared<const std::string>("--set " + join(parts, "."))};
+  const Origin origin{"--set " + join(parts, ".")};
   if (!value || contains(parts, "")) throw origin.error("expected KEY=VALUE", "write it as in --set build.image=NAME");
   if (!is_utf8(assignment)) throw origin.error("the text is not UTF-8");
   if (parts[0] == "override" || parts[0] == "format") {

@@ -1,15 +1,14 @@
 // The settings: the keys that can have another value for each package in each cell.
 // A key's description is also its row in docs/stack-file.md, and its description in the JSON Schema.
 
-#include "base/text/text.hpp"
 #include "stack/assign.hpp"
 
 namespace wheelyard::stack {
 namespace {
 
 template <Source::Kind Kind>
-void set_source(SettingSlot& target, const Value& value) {
-  Draft& draft = *target.draft;
+void set_source(SettingSlot& slot, const Value& value) {
+  Draft& draft = *slot.draft;
   draft.source.kind = Kind;
   assign(draft.source.location, value);
   if (Kind == Source::Kind::git) draft.source.repository = draft.source.location;
@@ -92,15 +91,15 @@ std::vector<Key> package_keys() {
      WHEELYARD_SETS(draft->remove_requires), any, Fill::package},
 
     {"env", table, "Environment variables for the build and the tests. In a value, `$NAME` is expanded, and `$$` is a dollar sign.",
-     WHEELYARD_SETS(draft->shared_env), any, Fill::step, Form::variable},
+     WHEELYARD_SETS(draft->shared.env), any, Fill::step, Form::variable},
     {"pass-env", words, "Variables to pass on from wheelyard's own environment. Their values are part of the cache key.",
      WHEELYARD_SETS(draft->pass_env), any, Fill::none, Form::variable},
     {"secrets", words, "Variables to pass on from wheelyard's own environment. Their values are kept out of logs, locks, run records and cache keys.",
      WHEELYARD_SETS(draft->secrets), any, Fill::none, Form::variable},
     {"activate", list, "Script files to source before the build, the repair and the tests, such as an SDK's set-up script.",
-     WHEELYARD_SETS(draft->shared_activate), any, Fill::step},
+     WHEELYARD_SETS(draft->shared.activate), any, Fill::step},
     {"shell", string, "The shell that runs the scripts. Default: `cmd` in Windows cells, else `bash`.",
-     WHEELYARD_SETS(draft->shared_shell), any, Fill::none, Form::any, {"bash", "cmd", "powershell"}},
+     WHEELYARD_SETS(draft->shared.shell), any, Fill::none, Form::any, {"bash", "cmd", "powershell"}},
     {"provided", words, "Globs of the libraries that users get with a driver or SDK. They are never bundled.",
      WHEELYARD_SETS(draft->provided), any, Fill::package},
     {"library-paths", list, "More folders in which the build and the repair look for libraries.",

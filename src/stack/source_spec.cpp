@@ -18,8 +18,7 @@ bool is_scp_like(std::string_view text) {
 }
 
 bool names_an_archive(std::string_view text) {
-  static const Strings endings = {".whl", ".zip", ".tgz", ".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst"};
-  return std::ranges::any_of(endings, [&](const std::string& ending) { return text.ends_with(ending); });
+  return matches_any({"*.whl", "*.zip", "*.tgz", "*.tar", "*.tar.gz", "*.tar.bz2", "*.tar.xz", "*.tar.zst"}, text);
 }
 
 bool is_local(const Source& source) {

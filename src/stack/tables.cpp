@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "stack/check_value.hpp"
+#include "packaging/name.hpp"
 #include "stack/suggest.hpp"
 
 namespace wheelyard::stack {
@@ -62,7 +62,10 @@ class TableReader {
 
   static void require_named_table(const Node& node, const std::string& kind) {
     require_table(node, kind + "." + node.key, "[" + kind + ".NAME], with the keys below that");
-    check_name(node.key, "[" + kind + ".NAME]", node.origin);
+    // The name becomes part of file names, cells' ids and CI jobs' ids.
+    if (packaging::is_valid_name(node.key) && node.key.size() <= 100) return;
+    throw node.origin.error("'" + node.key + "' is not a valid name for [" + kind + ".NAME]",
+                            "use letters and digits, with - _ or . between");
   }
 
   static void require_array_of_tables(const Node& node, const std::string& written) {
@@ -140,24 +143,19 @@ class TableReader {
   }
 
   static Strings valid_settings(const Table& table, const std::string& prefix) {
-    Strings valid = names_under(prefix, KeyKind::setting);
-    if (!prefix.empty()) return valid;
+    if (!prefix.empty()) return names_under(prefix, KeyKind::setting);
+    Strings valid = names_under(table.kind.empty() ? "" : table.kind + "[].", KeyKind::fixed);
+    if (table.kind.empty()) append(valid, {"package", "variant"});
+    append(valid, names_under("", KeyKind::setting));
     valid.emplace_back("tests");
-    Strings more;
-    if (table.kind == "override") more = names_under("override[].", KeyKind::fixed);
-    if (table.kind.empty()) {
-      more = names_under("", KeyKind::fixed);
-      more.insert(more.end(), {"package", "variant"});
-    }
-    valid.insert(valid.begin(), more.begin(), more.end());
     return valid;
   }
 
   void read_fixed(Table& table, const Node& node, const std::string& prefix, const std::string& written_prefix) {
     const std::string path = prefix + node.key;
     const std::string written = written_prefix + node.key;
-    if (!contains(names_under(prefix, KeyKind::fixed), node.key))
-      fail_unknown_key(node, written_prefix, names_under(prefix, KeyKind::fixed));
+    const Strings valid = names_under(prefix, KeyKind::fixed);
+    if (!contains(valid, node.key)) fail_unknown_key(node, written_prefix, valid);
     if (const Key* key = find_key(path, KeyKind::fixed)) {
       check_value(*key, node, written, packages_);
       table.fixed.push_back({key, node});

@@ -34,6 +34,10 @@ const Assignment* find_assignment(const std::vector<Assignment>& assignments, st
 // packages. With `from_flag`, the document is a --set, whose top level may also have the keys of a package.
 std::vector<Table> read_tables(const Node& document, const Strings& packages, bool from_flag);
 
+// Throws unless the value has the key's type and form, and only placeholders that the key takes. `written` is the key
+// as the user wrote it, for the message. `packages` are the names of the stack's packages.
+void check_value(const Key& key, const Node& value, const std::string& written, const Strings& packages);
+
 // The tables of one kind. Those with the same name are merged, so that a --set adds to the file's table.
 std::vector<Table> merged_tables(const std::vector<Table>& tables, std::string_view kind);
 

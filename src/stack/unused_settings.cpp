@@ -55,8 +55,7 @@ void warn_of_unused_images(std::span<const Table> tables, Strings& warnings) {
     }
   }
   for (const Table& table : tables) {
-    const auto names_it = [&](const std::string& glob) { return glob_match(glob, table.name); };
-    if (table.kind != "image" || std::ranges::any_of(globs, names_it)) continue;
+    if (table.kind != "image" || matches_any(globs, table.name)) continue;
     warnings.push_back(table.origin.to_string() + ": no step uses the image '" + table.name +
                        "', so it is never built");
   }

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "init/setup_py.hpp"
+#include "init/project.hpp"
 #include "init/toml_text.hpp"
 
 namespace wheelyard::init {

@@ -185,4 +185,21 @@ TEST(Errors, ASelectorForPyPyFitsAMatrixWithoutPythons) {
   EXPECT_EQ(stack_of(one_package + "[[override]]\nselect = 'pp311-*'\nenv.A = '1'").warnings, Strings{});
 }
 
+// `init` shows the cause alone, because the file and line are those of a trial file.
+TEST(Errors, TheCauseHasNoPlace) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"colour = 1", "unknown key 'package.a.colour'"},
+      {"dated = 1", "package.a.dated must be true or false"},
+      {"repair.plat = 'x'", "repair.plat 'x' is not a Linux platform tag"}};
+  for (const auto& [line, cause] : cases) {
+    try {
+      first_cell(one_package + line);
+      ADD_FAILURE() << line;
+    } catch (const Error& error) {
+      EXPECT_EQ(error.cause(), cause);
+      EXPECT_THAT(error.what(), ::testing::StartsWith("/project/w.toml:4: "));
+    }
+  }
+}
+
 }  // namespace wheelyard::stack
