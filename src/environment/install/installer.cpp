@@ -29,7 +29,7 @@ std::map<std::string, fs::path> installed_folders(const Environment& environment
 
 std::string read_installed_record(const Environment& environment, const std::string& project) {
   const fs::path folder = installed_folders(environment)[project];
-  return folder.empty() || !fs::exists(folder / "RECORD") ? "" : read_file(folder / "RECORD");
+  return folder.empty() ? "" : try_read_file(folder / "RECORD").value_or("");
 }
 
 // Records which wheel of the project is installed, for the next step that reuses the environment.

@@ -10,12 +10,12 @@ namespace wheelyard::environment {
 namespace {
 
 packaging::PyProject project_at(const fs::path& folder) {
-  const bool declared = fs::exists(folder / "pyproject.toml");
-  if (!declared && !fs::exists(folder / "setup.py") && !fs::exists(folder / "setup.cfg")) {
+  const auto text = try_read_file(folder / "pyproject.toml");
+  if (!text && !fs::exists(folder / "setup.py") && !fs::exists(folder / "setup.cfg")) {
     throw Error(folder.string() + " has neither pyproject.toml nor setup.py",
                 "set `subdirectory` to the project's folder, or build with `build.command`");
   }
-  return packaging::parse_pyproject(declared ? std::optional(read_file(folder / "pyproject.toml")) : std::nullopt);
+  return packaging::parse_pyproject(text);
 }
 
 // Null if the back end lacks the hook.

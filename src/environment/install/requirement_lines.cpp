@@ -1,7 +1,5 @@
 #include "environment/install/requirement_lines.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "base/net/url.hpp"
 #include "packaging/name.hpp"
@@ -73,13 +71,13 @@ Strings read_requirements_file(const std::string& path, const FileReader& read) 
 }
 
 Strings without_projects(const Strings& requirements, const Strings& projects) {
+  Strings normalized;
+  for (const std::string& project : projects) normalized.push_back(packaging::normalize_name(project));
   Strings kept = requirements;
   std::erase_if(kept, [&](const std::string& line) {
     const auto requirement =
         parse_requirement_line(line.substr(line.starts_with(constraint_mark) ? constraint_mark.size() : 0));
-    return requirement && std::ranges::any_of(projects, [&](const std::string& project) {
-             return packaging::normalize_name(project) == requirement->project();
-           });
+    return requirement && contains(normalized, requirement->project());
   });
   return kept;
 }

@@ -13,7 +13,6 @@
 #include "base/net/url.hpp"
 #include "base/text/json.hpp"
 #include "environment/install/requirements.hpp"
-#include "environment/provision/variables.hpp"
 #include "environment/provision/venv.hpp"
 #include "packaging/name.hpp"
 

@@ -15,7 +15,6 @@
 #include "base/os/traces.hpp"
 #include "base/text/json.hpp"
 #include "environment/machine/image_reference.hpp"
-#include "environment/machine/shell_file_system.hpp"
 
 namespace wheelyard::environment {
 namespace {
@@ -155,8 +154,8 @@ class Container final : public Machine {
 
   Variables base_variables() const override { return image_variables_; }
   std::shared_ptr<const FileSystem> files() const override {
-    // ShellFileSystem caches its listings, so each caller gets a new one.
-    return proc_files_ ? proc_files_ : std::make_shared<ShellFileSystem>(*this);
+    // Listings made through the shell are cached, so each caller gets new ones.
+    return proc_files_ ? proc_files_ : shell_file_system(*this);
   }
   std::string description() const override { return "the image " + spec_.image; }
 

@@ -65,7 +65,7 @@ Strings copied_patterns(const std::string& dockerfile) {
 Strings ignore_rules(const ImageRecipe& recipe) {
   for (const fs::path& path :
        {fs::path(recipe.dockerfile.string() + ".dockerignore"), recipe.context / ".dockerignore"}) {
-    if (fs::is_regular_file(path)) return split_lines(read_file(path));
+    if (const auto text = try_read_file(path)) return split_lines(*text);
   }
   return {};
 }

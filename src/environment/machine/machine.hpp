@@ -32,6 +32,10 @@ class Machine {
 
 std::unique_ptr<Machine> host_machine();
 
+// Reads a machine's files by running shell commands on it, for a container whose files the host cannot see. Each folder
+// is listed only once. Of the permissions, only "executable" is known. The result must not outlive the machine.
+std::shared_ptr<const FileSystem> shell_file_system(const Machine& machine);
+
 // The path of an executable on the PATH of `variables`, among a machine's files.
 std::optional<std::string> find_program_in(const FileSystem& files, const Variables& variables,
                                            const std::string& name);

@@ -24,8 +24,7 @@ std::optional<std::string> Shells::bash() const {
 
 std::string Shells::cmd() const {
   if (!on_windows) throw Error("this script is for cmd, which only Windows has", "give it to Windows cells alone");
-  const std::string named = value_of(variables_, "COMSPEC");
-  return named.empty() ? "cmd.exe" : named;
+  return value_of(variables_, "COMSPEC", "cmd.exe");
 }
 
 Strings Shells::powershell() const {

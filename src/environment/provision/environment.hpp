@@ -94,11 +94,9 @@ class Environment {
   std::optional<CompilerCacheStats> compiler_cache_stats();
 
  private:
-  ProcessResult run_as(Machine::User user, const Strings& argv, const RunOptions& options);
-  ProcessResult run_as(Machine::User user, const ShellCall& call, RunOptions options);
+  ProcessResult run_as(Machine::User user, const ShellCall& call, const RunOptions& options = {});
   Shells shells() const { return {*machine_, variables_, spec_.scratch}; }
   std::string arch() const;
-  void start_machine();
   void put_python_on_path();
   void set_initial_variables();
   void run_setup();

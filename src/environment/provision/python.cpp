@@ -48,34 +48,35 @@ class PythonSearch {
     return std::nullopt;
   }
 
-  // The versions in the file names of the folders searched so far, for the error message.
-  Strings versions_seen() const {
+  // The error after `find` has failed. It lists the versions in the file names of the folders that were searched.
+  Error not_found(const std::string& name) const {
     std::set<std::pair<packaging::Version, std::string>> seen;
     for (const std::string& folder : searched_) {
       for (const std::string& path : files_->glob(folder + "/python3.*[0-9t]")) {
         seen.emplace(version_in(path), path.substr(path.rfind("python") + 6));
       }
     }
-    Strings names;
-    for (const auto& [version, name] : seen) add_unique(names, name);
-    return names;
+    Strings versions;
+    for (const auto& [version, written] : seen) add_unique(versions, written);
+    std::string message =
+        fmt::format("cannot find Python {} in {}: looked on PATH and in {}, pyenv, conda and uv",
+                    name.empty() ? "3" : name, machine_.description(), on_windows ? "the registry" : "/opt/python");
+    if (!versions.empty()) message += "\n  found: " + join(versions, ", ");
+    for (const std::string& rejected : rejected_) message += "\n  " + rejected;
+    return Error(
+        message,
+        machine_.is_host()
+            ? fmt::format("install it, as with `uv python install {}`, or leave its cells out with --only", name)
+            : "choose an image that has it, or install it in `setup`");
   }
-
-  const Strings& rejected() const { return rejected_; }
 
  private:
   // A Windows installation has its python.exe at the top.
   static constexpr const char* bin_folder = on_windows ? "" : "/bin";
 
-  static std::string with_slashes(const std::string& path) { return fs::path(path).generic_string(); }
-
-  std::string path_variable(const std::string& variable) const {
-    const std::string value = value_of(variables_, variable);
-    return on_windows ? replace_all(replace_all(value, "\\", "/"), "\"", "") : value;
-  }
-
-  std::string variable_or(const std::string& name, const std::string& fallback) const {
-    const std::string value = path_variable(name);
+  std::string path_variable(const std::string& variable, const std::string& fallback = {}) const {
+    std::string value = value_of(variables_, variable);
+    if (on_windows) value = replace_all(replace_all(value, "\\", "/"), "\"", "");
     return value.empty() ? fallback : value;
   }
 
@@ -89,7 +90,7 @@ class PythonSearch {
 
   Strings pyenv_folders(const std::string& root) const {
     Strings folders;
-    const std::string selected = variable_or("PYENV_VERSION", files_->read_text(root + "/version").value_or(""));
+    const std::string selected = path_variable("PYENV_VERSION", files_->read_text(root + "/version").value_or(""));
     for (const std::string& version : split_lines(replace_all(selected, ":", "\n"))) {
       folders.push_back(fmt::format("{}/versions/{}{}", root, trim(version), bin_folder));
     }
@@ -100,8 +101,8 @@ class PythonSearch {
   Strings other_folders() const {
     Strings folders = installations("/opt/python/*");
     append(folders, installations("/Library/Frameworks/Python.framework/Versions/*"));
-    for (const std::string& folder : registered_pythons()) folders.push_back(with_slashes(folder));
-    append(folders, pyenv_folders(variable_or("PYENV_ROOT", home_ + (on_windows ? "/.pyenv/pyenv-win" : "/.pyenv"))));
+    for (const std::string& folder : registered_pythons()) folders.push_back(fs::path(folder).generic_string());
+    append(folders, pyenv_folders(path_variable("PYENV_ROOT", home_ + (on_windows ? "/.pyenv/pyenv-win" : "/.pyenv"))));
     for (const std::string& root : {path_variable("CONDA_PREFIX"), path_variable("MAMBA_ROOT_PREFIX"),
                                     fs::path(path_variable("CONDA_EXE")).parent_path().parent_path().string(),
                                     home_ + "/.conda", home_ + "/miniforge3", home_ + "/miniconda3",
@@ -111,13 +112,13 @@ class PythonSearch {
       append(folders, installations(root + "/envs/*"));
     }
     for (const std::string& prefix : split_lines(files_->read_text(home_ + "/.conda/environments.txt").value_or(""))) {
-      folders.push_back(with_slashes(prefix) + bin_folder);
+      folders.push_back(fs::path(prefix).generic_string() + bin_folder);
     }
     const std::string data =
-        on_windows ? path_variable("APPDATA") : variable_or("XDG_DATA_HOME", home_ + "/.local/share");
-    append(folders, installations(variable_or("UV_PYTHON_INSTALL_DIR", data + "/uv/python") + "/*"));
+        on_windows ? path_variable("APPDATA") : path_variable("XDG_DATA_HOME", home_ + "/.local/share");
+    append(folders, installations(path_variable("UV_PYTHON_INSTALL_DIR", data + "/uv/python") + "/*"));
     for (const std::string& version :
-         installations(variable_or("RUNNER_TOOL_CACHE", "/opt/hostedtoolcache") + "/Python/*", "")) {
+         installations(path_variable("RUNNER_TOOL_CACHE", "/opt/hostedtoolcache") + "/Python/*", "")) {
       append(folders, installations(version + "/*"));
     }
     return folders;
@@ -193,15 +194,7 @@ Python find_python(const Machine& machine, const Variables& variables, const std
                    const std::string& arch) {
   PythonSearch search(machine, variables, arch);
   if (auto python = search.find(name)) return *python;
-  std::string message =
-      fmt::format("cannot find Python {} in {}: looked on PATH and in {}, pyenv, conda and uv",
-                  name.empty() ? "3" : name, machine.description(), on_windows ? "the registry" : "/opt/python");
-  if (const Strings seen = search.versions_seen(); !seen.empty()) message += "\n  found: " + join(seen, ", ");
-  for (const std::string& rejected : search.rejected()) message += "\n  " + rejected;
-  throw Error(message,
-              machine.is_host()
-                  ? fmt::format("install it, as with `uv python install {}`, or leave its cells out with --only", name)
-                  : "choose an image that has it, or install it in `setup`");
+  throw search.not_found(name);
 }
 
 std::optional<Python> try_find_host_python(const std::string& name, const std::string& arch) {

@@ -1,10 +1,11 @@
 #pragma once
 
-// Making a virtual environment, and where things are in one.
+// Making a virtual environment, where things are in one, and the settings with which pip and uv install into it.
 
 #include "base/io/file.hpp"
 #include "base/text/text.hpp"
 #include "environment/provision/python.hpp"
+#include "packaging/index_settings.hpp"
 
 namespace wheelyard::environment {
 
@@ -17,5 +18,9 @@ fs::path python_of_venv(const fs::path& folder);
 
 // The command that makes a virtual environment in `folder`. It gets `pip` if the Python has pip or ensurepip.
 Strings venv_command(const Python& python, const fs::path& folder, const fs::path& cache);
+
+// Makes pip and uv use these indexes, choose the same versions, and install only into the environment that they are
+// given.
+void set_installer_variables(Variables& variables, const packaging::IndexSettings& indexes);
 
 }  // namespace wheelyard::environment

@@ -3,7 +3,6 @@
 
 #include "environment/install/requirements.hpp"
 #include "environment/machine/image_reference.hpp"
-#include "environment/machine/shell_file_system.hpp"
 #include "environment/provision/environment.hpp"
 #include "support/errors.hpp"
 
@@ -60,7 +59,8 @@ TEST(ShellFileSystem, AgreesWithTheRealOne) {
   fs::create_symlink(root + "/lib/-lib.so.1", root + "/lib/lib.so");
   fs::create_symlink("nowhere", root + "/lib/dangling");
   const auto host = host_machine();
-  const ShellFileSystem files(*host);
+  const auto through_shell = shell_file_system(*host);
+  const FileSystem& files = *through_shell;
   EXPECT_EQ(files.list(root + "/lib dir"), RootedFileSystem().list(root + "/lib dir"));
   EXPECT_EQ(files.real_path(root + "/lib/lib.so"), root + "/lib dir/-lib.so.1");
   EXPECT_EQ(files.real_path(root + "/lib/dangling"), std::nullopt);
