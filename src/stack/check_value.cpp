@@ -20,6 +20,11 @@ void require(bool holds, const std::string& text, const std::string& what, const
   if (!holds) throw UsageError("'" + text + "' is not " + what, hint);
 }
 
+void require_package_name(const std::string& text, const Strings& packages) {
+  if (contains(packages, text)) return;
+  throw UsageError("'" + text + "' is not a package of this stack", suggest(text, packages, "packages"));
+}
+
 void require_inner_path(const std::string& text) {
   require(is_relative_on_every_system(text) && !contains(split(replace_all(text, "\\", "/"), '/'), ".."), text,
           "a path inside the source", "write it from the source's top folder, without '..'");
@@ -46,10 +51,10 @@ void check_form(Form form, const std::string& text, const Strings& packages) {
     case Form::variable:
       return require(is_variable_name(text), text, "the name of a variable", "use letters, digits and _");
     case Form::package:
-      return require_known_package(text, packages);
+      return require_package_name(text, packages);
     case Form::package_path:
       if (const PackagePath where = parse_package_path(text); !where.package.empty()) {
-        require_known_package(where.package, packages);
+        require_package_name(where.package, packages);
         require(!where.path.empty(), text, "PACKAGE:PATH", "put a path after the colon");
         require_inner_path(where.path);
       }
@@ -87,7 +92,7 @@ std::string check_placeholders(const Key& key, const std::string& text, const St
     const size_t colon = name.find(':');
     const std::string family = colon == name.npos ? name : name.substr(0, colon + 1);
     if (contains(allowed, family)) {
-      if (colon != name.npos) require_known_package(name.substr(colon + 1), packages);
+      if (colon != name.npos) require_package_name(name.substr(colon + 1), packages);
       continue;
     }
     if (contains(placeholders_of(Fill::wheel), family) || family == "installer") {

@@ -76,7 +76,7 @@ TEST(Errors, Placeholders) {
       {
           {"test.command = 'x {sorce}'", "w.toml:4: package.a.test.command: unknown placeholder {sorce}", "{source}"},
           {"test.command = \"awk '{print}'\"", "unknown placeholder {print}", "{{print}}"},
-          {"test.command = '{source:b}'", "the stack has no package 'b'", "'a'"},
+          {"test.command = '{source:b}'", "'b' is not a package of this stack", "'a'"},
           {"build.image = 'x:{commit}'", "{commit} has no value in this key", "{variant}"},
           {"build.command = '{wheel}'", "{wheel} has no value in this key", "{out}"},
       });
