@@ -5,22 +5,18 @@
 #include "base/error.hpp"
 #include "base/io/console.hpp"
 #include "base/version.hpp"
-#include "cli/help.hpp"
+#include "cli/library_flags.hpp"
 
 namespace wheelyard::cli {
 namespace {
 
-unsigned parse_count(const std::string& names, const std::string& text) {
-  const auto value = parse_unsigned(text);
-  if (!value || *value > UINT32_MAX) throw CLI::ValidationError(names, "'" + text + "' is not a whole number");
-  return static_cast<unsigned>(*value);
+// The two parts of "-w,--wheel-dir DIR".
+std::string flags_in(const std::string& names) {
+  return names.substr(0, names.find(' '));
 }
 
-// A flag with one value. As in Python's argparse, the last of several wins.
-Option add_single_value(CLI::App& app, const std::string& names, const std::string& help,
-                        const std::function<void(const std::string&)>& store) {
-  CLI::Option* option = app.add_option_function<std::string>(names, store, help);
-  return Option(option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast));
+std::string value_name_in(const std::string& names) {
+  return contains(names, ' ') ? names.substr(names.find(' ') + 1) : "TEXT";
 }
 
 OptionUsage usage_of(const CLI::Option& option) {
@@ -70,15 +66,11 @@ Option Option::required() {
   return Option(option_->required());
 }
 
-Option Option::choices(const Strings& values) {
+Option Option::choices(const Strings& values, const std::string& summary) {
   const auto check = [values](const std::string& value) {
     return contains(values, value) ? "" : "invalid choice: '" + value + "' (choose from " + join(values, ", ") + ")";
   };
-  return Option(option_->check(check)->type_name(join(values, "|")));
-}
-
-Option Option::value_name(const std::string& name) {
-  return Option(option_->type_name(name));
+  return Option(option_->check(check)->type_name(summary.empty() ? join(values, "|") : summary));
 }
 
 Option Option::env(const std::string& variable) {
@@ -96,26 +88,29 @@ Option Command::flag(const std::string& names, bool& target, const std::string& 
   return Option(app_->add_flag_callback(names, [&target] { target = true; }, help));
 }
 
-Option Command::option(const std::string& names, std::string& target, const std::string& help) {
-  return add_single_value(*app_, names, help, [&target](const std::string& value) { target = value; });
-}
-
-Option Command::option(const std::string& names, std::optional<std::string>& target, const std::string& help) {
-  return add_single_value(*app_, names, help, [&target](const std::string& value) { target = value; });
+Option Command::negative_flag(const std::string& names, bool& target, const std::string& help) {
+  return Option(app_->add_flag_callback(names, [&target] { target = false; }, help));
 }
 
 Option Command::option(const std::string& names, unsigned& target, const std::string& help) {
-  return add_single_value(*app_, names, help,
-                          [&target, names](const std::string& v) { target = parse_count(names, v); })
-      .value_name("N");
+  return single_value(names, help, [&target, flags = flags_in(names)](const std::string& text) {
+    const auto value = parse_unsigned(text);
+    if (!value || *value > UINT32_MAX) throw CLI::ValidationError(flags, "'" + text + "' is not a whole number");
+    target = static_cast<unsigned>(*value);
+  });
 }
 
-Option Command::option(const std::string& names, Strings& target, const std::string& help) {
-  const auto store = [&target](const CLI::results_t& values) {
-    target = values;
+Option Command::single_value(const std::string& names, const std::string& help, const StoreOne& store) {
+  CLI::Option* option = app_->add_option_function<std::string>(flags_in(names), store, help);
+  return Option(option->type_name(value_name_in(names))->multi_option_policy(CLI::MultiOptionPolicy::TakeLast));
+}
+
+Option Command::many_values(const std::string& names, const std::string& help, const StoreAll& store) {
+  const auto callback = [store](const CLI::results_t& values) {
+    store(values);
     return true;
   };
-  CLI::Option* option = app_->add_option(names, store, help)->type_name("TEXT");
+  CLI::Option* option = app_->add_option(flags_in(names), callback, help)->type_name(value_name_in(names));
   option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   return Option(names.starts_with('-') ? option : option->expected(1, -1)->allow_extra_args());
 }
@@ -161,7 +156,7 @@ int run_command_line(int argc, char** argv, const std::function<void(Command&)>&
     throw_usage_error(app, error);
   }
   if (parse_only->count() > 0) return 0;
-  if (action) return action();
+  if (action) return audit::with_setting_names(command_line_names(), action);
   console::print(help_text(program.usage()));
   return 0;
 }

@@ -14,8 +14,7 @@ void add_completion_command(Command& program) {
   Strings all_examples;
   const auto add_shell = [&](const std::string& name, std::string_view script, const std::string& file) {
     Command shell = group.subcommand(name, "Print the script for " + name);
-    shell.option("--line", *line, "Print what may complete this command line instead, as the script asks")
-        .value_name("TEXT");
+    shell.option("--line TEXT", *line, "Print what may complete this command line instead, as the script asks");
     all_examples.push_back("source <(wheelyard completion " + name + ")");
     shell.examples({all_examples.back(), "wheelyard completion " + name + " > " + file});
     shell.action([line, program, script] {

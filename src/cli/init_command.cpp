@@ -1,13 +1,11 @@
 #include <fmt/core.h>
 
-#include <memory>
-
 #include "base/io/console.hpp"
 #include "base/io/file.hpp"
 #include "base/process/process.hpp"
 #include "base/text/json.hpp"
-#include "cli/init_output.hpp"
-#include "cli/stack_options.hpp"
+#include "cli/stack_flags.hpp"
+#include "environment/provision/python.hpp"
 #include "init/cibw_options.hpp"
 #include "init/init.hpp"
 
@@ -15,67 +13,101 @@ namespace wheelyard::cli {
 namespace {
 
 struct InitFlags {
-  std::string folder = ".";
+  init::InitRequest request;
   std::string file = "wheelyard.toml";
-  std::optional<std::string> config_file;
-  Strings platforms;
-  bool no_cibuildwheel = false;
   bool force = false;
   bool dry_run = false;
   bool json = false;
 };
 
-int init_stack(const InitFlags& flags) {
+// A cell for this machine, preferably one whose Python is installed.
+std::optional<stack::Cell> cell_to_try(const stack::Stack& stack) {
+  std::vector<stack::Cell> cells = stack.cells;
+  std::erase_if(cells, [](const stack::Cell& cell) { return cell.platform != stack::host_platform(); });
+  const auto default_python = environment::try_find_host_python("");
+  for (const stack::Cell& cell : cells) {
+    if (default_python && default_python->name == cell.python) return cell;
+  }
+  for (const stack::Cell& cell : cells) {
+    if (environment::try_find_host_python(cell.python)) return cell;
+  }
+  return cells.empty() ? std::nullopt : std::optional(cells.front());
+}
+
+// Suggests a cell that this machine can build. `file` is the value of -f.
+std::string next_commands(const stack::Stack& stack, const std::string& file) {
+  const std::string flag = file == "wheelyard.toml" ? "" : " -f " + shell_quote(file);
+  const auto cell = cell_to_try(stack);
+  if (!cell) return "no cell is for this machine; list them with:\n  wheelyard plan" + flag;
+  const std::string command = "\n  wheelyard run" + flag + (stack.cells.size() > 1 ? " --only " + cell->id : "");
+  const stack::Settings settings = stack.resolve(*cell).packages.front();
+  if (settings.build.image.empty()) return "next:" + command;
+  return "next, with docker or podman:" + command +
+         "\nor without, with this machine's compilers and libraries:" + command + " --set container-engine=none" +
+         (settings.repair.plat.empty() ? "" : " --set repair.plat=auto");
+}
+
+Json init_json(const init::Proposal& proposal, bool written) {
+  Json result = {{"format", 1},
+                 {"file", proposal.stack.file.string()},
+                 {"written", written},
+                 {"package", proposal.stack.packages.front()},
+                 {"cells", Json::array()},
+                 {"notes", Json::array()},
+                 {"text", proposal.text}};
+  for (const stack::Cell& cell : proposal.stack.cells) result["cells"].push_back(cell.id);
+  for (const auto& note : proposal.notes) {
+    result["notes"].push_back({{"where", note.where}, {"option", note.option}, {"text", note.text}});
+  }
+  return result;
+}
+
+void init_stack(const InitFlags& flags) {
+  init::InitRequest request = flags.request;
+  request.file = stack::stack_file_at(flags.file);
   std::error_code ignored;
-  const fs::path file = stack::stack_file_at(flags.file);
-  if (!flags.force && !flags.dry_run && fs::exists(fs::symlink_status(file, ignored))) {
-    throw UsageError(file.string() + " exists already",
+  if (!flags.force && !flags.dry_run && fs::exists(fs::symlink_status(request.file, ignored))) {
+    throw UsageError(request.file.string() + " exists already",
                      "--dry-run prints what init would write, and --force replaces the file");
   }
-  if (flags.no_cibuildwheel && (flags.config_file || !flags.platforms.empty())) {
+  if (!request.cibuildwheel && (request.config_file || !request.systems.empty())) {
     throw UsageError("--config-file and --platform are about cibuildwheel's settings", "leave out --no-cibuildwheel");
   }
   const Variables variables = current_variables();
-  const init::Proposal proposal = init::propose_stack({flags.folder,
-                                                       file,
-                                                       !flags.no_cibuildwheel,
-                                                       flags.config_file,
-                                                       flags.platforms,
-                                                       {variables.begin(), variables.end()}});
+  request.variables = {variables.begin(), variables.end()};
+  const init::Proposal proposal = init::propose_stack(request);
   const stack::Stack& stack = proposal.stack;
-  if (!flags.dry_run) write_file_atomic(file, proposal.text);
+  if (!flags.dry_run) write_file_atomic(request.file, proposal.text);
   if (flags.json || flags.dry_run)
     console::print(flags.json ? dump_json(init_json(proposal, !flags.dry_run)) : proposal.text);
-  if (flags.dry_run) return 0;
-  console::message(
-      fmt::format("wrote {}: {} in {}", file.string(), stack.packages.front(), count_of(stack.cells.size(), "cell")));
+  if (flags.dry_run) return;
+  console::message(fmt::format("wrote {}: {} in {}", request.file.string(), stack.packages.front(),
+                               count_of(stack.cells.size(), "cell")));
   if (!proposal.notes.empty()) console::message("not carried over from cibuildwheel, or not exactly:");
   for (const auto& note : proposal.notes) console::message("  " + note.to_string());
   console::message(next_commands(stack, flags.file));
-  return 0;
 }
 
 }  // namespace
 
 void add_init_command(Command& program) {
-  const auto flags = std::make_shared<InitFlags>();
   Command command = program.subcommand("init", "Write a stack file for the project in this folder");
-  command.option("FOLDER", flags->folder, "The project's folder, if it is one inside this (default: .)");
-  add_file_option(command, flags->file);
+  InitFlags& flags = command.action(init_stack);
+  command.option("FOLDER", flags.request.folder, "The project's folder, if it is one inside this (default: .)");
+  add_file_flag(command, flags.file);
   command
-      .option("--platform", flags->platforms,
+      .option("--platform", flags.request.systems,
               "Carry cibuildwheel's cells for this system (default: this machine's, and those that its settings or "
               "workflows mention)")
       .choices(init::cibw_systems());
-  command.option("--config-file", flags->config_file, "The file with [tool.cibuildwheel], if it is not a usual one")
-      .value_name("FILE");
-  command.flag("--no-cibuildwheel", flags->no_cibuildwheel, "Ignore cibuildwheel's settings");
-  command.flag("--force", flags->force, "Replace an existing stack file");
-  command.flag("--dry-run", flags->dry_run, "Print the stack file, and write nothing");
-  command.flag("--json", flags->json, "Print the file, its cells and what was not carried over as JSON");
+  command.option("--config-file FILE", flags.request.config_file,
+                 "The file with [tool.cibuildwheel], if it is not a usual one");
+  command.negative_flag("--no-cibuildwheel", flags.request.cibuildwheel, "Ignore cibuildwheel's settings");
+  command.flag("--force", flags.force, "Replace an existing stack file");
+  command.flag("--dry-run", flags.dry_run, "Print the stack file, and write nothing");
+  command.flag("--json", flags.json, "Print the file, its cells and what was not carried over as JSON");
   command.examples({"wheelyard init", "wheelyard init --platform linux --platform macos --dry-run",
                     "wheelyard init bindings/python"});
-  command.action([flags] { return init_stack(*flags); });
 }
 
 }  // namespace wheelyard::cli

@@ -6,34 +6,32 @@
 namespace wheelyard::cli {
 namespace {
 
-struct LddtreeArguments {
+struct LddtreeFlags {
   std::string file;
   SearchFlags search;
   bool json = false;
 };
 
-int print_tree(const LddtreeArguments& arguments) {
-  audit::BuildMachine machine(arguments.search.machine_options());
-  const std::string tree = dump_json(audit::lddtree(arguments.file, machine), 4);
-  if (arguments.json) {
+void print_tree(const LddtreeFlags& flags) {
+  audit::BuildMachine machine(flags.search.machine_options());
+  const std::string tree = dump_json(audit::lddtree(flags.file, machine), 4);
+  if (flags.json) {
     console::print(tree);
   } else {
     // Scripts cut this prefix off auditwheel's log line.
     console::message("INFO:auditwheel.main_lddtree:" + std::string(trim(tree)));
   }
-  return 0;
 }
 
 }  // namespace
 
 void add_lddtree_command(Command& program) {
-  const auto arguments = std::make_shared<LddtreeArguments>();
   Command command = program.subcommand("lddtree", "List what a binary loads, without running it");
-  command.option("FILE", arguments->file, "An ELF library or program").required();
-  arguments->search.declare(command);
-  command.flag("--json", arguments->json, "Print to standard output, not as auditwheel's log line on standard error");
+  LddtreeFlags& flags = command.action(print_tree);
+  command.option("FILE", flags.file, "An ELF library or program").required();
+  flags.search.declare(command);
+  command.flag("--json", flags.json, "Print to standard output, not as auditwheel's log line on standard error");
   command.examples({"wheelyard lddtree --json build/_core.so"});
-  command.action([arguments] { return print_tree(*arguments); });
 }
 
 }  // namespace wheelyard::cli

@@ -7,9 +7,8 @@
 namespace wheelyard::cli {
 
 void SearchFlags::declare(Command& command) {
-  command.option("--ldpaths", ldpaths, "Folders to search instead of the system's and LD_LIBRARY_PATH")
-      .value_name("A:B");
-  command.option("--sysroot", sysroot, "Take libraries from this root folder, for any architecture").value_name("DIR");
+  command.option("--ldpaths A:B", ldpaths, "Folders to search instead of the system's and LD_LIBRARY_PATH");
+  command.option("--sysroot DIR", sysroot, "Take libraries from this root folder, for any architecture");
 }
 
 audit::BuildMachineOptions SearchFlags::machine_options(const std::string& wheel) const {
@@ -35,20 +34,20 @@ audit::BuildMachineOptions SearchFlags::machine_options(const std::string& wheel
   return options;
 }
 
-void AuditFlags::declare(Command& command) {
-  command.option("-e,--exclude,--no-dll", exclude, "A library that users have, by needed name or path; repeatable")
-      .value_name("GLOB");
-  command.option("--against", against, "Wheels whose libraries are linked to, not bundled; repeatable")
-      .value_name("PATH");
-  command.option("--bundle", bundle, "A driver, a stub or, on macOS, Python's library to bundle after all; repeatable")
-      .value_name("GLOB");
+void add_library_flags(Command& command, repair::Options& options, SearchFlags& search) {
+  command.option("-e,--exclude,--no-dll GLOB", options.exclude,
+                 "A library that users have, by needed name or path; repeatable");
+  command.option("--against PATH", options.against, "Wheels whose libraries are linked to, not bundled; repeatable");
+  command.option("--bundle GLOB", options.bundle,
+                 "A driver, a stub or, on macOS, Python's library to bundle after all; repeatable");
   search.declare(command);
-  command.flag("--disable-isa-ext-check", skip_isa_check, "Accept binaries that need more than the baseline x86-64");
-  command.flag("--allow-pure-python-wheel", allow_pure, "Let a wheel without binaries pass");
+  command.negative_flag("--disable-isa-ext-check", options.check_isa,
+                        "Accept binaries that need more than the baseline x86-64");
+  command.flag("--allow-pure-python-wheel", options.allow_pure, "Let a wheel without binaries pass");
 }
 
-void AuditFlags::warn_of_linux_flags() const {
-  if (skip_isa_check) console::warning("--disable-isa-ext-check is for Linux wheels, and none is given");
+void warn_of_linux_flags(const repair::Options& options) {
+  if (!options.check_isa) console::warning("--disable-isa-ext-check is for Linux wheels, and none is given");
 }
 
 const audit::SettingNames& command_line_names() {
@@ -87,8 +86,9 @@ void print_warnings(const audit::Messages& warnings) {
   for (const audit::Message& warning : warnings) console::warning(warning.spell(command_line_names()));
 }
 
-void require_file(const std::string& path) {
-  if (!fs::is_regular_file(path)) throw UsageError("cannot access " + path + ". No such file", "check the path");
+void require_file(const fs::path& path) {
+  if (!fs::is_regular_file(path))
+    throw UsageError("cannot access " + path.string() + ". No such file", "check the path");
 }
 
 }  // namespace wheelyard::cli

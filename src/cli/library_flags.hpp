@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "audit/graph/build_machine.hpp"
 #include "audit/message.hpp"
 #include "cli/command.hpp"
+#include "repair/options.hpp"
 
 namespace wheelyard::cli {
 
@@ -20,24 +20,16 @@ struct SearchFlags {
   audit::BuildMachineOptions machine_options(const std::string& wheel = {}) const;
 };
 
-struct AuditFlags {
-  SearchFlags search;
-  Strings exclude;
-  Strings against;
-  Strings bundle;
-  bool skip_isa_check = false;
-  bool allow_pure = false;
-
-  void declare(Command& command);
-  // For a command none of whose wheels is for Linux.
-  void warn_of_linux_flags() const;
-};
+// The flags that say which libraries `show` and `repair` follow, and what they accept.
+void add_library_flags(Command& command, repair::Options& options, SearchFlags& search);
+// Warns of those that apply only to Linux wheels. Call it if none is given.
+void warn_of_linux_flags(const repair::Options& options);
 
 // The flags, variables and commands by which hints name each setting.
 const audit::SettingNames& command_line_names();
 void print_warnings(const audit::Messages& warnings);
 
 // Throws the UsageError that auditwheel's users expect for a path that is no file.
-void require_file(const std::string& path);
+void require_file(const fs::path& path);
 
 }  // namespace wheelyard::cli

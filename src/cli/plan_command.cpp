@@ -1,26 +1,28 @@
-#include <memory>
-
 #include "base/io/console.hpp"
-#include "cli/run_request.hpp"
+#include "cli/stack_flags.hpp"
 #include "plan/plan_output.hpp"
 
 namespace wheelyard::cli {
+namespace {
+
+struct PlanFlags {
+  RequestFlags run;
+  bool json = false;
+};
+
+void print_plan(const PlanFlags& flags) {
+  console::print(plan::describe_plan(make_request(flags.run), flags.json));
+}
+
+}  // namespace
 
 void add_plan_command(Command& program) {
-  struct Flags {
-    RunOptions run;
-    bool json = false;
-  };
-  const auto flags = std::make_shared<Flags>();
   Command command =
       program.subcommand("plan", "Print the cells and steps, what would be reused, and why the rest would run");
-  add_run_options(command, flags->run);
-  command.flag("--json", flags->json, "Print JSON");
+  PlanFlags& flags = command.action(print_plan);
+  add_request_flags(command, flags.run);
+  command.flag("--json", flags.json, "Print JSON");
   command.examples({"wheelyard plan", "wheelyard plan --lock wheelyard.lock --json"});
-  command.action([flags] {
-    console::print(plan::describe_plan(make_request(flags->run), flags->json));
-    return 0;
-  });
 }
 
 }  // namespace wheelyard::cli

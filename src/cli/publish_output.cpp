@@ -4,16 +4,13 @@
 
 #include "base/io/console.hpp"
 #include "base/net/url.hpp"
-#include "base/os/system.hpp"
 #include "base/text/json.hpp"
 
 namespace wheelyard::cli {
 
 void add_store_options(Command& command, store::StoreOptions& options, bool writes) {
-  command.option("--endpoint", options.endpoint, "The S3 server, if not AWS or AWS_ENDPOINT_URL").value_name("URL");
-  if (writes)
-    command.option("--acl", options.acl, "A canned S3 ACL for all that is written, such as public-read")
-        .value_name("ACL");
+  command.option("--endpoint URL", options.endpoint, "The S3 server, if not AWS or AWS_ENDPOINT_URL");
+  if (writes) command.option("--acl ACL", options.acl, "A canned S3 ACL for all that is written, such as public-read");
 }
 
 void check_store_options(const store::StoreOptions& options, const std::string& destination) {
@@ -53,43 +50,6 @@ void print_publish_result(const publish::PublishResult& result, const std::strin
                                             count_of(count, "file"), human_size(result.bytes_to_upload()),
                                             redact_url(destination),
                                             result.serial == 0 ? "" : fmt::format(" as change {}", result.serial)));
-}
-
-void print_history(const publish::IndexState& state, bool json) {
-  Json changes = Json::array();
-  std::string lines;
-  for (const publish::Commit& commit : state.log) {
-    changes.push_back({{"change", commit.serial},
-                       {"time", format_utc(commit.time)},
-                       {"action", commit.action},
-                       {"summary", commit.summary},
-                       {"lock", text_or_null(commit.lock)},
-                       {"cell", text_or_null(commit.cell)}});
-    lines +=
-        fmt::format("{:>5}  {}  {:<8}  {}\n", commit.serial, format_utc(commit.time), commit.action, commit.summary);
-  }
-  console::print(json ? dump_json({{"format", 1}, {"changes", changes}}) : lines);
-}
-
-void print_index_files(const std::vector<const publish::IndexFile*>& files, uint64_t serial, bool json) {
-  Json entries = Json::array();
-  std::string lines;
-  for (const publish::IndexFile* file : files) {
-    if (json) {
-      entries.push_back({{"name", file->name},
-                         {"project", file->wheel.project()},
-                         {"version", file->wheel.version.to_string()},
-                         {"size", file->size},
-                         {"sha256", file->sha256},
-                         {"upload_time", format_utc(file->upload_time)},
-                         {"yanked", or_null(file->yanked)},
-                         {"lock", text_or_null(file->lock)}});
-    } else {
-      lines += fmt::format("{}  {:>9}  {}{}\n", format_utc(file->upload_time), human_size(file->size), file->name,
-                           file->yanked ? "  (yanked)" : "");
-    }
-  }
-  console::print(json ? dump_json({{"format", 1}, {"change", serial}, {"files", std::move(entries)}}) : lines);
 }
 
 }  // namespace wheelyard::cli

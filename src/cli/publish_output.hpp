@@ -3,8 +3,6 @@
 // The flags and the output that `wheelyard publish` and `wheelyard index` share.
 
 #include "cli/command.hpp"
-#include "publish/index/state.hpp"
-#include "publish/index_file.hpp"
 #include "publish/outcome.hpp"
 #include "store/store.hpp"
 
@@ -17,7 +15,5 @@ void check_store_options(const store::StoreOptions& options, const std::string& 
 
 void print_publish_result(const publish::PublishResult& result, const std::string& destination, bool dry_run,
                           bool json);
-void print_history(const publish::IndexState& state, bool json);
-void print_index_files(const std::vector<const publish::IndexFile*>& files, uint64_t serial, bool json);
 
 }  // namespace wheelyard::cli

@@ -1,14 +1,12 @@
-#include <memory>
-
 #include "base/error.hpp"
-#include "cli/run_request.hpp"
+#include "cli/stack_flags.hpp"
 #include "run/shell.hpp"
 
 namespace wheelyard::cli {
 namespace {
 
 struct ShellFlags {
-  StackOptions stack;
+  StackFlags stack;
   std::string cell;
   std::string package;
   std::string step = "build";
@@ -30,16 +28,15 @@ int open_shell(ShellFlags& flags) {
 }  // namespace
 
 void add_shell_command(Command& program) {
-  const auto flags = std::make_shared<ShellFlags>();
   Command command = program.subcommand("shell", "Open the environment of a build or a test");
-  command.option("CELL", flags->cell, "The cell, or a pattern that matches only one").required();
-  command.option("PACKAGE", flags->package, "The package").required();
-  command.option("--step", flags->step, "build (the default), test or test:NAME").value_name("STEP");
-  command.option("-c,--command", flags->script, "Run this script there, and exit with its code").value_name("SCRIPT");
-  add_choice_options(command, flags->stack);
+  ShellFlags& flags = command.action(open_shell);
+  command.option("CELL", flags.cell, "The cell, or a pattern that matches only one").required();
+  command.option("PACKAGE", flags.package, "The package").required();
+  command.option("--step STEP", flags.step, "build (the default), test or test:NAME");
+  command.option("-c,--command SCRIPT", flags.script, "Run this script there, and exit with its code");
+  add_choice_flags(command, flags.stack);
   command.examples({"wheelyard shell cp312-manylinux_x86_64-xpu backend",
                     "wheelyard shell 'cp312-*-cpu' backend --step test -c 'pytest -x {source}/test'"});
-  command.action([flags] { return open_shell(*flags); });
 }
 
 }  // namespace wheelyard::cli

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a command accepts, as data. The help and the shells' completion are made from it.
+// What a command accepts, as data, and the help that is made from it. The shells' completion reads the same data.
 
 #include <string>
 #include <vector>
@@ -29,5 +29,8 @@ struct Usage {
 
   std::string path() const { return parents + name; }
 };
+
+// CLI11's layout is not used: it differs between versions, and later ones rewrap the examples.
+std::string help_text(const Usage& usage);
 
 }  // namespace wheelyard::cli

@@ -75,37 +75,37 @@ void WindowsMacosFlags::add_flag(Command& command, Format format, const std::str
 }
 
 void WindowsMacosFlags::add_list(Command& command, Format format, const std::string& names, Strings& target,
-                                 const std::string& value, const std::string& help) {
-  command.option(names, target, (format == Format::pe ? "Windows: " : "macOS: ") + help).value_name(value);
+                                 const std::string& help) {
+  command.option(names, target, (format == Format::pe ? "Windows: " : "macOS: ") + help);
   declared_.push_back({format, names, [&target] { return !target.empty(); }});
 }
 
 void WindowsMacosFlags::declare_search(Command& command) {
-  add_list(command, Format::pe, "--add-path", add_path_, "A;B", "folders to search before PATH");
-  add_list(command, Format::pe, "--include,--add-dll", search_.include, "A;B", "DLLs to bundle that nothing imports");
+  add_list(command, Format::pe, "--add-path A;B", add_path_, "folders to search before PATH");
+  add_list(command, Format::pe, "--include,--add-dll A;B", search_.include, "DLLs to bundle that nothing imports");
   add_flag(command, Format::pe, "--analyze-existing", search_.all_dlls, "also follow DLLs that no module loads");
   add_flag(command, Format::pe, "--analyze-existing-exes", search_.all_programs, "also follow programs");
   add_flag(command, Format::pe, "--ignore-existing,--ignore-in-wheel", windows_.keep_existing_needs,
            "do not edit the wheel's own DLLs: what they need keeps its name");
   add_flag(command, Format::macho, "-d,--dylibs-only", search_.libraries_only, "follow only .so and .dylib files");
-  add_list(command, Format::macho, "--executable-path", executable_path_, "DIR", "what @executable_path stands for");
+  add_list(command, Format::macho, "--executable-path DIR", executable_path_, "what @executable_path stands for");
 }
 
 void WindowsMacosFlags::declare_edits(Command& command) {
-  add_list(command, Format::pe, "--no-mangle", windows_.no_mangle, "A;B", "DLLs that keep their names; patterns");
+  add_list(command, Format::pe, "--no-mangle A;B", windows_.no_mangle, "DLLs that keep their names; patterns");
   add_flag(command, Format::pe, "--no-mangle-all", no_mangle_all_, "every DLL keeps its name");
   add_flag(command, Format::pe, "--with-mangle", with_mangle_, "edit the wheel's own DLLs despite --ignore-existing");
-  add_list(command, Format::pe, "--namespace-pkg", windows_.namespace_packages, "A;B",
+  add_list(command, Format::pe, "--namespace-pkg A;B", windows_.namespace_packages,
            "packages whose __init__.py other wheels also install");
   add_flag(command, Format::pe, "--custom-patch", windows_.custom_patch,
            "find the DLLs at each line '# delvewheel: patch'");
   add_flag(command, Format::pe, "--include-symbols", windows_.include_symbols, "bundle each DLL's .pdb file");
   add_flag(command, Format::pe, "--include-imports", windows_.include_imports, "bundle each DLL's .lib file");
-  add_list(command, Format::macho, "--require-archs", macos_.require_archs, "A,B",
+  add_list(command, Format::macho, "--require-archs A,B", macos_.require_archs,
            "architectures that every binary must have");
   add_flag(command, Format::macho, "-k,--check-archs", macos_.check_archs,
            "a library must have every architecture of what loads it");
-  add_list(command, Format::macho, "--require-target-macos-version", target_, "X.Y",
+  add_list(command, Format::macho, "--require-target-macos-version X.Y", target_,
            "fail if a binary needs a newer one (default: MACOSX_DEPLOYMENT_TARGET)");
   add_flag(command, Format::macho, "--ignore-missing-dependencies", macos_.ignore_missing,
            "only warn of a library that is not found");
@@ -119,8 +119,8 @@ void WindowsMacosFlags::validate_flags(const Strings& wheels) const {
     const auto applies = [&](const std::string& wheel) { return format_of_file(wheel) == flag.format; };
     if (!flag.is_given() || std::ranges::any_of(wheels, applies)) continue;
     const std::string names = flag.names.substr(flag.names.find("--"));
-    throw UsageError(names.substr(0, names.find(',')) + " is for " + (flag.format == Format::pe ? "Windows" : "macOS") +
-                         " wheels, and none is given",
+    throw UsageError(names.substr(0, names.find_first_of(", ")) + " is for " +
+                         (flag.format == Format::pe ? "Windows" : "macOS") + " wheels, and none is given",
                      "leave it out");
   }
   if (with_mangle_ && (no_mangle_all_ || !windows_.keep_existing_needs)) {
@@ -131,24 +131,23 @@ void WindowsMacosFlags::validate_flags(const Strings& wheels) const {
   }
 }
 
-void WindowsMacosFlags::apply_windows(const AuditFlags& flags, repair::Options& options) const {
-  options.exclude = list_items(flags.exclude);
+void WindowsMacosFlags::apply_windows(const SearchFlags& search, repair::Options& options) const {
+  options.exclude = list_items(options.exclude);
   options.search.include = list_items(search_.include);
   for (const std::string& name : options.search.include) {
     if (name.find_first_of("/\\*?") != std::string::npos)
       throw UsageError("--include takes a DLL's name, not " + name, "name its folder with --add-path");
   }
   Strings folders = add_path_;
-  folders.push_back(flags.search.ldpaths.value_or(search_variable("PATH", "", flags.search)));
-  options.search.folders = machine_folders(folders, flags.search);
+  folders.push_back(search.ldpaths.value_or(search_variable("PATH", "", search)));
+  options.search.folders = machine_folders(folders, search);
   options.windows = windows_;
   options.windows.no_mangle = no_mangle_all_ ? Strings{"*"} : list_items(windows_.no_mangle);
   options.windows.namespace_packages = list_items(windows_.namespace_packages);
   options.windows.keep_existing_needs = windows_.keep_existing_needs && !with_mangle_;
 }
 
-void WindowsMacosFlags::apply_macos(const AuditFlags& flags, repair::Options& options) const {
-  const SearchFlags& search = flags.search;
+void WindowsMacosFlags::apply_macos(const SearchFlags& search, repair::Options& options) const {
   options.search.include.clear();
   options.search.folders =
       machine_folders({search.ldpaths.value_or(search_variable("DYLD_LIBRARY_PATH", "", search))}, search);
@@ -170,15 +169,15 @@ void WindowsMacosFlags::apply_macos(const AuditFlags& flags, repair::Options& op
   }
 }
 
-void WindowsMacosFlags::apply(const std::string& wheel, const AuditFlags& flags, repair::Options& options) const {
+void WindowsMacosFlags::apply(const std::string& wheel, const SearchFlags& search, repair::Options& options) const {
   const Format format = format_of_file(wheel);
   if (format == Format::elf) return;
-  options.system = {flags.search.machine_options().files};
+  options.system = {search.machine_options().files};
   options.search = search_;
   if (format == Format::pe) {
-    apply_windows(flags, options);
+    apply_windows(search, options);
   } else {
-    apply_macos(flags, options);
+    apply_macos(search, options);
   }
 }
 

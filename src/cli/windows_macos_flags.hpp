@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "cli/library_flags.hpp"
-#include "repair/options.hpp"
 
 namespace wheelyard::cli {
 
@@ -20,16 +19,16 @@ class WindowsMacosFlags {
 
   // Throws a UsageError for a flag that applies to none of the wheels.
   void validate_flags(const Strings& wheels) const;
-  // Changes nothing for a Linux wheel.
-  void apply(const std::string& wheel, const AuditFlags& flags, repair::Options& options) const;
+  // Adds these flags to `options`, if they are for the system of the wheel.
+  void apply(const std::string& wheel, const SearchFlags& search, repair::Options& options) const;
 
  private:
-  void apply_windows(const AuditFlags& flags, repair::Options& options) const;
-  void apply_macos(const AuditFlags& flags, repair::Options& options) const;
+  void apply_windows(const SearchFlags& search, repair::Options& options) const;
+  void apply_macos(const SearchFlags& search, repair::Options& options) const;
   void add_flag(Command& command, binary::Format format, const std::string& names, bool& target,
                 const std::string& help);
   void add_list(Command& command, binary::Format format, const std::string& names, Strings& target,
-                const std::string& value, const std::string& help);
+                const std::string& help);
 
   struct Declared {
     binary::Format format;

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "audit/message.hpp"
+#include "base/io/file.hpp"
 #include "unit/cli/fixture.hpp"
 
 namespace wheelyard::cli {
@@ -37,6 +39,36 @@ TEST(Command, OnlyTheInnermostCommandRuns) {
   const std::pair<const char*, int> table[] = {
       {"stack list", 20}, {"stack list all", 21}, {"stack list --parse-only", 0}};
   for (const auto& [line, exit_code] : table) EXPECT_EQ(SampleProgram().run(line), exit_code) << line;
+}
+
+struct CopyFlags {
+  std::vector<fs::path> files = {"default"};
+  std::optional<fs::path> folder;
+  bool keeps_times = true;
+};
+
+// Fails with a message that lists the flags, and that mentions a setting.
+void copy_files(const CopyFlags& flags) {
+  if (!flags.folder) return;
+  const std::string values = fmt::format("{} files from {} to {}, times={}; see ", flags.files.size(),
+                                         flags.files.front().string(), flags.folder->string(), flags.keeps_times);
+  throw audit::SettingError({values, audit::Setting::exclude}, "");
+}
+
+TEST(Command, AnActionOwnsItsFlagsAndItsErrorsNameFlags) {
+  const auto run = [](const std::string& line) {
+    return run_line(line, [](Command& program) {
+      Command command = program.subcommand("copy", "Copy files");
+      CopyFlags& flags = command.action(copy_files);
+      command.option("FILE", flags.files, "The files");
+      command.option("--to DIR", flags.folder, "The folder");
+      command.negative_flag("--no-times", flags.keeps_times, "Do not keep the times");
+    });
+  };
+  EXPECT_EQ(run("copy"), 0);
+  EXPECT_EQ(test::error_of([&] { run("copy --to d"); }), "1 files from default to d, times=true; see --exclude");
+  EXPECT_EQ(test::error_of([&] { run("copy a b --to d --no-times"); }),
+            "2 files from a to d, times=false; see --exclude");
 }
 
 TEST(Command, ABadLineIsBadUsageWithAHint) {

@@ -10,6 +10,14 @@
 
 namespace wheelyard::cli {
 
+inline int run_line(const std::string& line, const std::function<void(Command&)>& declare) {
+  Strings words = split(trim("wheelyard " + line), ' ');
+  std::vector<char*> argv;
+  argv.reserve(words.size());
+  for (std::string& word : words) argv.push_back(word.data());
+  return run_command_line(static_cast<int>(argv.size()), argv.data(), declare);
+}
+
 struct SampleProgram {
   Strings wheels;
   std::string folder;
@@ -24,10 +32,10 @@ struct SampleProgram {
   void declare(Command& program) {
     Command fix = program.subcommand("fix", "Fix wheels");
     fix.option("WHEEL", wheels, "The wheels").required();
-    fix.option("-w,--wheel-dir", folder, "Where to write").value_name("DIR").required();
+    fix.option("-w,--wheel-dir DIR", folder, "Where to write").required();
     fix.option("--mode", mode, "How").choices({"fast", "full"}).env("SAMPLE_MODE");
-    fix.option("--only", only, "Which cells").value_name("GLOB");
-    fix.option("-j,--jobs", jobs, "How many at once");
+    fix.option("--only GLOB", only, "Which cells");
+    fix.option("-j,--jobs N", jobs, "How many at once");
     fix.flag("--json", json, "Print JSON");
     fix.examples({"wheelyard fix a.whl -w out"});
     fix.action([] { return 10; });
@@ -35,8 +43,8 @@ struct SampleProgram {
     Command group = program.subcommand("stack", "Work on a stack");
     Command list = group.subcommand("list", "List it");
     list.option("PACKAGE", text, "A package");
-    list.option("-f,--file", text, "The stack file").value_name("FILE");
-    list.option("--lock", text, "The lock").value_name("FILE|last-green");
+    list.option("-f,--file FILE", text, "The stack file");
+    list.option("--lock FILE|last-green", text, "The lock");
     list.option("--only", only, "Which cells");
     list.option("--source", only, "A source");
     list.option("--set", only, "A key");
@@ -47,11 +55,7 @@ struct SampleProgram {
   }
 
   int run(const std::string& line) {
-    Strings words = split(trim("wheelyard " + line), ' ');
-    std::vector<char*> argv;
-    argv.reserve(words.size());
-    for (std::string& word : words) argv.push_back(word.data());
-    return run_command_line(static_cast<int>(argv.size()), argv.data(), [this](Command& program) { declare(program); });
+    return run_line(line, [this](Command& program) { declare(program); });
   }
 
   std::string output_of(const std::string& line) {

@@ -1,5 +1,4 @@
-#include "cli/help.hpp"
-
+#include "cli/usage.hpp"
 #include "unit/cli/fixture.hpp"
 
 namespace wheelyard::cli {

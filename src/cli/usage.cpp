@@ -1,4 +1,4 @@
-#include "cli/help.hpp"
+#include "cli/usage.hpp"
 
 #include <algorithm>
 #include <utility>
