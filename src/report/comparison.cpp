@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "report/missing_jobs.hpp"
+#include "report/merge.hpp"
 #include "report/overview.hpp"
 
 namespace wheelyard::report {

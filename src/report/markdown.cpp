@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "report/comparison.hpp"
-#include "report/critical_path.hpp"
 #include "report/log_digest.hpp"
 #include "report/overview.hpp"
 #include "report/terminal.hpp"
@@ -40,11 +38,10 @@ std::string code_span(std::string_view text, bool in_table = false) {
 // Puts the text in a code span, unless it is plain words.
 std::string markdown_text(std::string_view text, bool in_table = false) {
   const auto is_plain = [](char byte) {
-    return std::isalnum(static_cast<unsigned char>(byte)) ||
-           std::string_view(" -.,;()%/+'").find(byte) != std::string_view::npos;
+    return is_letter_or_digit(byte) || contains(std::string_view(" -.,;()%/+'"), byte);
   };
   const bool is_safe = std::ranges::all_of(replace_all(text, ": ", ""), is_plain) && text.find("www.") == text.npos &&
-                       (text.empty() || std::isalnum(static_cast<unsigned char>(text.front())));
+                       (text.empty() || is_letter_or_digit(text.front()));
   return is_safe ? std::string(text) : code_span(text, in_table);
 }
 
@@ -93,8 +90,7 @@ std::string cell_rows(const RunRecord& run, const Overview& overview) {
   for (const CellView& view : overview.cells) {
     Strings& row = rows.emplace_back(Strings{table_field(view.cell->id)});
     for (const std::string& package : packages) row.push_back(table_field(package_state(view.steps, package)));
-    const bool failed = view.step && view.step->state == State::failed;
-    const std::string why = failed ? " failed" : view.why.empty() ? "" : ": " + table_field(view.why);
+    const std::string why = view.has_failure() ? " failed" : view.why.empty() ? "" : ": " + table_field(view.why);
     row.push_back(emoji_of(view.status) + " " + table_field(view.label) + why);
   }
   return markdown_table(heading, rows);
@@ -175,7 +171,6 @@ std::string wheel_table(const RunRecord& run, const Comparison& changes) {
 std::string markdown_report(const Report& report) {
   const RunRecord& run = report.run;
   const Overview overview(run);
-  const Comparison changes = report.previous ? Comparison(*report.previous, run) : Comparison();
   std::string page;
   size_t left_out = 0;
   const auto add = [&](const std::string& part) {
@@ -187,14 +182,14 @@ std::string markdown_report(const Report& report) {
   };
   add(fmt::format("### {} wheelyard: {}\n", emoji_of(overview.status), markdown_text(overview.headline)));
   for (const std::string& note : report.notes) add("> " + markdown_text(note) + "\n");
-  if (report.previous) add(change_list(changes));
+  if (report.previous) add(change_list(report.changes));
   if (!overview.cells.empty())
     add(overview.cells.size() <= max_cells_as_rows ? cell_rows(run, overview) : cell_grid(overview));
   for (const auto& group : overview.failures) add(failure_part(group));
   add(time_list(run));
   for (const ImageRecord& image : run.images) add(code_block(image.pull.empty() ? image.name : image.pull));
   for (const InstallLine& line : run.install) add(code_block(line.command));
-  add(wheel_table(run, changes));
+  add(wheel_table(run, report.changes));
   if (left_out > 0)
     page += fmt::format("Left out for size: {}. The HTML report has everything.\n", count_of(left_out, "part"));
   return page;

@@ -7,10 +7,12 @@
 #include <set>
 #include <tuple>
 
-#include "report/critical_path.hpp"
+#include "report/overview.hpp"
 
 namespace wheelyard::report {
 namespace {
+
+constexpr const char* job_log_hint = "the CI system's log of the job has the cause";
 
 // A job that does not build still has a build step for each wheel. That step only fetches the wheel from the handover.
 bool only_fetches_wheel(const StepRecord& step, const RunRecord& record) {
@@ -30,6 +32,48 @@ template <class Element, class Key>
 void replace_or_append(std::vector<Element>& list, const Element& element, Key key) {
   const auto found = std::ranges::find(list, std::invoke(key, element), key);
   (found == list.end() ? list.emplace_back() : *found) = element;
+}
+
+bool is_record_of(const RunRecord& record, const StepRecord& job) {
+  const auto in_cell = [&](const std::string& cell) { return job.cell.empty() || cell == job.cell; };
+  if (!contains(record.stages, std::string(name_of(job.stage))) ||
+      std::ranges::none_of(record.cells, in_cell, &CellRecord::id))
+    return false;
+  const auto belongs_to_job = [&](const StepRecord& step) {
+    return in_cell(step.cell) && step.stage == job.stage && step.name == job.name &&
+           (job.package.empty() || step.package == job.package);
+  };
+  // The jobs of a skipped cell have no steps to tell them apart.
+  return std::ranges::any_of(record.steps, belongs_to_job) ||
+         std::ranges::none_of(record.steps, in_cell, &StepRecord::cell);
+}
+
+void add_jobs_without_records(RunRecord& run, const std::vector<RunRecord>& records, const RunRecord& expected) {
+  if (records.empty()) {
+    run = expected;
+    run.steps.clear();
+  }
+  for (const CellRecord& cell : expected.cells) {
+    if (std::ranges::count(run.cells, cell.id, &CellRecord::id) == 0) run.cells.push_back(cell);
+  }
+  std::set<std::string> failed_jobs;
+  for (StepRecord job : expected.steps) {
+    bool has_record = false;
+    bool succeeded = false;
+    for (const RunRecord& record : records) {
+      if (!is_record_of(record, job)) continue;
+      has_record = true;
+      succeeded = succeeded || record.succeeded();
+    }
+    const bool was_blocked = std::ranges::any_of(job.after, [&](const auto& id) { return failed_jobs.contains(id); });
+    if (!succeeded && !job.allowed_failure) failed_jobs.insert(job.id);
+    if (has_record || was_blocked) continue;
+    job.after.clear();
+    job.state = State::failed;
+    job.error = "the job left no record";
+    job.hint = job_log_hint;
+    run.steps.push_back(std::move(job));
+  }
 }
 
 class Merger {
@@ -54,7 +98,14 @@ class Merger {
       if (!expected.jobs) mark_missing_tests();
     }
     finish();
-    add_missing_jobs(run_, records_, expected);
+    if (expected.jobs) add_jobs_without_records(run_, records_, *expected.jobs);
+    if (expected.workflow_failed && run_.succeeded()) {
+      run_.steps.push_back({.id = "workflow",
+                            .stage = Stage::workflow,
+                            .state = State::failed,
+                            .error = "a job failed in a step other than wheelyard's",
+                            .hint = job_log_hint});
+    }
     return std::move(merged_);
   }
 
@@ -206,6 +257,10 @@ class Merger {
 };
 
 }  // namespace
+
+std::string job_step_id(const std::string& cell, const std::string& job) {
+  return (cell.empty() ? "" : cell + "/") + "job:" + job;
+}
 
 MergedRun merge_records(const std::vector<RunRecord>& records, const Expectation& expected) {
   return Merger(records).merge(expected);

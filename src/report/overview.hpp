@@ -1,7 +1,7 @@
 #pragma once
 
-// A run arranged for display: its verdict, its grid of cells, and its failures grouped by cause. The HTML page and the
-// Markdown summary are both made from this.
+// A run arranged for display: its verdict, its grid of cells, its failures grouped by cause, and its critical path. The
+// HTML page and the Markdown summary are both made from this.
 
 #include <map>
 #include <string>
@@ -24,6 +24,8 @@ struct CellView {
   std::string label;                 // a word or two: "passed", "published", the failing stage
   std::string why;
   std::vector<const StepRecord*> steps;
+
+  bool has_failure() const { return status == Status::failed || status == Status::allowed; }
 };
 
 struct GridRow {
@@ -46,6 +48,12 @@ struct Overview {
   Status status = Status::passed;
   std::string headline;  // "3 of 200 cells failed"
 };
+
+// When the step ended, in milliseconds since 1970.
+double end_ms(const StepRecord& step);
+// The chain of steps that decided when the run ended: the last to end, the last to end of those that it waited for, and
+// so on, in the order of time. A gap between two steps is time spent waiting for a core or a runner.
+std::vector<const StepRecord*> critical_path(const RunRecord& run);
 
 // "torch build", "test:a100"
 std::string step_name(const StepRecord& step);

@@ -14,9 +14,6 @@ namespace {
 template <class Value, class Type>
 concept Is = std::is_same_v<std::remove_const_t<Value>, Type>;
 
-template <class Value>
-concept IsEnum = std::is_enum_v<Value>;
-
 // Calls `field` with the name and the value of each member. The names are the keys in JSON, which must never change.
 #define WHEELYARD_FIELD(member) field(#member, value.member);
 #define WHEELYARD_FIELDS(...) NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(WHEELYARD_FIELD, __VA_ARGS__))
@@ -77,42 +74,11 @@ void fields(Is<RunRecord> auto& value, auto& field) {
 #undef WHEELYARD_FIELDS
 #undef WHEELYARD_FIELD
 
-template <class Value>
-concept ConvertsDirectly =
-    std::is_arithmetic_v<Value> || Is<Value, std::string> || Is<Value, std::map<std::string, std::string>>;
-
 struct FieldWriter {
-  Json object = Json::object();
+  Json& object;
 
-  void operator()(const char* key, const auto& value) { object[key] = encode(value); }
-
-  template <IsEnum Enum>
-  static Json encode(const Enum& value) {
-    return name_of(value);
-  }
-
-  template <class Value>
-  static Json encode(const std::optional<Value>& value) {
-    return value ? encode(*value) : Json();
-  }
-
-  template <class Value>
-  static Json encode(const std::vector<Value>& values) {
-    Json array = Json::array();
-    for (const Value& value : values) array.push_back(encode(value));
-    return array;
-  }
-
-  template <class Value>
-  static Json encode(const Value& value) {
-    if constexpr (ConvertsDirectly<Value>) {
-      return value;
-    } else {
-      FieldWriter writer;
-      fields(value, writer);
-      return std::move(writer.object);
-    }
-  }
+  void operator()(const char* key, const auto& value) const { object[key] = value; }
+  void operator()(const char* key, const std::optional<CompilerCacheUse>& value) const { object[key] = or_null(value); }
 };
 
 struct FieldReader {
@@ -120,51 +86,58 @@ struct FieldReader {
 
   void operator()(const char* key, auto& value) const {
     const auto found = object.find(key);
-    if (found != object.end() && !found->second.is_null()) decode(found->second, value);
-  }
-
-  template <IsEnum Enum>
-  static void decode(const Json& json, Enum& value) {
-    const auto name = json.get<std::string>();
-    const auto known = named<Enum>(name);
-    if (!known) {
-      const char* what = Is<Enum, State> ? "state" : Is<Enum, Stage> ? "stage" : "kind of reuse";
-      throw Error(fmt::format("a step has the unknown {} '{}'", what, name));
-    }
-    value = *known;
-  }
-
-  template <class Value>
-  static void decode(const Json& json, std::optional<Value>& value) {
-    decode(json, value.emplace());
-  }
-
-  template <class Value>
-  static void decode(const Json& json, std::vector<Value>& values) {
-    for (const Json& element : json.get_ref<const Json::array_t&>()) decode(element, values.emplace_back());
-  }
-
-  template <class Value>
-  static void decode(const Json& json, Value& value) {
-    if constexpr (ConvertsDirectly<Value>) {
-      json.get_to(value);
+    if (found == object.end() || found->second.is_null()) return;
+    if constexpr (requires { value.has_value(); }) {
+      found->second.get_to(value.emplace());
     } else {
-      FieldReader reader{json.get_ref<const Json::object_t&>()};
-      fields(value, reader);
+      found->second.get_to(value);
     }
   }
 };
 
-FieldWriter versioned_writer() {
-  FieldWriter writer;
-  writer("format", record_format);
-  return writer;
+template <class Value>
+concept HasFields = requires(Value value, FieldReader reader) { fields(value, reader); };
+
+template <class Value>
+concept HasNames = requires(Value value) { names_of(value); };
+
+}  // namespace
+
+// nlohmann/json finds these four by their names, and uses them also for the elements of lists.
+template <HasFields Value>
+void to_json(Json& json, const Value& value) {
+  const FieldWriter writer{json};
+  fields(value, writer);
 }
 
+template <HasFields Value>
+void from_json(const Json& json, Value& value) {
+  const FieldReader reader{json.get_ref<const Json::object_t&>()};
+  fields(value, reader);
+}
+
+template <HasNames Enum>
+void to_json(Json& json, Enum value) {
+  json = name_of(value);
+}
+
+template <HasNames Enum>
+void from_json(const Json& json, Enum& value) {
+  const auto name = json.get<std::string>();
+  const auto known = named<Enum>(name);
+  if (!known) {
+    const char* what = Is<Enum, State> ? "state" : Is<Enum, Stage> ? "stage" : "kind of reuse";
+    throw Error(fmt::format("a step has the unknown {} '{}'", what, name));
+  }
+  value = *known;
+}
+
+namespace {
+
 std::string write_versioned(const auto& value) {
-  FieldWriter writer = versioned_writer();
-  fields(value, writer);
-  return dump_json(writer.object);
+  Json json = {{"format", record_format}};
+  to_json(json, value);
+  return dump_json(json);
 }
 
 // Other kinds of file also have a format number. Only this kind has `required_key`.
@@ -177,22 +150,19 @@ Value read_versioned(std::string_view text, std::string_view what, const char* r
                   "upgrade wheelyard");
     }
     if (!json.contains(required_key)) throw Error(fmt::format("{} is not the record of a run", what));
-    Value value;
-    with_context(what, [&] { FieldReader::decode(json, value); });
-    return value;
+    return with_context(what, [&] { return json.get<Value>(); });
   });
 }
 
 }  // namespace
 
 std::string to_json_text(const RunRecord& record) {
-  FieldWriter writer = versioned_writer();
-  writer("succeeded", record.succeeded());
-  fields(record, writer);
+  Json json = {{"format", record_format}, {"succeeded", record.succeeded()}};
+  to_json(json, record);
   for (size_t i = 0; i < record.cells.size(); ++i) {
-    writer.object["cells"][i]["state"] = name_of(outcome_of(record, record.cells[i]).state);
+    json["cells"][i]["state"] = outcome_of(record, record.cells[i]).state;
   }
-  return dump_json(writer.object);
+  return dump_json(json);
 }
 
 std::string to_json_text(const StepRecord& step) {

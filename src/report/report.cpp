@@ -6,7 +6,6 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "report/merge.hpp"
 
 namespace wheelyard::report {
 namespace {
@@ -127,6 +126,7 @@ Report load_report(const std::vector<fs::path>& paths, const std::vector<fs::pat
       report.notes.push_back(fmt::format("There is no comparison with the previous run: {}", error.what()));
     }
   }
+  if (report.previous) report.changes = Comparison(*report.previous, report.run);
   return report;
 }
 

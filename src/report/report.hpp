@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "report/missing_jobs.hpp"
-#include "report/record.hpp"
+#include "report/comparison.hpp"
+#include "report/merge.hpp"
 
 namespace wheelyard::report {
 
@@ -17,6 +17,7 @@ struct Report {
   size_t records = 1;  // how many were merged into `run`
   Strings notes;
   std::optional<RunRecord> previous;
+  Comparison changes;                    // since `previous`
   std::map<std::string, fs::path> logs;  // by step id; only the logs that exist on this machine
 };
 

@@ -2,7 +2,7 @@
 
 #include "base/os/system.hpp"
 #include "base/version.hpp"
-#include "report/missing_jobs.hpp"
+#include "report/merge.hpp"
 
 namespace wheelyard::ci {
 namespace {

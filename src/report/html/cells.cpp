@@ -14,7 +14,7 @@ Html change_dot() {
 
 Html grid_tile(const Page& page, const CellView& view) {
   const std::string& id = view.cell->id;
-  const bool failed = view.step && view.step->state == State::failed;
+  const bool failed = view.has_failure();
   const bool is_new = page.changes.broken.contains(id);
   const bool is_fixed = page.changes.fixed.contains(id);
   std::string tooltip = id + (is_new ? ", newly failing" : is_fixed ? ", fixed" : "");
@@ -78,9 +78,8 @@ Html cell_details(const Page& page, const CellView& view) {
     seconds += step->seconds;
     warnings += step->warnings.size();
   }
-  const bool failed = view.step && view.step->state == State::failed;
   const Html summary = tag("span.line", status_mark(view.status), tag("code", view.cell->id),
-                           tag("span.dim", failed ? step_name(*view.step) + " failed" : view.label),
+                           tag("span.dim", view.has_failure() ? step_name(*view.step) + " failed" : view.label),
                            warnings == 0 ? Html() : tag("span.warnings", count_of(warnings, "warning")),
                            tag("span.end.dim", rows.empty() ? "" : human_duration(seconds)));
   const Html content =

@@ -111,9 +111,7 @@ Html document_body(const Page& page) {
 
 std::string html_report(const Report& report, const fs::path& folder) {
   std::error_code ignored;
-  const html::Page page{report, report.run, Overview(report.run),
-                        report.previous ? Comparison(*report.previous, report.run) : Comparison(),
-                        folder.empty() ? folder : fs::weakly_canonical(folder, ignored)};
+  const html::Page page{report, folder.empty() ? folder : fs::weakly_canonical(folder, ignored)};
   const html::Html root =
       html::tag("html", html::Attribute{"lang", "en"}, html::document_head(page), html::document_body(page));
   return "<!doctype html>\n" + root.markup() + "\n";

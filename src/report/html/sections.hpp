@@ -4,7 +4,6 @@
 
 #include <string>
 
-#include "report/comparison.hpp"
 #include "report/html/markup.hpp"
 #include "report/overview.hpp"
 #include "report/report.hpp"
@@ -13,10 +12,10 @@ namespace wheelyard::report::html {
 
 struct Page {
   const Report& report;
-  const RunRecord& run;
-  Overview overview;
-  Comparison changes;
   fs::path folder;  // where the page is written, with symbolic links resolved; empty if unknown
+  const RunRecord& run = report.run;
+  const Comparison& changes = report.changes;
+  Overview overview{run};
 };
 
 Html matrix_section(const Page& page);

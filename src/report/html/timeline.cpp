@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "report/critical_path.hpp"
 #include "report/html/sections.hpp"
 #include "report/terminal.hpp"
 
@@ -94,20 +93,18 @@ class Chart {
 // The cells that ended last come first, because they decide how long the run takes.
 Html chart_rows(const RunRecord& run, const Chart& chart) {
   std::map<std::string, Steps> by_cell;
+  std::map<std::string, double> ends;
   for (const StepRecord& step : run.steps) {
-    if (step.started_ms != 0) by_cell[step.cell].push_back(&step);
+    if (step.started_ms == 0) continue;
+    by_cell[step.cell].push_back(&step);
+    ends[step.cell] = std::max(ends[step.cell], end_ms(step));
   }
-  std::vector<std::pair<double, std::string>> order;
-  order.reserve(by_cell.size());
-  for (const auto& [cell, steps] : by_cell) {
-    order.emplace_back(
-        -end_ms(**std::ranges::max_element(steps, {}, [](const StepRecord* step) { return end_ms(*step); })), cell);
-  }
-  std::ranges::sort(order);
+  std::vector<std::pair<std::string, double>> order(ends.begin(), ends.end());
+  std::ranges::stable_sort(order, std::greater(), [](const auto& entry) { return entry.second; });
   Html shown;
   Html folded;
   for (size_t i = 0; i < order.size(); ++i) {
-    const std::string& cell = order[i].second;
+    const std::string& cell = order[i].first;
     const Html label =
         tag("code", cell.empty() ? link_or_text("", "images") : link_or_text("#" + cell_anchor(cell), cell));
     (i < rows_shown_at_first ? shown : folded) += chart.row(label, cell, by_cell[cell]);
