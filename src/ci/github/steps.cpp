@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
 #include "base/version.hpp"
 #include "ci/data/github_install.sh.hpp"
 
@@ -203,16 +202,6 @@ Yaml start_workflow(const stack::CiSettings& ci, const std::string& name, Yaml t
     env.set(variable, expression("vars." + variable));
   if (ci.install.empty()) workflow.set("env", env);
   return workflow.set("defaults", Yaml().set("run", Yaml().set("shell", "bash").compact()));
-}
-
-Yaml plain_job(const Project& project, const Strings& needs, const std::string& condition) {
-  const Strings& runner = project.ci().runner;
-  if (runner.empty()) throw UsageError("ci.runner is empty", "name a label, or leave the key out");
-  Yaml job;
-  job.set_if_any("needs", Yaml::flow_list(needs));
-  if (!condition.empty()) job.set("if", expression(condition));
-  job.set("runs-on", runner.size() == 1 ? Yaml(runner.front()) : Yaml::flow_list(runner));
-  return job.set("timeout-minutes", Yaml::number(60)).set("permissions", permissions(project));
 }
 
 void set_runner_from_row(Yaml& job, const std::string& row) {

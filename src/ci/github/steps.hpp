@@ -45,8 +45,6 @@ Yaml steps_around(const Project& project, const JobContext& job, const std::vect
 Yaml permissions(const Project& project, bool needs_identity_token = false, bool pushes_images = false);
 // A workflow with everything but its jobs and its concurrency group.
 Yaml start_workflow(const stack::CiSettings& ci, const std::string& name, Yaml triggers);
-// A job that belongs to no cell and runs on `ci.runner`, without its steps.
-Yaml plain_job(const Project& project, const Strings& needs, const std::string& condition);
 // Takes the job's runner and time limit from its row in the matrix.
 void set_runner_from_row(Yaml& job, const std::string& row);
 

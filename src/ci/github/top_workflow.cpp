@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "ci/github/matrix.hpp"
 #include "ci/github/triggers.hpp"
 #include "ci/github/workflows.hpp"
@@ -26,6 +27,17 @@ Yaml matrix_strategy(const std::string& output, uint64_t max_parallel) {
   return strategy.set("matrix", Yaml().set("include", expression("fromJSON(" + output + ")")));
 }
 
+// A job that belongs to no cell and runs on `ci.runner`, without its steps.
+Yaml plain_job(const Project& project, const Strings& needs, const std::string& condition) {
+  const Strings& runner = project.ci().runner;
+  if (runner.empty()) throw UsageError("ci.runner is empty", "name a label, or leave the key out");
+  Yaml job;
+  job.set_if_any("needs", Yaml::flow_list(needs));
+  if (!condition.empty()) job.set("if", expression(condition));
+  job.set("runs-on", runner.size() == 1 ? Yaml(runner.front()) : Yaml::flow_list(runner));
+  return job.set("timeout-minutes", Yaml::number(60)).set("permissions", permissions(project));
+}
+
 Yaml job_outputs(const Strings& names) {
   Yaml outputs;
   for (const std::string& name : names) outputs.set(name, expression("steps.matrix.outputs." + name));
@@ -38,12 +50,12 @@ std::string owner_condition(const stack::CiSettings& ci) {
 }
 
 // The variables for the expressions in the runners' labels. Without inputs, each reference to one is an empty string.
-Yaml label_variables(const Project& project, bool has_inputs) {
+Yaml label_variables(const Project& project, bool with_inputs) {
   const auto empty_string = [](const std::string&) { return "''"; };
   Yaml env;
   for (const std::string& label : project.runner_labels) {
     for (const std::string& each : expressions_in(label)) {
-      env.set(label_variable(each), has_inputs ? each : replace_references(each, "inputs", empty_string));
+      env.set(label_variable(each), with_inputs ? each : replace_references(each, "inputs", empty_string));
     }
   }
   return env;
@@ -55,9 +67,9 @@ Yaml check_workflows_step(const Project& project) {
 
 // --lock and --only, for a job that covers all cells. Adds the variable that --only reads to `env`.
 std::string whole_run_flags(const Project& project, Yaml& env) {
-  const std::string only = only_input(project.ci());
-  if (!only.empty()) env.set("ONLY", expression(only));
-  return " --lock " + project.quoted_lock_path() + (only.empty() ? "" : R"( ${ONLY:+--only "$ONLY"})");
+  const bool has_only = has_inputs(project.ci());
+  if (has_only) env.set("ONLY", expression("inputs.only"));
+  return " --lock " + project.quoted_lock_path() + (has_only ? R"( ${ONLY:+--only "$ONLY"})" : "");
 }
 
 std::string expected_flag(const Project& project) {

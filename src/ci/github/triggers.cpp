@@ -31,10 +31,6 @@ struct Input {
   }
 };
 
-bool has_inputs(const stack::CiSettings& ci) {
-  return contains(ci.on, "workflow_dispatch") || contains(ci.on, "workflow_call");
-}
-
 std::string input_name(const std::string& name) {
   return replace_all(to_lower(name), ".", "_");
 }
@@ -137,6 +133,10 @@ std::string channel_expression(const stack::CiSettings& ci) {
 
 }  // namespace
 
+bool has_inputs(const stack::CiSettings& ci) {
+  return contains(ci.on, "workflow_dispatch") || contains(ci.on, "workflow_call");
+}
+
 Yaml triggers(const Project& project) {
   const stack::CiSettings& ci = project.ci();
   const std::vector<Input> inputs = inputs_of(project);
@@ -183,10 +183,6 @@ Yaml lock_step(const Project& project) {
   }
   add_guarded_secrets(env, ci.secrets);
   return script_step("Lock", env, script + join(lines, " \\\n  ") + "\n");
-}
-
-std::string only_input(const stack::CiSettings& ci) {
-  return has_inputs(ci) ? "inputs.only" : "";
 }
 
 std::string artifact_prefix(const stack::CiSettings& ci) {

@@ -8,14 +8,14 @@
 
 namespace wheelyard::ci::github {
 
+// Whether the workflow can be started by hand, or called by another.
+bool has_inputs(const stack::CiSettings& ci);
+
 // The value of the workflow's key `on`.
 Yaml triggers(const Project& project);
 
 // The step that runs `wheelyard lock`, with the channel for the event and the flags for the inputs.
 Yaml lock_step(const Project& project);
-
-// The expression, without braces, for the input that selects cells. Empty if the workflow has no inputs.
-std::string only_input(const stack::CiSettings& ci);
 
 // What the names of a run's artifacts start with. One run may call the workflow several times.
 std::string artifact_prefix(const stack::CiSettings& ci);
