@@ -65,7 +65,6 @@ bool allows_python(const std::string& requires_python, const packaging::Interpre
 SearchResult search_indexes(const Requirement& requirement, const DistributionQuery& query,
                             const FetchOptions& options) {
   const bool wants_wheel = query.kind == DistributionQuery::Kind::wheel;
-  const bool has_target = !query.target.python.empty();
   const std::vector<packaging::Tag> supported = wants_wheel ? query.target.tags() : std::vector<packaging::Tag>();
   const std::string project = requirement.project();
   SearchResult found;
@@ -85,7 +84,7 @@ SearchResult search_indexes(const Requirement& requirement, const DistributionQu
       found.passed_over.emplace(*version, wants_wheel ? " (only an sdist)" : " (only wheels)");
     } else if (wheel && candidate.rank == supported.size()) {
       found.passed_over[*version] = " (for other Pythons or platforms)";
-    } else if (has_target && !allows_python(link.requires_python, query.target)) {
+    } else if (!query.target.python.empty() && !allows_python(link.requires_python, query.target)) {
       found.passed_over[*version] = " (needs Python " + link.requires_python + ")";
     } else if (link.yanked && !requirement.specifiers.is_exact()) {
       found.passed_over[*version] = " (yanked)";

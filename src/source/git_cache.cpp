@@ -10,10 +10,6 @@
 namespace wheelyard::source {
 namespace {
 
-bool error_mentions(const ProcessResult& result, std::string_view text) {
-  return result.err.find(text) != std::string::npos;
-}
-
 Error missing_commit(const std::string& url, const std::string& commit) {
   return Error(fmt::format("{} has no commit {}", without_credentials(url), commit),
                "check the ref or the pin; if the commit was dropped by a forced push, make a new lock");
@@ -72,7 +68,7 @@ void CachedRepository::fetch_commit(const GitSource& source, const std::string& 
   Strings arguments = {"fetch", "--quiet", "--depth=1", "--", url, fmt::format("+{}:{}", source.commit, marker_ref)};
   if (tag.empty()) arguments.insert(arguments.begin() + 1, "--no-tags");
   ProcessResult result = git_with_retries({}, command(arguments), options);
-  if (error_mentions(result, "unadvertised object") || error_mentions(result, "does not support")) {
+  if (mentions_any(result.err, {"unadvertised object", "does not support"})) {
     // This server gives out neither single commits nor shallow histories.
     arguments = {"fetch", "--quiet", "--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"};
     if (fs::exists(path_ / "shallow")) arguments.insert(arguments.begin() + 1, "--unshallow");
@@ -80,7 +76,7 @@ void CachedRepository::fetch_commit(const GitSource& source, const std::string& 
     if (result.ok() && !try_git({"update-ref", marker_ref, source.commit}))
       throw missing_commit(source.url, source.commit);
   }
-  if (error_mentions(result, "not our ref")) throw missing_commit(source.url, source.commit);
+  if (mentions_any(result.err, {"not our ref"})) throw missing_commit(source.url, source.commit);
   if (!result.ok()) throw_remote_failure(source.url, result, options);
 }
 
@@ -124,7 +120,7 @@ CachedRepository CachedRepository::with_history(const std::string& url, const St
   for (const std::string& commit : commits) arguments.push_back(fmt::format("+{0}:refs/wheelyard/{0}", commit));
   const ProcessResult result = git_with_retries({}, repository.command(arguments), options);
   for (const std::string& commit : commits) {
-    if (error_mentions(result, "not our ref " + commit)) throw missing_commit(url, commit);
+    if (mentions_any(result.err, {"not our ref " + commit})) throw missing_commit(url, commit);
   }
   if (!result.ok()) throw_remote_failure(url, result, options);
   return repository;

@@ -7,7 +7,6 @@
 
 #include "base/error.hpp"
 #include "base/net/url.hpp"
-#include "base/os/interrupt.hpp"
 #include "base/os/parallel.hpp"
 #include "source/git.hpp"
 #include "source/git_cache.hpp"

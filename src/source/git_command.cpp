@@ -29,10 +29,10 @@ bool is_permanent_failure(const std::string& messages) {
 
 }  // namespace
 
-Process git_process(const fs::path& folder, const Strings& arguments) {
+Process git_process(const fs::path& folder, const Strings& arguments, const std::string& input) {
   static const std::optional<fs::path> program = find_program("git");
   if (!program) throw Error("this source needs git, which is not on PATH", "install git");
-  Process process{.argv = {program->string()}, .variables = git_variables(), .folder = folder};
+  Process process{.argv = {program->string()}, .variables = git_variables(), .folder = folder, .input = input};
   // A source may belong to another user, as in a CI container. Reading it is safe because the two settings through
   // which a repository would run programs here are off.
   for (const char* setting : {"safe.directory=*", "core.fsmonitor=false", "core.hooksPath=/dev/null", "gc.auto=0",
@@ -44,9 +44,7 @@ Process git_process(const fs::path& folder, const Strings& arguments) {
 }
 
 std::string git(const fs::path& folder, const Strings& arguments, const std::string& input) {
-  Process process = git_process(folder, arguments);
-  process.input = input;
-  return run_checked(process);
+  return run_checked(git_process(folder, arguments, input));
 }
 
 std::optional<std::string> ask_git(const fs::path& folder, const Strings& arguments) {

@@ -10,7 +10,7 @@
 
 namespace wheelyard::source {
 
-Process git_process(const fs::path& folder, const Strings& arguments);
+Process git_process(const fs::path& folder, const Strings& arguments, const std::string& input = {});
 // Returns standard output. Throws if git fails.
 std::string git(const fs::path& folder, const Strings& arguments, const std::string& input = {});
 // Standard output without its final newline, or nothing if git fails.

@@ -4,7 +4,6 @@
 #include "base/net/url.hpp"
 #include "base/os/parallel.hpp"
 #include "base/text/json.hpp"
-#include "packaging/html_links.hpp"
 
 namespace wheelyard::source {
 namespace {
@@ -16,6 +15,12 @@ std::string absolute_link(const std::string& base, const std::string& link) {
   if (link.find(':') < link.find('/')) return !page.empty() && link.starts_with("file://") ? link : "";
   if (page.empty()) return Url::parse(base).resolve(link).to_string();
   return file_url((page.parent_path() / percent_decode(link)).lexically_normal());
+}
+
+std::vector<IndexLink> with_absolute_urls(std::vector<IndexLink> links, const std::string& base) {
+  for (IndexLink& link : links) link.url = absolute_link(base, link.url);
+  std::erase_if(links, [](const IndexLink& link) { return link.url.empty(); });
+  return links;
 }
 
 std::vector<IndexLink> local_links(const fs::path& path, bool is_index) {
@@ -49,15 +54,7 @@ std::vector<IndexLink> remote_links(const std::string& url, const packaging::Ind
 }  // namespace
 
 std::vector<IndexLink> parse_index_html(std::string_view page, const std::string& base) {
-  std::vector<IndexLink> links;
-  for (const packaging::HtmlLink& anchor : packaging::html_links(page)) {
-    IndexLink link{.url = absolute_link(base, anchor.url),
-                   .sha256 = anchor.sha256,
-                   .requires_python = anchor.requires_python,
-                   .yanked = anchor.yanked};
-    if (!link.url.empty()) links.push_back(std::move(link));
-  }
-  return links;
+  return with_absolute_urls(packaging::html_links(page), base);
 }
 
 std::vector<IndexLink> parse_index_json(std::string_view page, const std::string& base) {
@@ -65,15 +62,13 @@ std::vector<IndexLink> parse_index_json(std::string_view page, const std::string
     std::vector<IndexLink> links;
     for (const Json& file : project.at("files")) {
       const std::string url = file.at("url");
-      const Json python = file.value("requires-python", Json());
       const Json yanked = file.value("yanked", Json());
-      IndexLink link{.url = absolute_link(base, url.substr(0, url.find('#'))),
-                     .sha256 = file.at("hashes").value("sha256", ""),
-                     .requires_python = python.is_string() ? python.get<std::string>() : "",
-                     .yanked = yanked.is_string() || yanked == true};
-      if (!link.url.empty()) links.push_back(std::move(link));
+      links.push_back({.url = url.substr(0, url.find('#')),
+                       .sha256 = file.at("hashes").value("sha256", ""),
+                       .requires_python = text_field(file, "requires-python"),
+                       .yanked = yanked.is_string() || yanked == true});
     }
-    return links;
+    return with_absolute_urls(std::move(links), base);
   });
 }
 

@@ -7,16 +7,13 @@
 #include <vector>
 
 #include "base/net/download.hpp"
+#include "packaging/html_links.hpp"
 #include "packaging/index_settings.hpp"
 
 namespace wheelyard::source {
 
-struct IndexLink {
-  std::string url;  // absolute, without a fragment
-  std::string sha256;
-  std::string requires_python;
-  bool yanked = false;
-};
+// Its URL is absolute.
+using IndexLink = packaging::HtmlLink;
 
 // `base` is the page's URL.
 std::vector<IndexLink> parse_index_html(std::string_view page, const std::string& base);

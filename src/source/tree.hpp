@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/net/download.hpp"
-#include "base/text/text.hpp"
 
 namespace wheelyard::source {
 
