@@ -4,7 +4,7 @@
 // later one may have built other bytes from the same inputs. The note tells it that it can list the package that was
 // left behind.
 //
-// There is one note for each digest of the origin, at <store::layout::claims><digest>-<the package's SHA-256>. It holds
+// There is one note for each digest of the origin, at <layout::origin_notes><digest>-<the package's SHA-256>. It holds
 // the package's key.
 
 #include <cstdint>
@@ -21,6 +21,7 @@ struct OriginNote {
   std::string origin;  // see is_same_origin; with an empty one, nothing is written
   std::string sha256;
 
+  Strings keys() const;
   void write(store::Store& store, const std::string& package_key) const;
   bool is_in(store::Store& store) const;
   void remove(store::Store& store) const;

@@ -6,8 +6,7 @@
 
 #include "base/net/url.hpp"
 #include "publish/conda/channel.hpp"
-#include "publish/upload/anaconda.hpp"
-#include "publish/upload/pypi.hpp"
+#include "publish/upload/upload.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -113,13 +112,8 @@ PublishResult publish_files(const std::vector<fs::path>& files, const std::strin
   };
   if (!uploads_while_checking || std::ranges::none_of(packages.wheels, is_large)) checked.get();
   if (store) return publish_to_store(*store, packages, adding);
-  if (service == Service::anaconda) {
-    return upload_to_anaconda(packages.wheels, packages.conda, destination, options.on_existing, options.dry_run);
-  }
-  // An unset shell variable can leave just "pypi+". That must not upload to PyPI.
-  if (destination == "pypi+") throw UsageError("pypi+ must be followed by the URL of an upload API");
-  return upload_to_pypi(packages.wheels, {destination == "pypi" ? "" : destination.substr(5), options.index_url,
-                                          options.max_size, options.on_existing, options.dry_run});
+  if (service == Service::anaconda) return upload_to_anaconda(packages.wheels, packages.conda, destination, options);
+  return upload_to_pypi(packages.wheels, destination, options);
 }
 
 }  // namespace wheelyard::publish

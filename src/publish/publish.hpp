@@ -14,12 +14,6 @@ enum class Service { folder, s3, pypi, anaconda };
 // anything else.
 Service service_of(const std::string& destination);
 
-struct PublishOptions : AddOptions {
-  store::StoreOptions store;
-  std::string index_url;  // see PypiOptions
-  uint64_t max_size = 0;
-};
-
 // Publishes wheels and conda packages. None becomes visible before all of them have passed their checks.
 PublishResult publish_files(const std::vector<fs::path>& files, const std::string& destination,
                             const PublishOptions& options);

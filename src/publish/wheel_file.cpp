@@ -7,15 +7,22 @@
 #include "wheel/verify.hpp"
 
 namespace wheelyard::publish {
-namespace {
 
-WheelFile read_metadata_of(const wheel::Wheel& wheel) {
-  WheelFile file{
-      wheel.path(), {.name = wheel.file_name(), .wheel = wheel.name()}, *wheel.read(wheel.dist_info() + "/METADATA")};
-  IndexFile& entry = file.entry;
-  entry.metadata_sha256 = sha256_hex(file.metadata);
+std::string WheelFile::hash() const {
+  std::string digest = file_sha256_hex(path);
+  stamp.require_unchanged();
+  return digest;
+}
+
+WheelFile describe_wheel_unhashed(const fs::path& path, const fs::path& shown_as) {
+  WheelFile file{.path = path, .stamp = FileStamp(path)};
+  const auto content = std::make_shared<InputFile>(path);
+  const wheel::Wheel wheel(shown_as.empty() ? path : shown_as, content);
+  file.metadata = *wheel.read(wheel.dist_info() + "/METADATA");
   for (const zip::Entry& member : wheel.archive().entries()) file.unpacked_size += member.size;
-  entry.upload_time = unix_now();
+  IndexFile& entry = file.entry;
+  entry = {.name = wheel.file_name(), .wheel = wheel.name(), .size = content->size(), .upload_time = unix_now()};
+  entry.metadata_sha256 = sha256_hex(file.metadata);
   with_context(wheel.path().string(), [&] {
     entry.requirements = std::make_shared<Requirements>(packaging::requirements_of(wheel.metadata()));
     entry.requires_python =
@@ -24,25 +31,8 @@ WheelFile read_metadata_of(const wheel::Wheel& wheel) {
   return file;
 }
 
-}  // namespace
-
-std::string WheelFile::hash() const {
-  std::string digest = file_sha256_hex(path);
-  stamp.require_unchanged();
-  return digest;
-}
-
-WheelFile describe_wheel_unhashed(const fs::path& path) {
-  const FileStamp stamp(path);
-  const auto content = std::make_shared<InputFile>(path);
-  WheelFile file = read_metadata_of(wheel::Wheel(path, content));
-  file.stamp = stamp;
-  file.entry.size = content->size();
-  return file;
-}
-
-WheelFile describe_wheel(const fs::path& path) {
-  WheelFile file = describe_wheel_unhashed(path);
+WheelFile describe_wheel(const fs::path& path, const fs::path& shown_as) {
+  WheelFile file = describe_wheel_unhashed(path, shown_as);
   file.entry.sha256 = file.hash();
   return file;
 }
@@ -51,9 +41,8 @@ void require_sound_wheel(const fs::path& path) {
   const wheel::Wheel wheel(path);
   const wheel::Contents contents = wheel::scan(wheel, {.binaries = binary::Exports::python_entry_points});
   Strings faults = wheel::verify(contents);
-  for (const Strings& more : {wheel.archive().framing_faults(), audit::tag_faults(contents)}) {
-    append(faults, more);
-  }
+  append(faults, wheel.archive().framing_faults());
+  append(faults, audit::tag_faults(contents));
   refuse_if_any(wheel.path().string() + " is not fit to publish", faults,
                 "`wheelyard check` says more; `wheelyard edit` or `repair` writes a wheel that agrees with itself");
 }

@@ -20,10 +20,10 @@ struct WheelFile {
   std::string hash() const;
 };
 
-// Hashes the wheel and reads its metadata.
-WheelFile describe_wheel(const fs::path& path);
+// Hashes the wheel and reads its metadata. Errors call it `shown_as`, if that is given, which has the same file name.
+WheelFile describe_wheel(const fs::path& path, const fs::path& shown_as = {});
 // The same, but leaves the entry's SHA-256 empty.
-WheelFile describe_wheel_unhashed(const fs::path& path);
+WheelFile describe_wheel_unhashed(const fs::path& path, const fs::path& shown_as = {});
 
 // Throws if the wheel is malformed or its tags are false. That reads every member.
 void require_sound_wheel(const fs::path& path);

@@ -1,13 +1,12 @@
 #include "publish/wheelhouse.hpp"
 
-#include <algorithm>
-
 #include "base/io/file_lock.hpp"
 #include "base/io/hash.hpp"
+#include "publish/layout.hpp"
 #include "publish/pages.hpp"
 #include "publish/pins.hpp"
 #include "publish/wheel_file.hpp"
-#include "store/layout.hpp"
+#include "store/store.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -16,8 +15,8 @@ namespace {
 // so the next update removes what a killed one left.
 class Wheelhouse {
  public:
-  explicit Wheelhouse(fs::path folder) : folder_(std::move(folder)), lock_(folder_ / store::layout::folder_lock) {
-    const fs::path manifest = folder_ / store::layout::wheelhouse;
+  explicit Wheelhouse(fs::path folder) : folder_(std::move(folder)), lock_(folder_ / store::write_lock_key) {
+    const fs::path manifest = folder_ / layout::wheelhouse;
     if (!fs::exists(manifest)) return;
     const auto read = [&] { return parse_files(read_file(manifest), manifest.string()); };
     for (IndexFile& file : with_context("cannot update the wheelhouse", read, "remove " + folder_.string())) {
@@ -41,7 +40,7 @@ class Wheelhouse {
     if (!to_copy.empty()) save_manifest(to_copy);
     for (const WheelFile* wheel : to_copy) {
       write_file_atomic(folder_ / wheel->entry.name, InputFile(wheel->path));
-      write_file_atomic(folder_ / store::layout::metadata_of(wheel->entry.name), wheel->metadata);
+      write_file_atomic(folder_ / layout::metadata_of(wheel->entry.name), wheel->metadata);
     }
     write_pages();
     remove_unlisted();
@@ -55,7 +54,7 @@ class Wheelhouse {
     const IndexFile* old = find_file(files, file.name);
     std::error_code missing;
     const bool is_there =
-        old != nullptr && old->sha256 == file.sha256 && fs::exists(folder_ / store::layout::metadata_of(file.name)) &&
+        old != nullptr && old->sha256 == file.sha256 && fs::exists(folder_ / layout::metadata_of(file.name)) &&
         fs::file_size(folder_ / file.name, missing) == file.size && file_sha256_hex(folder_ / file.name) == file.sha256;
     if (is_there) file.upload_time = old->upload_time;
     std::erase_if(files, [&](const IndexFile& other) { return other.name == file.name; });
@@ -69,7 +68,7 @@ class Wheelhouse {
     for (const auto& [project, files] : projects_) append(all, files);
     sort_files(all);
     for (const WheelFile* wheel : not_yet_copied) find_file(all, wheel->entry.name)->listings.clear();
-    write_file_atomic(folder_ / store::layout::wheelhouse, format_files(all));
+    write_file_atomic(folder_ / layout::wheelhouse, format_files(all));
   }
 
   void write_pages() const {
@@ -77,16 +76,16 @@ class Wheelhouse {
     for (const auto& [project, files] : projects_) {
       if (any_listed(files)) {
         listed.push_back(project);
-        write_file_atomic(folder_ / store::layout::html_of(project), project_html(project, files, 0));
-        write_file_atomic(folder_ / store::layout::json_of(project), project_json(project, files, 0));
+        write_file_atomic(folder_ / layout::html_of(project), project_html(project, files, 0));
+        write_file_atomic(folder_ / layout::json_of(project), project_json(project, files, 0));
       } else {
-        remove_tree(folder_ / store::layout::html_of(project));
-        remove_tree(folder_ / store::layout::json_of(project));
+        remove_tree(folder_ / layout::html_of(project));
+        remove_tree(folder_ / layout::json_of(project));
         std::error_code not_empty;
         fs::remove(folder_ / project, not_empty);
       }
     }
-    write_file_atomic(folder_ / store::layout::root_page, root_html(listed, 0));
+    write_file_atomic(folder_ / layout::root_page, root_html(listed, 0));
   }
 
   void remove_unlisted() {
@@ -94,7 +93,7 @@ class Wheelhouse {
       std::erase_if(files, [&](const IndexFile& file) {
         if (file.is_listed()) return false;
         remove_tree(folder_ / file.name);
-        remove_tree(folder_ / store::layout::metadata_of(file.name));
+        remove_tree(folder_ / layout::metadata_of(file.name));
         return true;
       });
     }
@@ -108,8 +107,8 @@ class Wheelhouse {
 }  // namespace
 
 void update_wheelhouse(const fs::path& folder, const std::vector<HouseWheel>& add, const Strings& withdraw) {
-  if (add.empty() && !fs::exists(folder / store::layout::wheelhouse)) return;
-  if (fs::exists(folder / store::layout::state)) {
+  if (add.empty() && !fs::exists(folder / layout::wheelhouse)) return;
+  if (fs::exists(folder / layout::state)) {
     throw Error(folder.string() + " is a published index, whose files never change, so it cannot be a wheelhouse",
                 "publish to another folder");
   }

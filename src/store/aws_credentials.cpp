@@ -1,5 +1,3 @@
-#include "store/aws_credentials.hpp"
-
 #include <fmt/core.h>
 
 #include "base/io/hash.hpp"
@@ -8,7 +6,7 @@
 #include "base/text/json.hpp"
 #include "base/text/markup.hpp"
 #include "base/text/time.hpp"
-#include "store/aws_error.hpp"
+#include "store/aws.hpp"
 
 namespace wheelyard::store {
 namespace {
@@ -83,104 +81,93 @@ MaybeCredentials from_instance(const AwsSettings& settings) {
   return answer ? MaybeCredentials(credentials_from_json(*answer, "the instance's metadata")) : std::nullopt;
 }
 
-class ProfileCredentials {
- public:
-  explicit ProfileCredentials(const AwsSettings& settings) : settings_(settings) {}
-
-  MaybeCredentials find(const std::string& profile, int depth = 0) const {
-    const auto key = [&](const char* name) { return settings_.in_profile(profile, name); };
-    const auto variable_or_key = [&](const char* variable, const char* name) {
-      return depth == 0 ? settings_.get(variable, name) : key(name);
-    };
-    // When a profile is used as a source_profile, its keys are used even if it also names a role.
-    if (key("role_arn") && !key("web_identity_token_file") && !(depth > 0 && key("aws_access_key_id"))) {
-      std::map<std::string, std::string> form = {{"Action", "AssumeRole"},
-                                                 {"RoleArn", *key("role_arn")},
-                                                 {"RoleSessionName", key("role_session_name").value_or("wheelyard")}};
-      if (const auto id = key("external_id")) form["ExternalId"] = *id;
-      if (const auto seconds = key("duration_seconds")) form["DurationSeconds"] = *seconds;
-      return assume_role(form, source_credentials(profile, depth));
-    }
-    if (const auto token_file = variable_or_key("AWS_WEB_IDENTITY_TOKEN_FILE", "web_identity_token_file")) {
-      const auto role = variable_or_key("AWS_ROLE_ARN", "role_arn");
-      if (!role) throw Error("a web identity token is set up, but no role", "set AWS_ROLE_ARN");
-      const std::string token(trim(read_file(*token_file)));
-      add_secret(token);
-      return assume_role(
-          {{"Action", "AssumeRoleWithWebIdentity"},
-           {"RoleArn", *role},
-           {"WebIdentityToken", token},
-           {"RoleSessionName", variable_or_key("AWS_ROLE_SESSION_NAME", "role_session_name").value_or("wheelyard")}},
-          std::nullopt);
-    }
-    if (key("aws_access_key_id") && key("aws_secret_access_key")) {
-      return AwsCredentials{*key("aws_access_key_id"), *key("aws_secret_access_key"),
-                            key("aws_session_token").value_or("")};
-    }
-    if (const auto command = key("credential_process")) {
-      return credentials_from_json(run_checked({.argv = {"sh", "-c", *command}}),
-                                   "the credential_process of profile " + profile);
-    }
-    if (key("sso_session") || key("sso_start_url")) {
-      throw Error("the AWS profile '" + profile + "' uses single sign-on, which only AWS's own tools can do",
-                  "first run: eval \"$(aws configure export-credentials --format env)\"");
-    }
-    return std::nullopt;
+AwsCredentials assume_role(const AwsSettings& settings, std::map<std::string, std::string> form,
+                           const MaybeCredentials& signer) {
+  form["Version"] = "2011-06-15";
+  const std::string text = canonical_query(form);
+  const MemorySource body(text);
+  const auto endpoint = settings.endpoint("sts");
+  const AwsRequest call{.service = "sts",
+                        .region = settings.region(),
+                        .method = "POST",
+                        .url = Url::parse(endpoint ? *endpoint : "https://" + aws_host("sts", settings.region())),
+                        .headers = {{"Content-Type", "application/x-www-form-urlencoded; charset=utf-8"}},
+                        .payload_sha256 = sha256_hex(text)};
+  const http::Response response =
+      http::send({.method = call.method,
+                  .url = call.url.to_string(),
+                  .body = &body,
+                  .sign = [&] { return signer ? sign_request(call, *signer, unix_now()) : call.headers; },
+                  .ca_file = settings.ca_file()});
+  const XmlElement answer =
+      response.ok() ? parse_xml(response.body, "the answer of " + call.url.origin()) : XmlElement();
+  if (answer.text_of("SecretAccessKey").empty()) {
+    const AwsError error = aws_error_in(response);
+    throw Error(mask_secrets(fmt::format("cannot assume the role {}: {} answered {} {}: {}", form["RoleArn"],
+                                         call.url.origin(), response.status, error.code, error.message)),
+                "check the role's trust policy");
   }
+  return {answer.text_of("AccessKeyId"), answer.text_of("SecretAccessKey"), answer.text_of("SessionToken"),
+          parse_time(answer.text_of("Expiration")).value_or(0)};
+}
 
- private:
-  AwsCredentials source_credentials(const std::string& profile, int depth) const {
-    const auto source_profile = settings_.in_profile(profile, "source_profile");
-    const auto source = settings_.in_profile(profile, "credential_source");
-    const MaybeCredentials found = source_profile && depth < 8       ? find(*source_profile, depth + 1)
-                                   : source == "Environment"         ? from_variables()
-                                   : source == "EcsContainer"        ? from_container()
-                                   : source == "Ec2InstanceMetadata" ? from_instance(settings_)
-                                                                     : std::nullopt;
-    if (!found) {
-      throw Error("the AWS profile '" + profile + "' has no credentials with which to assume its role",
-                  "check its source_profile or credential_source");
-    }
-    return *found;
+// `depth` counts the source_profile links that led to this profile.
+MaybeCredentials from_profile(const AwsSettings& settings, const std::string& profile, int depth = 0) {
+  const auto key = [&](const char* name) { return settings.in_profile(profile, name); };
+  const auto variable_or_key = [&](const char* variable, const char* name) {
+    return depth == 0 ? settings.get(variable, name) : key(name);
+  };
+  // When a profile is used as a source_profile, its keys are used even if it also names a role.
+  if (key("role_arn") && !key("web_identity_token_file") && !(depth > 0 && key("aws_access_key_id"))) {
+    std::map<std::string, std::string> form = {{"Action", "AssumeRole"},
+                                               {"RoleArn", *key("role_arn")},
+                                               {"RoleSessionName", key("role_session_name").value_or("wheelyard")}};
+    if (const auto id = key("external_id")) form["ExternalId"] = *id;
+    if (const auto seconds = key("duration_seconds")) form["DurationSeconds"] = *seconds;
+    const auto source = key("credential_source");
+    const MaybeCredentials signer = key("source_profile") && depth < 8
+                                        ? from_profile(settings, *key("source_profile"), depth + 1)
+                                    : source == "Environment"         ? from_variables()
+                                    : source == "EcsContainer"        ? from_container()
+                                    : source == "Ec2InstanceMetadata" ? from_instance(settings)
+                                                                      : std::nullopt;
+    if (signer) return assume_role(settings, form, signer);
+    throw Error("the AWS profile '" + profile + "' has no credentials with which to assume its role",
+                "check its source_profile or credential_source");
   }
-
-  AwsCredentials assume_role(std::map<std::string, std::string> form, const MaybeCredentials& signer) const {
-    form["Version"] = "2011-06-15";
-    const std::string text = canonical_query(form);
-    const MemorySource body(text);
-    const auto endpoint = settings_.endpoint("sts");
-    const AwsRequest call{.service = "sts",
-                          .region = settings_.region(),
-                          .method = "POST",
-                          .url = Url::parse(endpoint ? *endpoint : "https://" + aws_host("sts", settings_.region())),
-                          .headers = {{"Content-Type", "application/x-www-form-urlencoded; charset=utf-8"}},
-                          .payload_sha256 = sha256_hex(text)};
-    const http::Response response =
-        http::send({.method = call.method,
-                    .url = call.url.to_string(),
-                    .body = &body,
-                    .sign = [&] { return signer ? sign_request(call, *signer, unix_now()) : call.headers; },
-                    .ca_file = settings_.ca_file()});
-    const XmlElement answer =
-        response.ok() ? parse_xml(response.body, "the answer of " + call.url.origin()) : XmlElement();
-    if (answer.text_of("SecretAccessKey").empty()) {
-      const AwsError error = aws_error_in(response);
-      throw Error(mask_secrets(fmt::format("cannot assume the role {}: {} answered {} {}: {}", form["RoleArn"],
-                                           call.url.origin(), response.status, error.code, error.message)),
-                  "check the role's trust policy");
-    }
-    return {answer.text_of("AccessKeyId"), answer.text_of("SecretAccessKey"), answer.text_of("SessionToken"),
-            parse_time(answer.text_of("Expiration")).value_or(0)};
+  if (const auto token_file = variable_or_key("AWS_WEB_IDENTITY_TOKEN_FILE", "web_identity_token_file")) {
+    const auto role = variable_or_key("AWS_ROLE_ARN", "role_arn");
+    if (!role) throw Error("a web identity token is set up, but no role", "set AWS_ROLE_ARN");
+    const std::string token(trim(read_file(*token_file)));
+    add_secret(token);
+    return assume_role(
+        settings,
+        {{"Action", "AssumeRoleWithWebIdentity"},
+         {"RoleArn", *role},
+         {"WebIdentityToken", token},
+         {"RoleSessionName", variable_or_key("AWS_ROLE_SESSION_NAME", "role_session_name").value_or("wheelyard")}},
+        std::nullopt);
   }
-
-  const AwsSettings& settings_;
-};
+  if (key("aws_access_key_id") && key("aws_secret_access_key")) {
+    return AwsCredentials{*key("aws_access_key_id"), *key("aws_secret_access_key"),
+                          key("aws_session_token").value_or("")};
+  }
+  if (const auto command = key("credential_process")) {
+    return credentials_from_json(run_checked({.argv = {"sh", "-c", *command}}),
+                                 "the credential_process of profile " + profile);
+  }
+  if (key("sso_session") || key("sso_start_url")) {
+    throw Error("the AWS profile '" + profile + "' uses single sign-on, which only AWS's own tools can do",
+                "first run: eval \"$(aws configure export-credentials --format env)\"");
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
 std::optional<AwsCredentials> find_aws_credentials(const AwsSettings& settings) {
   MaybeCredentials found = from_variables();
-  if (!found) found = ProfileCredentials(settings).find(settings.profile());
+  if (!found) found = from_profile(settings, settings.profile());
   if (!found) found = from_container();
   if (!found) found = from_instance(settings);
   if (found) {

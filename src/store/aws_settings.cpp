@@ -1,10 +1,9 @@
-#include "store/aws_settings.hpp"
-
 #include "base/error.hpp"
 #include "base/io/file.hpp"
 #include "base/os/system.hpp"
 #include "base/text/text.hpp"
 #include "packaging/ini.hpp"
+#include "store/aws.hpp"
 
 namespace wheelyard::store {
 namespace {
@@ -24,7 +23,7 @@ AwsSettings::AwsSettings()
     : profile_(get_env("AWS_PROFILE").value_or(get_env("AWS_DEFAULT_PROFILE").value_or("default"))) {
   read("AWS_CONFIG_FILE", "config");
   read("AWS_SHARED_CREDENTIALS_FILE", "credentials");
-  if (profile_ != "default" && !has_profile(profile_)) {
+  if (profile_ != "default" && !sections_.contains("profile " + profile_)) {
     throw Error("there is no AWS profile '" + profile_ + "'",
                 "check AWS_PROFILE, ~/.aws/config and ~/.aws/credentials");
   }

@@ -5,7 +5,6 @@
 #include "base/io/hash.hpp"
 #include "base/os/interrupt.hpp"
 #include "store/backends.hpp"
-#include "store/layout.hpp"
 
 namespace wheelyard::store {
 namespace {
@@ -68,7 +67,7 @@ class FolderStore final : public Store {
     });
     file.sync();
     if (how.before_commit) how.before_commit();
-    const FileLock lock(root_ / layout::folder_lock);
+    const FileLock lock(root_ / write_lock_key);
     if (how.replaces && (how.replaces->empty() ? fs::exists(path) : hash(key) != how.replaces)) return false;
     file.commit();
     return true;

@@ -7,7 +7,6 @@
 #include "base/io/log.hpp"
 #include "base/os/system.hpp"
 #include "base/text/text.hpp"
-#include "store/aws_error.hpp"
 
 namespace wheelyard::store {
 
@@ -56,11 +55,6 @@ std::optional<AwsCredentials> S3Client::credentials() {
   return credentials_;
 }
 
-std::string S3Client::region() {
-  const std::scoped_lock lock(mutex_);
-  return region_;
-}
-
 http::Response S3Client::send(const std::string& key, const Query& query, http::Request request,
                               std::string body_sha256) {
   constexpr unsigned max_resends = 4;
@@ -73,7 +67,6 @@ http::Response S3Client::send(const std::string& key, const Query& query, http::
     return signer ? sign_request(call, *signer, unix_now()) : call.headers;
   };
   const auto attempt = [&] {
-    call.region = region();
     call.url = bucket_url(bucket_, call.region, endpoint_,
                           settings_.in_profile(settings_.profile(), "s3.addressing_style").value_or(""));
     call.url.path += percent_encode(key, "/");
@@ -89,6 +82,10 @@ http::Response S3Client::send(const std::string& key, const Query& query, http::
       request.progress = {};
     }
   };
+  {
+    const std::scoped_lock lock(mutex_);
+    call.region = region_;
+  }
   http::Response response = attempt();
   if (response.status != 301 && response.status != 307 && response.status != 400) return response;
   // S3 names the right region. The address is made from that, never taken from a redirect.
@@ -96,7 +93,7 @@ http::Response S3Client::send(const std::string& key, const Query& query, http::
   if (bucket_region.empty() || bucket_region == call.region) return response;
   {
     const std::scoped_lock lock(mutex_);
-    region_ = bucket_region;
+    call.region = region_ = bucket_region;
   }
   return attempt();
 }

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "store/aws_credentials.hpp"
+#include "store/aws.hpp"
 
 namespace wheelyard::store {
 
@@ -39,7 +39,6 @@ class S3Client {
 
  private:
   std::optional<AwsCredentials> credentials();
-  std::string region();
 
   const AwsSettings settings_;
   const std::string bucket_;

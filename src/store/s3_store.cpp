@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -5,17 +7,22 @@
 #include <utility>
 
 #include "base/io/console.hpp"
+#include "base/io/hash.hpp"
 #include "base/net/retry.hpp"
+#include "base/os/interrupt.hpp"
+#include "base/os/parallel.hpp"
+#include "base/patch.hpp"
 #include "base/text/markup.hpp"
 #include "base/text/text.hpp"
 #include "base/text/time.hpp"
-#include "store/aws_error.hpp"
 #include "store/backends.hpp"
-#include "store/s3_multipart.hpp"
+#include "store/s3_client.hpp"
 
 namespace wheelyard::store {
 namespace {
 
+constexpr uint64_t min_part_size = 16 << 20;
+constexpr uint64_t max_parts = 10'000;
 constexpr unsigned max_conflicts = 8;
 constexpr const char* probe_key = "_wheelyard/probe";
 constexpr const char* probe_text = "wheelyard tries conditional writes on this object.\n";
@@ -40,13 +47,132 @@ http::Headers headers_for_key(const std::string& key) {
           {"Cache-Control", never_changes ? "public, max-age=31536000, immutable" : "no-cache"}};
 }
 
+http::Headers condition_headers(const Put& how) {
+  if (!how.replaces) return {};
+  return {how.replaces->empty() ? http::Headers::value_type("If-None-Match", "*")
+                                : http::Headers::value_type("If-Match", *how.replaces)};
+}
+
+http::Headers::value_type content_md5_header(const ByteSource& content) {
+  return {"Content-MD5", to_base64(digest_of(content, Hasher::Kind::md5))};
+}
+
+// S3 reports some failures of a completion with status 200.
+bool is_success(const http::Response& response) {
+  return response.ok() && aws_error_in(response).code.empty();
+}
+
+// Each part costs the server a little, so a large file gets larger parts, as long as every thread still has several.
+uint64_t part_size_for(uint64_t size) {
+  const uint64_t usual = min_part_size * std::clamp<uint64_t>(size / min_part_size / store_threads / 3, 1, 4);
+  return std::max(usual, size / max_parts + 1);
+}
+
+void abort_upload(S3Client& client, const std::string& path, const std::string& id) {
+  const http::Response response =
+      client.send(path, {{"uploadId", id}},
+                  {.method = "DELETE", .retries = 1, .timeout = std::chrono::seconds(10), .interruptible = false});
+  if (!response.ok() && response.status != 404) throw client.failure("cannot abort an upload to " + path, response);
+}
+
+// A part's SHA-256 is not signed, but its Content-MD5 header is. That saves hashing each part twice, and some servers
+// verify only Content-MD5.
+http::Response send_parts(S3Client& client, const std::string& path, const std::string& id, const ByteSource& content,
+                          const Put& how) {
+  const uint64_t part_size = part_size_for(content.size());
+  std::vector<std::optional<http::Response>> answers((content.size() + part_size - 1) / part_size);
+  std::atomic<bool> failed = false;
+  parallel_for(answers.size(), store_threads, [&](size_t i) {
+    if (failed) return;
+    const SliceSource part(content, i * part_size, std::min(part_size, content.size() - i * part_size));
+    answers[i] =
+        client.send(path, {{"partNumber", std::to_string(i + 1)}, {"uploadId", id}},
+                    {.method = "PUT", .headers = {content_md5_header(part)}, .body = &part, .progress = how.progress},
+                    "UNSIGNED-PAYLOAD");
+    if (!answers[i]->ok()) failed = true;
+  });
+  for (const auto& answer : answers) {
+    if (answer && !answer->ok()) return *answer;
+  }
+  std::string xml = R"(<CompleteMultipartUpload xmlns="http://s3.amazonaws.com/doc/2006-03-01/">)";
+  for (size_t i = 0; i < answers.size(); ++i) {
+    xml += fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", i + 1,
+                       html_escape(answers[i]->header("etag").value_or("")));
+  }
+  const MemorySource body(xml + "</CompleteMultipartUpload>");
+  if (how.before_commit) how.before_commit();
+  http::Response response =
+      client.send(path, {{"uploadId", id}}, {.method = "POST", .headers = condition_headers(how), .body = &body});
+  // S3 sends status 200 before it has joined the parts, so only the body tells whether that succeeded.
+  if (is_success(response) && !mentions_any(response.body, {"CompleteMultipartUploadResult"})) {
+    response.body =
+        "<Error><Code>InternalError</Code><Message>the upload's completion was not confirmed</Message></Error>";
+  }
+  return response;
+}
+
+// A failure to abort is not an error: unfinished uploads cost only storage, and the user may lack the permission.
+void try_to_abort(const std::function<void()>& body) {
+  try {
+    body();
+  } catch (const Error& error) {
+    console::detail(error.what());
+  }
+}
+
+// Aborts the unfinished uploads that `wanted` selects, and returns how many. `wanted` gets the key without the prefix,
+// and the time at which the upload began.
+size_t abort_unfinished(S3Client& client, const std::string& prefix,
+                        const std::function<bool(const std::string&, int64_t)>& wanted) {
+  size_t aborted = 0;
+  for (S3Client::Query query = {{"uploads", ""}, {"prefix", prefix}};;) {
+    const http::Response response = client.send("", query, {});
+    if (!response.ok()) throw client.failure("cannot list the unfinished uploads to " + prefix, response);
+    const XmlElement listing = parse_xml(response.body, "the list of unfinished uploads to " + prefix);
+    for (const XmlElement* upload : listing.find_all("Upload")) {
+      const std::string path = upload->text_of("Key");
+      if (path.starts_with(prefix) &&
+          wanted(path.substr(prefix.size()), parse_time(upload->text_of("Initiated")).value_or(0))) {
+        abort_upload(client, path, upload->text_of("UploadId"));
+        ++aborted;
+      }
+    }
+    const std::string next = listing.text_of("NextUploadIdMarker");
+    if (listing.text_of("IsTruncated") != "true" || next == std::exchange(query["upload-id-marker"], next))
+      return aborted;
+    query["key-marker"] = listing.text_of("NextKeyMarker");
+  }
+}
+
+// `path` is the whole key, and `headers` are the object's. Returns the last response. If that is a failure, the
+// upload has been aborted.
+http::Response upload_in_parts(S3Client& client, const std::string& path, const http::Headers& headers,
+                               const ByteSource& content, const Put& how) {
+  const InterruptScope interrupt_scope;  // so that the upload is aborted after Ctrl-C
+  http::Response response = client.send(path, {{"uploads", ""}}, {.method = "POST", .headers = headers});
+  if (!response.ok()) return response;
+  const std::string id = parse_xml(response.body, "the answer to the upload of " + path).text_of("UploadId");
+  if (id.empty()) throw Error("cannot write " + path + ": the server gave the upload no id");
+  try {
+    response = send_parts(client, path, id, content, how);
+  } catch (...) {
+    try_to_abort([&] { abort_upload(client, path, id); });
+    throw;
+  }
+  if (!is_success(response)) {
+    try_to_abort([&] { abort_upload(client, path, id); });
+  } else if (how.replaces) {
+    // Now that the key exists, no other conditional upload to it can complete.
+    try_to_abort(
+        [&] { abort_unfinished(client, path, [](const std::string& rest, int64_t) { return rest.empty(); }); });
+  }
+  return response;
+}
+
 class S3Store final : public HttpStore {
  public:
   S3Store(S3Address address, const StoreOptions& options)
-      : address_(std::move(address)),
-        acl_(options.acl),
-        denied_is_missing_(options.denied_is_missing),
-        client_(address_.bucket, options.endpoint) {}
+      : address_(std::move(address)), options_(options), client_(address_.bucket, options.endpoint) {}
 
   std::string locate(const std::string& key) const override {
     std::string text = "s3://" + address_.bucket + "/" + address_.prefix + key;
@@ -108,9 +234,9 @@ class S3Store final : public HttpStore {
   void check_writable() override {
     if (checked_) return;
     // Every wheel index has the first of these files, and every conda channel the second.
-    if (acl_.empty() && (is_public_by_acl("index.html") || is_public_by_acl("noarch/repodata.json"))) {
+    if (options_.acl.empty() && (is_public_by_acl("index.html") || is_public_by_acl("noarch/repodata.json"))) {
       console::detail("anybody may read " + locate("") + " by its ACLs, so what is written gets public-read too");
-      acl_ = "public-read";
+      options_.acl = "public-read";
     }
     const auto writes = [&](const std::string& replaces) {
       return put_text(probe_key, probe_text, {.replaces = replaces});
@@ -135,7 +261,7 @@ class S3Store final : public HttpStore {
     http::Response response = client_.send(address_.prefix + key, {}, std::move(request));
     if (response.ok() || response.status == 416) return response;
     if (response.status == 404 && aws_error_in(response).code != "NoSuchBucket") return std::nullopt;
-    if (denied_is_missing_ && aws_error_in(response).code == "AccessDenied" && !client_.has_credentials()) {
+    if (options_.denied_is_missing && aws_error_in(response).code == "AccessDenied" && !client_.has_credentials()) {
       console::detail(locate(key) + " is missing, or cannot be read without credentials");
       return std::nullopt;
     }
@@ -159,7 +285,7 @@ class S3Store final : public HttpStore {
 
   http::Headers object_headers(const std::string& key, const Put& how) const {
     http::Headers headers = headers_for_key(key);
-    if (!acl_.empty()) headers.emplace_back("X-Amz-Acl", acl_);
+    if (!options_.acl.empty()) headers.emplace_back("X-Amz-Acl", options_.acl);
     if (!how.sha256.empty()) headers.emplace_back("X-Amz-Meta-Sha256", how.sha256);
     return headers;
   }
@@ -190,8 +316,7 @@ class S3Store final : public HttpStore {
   }
 
   const S3Address address_;
-  std::string acl_;
-  const bool denied_is_missing_;
+  StoreOptions options_;
   S3Client client_;
   std::atomic<bool> checked_ = false;
   std::mutex mutex_;

@@ -4,7 +4,6 @@
 #include "base/io/hash.hpp"
 #include "base/net/retry.hpp"
 #include "base/net/url.hpp"
-#include "base/os/interrupt.hpp"
 #include "base/text/text.hpp"
 #include "store/backends.hpp"
 
@@ -16,7 +15,7 @@ bool Store::put_text(const std::string& key, std::string text, const Put& how) {
 
 std::optional<std::string> Store::put_new(const std::string& key, const ByteSource& content, Put how) {
   how.replaces = "";
-  for (Contention contention(locate(key));; contention.lost("")) {
+  for (Contention contention(locate(key));; contention.lost(std::nullopt)) {
     if (put(key, content, how)) return std::nullopt;
     if (auto other = sha256_of(key)) return other;
   }
@@ -81,7 +80,8 @@ std::unique_ptr<Store> open_store(const std::string& location, const StoreOption
   return open_folder_store(location);
 }
 
-void Contention::lost(const std::string& seen_etag) {
+void Contention::lost(const std::optional<Object>& seen) {
+  const std::string seen_etag = seen ? seen->etag : "";
   losses_without_change_ = seen_etag == last_etag_ ? losses_without_change_ + 1 : 0;
   last_etag_ = seen_etag;
   if (losses_without_change_ > 8) {

@@ -88,6 +88,9 @@ struct StoreOptions {
   bool denied_is_missing = false;
 };
 
+// The file that a writer locks in a folder.
+constexpr const char* write_lock_key = "_wheelyard/write.lock";
+
 // How many requests are made at once.
 constexpr unsigned store_threads = 8;
 
@@ -101,8 +104,7 @@ class Contention {
  public:
   explicit Contention(std::string what) : what_(std::move(what)) {}
   // `seen` is the object that the write was conditional on.
-  void lost(const std::optional<Object>& seen) { lost(seen ? seen->etag : std::string()); }
-  void lost(const std::string& seen_etag);
+  void lost(const std::optional<Object>& seen);
 
  private:
   std::string what_;

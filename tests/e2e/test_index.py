@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 
 import pytest
 from support.indexes import assert_every_offer_installs, index, install, links, publish, pure_wheel, stack, versions
@@ -172,6 +173,19 @@ def test_rebuild_adopts_a_folder_of_wheels(tmp_path):
     assert install("uv", site, tmp_path / "t", "app") == ["app-1+cpu", "core-1+cpu"]
     publish([pure_wheel(tmp_path, "core", "2")], site)
     assert index("rebuild", site)["adopted"] == files("app-2")
+
+
+def test_rebuild_says_which_member_of_a_wheel_is_damaged(tmp_path):
+    site = tmp_path / "site"
+    site.mkdir()
+    wheel = site / "a-1-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr("a-1.dist-info/METADATA", "Name: a\nVersion: 1\n")
+    wheel.write_bytes(wheel.read_bytes().replace(b"Name: a", b"Name: b"))
+    (site / "misnamed.whl").write_text("not a zip")
+    damaged, misnamed = wheelyard("index", "rebuild", site, "--dry-run").stderr.splitlines()[:2]
+    assert f" {wheel.name}: " in damaged and "a-1.dist-info/METADATA" in damaged
+    assert misnamed.count("misnamed.whl") == 1
 
 
 @pytest.mark.parametrize("damage", ["cut state", "no state", "old state", "no shards", "only pages and wheels"])

@@ -7,8 +7,8 @@
 #include "base/text/json.hpp"
 #include "publish/conda/recipe.hpp"
 #include "publish/conda/tar.hpp"
+#include "publish/layout.hpp"
 #include "publish/origin_note.hpp"
-#include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -37,10 +37,10 @@ struct Subdir {
   std::optional<store::Object> stored;
   Repodata data;
 
-  Subdir(store::Store& store, const std::string& name) : stored(store.get(store::layout::repodata_of(name))) {
+  Subdir(store::Store& store, const std::string& name) : stored(store.get(layout::repodata_of(name))) {
     data = stored ? Repodata::parse(stored->bytes, nullptr, false)
                   : Repodata{{"info", {{"subdir", name}}}, {"removed", Repodata::array()}, {"repodata_version", 1}};
-    const std::string where = store.locate(store::layout::repodata_of(name));
+    const std::string where = store.locate(layout::repodata_of(name));
     for (const char* section : {"packages", "packages.conda"}) {
       if (data.is_object() && !data.contains(section)) data[section] = Repodata::object();
       if (!data.is_object() || !data[section].is_object())
@@ -84,8 +84,7 @@ class ChannelAddition {
       stored_sha256_[i] = store_.sha256_of(packages_[i].key());
       adopt_stored_copy(i);
       // Another publisher may just have listed that file and removed its origin note.
-      if (stored_sha256_[i] && stored_sha256_[i] != packages_[i].sha256 && subdir.record_of(packages_[i]) == nullptr)
-        subdir = Subdir(store_, packages_[i].subdir);
+      if (name_is_taken(i) && subdir.record_of(packages_[i]) == nullptr) subdir = Subdir(store_, packages_[i].subdir);
       result_.files.push_back(judge(i, subdir));
     }
     apply_policy();
@@ -98,10 +97,9 @@ class ChannelAddition {
     list_in_repodata("noarch", {});
     // A killed publisher may have left a compressed copy that lacks a package that ours pin.
     for (const std::string& subdir : pinned_subdirs) {
-      if (subdir != "noarch" && store_.stat(store::layout::repodata_of(subdir) + ".zst"))
-        update_compressed_repodata(subdir);
+      if (subdir != "noarch" && store_.stat(layout::repodata_of(subdir) + ".zst")) update_compressed_repodata(subdir);
     }
-    for (const std::vector<size_t>& level : conda_waves(packages_)) {
+    for (const std::vector<size_t>& level : conda_levels(packages_)) {
       std::map<std::string, std::vector<size_t>> by_subdir;
       for (const size_t i : level) by_subdir[packages_[i].subdir].push_back(i);
       for (const auto& [subdir, indices] : by_subdir) list_in_repodata(subdir, indices);
@@ -114,6 +112,7 @@ class ChannelAddition {
 
  private:
   FileOrigin origin(size_t i) const { return options_.origin_of(packages_[i].file_name()); }
+  bool name_is_taken(size_t i) const { return stored_sha256_[i] && stored_sha256_[i] != packages_[i].sha256; }
 
   void apply_policy() {
     settle_taken(result_.files, options_.on_existing,
@@ -122,9 +121,7 @@ class ChannelAddition {
 
   // If the store holds other bytes under this name that were built from the same inputs, publishes those instead.
   void adopt_stored_copy(size_t i) {
-    if (!stored_sha256_[i] || stored_sha256_[i] == packages_[i].sha256 ||
-        !OriginNote{origin(i).accepted, *stored_sha256_[i]}.is_in(store_))
-      return;
+    if (!name_is_taken(i) || !OriginNote{origin(i).accepted, *stored_sha256_[i]}.is_in(store_)) return;
     const TempDir scratch;
     packages_[i] = read_conda_package(store_.fetch(packages_[i].key(), scratch.path()));
   }
@@ -142,7 +139,7 @@ class ChannelAddition {
         mark_taken(outcome, "is already there with other content" + origin(i).change);
     } else if (contains(subdir.data.value("removed", Repodata::array()), Repodata(package.file_name()))) {
       mark_taken(outcome, "was removed from the channel, and a name is never used again");
-    } else if (stored_sha256_[i] && stored_sha256_[i] != package.sha256) {
+    } else if (name_is_taken(i)) {
       mark_taken(outcome, "is there with other content, unlisted: an interrupted publish or another tool left it");
     }
     return outcome;
@@ -202,21 +199,18 @@ class ChannelAddition {
       const std::string key = packages_[i].key();
       const std::string sha256 = packages_[i].sha256;
       OriginNote{origin(i).stored, sha256}.write(store_, key);
-      stored_sha256_[i] = store_
-                              .put_new(key, InputFile(packages_[i].path),
-                                       {.sha256 = sha256,
-                                        .progress = [&](uint64_t bytes) { progress.advance(bytes); },
-                                        .before_commit = [&] { packages_[i].stamp.require_unchanged(); }})
-                              .value_or(sha256);
+      const store::Put how{.sha256 = sha256,
+                           .progress = [&](uint64_t bytes) { progress.advance(bytes); },
+                           .before_commit = [&] { packages_[i].stamp.require_unchanged(); }};
+      stored_sha256_[i] = store_.put_new(key, InputFile(packages_[i].path), how).value_or(sha256);
       adopt_stored_copy(i);
-      if (stored_sha256_[i] != packages_[i].sha256)
-        mark_taken(result_.files[i], "was published with other content at the same moment");
+      if (name_is_taken(i)) mark_taken(result_.files[i], "was published with other content at the same moment");
     });
     apply_policy();
   }
 
   void list_in_repodata(const std::string& name, const std::vector<size_t>& indices) {
-    const std::string key = store::layout::repodata_of(name);
+    const std::string key = layout::repodata_of(name);
     for (store::Contention contention(store_.locate(key));;) {
       Subdir subdir(store_, name);
       bool changed = !subdir.stored;
@@ -238,7 +232,7 @@ class ChannelAddition {
   // Clients prefer repodata.json.zst. It is read before repodata.json, so that a slow writer cannot put old content
   // back.
   void update_compressed_repodata(const std::string& subdir) {
-    const std::string key = store::layout::repodata_of(subdir);
+    const std::string key = layout::repodata_of(subdir);
     for (store::Contention contention(store_.locate(key + ".zst"));;) {
       const auto copy = store_.get(key + ".zst");
       const std::string compressed = compress_zstd(store_.get(key).value_or(store::Object()).bytes);

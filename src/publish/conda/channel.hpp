@@ -2,9 +2,8 @@
 
 // Adds conda packages to a channel in a folder or a bucket.
 
-#include "publish/add_options.hpp"
 #include "publish/conda/package.hpp"
-#include "store/store.hpp"
+#include "publish/options.hpp"
 
 namespace wheelyard::publish {
 

@@ -63,9 +63,12 @@ PayloadFile payload_file(const wheel::Contents& contents, const wheel::Member& m
           member.sha256};
 }
 
-std::vector<PayloadFile> payload_of(const wheel::Contents& contents) {
+// By path.
+using Payload = std::map<std::string, PayloadFile>;
+
+Payload payload_of(const wheel::Contents& contents) {
   const wheel::Wheel& wheel = *contents.wheel;
-  std::map<std::string, PayloadFile> by_path;
+  Payload by_path;
   for (const wheel::Member& member : contents.members) {
     if (wheel::is_record_file(wheel, member.name())) continue;
     PayloadFile file = payload_file(contents, member);
@@ -82,10 +85,7 @@ std::vector<PayloadFile> payload_of(const wheel::Contents& contents) {
   }
   rows.push_back({wheel.dist_info() + "/RECORD"});
   by_path[info + "/RECORD"] = PayloadFile::of_text(info + "/RECORD", packaging::write_record(rows));
-  std::vector<PayloadFile> files;
-  files.reserve(by_path.size());
-  for (auto& [path, file] : by_path) files.push_back(std::move(file));
-  return files;
+  return by_path;
 }
 
 // Each as "name = module:function".
@@ -124,8 +124,7 @@ int64_t package_time(const wheel::Wheel& wheel) {
          ((dos >> 5) & 63) * 60 + (dos & 31) * 2;
 }
 
-std::vector<TarMember> info_of(const wheel::Wheel& wheel, const CondaRecipe& recipe,
-                               const std::vector<PayloadFile>& payload) {
+std::vector<TarMember> info_of(const wheel::Wheel& wheel, const CondaRecipe& recipe, const Payload& payload) {
   const packaging::Metadata& metadata = wheel.metadata();
   Json index = {{"name", recipe.name},       {"version", recipe.version},
                 {"build", recipe.build},     {"build_number", recipe.build_number},
@@ -146,18 +145,18 @@ std::vector<TarMember> info_of(const wheel::Wheel& wheel, const CondaRecipe& rec
   Json paths = Json::array();
   std::string files;
   std::string has_prefix;
-  for (const PayloadFile& file : payload) {
-    Json entry = {{"_path", file.member.path},
+  for (const auto& [path, file] : payload) {
+    Json entry = {{"_path", path},
                   {"path_type", "hardlink"},
                   {"sha256", to_hex(file.sha256)},
                   {"size_in_bytes", file.member.size}};
     if (file.has_placeholder) {
       entry["file_mode"] = "text";
       entry["prefix_placeholder"] = prefix_placeholder;
-      has_prefix += std::string(prefix_placeholder) + " text \"" + file.member.path + "\"\n";
+      has_prefix += std::string(prefix_placeholder) + " text \"" + path + "\"\n";
     }
     paths.push_back(std::move(entry));
-    files += file.member.path + "\n";
+    files += path + "\n";
   }
   const Json link = {{"noarch", {{"type", "python"}, {"entry_points", entry_points_of(wheel)}}},
                      {"package_metadata_version", 1}};
@@ -195,10 +194,10 @@ void convert_wheel(const fs::path& path, const std::vector<CondaRecipe>& recipes
   refuse_if_any(path.string() + " is malformed", wheel::verify(contents), "`wheelyard check` says more");
 
   with_context(path.string(), [&] {
-    const std::vector<PayloadFile> payload = payload_of(contents);
+    const Payload payload = payload_of(contents);
     std::vector<TarMember> members;
     members.reserve(payload.size());
-    for (const PayloadFile& file : payload) members.push_back(file.member);
+    for (const auto& [name, file] : payload) members.push_back(file.member);
     for (const CondaRecipe& recipe : recipes) {
       const std::vector<TarMember> info = info_of(wheel, recipe, payload);
       for (const std::string& format : formats) {

@@ -6,7 +6,7 @@
 #include "base/text/json.hpp"
 #include "publish/conda/recipe.hpp"
 #include "publish/conda/tar.hpp"
-#include "publish/waves.hpp"
+#include "publish/dependency_levels.hpp"
 #include "zip/archive.hpp"
 
 namespace wheelyard::publish {
@@ -117,14 +117,14 @@ bool share_a_python(const Strings& depends, const Strings& other_depends) {
   return admits_conda_abi(depends, conda_abi(other_depends)) && admits_conda_abi(other_depends, conda_abi(depends));
 }
 
-std::vector<std::vector<size_t>> conda_waves(const std::vector<CondaPackage>& packages) {
-  std::map<std::string, Dependencies> graph;
+std::vector<std::vector<size_t>> conda_levels(const std::vector<CondaPackage>& packages) {
+  DependencyGraph graph;
   for (const CondaPackage& package : packages) {
     Dependencies& needs = graph[package.name];
     for (const std::string& spec : package.depends) needs.pinned.insert(conda_spec_name(spec));
   }
   std::vector<std::vector<size_t>> levels;
-  for (const Strings& names : dependency_waves(graph)) {
+  for (const Strings& names : dependency_levels(graph)) {
     levels.emplace_back();
     for (size_t i = 0; i < packages.size(); ++i) {
       if (contains(names, packages[i].name)) levels.back().push_back(i);

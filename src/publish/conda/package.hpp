@@ -52,6 +52,6 @@ struct CondaPin {
 bool share_a_python(const Strings& depends, const Strings& other_depends);
 
 // The indices of the packages, in levels that each depend only on earlier levels.
-std::vector<std::vector<size_t>> conda_waves(const std::vector<CondaPackage>& packages);
+std::vector<std::vector<size_t>> conda_levels(const std::vector<CondaPackage>& packages);
 
 }  // namespace wheelyard::publish

@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "audit/policy.hpp"
 #include "packaging/name.hpp"
 #include "publish/wheel_interpreters.hpp"
 
@@ -53,14 +54,12 @@ std::string conda_range(const packaging::SpecifierSet& specifiers) {
 
 // The oldest C library or macOS that the tags allow, as one of conda's virtual packages.
 std::optional<std::string> system_requirement(const Strings& platforms) {
-  static const std::map<std::string, std::string> aliases = {
-      {"manylinux1", "2.5"}, {"manylinux2010", "2.12"}, {"manylinux2014", "2.17"}};
   std::set<Version> floors;
   for (const std::string& platform : platforms) {
+    const auto tag = audit::PlatformTag::parse(platform);
+    if (tag && tag->libc == audit::Libc::glibc) floors.insert(Version{.release = {2, tag->level}});
     const Strings parts = split(platform, '_');
-    if (aliases.contains(parts[0])) floors.insert(Version::parse(aliases.at(parts[0])));
-    if (parts.size() > 3 && (parts[0] == "manylinux" || parts[0] == "macosx"))
-      floors.insert(Version::parse(parts[1] + "." + parts[2]));
+    if (parts.size() > 3 && parts[0] == "macosx") floors.insert(Version::parse(parts[1] + "." + parts[2]));
   }
   if (floors.empty()) return std::nullopt;
   return (platforms[0].starts_with("macosx") ? "__osx >=" : "__glibc >=") + floors.begin()->to_string();

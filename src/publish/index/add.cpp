@@ -8,9 +8,9 @@
 #include "base/os/system.hpp"
 #include "publish/index/plans.hpp"
 #include "publish/index/transaction.hpp"
+#include "publish/layout.hpp"
 #include "publish/origin_note.hpp"
 #include "publish/pages.hpp"
-#include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -61,12 +61,11 @@ class IndexAddition {
     std::set<std::string> new_projects;
     for (const Item& item : items_) new_projects.insert(item.wheel.entry.wheel.project());
     for (const std::string& project : new_projects) {
-      const auto page = index.state().projects.contains(project)
-                            ? std::nullopt
-                            : store_.get(store::layout::html_of(project), page_head_size);
+      const auto page = index.state().projects.contains(project) ? std::nullopt
+                                                                 : store_.get(layout::html_of(project), page_head_size);
       if (!page) continue;
       index.throw_if_stale();
-      throw Error(store_.locate(store::layout::html_of(project)) +
+      throw Error(store_.locate(layout::html_of(project)) +
                       " is no page of this index, and publishing would hide what it lists",
                   "remove it, or adopt the wheels that are there with: wheelyard index rebuild " +
                       shell_quote(store_.locate()));
@@ -120,13 +119,11 @@ class IndexAddition {
   void plan(IndexSnapshot& index) {
     Files files;
     std::set<std::string> blocked;
-    std::map<std::string, FileOrigin> origins;
     for (const Item& item : items_) {
       files.push_back(item.wheel.entry);
-      origins[files.back().name] = options_.origin_of(files.back().name);
       if (item.name_is_taken()) blocked.insert(item.wheel.entry.name);
     }
-    result_ = plan_addition(index.lookup(), files, blocked, options_.on_existing, origins);
+    result_ = plan_addition(index.lookup(), files, blocked, options_);
   }
 
   bool stores_lock() const { return options_.lock && result_.count(Outcome::Status::skipped) == 0; }
@@ -140,7 +137,7 @@ class IndexAddition {
     });
     options_.throw_if_check_failed(true);
     // The lock is written even if it is there already, because `prune` deletes an old lock that no commit names yet.
-    if (stores_lock()) store_.put_text(store::layout::lock(options_.lock->id), options_.lock->text);
+    if (stores_lock()) store_.put_text(layout::lock(options_.lock->id), options_.lock->text);
   }
 
   void upload(Item& item, console::Progress& progress) const {
@@ -152,7 +149,7 @@ class IndexAddition {
     if (item.name_is_taken()) return;
     if (item.wheel.entry.sha256 != item.note.sha256) wheel = item.wheel.open(scratch.path());
     options_.throw_if_check_failed(true);
-    store_.put_text(store::layout::metadata_of(wheel.entry.name), wheel.metadata);
+    store_.put_text(layout::metadata_of(wheel.entry.name), wheel.metadata);
     item.is_ready = true;
   }
 
@@ -251,8 +248,8 @@ std::optional<GreenLock> last_published_lock(store::Store& store, const Strings&
   const IndexSnapshot index(store);
   const Commit* commit = index.state().last_green(cells);
   if (commit == nullptr) return std::nullopt;
-  const auto lock = store.get(store::layout::lock(commit->lock));
-  if (!lock) throw Error("the index is damaged: " + store.locate(store::layout::lock(commit->lock)) + " is missing");
+  const auto lock = store.get(layout::lock(commit->lock));
+  if (!lock) throw Error("the index is damaged: " + store.locate(layout::lock(commit->lock)) + " is missing");
   return GreenLock{lock->bytes, commit->time};
 }
 

@@ -5,9 +5,8 @@
 #include <functional>
 #include <optional>
 
-#include "publish/add_options.hpp"
+#include "publish/options.hpp"
 #include "publish/wheel_file.hpp"
-#include "store/store.hpp"
 
 namespace wheelyard::publish {
 

@@ -73,14 +73,14 @@ const IndexFile* find_equivalent(const Files& files, const IndexFile& file) {
 }
 
 PublishResult plan_addition(const Lookup& index, const Files& files, const std::set<std::string>& blocked,
-                            OnExisting policy, const std::map<std::string, FileOrigin>& origins) {
+                            const AddOptions& options) {
   PublishResult plan;
   for (const IndexFile& file : files) {
-    const FileOrigin origin = origins.contains(file.name) ? origins.at(file.name) : FileOrigin();
+    const FileOrigin origin = options.origin_of(file.name);
     plan.files.push_back(judge_addition(file, origin, index(file.wheel.project()), blocked.contains(file.name)));
   }
   settle_taken(
-      plan.files, policy,
+      plan.files, options.on_existing,
       "publish under a new version or build tag (run --respin N), or pass over such files with --on-existing skip");
 
   Projects changed;
@@ -129,7 +129,7 @@ Strings plan_prune(const Projects& projects, uint64_t keep) {
       if (!files[i].yanked) versions.insert(version);
       wanted.push_back(&files[i]);
     }
-    for (const IndexFile* file : newest_per_tag(files)) wanted.push_back(file);
+    append(wanted, newest_per_tag(files));
   }
   const std::set<const IndexFile*> kept = with_pinned_files(std::move(wanted), lookup_in(projects));
   Strings unwanted;
@@ -146,7 +146,7 @@ RollbackPlan plan_rollback(const Projects& projects, uint64_t serial,
   const std::set<std::string> resolved = resolving_files(at_serial);
   std::vector<const IndexFile*> essential;
   for (auto& [project, files] : at_serial) {
-    for (const IndexFile* file : newest_per_tag(files)) essential.push_back(file);
+    append(essential, newest_per_tag(files));
     for (size_t i = 0; i < files.size(); ++i) {
       if (files[i].deleted || !is_intact(projects.at(project)[i])) files[i].listings.clear();
     }

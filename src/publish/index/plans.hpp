@@ -2,10 +2,9 @@
 
 // What a change to an index would do, as pure functions of what the index holds.
 
-#include <map>
 #include <set>
 
-#include "publish/add_options.hpp"
+#include "publish/options.hpp"
 #include "publish/pins.hpp"
 
 namespace wheelyard::publish {
@@ -15,10 +14,10 @@ namespace wheelyard::publish {
 const IndexFile* find_equivalent(const Files& files, const IndexFile& file);
 
 // Decides what happens to each file. `blocked` names those for which the store holds other bytes that the index does
-// not know of. `origins` is by file name. Throws if the policy refuses a name that is taken, or if a pin would not
+// not know of. Throws if the policy refuses a name that is taken, or if a pin would not
 // resolve.
 PublishResult plan_addition(const Lookup& index, const Files& files, const std::set<std::string>& blocked,
-                            OnExisting policy, const std::map<std::string, FileOrigin>& origins = {});
+                            const AddOptions& options);
 
 // The files to unlist so that each project keeps its newest `keep` versions, ignoring local labels. The newest version
 // of each tag stays too, and so does everything that a kept file pins. A yanked version does not count as one of the

@@ -5,11 +5,11 @@
 
 #include "base/io/console.hpp"
 #include "base/os/parallel.hpp"
+#include "publish/dependency_levels.hpp"
 #include "publish/index/transaction.hpp"
+#include "publish/layout.hpp"
 #include "publish/origin_note.hpp"
-#include "publish/waves.hpp"
 #include "publish/wheel_file.hpp"
-#include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -80,7 +80,7 @@ class Rebuilder {
       if (!result.ignored.contains(name)) result.adopted.push_back(name);
     }
 
-    std::map<std::string, Dependencies> graph;
+    DependencyGraph graph;
     for (auto& [project, files] : projects) {
       std::erase_if(files, [&](const IndexFile& file) {
         return result.ignored.contains(file.name) && candidates.contains(file.name);
@@ -93,7 +93,7 @@ class Rebuilder {
       index.edit(project) = std::move(files);
     }
     return Change{{.action = "rebuild", .summary = "adopted " + count_of(result.adopted.size(), "file")},
-                  dependency_waves(graph),
+                  dependency_levels(graph),
                   history_is_lost_};
   }
 
@@ -113,8 +113,7 @@ class Rebuilder {
     uint64_t bytes = 0;
     for (const auto& [key, object] : objects_) {
       if (!key.ends_with(".whl") || readable_.contains(key) || unreadable_.contains(key)) continue;
-      if (known.contains(key) && (!known[key]->is_listed() || objects_.contains(store::layout::metadata_of(key))))
-        continue;
+      if (known.contains(key) && (!known[key]->is_listed() || objects_.contains(layout::metadata_of(key)))) continue;
       wanted.push_back(&object);
       bytes += object.size;
     }
@@ -130,13 +129,13 @@ class Rebuilder {
     const fs::path path = store_.fetch(object.key, scratch.path());
     WheelFile wheel;
     try {
-      wheel = describe_wheel(path);
+      wheel = describe_wheel(path, object.key);
     } catch (const Error& error) {
       const std::scoped_lock lock(mutex_);
-      unreadable_[object.key] = object.key + ": " + error.cause();
+      unreadable_[object.key] = error.what();
       return;
     }
-    const std::string key = store::layout::metadata_of(object.key);
+    const std::string key = layout::metadata_of(object.key);
     if (!dry_run_ && (!objects_.contains(key) || store_.hash(key) != wheel.entry.metadata_sha256))
       store_.put_text(key, wheel.metadata);
     wheel.entry.upload_time = object.time;

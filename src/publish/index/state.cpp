@@ -9,11 +9,8 @@
 #include "publish/index_file.hpp"
 
 namespace wheelyard::publish {
-namespace {
 
 constexpr uint64_t state_format = 1;
-
-}  // namespace
 
 Strings IndexState::listed_projects() const {
   Strings names;

@@ -27,7 +27,7 @@ struct Commit {
 
 struct IndexState {
   struct Project {
-    std::string shard;    // its name in store::layout::shards
+    std::string shard;    // its name in layout::shards
     bool listed = false;  // whether any of its files is listed
   };
 

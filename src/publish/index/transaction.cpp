@@ -1,16 +1,14 @@
 #include "publish/index/transaction.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "base/io/console.hpp"
 #include "base/os/parallel.hpp"
 #include "base/os/system.hpp"
+#include "publish/dependency_levels.hpp"
+#include "publish/layout.hpp"
 #include "publish/pages.hpp"
-#include "publish/waves.hpp"
-#include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -34,9 +32,8 @@ auto parse_or_warn(Parse&& parse) -> std::optional<decltype(parse())> {
 
 }  // namespace
 
-IndexSnapshot::IndexSnapshot(store::Store& store, bool salvage)
-    : store_(store), stored_(store.get(store::layout::state)) {
-  const auto parse = [&] { return parse_state(stored_->bytes, store.locate(store::layout::state)); };
+IndexSnapshot::IndexSnapshot(store::Store& store, bool salvage) : store_(store), stored_(store.get(layout::state)) {
+  const auto parse = [&] { return parse_state(stored_->bytes, store.locate(layout::state)); };
   if (salvage) {
     if (stored_) state_ = parse_or_warn(parse).value_or(IndexState());
     salvage_projects();
@@ -49,8 +46,8 @@ void IndexSnapshot::salvage_projects() {
   // Without a state, each project's latest shard still knows what was yanked and removed.
   if (state_.log.empty()) {
     std::map<std::string, uint64_t> latest;
-    for (const store::ObjectInfo& object : store_.list(store::layout::shards)) {
-      const auto shard = ShardName::parse(object.key.substr(store::layout::shards.size()));
+    for (const store::ObjectInfo& object : store_.list(layout::shards)) {
+      const auto shard = ShardName::parse(object.key.substr(layout::shards.size()));
       if (!shard || shard->serial < latest[shard->project]) continue;
       latest[shard->project] = shard->serial;
       state_.projects[shard->project].shard = shard->to_string();
@@ -63,7 +60,7 @@ void IndexSnapshot::salvage_projects() {
     projects_.try_emplace(name);
   }
   parallel_for(names.size(), store::store_threads, [&](size_t i) {
-    const std::string key = store::layout::shards + state_.projects.at(names[i]).shard;
+    const std::string key = layout::shards + state_.projects.at(names[i]).shard;
     std::optional<Files> files;
     if (const auto shard = store_.get(key)) {
       files = parse_or_warn([&] { return parse_files(shard->bytes, store_.locate(key)); });
@@ -78,9 +75,9 @@ void IndexSnapshot::salvage_projects() {
 }
 
 void IndexSnapshot::raise_serial_above_pages(const Strings& projects) {
-  Strings keys = {store::layout::root_page};
+  Strings keys = {layout::root_page};
   for (const std::string& project : projects)
-    keys.insert(keys.end(), {store::layout::html_of(project), store::layout::json_of(project)});
+    keys.insert(keys.end(), {layout::html_of(project), layout::json_of(project)});
   std::vector<uint64_t> serials(keys.size());
   parallel_for(keys.size(), store::store_threads, [&](size_t i) {
     if (const auto page = store_.get(keys[i], page_head_size)) serials[i] = page_serial(page->bytes).value_or(0);
@@ -97,12 +94,12 @@ void IndexSnapshot::require_state() const {
 }
 
 void IndexSnapshot::throw_if_stale() const {
-  const auto now = store_.get(store::layout::state);
+  const auto now = store_.get(layout::state);
   if (now.has_value() != stored_.has_value() || (now && now->bytes != stored_->bytes)) throw StaleSnapshot();
 }
 
 Files IndexSnapshot::read_shard(const std::string& project) const {
-  const std::string key = store::layout::shards + state_.projects.at(project).shard;
+  const std::string key = layout::shards + state_.projects.at(project).shard;
   const auto shard = store_.get(key);
   if (!shard) {
     throw_if_stale();
@@ -142,20 +139,20 @@ IndexFile& IndexSnapshot::edit_file(const std::string& name) {
 }
 
 std::vector<Strings> IndexSnapshot::set_listed(const Strings& file_names, bool listed) {
-  std::map<std::string, Dependencies> graph;
+  DependencyGraph graph;
   for (const std::string& name : file_names) {
     IndexFile& file = edit_file(name);
     if (file.is_listed() != listed) file.listings.push_back(next_serial());
     file.unlisted_time = listed ? 0 : unix_now();
     add_to_graph(graph, file);
   }
-  std::vector<Strings> levels = dependency_waves(graph);
+  std::vector<Strings> levels = dependency_levels(graph);
   if (!listed) std::ranges::reverse(levels);
   return levels;
 }
 
 bool IndexSnapshot::pages_are_current() const {
-  const auto root = store_.get(store::layout::root_page, page_head_size);
+  const auto root = store_.get(layout::root_page, page_head_size);
   if (!root) return !stored_;
   const uint64_t shown = page_serial(root->bytes).value_or(0);
   if (stored_ && shown <= state_.serial()) return shown == state_.serial();
@@ -181,21 +178,21 @@ void IndexSnapshot::write_pages() {
       const std::string& project = group[i / 2];
       const Files& files = projects_.at(project);
       if (i % 2 == 0) {
-        write_page(store::layout::html_of(project), project_html(project, files, state_.serial()));
+        write_page(layout::html_of(project), project_html(project, files, state_.serial()));
       } else {
-        write_page(store::layout::json_of(project), project_json(project, files, state_.serial()));
+        write_page(layout::json_of(project), project_json(project, files, state_.serial()));
       }
     });
   }
-  write_page(store::layout::root_page, root_html(state_.listed_projects(), state_.serial()));
+  write_page(layout::root_page, root_html(state_.listed_projects(), state_.serial()));
 }
 
 IndexSnapshot::Race IndexSnapshot::replace_state(const IndexState& next) const {
-  if (store_.put_text(store::layout::state, format_state(next), store::Put::in_place_of(stored_))) return Race::won;
-  const auto now = store_.get(store::layout::state);
+  if (store_.put_text(layout::state, format_state(next), store::Put::in_place_of(stored_))) return Race::won;
+  const auto now = store_.get(layout::state);
   // While the state is unchanged, a write of ours that timed out may still arrive, so its shards must stay.
   if (!now || (stored_ && now->bytes == stored_->bytes)) return Race::undecided;
-  const IndexState found = parse_state(now->bytes, store_.locate(store::layout::state));
+  const IndexState found = parse_state(now->bytes, store_.locate(layout::state));
   const auto is_ours = [&](const Commit& commit) { return commit.id == next.log.back().id; };
   return std::ranges::any_of(found.log, is_ours) ? Race::won : Race::lost;
 }
@@ -215,7 +212,7 @@ bool IndexSnapshot::commit(const Change& change) {
                               any_listed(projects_.at(project))};
   }
   parallel_for(edited.size(), store::store_threads, [&](size_t i) {
-    store_.put_text(store::layout::shards + next.projects.at(edited[i]).shard, format_files(projects_.at(edited[i])));
+    store_.put_text(layout::shards + next.projects.at(edited[i]).shard, format_files(projects_.at(edited[i])));
   });
 
   const Race race = replace_state(next);
@@ -224,7 +221,7 @@ bool IndexSnapshot::commit(const Change& change) {
   const IndexState obsolete = race == Race::won ? std::exchange(state_, std::move(next)) : std::move(next);
   parallel_for(edited.size(), store::store_threads, [&](size_t i) {
     if (obsolete.projects.contains(edited[i]))
-      store_.try_remove(store::layout::shards + obsolete.projects.at(edited[i]).shard);
+      store_.try_remove(layout::shards + obsolete.projects.at(edited[i]).shard);
   });
   return race == Race::won;
 }
@@ -243,7 +240,7 @@ void read_index(store::Store& store, const std::function<void(IndexSnapshot&)>& 
 uint64_t change_index(store::Store& store, const std::function<std::optional<Change>(IndexSnapshot&)>& plan,
                       bool salvage) {
   store.check_writable();
-  for (store::Contention contention(store.locate(store::layout::state));;) {
+  for (store::Contention contention(store.locate(layout::state));;) {
     std::optional<IndexSnapshot> snapshot;
     try {
       snapshot.emplace(store, salvage);

@@ -36,7 +36,6 @@ class IndexSnapshot {
   // With `salvage`, it reads what it can of an index that is damaged or has no state.
   explicit IndexSnapshot(store::Store& store, bool salvage = false);
 
-  store::Store& store() const { return store_; }
   const IndexState& state() const { return state_; }
   // Whether salvaging found the state or a shard missing, damaged, or older than the pages.
   bool has_lost_history() const { return lost_shard_ || state_.log.empty() || serial_floor_ > state_.serial(); }

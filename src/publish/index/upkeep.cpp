@@ -7,8 +7,8 @@
 #include "base/os/parallel.hpp"
 #include "base/os/system.hpp"
 #include "publish/index/transaction.hpp"
+#include "publish/layout.hpp"
 #include "publish/origin_note.hpp"
-#include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -38,15 +38,15 @@ Strings expired_files(const Projects& projects, int64_t cutoff) {
 
 // The keys of the locks that neither a commit nor a file names. A recent one stays, since its publish may still be
 // running.
-Strings unused_locks(IndexSnapshot& index, int64_t cutoff) {
+Strings unused_locks(store::Store& store, IndexSnapshot& index, int64_t cutoff) {
   constexpr int64_t longest_publish_seconds = int64_t{24} * 3600;
   std::set<std::string> used;
-  for (const Commit& commit : index.state().log) used.insert(store::layout::lock(commit.lock));
+  for (const Commit& commit : index.state().log) used.insert(layout::lock(commit.lock));
   for (const IndexFile& file : all_files(index.all_projects())) {
-    if (!file.deleted) used.insert(store::layout::lock(file.lock));
+    if (!file.deleted) used.insert(layout::lock(file.lock));
   }
   Strings keys;
-  for (const store::ObjectInfo& object : index.store().list(store::layout::locks)) {
+  for (const store::ObjectInfo& object : store.list(layout::locks)) {
     if (!used.contains(object.key) && object.time < std::min(cutoff, unix_now() - longest_publish_seconds))
       keys.push_back(object.key);
   }
@@ -60,20 +60,20 @@ size_t delete_unused_objects(store::Store& store, int64_t cutoff) {
   size_t locks = 0;
   std::set<std::string> known;
   read_index(store, [&](IndexSnapshot& index) {
-    to_delete = unused_locks(index, cutoff);
+    to_delete = unused_locks(store, index, cutoff);
     locks = to_delete.size();
     const auto keys = store.sizes_in("");
     known.clear();
     for (const IndexFile& file : all_files(index.all_projects())) {
       known.insert(file.name);
-      for (const std::string& key : {file.name, store::layout::metadata_of(file.name)}) {
+      for (const std::string& key : {file.name, layout::metadata_of(file.name)}) {
         if (file.deleted && keys.contains(key)) to_delete.push_back(key);
       }
     }
     const IndexState& state = index.state();
-    for (const store::ObjectInfo& object : store.list(store::layout::shards)) {
+    for (const store::ObjectInfo& object : store.list(layout::shards)) {
       // A shard with a later serial may belong to a commit that is under way.
-      const auto shard = ShardName::parse(object.key.substr(store::layout::shards.size()));
+      const auto shard = ShardName::parse(object.key.substr(layout::shards.size()));
       if (!shard || shard->serial > state.serial()) continue;
       const auto current = state.projects.find(shard->project);
       if (current == state.projects.end() || current->second.shard != shard->to_string())
@@ -104,9 +104,8 @@ PruneResult prune(store::Store& store, const PruneOptions& options) {
     change_index(store, [&](IndexSnapshot& index) -> std::optional<Change> {
       result.deleted = expired_files(index.all_projects(), cutoff());
       for (const std::string& name : result.deleted) index.edit_file(name).deleted = true;
-      return result.deleted.empty()
-                 ? std::nullopt
-                 : std::optional(Change{{.action = "delete", .summary = summarize_files(result.deleted)}});
+      if (result.deleted.empty()) return std::nullopt;
+      return Change{{.action = "delete", .summary = summarize_files(result.deleted)}};
     });
   }
   result.deleted_locks = delete_unused_objects(store, cutoff());
@@ -159,7 +158,7 @@ RollbackPlan rollback(store::Store& store, uint64_t serial, bool dry_run) {
       const auto sizes = store.sizes_in("");
       step = plan_rollback(index.all_projects(), serial, [&](const IndexFile& file) {
         return sizes.contains(file.name) && sizes.at(file.name) == file.size &&
-               (file.is_listed() || sizes.contains(store::layout::metadata_of(file.name)));
+               (file.is_listed() || sizes.contains(layout::metadata_of(file.name)));
       });
       finished = dry_run || step.relist.empty();
       if (!finished) step.unlist.clear();

@@ -7,8 +7,8 @@
 
 #include "base/os/parallel.hpp"
 #include "publish/index/transaction.hpp"
+#include "publish/layout.hpp"
 #include "publish/pages.hpp"
-#include "store/layout.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -49,7 +49,7 @@ class Verifier {
       } else {
         to_hash.emplace_back(file.name, file.sha256);
       }
-      if (const std::string metadata = store::layout::metadata_of(file.name); sizes.contains(metadata)) {
+      if (const std::string metadata = layout::metadata_of(file.name); sizes.contains(metadata)) {
         to_hash.emplace_back(metadata, file.metadata_sha256);
       } else {
         report(metadata + " is missing");
@@ -81,17 +81,14 @@ class Verifier {
         first = std::min(first, file.listings[0]);
       }
     }
-    for (const auto& [project, files] : projects) {
-      for (const IndexFile& file : files) {
-        const auto fault = file.is_listed() ? unresolved_pin(file, lookup_in(projects)) : std::nullopt;
-        if (!fault) continue;
-        // A pin on a project that joined the index later was meant for another index.
-        const Lookup when_published = [&](const std::string& name) {
-          return first_listed.contains(name) && first_listed.at(name) <= file.listings[0] ? &projects.at(name)
-                                                                                          : nullptr;
-        };
-        (unresolved_pin(file, when_published) ? result_.errors : result_.warnings).push_back(*fault);
-      }
+    for (const IndexFile& file : all_files(projects)) {
+      const auto fault = file.is_listed() ? unresolved_pin(file, lookup_in(projects)) : std::nullopt;
+      if (!fault) continue;
+      // A pin on a project that joined the index later was meant for another index.
+      const Lookup when_published = [&](const std::string& name) {
+        return first_listed.contains(name) && first_listed.at(name) <= file.listings[0] ? &projects.at(name) : nullptr;
+      };
+      (unresolved_pin(file, when_published) ? result_.errors : result_.warnings).push_back(*fault);
     }
   }
 
@@ -108,11 +105,10 @@ class Verifier {
     parallel_for(projects.size(), store::store_threads, [&](size_t i) {
       const std::string& name = projects[i]->first;
       const Files& files = projects[i]->second;
-      check_page(store::layout::html_of(name), [&](uint64_t serial) { return project_html(name, files, serial); });
-      check_page(store::layout::json_of(name), [&](uint64_t serial) { return project_json(name, files, serial); });
+      check_page(layout::html_of(name), [&](uint64_t serial) { return project_html(name, files, serial); });
+      check_page(layout::json_of(name), [&](uint64_t serial) { return project_json(name, files, serial); });
     });
-    check_page(store::layout::root_page,
-               [&](uint64_t) { return root_html(index.state().listed_projects(), result_.serial); });
+    check_page(layout::root_page, [&](uint64_t) { return root_html(index.state().listed_projects(), result_.serial); });
   }
 
   store::Store& store_;

@@ -1,5 +1,3 @@
-#include "publish/upload/anaconda.hpp"
-
 #include <algorithm>
 
 #include "base/io/console.hpp"
@@ -8,8 +6,7 @@
 #include "base/net/http.hpp"
 #include "base/os/system.hpp"
 #include "base/text/json.hpp"
-#include "publish/upload/service_url.hpp"
-#include "publish/waves.hpp"
+#include "publish/upload/upload.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -236,25 +233,20 @@ class AnacondaApi {
 }  // namespace
 
 PublishResult upload_to_anaconda(const std::vector<WheelFile>& wheels, const std::vector<CondaPackage>& packages,
-                                 const std::string& destination, OnExisting on_existing, bool dry_run) {
+                                 const std::string& destination, const PublishOptions& options) {
   const AnacondaApi api(destination);
-  if (!dry_run) api.require_token();
+  if (!options.dry_run) api.require_token();
   std::vector<Distribution> files;
-  std::map<std::string, Dependencies> graph;
-  for (const WheelFile& wheel : wheels) add_to_graph(graph, wheel.entry);
-  for (const Strings& wave : dependency_waves(graph)) {
-    for (const WheelFile& wheel : wheels) {
-      if (contains(wave, wheel.entry.wheel.project())) files.push_back(distribution_of(wheel));
-    }
-  }
-  for (const std::vector<size_t>& wave : conda_waves(packages)) {
-    for (const size_t i : wave) files.push_back(distribution_of(packages[i]));
+  for (const size_t i : upload_order(wheels)) files.push_back(distribution_of(wheels[i]));
+  for (const std::vector<size_t>& level : conda_levels(packages)) {
+    for (const size_t i : level) files.push_back(distribution_of(packages[i]));
   }
 
   PublishResult result;
   for (Distribution& file : files) result.files.push_back(api.compare_with_server(file));
-  settle_taken(result.files, on_existing, "publish a new version or build, or choose --on-existing skip or overwrite");
-  if (dry_run) return result;
+  settle_taken(result.files, options.on_existing,
+               "publish a new version or build, or choose --on-existing skip or overwrite");
+  if (options.dry_run) return result;
   console::Progress progress("Uploading", result.bytes_to_upload());
   for (size_t i = 0; i < files.size(); ++i) {
     if (result.files[i].uploads()) api.upload(files[i], result.files[i].status == Outcome::Status::replaced, progress);

@@ -1,5 +1,3 @@
-#include "publish/upload/pypi.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,16 +9,14 @@
 #include "ci_host/ci_host.hpp"
 #include "publish/index/plans.hpp"
 #include "publish/upload/pypi_rules.hpp"
-#include "publish/upload/service_url.hpp"
-#include "publish/waves.hpp"
+#include "publish/upload/upload.hpp"
 
 namespace wheelyard::publish {
 namespace {
 
-constexpr std::string_view pypi_upload_url = "https://upload.pypi.org/legacy/";
-
 // Sends the request and returns one field of its answer. parse_json is not used, because its errors quote the text.
-std::string token_field(const http::Request& request, const char* name, const std::string& action) {
+std::string token_field(const http::Request& request, const char* name) {
+  const std::string action = "trusted publishing failed";
   const http::Response response = http::send(request);
   if (!response.ok()) {
     throw response.failure(action,
@@ -36,27 +32,26 @@ std::string token_field(const http::Request& request, const char* name, const st
 
 // Exchanges the CI job's OpenID Connect token for a short-lived upload token.
 std::string mint_token(const Url& server, const ci_host::IdentityRequest& identity) {
-  const std::string action = "trusted publishing failed";
-  const std::string audience = token_field({.url = server.origin() + "/_/oidc/audience"}, "audience", action);
+  const std::string audience = token_field({.url = server.origin() + "/_/oidc/audience"}, "audience");
   const std::string proof = token_field(
       {.url = identity.url + (contains(identity.url, '?') ? "&" : "?") + "audience=" + percent_encode(audience),
        .headers = {{"Authorization", "bearer " + identity.bearer_token}}},
-      "value", action);
+      "value");
   add_secret(proof);
   const MemorySource body(dump_json({{"token", proof}}, -1));
   return token_field({.method = "POST",
                       .url = server.origin() + "/_/oidc/mint-token",
                       .headers = {{"Content-Type", "application/json"}},
                       .body = &body},
-                     "token", action);
+                     "token");
 }
 
 class PypiUpload {
  public:
-  PypiUpload(const std::vector<WheelFile>& wheels, const PypiOptions& options)
+  PypiUpload(const std::vector<WheelFile>& wheels, const std::string& upload_url, const PublishOptions& options)
       : wheels_(wheels),
         options_(options),
-        server_(service_url(options.upload_url.empty() ? std::string(pypi_upload_url) : options.upload_url)),
+        server_(service_url(upload_url)),
         index_(service_url(options.index_url.empty() ? simple_index_url(server_.to_string()) : options.index_url)),
         is_warehouse_(server_.path == "/legacy/" || server_.path == "/legacy") {
     if (!index_.path.ends_with('/')) index_.path += '/';
@@ -65,13 +60,10 @@ class PypiUpload {
   PublishResult run() {
     check_rules();
     Files entries;
-    std::map<std::string, Dependencies> graph;
-    for (const WheelFile& wheel : wheels_) {
-      entries.push_back(wheel.entry);
-      add_to_graph(graph, wheel.entry);
-    }
+    entries.reserve(wheels_.size());
+    for (const WheelFile& wheel : wheels_) entries.push_back(wheel.entry);
     result_ = plan_addition([&](const std::string& project) { return published_files(project); }, entries, {},
-                            options_.on_existing);
+                            {.on_existing = options_.on_existing});
     for (const std::string& name : files_without_hash_)
       result_.warnings.push_back(name + " is there, but the server gives no SHA-256 to compare");
     if (!unreadable_projects_.empty()) {
@@ -83,12 +75,10 @@ class PypiUpload {
     if (options_.dry_run) return result_;
 
     console::Progress progress("Uploading", result_.bytes_to_upload());
-    for (const Strings& wave : dependency_waves(graph)) {
-      for (size_t i = 0; i < wheels_.size(); ++i) {
-        if (!result_.files[i].uploads() || !contains(wave, wheels_[i].entry.wheel.project())) continue;
-        upload(i, progress);
-        sent_.push_back(i);
-      }
+    for (const size_t i : upload_order(wheels_)) {
+      if (!result_.files[i].uploads()) continue;
+      upload(i, progress);
+      sent_.push_back(i);
     }
     return result_;
   }
@@ -233,7 +223,7 @@ class PypiUpload {
   }
 
   const std::vector<WheelFile>& wheels_;
-  const PypiOptions& options_;
+  const PublishOptions& options_;
   Url server_;
   Url index_;
   bool is_warehouse_;  // whether the server runs Warehouse, as PyPI and TestPyPI do
@@ -248,18 +238,12 @@ class PypiUpload {
 
 }  // namespace
 
-PublishResult upload_to_pypi(const std::vector<WheelFile>& wheels, const PypiOptions& options) {
-  return PypiUpload(wheels, options).run();
-}
-
-std::string simple_index_url(const std::string& upload_url) {
-  Url url = Url::parse(upload_url.empty() ? pypi_upload_url : upload_url);
-  if (!url.path.ends_with('/')) url.path += '/';
-  if (url.path == "/legacy/") {
-    url.path = "/";
-    if (url.host.starts_with("upload.")) url.host.erase(0, 7);
-  }
-  return url.origin() + url.path + "simple/";
+PublishResult upload_to_pypi(const std::vector<WheelFile>& wheels, const std::string& destination,
+                             const PublishOptions& options) {
+  // An unset shell variable can leave just "pypi+". That must not upload to PyPI.
+  if (destination == "pypi+") throw UsageError("pypi+ must be followed by the URL of an upload API");
+  const std::string url = destination == "pypi" ? "https://upload.pypi.org/legacy/" : destination.substr(5);
+  return PypiUpload(wheels, url, options).run();
 }
 
 }  // namespace wheelyard::publish

@@ -34,6 +34,16 @@ void add_page_file(Files& files, const std::string& project, const std::string& 
 
 }  // namespace
 
+std::string simple_index_url(const std::string& upload_url) {
+  Url url = Url::parse(upload_url);
+  if (!url.path.ends_with('/')) url.path += '/';
+  if (url.path == "/legacy/") {
+    url.path = "/";
+    if (url.host.starts_with("upload.")) url.host.erase(0, 7);
+  }
+  return url.origin() + url.path + "simple/";
+}
+
 Strings pypi_faults(const WheelFile& wheel) {
   const packaging::WheelName& name = wheel.entry.wheel;
   const auto metadata = packaging::Metadata::parse(wheel.metadata);
@@ -110,9 +120,8 @@ Files parse_simple_page(const std::string& text, const std::string& project) {
   if (trim(text).starts_with('{')) {
     decode_json(text, "the page of " + project, [&](const Json& page) {
       for (const Json& file : page.at("files")) {
-        const Json time = file.value("upload-time", Json());
         add_page_file(files, project, file.at("filename"), file.at("hashes").value("sha256", ""),
-                      time.is_string() ? parse_time(time.get<std::string>()).value_or(0) : 0);
+                      parse_time(text_field(file, "upload-time")).value_or(0));
       }
     });
   } else {

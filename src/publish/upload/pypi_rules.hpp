@@ -9,6 +9,9 @@ namespace wheelyard::publish {
 
 constexpr uint64_t pypi_size_limit = 100 << 20;
 
+// Where a server with that upload URL lists its files, ending in "/".
+std::string simple_index_url(const std::string& upload_url);
+
 // Why PyPI would reject the wheel, size aside.
 Strings pypi_faults(const WheelFile& wheel);
 

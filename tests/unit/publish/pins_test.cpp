@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "index_fixture.hpp"
-#include "publish/waves.hpp"
+#include "publish/dependency_levels.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -76,10 +76,10 @@ TEST(Pins, AreFollowedThroughOtherWheels) {
 
 TEST(DependencyOrder, BreaksCyclesAtUnpinnedRequirements) {
   using Levels = std::vector<Strings>;
-  EXPECT_EQ(dependency_waves({{"a", {{"b"}, {"elsewhere"}}}, {"b", {{}, {"c"}}}, {"c", {}}}),
+  EXPECT_EQ(dependency_levels({{"a", {{"b"}, {"elsewhere"}}}, {"b", {{}, {"c"}}}, {"c", {}}}),
             (Levels{{"c"}, {"b"}, {"a"}}));
-  EXPECT_EQ(dependency_waves({{"a", {{"b"}}}, {"b", {{}, {"a"}}}}), (Levels{{"b"}, {"a"}}));
-  EXPECT_EQ(dependency_waves({{"a", {{"b"}}}, {"b", {{"c"}}}, {"c", {{"b"}}}}), (Levels{{"b", "c"}, {"a"}}));
+  EXPECT_EQ(dependency_levels({{"a", {{"b"}}}, {"b", {{}, {"a"}}}}), (Levels{{"b"}, {"a"}}));
+  EXPECT_EQ(dependency_levels({{"a", {{"b"}}}, {"b", {{"c"}}}, {"c", {{"b"}}}}), (Levels{{"b", "c"}, {"a"}}));
 }
 
 }  // namespace wheelyard::publish

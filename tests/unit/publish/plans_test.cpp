@@ -82,7 +82,7 @@ TEST(Addition, ASkippedSetPublishesNothing) {
   IndexFile other = file("q-1");
   other.sha256 = "other";
   const Projects projects = index_of({file("q-1")});
-  const PublishResult plan = plan_addition(lookup_in(projects), {file("p-1"), other}, {}, OnExisting::skip_set);
+  const PublishResult plan = plan_addition(lookup_in(projects), {file("p-1"), other}, {}, {OnExisting::skip_set});
   EXPECT_EQ(plan.count(Outcome::Status::skipped), 2);
 }
 

@@ -4,9 +4,8 @@
 
 #include "publish/conda/package.hpp"
 #include "publish/conda/recipe.hpp"
-#include "publish/upload/pypi.hpp"
 #include "publish/upload/pypi_rules.hpp"
-#include "publish/upload/service_url.hpp"
+#include "publish/upload/upload.hpp"
 
 namespace wheelyard::publish {
 namespace {

@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 
-#include "store/aws_error.hpp"
 #include "store/s3_client.hpp"
 
 namespace wheelyard::store {

@@ -1,10 +1,10 @@
-#include "publish/waves.hpp"
+#include "publish/dependency_levels.hpp"
 
 #include <algorithm>
 
 namespace wheelyard::publish {
 
-std::vector<Strings> dependency_waves(const std::map<std::string, Dependencies>& graph) {
+std::vector<Strings> dependency_levels(const DependencyGraph& graph) {
   std::set<std::string> remaining;
   for (const auto& [name, dependencies] : graph) remaining.insert(name);
   const auto ready = [&](bool wait_for_unpinned) {
@@ -45,7 +45,7 @@ std::vector<Strings> dependency_waves(const std::map<std::string, Dependencies>&
   return levels;
 }
 
-void add_to_graph(std::map<std::string, Dependencies>& graph, const IndexFile& file) {
+void add_to_graph(DependencyGraph& graph, const IndexFile& file) {
   Dependencies& needs = graph[file.wheel.project()];
   for (const packaging::Requirement& requirement : *file.requirements) {
     const bool is_pinned = requirement.specifiers.is_exact() && requirement.may_apply({{"extra", ""}});

@@ -1,6 +1,6 @@
 #pragma once
 
-// The options for adding files to a folder or a bucket, which an index of wheels and a conda channel share.
+// The options for publishing files.
 
 #include <functional>
 #include <map>
@@ -8,6 +8,7 @@
 #include <string>
 
 #include "publish/outcome.hpp"
+#include "store/store.hpp"
 
 namespace wheelyard::publish {
 
@@ -26,6 +27,7 @@ struct FileOrigin {
   std::string change;    // to append to the reason for a refusal; may be empty
 };
 
+// For adding files to an index of wheels or a conda channel.
 struct AddOptions {
   OnExisting on_existing = OnExisting::refuse;
   bool dry_run = false;
@@ -47,6 +49,12 @@ struct AddOptions {
     }
     return origin;
   }
+};
+
+struct PublishOptions : AddOptions {
+  store::StoreOptions store;
+  std::string index_url;  // where a server with PyPI's API lists its files; empty: derived from the upload URL
+  uint64_t max_size = 0;  // 0: PyPI's default on PyPI, and no limit elsewhere
 };
 
 }  // namespace wheelyard::publish

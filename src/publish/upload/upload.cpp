@@ -1,6 +1,6 @@
-#include "publish/upload/service_url.hpp"
+#include "publish/upload/upload.hpp"
 
-#include "base/error.hpp"
+#include "publish/dependency_levels.hpp"
 
 namespace wheelyard::publish {
 
@@ -18,6 +18,18 @@ Url service_url(const std::string& text) {
                      "use https://");
   }
   return url;
+}
+
+std::vector<size_t> upload_order(const std::vector<WheelFile>& wheels) {
+  DependencyGraph graph;
+  for (const WheelFile& wheel : wheels) add_to_graph(graph, wheel.entry);
+  std::vector<size_t> order;
+  for (const Strings& level : dependency_levels(graph)) {
+    for (size_t i = 0; i < wheels.size(); ++i) {
+      if (contains(level, wheels[i].entry.wheel.project())) order.push_back(i);
+    }
+  }
+  return order;
 }
 
 }  // namespace wheelyard::publish

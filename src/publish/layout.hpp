@@ -4,16 +4,14 @@
 
 #include <string>
 
-namespace wheelyard::store::layout {
+namespace wheelyard::publish::layout {
 
 inline const std::string root_page = "index.html";
-inline const std::string own_folder = "_wheelyard/";
-inline const std::string state = own_folder + "state.json";
-inline const std::string shards = own_folder + "projects/";
-inline const std::string locks = own_folder + "locks/";
-inline const std::string claims = own_folder + "uploads/";
-inline const std::string folder_lock = own_folder + "write.lock";  // what writers lock in a folder
-inline const std::string wheelhouse = own_folder + "wheelhouse.json";
+inline const std::string state = "_wheelyard/state.json";
+inline const std::string shards = "_wheelyard/projects/";
+inline const std::string locks = "_wheelyard/locks/";
+inline const std::string origin_notes = "_wheelyard/uploads/";
+inline const std::string wheelhouse = "_wheelyard/wheelhouse.json";
 
 inline std::string lock(const std::string& id) {
   return locks + id + ".json";
@@ -31,4 +29,4 @@ inline std::string repodata_of(const std::string& subdir) {
   return subdir + "/repodata.json";
 }
 
-}  // namespace wheelyard::store::layout
+}  // namespace wheelyard::publish::layout

@@ -1,10 +1,10 @@
-#include "store/aws_signature.hpp"
-
 #include <fmt/core.h>
 
 #include "base/io/hash.hpp"
 #include "base/os/system.hpp"
+#include "base/text/markup.hpp"
 #include "base/text/text.hpp"
+#include "store/aws.hpp"
 
 namespace wheelyard::store {
 
@@ -42,6 +42,16 @@ http::Headers sign_request(const AwsRequest& request, const AwsCredentials& cred
                                                     credentials.key_id, join(scope, "/"), join(names, ";"),
                                                     to_hex(hmac_sha256(key, to_sign))));
   return headers;
+}
+
+AwsError aws_error_in(const http::Response& response) {
+  if (response.body.empty()) return {};
+  try {
+    const XmlElement root = parse_xml(response.body, "the answer");
+    return {root.text_of("Code"), root.text_of("Message"), root.text_of("Region")};
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 }  // namespace wheelyard::store
