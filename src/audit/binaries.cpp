@@ -36,6 +36,10 @@ bool is_program(const binary::Binary& binary) {
   return binary.program || binary.interpreter;
 }
 
+bool needs_executable_stack(const binary::Binary& binary) {
+  return binary.executable_stack && !is_program(binary);
+}
+
 NotPlatformWheel no_binaries_error(binary::Format format) {
   const char* name = format == binary::Format::elf ? "ELF" : format == binary::Format::pe ? "PE" : "Mach-O";
   return NotPlatformWheel(

@@ -22,6 +22,12 @@ int module_python_major(const binary::Binary& binary, std::string_view path);
 bool is_module(const std::string& path, const binary::Binary& binary);
 bool is_program(const binary::Binary& binary);
 
+// Whether it is a library that asks for an executable stack. A program may do so.
+bool needs_executable_stack(const binary::Binary& binary);
+// Follows the name of such a library.
+inline constexpr const char* executable_stack_warning =
+    "asks for an executable stack, so glibc 2.41 and later will not load it; link it with -Wl,-z,noexecstack";
+
 // The wheel holds no binary for its platform.
 class NotPlatformWheel : public SettingError {
  public:

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "audit/data/drivers.txt.hpp"
 #include "audit/data/policies.txt.hpp"
 #include "audit/table.hpp"
 
@@ -145,6 +146,21 @@ bool is_libpython(std::string_view library) {
   const size_t suffix = library.find_first_not_of("0123456789mtd", prefix.size() + 2);
   return suffix != std::string_view::npos && library.substr(suffix).starts_with(".so") &&
          library.find_first_not_of(".0123456789", suffix + 3) == std::string_view::npos;
+}
+
+bool is_driver(std::string_view library_name) {
+  static const Strings patterns = table_words(table_rows(data::drivers_txt), "driver");
+  return matches_any(patterns, library_name);
+}
+
+bool is_stub(std::string_view path) {
+  static const Strings folders = table_words(table_rows(data::drivers_txt), "stubs");
+  // Ascend keeps them as deep as devlib/linux/aarch64/. A folder further up may have such a name by chance.
+  constexpr size_t max_depth = 3;
+  const Strings parts = split(path, '/');
+  if (parts.empty()) return false;
+  return std::any_of(parts.end() - std::min(parts.size(), max_depth + 1), parts.end() - 1,
+                     [](const std::string& part) { return contains(folders, part); });
 }
 
 }  // namespace wheelyard::audit

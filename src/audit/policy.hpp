@@ -1,7 +1,7 @@
 #pragma once
 
 // Linux and Android platform tags, and the policy of each: the libraries and symbol versions that a wheel with that tag
-// may take from the system. The lists are in data/policies.txt.
+// may take from the system. The lists are in data/policies.txt. Some libraries are never bundled, whatever the tag.
 
 #include <map>
 #include <optional>
@@ -50,5 +50,10 @@ std::optional<Policy> policy_for_tag(const PlatformTag& tag, Libc libc = Libc::g
 // Whether it names ld.so itself.
 bool is_dynamic_loader(std::string_view library);
 bool is_libpython(std::string_view library);
+
+// Drivers and link-time stubs are listed in data/drivers.txt.
+bool is_driver(std::string_view library_name);
+// Whether the library is in a folder that SDKs keep their stubs in.
+bool is_stub(std::string_view path);
 
 }  // namespace wheelyard::audit

@@ -19,4 +19,13 @@ inline std::vector<Strings> table_rows(std::string_view text) {
   return rows;
 }
 
+// The other words of all the rows that start with `kind`.
+inline Strings table_words(const std::vector<Strings>& rows, std::string_view kind) {
+  Strings words;
+  for (const Strings& row : rows) {
+    if (row[0] == kind) words.insert(words.end(), row.begin() + 1, row.end());
+  }
+  return words;
+}
+
 }  // namespace wheelyard::audit

@@ -3,6 +3,8 @@
 // Whether the tags in a wheel's name are true of its binaries, judged from the wheel alone. Each fault is a sentence
 // that names the tag and the file. The contents must have been scanned with binaries.
 
+#include <string>
+
 #include "wheel/contents.hpp"
 
 namespace wheelyard::audit {
@@ -10,6 +12,8 @@ namespace wheelyard::audit {
 // Covers the architecture, the libc, system symbols, the version of macOS and the Python ABI.
 Strings tag_faults(const wheel::Contents& contents);
 
+// Only those about the system symbols that one Linux tag promises.
+Strings system_symbol_faults(const wheel::Contents& contents, const std::string& platform);
 // Only those where a Windows or macOS tag promises an architecture that the modules lack.
 Strings missing_arch_faults(const wheel::Contents& contents);
 // Only those that are specific to Windows and macOS wheels, which `show` lists.

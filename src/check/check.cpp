@@ -89,9 +89,7 @@ CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions
   for (const OpenWheel& open : opened) {
     const JudgedWheel wheel(open.contents, open.package, providers, tables, options.threads);
     Reporter reporter(open.wheel.file_name(), result);
-    const auto earlier = std::ssize(result.unverified);
     for (rules::Rule* rule : rules::all) rule(wheel, reporter);
-    std::ranges::sort(result.unverified.begin() + earlier, result.unverified.end(), {}, &Unverified::file);
     count_checked(wheel, result);
   }
   return result;

@@ -3,7 +3,6 @@
 #include <cxxabi.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 #include <memory>
 #include <utility>
@@ -43,7 +42,7 @@ std::string without_default_arguments(std::string name) {
 }
 
 bool is_word_character(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == ':';
+  return is_letter_or_digit(c) || c == '_' || c == ':';
 }
 
 std::pair<size_t, size_t> common_ends(std::string_view a, std::string_view b) {
@@ -103,7 +102,7 @@ Strings leading_scopes(std::string_view symbol) {
 
 std::string owning_namespace(std::string_view symbol) {
   const Strings scopes = leading_scopes(symbol);
-  const bool global_function = symbol.size() > 2 && std::isdigit(static_cast<unsigned char>(symbol[2])) != 0;
+  const bool global_function = symbol.size() > 2 && is_digit(symbol[2]);
   if (scopes.empty() || global_function || scopes[0] == "std" || scopes[0].starts_with("__")) return "";
   return scopes[0];
 }

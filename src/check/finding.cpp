@@ -11,10 +11,7 @@
 namespace wheelyard::check {
 namespace {
 
-const char* kind_name(Kind kind) {
-  constexpr std::array names = {"archive", "naming", "record", "tag", "requirement", "library", "version", "symbol"};
-  return names.at(static_cast<size_t>(kind));
-}
+constexpr std::array kind_names = {"archive", "naming", "record", "tag", "requirement", "library", "version", "symbol"};
 
 size_t count_unverified(const CheckResult& result) {
   size_t count = 0;
@@ -71,7 +68,7 @@ Json check_json(const CheckResult& result, const audit::SettingNames& names) {
   Json findings = Json::array();
   for (const Finding& finding : result.findings) {
     findings.push_back({{"severity", finding.is_error ? "error" : "warning"},
-                        {"kind", kind_name(finding.kind)},
+                        {"kind", kind_names.at(static_cast<size_t>(finding.kind))},
                         {"wheel", finding.wheel},
                         {"file", text_or_null(finding.file)},
                         {"message", finding.message},
@@ -94,6 +91,28 @@ Json check_json(const CheckResult& result, const audit::SettingNames& names) {
           {"findings", findings},
           {"unverified", unverified},
           {"limits", check_limits}};
+}
+
+void Reporter::error(Kind kind, const std::string& file, const std::string& message, const audit::Message& hint) {
+  add({.is_error = true, .kind = kind, .file = file, .message = message, .hint = hint});
+}
+
+void Reporter::warning(Kind kind, const std::string& file, const std::string& message, const audit::Message& hint) {
+  add({.is_error = false, .kind = kind, .file = file, .message = message, .hint = hint});
+}
+
+void Reporter::add(Finding finding) {
+  if (!reported_.emplace(finding.is_error, finding.file, finding.message).second) return;
+  finding.wheel = wheel_;
+  result_.findings.push_back(std::move(finding));
+}
+
+void Reporter::unverified(const std::string& file, const std::string& symbol, const Strings& libraries) {
+  std::vector<Unverified>& all = result_.unverified;
+  auto entry = std::ranges::lower_bound(all.begin() + first_unverified_, all.end(), file, {}, &Unverified::file);
+  if (entry == all.end() || entry->file != file) entry = all.insert(entry, Unverified{wheel_, file});
+  entry->symbols.insert(symbol);
+  entry->libraries.insert(libraries.begin(), libraries.end());
 }
 
 }  // namespace wheelyard::check

@@ -1,11 +1,14 @@
 #pragma once
 
-// The result of a check, and its forms as text and as JSON.
+// The result of a check: how the rules fill it in, and its forms as text and as JSON.
 
+#include <cstddef>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "audit/message.hpp"
@@ -14,6 +17,7 @@
 
 namespace wheelyard::check {
 
+// Its names are also those in the JSON.
 enum class Kind { archive, naming, record, tag, requirement, library, version, symbol };
 
 struct Finding {
@@ -58,5 +62,29 @@ inline constexpr std::string_view check_limits =
 std::string check_text(const CheckResult& result, const audit::SettingNames& names);
 Json check_json(const CheckResult& result, const audit::SettingNames& names);
 Json diagnosis_json(const Diagnosis& diagnosis);
+
+// Where a rule puts its findings about one wheel. On Linux a binary may be in several graphs, so a finding that has
+// been reported already is dropped.
+class Reporter {
+ public:
+  Reporter(std::string wheel, CheckResult& result)
+      : wheel_(std::move(wheel)), result_(result), first_unverified_(std::ssize(result.unverified)) {}
+
+  // An error is a proof that the wheel will not install, load or run as promised. A risk is a warning.
+  // `file` is empty for a finding about the whole wheel.
+  void error(Kind kind, const std::string& file, const std::string& message, const audit::Message& hint);
+  void warning(Kind kind, const std::string& file, const std::string& message, const audit::Message& hint = {});
+  // Sets the finding's wheel.
+  void add(Finding finding);
+
+  // Records a symbol that may come from libraries that are not here.
+  void unverified(const std::string& file, const std::string& symbol, const Strings& libraries);
+
+ private:
+  std::string wheel_;
+  CheckResult& result_;
+  std::ptrdiff_t first_unverified_;  // this wheel's entries start here, and are sorted by file
+  std::set<std::tuple<bool, std::string, std::string>> reported_;
+};
 
 }  // namespace wheelyard::check

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "audit/linux/libc.hpp"
 #include "audit/platform_tags.hpp"
 #include "audit/whole_wheel.hpp"
+#include "base/text/posix_path.hpp"
+#include "binary/dispatch.hpp"
 
 namespace wheelyard::check {
 namespace {
@@ -56,7 +59,7 @@ JudgedWheel::JudgedWheel(const wheel::Contents& contents, const Package& package
       if (need.requester->in_wheel()) needs.push_back({graph, need});
     }
     for (const Library* root : graph.roots()) {
-      if (!audit::is_module(root->name, *root->binary) && !audit::is_program(*root->binary)) continue;
+      if (!root->is_entry_point()) continue;
       for (const Library* library : graph.closure(*root)) loaded_by_entry_point_.emplace(&graph, library);
     }
   }
@@ -96,6 +99,29 @@ std::string JudgedWheel::label_of(const Library& library) const {
   // The `provider` of a Linux finding in the JSON also names the wheel's own package.
   const Package* owner = library.in_wheel() && format == binary::Format::elf ? &package : library.package;
   return owner == nullptr || owner->is_plain_folder() ? library.name : library.name + " (" + owner->label + ")";
+}
+
+const SymbolTables::Exports& SymbolTables::exports_of(const binary::Binary& binary) {
+  const auto [entry, is_new] = exports_.try_emplace(&binary);
+  if (is_new) {
+    entry->second.reserve(binary.exports.size());
+    for (const binary::Symbol& symbol : binary.exports) entry->second.emplace(symbol.name, &symbol);
+  }
+  return entry->second;
+}
+
+const SymbolTables::Names* SymbolTables::host_exports(const std::string& library) {
+  const auto [entry, is_new] = host_exports_.try_emplace(library);
+  std::optional<Names>& names = entry->second;
+  if (!is_new) return names ? &*names : nullptr;
+  for (const std::string& folder : audit::system_library_folders(host_, audit::Libc::glibc)) {
+    const audit::Library* found = host_.library_at(posix::join(folder, library));
+    if (found == nullptr) continue;
+    if (!names) names.emplace();
+    binary::Binary binary = binary::read_binary(*host_.files().open(found->place), binary::Exports::all);
+    for (binary::Symbol& symbol : binary.exports) names->insert(std::move(symbol.name));
+  }
+  return names ? &*names : nullptr;
 }
 
 }  // namespace wheelyard::check

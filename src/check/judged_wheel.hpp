@@ -8,12 +8,15 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "audit/graph/build_machine.hpp"
 #include "audit/linux/ldso_loader.hpp"
 #include "audit/providers/installation.hpp"
-#include "check/symbol_tables.hpp"
 
 namespace wheelyard::check {
 
@@ -22,17 +25,32 @@ using audit::Library;
 using audit::Need;
 using audit::Package;
 
+// Lookup tables of exported symbols. They are slow to build, so one set serves all the wheels of a check.
+class SymbolTables {
+ public:
+  // A name has several entries if it has several versions.
+  using Exports = std::unordered_multimap<std::string_view, const binary::Symbol*>;
+  using Names = std::unordered_set<std::string>;
+
+  explicit SymbolTables(audit::BuildMachineOptions host = {}) : host_(std::move(host)) {}
+
+  // The binary must outlive the tables.
+  const Exports& exports_of(const binary::Binary& binary);
+  // What this machine's own Linux library of that name exports; null if it has none. It stands in for a user's library,
+  // of any architecture, only to tell whether a symbol without a version belongs to the system.
+  const Names* host_exports(const std::string& library);
+
+ private:
+  audit::BuildMachine host_;
+  std::map<const binary::Binary*, Exports> exports_;
+  std::map<std::string, std::optional<Names>> host_exports_;
+};
+
 // What all the wheels of one check are judged against.
 struct Providers {
   std::vector<const Package*> judged;   // the wheels themselves, which provide for each other
   std::vector<const Package*> against;  // the packages that only provide
   Strings provided;                     // patterns of libraries that users have and this machine may not
-};
-
-// A need of one of the wheel's own binaries, and the graph that it is in.
-struct WheelNeed {
-  const Graph& graph;
-  const Need& need;
 };
 
 class JudgedWheel {
@@ -53,7 +71,7 @@ class JudgedWheel {
   Strings archs;                               // empty if the tags and binaries name none
   std::vector<Graph> graphs;
   audit::Libraries binaries;  // the wheel's own in those graphs, once each
-  std::vector<WheelNeed> needs;
+  audit::TracedNeeds needs;   // of those binaries
 
   // For rules that report a provider once. Plain folders are left out.
   std::vector<const Need*> first_need_from_each_provider() const;

@@ -3,25 +3,85 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <optional>
+#include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "base/os/parallel.hpp"
+#include "base/os/system.hpp"
+#include "base/process/process.hpp"
 #include "base/text/json.hpp"
 #include "binary/dispatch.hpp"
-#include "repair/sbom.hpp"
-#include "repair/strip.hpp"
 #include "repair/system_packages.hpp"
 #include "wheel/rewrite.hpp"
 
 namespace wheelyard::repair {
 namespace {
 
+// A repair has no use for the other exports.
+binary::Binary read_linkage(const ByteSource& bytes) {
+  return binary::read_binary(bytes, binary::Exports::python_entry_points);
+}
+
+// A wheel can have more binaries than a process may have open files.
+class ReopenedFile final : public ByteSource {
+ public:
+  explicit ReopenedFile(fs::path path) : path_(std::move(path)), size_(InputFile(path_).size()) {}
+  uint64_t size() const override { return size_; }
+  void read_into(uint64_t offset, std::span<char> out) const override { InputFile(path_).read_into(offset, out); }
+
+ private:
+  fs::path path_;
+  uint64_t size_;
+};
+
+// Whether that strip program was built for the architecture. A script, such as a wrapper, is assumed to be.
+bool strips_arch(const fs::path& program, const std::string& arch) {
+  const InputFile file(program);
+  return !binary::has_binary_magic(file) || read_linkage(file).platform.arch == arch;
+}
+
+// GNU strip knows only the architecture that it was built for.
+std::string find_strip(const std::string& arch) {
+  if (const auto chosen = get_env("STRIP")) return *chosen;
+  if (const auto native = find_program("strip"); native && strips_arch(*native, arch)) return native->string();
+  const std::string triplet =
+      arch == "armv7l" ? "arm-linux-gnueabihf" : replace_all(arch, "ppc", "powerpc") + "-linux-gnu";
+  for (const std::string& name : {triplet + "-strip", std::string("llvm-strip")}) {
+    if (const auto program = find_program(name)) return program->string();
+  }
+  throw SettingError({Setting::strip, " found no strip program for " + arch},
+                     "install binutils for it or llvm-strip, or name one in STRIP");
+}
+
+// Runs `strip -s` on temporary copies, which last as long as it does. Safe to share among threads.
+class Stripper {
+ public:
+  explicit Stripper(const std::string& arch) : program_(find_strip(arch)) {}
+
+  std::shared_ptr<const ByteSource> strip(const ByteSource& binary) {
+    const fs::path path = folder_.path() / std::to_string(count_++);
+    write_file_atomic(path, binary);
+    try {
+      run_checked({.argv = {program_, "-s", path.string()}}, "");
+    } catch (const Error& error) {
+      throw SettingError(error.what(), {"repair without ", Setting::strip, ", or name another program in STRIP"});
+    }
+    return std::make_shared<ReopenedFile>(path);
+  }
+
+ private:
+  std::string program_;
+  TempDir folder_;
+  std::atomic<unsigned> count_ = 0;
+};
+
 // One binary that is stripped, patched or bundled.
 struct BinaryJob {
-  std::string label;  // for messages
   std::string member;
   const binary::Changes* changes = nullptr;
   const wheel::Member* original = nullptr;  // null for a graft
@@ -69,7 +129,7 @@ bool reads_as_intended(const binary::Binary& before, const binary::Binary& after
 // Reads the patched binary as a loader would, so that a fault in the patcher cannot reach a user's wheel.
 void confirm_patch(const std::shared_ptr<const ByteSource>& source, const Patch& patch, const binary::Binary& before,
                    const binary::Changes& changes) {
-  const binary::Binary after = binary::read_binary(PatchedSource(source, patch), binary::Exports::python_entry_points);
+  const binary::Binary after = read_linkage(PatchedSource(source, patch));
   const auto as_intended = [&](const auto& old, const auto& now) { return reads_as_intended(old, now, changes); };
   if (!std::ranges::equal(before.per_arch(), after.per_arch(), as_intended)) {
     throw Error("the patched binary does not read back as intended",
@@ -88,18 +148,15 @@ binary::Patched patch_with_hint(const ByteSource& source, const binary::Changes&
 }
 
 void strip_and_patch(BinaryJob& job, const wheel::Contents& contents, const FileSystem& files, Stripper* stripper) {
-  const auto read = [](const ByteSource& bytes) {
-    return binary::read_binary(bytes, binary::Exports::python_entry_points);
-  };
   if (job.graft != nullptr) job.content = files.open(job.graft->real_path);
   if (job.graft != nullptr && job.graft->is_companion) return;
   std::shared_ptr<const ByteSource> source = job.content ? job.content : contents.open(*job.original);
-  if (stripper != nullptr && is_worth_stripping(job.content ? read(*source) : *job.original->binary)) {
+  if (stripper != nullptr && is_worth_stripping(job.content ? read_linkage(*source) : *job.original->binary)) {
     source = job.content = stripper->strip(*source);
   }
   if (job.changes == nullptr) return;
   job.patched = patch_with_hint(*source, *job.changes);
-  confirm_patch(source, job.patched.patch, job.content ? read(*source) : *job.original->binary, *job.changes);
+  confirm_patch(source, job.patched.patch, job.content ? read_linkage(*source) : *job.original->binary, *job.changes);
 }
 
 std::vector<BinaryJob> list_jobs(const wheel::Contents& contents, const std::string& arch, const Plan& plan,
@@ -109,12 +166,12 @@ std::vector<BinaryJob> list_jobs(const wheel::Contents& contents, const std::str
     if (!member.binary || !member.binary->loadable) continue;
     const auto edit = std::ranges::find(plan.edits, member.name(), &BinaryEdit::member);
     if (edit != plan.edits.end()) {
-      jobs.push_back({member.name(), edit->moved_to.value_or(member.name()), &edit->changes, &member});
+      jobs.push_back({edit->moved_to.value_or(member.name()), &edit->changes, &member});
     } else if (strip && member.binary->platform.arch == arch && is_worth_stripping(*member.binary)) {
-      jobs.push_back({member.name(), member.name(), nullptr, &member});
+      jobs.push_back({member.name(), nullptr, &member});
     }
   }
-  for (const Graft& graft : plan.grafts) jobs.push_back({graft.source, graft.member, &graft.changes, nullptr, &graft});
+  for (const Graft& graft : plan.grafts) jobs.push_back({graft.member, &graft.changes, nullptr, &graft});
   return jobs;
 }
 
@@ -154,7 +211,8 @@ fs::path apply_plan(const wheel::Contents& contents, const std::string& arch, co
   if (options.strip) stripper.emplace(arch);
   std::vector<BinaryJob> jobs = list_jobs(contents, arch, plan, options.strip);
   parallel_for(jobs.size(), options.threads, [&](size_t i) {
-    with_context(fmt::format("{}: cannot patch {}", contents.wheel->file_name(), jobs[i].label),
+    const std::string& label = jobs[i].graft != nullptr ? jobs[i].graft->source : jobs[i].original->name();
+    with_context(fmt::format("{}: cannot patch {}", contents.wheel->file_name(), label),
                  [&] { strip_and_patch(jobs[i], contents, files, stripper ? &*stripper : nullptr); });
   });
 

@@ -19,6 +19,7 @@ using audit::Messages;
 using audit::Need;
 using audit::Setting;
 using audit::SettingError;
+using audit::TracedNeeds;
 
 // Runs a program on the build machine, and returns its output if it succeeds.
 using Query = std::function<std::optional<std::string>(const Strings& argv)>;

@@ -20,21 +20,17 @@ wheel::Contents scan_for_repair(const wheel::Wheel& wheel, const Options& option
   return wheel::scan(wheel, {true, binary::Exports::python_entry_points, options.threads});
 }
 
-void warn_of_record(const wheel::Contents& contents, Plan& plan) {
-  const Strings faults = wheel::record_faults(contents);
-  if (faults.empty()) return;
-  const std::string more =
-      faults.size() > 1 ? fmt::format(", and has {} more", count_of(faults.size() - 1, "fault")) : "";
-  plan.warnings.emplace_back(fmt::format("{}{}; it is written anew", faults.front(), more));
-}
-
 fs::path output_path(const std::string& file_name, const Options& options) {
   return (fs::absolute(options.output_folder) / file_name).lexically_normal();
 }
 
 Result carry_out(Plan plan, const wheel::Contents& contents, const std::string& arch, const FileSystem& files,
                  const Options& options) {
-  warn_of_record(contents, plan);
+  if (const Strings faults = wheel::record_faults(contents); !faults.empty()) {
+    const std::string more =
+        faults.size() > 1 ? fmt::format(", and has {} more", count_of(faults.size() - 1, "fault")) : "";
+    plan.warnings.emplace_back(fmt::format("{}{}; it is written anew", faults.front(), more));
+  }
   const fs::path output =
       options.dry_run ? output_path(plan.file_name, options) : apply_plan(contents, arch, files, plan, options);
   return {contents.wheel->path(), output, false, std::move(plan)};

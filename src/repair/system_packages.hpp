@@ -1,30 +1,25 @@
 #pragma once
 
-// Finds the deb, apk or rpm package that each bundled library came from, for the bill of materials.
+// The software bill of materials that a repair adds to a wheel. It names the deb, apk or rpm package that each bundled
+// library came from.
 
-#include <map>
 #include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "repair/plan.hpp"
 
 namespace wheelyard::repair {
 
-struct SystemPackage {
-  std::string type;  // as in a package URL: deb, apk or rpm
-  std::string name;
-  std::string version;
-};
-
-// By the graft's source path. dpkg's and apk's databases are read directly, which is quicker than asking and also
-// works for a sysroot; rpm and apt-file are asked through `query`, if there is one.
-std::map<std::string, SystemPackage> find_system_packages(const std::vector<Graft>& grafts, const FileSystem& files,
-                                                          const Query& query);
-
 // Runs programs on the host, where they exist.
 std::optional<std::string> query_host(const Strings& argv);
 // Points the host's rpm at a sysroot's database.
 Query query_sysroot(const fs::path& root);
+
+// Scanners look for the bill of materials under auditwheel's name.
+inline constexpr std::string_view sbom_path = "sboms/auditwheel.cdx.json";
+
+// The CycloneDX document that names the system packages that were bundled; nothing if no graft comes from one.
+std::optional<std::string> make_sbom(const Plan& plan, const FileSystem& files, const Query& query);
 
 }  // namespace wheelyard::repair

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "audit/binaries.hpp"
 #include "audit/providers/package.hpp"
 
 namespace wheelyard::audit {
@@ -30,6 +31,10 @@ struct Library {
   bool in_provider() const { return home == Home::provider; }
   // A repair bundles these.
   bool on_build_machine() const { return home == Home::build_machine; }
+
+  bool is_module() const { return audit::is_module(name, *binary); }
+  // Whether something other than a loader starts it, even if another binary needs it too.
+  bool is_entry_point() const { return is_module() || is_program(*binary); }
 };
 
 using Libraries = std::vector<const Library*>;
@@ -119,5 +124,12 @@ class Graph {
   std::map<const Library*, Node> nodes_;
   std::map<NeedKey, const Need*> needs_by_key_;
 };
+
+// A need, and the graph that can tell what led to it.
+struct TracedNeed {
+  const Graph& graph;
+  const Need& need;
+};
+using TracedNeeds = std::vector<TracedNeed>;
 
 }  // namespace wheelyard::audit

@@ -10,11 +10,6 @@
 namespace wheelyard::audit {
 namespace {
 
-bool has_code_for(const binary::Binary& binary, const Strings& archs) {
-  return binary.loadable &&
-         std::ranges::any_of(archs, [&](const std::string& arch) { return binary.for_arch(arch) != nullptr; });
-}
-
 // A plain folder is not installed with the wheel, so a repair cannot link to it.
 std::vector<const Package*> searched_providers(std::vector<const Package*> providers, bool for_repair) {
   std::erase_if(providers, [&](const Package* package) { return for_repair && package->is_plain_folder(); });
@@ -26,7 +21,7 @@ std::vector<const Package*> searched_providers(std::vector<const Package*> provi
 WholeWheelLoader::WholeWheelLoader(const wheel::Contents& contents, const std::vector<const Package*>& providers,
                                    BuildMachine* machine, SearchOptions options)
     : Loader(binary_members(contents), searched_providers(providers, machine != nullptr),
-             wheel::format_of(contents.wheel->name())),
+             wheel::format_of(contents.wheel->name()), Order::breadth_first),
       contents_(contents),
       machine_(machine),
       options_(std::move(options)),
@@ -43,23 +38,16 @@ Graph WholeWheelLoader::trace() {
   // Modules go first, so that a library is searched from with the paths that it inherits from them.
   for (const bool modules : {true, false}) {
     for (const Library* library : installed().in_wheel()) {
-      if (is_module(library->name, *library->binary) != modules) continue;
+      if (library->is_module() != modules) continue;
       if (!is_usable(*library)) {
         if (modules) warnings_.emplace_back(library->name + " is for another architecture, and is left as it is");
       } else if (modules || (is_traced(*library) && !graph.has(*library))) {
-        graph.add_root(*library);
-        load_breadth_first(graph, *library);
+        load(graph, *library);
       }
     }
   }
   finish(graph);
-  for (const std::string& pattern : options_.exclude) {
-    if (!matched_excludes_.contains(pattern)) warnings_.push_back(unmatched_exclude_warning(graph, pattern));
-  }
-  for (const std::string& pattern : options_.bundle) {
-    if (!matched_bundles_.contains(pattern))
-      warnings_.push_back({Setting::bundle, " " + pattern + " matched nothing that would be left out"});
-  }
+  warn_of_unused_patterns(graph);
   return graph;
 }
 
@@ -74,17 +62,16 @@ void WholeWheelLoader::locate(const Graph& graph, Need& need) {
   const auto names_file = [&](const std::string& pattern) {
     return glob_match(to_lower(pattern), to_lower(file_name_of(need.name))) || glob_match(pattern, need.name);
   };
-  const bool excluded = match_and_record(options_.exclude, need.name, matched_excludes_) ||
-                        std::ranges::any_of(options_.provided, matches);
   if (is_system_library(need.name)) {
     need.state = Need::State::system;
     need.found_by_loader = true;
-  } else if (excluded) {
+  } else if (std::ranges::any_of(options_.exclude, matches) || std::ranges::any_of(options_.provided, matches)) {
     need.state = Need::State::excluded;
-  } else if (const auto state = unsafe_to_bundle(graph, need);
-             state && !match_and_record(options_.bundle, need.name, matched_bundles_)) {
-    need.state = *state;
+  } else if (const auto unsafe = unsafe_to_bundle(graph, need);
+             unsafe && std::ranges::none_of(options_.bundle, matches)) {
+    need.state = *unsafe;
   } else {
+    if (unsafe) bundled_on_request_.push_back(need.name);
     search(graph, need);
     if (need.library != nullptr) need.state = Need::State::found;
     if (need.state == Need::State::missing && std::ranges::any_of(options_.provided_if_missing, names_file))
@@ -92,33 +79,38 @@ void WholeWheelLoader::locate(const Graph& graph, Need& need) {
   }
 }
 
-bool WholeWheelLoader::match_and_record(const Strings& patterns, const std::string& needed,
-                                        std::set<std::string>& matched) const {
-  bool any = false;
-  for (const std::string& pattern : patterns) {
-    if (!pattern_matches(pattern, needed)) continue;
-    matched.insert(pattern);
-    any = true;
+void WholeWheelLoader::warn_of_unused_patterns(const Graph& graph) {
+  const auto first_match = [&](const std::string& pattern, const Strings& names) {
+    const auto found =
+        std::ranges::find_if(names, [&](const std::string& name) { return pattern_matches(pattern, name); });
+    return found != names.end() ? std::optional(*found) : std::nullopt;
+  };
+  Strings needed;
+  Strings file_names;
+  for (const Need& need : graph.needs()) {
+    needed.push_back(need.name);
+    add_unique(file_names, posix::name_of(need.name));
   }
-  return any;
-}
-
-Message WholeWheelLoader::unmatched_exclude_warning(const Graph& graph, const std::string& pattern) const {
-  Strings names;
-  for (const Need& need : graph.needs()) add_unique(names, posix::name_of(need.name));
-  const auto longer =
-      std::ranges::find_if(names, [&](const std::string& name) { return pattern_matches(pattern + "*", name); });
-  const auto similar = longer != names.end() ? std::optional(*longer) : nearest(pattern, names);
-  return {Setting::exclude, " " + pattern + " matched nothing", similar ? "; the wheel needs " + *similar : ""};
+  for (const std::string& pattern : options_.exclude) {
+    if (first_match(pattern, needed)) continue;
+    auto similar = first_match(pattern + "*", file_names);
+    if (!similar) similar = nearest(pattern, file_names);
+    warnings_.push_back(
+        {Setting::exclude, " " + pattern + " matched nothing", similar ? "; the wheel needs " + *similar : ""});
+  }
+  for (const std::string& pattern : options_.bundle) {
+    if (!first_match(pattern, bundled_on_request_))
+      warnings_.push_back({Setting::bundle, " " + pattern + " matched nothing that would be left out"});
+  }
 }
 
 bool WholeWheelLoader::is_usable(const Library& library) {
   // A repair need not read a provider's dylib, which finds its own libraries. It must read a DLL, because whoever
   // loads that has to name the folders of the DLLs that it imports.
-  if (library.in_provider() && machine_ != nullptr && wheel::format_of(contents_.wheel->name()) != binary::Format::pe)
-    return true;
+  if (library.in_provider() && machine_ != nullptr && format_ != binary::Format::pe) return true;
   const binary::Binary* binary = installed().read(library);
-  return binary != nullptr && has_code_for(*binary, archs_);
+  return binary != nullptr && binary->loadable &&
+         std::ranges::any_of(archs_, [&](const std::string& arch) { return binary->for_arch(arch) != nullptr; });
 }
 
 const Library* WholeWheelLoader::nearest_installed(const std::string& file_name, const Library& requester) {
@@ -134,7 +126,7 @@ const Library* WholeWheelLoader::nearest_installed(const std::string& file_name,
 }
 
 const Library* WholeWheelLoader::on_build_machine(const std::string& path) {
-  const Library* library = machine_ ? machine_->library_at(path, wheel::format_of(contents_.wheel->name())) : nullptr;
+  const Library* library = machine_ ? machine_->library_at(path, format_) : nullptr;
   return library != nullptr && is_usable(*library) ? library : nullptr;
 }
 

@@ -4,7 +4,6 @@
 // in the wheel, then in its providers, then on the build machine. So what is shipped already is never bundled again.
 
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -70,11 +69,9 @@ class WholeWheelLoader : public Loader {
 
  private:
   void locate(const Graph& graph, Need& need) final;
-  bool match_and_record(const Strings& patterns, const std::string& needed, std::set<std::string>& matched) const;
-  Message unmatched_exclude_warning(const Graph& graph, const std::string& pattern) const;
+  void warn_of_unused_patterns(const Graph& graph);
 
-  std::set<std::string> matched_excludes_;
-  std::set<std::string> matched_bundles_;
+  Strings bundled_on_request_;  // needed names that only `bundle` kept from being left out
   Messages warnings_;
 };
 

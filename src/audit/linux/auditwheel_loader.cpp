@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "audit/drivers.hpp"
 #include "audit/linux/libc.hpp"
+#include "audit/policy.hpp"
 #include "base/text/posix_path.hpp"
 #include "wheel/layout.hpp"
 
@@ -45,7 +45,7 @@ Strings search_folders(const Library& library) {
 
 AuditwheelLoader::AuditwheelLoader(const Members& members, BuildMachine& machine, Libc libc,
                                    std::optional<Policy> policy, LinuxSearchOptions options)
-    : LinuxLoader(members, options.providers),
+    : Loader(members, options.providers, binary::Format::elf, Order::depth_first),
       machine_(machine),
       libc_(libc),
       policy_(std::move(policy)),
@@ -56,14 +56,7 @@ AuditwheelLoader::AuditwheelLoader(const Members& members, BuildMachine& machine
 }
 
 std::vector<Graph> AuditwheelLoader::trace_wheel() {
-  return trace_roots(installed().in_wheel(), options_.exclude, options_.for_repair);
-}
-
-Graph AuditwheelLoader::trace(const Library& root) {
-  Graph graph(Graph::NameScope::process);
-  graph.add_root(root);
-  load_depth_first(graph, root);
-  return graph;
+  return trace_processes(installed().in_wheel(), &Library::is_module, options_.exclude, options_.for_repair);
 }
 
 bool AuditwheelLoader::is_excluded(const std::string& name_or_path) {
@@ -125,8 +118,8 @@ const Library* AuditwheelLoader::shipped_off_search_path(const Need& need) const
   Libraries candidates;
   for (const Library* library : wheel_binaries_by_place_) {
     // A module is often named like the library that it wraps.
-    const bool matches = library->binary->soname == name ||
-                         (posix::name_of(library->place) == name && !is_module(library->place, *library->binary));
+    const bool matches =
+        library->binary->soname == name || (posix::name_of(library->place) == name && !library->is_module());
     if (matches && library != need.requester && library->binary->dynamic && !is_stub(library->place))
       candidates.push_back(library);
   }

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "audit/graph/build_machine.hpp"
-#include "audit/linux/linux_loader.hpp"
+#include "audit/graph/loader.hpp"
 #include "audit/policy.hpp"
 
 namespace wheelyard::audit {
@@ -27,14 +27,13 @@ struct LinuxSearchOptions {
 // The folders that the library's RPATH or RUNPATH names: installed paths, and absolute ones on the build machine.
 Strings search_folders(const Library& library);
 
-class AuditwheelLoader final : public LinuxLoader {
+class AuditwheelLoader final : public Loader {
  public:
   // The libraries that `policy` allows are not looked for. The members, machine and providers must outlive the loader.
   AuditwheelLoader(const Members& members, BuildMachine& machine, Libc libc, std::optional<Policy> policy,
                    LinuxSearchOptions options);
 
   std::vector<Graph> trace_wheel() override;
-  Graph trace(const Library& root) override;
 
   // Whether that pattern of `exclude` has matched so far.
   bool has_matched(const std::string& pattern) const { return matched_excludes_.contains(pattern); }
@@ -45,7 +44,6 @@ class AuditwheelLoader final : public LinuxLoader {
     std::string origin;  // why it is searched, for messages
   };
 
-  bool is_entry_point(const Library& library) const override { return is_module(library.name, *library.binary); }
   void locate(const Graph& graph, Need& need) override;
 
   bool is_excluded(const std::string& name_or_path);

@@ -85,7 +85,7 @@ Json lddtree(const fs::path& file, BuildMachine& machine) {
           {"needed", binary.needed},
           {"rpath", binary.runpath ? Strings{} : folders},
           {"runpath", binary.runpath ? folders : Strings{}},
-          {"libraries", libraries_json(loader.trace(root), machine)}};
+          {"libraries", libraries_json(loader.trace_process(root), machine)}};
 }
 
 }  // namespace wheelyard::audit

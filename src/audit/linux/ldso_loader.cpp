@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "audit/drivers.hpp"
 #include "audit/linux/libc.hpp"
+#include "audit/policy.hpp"
 #include "base/text/posix_path.hpp"
 #include "wheel/layout.hpp"
 
@@ -33,7 +33,7 @@ std::optional<TagPolicy> tag_policy_of(const wheel::Contents& contents) {
 
 LdsoLoader::LdsoLoader(const wheel::Contents& contents, const std::vector<const Package*>& providers, TagPolicy policy,
                        Strings provided, unsigned threads)
-    : LinuxLoader(binary_members(contents), providers),
+    : Loader(binary_members(contents), providers, binary::Format::elf, Order::breadth_first),
       policy_(std::move(policy)),
       provided_(std::move(provided)),
       threads_(threads) {}
@@ -45,18 +45,7 @@ std::vector<Graph> LdsoLoader::trace_wheel() {
     return !library->binary->dynamic || library->binary->platform.arch != policy_.arch ||
            libc.value_or(policy_.libc) != policy_.libc;
   });
-  return trace_roots(binaries, {}, true);
-}
-
-Graph LdsoLoader::trace(const Library& root) {
-  Graph graph(Graph::NameScope::process);
-  graph.add_root(root);
-  load_breadth_first(graph, root);
-  return graph;
-}
-
-bool LdsoLoader::is_entry_point(const Library& library) const {
-  return is_program(*library.binary) || is_module(library.name, *library.binary);
+  return trace_processes(binaries, &Library::is_entry_point, {}, true);
 }
 
 Strings LdsoLoader::needed_names(const Graph& graph, const Library& library) {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "audit/linux/linux_loader.hpp"
+#include "audit/graph/loader.hpp"
 #include "audit/policy.hpp"
 
 namespace wheelyard::audit {
@@ -23,7 +23,7 @@ struct TagPolicy {
 // Nothing if the wheel has no binary for an architecture with a policy.
 std::optional<TagPolicy> tag_policy_of(const wheel::Contents& contents);
 
-class LdsoLoader final : public LinuxLoader {
+class LdsoLoader final : public Loader {
  public:
   // `provided` has patterns of libraries that users have. The contents and the providers must outlive the loader.
   LdsoLoader(const wheel::Contents& contents, const std::vector<const Package*>& providers, TagPolicy policy,
@@ -37,8 +37,6 @@ class LdsoLoader final : public LinuxLoader {
     bool on_search_path;
   };
 
-  Graph trace(const Library& root) override;
-  bool is_entry_point(const Library& library) const override;
   Strings needed_names(const Graph& graph, const Library& library) override;
   void locate(const Graph& graph, Need& need) override;
 

@@ -7,7 +7,6 @@
 #include <set>
 #include <utility>
 
-#include "audit/linux/warnings.hpp"
 #include "base/text/json.hpp"
 
 namespace wheelyard::audit {
@@ -46,7 +45,7 @@ Json external_paths(const Assessment& assessment) {
 
 Strings external_names(const Assessment& assessment) {
   Strings names;
-  for (const auto& [name, external] : assessment.externals) names.push_back(name);
+  for (const auto& [name, library] : assessment.externals) names.push_back(name);
   return names;
 }
 

@@ -28,4 +28,7 @@ struct Survey {
 Survey survey_wheel(const wheel::Contents& contents, BuildMachine& machine, const LinuxSearchOptions& options,
                     const std::optional<PlatformTag>& plat = {});
 
+// The survey's own warnings, then one for each pattern of `exclude` that matched nothing and each executable stack.
+Messages survey_warnings(const Survey& survey, const Strings& exclude);
+
 }  // namespace wheelyard::audit

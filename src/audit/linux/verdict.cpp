@@ -161,7 +161,6 @@ size_t Verdict::rank_bundling_at_most(std::optional<size_t> count) const {
 Verdict judge(const Survey& survey, bool check_isa) {
   Verdict verdict{.linux_rank = survey.policies.size()};
   for (const Policy& policy : survey.policies) verdict.assessments.push_back(assess(survey, policy));
-  verdict.rank_by_libraries = verdict.rank_bundling_at_most(0);
   verdict.rank_by_forbidden_symbols =
       first_rank(verdict.linux_rank, [&](size_t rank) { return verdict.assessments[rank].forbidden_symbols.empty(); });
   judge_versions(survey, verdict);

@@ -42,7 +42,6 @@ struct Verdict {
   size_t rank_by_versions = 0;
   size_t rank_by_forbidden_symbols = 0;
   size_t rank_by_isa = 0;
-  size_t rank_by_libraries = 0;  // with nothing bundled
   // Modules for Python builds that no policy admits.
   bool uses_ucs2 = false;
   bool uses_pyfpe = false;
@@ -55,7 +54,7 @@ struct Verdict {
   size_t rank_after_repair() const {
     return uses_ucs2 || uses_pyfpe ? linux_rank : std::max(rank_by_symbols(), rank_by_isa);
   }
-  size_t rank_without_repair() const { return std::max(rank_after_repair(), rank_by_libraries); }
+  size_t rank_without_repair() const { return std::max(rank_after_repair(), rank_bundling_at_most(0)); }
   // The best rank that bundles no more than `count` libraries; by default, no more than the newest policy does.
   size_t rank_bundling_at_most(std::optional<size_t> count = {}) const;
 };

@@ -122,7 +122,7 @@ std::optional<Need::State> MacosLoader::unsafe_to_bundle(const Graph& graph, con
     return std::nullopt;
   const Library* root = need.requester;
   while (graph.parent(*root) != nullptr) root = graph.parent(*root);
-  if (!is_module(root->name, *root->binary) || nearest_installed(file_name, *need.requester)) return std::nullopt;
+  if (!root->is_module() || nearest_installed(file_name, *need.requester)) return std::nullopt;
   return Need::State::python;
 }
 

@@ -1,12 +1,9 @@
 #include "audit/macos/minimum_version.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <string_view>
 
 #include "audit/binaries.hpp"
-#include "audit/platform_tags.hpp"
 
 namespace wheelyard::audit {
 namespace {
@@ -16,13 +13,6 @@ constexpr uint32_t macos_11 = 11 << 16;
 // No Mac of that architecture runs an older one.
 uint32_t first_macos_for(std::string_view arch) {
   return arch == "arm64" ? macos_11 : 0;
-}
-
-MinimumMacos minimum_of_wheel(const wheel::Contents& contents, const MacTag& tag) {
-  MinimumMacos minimum;
-  for (const wheel::Member* member : binary_members(contents))
-    minimum.add(member->name(), *member->binary, tag.archs());
-  return minimum;
 }
 
 }  // namespace
@@ -39,6 +29,13 @@ uint32_t MinimumMacos::tag_version() const {
   return version & (version >= macos_11 ? 0xffff0000 : 0xffffff00);
 }
 
+MinimumMacos minimum_macos_of(const wheel::Contents& contents, const MacTag& tag) {
+  MinimumMacos minimum;
+  for (const wheel::Member* member : binary_members(contents))
+    minimum.add(member->name(), *member->binary, tag.archs());
+  return minimum;
+}
+
 Strings platforms_after_repair(const wheel::Contents& contents, const Graph& graph) {
   Strings platforms;
   for (const std::string& platform : contents.wheel->name().platforms) {
@@ -47,7 +44,7 @@ Strings platforms_after_repair(const wheel::Contents& contents, const Graph& gra
       platforms.push_back(platform);
       continue;
     }
-    MinimumMacos minimum = minimum_of_wheel(contents, *tag);
+    MinimumMacos minimum = minimum_macos_of(contents, *tag);
     for (const Library* library : graph.libraries()) {
       if (library->on_build_machine()) minimum.add(library->name, *library->binary, tag->archs());
     }
@@ -56,19 +53,6 @@ Strings platforms_after_repair(const wheel::Contents& contents, const Graph& gra
     add_unique(platforms, tag->to_string());
   }
   return platforms;
-}
-
-Strings macos_version_faults(const wheel::Contents& contents) {
-  Strings faults;
-  for (const std::string& platform : contents.wheel->name().platforms) {
-    const auto tag = MacTag::parse(platform);
-    if (!tag) continue;
-    const MinimumMacos minimum = minimum_of_wheel(contents, *tag);
-    if (minimum.tag_version() <= tag->version) continue;
-    faults.push_back(fmt::format("the tag {} is false: {} needs macOS {}", platform, minimum.file,
-                                 macos_version_text(minimum.version)));
-  }
-  return faults;
 }
 
 }  // namespace wheelyard::audit

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "audit/graph/graph.hpp"
+#include "audit/platform_tags.hpp"
 
 namespace wheelyard::audit {
 
@@ -19,9 +20,9 @@ struct MinimumMacos {
   uint32_t tag_version() const;
 };
 
+// Of the wheel's own binaries, on the architectures of that tag.
+MinimumMacos minimum_macos_of(const wheel::Contents& contents, const MacTag& tag);
 // The wheel's platform tags, each macOS tag raised to what the wheel's binaries and the bundled ones need.
 Strings platforms_after_repair(const wheel::Contents& contents, const Graph& graph);
-// A sentence for each tag that promises an older macOS than the binaries run on.
-Strings macos_version_faults(const wheel::Contents& contents);
 
 }  // namespace wheelyard::audit

@@ -6,12 +6,6 @@
 namespace wheelyard::audit {
 
 Installation::Installation(const Package& wheel, const std::vector<const Package*>& offered) : wheel_(wheel) {
-  choose_providers(offered);
-  mark_required(wheel);
-  std::ranges::stable_partition(providers_, [&](const Package* package) { return is_required(*package); });
-}
-
-void Installation::choose_providers(const std::vector<const Package*>& offered) {
   const auto requirements = active_requirements(wheel_.metadata, *wheel_.wheel_name);
   const auto suitability = [&](const Package& package) {
     const bool admitted = std::ranges::all_of(requirements, [&](const packaging::Requirement& requirement) {
@@ -29,6 +23,8 @@ void Installation::choose_providers(const std::vector<const Package*>& offered) 
       *chosen = package;
     }
   }
+  mark_required(wheel);
+  std::ranges::stable_partition(providers_, [&](const Package* package) { return is_required(*package); });
 }
 
 bool Installation::fits_python(const Package& package) const {

@@ -27,7 +27,6 @@ class Installation {
   Strings absent_requirements() const;
 
  private:
-  void choose_providers(const std::vector<const Package*>& offered);
   void mark_required(const Package& package);
   const Package* find_provider(const std::string& project) const;
 

@@ -6,9 +6,9 @@
 #include <system_error>
 #include <utility>
 
+#include "audit/message.hpp"
 #include "audit/platform_tags.hpp"
 #include "audit/policy.hpp"
-#include "base/error.hpp"
 #include "base/io/file_system.hpp"
 #include "base/text/posix_path.hpp"
 #include "binary/dispatch.hpp"

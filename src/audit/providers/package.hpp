@@ -8,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "audit/message.hpp"
 #include "packaging/requirement.hpp"
 #include "wheel/contents.hpp"
 

@@ -3,11 +3,48 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
 
-#include "audit/windows/system_dlls.hpp"
+#include "audit/data/windows-dlls.txt.hpp"
+#include "audit/platform_tags.hpp"
+#include "audit/table.hpp"
 #include "base/text/posix_path.hpp"
 
 namespace wheelyard::audit {
+namespace {
+
+const std::vector<Strings>& dll_rows() {
+  static const std::vector<Strings> rows = table_rows(data::windows_dlls_txt);
+  return rows;
+}
+
+// The file that Windows looks for: a name without an extension gets ".dll".
+std::string dll_file_name(const std::string& needed) {
+  return contains(needed, '.') ? needed : needed + ".dll";
+}
+
+// By file name, the architectures on which a DLL is part of Windows, separated by commas.
+std::unordered_map<std::string, std::string> read_system_dlls() {
+  std::unordered_map<std::string, std::string> archs;
+  for (const Strings& row : dll_rows()) {
+    for (size_t i = 2; row[0] == "system" && i < row.size(); ++i) archs[dll_file_name(row[i])] = row[1];
+  }
+  return archs;
+}
+
+bool python_ships(const std::string& file_name, const packaging::Tag& tag, const std::string& arch) {
+  // A wheel for any Python 3 is taken to be for those that are still maintained.
+  const std::string oldest = tag.python.starts_with("cp") ? tag.python : "cp310";
+  const std::string abi = tag.abi == "none" || tag.abi.starts_with("abi3") ? oldest : tag.abi;
+  return std::ranges::any_of(dll_rows(), [&](const Strings& row) {
+    return row[0] == "python" && contains(std::span(row).subspan(2), file_name) && glob_match(row[1], abi + "-" + arch);
+  });
+}
+
+}  // namespace
 
 Strings WindowsLoader::needed_names(const Graph& /*graph*/, const Library& library) {
   Strings names = library.binary->needed;
@@ -36,8 +73,7 @@ void WindowsLoader::finish(Graph& graph) {
           {Setting::include, fmt::format(" {}: no such DLL for {} is in {}", name, join(archs_, ", "), searched)},
           {"name its folder with ", Setting::dll_path});
     }
-    graph.add_root(*library);
-    load_breadth_first(graph, *library);
+    load(graph, *library);
   }
 }
 
@@ -50,11 +86,20 @@ std::string WindowsLoader::file_name_of(const std::string& needed) const {
 }
 
 bool WindowsLoader::is_system_library(const std::string& needed) const {
-  return windows_supplies(file_name_of(needed), contents_.wheel->name());
+  static const Strings always = table_words(dll_rows(), "always");
+  static const auto system_dlls = read_system_dlls();
+  const std::string name = file_name_of(needed);
+  if (matches_any(always, name)) return true;
+  const Strings archs = system_dlls.contains(name) ? split(system_dlls.at(name), ',') : Strings{};
+  return std::ranges::all_of(contents_.wheel->name().tags(), [&](const packaging::Tag& tag) {
+    const std::string arch = join(archs_of(tag.platform), "");
+    return contains(archs, arch) || python_ships(name, tag, arch);
+  });
 }
 
 std::optional<Need::State> WindowsLoader::unsafe_to_bundle(const Graph& /*graph*/, const Need& need) {
-  return is_windows_driver(file_name_of(need.name)) ? std::optional(Need::State::driver) : std::nullopt;
+  static const Strings drivers = table_words(dll_rows(), "driver");
+  return matches_any(drivers, file_name_of(need.name)) ? std::optional(Need::State::driver) : std::nullopt;
 }
 
 // A wheel may be for several architectures, each with DLLs of its own.

@@ -1,7 +1,7 @@
 #pragma once
 
 // Where the DLLs of a Windows wheel are. A PE file has no search path, so a DLL is found by its name alone, in any
-// case.
+// case. The DLLs that Windows, Python and drivers supply are listed in data/windows-dlls.txt.
 
 #include <map>
 #include <optional>

@@ -17,16 +17,15 @@ std::string comparable_name(std::string name) {
   if (dot == std::string::npos) return name;
   if (glob_match(".cpython-*.so", name.substr(dot))) return name.substr(0, dot) + ".so";
   if (glob_match(".cp3*.pyd", name.substr(dot))) return name.substr(0, dot) + ".pyd";
-  constexpr size_t dll_hash = 33;  // a dash and 32 digits
-  if (const size_t end = name.rfind('.'); to_lower(name).ends_with(".dll") && end > dll_hash &&
-                                          name[end - dll_hash] == '-' &&
-                                          name.find_first_not_of("0123456789abcdef", end - dll_hash + 1) == end) {
-    return name.erase(end - dll_hash, dll_hash);
-  }
-  constexpr size_t elf_hash = 9;  // a dash and 8 digits
-  const bool hashed = dot > elf_hash && name[dot - elf_hash] == '-' &&
-                      name.find_first_not_of("0123456789abcdef", dot - elf_hash + 1) == dot;
-  return hashed && wheel::has_library_name(name) ? name.erase(dot - elf_hash, elf_hash) : name;
+  // A hash is a dash and so many digits.
+  const auto erase_hash = [&](size_t digits, size_t end) {
+    const bool found = end > digits + 1 && name[end - digits - 1] == '-' && is_hex(name.substr(end - digits, digits));
+    if (found) name.erase(end - digits - 1, digits + 1);
+    return found;
+  };
+  if (to_lower(name).ends_with(".dll") && erase_hash(32, name.rfind('.'))) return name;
+  if (wheel::has_library_name(name)) erase_hash(8, dot);
+  return name;
 }
 
 struct DiffSide {

@@ -1,6 +1,6 @@
 // A library that asks for an executable stack does not load on a recent glibc.
 
-#include "audit/linux/warnings.hpp"
+#include "audit/binaries.hpp"
 #include "check/rules/rules.hpp"
 
 namespace wheelyard::check::rules {

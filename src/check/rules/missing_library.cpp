@@ -3,23 +3,12 @@
 #include "check/rules/rules.hpp"
 
 namespace wheelyard::check::rules {
-namespace {
-
-Message missing_library_hint(const JudgedWheel& wheel) {
-  const Strings absent = wheel.installation.absent_requirements();
-  const std::string not_given = absent.empty() ? "" : " (not given: " + join(absent, ", ") + ")";
-  return {"bundle a missing library with ",
-          Setting::repair,
-          ", give what ships it with ",
-          Setting::against,
-          not_given,
-          ", or name it with ",
-          Setting::provided};
-}
-
-}  // namespace
 
 void missing_library(const JudgedWheel& wheel, Reporter& report) {
+  const Strings absent = wheel.installation.absent_requirements();
+  const std::string not_given = absent.empty() ? "" : " (not given: " + join(absent, ", ") + ")";
+  const Message or_provide = {", give what ships it with ", Setting::against, not_given, ", or name it with ",
+                              Setting::provided};
   for (const auto& [graph, need] : wheel.needs) {
     if (need.state != Need::State::missing) continue;
     const bool optional = contains(need.requester->binary->optional_needs, need.name);
@@ -28,7 +17,7 @@ void missing_library(const JudgedWheel& wheel, Reporter& report) {
          .kind = Kind::library,
          .file = need.requester->name,
          .message = "needs " + need.name + ", which nothing provides" + (optional ? "; it loads without it" : ""),
-         .hint = missing_library_hint(wheel)});
+         .hint = {"bundle a missing library with ", Setting::repair, or_provide}});
   }
 }
 

@@ -5,8 +5,8 @@
 
 #include <array>
 
+#include "check/finding.hpp"
 #include "check/judged_wheel.hpp"
-#include "check/reporter.hpp"
 
 namespace wheelyard::check::rules {
 

@@ -21,11 +21,11 @@ bool may_be_supplied_by(const Library& source, const JudgedWheel& wheel, const I
 }
 
 void check_import(const JudgedWheel& wheel, const Import& import, SymbolBinder& binder, Reporter& report) {
-  const Binding binding = binder.bind(import);
-  if (binding.state == Binding::State::unverified)
+  Binding binding = binder.bind(import);
+  if (!binding.absent_libraries.empty())
     report.unverified(import.requester.name, import.symbol.name, binding.absent_libraries);
-  if (binding.state != Binding::State::undefined) return;
-  UndefinedSymbol undefined = binder.diagnose(import);
+  if (!binding.undefined) return;
+  UndefinedSymbol& undefined = *binding.undefined;
   const bool may_work =
       undefined.unlinked_source != nullptr && may_be_supplied_by(*undefined.unlinked_source, wheel, import);
   report.add({.is_error = !may_work,

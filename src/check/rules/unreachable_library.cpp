@@ -28,8 +28,7 @@ bool python_code_may_load(const JudgedWheel& wheel, const Need& need) {
 // A PE file has no search path, so it is normal for Python code to name the folders. A DLL is also found beside the
 // module that is being imported, and a program's DLL on PATH. So only a module's own imports can be judged.
 bool windows_may_find(const JudgedWheel& wheel, const Need& need) {
-  return wheel.format == binary::Format::pe &&
-         (!audit::is_module(need.requester->name, *need.requester->binary) || python_code_may_load(wheel, need));
+  return wheel.format == binary::Format::pe && (!need.requester->is_module() || python_code_may_load(wheel, need));
 }
 
 Finding unreachable_finding(const JudgedWheel& wheel, const Need& need) {

@@ -4,6 +4,7 @@
 // PE and Mach-O have two levels, where an import names its library. There is one binder for each scheme.
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "check/diagnosis.hpp"
@@ -18,26 +19,23 @@ struct Import {
   const binary::Symbol& symbol;
 };
 
-struct Binding {
-  enum class State { bound, unverified, undefined };
-
-  State state = State::bound;
-  Strings absent_libraries;  // if unverified: those that it may come from
-};
-
 struct UndefinedSymbol {
   Diagnosis diagnosis;
   std::string wanted_as;                     // follows the name in a message: "@GLIBC_2.34", or " from core.dll"
   const Library* unlinked_source = nullptr;  // it would supply the symbol if it were loaded with RTLD_GLOBAL
 };
 
+// The symbol is bound if both are empty.
+struct Binding {
+  Strings absent_libraries;  // it is unverified, because it may come from one of these
+  std::optional<UndefinedSymbol> undefined;
+};
+
 class SymbolBinder {
  public:
   virtual ~SymbolBinder() = default;
-
+  // Explaining an undefined symbol may read every library of the providers, so that case is slow.
   virtual Binding bind(const Import& import) = 0;
-  // For an import that is undefined. This may read every library of the providers, so it is slow.
-  virtual UndefinedSymbol diagnose(const Import& import) = 0;
 };
 
 std::unique_ptr<SymbolBinder> flat_binder(const JudgedWheel& wheel);

@@ -34,21 +34,22 @@ class FlatBinder final : public SymbolBinder {
     if (std::ranges::any_of(scope, [&](const Library* library) { return defines(*library->binary, name, version); }))
       return {};
     if (is_python_api(name)) return {};
-    if (source != nullptr && source->library == nullptr) return {Binding::State::unverified, {source->name}};
-    if (source != nullptr) return {Binding::State::undefined};
+    if (source != nullptr && source->library == nullptr) return {.absent_libraries = {source->name}};
+    if (source != nullptr) return {.undefined = diagnose(import, version)};
 
     std::optional<Strings> absent = absent_sources(import);
     if (!absent) return {};
     // An absent library is no excuse for a symbol whose C++ namespace belongs to one that is present.
     const std::string space = owning_namespace(name);
     const auto owns = [&](const Library* other) { return other != &import.requester && has_namespace(*other, space); };
-    if (absent->empty() || (!space.empty() && std::ranges::any_of(scope, owns))) return {Binding::State::undefined};
-    return {Binding::State::unverified, std::move(*absent)};
+    if (absent->empty() || (!space.empty() && std::ranges::any_of(scope, owns)))
+      return {.undefined = diagnose(import, version)};
+    return {.absent_libraries = std::move(*absent)};
   }
 
-  UndefinedSymbol diagnose(const Import& import) override {
+ private:
+  UndefinedSymbol diagnose(const Import& import, const binary::SymbolVersion* version) {
     index_libraries(import.graph);
-    const binary::SymbolVersion* version = import.slice.version_of(import.symbol);
     UndefinedSymbol undefined{index_.diagnose(import.symbol.name, version != nullptr ? version->name : ""),
                               version != nullptr ? "@" + version->name : ""};
     Diagnosis& diagnosis = undefined.diagnosis;
@@ -67,7 +68,6 @@ class FlatBinder final : public SymbolBinder {
     return undefined;
   }
 
- private:
   // A reference with a version takes that version, or a definition without one. A reference without a version takes the
   // default definition, or the library's very first version.
   bool defines(const binary::Binary& library, const std::string& name, const binary::SymbolVersion* wanted) const {

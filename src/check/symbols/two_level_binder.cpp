@@ -30,13 +30,15 @@ class TwoLevelBinder final : public SymbolBinder {
     if (need->library != nullptr && need->library->binary->for_arch(import.slice.platform.arch) == nullptr) return {};
     std::set<const Library*> asked;
     const Answer answer = need->library != nullptr ? exports(*need->library, import, asked) : Answer::maybe;
-    if (answer == Answer::maybe) return {Binding::State::unverified, {need->name}};
-    return {answer == Answer::yes ? Binding::State::bound : Binding::State::undefined};
+    if (answer == Answer::maybe) return {.absent_libraries = {need->name}};
+    return answer == Answer::yes ? Binding{} : Binding{.undefined = diagnose(import, *need)};
   }
 
-  UndefinedSymbol diagnose(const Import& import) override {
+ private:
+  enum class Answer { no, maybe, yes };
+
+  UndefinedSymbol diagnose(const Import& import, const Need& need) {
     const std::string& symbol = import.symbol.name;
-    const Need& need = *import.graph.find(import.requester, import.slice.version_of(import.symbol)->library);
     UndefinedSymbol undefined{index_for(import).diagnose(symbol), " from " + posix::name_of(need.name)};
     Diagnosis& diagnosis = undefined.diagnosis;
     if (diagnosis.cause != Diagnosis::Cause::unknown) return undefined;
@@ -49,9 +51,6 @@ class TwoLevelBinder final : public SymbolBinder {
     }
     return undefined;
   }
-
- private:
-  enum class Answer { no, maybe, yes };
 
   std::optional<uint64_t> ordinal_of(const std::string& symbol) const {
     return wheel_.format == binary::Format::pe && symbol.starts_with('#') ? parse_unsigned(symbol.substr(1))
@@ -81,7 +80,7 @@ class TwoLevelBinder final : public SymbolBinder {
     for (const Library* other : import.graph.libraries()) {
       if (other != &import.requester && exports(*other, import, asked) == Answer::yes) return {};
     }
-    return {Binding::State::unverified, {"any library of the process"}};
+    return {.absent_libraries = {"any library of the process"}};
   }
 
   const ExportIndex& index_for(const Import& import) {

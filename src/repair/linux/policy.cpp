@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "audit/linux/libc.hpp"
-#include "audit/linux/tag_faults.hpp"
+#include "audit/linux/verdict.hpp"
+#include "audit/tags.hpp"
 
 namespace wheelyard::repair {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "audit/linux/verdict.hpp"
+#include "audit/linux/survey.hpp"
 #include "repair/options.hpp"
 
 namespace wheelyard::repair {

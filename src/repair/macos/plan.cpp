@@ -12,7 +12,6 @@
 #include "audit/macos/minimum_version.hpp"
 #include "audit/platform_tags.hpp"
 #include "base/text/posix_path.hpp"
-#include "repair/plan_steps.hpp"
 #include "wheel/layout.hpp"
 
 namespace wheelyard::repair {
@@ -100,7 +99,7 @@ class MacosPlanner {
       const auto needs_new_path = [](const Need& need) { return need.library != nullptr && !need.found_by_loader; };
       if (library->in_wheel() && wheel::is_script(library->name) && library->binary->program &&
           std::ranges::any_of(input_.graph.needs_of(*library), needs_new_path)) {
-        new_members_[library] = input_.contents.wheel->name().name + ".scripts/" + posix::name_of(library->name);
+        new_members_[library] = moved_member(*input_.contents.wheel, *library);
       }
     }
     for (const Library* library : input_.graph.libraries()) {

@@ -3,7 +3,7 @@
 // Plans how a macOS wheel finds its libraries: they are bundled in one folder, as delocate does, and each binary names
 // them relative to @loader_path.
 
-#include "repair/whole_wheel.hpp"
+#include "repair/plan_steps.hpp"
 
 namespace wheelyard::repair {
 

@@ -89,14 +89,14 @@ bool has_patch_mark(std::string_view source) {
   return std::ranges::any_of(split_lines(source), is_patch_mark);
 }
 
-bool adds_dll_folder(std::string_view source, const std::string& folder) {
-  if (source.find("add_dll_directory") == std::string_view::npos) return false;
-  const std::string name = posix::name_of(folder);
-  return mentions_any(source, {'"' + name + '"', '\'' + name + '\'', '"' + folder + '"', '\'' + folder + '\''});
-}
-
-bool loads_dlls(std::string_view source) {
-  return mentions_any(source, {"WinDLL", "CDLL", "LoadLibrary"});
+bool finds_dlls_already(std::string_view source, const PythonEdit& edit) {
+  const auto is_added = [&](const std::string& folder) {
+    const std::string name = posix::name_of(folder);
+    return source.find("add_dll_directory") != std::string_view::npos &&
+           mentions_any(source, {'"' + name + '"', '\'' + name + '\'', '"' + folder + '"', '\'' + folder + '\''});
+  };
+  return std::ranges::all_of(edit.folders, is_added) &&
+         (edit.preloaded.empty() || mentions_any(source, {"WinDLL", "CDLL", "LoadLibrary"}));
 }
 
 std::string with_dll_search_code(std::string_view source, const PythonEdit& edit, bool at_marks) {

@@ -11,10 +11,8 @@ namespace wheelyard::repair {
 
 // Whether a line is the comment that marks a place for the code: "# delvewheel: patch" or "# wheelyard: patch".
 bool has_patch_mark(std::string_view source);
-// Whether the source seems to add that folder to the DLL search path itself.
-bool adds_dll_folder(std::string_view source, const std::string& folder);
-// Whether it seems to load DLLs itself.
-bool loads_dlls(std::string_view source);
+// Whether the source seems to do what the edit would, as after an earlier repair.
+bool finds_dlls_already(std::string_view source, const PythonEdit& edit);
 
 // The source with the code at each mark, or else right after its docstring and `from __future__` imports.
 std::string with_dll_search_code(std::string_view source, const PythonEdit& edit, bool at_marks);

@@ -6,17 +6,45 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <string>
 #include <utility>
 
 #include "base/io/hash.hpp"
 #include "base/text/posix_path.hpp"
 #include "repair/plan_steps.hpp"
-#include "repair/windows/dll_names.hpp"
 #include "repair/windows/dll_search_code.hpp"
 #include "wheel/layout.hpp"
 
 namespace wheelyard::repair {
 namespace {
+
+constexpr size_t dll_hash_length = 32;
+
+std::set<const Library*> dlls_that_keep_their_names(const WholeWheelInput& input, Messages& warnings) {
+  const WindowsOptions& options = input.options.windows;
+  std::set<const Library*> kept(input.graph.roots().begin(), input.graph.roots().end());
+  std::set<std::string> used = {"*"};
+  for (const Library* library : input.graph.libraries()) {
+    for (const std::string& pattern : options.no_mangle) {
+      if (!library->on_build_machine() || !glob_match(to_lower(pattern), to_lower(posix::name_of(library->name))))
+        continue;
+      kept.insert(library);
+      used.insert(pattern);
+    }
+    const bool stays_unedited =
+        options.keep_existing_needs && library->in_wheel() && !library->binary->program && !library->is_module();
+    // A DLL that exports are forwarded to cannot be renamed: each such export holds its name, in a table that cannot
+    // grow.
+    for (const Need& need : input.graph.needs_of(*library)) {
+      const auto is_this = [&](const std::string& name) { return to_lower(name) == to_lower(need.name); };
+      if (stays_unedited || std::ranges::any_of(library->binary->reexported, is_this)) kept.insert(need.library);
+    }
+  }
+  for (const std::string& pattern : options.no_mangle) {
+    if (!used.contains(pattern)) warnings.push_back({Setting::no_mangle, " " + pattern + " matched no bundled DLL"});
+  }
+  return kept;
+}
 
 // The folder in which a library is installed, relative to site-packages. On Windows that is Lib/site-packages.
 std::string site_folder_of(const Library& library) {
@@ -47,9 +75,10 @@ class WindowsPlanner {
         options_(input.options.windows),
         grafts_(std::move(grafts)),
         plan_(plan),
-        names_(name_dlls(input, grafts_, plan.warnings)) {}
+        unrenamed_(dlls_that_keep_their_names(input, plan.warnings)) {}
 
   void run() {
+    name_dlls();
     find_python_files();
     choose_folder();
     for (const Library* library : input_.graph.libraries()) {
@@ -64,8 +93,32 @@ class WindowsPlanner {
 
  private:
   const wheel::Wheel& input_wheel() const { return *input_.contents.wheel; }
-  static bool is_module(const Library& library) {
-    return library.in_wheel() && audit::is_module(library.name, *library.binary);
+  static bool is_module(const Library& library) { return library.in_wheel() && library.is_module(); }
+
+  // A process holds one DLL of each name, so a bundled DLL's name gains a hash: that of its content and of the hashes
+  // of the renamed DLLs that it imports. The scheme is delvewheel's, so that a DLL which both tools bundle is loaded
+  // once.
+  void name_dlls() {
+    for (const Library* library : input_.graph.libraries()) {
+      if (!library->on_build_machine()) continue;
+      std::string& name = names_[library] = posix::name_of(library->name);
+      if (!unrenamed_.contains(library)) name.insert(std::min(name.rfind('.'), name.size()), "-" + hash_of(*library));
+    }
+  }
+
+  // In a cycle of imports, the DLL that is reached again counts with the hash of its content alone.
+  std::string hash_of(const Library& library) {
+    const auto [known, is_new] = hashes_.try_emplace(&library, grafts_.at(&library).sha256.substr(0, dll_hash_length));
+    if (!is_new) return known->second;
+    std::string prefix;
+    for (const Need& need : input_.graph.needs_of(library)) {
+      if (grafts_.contains(need.library) && !unrenamed_.contains(need.library)) prefix += hash_of(*need.library) + '\0';
+    }
+    if (prefix.empty()) return known->second;
+    Hasher hasher;
+    hasher.update(prefix);
+    for_each_piece(*input_.files.open(library.place), [&](std::string_view piece) { hasher.update(piece); });
+    return known->second = to_hex(hasher.finish()).substr(0, dll_hash_length);
   }
 
   void find_python_files() {
@@ -222,12 +275,8 @@ class WindowsPlanner {
       edit.folders.push_back(relative.empty() ? "." : relative);
     }
     for (const std::string& path : search.preloaded) edit.preloaded.push_back(posix::relative(path, base));
-    // A file that names its DLL folders already, as after an earlier repair, is left alone unless new DLLs are bundled.
-    const auto is_named_already = [&](const std::string& folder) {
-      return !search.for_new_dlls && adds_dll_folder(source, folder);
-    };
-    const bool preloading_done = edit.preloaded.empty() || (!search.for_new_dlls && loads_dlls(source));
-    if (preloading_done && std::ranges::all_of(edit.folders, is_named_already)) return;
+    if (edit.folders.empty() && edit.preloaded.empty()) return;
+    if (!search.for_new_dlls && finds_dlls_already(source, edit)) return;
     edit.text = with_dll_search_code(source, edit, options_.custom_patch);
     plan_.python_edits.push_back(std::move(edit));
   }
@@ -236,12 +285,14 @@ class WindowsPlanner {
   const WindowsOptions& options_;
   Grafts grafts_;
   Plan& plan_;
-  std::map<const Library*, std::string> names_;
-  std::string member_folder_;                    // of the bundled DLLs
-  std::string site_folder_;                      // the same folder, relative to site-packages
-  std::map<std::string, std::string> packages_;  // folder to its __init__.py
-  Strings marked_files_;                         // the Python files that have a mark for the code
-  std::map<std::string, DllSearch> searches_;    // by Python file
+  std::set<const Library*> unrenamed_;
+  std::map<const Library*, std::string> hashes_;  // that go into the names
+  std::map<const Library*, std::string> names_;   // of the bundled DLLs
+  std::string member_folder_;                     // of the bundled DLLs
+  std::string site_folder_;                       // the same folder, relative to site-packages
+  std::map<std::string, std::string> packages_;   // folder to its __init__.py
+  Strings marked_files_;                          // the Python files that have a mark for the code
+  std::map<std::string, DllSearch> searches_;     // by Python file
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 // imports, and in the folders given to os.add_dll_directory. So the package around a module gains code that names the
 // folders, and a binary with no package around it gets its DLLs beside it.
 
-#include "repair/whole_wheel.hpp"
+#include "repair/plan_steps.hpp"
 
 namespace wheelyard::repair {
 

@@ -274,6 +274,24 @@ TEST(MacosLoader, SearchesAsDyldDoesAndThenByName) {
       });
 }
 
+TEST(WindowsLoader, WarnsOfPatternsThatMatchNothing) {
+  const FakeWheel wheel(windows_tag, {{"d/e.pyd", {"KERNEL32.dll", "nvcuda.dll", "sdk64.dll"}}});
+  for (const auto& [options, expected] : std::vector<std::pair<SearchOptions, Strings>>{
+           {{.exclude = {"sdk*", "SDK64.dll", "kernel32.dll"}}, {}},
+           {{.exclude = {"sdk"}}, {"EXCLUDE sdk matched nothing; the wheel needs sdk64.dll"}},
+           {{.exclude = {"sdk"}, .provided = {"other.dll"}},
+            {"EXCLUDE sdk matched nothing; the wheel needs sdk64.dll"}},
+           {{.bundle = {"nvcuda.dll", "sdk64.dll"}}, {"BUNDLE sdk64.dll matched nothing that would be left out"}},
+       }) {
+    const auto loader = whole_wheel_loader(wheel.contents, {}, nullptr, options);
+    loader->trace();
+    Strings warnings;
+    for (const Message& warning : loader->warnings())
+      warnings.push_back(warning.spell({{Setting::exclude, "EXCLUDE"}, {Setting::bundle, "BUNDLE"}}));
+    EXPECT_EQ(warnings, expected);
+  }
+}
+
 TEST(Graph, TellsWhatLedToANeed) {
   const FakeWheel wheel(windows_tag, {{"d/e.pyd", {"A.DLL"}}, {"d/a.dll", {"b.dll"}}, {"d/f.pyd"}});
   const auto loader = whole_wheel_loader(wheel.contents, {}, nullptr, {});

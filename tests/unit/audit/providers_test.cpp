@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "audit/message.hpp"
 #include "audit/providers/installation.hpp"
 #include "support/errors.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <gtest/gtest.h>
 
-#include "audit/drivers.hpp"
 #include "audit/linux/verdict.hpp"
+#include "audit/policy.hpp"
 #include "support/fake_wheels.hpp"
 #include "wheel/layout.hpp"
 

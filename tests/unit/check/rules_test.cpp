@@ -5,6 +5,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/text/json.hpp"
 #include "support/fake_wheels.hpp"
 #include "wheel/rewrite.hpp"
 
@@ -422,6 +423,33 @@ TEST(Rules, UndefinedSymbol) {
            {{"e.so", {}, "", {"PyErr_Clear", "f", "g"}}, {.path = "libb.dylib", .exports = {"f"}}},
            {"U e.so g"}},
       });
+}
+
+TEST(Reporter, KeepsTheUnverifiedOfEachWheelSortedByFile) {
+  CheckResult result;
+  for (const char* name : {"z.whl", "a.whl"}) {
+    Reporter reporter(name, result);
+    for (const char* file : {"b.so", "a.so", "b.so"}) reporter.unverified(file, "f", {"libx.so"});
+  }
+  Strings entries;
+  for (const Unverified& entry : result.unverified) entries.push_back(entry.wheel + " " + entry.file);
+  EXPECT_EQ(entries, (Strings{"z.whl a.so", "z.whl b.so", "a.whl a.so", "a.whl b.so"}));
+}
+
+TEST(Finding, EachKindHasItsNameInTheJson) {
+  for (const auto& [kind, name] : std::map<Kind, std::string>{
+           {Kind::archive, "archive"},
+           {Kind::naming, "naming"},
+           {Kind::record, "record"},
+           {Kind::tag, "tag"},
+           {Kind::requirement, "requirement"},
+           {Kind::library, "library"},
+           {Kind::version, "version"},
+           {Kind::symbol, "symbol"},
+       }) {
+    const CheckResult result{.findings = {{.kind = kind}}};
+    EXPECT_EQ(check_json(result, {})["findings"][0]["kind"].get<std::string>(), name);
+  }
 }
 
 }  // namespace
