@@ -6,12 +6,11 @@
 #include <memory>
 
 #include "base/io/hash.hpp"
-#include "base/os/interrupt.hpp"
 #include "base/os/system.hpp"
 #include "bisect/output.hpp"
 #include "bisect/trial.hpp"
+#include "plan/host.hpp"
 #include "report/overview.hpp"
-#include "run/freeze.hpp"
 #include "run/last_green.hpp"
 #include "stack/workspace.hpp"
 
@@ -90,7 +89,7 @@ class Search {
         question_(question),
         folder_(stack::Workspace(request_.stack).folder() / "bisect" / question.package),
         history_(History::open(request_, question.package)),
-        runner_(request_, question.package, folder_) {}
+        runner_(request_, *history_, question.package, folder_) {}
 
   Answer run() {
     if (!resume()) start();
@@ -145,12 +144,8 @@ class Search {
                                    question_.package));
     }
     const size_t count = history_->between(journal_.good, journal_.bad).size() - 1;
-    stack::Request at_bad_end = request_;
-    if (!at_bad_end.lock) at_bad_end.lock = stack::Lock{.date = format_utc(unix_now(), "%Y%m%d")};
-    at_bad_end.lock_file.clear();
-    stack::unlock_packages(*at_bad_end.lock, at_bad_end.stack, {question_.package});
-    history_->move_to(journal_.bad, at_bad_end);
-    journal_.lock = run::make_lock(at_bad_end);
+    const stack::Lock given = request_.lock.value_or(stack::Lock{.date = format_utc(unix_now(), "%Y%m%d")});
+    journal_.lock = runner_.request_at(journal_.bad, given).lock.value();
     remove_tree(folder_);
     console::message(fmt::format("searching {} of {}, from {} to {}", count_of(count, history_->noun()),
                                  question_.package, short_revision(journal_.good), short_revision(journal_.bad)));
@@ -220,7 +215,7 @@ class Search {
   Trial try_point(const Point& point, const std::string& remark, const report::StepRecord* target, bool may_skip) {
     console::message(
         fmt::format("trying {} {}", point_line(point), console::styled("(" + remark + ")", console::Style::dim)));
-    Trial trial = runner_.run(*history_, point.id, journal_.lock, target, may_skip);
+    Trial trial = runner_.run(point.id, journal_.lock, target, may_skip);
     console::message(trial_line(trial));
     return trial;
   }

@@ -9,7 +9,7 @@
 #include "report/log_digest.hpp"
 #include "report/overview.hpp"
 #include "report/terminal.hpp"
-#include "run/run_report.hpp"
+#include "run/progress.hpp"
 
 namespace wheelyard::bisect {
 namespace {

@@ -81,32 +81,31 @@ Trial judge_run(const report::RunRecord& record, const std::string& upstream, co
   return {.mark = Mark::good};
 }
 
-stack::Request TrialRunner::request_at(History& history, const std::string& point, stack::Lock& frozen) const {
+stack::Request TrialRunner::request_at(const std::string& point, const stack::Lock& frozen) const {
   stack::Request trial = request_;
   trial.trial = true;
   trial.lock = frozen;
   trial.lock_file.clear();
   trial.choice_flags.clear();
   stack::unlock_packages(*trial.lock, trial.stack, {upstream_});
-  history.move_to(point, trial);
+  history_.move_to(point, trial);
   trial.lock = run::make_lock(trial);
-  frozen.requirements = trial.lock->requirements;
-  frozen.images = trial.lock->images;
-
-  const fs::path file = folder_of(point) / "wheelyard.lock";
-  write_file_atomic(file, stack::format_lock(*trial.lock));
-  trial.lock_file = stack::path_for_user(file);
   return trial;
 }
 
-Trial TrialRunner::run(History& history, const std::string& point, stack::Lock& frozen, const StepRecord* target,
-                       bool may_skip) const {
+Trial TrialRunner::run(const std::string& point, stack::Lock& frozen, const StepRecord* target, bool may_skip) const {
   const auto start = std::chrono::steady_clock::now();
   remove_tree(folder_of(point));
   Trial trial;
   report::RunRecord record;
   try {
-    record = run::run_stack(request_at(history, point, frozen));
+    stack::Request request = request_at(point, frozen);
+    frozen.requirements = request.lock->requirements;
+    frozen.images = request.lock->images;
+    const fs::path file = folder_of(point) / "wheelyard.lock";
+    write_file_atomic(file, stack::format_lock(*request.lock));
+    request.lock_file = stack::path_for_user(file);
+    record = run::run_stack(request);
     trial = judge_run(record, upstream_, target);
   } catch (const Error& error) {
     // Both ends got past this, so the fault is this point's: for example, a broken pyproject.toml or a bad pin.

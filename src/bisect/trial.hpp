@@ -18,13 +18,14 @@ Trial judge_run(const report::RunRecord& record, const std::string& upstream, co
 // Each point gets a folder under `folder` with its lock, the log of its failure and its wheels.
 class TrialRunner {
  public:
-  TrialRunner(const stack::Request& request, std::string upstream, fs::path folder)
-      : request_(request), upstream_(std::move(upstream)), folder_(std::move(folder)) {}
+  TrialRunner(const stack::Request& request, History& history, std::string upstream, fs::path folder)
+      : request_(request), history_(history), upstream_(std::move(upstream)), folder_(std::move(folder)) {}
 
+  // Its lock has the upstream at `point`, and every other input as in `frozen`.
+  stack::Request request_at(const std::string& point, const stack::Lock& frozen) const;
   // Requirements and images that the point is the first to ask for are added to `frozen`.
   // With `may_skip`, what fails before any step starts makes a skipped point; otherwise it is thrown.
-  Trial run(History& history, const std::string& point, stack::Lock& frozen, const report::StepRecord* target,
-            bool may_skip) const;
+  Trial run(const std::string& point, stack::Lock& frozen, const report::StepRecord* target, bool may_skip) const;
 
   // Empty if the point made none.
   fs::path wheel(const std::string& point, const std::string& package) const;
@@ -32,10 +33,10 @@ class TrialRunner {
 
  private:
   fs::path folder_of(const std::string& point) const;
-  stack::Request request_at(History& history, const std::string& point, stack::Lock& frozen) const;
   void keep_evidence(const report::RunRecord& record, Trial& trial) const;
 
   const stack::Request& request_;
+  History& history_;
   std::string upstream_;
   fs::path folder_;
 };

@@ -3,16 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
+#include "base/error.hpp"
+#include "base/io/console.hpp"
 #include "base/io/file_lock.hpp"
 #include "base/os/system.hpp"
 #include "base/text/json.hpp"
-#include "cache/fetch_cache.hpp"
 #include "cache/wheel_cache.hpp"
 #include "report/terminal.hpp"
 
 namespace wheelyard::cache {
 namespace {
+
+// All but the wheels. Unlike the wheel cache, these must be writable to be of any use.
+constexpr std::array<std::string_view, 8> fetch_cache_parts{"git",       "downloads",    "sdks",   "resolutions",
+                                                            "installer", "source-files", "ccache", "sccache"};
 
 uint64_t tree_size(const fs::path& path) {
   uint64_t total = 0;
@@ -38,7 +44,40 @@ void remove_unlocked_children(const fs::path& folder) {
   }
 }
 
+// Each part is tried, because a run under sudo leaves some that belong to root.
+void require_writable(const fs::path& cache) {
+  make_folders(cache);
+  const AtomicFile never_committed(cache / "a new file");
+  for (const std::string_view part : fetch_cache_parts) {
+    std::error_code ignored;
+    if (!fs::is_directory(cache / part, ignored)) continue;
+    const AtomicFile also_never_committed(cache / part / "a new file");
+  }
+}
+
 }  // namespace
+
+fs::path cache_folder() {
+  if (const auto folder = get_env("WHEELYARD_CACHE_DIR")) return fs::absolute(*folder);
+  if (const auto folder = caches_folder()) return fs::absolute(*folder) / "wheelyard";
+  throw Error("there is no folder for the cache, because HOME is not set", "set WHEELYARD_CACHE_DIR");
+}
+
+fs::path fetch_cache(const stack::Workspace& workspace, bool only_reads) {
+  fs::path cache = cache_folder();
+  fs::path spare = workspace.spare_cache();
+  if (only_reads && !fs::exists(spare)) return cache;
+  try {
+    require_writable(cache);
+    return cache;
+  } catch (const Error& error) {
+    if (!only_reads) {
+      console::warning(fmt::format("the cache cannot be written, so what is fetched goes to {}: {}",
+                                   stack::path_for_user(spare), error.what()));
+    }
+    return spare;
+  }
+}
 
 std::string describe_cache(const fs::path& folder, bool as_json) {
   Json wheels = Json::array();

@@ -1,15 +1,21 @@
 #pragma once
 
-// Lists and cleans the whole cache folder, for `wheelyard cache`.
+// The cache folder as a whole: where it is, and listing and cleaning it for `wheelyard cache`.
 
 #include <cstdint>
 #include <optional>
 #include <string>
 
-#include "base/io/file.hpp"
-#include "base/text/text.hpp"
+#include "stack/workspace.hpp"
 
 namespace wheelyard::cache {
+
+// $WHEELYARD_CACHE_DIR, else wheelyard's folder in the user's cache.
+fs::path cache_folder();
+
+// The folder for downloads, git objects and compiler caches. If the cache cannot be written, it warns and gives a
+// folder in the workspace. With `only_reads` there is no warning, and a cache that does not exist yet is not made.
+fs::path fetch_cache(const stack::Workspace& workspace, bool only_reads);
 
 std::string describe_cache(const fs::path& folder, bool as_json);
 

@@ -18,8 +18,6 @@ class Inputs {
     std::string name;
     std::string digest;  // empty while the value is not known
     Strings shown;       // the value, where it may be stored and printed
-
-    bool operator==(const Part&) const = default;
   };
 
   Inputs() = default;

@@ -7,16 +7,13 @@
 
 #include "base/error.hpp"
 #include "base/io/hash.hpp"
-#include "base/os/platform.hpp"
-#include "base/os/system.hpp"
 
 namespace wheelyard::cache {
 namespace {
 
 std::optional<CacheEntry> read_entry(const fs::path& path) {
-  if (std::error_code error; !fs::exists(path, error)) return std::nullopt;
   try {
-    return parse_entry(read_file(path));
+    return parse_entry(try_read_file(path).value_or(""));
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -38,12 +35,6 @@ int64_t seconds_of(fs::file_time_type time) {
 }
 
 }  // namespace
-
-fs::path cache_folder() {
-  if (const auto folder = get_env("WHEELYARD_CACHE_DIR")) return fs::absolute(*folder);
-  if (const auto folder = caches_folder()) return fs::absolute(*folder) / "wheelyard";
-  throw Error("there is no folder for the cache, because HOME is not set", "set WHEELYARD_CACHE_DIR");
-}
 
 fs::path WheelCache::slot_file(const CacheSlot& slot) const {
   return root_ / "latest" / fmt::format("{}.{}.{}", slot.package, slot.cell, slot.stage);
@@ -126,8 +117,7 @@ std::vector<WheelCache::Listed> WheelCache::list() const {
 
 void WheelCache::remove(const std::string& key) const {
   const TempDir scratch(scratch_folder());
-  std::error_code error;
-  error = os::rename(entry_folder(key), scratch.path() / "old");
+  const std::error_code error = os::rename(entry_folder(key), scratch.path() / "old");
   if (error && error != std::errc::no_such_file_or_directory) {
     throw os_error("cannot remove " + entry_folder(key).string(), error);
   }

@@ -12,16 +12,12 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/io/file.hpp"
 #include "cache/cache_entry.hpp"
 
 namespace wheelyard::cache {
-
-// $WHEELYARD_CACHE_DIR, else wheelyard's folder in the user's cache.
-fs::path cache_folder();
 
 class WheelCache {
  public:

@@ -20,28 +20,17 @@ bool has_digest(const std::string& image) {
   return image.find("@sha256:") != std::string::npos;
 }
 
-template <class Value>
-std::optional<Value> answer_of_last_run(const LookUpOptions& options, std::map<std::string, Value> stack::Lock::* table,
-                                        const std::string& key) {
-  if (!options.last_run || !(*options.last_run.*table).contains(key)) return std::nullopt;
-  return (*options.last_run.*table).at(key);
-}
-
 }  // namespace
 
 InputResolver::InputResolver(const stack::Request& request, LookUpOptions options)
     : stack_(request.stack),
-      date_(request.lock ? request.lock->date : format_utc(unix_now(), "%Y%m%d")),
+      lock_(request.lock.value_or(stack::Lock{.date = format_utc(unix_now(), "%Y%m%d")})),
       lock_is_complete_(!request.lock_file.empty() && request.choice_flags.empty()),
-      sources_(stack_, request.lock ? request.lock->sources : decltype(stack::Lock::sources){}, std::move(options)) {
-  if (!request.lock) return;
-  locked_pins_ = request.lock->requirements;
-  locked_images_ = request.lock->images;
-}
+      sources_(stack_, lock_.sources, std::move(options)) {}
 
 stack::Lock InputResolver::lock() const {
   const std::scoped_lock lock(mutex_);
-  return {stack_.choices, date_, sources_.entries(), locked_pins_, locked_images_};
+  return {stack_.choices, lock_.date, sources_.entries(), lock_.requirements, lock_.images};
 }
 
 Strings InputResolver::project_names(const stack::PackageInCell& package) {
@@ -79,9 +68,7 @@ std::optional<Strings> InputResolver::listed_requirements(const stack::PackageIn
   }
   bool known = true;
   const auto read = [&](const std::string& path) -> std::optional<std::string> {
-    if (!path.starts_with(virtual_sources)) {
-      return try_read_file(path);
-    }
+    if (!path.starts_with(virtual_sources)) return try_read_file(path);
     const std::string rest = path.substr(virtual_sources.size());
     const size_t slash = rest.find('/');
     const auto text = sources_.read(package.sibling(rest.substr(0, slash)), rest.substr(slash + 1));
@@ -139,12 +126,12 @@ std::optional<Strings> InputResolver::pins(const stack::PackageInCell& package, 
   const std::string key = mask_secrets(replace_all(join(words, " "), stack_.root.string(), "{root}"));
 
   return pins_.get(key, [&]() -> std::optional<Strings> {
-    if (const std::scoped_lock lock(mutex_); locked_pins_.contains(key)) return locked_pins_.at(key);
+    if (const std::scoped_lock lock(mutex_); lock_.requirements.contains(key)) return lock_.requirements.at(key);
     auto found = resolve(package, lines, packages);
-    if (!found) return answer_of_last_run(sources_.options(), &stack::Lock::requirements, key);
+    if (!found) return find_entry(sources_.options().last_run.requirements, key);
     if (lock_is_complete_ && !found->empty()) console::warning("the lock does not freeze the requirements for " + key);
     const std::scoped_lock lock(mutex_);
-    return locked_pins_[key] = std::move(*found);
+    return lock_.requirements[key] = std::move(*found);
   });
 }
 
@@ -195,12 +182,12 @@ std::optional<std::string> InputResolver::image(const stack::Step& step, const s
   }
   const std::string key = step.image + " " + cell.arch;
   return images_.get(key, [&]() -> std::optional<std::string> {
-    if (const std::scoped_lock lock(mutex_); locked_images_.contains(key)) return locked_images_.at(key);
+    if (const std::scoped_lock lock(mutex_); lock_.images.contains(key)) return lock_.images.at(key);
     if (has_digest(step.image)) return step.image;
-    if (offline()) return answer_of_last_run(sources_.options(), &stack::Lock::images, key);
+    if (offline()) return find_entry(sources_.options().last_run.images, key);
     std::string pinned = pin_image(step.image, cell.arch);
     const std::scoped_lock lock(mutex_);
-    return locked_images_[key] = std::move(pinned);
+    return lock_.images[key] = std::move(pinned);
   });
 }
 

@@ -1,9 +1,8 @@
 #pragma once
 
-// Answers what a run must look up: sources, requirements, images and the date. An answer comes from the given lock, or
-// else from the network. The answers together are the run's lock.
+// Answers what a run must look up: sources, requirements, versions, images and the date. An answer comes from the given
+// lock, or else from the network. The answers together are the run's lock.
 
-#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -30,7 +29,7 @@ class InputResolver {
     return cells_.get(cell.id, [&] { return stack_.resolve(cell); });
   }
   Sources& sources() { return sources_; }
-  const std::string& date() const { return date_; }
+  const std::string& date() const { return lock_.date; }
   bool offline() const { return sources_.options().offline(); }
 
   // For the build if `test` is null.
@@ -39,6 +38,18 @@ class InputResolver {
   std::optional<Strings> listed_requirements(const stack::PackageInCell& package, const stack::Test* test);
   // The names by which requirements may mean the package.
   Strings project_names(const stack::PackageInCell& package);
+
+  // The version that the stack file or the source states; empty if only a build can tell.
+  std::optional<std::string> stated_version(const stack::PackageInCell& package);
+  // The rules applied to `source_version`. `labelled` is false for a wheel that gets no label of its variant.
+  std::string version_after_rules(const stack::PackageInCell& package, const std::string& source_version,
+                                  bool labelled);
+  // For cache keys: the version that is offered to the build, or the rules that will give it. Empty if the rules leave
+  // the source's version alone.
+  std::optional<std::string> version_input(const stack::PackageInCell& package);
+  // Whether the stack file gives the package other metadata in another variant. Labels in pins are not considered. The
+  // answer does not depend on which cells are selected, so every machine gets the same one.
+  bool metadata_differs_by_variant(const stack::PackageInCell& package);
 
   environment::ImageRecipe recipe(const stack::Image& image, const stack::Cell& cell) const;
   // What to start for a step that has an image: a content tag, a name with its digest, or a local image's name.
@@ -50,8 +61,6 @@ class InputResolver {
   // The given lock, with the answers so far.
   stack::Lock lock() const;
 
-  Memo<bool> differs_by_variant;  // see lock/versions.hpp
-
  private:
   std::string pin_image(const std::string& name, const std::string& arch) const;
   Strings known_dependencies(const stack::PackageInCell& package, const Strings& packages);
@@ -59,15 +68,14 @@ class InputResolver {
   std::optional<Strings> pins(const stack::PackageInCell& package, Strings lines, const Strings& packages);
 
   const stack::Stack& stack_;
-  std::string date_;
+  stack::Lock lock_;       // its sources are kept up to date in `sources_`, not here
   bool lock_is_complete_;  // the given lock should have every answer, so a missing one causes a warning
   Sources sources_;
   mutable std::mutex mutex_;
-  std::map<std::string, Strings> locked_pins_;
-  std::map<std::string, std::string> locked_images_;
   Memo<stack::ResolvedCell> cells_;
   Memo<std::optional<Strings>> pins_;
   Memo<std::optional<std::string>> images_;
+  Memo<bool> differs_by_variant_;
 };
 
 }  // namespace wheelyard::lock

@@ -17,9 +17,7 @@ using SourceKind = stack::Source::Kind;
 // The file holds a checksum, then "+" and the text, or "-" for a file that the source lacks.
 Sources::FileText read_cached_file(const fs::path& cached) {
   constexpr size_t checksum = 64;
-  std::error_code error;
-  if (!fs::exists(cached, error)) return std::nullopt;
-  const std::string text = read_file(cached);
+  const std::string text = try_read_file(cached).value_or("");
   if (text.size() <= checksum || text.substr(0, checksum) != sha256_hex(text.substr(checksum))) return std::nullopt;
   return text[checksum] == '+' ? std::optional(text.substr(checksum + 1)) : std::nullopt;
 }
@@ -78,9 +76,8 @@ std::optional<stack::LockedSource> Sources::locked(const stack::PackageInCell& p
   return locked_.get(key, [&]() -> std::optional<stack::LockedSource> {
     if (const std::scoped_lock lock(mutex_); entries_.contains(key)) return entries_.at(key);
     auto found = with_context("the source of " + package.name(), [&] { return look_up(package); });
-    if (!found && options_.last_run && options_.last_run->sources.contains(key))
-      return options_.last_run->sources.at(key);
-    if (found && (source.kind == SourceKind::git || !source.local)) {
+    if (!found) return find_entry(options_.last_run.sources, key);
+    if (source.kind == SourceKind::git || !source.local) {
       const std::scoped_lock lock(mutex_);
       entries_[key] = *found;
     }
@@ -104,12 +101,8 @@ std::optional<stack::LockedSource> Sources::look_up(const stack::PackageInCell& 
 std::optional<std::string> Sources::pinned_ref(const stack::PackageInCell& package) {
   const stack::PackagePath& pin = package.settings->source.pin;
   const std::string what = pin.package.empty() ? pin.path : pin.package + ":" + pin.path;
-  FileText text;
-  if (!pin.package.empty()) {
-    text = read(package.sibling(pin.package), pin.path);
-  } else {
-    text = try_read_file(pin.path);
-  }
+  const FileText text =
+      pin.package.empty() ? FileText(try_read_file(pin.path)) : read(package.sibling(pin.package), pin.path);
   if (!text) return std::nullopt;
   if (!*text) {
     throw Error(fmt::format("the pin file {} does not exist", what),
@@ -281,15 +274,10 @@ std::string Sources::git_description(const stack::PackageInCell& package) {
 }
 
 report::SourceRecord Sources::describe(const stack::PackageInCell& package) {
-  constexpr std::array<std::pair<SourceKind, const char*>, 4> kinds{{{SourceKind::path, "path"},
-                                                                     {SourceKind::git, "git"},
-                                                                     {SourceKind::sdist, "sdist"},
-                                                                     {SourceKind::wheel, "wheel"}}};
+  constexpr std::array kinds{"path", "git", "sdist", "wheel"};  // in the order of SourceKind
   const stack::Source& source = package.settings->source;
-  report::SourceRecord record{.package = package.name(), .location = mask_secrets(source.location), .ref = source.ref};
-  for (const auto& [kind, name] : kinds) {
-    if (kind == source.kind) record.kind = name;
-  }
+  report::SourceRecord record{package.name(), kinds.at(static_cast<size_t>(source.kind)), mask_secrets(source.location),
+                              source.ref};
   if (!source.pin.empty()) record.ref = "pinned";
   if (source.kind == SourceKind::path) {
     record.revision = content_id(package).value_or("");

@@ -29,13 +29,18 @@ struct LookUpOptions {
   };
 
   Mode mode = Mode::online;
-  fs::path fetch_folder;                // where downloads and git objects are kept
-  std::vector<fs::path> own_files;      // wheelyard's files, which are left out of a source that contains them
-  std::optional<stack::Lock> last_run;  // answers in place of the network when offline
+  fs::path fetch_folder;            // where downloads and git objects are kept
+  std::vector<fs::path> own_files;  // wheelyard's files, which are left out of a source that contains them
+  stack::Lock last_run;             // answers in place of the network when offline
 
   bool offline() const { return mode == Mode::offline; }
   bool fresh() const { return mode == Mode::fresh; }
 };
+
+template <class Value>
+std::optional<Value> find_entry(const std::map<std::string, Value>& table, const std::string& key) {
+  return table.contains(key) ? std::optional(table.at(key)) : std::nullopt;
+}
 
 // The Python and platform that a package's wheels and requirements are chosen for.
 packaging::Interpreter interpreter_of(const stack::PackageInCell& package);

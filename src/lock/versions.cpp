@@ -1,7 +1,8 @@
-#include "lock/versions.hpp"
+// Finds the version that a package's wheel gets, from its source and the lock. The rules are in stack/version.hpp.
 
 #include <fmt/core.h>
 
+#include "lock/input_resolver.hpp"
 #include "stack/version.hpp"
 
 namespace wheelyard::lock {
@@ -21,12 +22,11 @@ Strings metadata_edits(const stack::PackageInCell& package) {
 
 }  // namespace
 
-std::optional<std::string> stated_version(InputResolver& resolver, const stack::PackageInCell& package) {
+std::optional<std::string> InputResolver::stated_version(const stack::PackageInCell& package) {
   const stack::Versioning& rules = package.settings->versioning;
-  Sources& sources = resolver.sources();
   if (!rules.version.empty()) return rules.version;
   if (const stack::PackagePath& file = rules.version_file; !file.empty()) {
-    const auto text = sources.read(file.package.empty() ? package : package.sibling(file.package), file.path);
+    const auto text = sources_.read(file.package.empty() ? package : package.sibling(file.package), file.path);
     if (!text) return std::nullopt;
     const auto version = *text ? stack::version_in_file(**text) : std::nullopt;
     if (!version) {
@@ -37,34 +37,33 @@ std::optional<std::string> stated_version(InputResolver& resolver, const stack::
     }
     return version;
   }
-  const auto project = sources.project(package);
+  const auto project = sources_.project(package);
   if (!project) return std::nullopt;
-  return project->version.empty() ? sources.locked(package).value_or(stack::LockedSource{}).version : project->version;
+  return project->version.empty() ? sources_.locked(package).value_or(stack::LockedSource{}).version : project->version;
 }
 
-std::string version_after_rules(InputResolver& resolver, const stack::PackageInCell& package,
-                                const std::string& source_version, bool labelled) {
+std::string InputResolver::version_after_rules(const stack::PackageInCell& package, const std::string& source_version,
+                                               bool labelled) {
   const stack::Versioning& rules = package.settings->versioning;
-  const std::string commit = rules.commit_label > 0 ? resolver.sources().commit(package).value_or("") : "";
-  return stack::stack_version(rules,
-                              {source_version, resolver.stack().choices.channel, resolver.date(), commit, labelled});
+  const std::string commit = rules.commit_label > 0 ? sources_.commit(package).value_or("") : "";
+  return stack::stack_version(rules, {source_version, stack_.choices.channel, date(), commit, labelled});
 }
 
-std::optional<std::string> version_input(InputResolver& resolver, const stack::PackageInCell& package) {
+std::optional<std::string> InputResolver::version_input(const stack::PackageInCell& package) {
   const stack::Versioning& rules = package.settings->versioning;
-  if (!stack::changes_version(rules, resolver.stack().choices.channel)) return "";
-  const auto stated = stated_version(resolver, package);
-  if (!stated || (rules.commit_label > 0 && !resolver.sources().commit(package))) return std::nullopt;
-  if (!stated->empty()) return version_after_rules(resolver, package, *stated, true);
-  return "*" + version_after_rules(resolver, package, "0", true).substr(1);
+  if (!stack::changes_version(rules, stack_.choices.channel)) return "";
+  const auto stated = stated_version(package);
+  if (!stated || (rules.commit_label > 0 && !sources_.commit(package))) return std::nullopt;
+  if (!stated->empty()) return version_after_rules(package, *stated, true);
+  return "*" + version_after_rules(package, "0", true).substr(1);
 }
 
-bool metadata_differs_by_variant(InputResolver& resolver, const stack::PackageInCell& package) {
+bool InputResolver::metadata_differs_by_variant(const stack::PackageInCell& package) {
   // All variants get the same answer: if any two differ, each variant differs from one of those two.
-  return resolver.differs_by_variant.get(package.cell().plain_id + "/" + package.name(), [&] {
-    for (const stack::Cell& cell : resolver.stack().cells) {
+  return differs_by_variant_.get(package.cell().plain_id + "/" + package.name(), [&] {
+    for (const stack::Cell& cell : stack_.cells) {
       if (cell.plain_id != package.cell().plain_id || cell.id == package.cell().id) continue;
-      const stack::ResolvedCell& other = resolver.resolved(cell);
+      const stack::ResolvedCell& other = resolved(cell);
       const stack::Settings* settings = other.find(package.name());
       if (settings && metadata_edits({&other, settings}) != metadata_edits(package)) return true;
     }

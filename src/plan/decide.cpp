@@ -9,12 +9,8 @@ bool can_be_repaired(const RepairFacts& repair) {
 
 // The step runs if any input is known to have changed. Otherwise that depends on the unresolved ones.
 Decision decide_on_cache_miss(const Facts& facts, const char* first_time) {
-  Decision decision;
-  if (!facts.last_used) {
-    decision.reasons = {first_time};
-  } else {
-    decision.reasons = facts.inputs.changes_since(facts.last_used->inputs);
-  }
+  Decision decision{.reasons =
+                        facts.last_used ? facts.inputs.changes_since(facts.last_used->inputs) : Strings{first_time}};
   for (const std::string& input : facts.inputs.unresolved()) {
     if (facts.wheels_to_be_made.contains(input)) {
       decision.reasons.push_back(facts.wheels_to_be_made.at(input) + " will be built");

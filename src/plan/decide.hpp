@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "cache/cache_entry.hpp"
-#include "plan/handover.hpp"
 #include "plan/plan.hpp"
 
 namespace wheelyard::plan {

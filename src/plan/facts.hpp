@@ -11,6 +11,7 @@
 
 #include "cache/caches.hpp"
 #include "plan/decide.hpp"
+#include "plan/handover.hpp"
 #include "plan/step_inputs.hpp"
 #include "stack/workspace.hpp"
 

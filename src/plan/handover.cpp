@@ -58,10 +58,6 @@ bool FinishedWheel::was_made_from(const WheelInputs& inputs) const {
   return inputs.select(Use::recipe).changes_since(recorded).empty();
 }
 
-void Handover::clear(const stack::PackageInCell& package) const {
-  remove_tree(folder_of(package));
-}
-
 FinishedWheel Handover::put_wheel(const stack::PackageInCell& package, FinishedWheel wheel) const {
   const fs::path folder = folder_of(package);
   link_or_copy(wheel.path, folder / wheel.record.file);
@@ -180,6 +176,34 @@ std::string difference_between(const stack::Lock& a, const stack::Lock& b) {
     return "the requirements of " + key;
   }
   return {};
+}
+
+std::string digest_of_wheels(const stack::PackageInCell& package, const CellWheels& wheels) {
+  std::string identities;
+  for (const std::string& name : package.with_run_needs()) {
+    identities += wheels.contains(name) ? wheels.at(name).identity : "none";
+  }
+  return sha256_hex(identities);
+}
+
+Verdict Handover::verdict(const stack::PackageInCell& package, const CellWheels& wheels) const {
+  Strings titles;
+  if (package.settings->is_built() && package.settings->check.enabled) titles.emplace_back("check");
+  for (const stack::Test* test : tests_of(*package.settings)) titles.push_back(title_of(*test));
+  const std::string digest = digest_of_wheels(package, wheels);
+  Verdict verdict;
+  for (const std::string& title : titles) {
+    const auto step = result(package, title, digest);
+    const report::State state = step ? step->state : report::State::not_run;
+    if (state == report::State::failed) {
+      (step->allowed_failure ? verdict.allowed_failures : verdict.failed).push_back(title);
+    } else if (state == report::State::skipped) {
+      verdict.skipped.push_back(title);
+    } else if (state != report::State::passed) {
+      verdict.missing.push_back(title);
+    }
+  }
+  return verdict;
 }
 
 }  // namespace wheelyard::plan

@@ -41,13 +41,25 @@ struct FinishedWheel {
 
 // The finished wheels of one cell, by package.
 using CellWheels = std::map<std::string, FinishedWheel>;
+using WheelsByCell = std::map<std::string, CellWheels>;
+
+// Identifies the package's wheel and those that are installed with it.
+std::string digest_of_wheels(const stack::PackageInCell& package, const CellWheels& wheels);
+
+// How the check and the tests of a wheel went. Each list holds titles of steps, such as "test:a100".
+struct Verdict {
+  Strings missing;  // not run, or run on other wheels
+  Strings failed;
+  Strings allowed_failures;
+  Strings skipped;
+};
 
 class Handover {
  public:
   explicit Handover(fs::path folder) : folder_(std::move(folder)) {}
 
   fs::path folder_of(const stack::PackageInCell& package) const { return folder_ / package.cell().id / package.name(); }
-  void clear(const stack::PackageInCell& package) const;
+  void clear(const stack::PackageInCell& package) const { remove_tree(folder_of(package)); }
 
   // Puts the wheel into the package's folder, in place of any other, and returns it with that path.
   FinishedWheel put_wheel(const stack::PackageInCell& package, FinishedWheel wheel) const;
@@ -61,6 +73,7 @@ class Handover {
                   const std::string& wheels_digest) const;
   std::optional<report::StepRecord> result(const stack::PackageInCell& package, const std::string& title,
                                            const std::string& wheels_digest) const;
+  Verdict verdict(const stack::PackageInCell& package, const CellWheels& wheels) const;
 
   void put_lock(const stack::Lock& lock) const;
   stack::Lock lock(const std::string& id) const;

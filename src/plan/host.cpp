@@ -6,8 +6,7 @@
 #include <map>
 
 #include "base/os/system.hpp"
-#include "cache/fetch_cache.hpp"
-#include "cache/wheel_cache.hpp"
+#include "cache/cache_report.hpp"
 #include "environment/machine/shell.hpp"
 #include "environment/provision/python.hpp"
 #include "plan/handover.hpp"

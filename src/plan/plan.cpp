@@ -16,8 +16,7 @@ namespace {
 Strings wanted_packages(const stack::ResolvedCell& cell, const Strings& named) {
   Strings wanted = named;
   for (const std::string& name : named) {
-    if (!cell.find(name)) continue;
-    for (const std::string& need : cell.all_needs(name)) wanted.push_back(need);
+    if (cell.find(name)) append(wanted, cell.all_needs(name));
   }
   Strings packages;
   for (const stack::Settings& package : cell.packages) {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <optional>
 #include <set>
 
 #include "base/os/parallel.hpp"
@@ -16,13 +15,15 @@
 namespace wheelyard::plan {
 namespace {
 
-std::optional<stack::Lock> lock_of_last_run(const stack::Workspace& workspace) {
+stack::Lock lock_of_last_run(const stack::Stack& stack) {
   try {
-    return stack::read_lock(workspace.lock());
+    return stack::read_lock(stack::Workspace(stack).lock());
   } catch (const Error&) {
-    return std::nullopt;
+    return {};
   }
 }
+
+constexpr int plan_format = 1;
 
 Json step_json(const Plan& plan, const PlannedStep& step) {
   static const stack::Step none;
@@ -112,8 +113,7 @@ std::vector<Strings> cell_rows(const std::vector<const PlannedStep*>& steps) {
   return rows;
 }
 
-std::string plan_text(const stack::Request& request, const Plan& plan, lock::InputResolver& resolver,
-                      bool from_last_run) {
+std::string plan_text(const stack::Request& request, const Plan& plan, lock::InputResolver& resolver) {
   std::string text = fmt::format("{}, channel {}, date {}\n", count_of(plan.cells.size(), "cell"),
                                  request.stack.choices.channel, resolver.date());
   std::vector<Strings> sources;
@@ -123,6 +123,7 @@ std::string plan_text(const stack::Request& request, const Plan& plan, lock::Inp
                        source.revision.empty() ? "unresolved" : source.revision.substr(0, 12)});
   }
   if (!sources.empty()) {
+    const bool from_last_run = !resolver.sources().options().last_run.sources.empty();
     text += fmt::format("\nsources{}\n{}", from_last_run ? ", as the last run found them" : "",
                         report::format_table(sources));
   }
@@ -169,15 +170,12 @@ std::vector<report::SourceRecord> describe_sources(const Plan& plan, lock::Input
 }
 
 std::string describe_plan(const stack::Request& request, bool as_json) {
-  const stack::Workspace workspace(request.stack);
   Plan plan = plan_for_host(request, as_json ? SkippedSteps::listed : SkippedSteps::left_out);
-  const auto last_run = request.lock ? std::nullopt : lock_of_last_run(workspace);
   lock::LookUpOptions options = look_up_options(request.stack, lock::LookUpOptions::Mode::offline);
-  options.last_run = last_run;
+  if (!request.lock) options.last_run = lock_of_last_run(request.stack);
   lock::InputResolver resolver(request, std::move(options));
   forecast(plan, request, resolver, cache::Caches(request.stack.cache, false));
-  const bool from_last_run = last_run && !last_run->sources.empty();
-  return as_json ? plan_json(request, plan, resolver) : plan_text(request, plan, resolver, from_last_run);
+  return as_json ? plan_json(request, plan, resolver) : plan_text(request, plan, resolver);
 }
 
 }  // namespace wheelyard::plan

@@ -11,8 +11,6 @@
 
 namespace wheelyard::plan {
 
-inline constexpr int plan_format = 1;
-
 // As text, or as the JSON of docs/formats.md. It fetches and writes nothing.
 std::string describe_plan(const stack::Request& request, bool as_json);
 

@@ -9,7 +9,6 @@
 #include "base/version.hpp"
 #include "environment/provision/compiler.hpp"
 #include "environment/provision/python.hpp"
-#include "lock/versions.hpp"
 #include "packaging/name.hpp"
 
 namespace wheelyard::plan {
@@ -322,7 +321,7 @@ WheelInputs describe_inputs(lock::InputResolver& resolver, const PackageInCell& 
 
   const Strings placeholders = stack::placeholder_names(build_templates(settings));
   add_placeholders(inputs[InputKind::build_setting], resolver, package, placeholders);
-  inputs[InputKind::version].add_if_resolved("version", version_input(resolver, package));
+  inputs[InputKind::version].add_if_resolved("version", resolver.version_input(package));
   inputs[InputKind::python].add("target", cell.plain_id);
   if (contains(placeholders, "cell")) {
     inputs[InputKind::python].add("cell", cell.id);
@@ -341,7 +340,7 @@ WheelInputs describe_inputs(lock::InputResolver& resolver, const PackageInCell& 
   add_build_requirements(inputs, resolver, package);
 
   inputs[InputKind::repair_tool].add("wheelyard", program_version());
-  if (!settings.versioning.local_version.empty() && metadata_differs_by_variant(resolver, package)) {
+  if (!settings.versioning.local_version.empty() && resolver.metadata_differs_by_variant(package)) {
     inputs[InputKind::repair_tool].add("metadata by variant", "differs");
   }
   return inputs;

@@ -7,15 +7,6 @@
 #include "base/io/hash.hpp"
 #include "plan/passed_tests.hpp"
 #include "run/leftovers.hpp"
-#include "run/steps/build.hpp"
-#include "run/steps/check.hpp"
-#include "run/steps/conda.hpp"
-#include "run/steps/finished_wheel.hpp"
-#include "run/steps/image.hpp"
-#include "run/steps/publish.hpp"
-#include "run/steps/repair.hpp"
-#include "run/steps/take_wheel.hpp"
-#include "run/steps/test.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -24,14 +15,6 @@ using plan::Action;
 using report::Reuse;
 using report::Stage;
 
-void record_result(StepResult result, report::StepRecord& record) {
-  record.outputs = std::move(result.outputs);
-  record.findings = std::move(result.findings);
-  record.reasons = result.skipped.empty() ? result.reasons : Strings{mask_secrets(result.skipped)};
-  if (!result.skipped.empty()) record.state = report::State::skipped;
-  if (result.failure) throw *result.failure;
-}
-
 void record_messages(const cache::CacheMessages& messages, StepLog& log) {
   for (const std::string& warning : messages.warnings) log.warn(warning);
   for (const std::string& line : messages.log_lines) log.line(line);
@@ -39,7 +22,6 @@ void record_messages(const cache::CacheMessages& messages, StepLog& log) {
 }
 
 void record_earlier_pass(const report::StepRecord& earlier, report::StepRecord& record) {
-  record.reused = Reuse::cache;
   record.saved_seconds = earlier.seconds;
   record.log = earlier.log;
   record.artifacts = earlier.artifacts;
@@ -48,17 +30,16 @@ void record_earlier_pass(const report::StepRecord& earlier, report::StepRecord& 
   record.installed = earlier.installed;
 }
 
-cache::CacheEntry new_entry(const plan::PlannedStep& step, const plan::Facts& facts, const fs::path& wheel,
-                            StepLog& log) {
+cache::CacheEntry new_entry(const StepArgs& args, const plan::Facts& facts, const fs::path& wheel) {
   const std::string file = wheel.filename().string();
-  return {.slot = plan::slot_of(step.package, step.stage),
+  return {.slot = plan::slot_of(args.package, args.planned.stage),
           .inputs = facts.inputs,
           .file = file,
           .sha256 = file_sha256_hex(wheel),
           .size = fs::file_size(wheel),
-          .seconds = log.elapsed(),
+          .seconds = args.log.elapsed(),
           .version = packaging::WheelName::parse(file).version.to_string(),
-          .warnings = log.record().warnings};
+          .warnings = args.log.record().warnings};
 }
 
 void discard_build_tree(const fs::path& folder) {
@@ -69,29 +50,29 @@ void discard_build_tree(const fs::path& folder) {
 
 }  // namespace
 
-void Dispatcher::run_step(size_t index, unsigned jobs, StepLog& log) {
-  static const std::map<Stage, void (Dispatcher::*)(size_t, const StepArgs&)> stages{
-      {Stage::image, &Dispatcher::image},    {Stage::build, &Dispatcher::build}, {Stage::repair, &Dispatcher::repair},
-      {Stage::check, &Dispatcher::check},    {Stage::test, &Dispatcher::test},   {Stage::conda, &Dispatcher::conda},
-      {Stage::publish, &Dispatcher::publish}};
+StepResult Dispatcher::run_step(size_t index, unsigned jobs, StepLog& log) {
   const plan::PlannedStep& step = session_.plan.steps[index];
-  const StepArgs args{step.id, step.package, wheels_for(step.package), jobs, session_.resolver, session_.workspace,
+  const StepArgs args{step, session_.request, wheels_for(step.package), jobs, session_.resolver, session_.workspace,
                       log};
-  if (step.action == Action::take) return take_source(args);
-  if (step.action == Action::handover) return take_from_handover(args);
-  (this->*stages.at(step.stage))(index, args);
-}
-
-void Dispatcher::image(size_t index, const StepArgs& args) {
-  const ImageResult result = run_image({args, *session_.plan.steps[index].environment, session_.request.publish});
-  if (result.was_there) args.log.record().reused = Reuse::cache;
-  args.log.record().outputs = result.pushed;
-  const std::scoped_lock lock(mutex_);
-  outputs_.images[index] = result.image;
+  if (step.stage == Stage::image) return run_image(args);
+  if (step.stage == Stage::check) return run_check(args);
+  if (step.stage == Stage::test) return test(args);
+  if (step.stage == Stage::conda) return run_conda(args);
+  if (step.stage == Stage::publish) return run_publish({args, origins_});
+  if (step.action == Action::take) {
+    take_source(args);
+  } else if (step.action == Action::handover) {
+    take_from_handover(args);
+  } else if (step.stage == Stage::build) {
+    build(index, args);
+  } else {
+    repair(index, args);
+  }
+  return {};
 }
 
 void Dispatcher::build(size_t index, const StepArgs& args) {
-  const plan::PlannedStep& step = session_.plan.steps[index];
+  const plan::PlannedStep& step = args.planned;
   const stack::PackageInCell& package = step.package;
   report::StepRecord& record = args.log.record();
   // However this step fails, a later stage must not find the wheel of an earlier run.
@@ -109,49 +90,49 @@ void Dispatcher::build(size_t index, const StepArgs& args) {
   session_.handover.clear(package);
 
   const fs::path folder = args.workspace.built_wheel_folder(package);
-  const plan::Decision decision = decide_and_fetch(step, folder, facts, args.log);
+  const plan::Decision decision = decide_and_fetch(args, folder, facts);
   StepWheel built;
   std::shared_ptr<StepEnvironment> environment;
   if (decision.action == Action::share) {
-    const stack::PackageInCell& builder = session_.plan.steps[step.peers[*decision.peer]].package;
-    built = find(built_, builder).value();
+    const size_t builder = step.peers[*decision.peer];
+    built = wheel_of_step(builder).value();
     built.builder = builder;
-    record.reasons = {"from " + builder.cell().id};
+    record.reasons = {"from " + session_.plan.steps[builder].package.cell().id};
   } else if (decision.action == Action::reuse) {
     built = {*facts.cached, folder / facts.cached->file};
   } else {
-    const BuildResult result = run_build({args, facts.inputs.key(), session_.request.incremental});
+    const BuildResult result = run_build(args);
+    write_file_atomic(stack::build_stamp_in(args.folder()), facts.inputs.key());
     environment = result.environment;
     if (const std::string compiler = facts.inputs.shown("compiler"); !compiler.empty())
       record.environment["compiler"] = compiler;
-    built = {new_entry(step, facts, result.wheel, args.log), result.wheel, decision.reasons};
+    built = {new_entry(args, facts, result.wheel), result.wheel, decision.reasons};
     store(built, args.log);
   }
   session_.caches.set_latest(plan::slot_of(package, step.stage), built.entry);
-  facts_.note(step, facts, decision, &built.entry);
+  note_outcome(index, facts, decision, built);
   const std::scoped_lock lock(mutex_);
-  built_[package.id()] = std::move(built);
   build_environments_[package.id()] = std::move(environment);
 }
 
 void Dispatcher::repair(size_t index, const StepArgs& args) {
-  const plan::PlannedStep& step = session_.plan.steps[index];
+  const plan::PlannedStep& step = args.planned;
   const stack::PackageInCell& package = step.package;
   plan::Facts facts = facts_.gather(step);
   if (facts.is_handed_over) {
     args.log.record().reused = Reuse::handover;
     return;
   }
-  const StepWheel built = find(built_, package).value();
-  const plan::Decision decision = decide_and_fetch(step, args.folder(), facts, args.log);
+  const StepWheel built = wheel_of_step(step.needs.front()).value();
+  const plan::Decision decision = decide_and_fetch(args, args.folder(), facts);
   StepWheel repaired;
   if (decision.action == Action::share) {
-    repaired = find(repaired_, *built.builder).value();
+    repaired = wheel_of_step(plan::repair_after(*built.builder)).value();
   } else if (decision.action == Action::reuse) {
     repaired = {*facts.cached, args.folder() / facts.cached->file};
     args.log.record().warnings = repaired.entry.warnings;
   } else {
-    repaired = repair_anew(step, args, facts, built);
+    repaired = repair_anew(args, facts, built);
     repaired.changes = decision.reasons;
     store(repaired, args.log);
   }
@@ -169,14 +150,13 @@ void Dispatcher::repair(size_t index, const StepArgs& args) {
   if (is_used_up && !session_.request.incremental && !entry.needs_build_tree) {
     discard_build_tree(args.workspace.build_folder(package));
   }
-  facts_.note(step, facts, decision, &entry);
-  const std::scoped_lock lock(mutex_);
-  repaired_[package.id()] = std::move(repaired);
+  note_outcome(index, facts, decision, repaired);
 }
 
 // Leaves a reused wheel in `folder`, which is otherwise empty.
-plan::Decision Dispatcher::decide_and_fetch(const plan::PlannedStep& step, const fs::path& folder, plan::Facts& facts,
-                                            StepLog& log) {
+plan::Decision Dispatcher::decide_and_fetch(const StepArgs& args, const fs::path& folder, plan::Facts& facts) {
+  const plan::PlannedStep& step = args.planned;
+  StepLog& log = args.log;
   discard_if_killed(folder);
   remove_tree(folder);
   plan::Decision decision = plan::decide(step, facts);
@@ -202,23 +182,23 @@ plan::Decision Dispatcher::decide_and_fetch(const plan::PlannedStep& step, const
   return decision;
 }
 
-Dispatcher::StepWheel Dispatcher::repair_anew(const plan::PlannedStep& step, const StepArgs& args,
-                                              const plan::Facts& facts, const StepWheel& built) {
+Dispatcher::StepWheel Dispatcher::repair_anew(const StepArgs& args, const plan::Facts& facts, const StepWheel& built) {
+  const std::vector<plan::PlannedStep>& steps = session_.plan.steps;
   std::vector<OtherRepair> others;
-  for (const size_t index : step.peers) {
-    const stack::PackageInCell& peer = session_.plan.steps[index].package;
-    if (const auto theirs = find(repaired_, peer)) others.push_back({&peer.cell(), theirs->path});
+  for (const size_t peer : args.planned.peers) {
+    if (const auto theirs = wheel_of_step(plan::repair_after(peer)))
+      others.push_back({&steps[peer].package.cell(), theirs->path});
   }
   const RepairResult result = run_repair({
       .step = args,
       .built_wheel = built.path,
-      .may_have_other_label = built.builder && !built.builder->settings->versioning.local_version.empty(),
-      .build_environment = take_build_environment(step.package),
-      .keep_build_folder =
-          session_.request.incremental || args.workspace.has_build_tree(step.package, built.entry.key()),
+      .may_have_other_label =
+          built.builder && !steps[*built.builder].package.settings->versioning.local_version.empty(),
+      .build_environment = take_build_environment(args.package),
+      .keep_build_folder = args.request.incremental || args.workspace.has_build_tree(args.package, built.entry.key()),
       .others = std::move(others),
   });
-  cache::CacheEntry entry = new_entry(step, facts, result.wheel, args.log);
+  cache::CacheEntry entry = new_entry(args, facts, result.wheel);
   entry.bundled = result.bundled;
   entry.external = result.external;
   entry.needs_build_tree = std::ranges::any_of(entry.bundled, plan::is_in_build_tree);
@@ -254,59 +234,48 @@ void Dispatcher::take_source(const StepArgs& args) {
 }
 
 void Dispatcher::take_from_handover(const StepArgs& args) {
-  const plan::FinishedWheel wheel = take_handed_over_wheel(args);
+  finish(args, take_handed_over_wheel(args));
   args.log.record().reused = Reuse::handover;
-  finish(args, wheel);
 }
 
 plan::FinishedWheel Dispatcher::describe(const StepArgs& args, const fs::path& wheel, const std::string& sha256) {
-  return describe_finished_wheel(
-      {args, wheel, sha256, facts_.description(args.package).inputs, session_.lock_id, session_.request.incremental});
+  plan::FinishedWheel finished = describe_finished_wheel(args, wheel, sha256, session_.lock_id);
+  finished.set_recipe(facts_.description(args.package).inputs);
+  return finished;
 }
 
 void Dispatcher::finish(const StepArgs& args, plan::FinishedWheel wheel) {
-  wheel = hand_over(args, std::move(wheel), session_.request.respin);
+  wheel = hand_over(args, std::move(wheel));
   const std::scoped_lock lock(mutex_);
-  outputs_.wheels[args.package.cell().id][args.package.name()] = std::move(wheel);
+  finished_[args.package.cell().id][args.package.name()] = std::move(wheel);
 }
 
-void Dispatcher::check(size_t /*index*/, const StepArgs& args) {
-  record_result(run_check(args), args.log.record());
+// The wheel is kept before the facts tell of it, because another cell may then share it at once.
+void Dispatcher::note_outcome(size_t index, const plan::Facts& facts, const plan::Decision& decision,
+                              const StepWheel& wheel) {
+  const std::scoped_lock lock(mutex_);
+  step_wheels_[index] = wheel;
+  facts_.note(session_.plan.steps[index], facts, decision, &wheel.entry);
 }
 
-void Dispatcher::test(size_t index, const StepArgs& args) {
-  const plan::PlannedStep& step = session_.plan.steps[index];
+StepResult Dispatcher::test(const StepArgs& args) {
   report::StepRecord& record = args.log.record();
-  const plan::Facts facts = facts_.gather(step);
-  if (plan::decide(step, facts).action == Action::reuse) return record_earlier_pass(*facts.earlier_pass, record);
-  plan::forget_pass(args.workspace, step.id);
-  record_result(run_test({args, *step.test}), record);
+  const plan::Facts facts = facts_.gather(args.planned);
+  if (plan::decide(args.planned, facts).action == Action::reuse) {
+    record_earlier_pass(*facts.earlier_pass, record);
+    return {.was_cached = true};
+  }
+  plan::forget_pass(args.workspace, record.id);
+  StepResult result = run_test(args);
   record.seconds = args.log.elapsed();
   if (facts.test_key) plan::save_pass(args.workspace, record, *facts.test_key);
-}
-
-void Dispatcher::conda(size_t /*index*/, const StepArgs& args) {
-  record_result(run_conda({args, session_.request.incremental}), args.log.record());
-}
-
-void Dispatcher::publish(size_t index, const StepArgs& args) {
-  const plan::PlannedStep& step = session_.plan.steps[index];
-  const stack::Request& request = session_.request;
-  const PublishStepResult result = run_publish({.step = args,
-                                                .destination = *step.destination,
-                                                .packages = step.cell->packages,
-                                                .is_whole_cell = request.packages.empty(),
-                                                .has_run_tests = request.stages.check || request.stages.test,
-                                                .origins = origins_});
-  record_result(result.step, args.log.record());
-  const std::scoped_lock lock(mutex_);
-  if (!result.install_command.empty()) outputs_.install_commands[index] = result.install_command;
+  return result;
 }
 
 plan::CellWheels Dispatcher::wheels_for(const stack::PackageInCell& package) const {
   const std::scoped_lock lock(mutex_);
-  const auto of_cell = outputs_.wheels.find(package.cell().id);
-  if (of_cell == outputs_.wheels.end()) return {};
+  const auto of_cell = finished_.find(package.cell().id);
+  if (of_cell == finished_.end()) return {};
   if (!package.settings) return of_cell->second;
   const Strings needs = package.resolved->all_needs(package.name());
   plan::CellWheels wheels;
@@ -316,11 +285,9 @@ plan::CellWheels Dispatcher::wheels_for(const stack::PackageInCell& package) con
   return wheels;
 }
 
-std::optional<Dispatcher::StepWheel> Dispatcher::find(const StepWheels& wheels,
-                                                      const stack::PackageInCell& package) const {
+std::optional<Dispatcher::StepWheel> Dispatcher::wheel_of_step(size_t index) const {
   const std::scoped_lock lock(mutex_);
-  const auto found = wheels.find(package.id());
-  return found == wheels.end() ? std::nullopt : std::optional(found->second);
+  return step_wheels_.contains(index) ? std::optional(step_wheels_.at(index)) : std::nullopt;
 }
 
 std::shared_ptr<StepEnvironment> Dispatcher::take_build_environment(const stack::PackageInCell& package) {

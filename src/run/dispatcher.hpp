@@ -9,22 +9,13 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "plan/facts.hpp"
 #include "plan/origin.hpp"
 #include "run/session.hpp"
-#include "run/steps/step_environment.hpp"
+#include "run/steps/step.hpp"
 
 namespace wheelyard::run {
-
-// What the steps of a run have made.
-struct StepOutputs {
-  std::map<std::string, plan::CellWheels> wheels;  // by cell
-  // These two are by the index of the step.
-  std::map<size_t, report::ImageRecord> images;
-  std::map<size_t, std::string> install_commands;
-};
 
 // Safe to share among threads.
 class Dispatcher {
@@ -34,56 +25,47 @@ class Dispatcher {
         facts_(session.request, session.plan, session.resolver, session.caches),
         origins_(session.resolver) {}
 
-  // Carries out a step whose needs have passed, and fills in its record. Throws if the step fails.
-  void run_step(size_t index, unsigned jobs, StepLog& log);
-  // For a repair that will not run: stops the environment that the build left for it.
-  void drop_build_environment(const stack::PackageInCell& package) { take_build_environment(package); }
+  // Carries out a step whose needs have passed. Throws if the step fails.
+  StepResult run_step(size_t index, unsigned jobs, StepLog& log);
+  // A build leaves its environment running for its repair. It stops when the last pointer to it is gone.
+  std::shared_ptr<StepEnvironment> take_build_environment(const stack::PackageInCell& package);
 
   // The finished wheels of the package and all that it needs; without settings, those of its whole cell.
   plan::CellWheels wheels_for(const stack::PackageInCell& package) const;
-  StepOutputs outputs() && { return std::move(outputs_); }
+  plan::WheelsByCell finished_wheels() && { return std::move(finished_); }
 
  private:
   // A wheel that a build or a repair has made, reused or shared.
   struct StepWheel {
     cache::CacheEntry entry;
     fs::path path;
-    Strings changes;                              // why the step did its work
-    std::optional<stack::PackageInCell> builder;  // the other cell whose build is shared
+    Strings changes;                // why the step did its work
+    std::optional<size_t> builder;  // the build step of the other cell whose wheel is shared
   };
-  using StepWheels = std::map<std::string, StepWheel>;  // by the id of the package in its cell
 
-  void image(size_t index, const StepArgs& args);
   void build(size_t index, const StepArgs& args);
   void repair(size_t index, const StepArgs& args);
-  void check(size_t index, const StepArgs& args);
-  void test(size_t index, const StepArgs& args);
-  void conda(size_t index, const StepArgs& args);
-  void publish(size_t index, const StepArgs& args);
+  StepResult test(const StepArgs& args);
   void take_source(const StepArgs& args);
   void take_from_handover(const StepArgs& args);
 
-  plan::Decision decide_and_fetch(const plan::PlannedStep& step, const fs::path& folder, plan::Facts& facts,
-                                  StepLog& log);
-  StepWheel repair_anew(const plan::PlannedStep& step, const StepArgs& args, const plan::Facts& facts,
-                        const StepWheel& built);
+  plan::Decision decide_and_fetch(const StepArgs& args, const fs::path& folder, plan::Facts& facts);
+  StepWheel repair_anew(const StepArgs& args, const plan::Facts& facts, const StepWheel& built);
   void require_one_version(const stack::PackageInCell& package, const std::string& version);
   void store(const StepWheel& wheel, StepLog& log);
   plan::FinishedWheel describe(const StepArgs& args, const fs::path& wheel, const std::string& sha256);
   void finish(const StepArgs& args, plan::FinishedWheel wheel);
-
-  std::optional<StepWheel> find(const StepWheels& wheels, const stack::PackageInCell& package) const;
-  std::shared_ptr<StepEnvironment> take_build_environment(const stack::PackageInCell& package);
+  void note_outcome(size_t index, const plan::Facts& facts, const plan::Decision& decision, const StepWheel& wheel);
+  std::optional<StepWheel> wheel_of_step(size_t index) const;
 
   Session& session_;
   plan::FactFinder facts_;
   plan::OriginFinder origins_;
 
   mutable std::mutex mutex_;  // guards the rest
-  StepOutputs outputs_;
-  StepWheels built_;
-  StepWheels repaired_;
-  std::map<std::string, std::shared_ptr<StepEnvironment>> build_environments_;        // from a build until its repair
+  plan::WheelsByCell finished_;
+  std::map<size_t, StepWheel> step_wheels_;
+  std::map<std::string, std::shared_ptr<StepEnvironment>> build_environments_;        // by the id of the package
   std::map<std::string, std::pair<packaging::Version, std::string>> first_versions_;  // by source, with the cell
 };
 

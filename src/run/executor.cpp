@@ -7,10 +7,10 @@
 
 #include "base/os/interrupt.hpp"
 #include "base/os/system.hpp"
+#include "run/dispatcher.hpp"
 #include "run/last_green.hpp"
 #include "run/progress.hpp"
 #include "run/scheduler.hpp"
-#include "run/verdict.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -74,12 +74,22 @@ std::string shell_hint(const Session& session, const plan::PlannedStep& step) {
   return fmt::format("`{}` opens this step's environment", command_for_user(words));
 }
 
+void record_result(const StepResult& result, report::StepRecord& record) {
+  record.outputs = result.outputs;
+  record.findings = result.findings;
+  append(record.reasons, result.skipped.empty() ? result.reasons : Strings{mask_secrets(result.skipped)});
+  if (result.was_cached) record.reused = report::Reuse::cache;
+  if (!result.skipped.empty()) record.state = State::skipped;
+  if (result.failure) throw *result.failure;
+}
+
 class Executor final : public TaskRunner {
  public:
   Executor(Session& session, std::vector<bool> wanted)
       : session_(session),
         steps_(session.plan.steps),
         wanted_(std::move(wanted)),
+        results_(steps_.size()),
         dispatcher_(session),
         progress_(std::ranges::count(wanted_, true), session.request.trial) {
     for (const plan::PlannedStep& step : steps_) {
@@ -95,7 +105,9 @@ class Executor final : public TaskRunner {
     }
   }
 
-  RunResults results() && { return {std::move(records_), std::move(dispatcher_).outputs()}; }
+  RunResults results() && {
+    return {std::move(records_), std::move(results_), std::move(dispatcher_).finished_wheels()};
+  }
 
   Outcome run(size_t task, unsigned jobs) override {
     if (!wanted_[task]) return Outcome::passed;
@@ -105,7 +117,10 @@ class Executor final : public TaskRunner {
     record.jobs = jobs;
     record.started_ms = unix_now_ms();
     StepLog log(session_.workspace, record, [&](const std::shared_ptr<Log>& file) { progress_.started(record, file); });
-    record_failure_of(step, log, [&] { dispatcher_.run_step(task, jobs, log); });
+    record_failure_of(step, log, [&] {
+      results_[task] = dispatcher_.run_step(task, jobs, log);
+      record_result(results_[task], record);
+    });
     record.seconds = log.elapsed();
     if (record.is_cached() && record.saved_seconds != 0) record.saved_seconds -= record.seconds;
     record_failure_of(step, log, [&] { hand_over_record(step, record); });
@@ -119,7 +134,7 @@ class Executor final : public TaskRunner {
     if (!wanted_[task] || records_[cause].state == State::interrupted) return;
     records_[task].state = State::blocked;
     records_[task].reasons = {records_[cause].id + " failed"};
-    if (steps_[task].stage == report::Stage::repair) dispatcher_.drop_build_environment(steps_[task].package);
+    if (steps_[task].stage == report::Stage::repair) dispatcher_.take_build_environment(steps_[task].package);
     progress_.ended(records_[task], session_.workspace.root());
   }
 
@@ -130,7 +145,7 @@ class Executor final : public TaskRunner {
     if (record.package.empty() || step.action == plan::Action::handover || record.reused == report::Reuse::handover)
       return;
     const std::string wheels =
-        record.makes_wheel() ? "" : digest_of_wheels(step.package, dispatcher_.wheels_for(step.package));
+        record.makes_wheel() ? "" : plan::digest_of_wheels(step.package, dispatcher_.wheels_for(step.package));
     session_.handover.put_result(step.package, record, wheels);
   }
 
@@ -162,8 +177,7 @@ class Executor final : public TaskRunner {
       if (record.findings.empty() && step.stage != report::Stage::repair) log.take_excerpt();
       log.line(std::string("error: ") + error.what());
       if (!record.package.empty() && !is_trial) record.upstream = upstream_.changes_for(step.package);
-    } catch (
-        const Interrupted&) {  // NOLINT(bugprone-empty-catch): the failure is still recorded, and the run then ends
+    } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): the failure is recorded, and the run then ends
     } catch (const std::exception& second) {
       log.warn(second.what());
     }
@@ -175,6 +189,7 @@ class Executor final : public TaskRunner {
   const std::vector<plan::PlannedStep>& steps_;
   std::vector<bool> wanted_;
   std::vector<report::StepRecord> records_;  // each is written by one thread at a time
+  std::vector<StepResult> results_;          // likewise
   Dispatcher dispatcher_;
   UpstreamHistory upstream_{session_.request, session_.resolver};
   Progress progress_;

@@ -5,13 +5,15 @@
 #include <optional>
 #include <vector>
 
-#include "run/dispatcher.hpp"
+#include "run/session.hpp"
+#include "run/steps/step.hpp"
 
 namespace wheelyard::run {
 
 struct RunResults {
-  std::vector<report::StepRecord> steps;  // in the plan's order
-  StepOutputs outputs;
+  std::vector<report::StepRecord> records;  // in the plan's order
+  std::vector<StepResult> steps;            // likewise
+  plan::WheelsByCell wheels;
 };
 
 // With `only`, which has a flag for each step, the other steps are not run. After Ctrl-C it returns what has been done.

@@ -8,8 +8,8 @@
 #include "base/os/parallel.hpp"
 #include "environment/provision/python.hpp"
 #include "environment/provision/visual_studio.hpp"
-#include "lock/versions.hpp"
 #include "plan/handover.hpp"
+#include "plan/host.hpp"
 #include "stack/workspace.hpp"
 
 namespace wheelyard::run {
@@ -25,15 +25,6 @@ void freeze_sources(lock::InputResolver& resolver, const stack::PackageInCell& p
   for (size_t i = 0; i < names.size(); ++i) {
     resolver.sources().locked(package.sibling(names[i]));
     for (const std::string& name : package.resolved->source_needs(names[i])) add_unique(names, name);
-  }
-}
-
-template <class Body, class OnError>
-void attempt(Body&& body, OnError&& on_error) {
-  try {
-    body();
-  } catch (const Error& error) {
-    if (!on_error(error)) throw;
   }
 }
 
@@ -57,7 +48,7 @@ void freeze_step(lock::InputResolver& resolver, const plan::PlannedStep& step) {
   resolver.requirements(package, step.test);
   if (step.stage != report::Stage::build) return;
   resolver.sources().content_id(package);
-  lock::stated_version(resolver, package);
+  resolver.stated_version(package);
 }
 
 }  // namespace
@@ -66,11 +57,12 @@ bool freeze_for_run(const stack::Request& request, const plan::Plan& plan, lock:
   std::atomic<bool> is_complete = true;
   parallel_for(plan.steps.size(), look_up_threads, [&](size_t index) {
     const plan::PlannedStep& step = plan.steps[index];
-    attempt([&] { freeze_step(resolver, step); },
-            [&](const Error&) {
-              is_complete = false;
-              return request.keep_going || step.allow_failure;
-            });
+    try {
+      freeze_step(resolver, step);
+    } catch (const Error&) {
+      if (!request.keep_going && !step.allow_failure) throw;
+      is_complete = false;
+    }
   });
   return is_complete;
 }
@@ -80,20 +72,24 @@ stack::Lock make_lock(const stack::Request& request) {
   plan::register_secrets(plan);
   lock::InputResolver resolver(request, plan::look_up_options(request.stack, lock::LookUpOptions::Mode::fresh));
   Memo<bool> warned;
-  const auto warn = [&](const Error& error) {
-    return warned.get(error.what(), [&] {
-      console::warning(mask_secrets(fmt::format("left for the run to look up: {}", error.what())));
-      return true;
-    });
+  const auto attempt = [&](const auto& look_up) {
+    try {
+      look_up();
+    } catch (const Error& error) {
+      warned.get(error.what(), [&] {
+        console::warning(mask_secrets(fmt::format("left for the run to look up: {}", error.what())));
+        return true;
+      });
+    }
   };
   parallel_for(plan.steps.size(), look_up_threads, [&](size_t index) {
     const plan::PlannedStep& step = plan.steps[index];
     if (!step.package.settings) return;
     freeze_sources(resolver, step.package);
     if (!step.environment) return;
-    attempt([&] { resolver.requirements(step.package, step.test); }, warn);
+    attempt([&] { resolver.requirements(step.package, step.test); });
     if (step.environment->image.empty() || step.environment->recipe) return;
-    attempt([&] { resolver.image(*step.environment, step.package.cell()); }, warn);
+    attempt([&] { resolver.image(*step.environment, step.package.cell()); });
   });
   return resolver.lock();
 }

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "lock/input_resolver.hpp"
-#include "plan/host.hpp"
+#include "plan/plan.hpp"
 
 namespace wheelyard::run {
 

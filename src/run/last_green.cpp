@@ -22,10 +22,11 @@ std::optional<publish::GreenLock> lock_of_index(const stack::Stack& stack, const
   }
 }
 
-// The latest lock that these cells have all published with, from the first destination that has one. With
-// `only_folders`, nothing is asked of the network.
-std::optional<std::string> published_lock(const stack::Stack& stack, const std::vector<stack::Cell>& cells,
-                                          bool only_folders) {
+// The lock in this folder, else the latest that these cells have all published with, from the first destination that
+// has one. With `only_folders`, nothing is asked of the network.
+std::optional<std::string> find_last_green(const stack::Stack& stack, const std::vector<stack::Cell>& cells,
+                                           bool only_folders) {
+  if (const fs::path local = stack::Workspace(stack).last_green(); fs::exists(local)) return read_file(local);
   for (const stack::Destination& destination : stack.destinations) {
     std::map<std::string, std::pair<const stack::Cell*, Strings>> indexes;
     for (const stack::Cell& cell : cells) {
@@ -46,12 +47,6 @@ std::optional<std::string> published_lock(const stack::Stack& stack, const std::
     if (oldest) return oldest->text;
   }
   return std::nullopt;
-}
-
-std::optional<std::string> find_last_green(const stack::Stack& stack, const std::vector<stack::Cell>& cells,
-                                           bool only_folders) {
-  const fs::path local = stack::Workspace(stack).last_green();
-  return fs::exists(local) ? read_file(local) : published_lock(stack, cells, only_folders);
 }
 
 }  // namespace

@@ -14,6 +14,10 @@
 
 namespace wheelyard::run {
 
+// In the record, the paths of a step's log and artifacts are relative to `root`. This gives them as the user would
+// type them.
+report::StepRecord with_paths_for_user(report::StepRecord step, const fs::path& root);
+
 // Prints a line for each step that ends. A running step has a live line on a terminal, and elsewhere a line when it
 // starts. Safe to share among threads.
 class Progress {

@@ -6,16 +6,35 @@
 #include <chrono>
 #include <set>
 
+#include "base/error.hpp"
 #include "base/io/console.hpp"
 #include "base/os/system.hpp"
 #include "base/version.hpp"
+#include "ci_host/ci_host.hpp"
 #include "plan/plan_output.hpp"
+#include "report/html/page.hpp"
+#include "report/markdown.hpp"
+#include "report/report.hpp"
 #include "run/executor.hpp"
-#include "run/run_report.hpp"
 #include "run/wheelhouse.hpp"
 
 namespace wheelyard::run {
 namespace {
+
+// Renders the record that the run has saved as .wheelyard/report.html, and under GitHub Actions as the job summary.
+// A failure here is only a warning, and does not change the run's result.
+void write_reports(const stack::Workspace& workspace) {
+  const fs::path page = workspace.folder() / "report.html";
+  try {
+    const report::Report report = report::load_report({workspace.record()});
+    if (const auto host = ci_host::CiHost::detect(); host.has_summary())
+      host.append_summary(report::markdown_report(report));
+    write_file_atomic(page, report::html_report(report, workspace.folder()));
+    console::message("report: " + stack::path_for_user(page));
+  } catch (const Error& error) {
+    console::warning(std::string("cannot write the report: ") + error.what());
+  }
+}
 
 report::RunRecord start_record(const stack::Request& request) {
   return {.program_version = std::string(program_version()),
@@ -40,11 +59,13 @@ void record_plan(Session& session, report::RunRecord& record) {
 }
 
 // One for each destination and variant.
-void record_install_commands(const plan::Plan& plan, const StepOutputs& outputs, report::RunRecord& record) {
+void record_install_commands(const plan::Plan& plan, const RunResults& results, report::RunRecord& record) {
   std::set<std::string> seen;
-  for (const auto& [index, command] : outputs.install_commands) {
-    const std::string& variant = plan.steps[index].package.cell().variant;
-    if (seen.insert(plan.steps[index].name + "/" + variant).second) record.install.push_back({variant, command});
+  for (size_t i = 0; i < plan.steps.size(); ++i) {
+    const std::string& command = results.steps[i].install_command;
+    const std::string& variant = plan.steps[i].package.cell().variant;
+    if (!command.empty() && seen.insert(plan.steps[i].name + "/" + variant).second)
+      record.install.push_back({variant, command});
   }
 }
 
@@ -108,9 +129,11 @@ report::RunRecord run_stack(const stack::Request& request) {
 
   RunResults results = execute(session);
   record.interrupted = interrupted();
-  record.steps = std::move(results.steps);
-  for (const auto& [index, image] : results.outputs.images) record.images.push_back(image);
-  record_wheels(session.plan, results.outputs.wheels, record);
+  record.steps = std::move(results.records);
+  for (const StepResult& step : results.steps) {
+    if (step.image) record.images.push_back(*step.image);
+  }
+  record_wheels(session.plan, results.wheels, record);
   tidy_up(session);
   if (request.trial) return record;
 
@@ -120,8 +143,8 @@ report::RunRecord run_stack(const stack::Request& request) {
   };
   // Saved twice, so that there is a record even if the wheelhouse cannot be written.
   save();
-  if (!record.interrupted) fill_wheelhouse(workspace, session.plan, results.outputs.wheels, record);
-  record_install_commands(session.plan, results.outputs, record);
+  if (!record.interrupted) fill_wheelhouse(workspace, session.plan, results.wheels, record);
+  record_install_commands(session.plan, results, record);
   save();
   if (is_green(request, record)) write_file_atomic(workspace.last_green(), stack::format_lock(session.resolver.lock()));
   write_reports(workspace);

@@ -5,8 +5,7 @@
 #include <algorithm>
 
 #include "run/executor.hpp"
-#include "run/steps/build.hpp"
-#include "run/steps/test.hpp"
+#include "run/steps/step_environment.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -26,7 +25,7 @@ size_t find_step(const plan::Plan& plan, const std::string& package, const std::
 }
 
 // Runs all that the step needs, directly or not.
-StepOutputs run_needs_of(Session& session, size_t target) {
+plan::WheelsByCell run_needs_of(Session& session, size_t target) {
   const std::vector<plan::PlannedStep>& steps = session.plan.steps;
   std::vector<bool> needed(steps.size(), false);
   for (size_t i = target + 1; i-- > 0;) {
@@ -36,9 +35,9 @@ StepOutputs run_needs_of(Session& session, size_t target) {
   RunResults results = execute(session, needed);
   check_interrupt();
   for (size_t i = 0; i < steps.size(); ++i) {
-    if (needed[i] && results.steps[i].state != report::State::passed) throw Error("the shell needs " + steps[i].id);
+    if (needed[i] && results.records[i].state != report::State::passed) throw Error("the shell needs " + steps[i].id);
   }
-  return std::move(results.outputs);
+  return std::move(results.wheels);
 }
 
 }  // namespace
@@ -49,14 +48,13 @@ int open_step_shell(stack::Request request, const std::string& title, const std:
   const size_t index = find_step(session.plan, request.packages.front(), title);
   session.lock_and_forecast();
   const plan::PlannedStep& step = session.plan.steps[index];
-  const plan::CellWheels wheels = run_needs_of(session, index).wheels[step.package.cell().id];
+  const plan::CellWheels wheels = run_needs_of(session, index)[step.package.cell().id];
 
   // It has an id of its own, so that the log of the step stays.
   report::StepRecord record{.id = step.package.id() + "/shell"};
   StepLog log(session.workspace, record);
-  const StepArgs args{record.id, step.package, wheels, request.jobs, session.resolver, session.workspace, log};
-  StepEnvironment::Options options =
-      step.test ? test_environment_options({args, *step.test}) : build_environment_options(args, true);
+  const StepArgs args{step, request, wheels, request.jobs, session.resolver, session.workspace, log};
+  StepEnvironment::Options options = step.test ? test_environment_options(args) : build_environment_options(args, true);
   options.keep = true;
   // The user may change the tree, so it no longer counts as the one that built the cached wheel.
   remove_tree(stack::build_stamp_in(options.folder));

@@ -8,7 +8,6 @@
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"
 #include "publish/wheelhouse.hpp"
-#include "run/verdict.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -20,7 +19,7 @@ struct Candidate {
   bool listed = false;
 };
 
-std::vector<Candidate> candidates_of(const plan::Plan& plan, const WheelsByCell& wheels) {
+std::vector<Candidate> candidates_of(const plan::Plan& plan, const plan::WheelsByCell& wheels) {
   std::vector<Candidate> candidates;
   for (const plan::PlannedCell& cell : plan.cells) {
     const auto of_cell = wheels.find(cell.resolved.cell.id);
@@ -33,10 +32,11 @@ std::vector<Candidate> candidates_of(const plan::Plan& plan, const WheelsByCell&
   return candidates;
 }
 
-void judge_candidates(const plan::Handover& handover, const WheelsByCell& wheels, std::vector<Candidate>& candidates) {
+void judge_candidates(const plan::Handover& handover, const plan::WheelsByCell& wheels,
+                      std::vector<Candidate>& candidates) {
   std::set<std::string> failed_wheels;
   for (Candidate& candidate : candidates) {
-    const Verdict verdict = verdict_on(candidate.package, wheels.at(candidate.package.cell().id), handover);
+    const plan::Verdict verdict = handover.verdict(candidate.package, wheels.at(candidate.package.cell().id));
     candidate.listed = verdict.missing.empty();
     if (!verdict.failed.empty() || !verdict.allowed_failures.empty()) {
       failed_wheels.insert(candidate.package.cell().variant + candidate.wheel.identity);
@@ -85,21 +85,22 @@ std::string install_command(const fs::path& folder, const std::vector<const Cand
 }
 
 void fill_variant(const stack::Workspace& workspace, const plan::Plan& plan, const std::string& variant,
-                  const std::vector<const Candidate*>& candidates, report::RunRecord& record) {
+                  const std::vector<Candidate>& candidates, report::RunRecord& record) {
   const fs::path folder = workspace.wheelhouse(variant);
   std::vector<publish::HouseWheel> added;
   Strings withdrawn;
   std::map<std::string, const Candidate*> by_file;
   std::map<std::string, std::vector<const Candidate*>> by_cell;
-  for (const Candidate* candidate : candidates) {
-    const report::WheelRecord& wheel = candidate->wheel.record;
-    if (candidate->listed) {
-      added.push_back({by_file.try_emplace(wheel.file, candidate).first->second->wheel.path, candidate->package.id()});
-      by_cell[candidate->package.cell().id].push_back(candidate);
-    } else if (candidate->failed && fs::exists(folder / wheel.file) &&
+  for (const Candidate& candidate : candidates) {
+    if (candidate.package.cell().variant != variant) continue;
+    const report::WheelRecord& wheel = candidate.wheel.record;
+    if (candidate.listed) {
+      added.push_back({by_file.try_emplace(wheel.file, &candidate).first->second->wheel.path, candidate.package.id()});
+      by_cell[candidate.package.cell().id].push_back(&candidate);
+    } else if (candidate.failed && fs::exists(folder / wheel.file) &&
                file_sha256_hex(folder / wheel.file) == wheel.sha256) {
       // A wheel from an earlier run may stay, unless it has the same bytes as the one that has now failed.
-      withdrawn.push_back(candidate->package.id());
+      withdrawn.push_back(candidate.package.id());
     }
   }
   if (added.empty() && withdrawn.empty()) return;
@@ -124,7 +125,7 @@ void fill_variant(const stack::Workspace& workspace, const plan::Plan& plan, con
 
 }  // namespace
 
-void record_wheels(const plan::Plan& plan, const WheelsByCell& wheels, report::RunRecord& record) {
+void record_wheels(const plan::Plan& plan, const plan::WheelsByCell& wheels, report::RunRecord& record) {
   std::map<std::string, size_t> places;
   for (const Candidate& candidate : candidates_of(plan, wheels)) {
     const report::WheelRecord& wheel = candidate.wheel.record;
@@ -134,19 +135,13 @@ void record_wheels(const plan::Plan& plan, const WheelsByCell& wheels, report::R
   }
 }
 
-void fill_wheelhouse(const stack::Workspace& workspace, const plan::Plan& plan, const WheelsByCell& wheels,
+void fill_wheelhouse(const stack::Workspace& workspace, const plan::Plan& plan, const plan::WheelsByCell& wheels,
                      report::RunRecord& record) {
   std::vector<Candidate> candidates = candidates_of(plan, wheels);
   judge_candidates(plan::Handover(workspace.handover()), wheels, candidates);
   Strings variants;
   for (const Candidate& candidate : candidates) add_unique(variants, candidate.package.cell().variant);
-  for (const std::string& variant : variants) {
-    std::vector<const Candidate*> of_variant;
-    for (const Candidate& candidate : candidates) {
-      if (candidate.package.cell().variant == variant) of_variant.push_back(&candidate);
-    }
-    fill_variant(workspace, plan, variant, of_variant, record);
-  }
+  for (const std::string& variant : variants) fill_variant(workspace, plan, variant, candidates, record);
 }
 
 }  // namespace wheelyard::run

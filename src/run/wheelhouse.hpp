@@ -2,23 +2,18 @@
 
 // The end of a run: its wheels go into the record, and those that passed into the wheelhouse, a local index.
 
-#include <map>
-#include <string>
-
 #include "plan/handover.hpp"
 #include "plan/plan.hpp"
 #include "stack/workspace.hpp"
 
 namespace wheelyard::run {
 
-using WheelsByCell = std::map<std::string, plan::CellWheels>;
-
 // Puts the run's wheels into its record, each once.
-void record_wheels(const plan::Plan& plan, const WheelsByCell& wheels, report::RunRecord& record);
+void record_wheels(const plan::Plan& plan, const plan::WheelsByCell& wheels, report::RunRecord& record);
 
 // Lists each wheel that passed in every cell that used it, if all that it needs to run passed too. Adds the paths and
 // the install commands to the record.
-void fill_wheelhouse(const stack::Workspace& workspace, const plan::Plan& plan, const WheelsByCell& wheels,
+void fill_wheelhouse(const stack::Workspace& workspace, const plan::Plan& plan, const plan::WheelsByCell& wheels,
                      report::RunRecord& record);
 
 }  // namespace wheelyard::run

@@ -1,16 +1,87 @@
-#include "run/steps/build.hpp"
+// The build stage: makes a wheel from a source, through the project's back end or `build.command`.
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "environment/install/pep517.hpp"
-#include "lock/versions.hpp"
 #include "plan/peers.hpp"
-#include "run/steps/build_generated_files.hpp"
+#include "run/steps/step_environment.hpp"
 #include "stack/version.hpp"
 #include "wheel/verify.hpp"
 
 namespace wheelyard::run {
 namespace {
+
+// Without a newline at its end.
+std::string file_difference(const fs::path& folder, const std::string& before, const std::string& after) {
+  constexpr size_t most_lines = 60;
+  const auto existing = [&](const std::string& path) { return fs::exists(folder / path) ? path : "/dev/null"; };
+  const Process diff{.argv = {"git", "diff", "--no-index", "--no-color", "--no-ext-diff", "--no-prefix", "--",
+                              existing(before), existing(after)},
+                     .folder = folder};
+  Strings lines = split_lines(run_process(diff).out);
+  std::erase_if(lines, [](const std::string& line) { return line.starts_with("diff ") || line.starts_with("index "); });
+  if (lines.size() > most_lines) {
+    lines[most_lines] = fmt::format("... and {} more", count_of(lines.size() - most_lines, "line"));
+    lines.resize(most_lines + 1);
+  }
+  return mask_secrets(join(lines, "\n"));
+}
+
+// Regenerates the package's checked-in files in a copy of its source. If one differs, the step fails with the
+// difference, and the new file is kept as an artifact.
+void check_generated_files(const StepArgs& step, StepEnvironment& environment) {
+  const stack::Generated& generated = step.package.settings->generated;
+  if (generated.command.empty()) return;
+  const fs::path folder = step.folder();
+  const fs::path copy = step.resolver.sources().write_out(step.package, folder / "generated", source::Reuse::nothing,
+                                                          step.log.file().get());
+  stack::Placeholders values = environment.values();
+  values["source"] = copy.string();
+  environment::Environment& runner = environment.runner();
+  const fs::path inside = copy / step.package.settings->source.subdirectory;
+  runner.require(
+      runner.run_script(generated.command.script(step.package.settings->build.shell, values), {.folder = inside}),
+      "generated.command");
+
+  std::set<std::string> files;
+  for (const std::string& pattern : generated.files) {
+    bool found = false;
+    for (const fs::path& root : {environment.source(), copy}) {
+      for (const fs::path& file : files_matching(root, pattern)) {
+        files.insert(file.lexically_relative(root).generic_string());
+        found = true;
+      }
+    }
+    if (!found) {
+      throw Error(fmt::format("the generated file {} is not in the source, and the command did not write it", pattern),
+                  "correct 'generated.files', which are relative to the source");
+    }
+  }
+
+  Strings outdated;
+  for (const std::string& file : files) {
+    const fs::path before = environment.source() / file;
+    const fs::path after = copy / file;
+    if (fs::exists(before) && fs::exists(after) && read_file(before) == read_file(after)) continue;
+    outdated.push_back(file);
+    const std::string difference = file_difference(folder, before.lexically_relative(folder).generic_string(),
+                                                   after.lexically_relative(folder).generic_string());
+    step.log.line(difference);
+    for (const std::string& line : split_lines(difference)) step.log.record().excerpt.push_back(line);
+    if (!fs::exists(after)) continue;
+    const fs::path kept = step.workspace.artifacts(step.planned.id) / file;
+    write_file_atomic(kept, InputFile(after));
+    step.log.record().artifacts.push_back(step.workspace.relative(kept));
+  }
+  if (!outdated.empty()) {
+    throw Error(fmt::format("{} out of date: {}", outdated.size() == 1 ? "a generated file is" : "generated files are",
+                            join(outdated, ", ")),
+                "commit the new copy, which was kept as an artifact");
+  }
+  remove_tree(folder / "generated");
+}
 
 Variables variables_offering(const std::string& version) {
   const stack::StringMap variables = stack::version_variables(version);
@@ -41,7 +112,7 @@ fs::path run_backend(const StepArgs& step, StepEnvironment& environment) {
       stack::changes_version(settings.versioning, step.resolver.stack().choices.channel)) {
     const auto metadata = environment::prepare_metadata(environment.installer(), call);
     if (const auto version = metadata ? packaging::Metadata::parse(*metadata).get("Version") : std::nullopt) {
-      call.variables = variables_offering(lock::version_after_rules(step.resolver, step.package, *version, true));
+      call.variables = variables_offering(step.resolver.version_after_rules(step.package, *version, true));
     }
   }
   return environment::build_wheel(environment.installer(), call, environment.out());
@@ -73,30 +144,30 @@ void move_built_wheel(const fs::path& file, const fs::path& target) {
 
 }  // namespace
 
-StepEnvironment::Options build_environment_options(const StepArgs& step, bool incremental) {
+StepEnvironment::Options build_environment_options(const StepArgs& step, bool keep) {
   const stack::PackageInCell& package = step.package;
-  StepEnvironment::Options options{.folder = step.workspace.build_folder(package), .keep = incremental};
-  const std::string stated = stated_version(step.resolver, package).value();
+  StepEnvironment::Options options{.folder = step.workspace.build_folder(package), .keep = keep};
+  const std::string stated = step.resolver.stated_version(package).value();
   if (stated.empty() && contains(stack::placeholder_names(build_templates(*package.settings)), "version")) {
     throw Error(fmt::format("the build uses {{version}}, and the source of {} does not state one", package.name()),
                 "set 'version' or 'version-file'");
   }
   if (stated.empty()) return options;
-  options.values["version"] = version_after_rules(step.resolver, package, stated, true);
+  options.values["version"] = step.resolver.version_after_rules(package, stated, true);
   if (stack::changes_version(package.settings->versioning, step.resolver.stack().choices.channel)) {
     options.variables = variables_offering(options.values["version"]);
   }
   return options;
 }
 
-BuildResult run_build(const BuildArgs& args) {
-  const StepArgs& step = args.step;
+BuildResult run_build(const StepArgs& step) {
   const stack::Build& build = step.package.settings->build;
-  remove_tree(step.workspace.artifacts(step.id));
+  remove_tree(step.workspace.artifacts(step.planned.id));
   remove_tree(stack::build_stamp_in(step.folder()));
   // An incremental build keeps its tree, but must not find the last wheel again.
   remove_tree(step.folder() / "out");
-  const auto environment = std::make_shared<StepEnvironment>(step, build_environment_options(step, args.incremental));
+  const auto environment =
+      std::make_shared<StepEnvironment>(step, build_environment_options(step, step.request.incremental));
   fs::path file;
   environment->with_evidence(step, [&] {
     environment->install();
@@ -112,7 +183,6 @@ BuildResult run_build(const BuildArgs& args) {
   });
   const fs::path wheel = step.workspace.built_wheel_folder(step.package) / file.filename();
   move_built_wheel(file, wheel);
-  write_file_atomic(stack::build_stamp_in(step.folder()), args.key);
   return {wheel, environment};
 }
 

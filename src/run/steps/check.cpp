@@ -1,8 +1,9 @@
-#include "run/steps/check.hpp"
+// The check stage: proves that a finished wheel is well formed, and that it links against the wheels of its needs.
+
+#include "check/check.hpp"
 
 #include <fmt/core.h>
 
-#include "check/check.hpp"
 #include "run/leftovers.hpp"
 #include "run/steps/setting_names.hpp"
 #include "run/steps/step_environment.hpp"

@@ -1,15 +1,15 @@
-#include "run/steps/conda.hpp"
+// The conda stage: converts a finished wheel to a conda package, or runs the package's own conda build.
 
 #include "packaging/name.hpp"
 #include "publish/conda/convert.hpp"
 #include "publish/conda/package.hpp"
-#include "run/steps/build.hpp"
+#include "run/steps/step_environment.hpp"
 
 namespace wheelyard::run {
 namespace {
 
-fs::path conda_folder(const stack::Workspace& workspace, const stack::PackageInCell& package) {
-  return plan::Handover(workspace.handover()).folder_of(package) / "conda";
+fs::path conda_folder(const plan::Handover& handover, const stack::PackageInCell& package) {
+  return handover.folder_of(package) / "conda";
 }
 
 void convert_wheel(const StepArgs& step) {
@@ -38,7 +38,7 @@ void convert_wheel(const StepArgs& step) {
   }
 
   const auto convert = [&] {
-    publish::convert_to_conda({step.wheel().path}, conda_folder(step.workspace, step.package), options);
+    publish::convert_to_conda({step.wheel().path}, conda_folder(step.handover, step.package), options);
   };
   try {
     return convert();
@@ -50,9 +50,9 @@ void convert_wheel(const StepArgs& step) {
   convert();
 }
 
-void run_conda_command(const StepArgs& step, bool incremental) {
+void run_conda_command(const StepArgs& step) {
   const stack::Conda& conda = step.package.settings->conda;
-  StepEnvironment::Options options = build_environment_options(step, incremental);
+  StepEnvironment::Options options = build_environment_options(step, step.request.incremental);
   options.folder = step.folder();
   options.more_templates = {conda.command, conda.output};
   options.values["wheel"] = step.wheel().path.string();
@@ -68,35 +68,34 @@ void run_conda_command(const StepArgs& step, bool incremental) {
                 "make 'conda.output' match what it writes");
   }
   for (const fs::path& file : files) {
-    write_file_atomic(conda_folder(step.workspace, step.package) / publish::read_conda_package(file).key(),
+    write_file_atomic(conda_folder(step.handover, step.package) / publish::read_conda_package(file).key(),
                       InputFile(file));
   }
 }
 
 }  // namespace
 
-StepResult run_conda(const CondaArgs& args) {
-  const StepArgs& step = args.step;
+StepResult run_conda(const StepArgs& step) {
   const std::string& platform = step.package.cell().platform;
-  remove_tree(conda_folder(step.workspace, step.package));
+  remove_tree(conda_folder(step.handover, step.package));
   if (publish::conda_subdir(platform).empty()) return {.skipped = "conda has no platform for " + platform};
   step.log.announce();
   if (step.package.settings->conda.command.empty()) {
     convert_wheel(step);
   } else {
-    run_conda_command(step, args.incremental);
+    run_conda_command(step);
     stack::discard_folder(step.folder());
   }
   StepResult result;
-  for (const fs::path& file : conda_packages_of(step.workspace, step.package)) {
+  for (const fs::path& file : conda_packages_of(step.handover, step.package)) {
     result.outputs.push_back(step.workspace.relative(file));
     step.log.line("wrote " + result.outputs.back());
   }
   return result;
 }
 
-std::vector<fs::path> conda_packages_of(const stack::Workspace& workspace, const stack::PackageInCell& package) {
-  return files_matching(conda_folder(workspace, package), "*");
+std::vector<fs::path> conda_packages_of(const plan::Handover& handover, const stack::PackageInCell& package) {
+  return files_matching(conda_folder(handover, package), "*");
 }
 
 }  // namespace wheelyard::run

@@ -1,31 +1,47 @@
-#include "run/steps/finished_wheel.hpp"
+// How a wheel gets into the handover: after its repair, from a `wheel` source, or from an earlier run.
+
+#include <fmt/core.h>
 
 #include "base/io/hash.hpp"
 #include "plan/origin.hpp"
+#include "run/steps/step.hpp"
 #include "wheel/edit.hpp"
+#include "wheel/verify.hpp"
 
 namespace wheelyard::run {
+namespace {
 
-plan::FinishedWheel describe_finished_wheel(const FinishArgs& args) {
-  const StepArgs& step = args.step;
+Error missing_wheel_error(const plan::Handover& handover, const stack::PackageInCell& package) {
+  for (const char* title : {"build", "repair"}) {
+    const auto result = handover.result(package, title, "");
+    if (!result || result->state != report::State::failed) continue;
+    return Error(fmt::format("its {} failed in an earlier run: {}", title, result->error), "see that run's log");
+  }
+  return Error(fmt::format("there is no wheel in {}", stack::path_for_user(handover.folder_of(package))),
+               "run the build stage first, or copy its .wheelyard/handover here");
+}
+
+}  // namespace
+
+plan::FinishedWheel describe_finished_wheel(const StepArgs& step, const fs::path& file, const std::string& sha256,
+                                            const std::string& lock_id) {
   const stack::PackageInCell& package = step.package;
-  const wheel::Wheel wheel(args.wheel);
+  const wheel::Wheel wheel(file);
   plan::FinishedWheel finished{.record = {.package = package.name(),
                                           .cells = {package.cell().id},
                                           .file = wheel.file_name(),
                                           .distribution = wheel.metadata().get("Name").value_or(wheel.name().name),
                                           .version = wheel.name().version.to_string(),
                                           .tag = wheel.name().tag_set(),
-                                          .size = fs::file_size(args.wheel),
-                                          .sha256 = args.sha256,
+                                          .size = fs::file_size(file),
+                                          .sha256 = sha256,
                                           .commit = step.resolver.sources().commit(package).value_or(""),
                                           .requirements = wheel.metadata().get_all("Requires-Dist")},
-                               .path = args.wheel,
-                               .identity = args.sha256,
-                               .lock = args.lock_id,
-                               .locked_sources = plan::digest_of_lock_and_sources(step.resolver, package, args.lock_id),
-                               .incremental = args.incremental};
-  finished.set_recipe(args.inputs);
+                               .path = file,
+                               .identity = sha256,
+                               .lock = lock_id,
+                               .locked_sources = plan::digest_of_lock_and_sources(step.resolver, package, lock_id),
+                               .incremental = step.request.incremental};
   if (!package.settings->is_built()) return finished;
   Strings needs = package.resolved->build_closure(package.name());
   append(needs, package.resolved->run_closure(package.name()));
@@ -33,18 +49,49 @@ plan::FinishedWheel describe_finished_wheel(const FinishArgs& args) {
   return finished;
 }
 
-plan::FinishedWheel hand_over(const StepArgs& step, plan::FinishedWheel finished, unsigned respin) {
-  const plan::Handover handover(step.workspace.handover());
-  const std::string tag = std::to_string(respin);
-  if (respin != 0 && step.package.settings->is_built() &&
+plan::FinishedWheel hand_over(const StepArgs& step, plan::FinishedWheel finished) {
+  const std::string tag = std::to_string(step.request.respin);
+  if (step.request.respin != 0 && step.package.settings->is_built() &&
       packaging::WheelName::parse(finished.record.file).build != tag) {
-    finished.path =
-        wheel::edit_wheel(wheel::Wheel(finished.path), {.build_tag = tag}, handover.folder_of(step.package), step.jobs);
+    finished.path = wheel::edit_wheel(wheel::Wheel(finished.path), {.build_tag = tag},
+                                      step.handover.folder_of(step.package), step.jobs);
     finished.record.file = finished.path.filename().string();
     finished.record.size = fs::file_size(finished.path);
     finished.record.sha256 = file_sha256_hex(finished.path);
   }
-  return handover.put_wheel(step.package, std::move(finished));
+  return step.handover.put_wheel(step.package, std::move(finished));
+}
+
+fs::path take_source_wheel(const StepArgs& step) {
+  step.handover.clear(step.package);
+  const fs::path file = step.resolver.sources().fetch_file(step.package);
+  fs::path taken = step.handover.folder_of(step.package) / file.filename();
+  if (step.package.settings->source.local) {
+    // With a link, a later change to the user's file would change the wheel that was tested.
+    write_file_atomic(taken, InputFile(file));
+    if (const Strings faults = wheel::verify(wheel::Wheel(file)); !faults.empty()) step.log.warn(faults.front());
+  } else {
+    link_or_copy(file, taken);
+  }
+  return taken;
+}
+
+plan::FinishedWheel take_handed_over_wheel(const StepArgs& step) {
+  const auto wheel = step.handover.wheel(step.package);
+  if (!wheel) throw missing_wheel_error(step.handover, step.package);
+  const std::string& file = wheel->record.file;
+  const std::string difference = plan::difference_between(step.handover.lock(wheel->lock), step.resolver.lock());
+  if (!difference.empty()) {
+    throw Error(fmt::format("{} was built from another lock, which differs in {}", file, difference),
+                "give every stage the same --lock, or run the build stage again");
+  }
+  for (const auto& [name, identity] : wheel->needs) {
+    if (step.wheels.contains(name) && step.wheels.at(name).identity == identity) continue;
+    throw Error(fmt::format("{} was made with another wheel of {} than the one handed over", file, name),
+                "run the build stage again");
+  }
+  plan::Handover::verify(*wheel);
+  return *wheel;
 }
 
 }  // namespace wheelyard::run

@@ -1,4 +1,6 @@
-#include "run/steps/publish.hpp"
+// The publish stage: publishes one cell to one destination, if the destination's conditions hold and the cell passed.
+
+#include "publish/publish.hpp"
 
 #include <fmt/core.h>
 
@@ -9,9 +11,7 @@
 #include "ci_host/ci_host.hpp"
 #include "publish/conda/package.hpp"
 #include "publish/index/upkeep.hpp"
-#include "publish/publish.hpp"
-#include "run/steps/conda.hpp"
-#include "run/verdict.hpp"
+#include "run/steps/step.hpp"
 #include "source/git_command.hpp"
 
 namespace wheelyard::run {
@@ -33,11 +33,10 @@ std::optional<std::string> why_conditions_fail(const stack::Stack& stack, const 
 }
 
 // The package must have a wheel.
-Verdict verdict_with_conda(const StepArgs& step, const stack::PackageInCell& package, bool needs_conda) {
-  const plan::Handover handover(step.workspace.handover());
-  Verdict verdict = verdict_on(package, step.wheels, handover);
+plan::Verdict verdict_with_conda(const StepArgs& step, const stack::PackageInCell& package, bool needs_conda) {
+  plan::Verdict verdict = step.handover.verdict(package, step.wheels);
   if (!package.settings->conda.enabled) return verdict;
-  const auto conda = handover.result(package, "conda", digest_of_wheels(package, step.wheels));
+  const auto conda = step.handover.result(package, "conda", plan::digest_of_wheels(package, step.wheels));
   if (conda && conda->state == report::State::failed) {
     (conda->allowed_failure ? verdict.allowed_failures : verdict.failed).emplace_back("conda");
   } else if (needs_conda && (!conda || conda->state == report::State::interrupted)) {
@@ -48,13 +47,12 @@ Verdict verdict_with_conda(const StepArgs& step, const stack::PackageInCell& pac
 
 // Why the cell is not published, if the run has already reported that failure or the stack file allows it. Throws for
 // any other reason, so that the run fails.
-std::optional<std::string> why_withheld(const PublishArgs& args) {
-  const StepArgs& step = args.step;
-  const stack::Destination& destination = args.destination;
+std::optional<std::string> why_withheld(const StepArgs& step) {
+  const stack::Destination& destination = *step.planned.destination;
   const stack::ResolvedCell& cell = *step.package.resolved;
   Strings allowed_to_fail;
   Strings unproven;
-  for (const std::string& name : args.packages) {
+  for (const std::string& name : step.planned.cell->packages) {
     const stack::PackageInCell package = step.package.sibling(name);
     const bool is_blocked =
         std::ranges::any_of(cell.all_needs(name), [&](const auto& need) { return contains(allowed_to_fail, need); });
@@ -64,12 +62,12 @@ std::optional<std::string> why_withheld(const PublishArgs& args) {
       allowed_to_fail.push_back(name);
       continue;
     }
-    const Verdict verdict = verdict_with_conda(step, package, destination.kind == "conda");
+    const plan::Verdict verdict = verdict_with_conda(step, package, destination.kind == "conda");
     const auto fault = [&](const Strings& titles, std::string_view what) {
       return fmt::format("{} of {} {}", titles[0], name, what);
     };
     if (!verdict.failed.empty()) {
-      if (args.has_run_tests) return fault(verdict.failed, "failed");
+      if (step.request.stages.check || step.request.stages.test) return fault(verdict.failed, "failed");
       throw Error(fault(verdict.failed, "failed in an earlier run"), "see that run's log");
     }
     if (!verdict.allowed_failures.empty()) {
@@ -94,47 +92,46 @@ struct Upload {
   fs::path file;  // the wheel, or a conda package
 };
 
-std::vector<Upload> uploads_for(const PublishArgs& args) {
-  const StepArgs& step = args.step;
+std::vector<Upload> uploads_for(const StepArgs& step) {
   std::vector<Upload> uploads;
-  for (const std::string& name : args.packages) {
+  for (const std::string& name : step.planned.cell->packages) {
     const stack::PackageInCell package = step.package.sibling(name);
-    if (!step.wheels.contains(name) || !args.destination.takes(*package.settings)) continue;
+    if (!step.wheels.contains(name) || !step.planned.destination->takes(*package.settings)) continue;
     const plan::FinishedWheel& wheel = step.wheels.at(name);
     if (wheel.incremental)
       throw Error(wheel.record.file + " comes from an incremental build", "publish from a clean build");
-    const bool is_conda = args.destination.kind == "conda";
-    for (const fs::path& file : is_conda ? conda_packages_of(step.workspace, package) : std::vector{wheel.path}) {
+    const bool is_conda = step.planned.destination->kind == "conda";
+    for (const fs::path& file : is_conda ? conda_packages_of(step.handover, package) : std::vector{wheel.path}) {
       uploads.push_back({package, &wheel, file});
     }
   }
   return uploads;
 }
 
-std::string url_of(const PublishArgs& args) {
-  return args.destination.url.text(args.step.resolver.stack().placeholders(args.step.package.cell()));
+std::string url_of(const StepArgs& step) {
+  return step.planned.destination->url.text(step.resolver.stack().placeholders(step.package.cell()));
 }
 
 publish::PublishOptions publish_options(const PublishArgs& args, const std::string& to,
                                         const std::vector<Upload>& uploads) {
-  const stack::Destination& destination = args.destination;
+  const StepArgs& step = args.step;
+  const stack::Destination& destination = *step.planned.destination;
   publish::PublishOptions options;
   options.on_existing = publish::on_existing_named(destination.on_existing, publish::OnExisting::skip_set);
   options.store = {destination.endpoint, destination.acl};
   options.max_size = destination.max_size;
-  if (publish::service_of(to) == publish::Service::pypi) options.index_url = url_of(args);
+  if (publish::service_of(to) == publish::Service::pypi) options.index_url = url_of(step);
   for (const Upload& upload : uploads) {
     const std::string name = upload.file.filename().string();
-    const plan::Origin origin = args.origins.origin_of(upload.package, args.step.wheels);
+    const plan::Origin origin = args.origins.origin_of(upload.package, step.wheels);
     options.origins[name] = origin.stored;
     options.accepted_origins[name] = origin.accepted;
     if (!upload.wheel->record.changes.empty()) options.changes[name] = join(upload.wheel->record.changes, "; ");
   }
   // The index keeps the lock as the last green one, which only a whole cell can prove.
-  if (args.is_whole_cell) {
+  if (step.request.packages.empty()) {
     const std::string& id = uploads.back().wheel->lock;
-    const plan::Handover handover(args.step.workspace.handover());
-    options.lock = {id, stack::format_lock(handover.lock(id)), args.step.package.cell().id};
+    options.lock = {id, stack::format_lock(step.handover.lock(id)), step.package.cell().id};
   }
   return options;
 }
@@ -153,19 +150,19 @@ StepResult describe_publication(StepLog& log, const std::string& to, const publi
   return result;
 }
 
-void prune_destination(const PublishArgs& args, const std::string& to) {
-  const stack::Destination& destination = args.destination;
+void prune_destination(const StepArgs& step, const std::string& to) {
+  const stack::Destination& destination = *step.planned.destination;
   const publish::PruneResult pruned = publish::prune(*store::open_store(to, {destination.endpoint, destination.acl}),
                                                      {destination.keep, destination.grace});
-  for (const std::string& name : pruned.unlisted) args.step.log.line("unlisted " + name);
-  for (const std::string& name : pruned.deleted) args.step.log.line("deleted " + name);
+  for (const std::string& name : pruned.unlisted) step.log.line("unlisted " + name);
+  for (const std::string& name : pruned.deleted) step.log.line("deleted " + name);
 }
 
-std::string command_to_install(const PublishArgs& args, const std::vector<Upload>& uploads) {
-  if (args.destination.url.empty()) return {};
-  const bool is_conda = args.destination.kind == "conda";
+std::string command_to_install(const StepArgs& step, const std::vector<Upload>& uploads) {
+  if (step.planned.destination->url.empty()) return {};
+  const bool is_conda = step.planned.destination->kind == "conda";
   Strings words = is_conda ? Strings{"conda", "install", "-c"} : Strings{"pip", "install", "--extra-index-url"};
-  words.push_back(url_of(args));
+  words.push_back(url_of(step));
   for (const Upload& upload : uploads) {
     if (is_conda) {
       const publish::CondaPackage package = publish::read_conda_package(upload.file);
@@ -179,30 +176,31 @@ std::string command_to_install(const PublishArgs& args, const std::vector<Upload
 
 }  // namespace
 
-PublishStepResult run_publish(const PublishArgs& args) {
+StepResult run_publish(const PublishArgs& args) {
   const StepArgs& step = args.step;
   const stack::Stack& stack = step.resolver.stack();
-  if (const auto why = why_conditions_fail(stack, args.destination.when)) return {{.skipped = *why}};
-  if (const auto why = why_withheld(args)) return {{.skipped = *why}};
-  const std::vector<Upload> uploads = uploads_for(args);
-  if (uploads.empty()) return {{.skipped = "the cell has nothing for this destination"}};
+  if (const auto why = why_conditions_fail(stack, step.planned.destination->when)) return {.skipped = *why};
+  if (const auto why = why_withheld(step)) return {.skipped = *why};
+  const std::vector<Upload> uploads = uploads_for(step);
+  if (uploads.empty()) return {.skipped = "the cell has nothing for this destination"};
 
-  const std::string to = stack.destination_of(args.destination, step.package.cell());
+  const std::string to = stack.destination_of(*step.planned.destination, step.package.cell());
   std::vector<fs::path> files;
   files.reserve(uploads.size());
   for (const Upload& upload : uploads) files.push_back(upload.file);
   step.log.announce();
   StepResult result =
       describe_publication(step.log, to, publish::publish_files(files, to, publish_options(args, to, uploads)));
-  if (!result.skipped.empty()) return {result};
+  if (!result.skipped.empty()) return result;
   try {
-    if (args.destination.keep != 0) prune_destination(args, to);
+    if (step.planned.destination->keep != 0) prune_destination(step, to);
   } catch (Error& error) {
     error.add_context("the cell is published, but pruning failed");
     result.failure = error;
-    return {result};
+    return result;
   }
-  return {result, command_to_install(args, uploads)};
+  result.install_command = command_to_install(step, uploads);
+  return result;
 }
 
 }  // namespace wheelyard::run

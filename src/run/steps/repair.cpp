@@ -1,7 +1,8 @@
-#include "run/steps/repair.hpp"
+// The repair stage: writes the stack's version and pins into a built wheel, and bundles the libraries that it needs.
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <utility>
@@ -10,12 +11,82 @@
 #include "audit/platform_tags.hpp"
 #include "plan/peers.hpp"
 #include "repair/describe.hpp"
-#include "run/steps/build.hpp"
-#include "run/steps/repair_metadata.hpp"
 #include "run/steps/setting_names.hpp"
+#include "run/steps/step_environment.hpp"
+#include "stack/version.hpp"
+#include "wheel/edit.hpp"
 
 namespace wheelyard::run {
 namespace {
+
+// The literal in a line such as `__version__: str = version = "1.0"`.
+std::optional<std::string> version_literal(std::string_view text) {
+  for (const std::string& line : split_lines(text)) {
+    const size_t open = line.find_first_of("'\"");
+    if (!line.starts_with("__version__") || open == std::string::npos) continue;
+    const size_t close = line.find(line[open], open + 1);
+    if (close != std::string::npos && trim(std::string_view(line).substr(0, open)).ends_with('=')) {
+      return line.substr(open + 1, close - open - 1);
+    }
+  }
+  return std::nullopt;
+}
+
+void warn_of_stale_version(const StepArgs& step, const wheel::Wheel& built, const packaging::Version& stamped) {
+  for (const std::string& member : built.files()) {
+    const bool is_near_the_top = std::ranges::count(member, '/') <= 1 && member.ends_with(".py");
+    const bool holds_version = is_near_the_top && (member.find('/') == std::string::npos ||
+                                                   member.ends_with("/__init__.py") || member.ends_with("version.py"));
+    const auto literal = holds_version ? version_literal(built.read(member).value_or("")) : std::nullopt;
+    const auto version = literal ? packaging::Version::try_parse(*literal) : std::nullopt;
+    if (!version || *version == stamped) continue;
+    return step.log.warn(
+        fmt::format("the wheel is stamped {}, but {} says __version__ = \"{}\"; a build can take its "
+                    "version from BUILD_VERSION",
+                    stamped.to_string(), member, *literal));
+  }
+}
+
+// What the stack writes into a built wheel's metadata: its version, its name, its requirements and its pins.
+// Warns if the wheel has a `__version__` that differs from the new version. With `may_have_other_label`, the local part
+// of the built wheel's version is dropped: it may be the label of the cell that built it.
+wheel::MetadataEdit metadata_edit(const StepArgs& step, const wheel::Wheel& built, bool may_have_other_label) {
+  const stack::PackageInCell& package = step.package;
+  const stack::Settings& settings = *package.settings;
+  lock::InputResolver& resolver = step.resolver;
+  wheel::MetadataEdit edit{.remove_requires = settings.remove_requires, .add_requires = settings.add_requires};
+  if (!settings.rename.empty()) edit.name = settings.rename;
+
+  bool pins_a_label = false;
+  for (const std::string& name : settings.run_needs) {
+    const stack::Settings* needed = package.resolved->find(name);
+    if (!needed || !step.wheels.contains(name)) continue;
+    const report::WheelRecord& need = step.wheels.at(name).record;
+    // The source's own requirement names the need as it was called before `rename`.
+    const auto before = needed->rename.empty() ? Strings{} : resolver.project_names(package.sibling(name));
+    for (const std::string& project : before) {
+      if (project != packaging::WheelName::parse(need.file).project()) edit.remove_requires.push_back(project);
+    }
+    const std::string pinned = stack::pinned_version(settings, *needed, need.version);
+    if (pinned.empty()) continue;
+    edit.pins.emplace_back(need.distribution, packaging::Version::parse(pinned));
+    const std::string& label = needed->versioning.local_version;
+    pins_a_label = pins_a_label || (!label.empty() && !edit.pins.back().second.local.empty());
+  }
+
+  const bool labelled =
+      !plan::is_pure_wheel(built.file_name()) || pins_a_label || resolver.metadata_differs_by_variant(package);
+  packaging::Version made = built.name().version;
+  if (may_have_other_label) made = made.without_local();
+  const std::string source_version =
+      settings.versioning.version_file.empty() ? made.to_string() : resolver.stated_version(package).value();
+  const auto version = packaging::Version::parse(resolver.version_after_rules(package, source_version, labelled));
+  if (version.to_string() != built.name().version.to_string()) {
+    edit.version = version.to_string();
+    warn_of_stale_version(step, built, version);
+  }
+  return edit;
+}
 
 // The libraries must be found as the build found them. After a cached build, an environment like the build's is set up.
 std::shared_ptr<StepEnvironment> environment_for_repair(const RepairArgs& args) {

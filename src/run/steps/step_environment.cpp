@@ -14,8 +14,9 @@ StepEnvironment::StepEnvironment(const StepArgs& step, Options options)
       workspace_(step.workspace),
       wheels_(step.wheels),
       package_(step.package),
+      test_(step.planned.test),
       options_(std::move(options)),
-      settings_(options_.test ? static_cast<const stack::Step&>(*options_.test) : package_.settings->build),
+      settings_(*step.planned.environment),
       log_(step.log.file()),
       values_(resolver_.stack().placeholders(package_.cell(), package_.name())) {
   if (!options_.keep) {
@@ -28,7 +29,7 @@ StepEnvironment::StepEnvironment(const StepArgs& step, Options options)
   values_["out"] = out().string();
   for (const auto& [name, value] : options_.values) values_[name] = value;
   write_sources();
-  working_folder_ = options_.test || source_.empty() ? out() : source_;
+  working_folder_ = test_ || source_.empty() ? out() : source_;
   if (const std::string& inner = package_.settings->source.subdirectory; working_folder_ == source_ && !inner.empty()) {
     working_folder_ /= inner;
     if (!fs::is_directory(working_folder_)) {
@@ -40,11 +41,10 @@ StepEnvironment::StepEnvironment(const StepArgs& step, Options options)
 
 void StepEnvironment::write_sources() {
   lock::Sources& sources = resolver_.sources();
-  stack::Templates templates =
-      options_.test ? stack::test_templates(*options_.test) : stack::build_templates(*package_.settings);
+  stack::Templates templates = test_ ? stack::test_templates(*test_) : stack::build_templates(*package_.settings);
   append(templates, options_.more_templates);
   Strings names = stack::placeholder_names(templates);
-  if (!options_.test) add_unique(names, "source");
+  if (!test_) add_unique(names, "source");
   const auto write = [&](const stack::PackageInCell& package, const fs::path& folder) {
     if (!options_.with_source) return sources.root_in(package, folder);
     // Also for an empty folder, so that a later shell or incremental run can continue from the files of this build.
@@ -96,7 +96,7 @@ environment::Spec StepEnvironment::spec(unsigned jobs) {
   for (const auto& [name, value] : settings_.env) spec.declared[name] = value.text(literal);
   for (const stack::Template& script : settings_.setup) spec.setup.push_back(script.script(settings_.shell, values_));
   spec.activate = stack::paths(settings_.activate, values_);
-  if (!options_.test) {
+  if (!test_) {
     spec.library_paths = stack::paths(settings.library_paths, values_);
     spec.stub_paths = stack::paths(settings.stub_paths, values_);
     spec.visual_studio = settings.build.visual_studio;
@@ -107,18 +107,17 @@ environment::Spec StepEnvironment::spec(unsigned jobs) {
 }
 
 void StepEnvironment::install() {
-  const stack::Test* test = options_.test;
-  const Strings packages = test ? package_.with_run_needs() : package_.resolved->build_closure(package_.name());
+  const Strings packages = test_ ? package_.with_run_needs() : package_.resolved->build_closure(package_.name());
   std::vector<environment::StackWheel> wheels;
   wheels.reserve(packages.size());
   for (const std::string& name : packages) wheels.push_back({wheels_.at(name).path});
-  if (test) wheels.back().extras = test->extras;
+  if (test_) wheels.back().extras = test_->extras;
 
-  const Strings pins = resolver_.requirements(package_, test).value().pins;
+  const Strings pins = resolver_.requirements(package_, test_).value().pins;
   installer_ = std::make_unique<environment::Installer>(*environment_, wheels, pins);
-  Strings lines = resolver_.listed_requirements(package_, test).value();
-  for (const std::string& line : stack::texts(settings_.requirements, values_)) lines.push_back(line);
-  installer_->install(lines, test ? workspace_.root() : working_folder_);
+  Strings lines = resolver_.listed_requirements(package_, test_).value();
+  append(lines, stack::texts(settings_.requirements, values_));
+  installer_->install(lines, test_ ? workspace_.root() : working_folder_);
 }
 
 void StepEnvironment::run(const stack::Template& script, const std::string& what, const std::string& hint) {
@@ -140,7 +139,7 @@ bool StepEnvironment::probe(const std::string& name, const stack::Template& scri
 
 void StepEnvironment::gather_evidence(const StepArgs& step, bool with_reports) {
   report::StepRecord& record = step.log.record();
-  const fs::path kept = workspace_.artifacts(step.id);
+  const fs::path kept = workspace_.artifacts(step.planned.id);
   for (const std::string& pattern : stack::texts(settings_.artifacts, values_)) {
     const std::vector<fs::path> files = files_matching(working_folder_, pattern);
     if (files.empty()) step.log.warn(fmt::format("no file matches the artifact '{}'", pattern));

@@ -16,11 +16,10 @@ class StepEnvironment {
  public:
   struct Options {
     fs::path folder;
-    const stack::Test* test = nullptr;  // null for the build's environment
-    bool keep = false;                  // what an earlier run left in the folder stays
-    bool with_source = true;            // false sets {source}, and does not write the files
-    stack::Templates more_templates;    // of another step that uses the build's environment
-    stack::Placeholders values;         // more placeholders
+    bool keep = false;                // what an earlier run left in the folder stays
+    bool with_source = true;          // false sets {source}, and does not write the files
+    stack::Templates more_templates;  // of another step that uses the build's environment
+    stack::Placeholders values;       // more placeholders
     Variables variables;
   };
 
@@ -56,6 +55,7 @@ class StepEnvironment {
   const stack::Workspace& workspace_;
   plan::CellWheels wheels_;
   stack::PackageInCell package_;
+  const stack::Test* test_;  // null in the build's environment
   Options options_;
   const stack::Step& settings_;
   std::shared_ptr<Log> log_;
@@ -65,6 +65,10 @@ class StepEnvironment {
   std::unique_ptr<environment::Environment> environment_;
   std::unique_ptr<environment::Installer> installer_;
 };
+
+// With `keep`, what an earlier build left in the folder stays.
+StepEnvironment::Options build_environment_options(const StepArgs& step, bool keep);
+StepEnvironment::Options test_environment_options(const StepArgs& step);
 
 // Where the package's SDK is installed for a step with these settings.
 fs::path sdk_folder_of(lock::InputResolver& resolver, const stack::PackageInCell& package, const stack::Step& step);

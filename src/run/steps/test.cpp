@@ -1,10 +1,11 @@
-#include "run/steps/test.hpp"
+// The test stage: installs a finished wheel and its needs into a new environment, and imports and tests it there.
 
 #include <fmt/core.h>
 
 #include <set>
 
 #include "run/data/installed_first.py.hpp"
+#include "run/steps/step_environment.hpp"
 #include "wheel/layout.hpp"
 #include "wheel/wheel.hpp"
 
@@ -59,26 +60,24 @@ std::string install_and_test(const StepArgs& step, StepEnvironment& environment,
 
 }  // namespace
 
-StepEnvironment::Options test_environment_options(const TestArgs& args) {
-  const StepArgs& step = args.step;
-  return {.folder = step.workspace.step_folder(step.package.id() + "/" + title_of(args.test)),
-          .test = &args.test,
+StepEnvironment::Options test_environment_options(const StepArgs& step) {
+  return {.folder = step.folder(),
           .values = {{"wheel", step.wheel().path.string()}, {"version", step.wheel().record.version}}};
 }
 
-StepResult run_test(const TestArgs& args) {
-  const StepArgs& step = args.step;
-  remove_tree(step.workspace.artifacts(step.id));
-  const Strings missing = environment::missing_devices(args.test.devices);
-  if (args.test.needs_hardware && !missing.empty()) {
+StepResult run_test(const StepArgs& step) {
+  remove_tree(step.workspace.artifacts(step.planned.id));
+  const stack::Test& test = *step.planned.test;
+  const Strings missing = environment::missing_devices(test.devices);
+  if (test.needs_hardware && !missing.empty()) {
     return {.skipped = "no hardware: this machine lacks " + join(missing, ", ")};
   }
   step.log.announce();
   StepResult result;
   {
-    StepEnvironment environment(step, test_environment_options(args));
+    StepEnvironment environment(step, test_environment_options(step));
     environment.with_evidence(step, [&] {
-      result.skipped = install_and_test(step, environment, args.test);
+      result.skipped = install_and_test(step, environment, test);
       return result.skipped.empty();
     });
   }
