@@ -16,9 +16,10 @@ std::optional<int64_t> parse_time(std::string_view text) {
   // The fraction is left out, because the library reads only as many digits as the result's type can hold.
   const size_t sign = text.find_first_of("+-", seconds_end);
   const std::string offset = sign == std::string_view::npos ? "+0000" : replace_all(text.substr(sign), ":", "");
-  std::istringstream stream(replace_all(text.substr(0, seconds_end), " ", "T") + offset);
+  // RFC 3339 also allows a space or a "t" between the date and the time.
+  std::istringstream stream(replace_all(to_lower(text.substr(0, seconds_end)), " ", "t") + offset);
   date::sys_seconds time;
-  if (!date::from_stream(stream, "%FT%T%z", time)) return std::nullopt;
+  if (!date::from_stream(stream, "%Ft%T%z", time)) return std::nullopt;
   return time.time_since_epoch().count();
 }
 
