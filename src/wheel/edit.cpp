@@ -70,10 +70,7 @@ void update_self_references(packaging::Metadata& metadata, const packaging::Whee
 }
 
 // Updates only the rows of changed members, so that a wrong row of another member is still found by verification.
-void amend_record(const Wheel& wheel, zip::Amendment& amendment) {
-  const auto new_name = [&](const std::string& name) {
-    return amendment.renamed.contains(name) ? amendment.renamed.at(name) : name;
-  };
+void amend_record(const Wheel& wheel, const Rewrite& rewrite, zip::Amendment& amendment) {
   const std::string record = wheel.dist_info() + "/RECORD";
   std::vector<packaging::RecordRow> rows;
   try {
@@ -82,12 +79,12 @@ void amend_record(const Wheel& wheel, zip::Amendment& amendment) {
     return;
   }
   for (packaging::RecordRow& row : rows) {
-    row.path = new_name(row.path);
+    row.path = rewrite.new_name(row.path);
     if (!amendment.contents.contains(row.path)) continue;
     row.hash = packaging::record_hash(sha256(amendment.contents.at(row.path)));
     row.size = std::to_string(amendment.contents.at(row.path).size());
   }
-  amendment.contents[new_name(record)] = packaging::write_record(rows);
+  amendment.contents[rewrite.new_name(record)] = packaging::write_record(rows);
 }
 
 }  // namespace
@@ -140,9 +137,8 @@ Wheel as_if_edited(const Wheel& wheel, const MetadataEdit& edit) {
   for (const auto& [name, file] : rewrite.files) {
     amendment.contents[name] = file.content->read(0, file.content->size(), name);
   }
-  amend_record(wheel, amendment);
-  return {wheel.path().parent_path() / rewrite.file_name,
-          zip::amended(std::make_shared<InputFile>(wheel.path()), wheel.archive(), amendment)};
+  amend_record(wheel, rewrite, amendment);
+  return {wheel.path().parent_path() / rewrite.file_name, zip::amended(wheel.archive(), amendment)};
 }
 
 }  // namespace wheelyard::wheel

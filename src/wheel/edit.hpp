@@ -32,7 +32,7 @@ PlannedEdit plan_edit(const Wheel& wheel, const MetadataEdit& edit);
 // Writes the edited wheel into `folder` and returns its path. No other member is compressed again.
 fs::path edit_wheel(const Wheel& wheel, const MetadataEdit& edit, const fs::path& folder, unsigned threads = 0);
 // The edited wheel as a view on the original file, so that repair can apply the edit without writing the wheel twice.
-// No file exists at the result's path. `wheel` itself must be a real file.
+// No file exists at the result's path.
 Wheel as_if_edited(const Wheel& wheel, const MetadataEdit& edit);
 
 }  // namespace wheelyard::wheel

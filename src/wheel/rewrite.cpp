@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <set>
 
 #include "base/error.hpp"
 #include "base/io/console.hpp"
@@ -46,11 +45,6 @@ std::string sort_key(const std::string& name) {
          name.substr(last_slash + 1);
 }
 
-std::string new_name(const Rewrite& rewrite, const std::string& name) {
-  const auto renamed = rewrite.renamed.find(name);
-  return renamed == rewrite.renamed.end() ? name : renamed->second;
-}
-
 std::map<std::string, OutputEntry> list_output_entries(const Contents& contents, const Rewrite& rewrite) {
   std::map<std::string, OutputEntry> items;
   // Installers do not need entries for folders. Their total size is limited, because many deep paths would otherwise
@@ -67,13 +61,13 @@ std::map<std::string, OutputEntry> list_output_entries(const Contents& contents,
   };
   for (const Member& member : contents.members) {
     if (is_record_file(*contents.wheel, member.name())) continue;
-    OutputEntry& item = item_named(new_name(rewrite, member.name()));
+    OutputEntry& item = item_named(rewrite.new_name(member.name()));
     if (item.member != nullptr) throw Error("two members would both be named " + item.name);
     item.member = &member;
   }
   for (const auto& [name, file] : rewrite.files) item_named(name).file = &file;
   for (const zip::Entry& entry : contents.wheel->archive().entries()) {
-    if (entry.is_folder()) item_named(new_name(rewrite, entry.name));
+    if (entry.is_folder()) item_named(rewrite.new_name(entry.name));
   }
   return items;
 }
@@ -145,7 +139,7 @@ fs::path write_wheel(const Contents& contents, const Rewrite& rewrite, const fs:
     const std::string& digest = writer.sha256_of(number).empty() ? item->member->sha256 : writer.sha256_of(number);
     rows.push_back({item->name, packaging::record_hash(digest), std::to_string(writer.size_of(number))});
   }
-  const std::string record = posix::folder_of(new_name(rewrite, contents.wheel->dist_info() + "/WHEEL")) + "/RECORD";
+  const std::string record = posix::folder_of(rewrite.new_name(contents.wheel->dist_info() + "/WHEEL")) + "/RECORD";
   rows.push_back({record});
   writer.add({record, 0644, fixed_time.value_or(latest)},
              std::make_shared<MemorySource>(packaging::write_record(rows)));

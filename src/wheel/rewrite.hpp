@@ -20,6 +20,7 @@ struct Rewrite {
   std::map<std::string, std::string> renamed;  // old name to new
   std::map<std::string, NewFile> files;        // by the new name; added, or replacing the member of that name
 
+  std::string new_name(const std::string& name) const { return renamed.contains(name) ? renamed.at(name) : name; }
   void set_text(const std::string& name, std::string text) {
     files[name] = {std::make_shared<MemorySource>(std::move(text))};
   }

@@ -13,9 +13,7 @@ struct Amendment {
   std::map<std::string, std::string> contents;  // new content for existing members, by the new name
 };
 
-// The bytes of the changed archive: all of `file`, from which `archive` was read, then the changed members, then a new
-// central directory.
-std::shared_ptr<const ByteSource> amended(std::shared_ptr<const ByteSource> file, const Archive& archive,
-                                          const Amendment& amendment);
+// The bytes of the changed archive: all of the old one, then the changed members, then a new central directory.
+std::shared_ptr<const ByteSource> amended(const Archive& archive, const Amendment& amendment);
 
 }  // namespace wheelyard::zip

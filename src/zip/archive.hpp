@@ -8,10 +8,11 @@
 #include <vector>
 
 #include "base/bytes.hpp"
-#include "zip/format.hpp"
 #include "zip/stream.hpp"
 
 namespace wheelyard::zip {
+
+enum class Method : uint16_t { stored = 0, deflated = 8 };
 
 struct Entry {
   std::string name;  // UTF-8; a folder's ends in "/"
@@ -39,17 +40,19 @@ class Archive {
  public:
   explicit Archive(std::shared_ptr<const ByteSource> file);
 
+  const std::shared_ptr<const ByteSource>& file() const { return file_; }
   const std::vector<Entry>& entries() const { return entries_; }
   const Entry* find(const std::string& name) const;
 
-  // The member's data as it is stored, without inflating it.
+  // The member's data as it is stored, without inflating it, and where that starts in the file.
   std::shared_ptr<const ByteSource> raw(const Entry& entry) const;
+  uint64_t data_offset(const Entry& entry) const;
   // Passes the content to `consume`, in bounded memory, and checks it.
   Verified scan(const Entry& entry, const Consumer& consume) const;
   // The checked content of a member that is meant to be small, such as a metadata file.
   std::string read(const Entry& entry) const;
-  // The first few reasons why an installer that streams the archive would refuse it; see "zip/framing.hpp". Rewriting
-  // the archive fixes them.
+  // The first few places where the local headers disagree with the central directory. pip reads only the directory, but
+  // uv unpacks a wheel from the local headers while it downloads, and refuses it. Rewriting the archive fixes them.
   std::vector<std::string> framing_faults() const;
 
  private:

@@ -1,16 +1,44 @@
 #include "zip/deflate.hpp"
 
 #include <libdeflate.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "base/error.hpp"
-#include "base/os/per_thread.hpp"
-#include "zip/incompressible.hpp"
 
 namespace wheelyard::zip {
 namespace {
+
+// Huffman codes gain nothing where all byte values are about equally common. Integers keep the answer the same on
+// every machine.
+bool has_flat_histogram(std::string_view bytes) {
+  constexpr size_t stride = 3;  // coprime to the size of most records
+  std::array<uint32_t, 256> counts{};
+  for (size_t i = 0; i < bytes.size(); i += stride) ++counts[static_cast<uint8_t>(bytes[i])];
+  uint64_t samples = 0;
+  uint64_t squares = 0;
+  for (const uint64_t count : counts) {
+    samples += count;
+    squares += count * count;
+  }
+  // Two samples are equal at most 8% more often than in uniform noise, which leaves over 7.9 bits a byte.
+  return squares * 256 * 100 <= samples * samples * 108;
+}
+
+// Looks at what follows each occurrence of one byte value, so a repeated stretch is sampled at the same places.
+bool has_repeats(std::string_view bytes) {
+  constexpr char anchor = 0x5a;
+  std::vector<uint64_t> samples;
+  for (size_t at = bytes.find(anchor); at != std::string_view::npos && at + 8 <= bytes.size();
+       at = bytes.find(anchor, at + 8)) {
+    std::memcpy(&samples.emplace_back(), bytes.data() + at, 8);
+  }
+  std::ranges::sort(samples);
+  return std::ranges::unique(samples).size() * 100 > samples.size();
+}
 
 // Deflate packs fields from the lowest bit of each byte up.
 class BitString {
@@ -105,6 +133,19 @@ FinalBlock find_final_block(const ByteSource& stream, std::string_view content) 
   }
 }
 
+// The calling thread's Value, made on first use and destroyed when the thread ends. `thread_local` is not used, because
+// MinGW frees its storage before it runs the destructors.
+template <class Value>
+Value& of_this_thread() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    ::pthread_key_create(&made, [](void* value) { delete static_cast<Value*>(value); });
+    return made;
+  }();
+  if (::pthread_getspecific(key) == nullptr) ::pthread_setspecific(key, new Value());
+  return *static_cast<Value*>(::pthread_getspecific(key));
+}
+
 libdeflate_compressor* compressor_for(int level) {
   using Owner = std::unique_ptr<libdeflate_compressor, decltype([](auto* c) { libdeflate_free_compressor(c); })>;
   Owner& compressor = of_this_thread<std::array<Owner, 10>>().at(level);
@@ -145,6 +186,10 @@ std::optional<std::string> inflate_whole(std::string_view compressed, size_t siz
       decompressor.get(), compressed.data(), compressed.size(), content.data(), size, &used, nullptr);
   if (result != LIBDEFLATE_SUCCESS || used != compressed.size()) return std::nullopt;
   return content;
+}
+
+bool is_incompressible(std::string_view bytes) {
+  return has_flat_histogram(bytes) && !has_repeats(bytes);
 }
 
 std::string deflate_part(std::string_view content, int level, bool last) {

@@ -16,6 +16,10 @@ uint32_t update_crc(uint32_t crc, std::string_view bytes);
 // The content of a whole stream, or nothing unless it is valid and holds exactly `size` bytes.
 std::optional<std::string> inflate_whole(std::string_view compressed, size_t size);
 
+// Whether deflate would gain under 1% on these bytes, as on the GPU code that fills most of a CUDA library. This test
+// takes a twentieth of the time of compressing them.
+bool is_incompressible(std::string_view bytes);
+
 // Compresses `content` at a level from 0 to 9. Only a `last` part ends the stream.
 std::string deflate_part(std::string_view content, int level, bool last);
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text/text.hpp"
+#include "zip/records.hpp"
 
 namespace wheelyard::zip {
 namespace {

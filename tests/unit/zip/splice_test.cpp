@@ -15,7 +15,6 @@
 #include "base/text/text.hpp"
 #include "support/errors.hpp"
 #include "zip/deflate.hpp"
-#include "zip/incompressible.hpp"
 #include "zip/writer.hpp"
 
 namespace wheelyard::zip {
