@@ -1,6 +1,5 @@
 #include "base/error.hpp"
 
-#include <cerrno>
 #include <system_error>
 
 namespace wheelyard {

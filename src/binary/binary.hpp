@@ -28,7 +28,12 @@ struct Platform {
   uint32_t min_macos = 0;  // the oldest macOS that it runs on, as 0xMMMMmmpp
 
   // Whether one process can load both.
-  bool can_load(const Platform& other) const;
+  bool can_load(const Platform& other) const {
+    // ELF's System V ABI (0) and GNU ABI (3) can be mixed.
+    const auto is_generic = [](unsigned abi) { return abi == 0 || abi == 3; };
+    return format == other.format && bits == other.bits && endian == other.endian && machine == other.machine &&
+           (os_abi == other.os_abi || (is_generic(os_abi) && is_generic(other.os_abi)));
+  }
 };
 
 // A symbol version that the binary defines, or needs from a library. PE and Mach-O have no versions, but they tie each
@@ -77,10 +82,18 @@ struct Binary {
 
   // The slices of a universal file, or else just this binary.
   std::span<const Binary> per_arch() const { return slices.empty() ? std::span(this, 1) : std::span(slices); }
-  const Binary* for_arch(std::string_view arch) const;
+  const Binary* for_arch(std::string_view arch) const {
+    for (const Binary& slice : per_arch()) {
+      if (slice.platform.arch == arch) return &slice;
+    }
+    return nullptr;
+  }
 
   // The entries of the search path that the loader honours: RUNPATH if there is one, else RPATH; or LC_RPATH.
-  Strings search_path() const;
+  Strings search_path() const {
+    if (platform.format == Format::macho) return run_paths;
+    return split(runpath.value_or(rpath.value_or("")), ':');
+  }
   const SymbolVersion* version_of(const Symbol& symbol) const {
     return symbol.version < 0 ? nullptr : &versions[symbol.version];
   }

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
-#include "binary/elf/editor.hpp"
+#include "binary/elf/elf.hpp"
 #include "binary/elf/format.hpp"
-#include "binary/elf/reader.hpp"
-#include "binary/macho/editor.hpp"
 #include "binary/macho/image.hpp"
-#include "binary/macho/reader.hpp"
-#include "binary/pe/editor.hpp"
-#include "binary/pe/reader.hpp"
+#include "binary/macho/macho.hpp"
+#include "binary/pe/pe.hpp"
 
 namespace wheelyard::binary {
 namespace {

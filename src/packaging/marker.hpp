@@ -26,7 +26,6 @@ class Marker {
 
   // Nothing if the answer depends on an unknown variable, or on a comparison that has no meaning.
   std::optional<bool> evaluate(const MarkerEnvironment& environment) const;
-  bool may_hold(const MarkerEnvironment& environment) const { return evaluate(environment).value_or(true); }
   bool mentions(std::string_view variable) const;
   std::string to_string() const;
 

@@ -25,7 +25,9 @@ struct Requirement {
   // The normalised name.
   std::string project() const;
   // False only if the marker is sure not to hold.
-  bool may_apply(const MarkerEnvironment& environment) const { return !marker || marker->may_hold(environment); }
+  bool may_apply(const MarkerEnvironment& environment) const {
+    return !marker || marker->evaluate(environment) != false;
+  }
   std::string to_string() const;
 };
 

@@ -2,6 +2,8 @@
 
 // Helpers that the parsers in packaging/ share.
 
+#include <fmt/core.h>
+
 #include <string>
 #include <string_view>
 
@@ -18,9 +20,17 @@ inline bool is_name_character(char c) {
 }
 
 // Untrusted text in quotes, cut short and without control characters, for an error message.
-std::string in_quotes(std::string_view text);
+inline std::string in_quotes(std::string_view text) {
+  constexpr size_t longest = 200;
+  std::string shown = "'";
+  for (const char c : text.substr(0, longest)) {
+    const auto byte = static_cast<unsigned char>(c);
+    shown += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
+  }
+  return shown + (text.size() > longest ? "...'" : "'");
+}
 
-// A position in a line of text, shared by this layer's parsers.
+// A position in a line of text.
 class Scanner {
  public:
   // `what` names the grammar in errors, as in "requirement".
@@ -42,7 +52,9 @@ class Scanner {
   void skip_space() {
     take_while([](char c) { return c == ' ' || c == '\t'; });
   }
-  [[noreturn]] void fail(std::string_view expected) const;
+  [[noreturn]] void fail(std::string_view expected) const {
+    throw Error(fmt::format("invalid {} {}: expected {} at column {}", what_, in_quotes(text_), expected, offset_ + 1));
+  }
 
  private:
   std::string_view text_;

@@ -65,17 +65,17 @@ struct CaLocations {
 };
 
 // libcurl has the path of the CA certificates compiled in. In the release wheel that path does not exist, so the paths
-// that distributions use are tried. Returns nothing if libcurl's default works.
-std::optional<CaLocations> system_ca_locations() {
+// that distributions use are tried. Both are empty if libcurl's default works.
+CaLocations system_ca_locations() {
   std::error_code ignored;
   const char* built_in = curl_version_info(CURLVERSION_NOW)->cainfo;
-  if (built_in == nullptr || fs::exists(built_in, ignored)) return std::nullopt;
+  if (built_in == nullptr || fs::exists(built_in, ignored)) return {};
   for (const char* file : {"/etc/ssl/certs/ca-certificates.crt",                 // Debian, Arch, Gentoo
                            "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Fedora, Red Hat
                            "/etc/pki/tls/certs/ca-bundle.crt",                   // Amazon Linux, openEuler
                            "/etc/ssl/ca-bundle.pem",                             // SUSE
                            "/etc/ssl/cert.pem"}) {                               // Alpine, macOS
-    if (fs::is_regular_file(file, ignored)) return CaLocations{.file = file};
+    if (fs::is_regular_file(file, ignored)) return {.file = file};
   }
   // With a folder but no file, libcurl still opens its default file and fails. So it also gets a file from the folder.
   CaLocations hashed{.folder = "/etc/ssl/certs"};
@@ -86,8 +86,7 @@ std::optional<CaLocations> system_ca_locations() {
 }
 
 void configure_certificates(CURL* curl, const std::string& requested_file) {
-  static const std::optional<CaLocations> system = system_ca_locations();
-  const CaLocations usual = system.value_or(CaLocations());
+  static const CaLocations usual = system_ca_locations();
   const std::string file = requested_file.empty() ? get_env("SSL_CERT_FILE").value_or(usual.file) : requested_file;
   const std::string folder = get_env("SSL_CERT_DIR").value_or(file == usual.file ? usual.folder : "");
   for (const CURLoption option : {CURLOPT_CAINFO, CURLOPT_PROXY_CAINFO}) {

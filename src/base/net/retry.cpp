@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <random>
 
-#include "base/io/log.hpp"
 #include "base/os/interrupt.hpp"
 
 namespace wheelyard {

@@ -4,7 +4,6 @@
 
 #include <windows.h>
 
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <utility>

@@ -1,9 +1,8 @@
-#include "binary/elf/editor.hpp"
-
 #include <algorithm>
 #include <set>
 
 #include "base/error.hpp"
+#include "binary/elf/elf.hpp"
 #include "binary/elf/tail.hpp"
 
 namespace wheelyard::binary::elf {

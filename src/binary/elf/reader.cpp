@@ -1,11 +1,10 @@
-#include "binary/elf/reader.hpp"
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <set>
 
 #include "base/error.hpp"
+#include "binary/elf/elf.hpp"
 #include "binary/elf/image.hpp"
 
 namespace wheelyard::binary::elf {

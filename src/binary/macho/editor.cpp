@@ -1,5 +1,3 @@
-#include "binary/macho/editor.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text/posix_path.hpp"
 #include "binary/macho/image.hpp"
+#include "binary/macho/macho.hpp"
 #include "binary/macho/signature.hpp"
 
 namespace wheelyard::binary::macho {

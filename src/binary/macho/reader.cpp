@@ -1,5 +1,3 @@
-#include "binary/macho/reader.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "binary/macho/image.hpp"
+#include "binary/macho/macho.hpp"
 #include "binary/paged_reader.hpp"
 
 namespace wheelyard::binary::macho {

@@ -1,11 +1,9 @@
-#include "binary/pe/editor.hpp"
-
-#include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "binary/pe/image.hpp"
+#include "binary/pe/pe.hpp"
 
 namespace wheelyard::binary::pe {
 namespace {
@@ -250,8 +248,8 @@ class Editor {
   Image image_;
   uint64_t sections_end_;
   Patch patch_;
-  std::vector<std::pair<uint64_t, uint64_t>>
-      shifts_;  // an offset, and how far the bytes from there on move, modulo 2^64
+  // An offset, and how far the bytes from there on move, modulo 2^64.
+  std::vector<std::pair<uint64_t, uint64_t>> shifts_;
   Strings warnings_;
 };
 

@@ -1,5 +1,3 @@
-#include "binary/pe/reader.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "binary/pe/image.hpp"
+#include "binary/pe/pe.hpp"
 
 namespace wheelyard::binary::pe {
 namespace {

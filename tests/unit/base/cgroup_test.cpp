@@ -1,5 +1,3 @@
-#include "base/os/cgroup.hpp"
-
 #include <gtest/gtest.h>
 #ifdef __linux__
 #include <sched.h>

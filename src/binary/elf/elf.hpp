@@ -1,6 +1,6 @@
 #pragma once
 
-// Changing an ELF file's names without moving any of its code or data.
+// Reading an ELF file, and changing its names without moving any of its code or data.
 //
 // New names are appended to a copy of the string table. Old names are never overwritten, because a symbol's name may
 // share their last bytes. The copy, and the dynamic section if it has to grow, go at the end of the file: see
@@ -10,6 +10,7 @@
 
 namespace wheelyard::binary::elf {
 
+Binary read(const ByteSource& source, Exports exports);
 Patched patch(const ByteSource& source, const Changes& changes);
 
 }  // namespace wheelyard::binary::elf

@@ -1,6 +1,6 @@
 #pragma once
 
-// Renaming the DLLs that a PE file imports.
+// Reading a PE file, and renaming the DLLs that it imports.
 //
 // An import descriptor holds the address of its DLL's name, so the new name can go anywhere in the image. It goes in
 // the zeros that pad a data section, or else in a new section after the last. Nothing moves in memory. In the file,
@@ -10,6 +10,7 @@
 
 namespace wheelyard::binary::pe {
 
+Binary read(const ByteSource& source, Exports exports);
 // Removes an Authenticode signature, which the edit makes invalid. Recomputes the checksum if the file has one.
 Patched patch(const ByteSource& source, const Changes& changes);
 

@@ -1,8 +1,8 @@
 #pragma once
 
-// Changing the install names and search paths of a Mach-O file.
+// Reading a Mach-O file, and changing its install names and search paths.
 //
-// They are in the load commands. The code after the commands cannot move, so they can only grow into the padding that
+// Both are in the load commands. The code after the commands cannot move, so they can only grow into the padding that
 // the linker left. A slice that was signed, or is for arm64, then gets an ad-hoc signature. That changes its size, and
 // so may move the later slices of a universal file.
 
@@ -10,6 +10,7 @@
 
 namespace wheelyard::binary::macho {
 
+Binary read(const ByteSource& source, Exports exports);
 Patched patch(const ByteSource& source, const Changes& changes);
 
 }  // namespace wheelyard::binary::macho
