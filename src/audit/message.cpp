@@ -1,7 +1,7 @@
 #include "audit/message.hpp"
 
 #include <algorithm>
-#include <string_view>
+#include <ranges>
 
 namespace wheelyard::audit {
 
@@ -42,9 +42,9 @@ SettingError::SettingError(Message message, Message hint, int exit_code)
       unspelled_hint_(std::move(hint)) {}
 
 Error SettingError::spell(const SettingNames& names) const {
-  std::string_view contexts = what();
-  contexts.remove_suffix(std::string_view(cause()).size());
-  return Error(std::string(contexts) + unspelled_message_.spell(names), unspelled_hint_.spell(names), exit_code());
+  Error spelled(unspelled_message_.spell(names), unspelled_hint_.spell(names), exit_code());
+  for (const std::string& context : contexts() | std::views::reverse) spelled.add_context(context);
+  return spelled;
 }
 
 }  // namespace wheelyard::audit

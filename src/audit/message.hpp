@@ -1,7 +1,7 @@
 #pragma once
 
-// Hints, warnings and refusals that mention something the user can set. Repair and check serve both the command line
-// and the stack file, so a message holds the setting itself, and the command supplies its name: a flag, or a key.
+// Hints, warnings and refusals that mention something the user can set. Repair, check and publishing serve both the
+// command line and the stack file, so a message holds the setting itself, and the command names it as a flag or a key.
 
 #include <initializer_list>
 #include <map>
@@ -36,6 +36,11 @@ enum class Setting {
   namespace_package,
   custom_patch,
   require_archs,
+  // Publishing and conda
+  on_existing,
+  max_size,
+  conda_map,     // the conda names of requirements
+  conda_target,  // the Python and platform of a conda package
   // Actions
   repair,          // repairing the wheel
   repair_against,  // repairing it against its providers, which adds requirements on them

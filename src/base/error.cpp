@@ -6,6 +6,7 @@ namespace wheelyard {
 
 void Error::add_context(std::string_view context, std::string_view fallback_hint) {
   message_ = std::string(context) + ": " + message_;
+  contexts_.emplace(contexts_.begin(), context);
   if (hint_.empty()) hint_ = fallback_hint;
 }
 

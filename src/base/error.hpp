@@ -7,6 +7,7 @@
 #include <string_view>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 namespace wheelyard {
 
@@ -17,8 +18,9 @@ class Error : public std::runtime_error {
       : std::runtime_error(message), message_(std::move(message)), hint_(std::move(hint)), exit_code_(exit_code) {}
 
   const char* what() const noexcept override { return message_.c_str(); }
-  // The message as first thrown, without the contexts that `add_context` has put before it.
+  // The message as first thrown, and the contexts that `add_context` has put before it, outermost first.
   const char* cause() const noexcept { return std::runtime_error::what(); }
+  const std::vector<std::string>& contexts() const { return contexts_; }
   const std::string& hint() const { return hint_; }
   int exit_code() const { return exit_code_; }
 
@@ -27,6 +29,7 @@ class Error : public std::runtime_error {
 
  private:
   std::string message_;
+  std::vector<std::string> contexts_;
   std::string hint_;
   int exit_code_;
 };

@@ -45,9 +45,8 @@ std::string symbols_text(const Answer& answer) {
   diff.new_symbols.clear();
   std::string none = fmt::format("\n{} lost no symbol that {} uses.\n", answer.package, answer.failure.package);
   if (diff.lost_symbols.empty() && diff.needed.empty() && diff.requirements.empty()) return none;
-  const std::string text = check::diff_text(diff, true);
   return fmt::format("\nwhat changed in {}, of all that {} uses:", answer.package, answer.failure.package) +
-         text.substr(text.find("\n\n") + 1) + (diff.lost_symbols.empty() ? none : "");
+         check::diff_sections(diff, true) + (diff.lost_symbols.empty() ? none : "");
 }
 
 Json point_json(const Point& point) {

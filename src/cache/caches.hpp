@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "cache/cache_report.hpp"
+#include "cache/cache_folder.hpp"
 #include "cache/shared_cache.hpp"
 #include "cache/wheel_cache.hpp"
 

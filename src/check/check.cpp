@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <list>
-#include <memory>
-#include <optional>
 #include <set>
 
 #include "check/rules/rules.hpp"
@@ -24,25 +22,12 @@ struct OpenWheel {
   Package package;
 };
 
-// The text of `error` names the wheel, as every finding does already, and its cause alone would not name the member at
-// fault. So the steps of reading are repeated one by one.
+// Leaves out the wheel's path, because every finding names the wheel already.
 std::string why_unreadable(const fs::path& path, const Error& error) {
-  std::optional<std::string> context;  // nothing during the steps whose errors do not name the wheel
-  try {
-    packaging::WheelName::parse(path.filename().string());
-    const zip::Archive archive(std::make_shared<InputFile>(path));
-    for (const zip::Entry& entry : archive.entries()) archive.scan(entry, [](std::string_view) {});
-    context = "";
-    const wheel::Wheel wheel(path);
-    for (const zip::Entry& entry : wheel.archive().entries()) {
-      context = entry.name + " is malformed: ";
-      std::string warning;
-      wheel::scan_member(wheel, entry, {false, all_exports}, warning);
-    }
-  } catch (const Error& step) {
-    return context ? *context + step.cause() : step.what();
-  }
-  return error.what();
+  Strings parts = error.contexts();
+  std::erase(parts, path.string());
+  parts.emplace_back(error.cause());
+  return join(parts, ": ");
 }
 
 // Which files of a folder are libraries depends on the system, so one check can use a folder for only one system.

@@ -2,8 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/io/console.hpp"
-#include "cache/cache_report.hpp"
-#include "cache/wheel_cache.hpp"
+#include "cache/cache_folder.hpp"
 #include "cli/command.hpp"
 #include "stack/units.hpp"
 

@@ -5,7 +5,7 @@
 #include "cli/library_flags.hpp"
 #include "cli/windows_macos_flags.hpp"
 #include "repair/describe.hpp"
-#include "repair/system_packages.hpp"
+#include "repair/sbom.hpp"
 
 namespace wheelyard::cli {
 namespace {

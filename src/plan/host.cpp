@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/os/system.hpp"
-#include "cache/cache_report.hpp"
+#include "cache/cache_folder.hpp"
 #include "environment/machine/shell.hpp"
 #include "environment/provision/python.hpp"
 #include "plan/handover.hpp"

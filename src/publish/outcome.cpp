@@ -34,7 +34,7 @@ void mark_taken(Outcome& file, const std::string& why) {
   file.reason = file.name + " " + why;
 }
 
-void settle_taken(std::vector<Outcome>& files, OnExisting policy, const std::string& hint) {
+void settle_taken(std::vector<Outcome>& files, OnExisting policy, const audit::Message& hint) {
   Strings reasons;
   for (const Outcome& file : files) {
     if (file.status == Outcome::Status::skipped) reasons.push_back(file.reason);
@@ -56,9 +56,9 @@ Error damaged_package(const std::string& where, bool is_there, const std::string
                std::string(is_there ? "remove it; then " : "") + "publish the original file again, " + alternative);
 }
 
-void refuse_if_any(const std::string& what, const Strings& faults, const std::string& hint) {
+void refuse_if_any(const std::string& what, const Strings& faults, const audit::Message& hint) {
   if (faults.empty()) return;
-  throw Error(what + (faults.size() == 1 ? ": " : ":\n  ") + join(faults, "\n  "), hint);
+  throw audit::SettingError(what + (faults.size() == 1 ? ": " : ":\n  ") + join(faults, "\n  "), hint);
 }
 
 }  // namespace wheelyard::publish

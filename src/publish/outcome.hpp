@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/error.hpp"
+#include "audit/message.hpp"
 #include "base/text/text.hpp"
 
 namespace wheelyard::publish {
@@ -53,11 +53,11 @@ bool is_same_origin(const std::string& a, const std::string& b);
 // Marks a file as skipped because its name is taken. Its reason becomes "<name> <why>".
 void mark_taken(Outcome& file, const std::string& why);
 // Applies the policy to the files that are marked so. If it refuses them, this throws an Error with the hint.
-void settle_taken(std::vector<Outcome>& files, OnExisting policy, const std::string& hint);
+void settle_taken(std::vector<Outcome>& files, OnExisting policy, const audit::Message& hint);
 // The error for a package that is listed, but is missing or has other bytes. `alternative` tells a user who lacks the
 // original file what to do.
 Error damaged_package(const std::string& where, bool is_there, const std::string& alternative);
 // Throws an Error that lists the faults after `what`, unless there are none.
-void refuse_if_any(const std::string& what, const Strings& faults, const std::string& hint);
+void refuse_if_any(const std::string& what, const Strings& faults, const audit::Message& hint);
 
 }  // namespace wheelyard::publish

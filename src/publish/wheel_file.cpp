@@ -44,7 +44,9 @@ void require_sound_wheel(const fs::path& path) {
   append(faults, wheel.archive().framing_faults());
   append(faults, audit::tag_faults(contents));
   refuse_if_any(wheel.path().string() + " is not fit to publish", faults,
-                "`wheelyard check` says more; `wheelyard edit` or `repair` writes a wheel that agrees with itself");
+                {audit::Message::if_available({"`wheelyard check` says more; ", audit::Setting::edit, " or `repair`"},
+                                              audit::Setting::repair),
+                 " writes a wheel that agrees with itself"});
 }
 
 }  // namespace wheelyard::publish

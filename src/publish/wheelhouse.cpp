@@ -106,7 +106,7 @@ class Wheelhouse {
 
 }  // namespace
 
-void update_wheelhouse(const fs::path& folder, const std::vector<HouseWheel>& add, const Strings& withdraw) {
+void update_wheelhouse(const fs::path& folder, const std::vector<WheelhouseEntry>& add, const Strings& withdraw) {
   if (add.empty() && !fs::exists(folder / layout::wheelhouse)) return;
   if (fs::exists(folder / layout::state)) {
     throw Error(folder.string() + " is a published index, whose files never change, so it cannot be a wheelhouse",
@@ -114,7 +114,7 @@ void update_wheelhouse(const fs::path& folder, const std::vector<HouseWheel>& ad
   }
   Strings owners = withdraw;
   std::vector<WheelFile> wheels;
-  for (const HouseWheel& wheel : add) {
+  for (const WheelhouseEntry& wheel : add) {
     wheels.push_back(describe_wheel(wheel.path));
     wheels.back().entry.origin = wheel.owner;
     owners.push_back(wheel.owner);

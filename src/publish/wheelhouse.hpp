@@ -12,7 +12,7 @@
 
 namespace wheelyard::publish {
 
-struct HouseWheel {
+struct WheelhouseEntry {
   fs::path path;
   std::string owner;  // names what built it, such as "CELL/PACKAGE"; the same from one run to the next
 };
@@ -20,6 +20,6 @@ struct HouseWheel {
 // Copies `add` into the folder, replacing the earlier wheels of the same owners, and removes the wheels of the owners
 // in `withdraw`. It also removes each wheel whose pins this breaks. Other threads and processes may call it at the same
 // time. With nothing to add, a missing folder is not created.
-void update_wheelhouse(const fs::path& folder, const std::vector<HouseWheel>& add, const Strings& withdraw = {});
+void update_wheelhouse(const fs::path& folder, const std::vector<WheelhouseEntry>& add, const Strings& withdraw = {});
 
 }  // namespace wheelyard::publish

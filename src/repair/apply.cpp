@@ -16,7 +16,7 @@
 #include "base/process/process.hpp"
 #include "base/text/json.hpp"
 #include "binary/dispatch.hpp"
-#include "repair/system_packages.hpp"
+#include "repair/sbom.hpp"
 #include "wheel/rewrite.hpp"
 
 namespace wheelyard::repair {

@@ -11,6 +11,7 @@
 #include "run/last_green.hpp"
 #include "run/progress.hpp"
 #include "run/scheduler.hpp"
+#include "run/steps/setting_names.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -152,7 +153,7 @@ class Executor final : public TaskRunner {
   template <class Body>
   void record_failure_of(const plan::PlannedStep& step, StepLog& log, Body&& body) {
     try {
-      body();
+      audit::with_setting_names(stack_file_names(), body);
     } catch (const Interrupted&) {
       log.record().state = State::interrupted;
     } catch (const Error& error) {

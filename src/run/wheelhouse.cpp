@@ -87,7 +87,7 @@ std::string install_command(const fs::path& folder, const std::vector<const Cand
 void fill_variant(const stack::Workspace& workspace, const plan::Plan& plan, const std::string& variant,
                   const std::vector<Candidate>& candidates, report::RunRecord& record) {
   const fs::path folder = workspace.wheelhouse(variant);
-  std::vector<publish::HouseWheel> added;
+  std::vector<publish::WheelhouseEntry> added;
   Strings withdrawn;
   std::map<std::string, const Candidate*> by_file;
   std::map<std::string, std::vector<const Candidate*>> by_cell;

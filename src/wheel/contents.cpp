@@ -60,8 +60,9 @@ Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOption
     member.binary = std::make_shared<binary::Binary>(binary::read_binary(*verified.content, *options.binaries));
   } catch (Error& error) {
     if (has_library_name(entry.name, format) || (entry.mode & 0111) != 0) {
-      error.add_context(fmt::format("{}: {} is malformed", wheel.path().string(), entry.name),
+      error.add_context(entry.name + " is malformed",
                         "build it again; if it is only data, give it no execute permission and no library's name");
+      error.add_context(wheel.path().string());
       throw;
     }
     warning = fmt::format("{} starts like a binary but is treated as data: {}", entry.name, error.what());
@@ -91,11 +92,11 @@ Contents scan(const Wheel& wheel, const ScanOptions& options) {
                  member = scan_member(wheel, *member.entry, options, warnings[order[i]], progress);
                  if (!member.binary) return;
                  for (const binary::Binary& slice : member.binary->per_arch()) imports += slice.imports.size();
-                 if (imports > max_imports) {
-                   throw Error(fmt::format("{}: its binaries import more than {} symbols, which is the limit",
-                                           wheel.path().string(), max_imports),
-                               "split the wheel");
-                 }
+                 if (imports <= max_imports) return;
+                 Error error(fmt::format("its binaries import more than {} symbols, which is the limit", max_imports),
+                             "split the wheel");
+                 error.add_context(wheel.path().string());
+                 throw Error(error);
                });
   std::erase(warnings, "");
   contents.warnings = std::move(warnings);

@@ -41,3 +41,21 @@ def test_check_names_keys_for_a_library_that_is_not_found(stack, tmp_path, is_in
     stack.file('package.a = { path = "a", repair.enabled = false, test.enabled = false }')
     stack.run(code=None)
     assert stack.step("a/check")["findings"] and "'repair.enabled'" in advice(stack, "check")
+
+
+def test_publishing_names_the_keys_of_the_destination(stack, tmp_path):
+    stack.package("a")
+    stack.file(f"""
+        package.a.path = "a"
+        publish.out = {{ to = "{tmp_path / "site"}", on-existing = "refuse" }}
+    """)
+    stack.run("--publish")
+    stack.package("a", "changed = True")
+    stack.run("--publish", code=1)
+    assert stack.step("publish:out")["hint"].endswith("pass over such files with 'publish.NAME.on-existing' skip")
+
+    # The size is refused before any request is made.
+    to_pypi = ["--set=publish.out.to=pypi+http://127.0.0.1:9/", "--set=publish.out.max-size=100B"]
+    stack.run("--publish", *to_pypi, env={"PYPI_TOKEN": "unused"}, code=1)
+    assert "'publish.NAME.max-size'" in stack.step("publish:out")["hint"]
+    assert not re.search(r"--\w|wheelyard", stack.step("publish:out")["hint"])

@@ -115,8 +115,9 @@ class ChannelAddition {
   bool name_is_taken(size_t i) const { return stored_sha256_[i] && stored_sha256_[i] != packages_[i].sha256; }
 
   void apply_policy() {
-    settle_taken(result_.files, options_.on_existing,
-                 "publish with a new build number, or pass over such files with --on-existing skip");
+    settle_taken(
+        result_.files, options_.on_existing,
+        {"publish with a new build number, or pass over such files with ", audit::Setting::on_existing, " skip"});
   }
 
   // If the store holds other bytes under this name that were built from the same inputs, publishes those instead.

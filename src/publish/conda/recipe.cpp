@@ -84,9 +84,9 @@ class RecipePlanner {
       throw Error("conda has no platform or Python for the tags " + wheel_.tag_set(),
                   "it runs CPython on glibc Linux, macOS and Windows");
     }
-    throw Error(
+    throw audit::SettingError(
         fmt::format("its tags {} do not cover {}", wheel_.tag_set(), trim(options_.python + " " + options_.subdir)),
-        "check --python and --subdir");
+        audit::Message::if_available({"check ", audit::Setting::conda_target}));
   }
 
  private:
@@ -171,16 +171,16 @@ class RecipePlanner {
     const auto applies = [&](const Interpreter& interpreter) { return requirement.may_apply(markers_of(interpreter)); };
     if (name.empty() || std::ranges::none_of(interpreters, applies)) return std::nullopt;
     if (mapped == names_.end() && !std::ranges::all_of(interpreters, applies)) {
-      throw OpenMarker(
+      throw UndecidedMarker(
           "conda cannot express the marker of its requirement " + requirement.to_string(),
-          fmt::format("narrow the package with --python and --subdir, always require it with --map {0}={0}, "
-                      "or drop it with --map {0}=",
-                      name));
+          {audit::Message::if_available({"narrow the package with ", audit::Setting::conda_target, ", "}),
+           "always require it with ", audit::Setting::conda_map, fmt::format(" {0}={0}, or drop it with ", name),
+           audit::Setting::conda_map, " " + name + "="});
     }
     if (contains(name, ' ')) return name;
     if (mapped == names_.end() && !requirement.url.empty()) {
-      throw Error("conda cannot express its requirement by URL on " + name,
-                  fmt::format("map it with --map {}=NAME, or drop it", name));
+      throw audit::SettingError("conda cannot express its requirement by URL on " + name,
+                                {"map it with ", audit::Setting::conda_map, " " + name + "=NAME, or drop it"});
     }
     if (requirement.specifiers.empty()) return name;
     std::string spec = name + " " + conda_range(requirement.specifiers);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "audit/message.hpp"
 #include "base/error.hpp"
 #include "packaging/metadata.hpp"
 #include "packaging/tag.hpp"
@@ -40,9 +41,9 @@ struct CondaRecipe {
 
 // Conda has no environment markers. This is thrown for a marker that holds for only some of the Pythons and platforms
 // that the package is for.
-class OpenMarker : public Error {
+class UndecidedMarker : public audit::SettingError {
  public:
-  using Error::Error;
+  using SettingError::SettingError;
 };
 
 // One per conda platform that the wheel is for.

@@ -79,9 +79,9 @@ PublishResult plan_addition(const Lookup& index, const Files& files, const std::
     const FileOrigin origin = options.origin_of(file.name);
     plan.files.push_back(judge_addition(file, origin, index(file.wheel.project()), blocked.contains(file.name)));
   }
-  settle_taken(
-      plan.files, options.on_existing,
-      "publish under a new version or build tag (run --respin N), or pass over such files with --on-existing skip");
+  settle_taken(plan.files, options.on_existing,
+               {"publish under a new version or build tag (run --respin N), or pass over such files with ",
+                audit::Setting::on_existing, " skip"});
 
   Projects changed;
   for (size_t i = 0; i < files.size(); ++i) {

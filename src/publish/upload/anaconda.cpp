@@ -144,8 +144,9 @@ class AnacondaApi {
     }
     // The name is taken, possibly by this upload, if its reply was lost and it was retried.
     if (compare_with_server(file).status != Outcome::Status::present) {
-      throw Error("cannot upload " + file.basename + ": the name is taken",
-                  "run the command again, or replace it with --on-existing overwrite");
+      throw audit::SettingError(
+          "cannot upload " + file.basename + ": the name is taken",
+          {"run the command again, or replace it with ", audit::Setting::on_existing, " overwrite"});
     }
   }
 
@@ -245,7 +246,7 @@ PublishResult upload_to_anaconda(const std::vector<WheelFile>& wheels, const std
   PublishResult result;
   for (Distribution& file : files) result.files.push_back(api.compare_with_server(file));
   settle_taken(result.files, options.on_existing,
-               "publish a new version or build, or choose --on-existing skip or overwrite");
+               {"publish a new version or build, or choose ", audit::Setting::on_existing, " skip or overwrite"});
   if (options.dry_run) return result;
   console::Progress progress("Uploading", result.bytes_to_upload());
   for (size_t i = 0; i < files.size(); ++i) {

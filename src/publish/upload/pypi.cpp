@@ -95,8 +95,9 @@ class PypiUpload {
       for (const std::string& fault : reasons) faults.push_back(wheel.entry.name + ": " + fault);
     }
     refuse_if_any(server_.host + " would reject this, so nothing was uploaded", faults,
-                  "`wheelyard edit` changes versions and requirements, `wheelyard repair` gives a manylinux tag, and "
-                  "--max-size states a limit that PyPI has raised");
+                  {audit::Message::if_available({audit::Setting::edit, " changes versions and requirements, "}),
+                   audit::Setting::repair, " gives a manylinux tag, and ", audit::Setting::max_size,
+                   " states a limit that PyPI has raised"});
   }
 
   void check_release_ages() {

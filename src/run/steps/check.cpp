@@ -53,8 +53,7 @@ StepResult run_check(const StepArgs& step) {
   append(options.provided, settings.repair.exclude);
   append(options.provided, step.wheel().record.external);
   const audit::SettingNames& names = stack_file_names();
-  const check::CheckResult checked =
-      audit::with_setting_names(names, [&] { return check::check_wheels({step.wheel().path}, options); });
+  const check::CheckResult checked = check::check_wheels({step.wheel().path}, options);
   step.log.file()->write(check::check_text(checked, names));
   stack::discard_folder(step.folder());
 

@@ -42,7 +42,7 @@ void convert_wheel(const StepArgs& step) {
   };
   try {
     return convert();
-  } catch (const publish::OpenMarker& open) {
+  } catch (const publish::UndecidedMarker& open) {
     step.log.line(std::string(open.what()) + "; making the package for this cell alone");
   }
   options.python = cell.python;

@@ -128,15 +128,13 @@ repair::Options repair_options(const StepArgs& step, environment::Environment& e
 // Nothing if the wheel has no binaries.
 std::optional<RepairResult> bundle_libraries(const StepArgs& step, const wheel::Wheel& wheel,
                                              StepEnvironment& environment) {
-  const auto repaired = audit::with_setting_names(stack_file_names(), [&]() -> std::optional<repair::Result> {
-    try {
-      return repair::repair_wheel(wheel, repair_options(step, environment.runner()));
-    } catch (const audit::NotPlatformWheel&) {
-      step.log.warn("the wheel has a platform tag and no binaries, so it is left as it is");
-      return std::nullopt;
-    }
-  });
-  if (!repaired) return std::nullopt;
+  std::optional<repair::Result> repaired;
+  try {
+    repaired = repair::repair_wheel(wheel, repair_options(step, environment.runner()));
+  } catch (const audit::NotPlatformWheel&) {
+    step.log.warn("the wheel has a platform tag and no binaries, so it is left as it is");
+    return std::nullopt;
+  }
   RepairResult result{repaired->output};
   for (const std::string& line : repair::describe_plan(repaired->plan, true)) step.log.line(line);
   // The path is the one that the search found, so that pointing a symbolic link at a newer file counts as a change.

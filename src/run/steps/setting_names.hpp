@@ -1,7 +1,6 @@
 #pragma once
 
-// Repair and check also serve the command line, so their hints name settings in no particular spelling. This is the
-// spelling for a user of the stack file.
+// What a user of the stack file calls each setting that a hint may mention.
 
 #include "audit/message.hpp"
 
@@ -20,6 +19,9 @@ inline const audit::SettingNames& stack_file_names() {
                                          {strip, "'repair.strip'"},
                                          {include, "'repair.include'"},
                                          {no_mangle, "'repair.no-mangle'"},
+                                         {on_existing, "'publish.NAME.on-existing'"},
+                                         {max_size, "'publish.NAME.max-size'"},
+                                         {conda_map, "'conda.dependencies'"},
                                          {repair, "the repair stage ('repair.enabled')"},
                                          {repair_against, "'needs'"}};
   return names;

@@ -36,7 +36,7 @@ TEST(CondaRecipe, TranslatesRequirements) {
       "Requires-Python: >=3.10\nRequires-Dist: Torch==2.9+cpu\nRequires-Dist: b==1.*,!=1.3.*\nRequires-Dist: c>1\n"
       "Requires-Dist: old; python_version < '3.10'\nRequires-Dist: win; os_name == 'nt'\n";
   CondaOptions options{.names = {{"torch", "pytorch"}, {"C", "libc2 >=5"}}};
-  EXPECT_THROW(recipes_of("a-1-py3-none-any", metadata, options), OpenMarker);
+  EXPECT_THROW(recipes_of("a-1-py3-none-any", metadata, options), UndecidedMarker);
   options.subdir = "win-64";
   EXPECT_EQ(recipes_of("a-1-py3-none-any", metadata, options),
             Strings{"win-64/a-1-py_0: python >=3.10; pytorch ==2.9 *_cpu_*; b 1.*,!=1.3.*; libc2 >=5; win"});

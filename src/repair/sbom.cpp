@@ -1,4 +1,4 @@
-#include "repair/system_packages.hpp"
+#include "repair/sbom.hpp"
 
 #include <fmt/core.h>
 

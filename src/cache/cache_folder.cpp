@@ -1,4 +1,4 @@
-#include "cache/cache_report.hpp"
+#include "cache/cache_folder.hpp"
 
 #include <fmt/core.h>
 
