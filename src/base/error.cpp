@@ -1,7 +1,5 @@
 #include "base/error.hpp"
 
-#include <system_error>
-
 namespace wheelyard {
 
 void Error::add_context(std::string_view context, std::string_view fallback_hint) {

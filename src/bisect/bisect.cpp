@@ -7,6 +7,7 @@
 
 #include "base/io/hash.hpp"
 #include "base/os/system.hpp"
+#include "base/text/time.hpp"
 #include "bisect/output.hpp"
 #include "bisect/trial.hpp"
 #include "plan/host.hpp"

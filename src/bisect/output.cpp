@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/os/system.hpp"
 #include "base/text/json.hpp"
+#include "base/text/time.hpp"
 #include "report/log_digest.hpp"
 #include "report/overview.hpp"
 #include "report/terminal.hpp"

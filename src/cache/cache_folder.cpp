@@ -10,6 +10,7 @@
 #include "base/io/file_lock.hpp"
 #include "base/os/system.hpp"
 #include "base/text/json.hpp"
+#include "base/text/time.hpp"
 #include "cache/wheel_cache.hpp"
 #include "report/terminal.hpp"
 

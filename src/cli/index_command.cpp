@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "base/io/console.hpp"
-#include "base/os/system.hpp"
 #include "base/text/json.hpp"
+#include "base/text/time.hpp"
 #include "cli/publish_output.hpp"
 #include "publish/index/add.hpp"
 #include "publish/index/rebuild.hpp"

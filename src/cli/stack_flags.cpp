@@ -2,7 +2,6 @@
 
 #include "base/error.hpp"
 #include "base/io/console.hpp"
-#include "base/io/file.hpp"
 #include "base/os/parallel.hpp"
 #include "run/freeze.hpp"
 #include "run/last_green.hpp"

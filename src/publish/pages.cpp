@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/os/system.hpp"
 #include "base/text/json.hpp"
+#include "base/text/time.hpp"
 
 namespace wheelyard::publish {
 namespace {

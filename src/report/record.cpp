@@ -1,6 +1,5 @@
 #include "report/record.hpp"
 
-#include <algorithm>
 #include <array>
 
 namespace wheelyard::report {

@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "base/error.hpp"
 #include "packaging/tag.hpp"
 #include "source/distribution.hpp"
 #include "zip/archive.hpp"

@@ -11,7 +11,6 @@
 #include "stack/document.hpp"
 #include "stack/keys.hpp"
 #include "stack/stack.hpp"
-#include "stack/units.hpp"
 
 namespace wheelyard::stack {
 

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include "base/io/hash.hpp"
-#include "base/os/system.hpp"
 #include "base/text/markup.hpp"
 #include "base/text/text.hpp"
+#include "base/text/time.hpp"
 #include "store/aws.hpp"
 
 namespace wheelyard::store {

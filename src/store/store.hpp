@@ -8,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "base/io/file.hpp"
 #include "base/net/http.hpp"
 
 namespace wheelyard::store {

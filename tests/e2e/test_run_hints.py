@@ -1,6 +1,7 @@
 """Hints and warnings of repair and check name keys of the stack file, and no flag or command, to a user of `run`."""
 
 import re
+import socket
 
 import pytest
 from support.stacks import Stack, shared_library
@@ -55,7 +56,9 @@ def test_publishing_names_the_keys_of_the_destination(stack, tmp_path):
     assert stack.step("publish:out")["hint"].endswith("pass over such files with 'publish.NAME.on-existing' skip")
 
     # The size is refused before any request is made.
-    to_pypi = ["--set=publish.out.to=pypi+http://127.0.0.1:9/", "--set=publish.out.max-size=100B"]
-    stack.run("--publish", *to_pypi, env={"PYPI_TOKEN": "unused"}, code=1)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        to = f"--set=publish.out.to=pypi+http://127.0.0.1:{unused.getsockname()[1]}/"
+        stack.run("--publish", to, "--set=publish.out.max-size=100B", env={"PYPI_TOKEN": "unused"}, code=1)
     assert "'publish.NAME.max-size'" in stack.step("publish:out")["hint"]
     assert not re.search(r"--\w|wheelyard", stack.step("publish:out")["hint"])

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "base/error.hpp"
 #include "base/text/posix_path.hpp"
 #include "binary/dispatch.hpp"
 

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "audit/linux/libc.hpp"
-#include "audit/policy.hpp"
 #include "base/text/posix_path.hpp"
 #include "wheel/layout.hpp"
 

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <string>
-
 #include "audit/linux/libc.hpp"
 #include "base/text/posix_path.hpp"
 

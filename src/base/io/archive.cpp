@@ -18,7 +18,6 @@
 #include "base/error.hpp"
 #include "base/os/interrupt.hpp"
 #include "base/os/platform.hpp"
-#include "base/text/text.hpp"
 
 namespace wheelyard {
 namespace {

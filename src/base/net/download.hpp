@@ -5,7 +5,6 @@
 #include <map>
 #include <string>
 
-#include "base/io/file.hpp"
 #include "base/io/log.hpp"
 #include "base/text/text.hpp"
 

@@ -8,7 +8,6 @@
 #include <exception>
 #include <memory>
 #include <mutex>
-#include <utility>
 
 #include "base/io/console.hpp"
 #include "base/io/hash.hpp"

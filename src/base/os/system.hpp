@@ -19,8 +19,6 @@ std::optional<std::string> caches_folder();
 int64_t unix_now();
 int64_t unix_now_ms();
 double seconds_since(std::chrono::steady_clock::time_point start);
-// Formats such a time with strftime's notation; the default is ISO 8601.
-std::string format_utc(int64_t seconds, const char* format = "%Y-%m-%dT%H:%M:%SZ");
 
 // For names that must not collide and tokens that must not be guessed.
 std::string random_hex(size_t digits);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/error.hpp"
 #include "base/os/interrupt.hpp"
 #include "base/os/system.hpp"
 #include "base/os/traces.hpp"
@@ -85,13 +84,17 @@ ProcessResult run_process(const Process& process) {
 std::string run_checked(const Process& process, const std::string& hint) {
   ProcessResult result = run_process(process);
   if (result.ok()) return std::move(result.out);
+  throw process_failure(process, result, hint);
+}
+
+Error process_failure(const Process& process, const ProcessResult& result, const std::string& hint) {
   constexpr size_t quoted_lines = 12;
   const Strings lines = split_lines(trim(result.err.empty() ? result.out : result.err));
   std::string message = fmt::format("{} {}", fs::path(process.argv.at(0)).filename().string(), result.ending());
   for (size_t i = lines.size() - std::min(lines.size(), quoted_lines); i < lines.size(); ++i) {
     message += "\n  " + lines[i];
   }
-  throw Error(mask_secrets(message), hint);
+  return Error(mask_secrets(message), hint);
 }
 
 std::string command_line(const Strings& argv) {

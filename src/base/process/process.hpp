@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "base/io/file.hpp"
+#include "base/error.hpp"
 #include "base/io/log.hpp"
 #include "base/os/platform.hpp"
 #include "base/text/text.hpp"
@@ -62,17 +62,19 @@ struct ProcessResult {
 ProcessResult run_process(const Process& process);
 // The same, but a failure throws an Error that quotes its last messages. Returns the captured standard output.
 std::string run_checked(const Process& process, const std::string& hint = {});
+// That Error, for a caller that looks at the result first.
+Error process_failure(const Process& process, const ProcessResult& result, const std::string& hint = {});
 // Hands the terminal to a program, such as a shell, and returns its exit code. Uses argv, variables and folder.
 int run_interactive(const Process& process);
 
 // A command for a POSIX shell that is run if this program dies while the object exists, even by SIGKILL. Each running
 // process has one that stops it.
-class LastWill {
+class ExitHandler {
  public:
-  explicit LastWill(const std::string& command);
-  ~LastWill();
-  LastWill(const LastWill&) = delete;
-  LastWill& operator=(const LastWill&) = delete;
+  explicit ExitHandler(const std::string& command);
+  ~ExitHandler();
+  ExitHandler(const ExitHandler&) = delete;
+  ExitHandler& operator=(const ExitHandler&) = delete;
 
  private:
   size_t slot_;

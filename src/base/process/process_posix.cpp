@@ -316,15 +316,15 @@ class RunningChild {
   ChildStream err_;
   OwnedDescriptor exit_watch_;
   pid_t pid_ = 0;
-  std::optional<LastWill> exit_handler_;
+  std::optional<ExitHandler> exit_handler_;
   ProcessResult result_;
 };
 
 }  // namespace
 
-LastWill::LastWill(const std::string& command) : slot_(Reaper::instance().add(command)) {}
+ExitHandler::ExitHandler(const std::string& command) : slot_(Reaper::instance().add(command)) {}
 
-LastWill::~LastWill() {
+ExitHandler::~ExitHandler() {
   Reaper::instance().remove(slot_);
 }
 

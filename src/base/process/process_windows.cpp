@@ -182,11 +182,11 @@ class RunningChild {
 }  // namespace
 
 // On Windows, job objects stop the children. Only containers would need an exit handler, and they do not run here.
-LastWill::LastWill(const std::string& /*command*/) : slot_(0) {
+ExitHandler::ExitHandler(const std::string& /*command*/) : slot_(0) {
   throw Error("containers do not run on Windows", "run this cell on Linux");
 }
 
-LastWill::~LastWill() {}  // NOLINT(modernize-use-equals-default): under POSIX it has work to do
+ExitHandler::~ExitHandler() {}  // NOLINT(modernize-use-equals-default): under POSIX it has work to do
 
 Variables current_variables() {
   const auto variables = windows::all_variables();

@@ -1,12 +1,14 @@
 #pragma once
 
-// Small functions on strings and lists: splitting, matching, quoting and encoding.
+// Small functions on strings: splitting, matching, quoting and encoding.
 
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/lists.hpp"
 
 namespace wheelyard {
 
@@ -27,19 +29,6 @@ std::string join(const Range& parts, std::string_view separator) {
     first = false;
   }
   return joined;
-}
-
-template <class Range, class Value>
-bool contains(const Range& range, const Value& value) {
-  for (const auto& element : range) {
-    if (element == value) return true;
-  }
-  return false;
-}
-
-template <class Value, class Range = std::vector<Value>>
-void append(std::vector<Value>& list, const Range& more) {
-  list.insert(list.end(), more.begin(), more.end());
 }
 
 // Appends `value` unless it is there already.

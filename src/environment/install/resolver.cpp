@@ -2,6 +2,8 @@
 // wheels, and evaluates the markers of indirect requirements for the host. That is safe because pins are used as
 // constraints: an extra pin installs nothing, and a missing one leaves that package unpinned.
 
+#include "environment/install/resolver.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,7 +14,6 @@
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
 #include "base/text/json.hpp"
-#include "environment/install/requirements.hpp"
 #include "environment/provision/venv.hpp"
 #include "packaging/name.hpp"
 
@@ -142,16 +143,14 @@ class RequirementResolver {
                                                "--implementation", request_.target.interpreter().substr(0, 2)});
       for (const std::string& tag : request_.target.platform_tags()) dry_run.argv.push_back("--platform=" + tag);
     }
-    try {
-      run_checked(dry_run);
-    } catch (const Error& error) {
+    if (const ProcessResult result = run_process(dry_run); !result.ok()) {
       // pip cannot be told that the stack will provide a project. If it could not find one of those, pin the direct
       // requirements only.
-      const std::string message = replace_all(to_lower(error.what()), "_", "-") + "\n";
+      const std::string message = replace_all(to_lower(result.err), "_", "-") + "\n";
       const auto is_reported_missing = [&](const std::string& project) {
         return glob_match("*no matching distribution found for " + project + "[!a-z0-9.-]*", message);
       };
-      if (std::ranges::none_of(provided_, is_reported_missing)) throw;
+      if (std::ranges::none_of(provided_, is_reported_missing)) throw process_failure(dry_run, result);
       dry_run.argv.emplace_back("--no-deps");
       run_checked(dry_run);
     }

@@ -99,7 +99,7 @@ class ContainerOwner {
   }
 
   InterruptScope scope_;
-  std::optional<LastWill> removal_if_killed_;
+  std::optional<ExitHandler> removal_if_killed_;
   Engine engine_;
   std::string name_;
   ScopedTrace trace_;

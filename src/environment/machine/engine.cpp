@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <map>
 #include <mutex>
 
 #include "base/net/retry.hpp"

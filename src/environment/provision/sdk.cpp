@@ -1,6 +1,5 @@
 #include "environment/provision/sdk.hpp"
 
-#include "base/error.hpp"
 #include "base/io/archive.hpp"
 #include "base/io/file_lock.hpp"
 #include "base/io/hash.hpp"

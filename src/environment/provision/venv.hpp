@@ -2,7 +2,6 @@
 
 // Making a virtual environment, where things are in one, and the settings with which pip and uv install into it.
 
-#include "base/io/file.hpp"
 #include "base/text/text.hpp"
 #include "environment/provision/python.hpp"
 #include "packaging/index_settings.hpp"

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "audit/message.hpp"
-#include "base/error.hpp"
 #include "packaging/metadata.hpp"
 #include "packaging/tag.hpp"
 

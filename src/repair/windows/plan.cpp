@@ -11,7 +11,6 @@
 
 #include "base/io/hash.hpp"
 #include "base/text/posix_path.hpp"
-#include "repair/plan_steps.hpp"
 #include "repair/windows/dll_search_code.hpp"
 #include "wheel/layout.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/io/hash.hpp"
-#include "base/os/system.hpp"
+#include "base/text/time.hpp"
 #include "report/data/page.css.hpp"
 #include "report/data/page.js.hpp"
 #include "report/html/sections.hpp"

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "environment/install/requirements.hpp"
+#include "environment/install/resolver.hpp"
 #include "environment/machine/image_reference.hpp"
 #include "environment/provision/environment.hpp"
 #include "support/errors.hpp"

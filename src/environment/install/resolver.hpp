@@ -4,7 +4,6 @@
 
 #include <chrono>
 #include <optional>
-#include <string>
 
 #include "base/net/download.hpp"
 #include "environment/install/requirement_lines.hpp"
