@@ -8,10 +8,8 @@
 #include "base/text/time.hpp"
 #include "cli/publish_output.hpp"
 #include "publish/index/add.hpp"
-#include "publish/index/rebuild.hpp"
 #include "publish/index/transaction.hpp"
 #include "publish/index/upkeep.hpp"
-#include "publish/index/verify.hpp"
 #include "stack/units.hpp"
 
 namespace wheelyard::cli {
@@ -127,12 +125,8 @@ void verify_index(const IndexFlags& flags) {
 void rebuild_index(const IndexFlags& flags) {
   const publish::RebuildResult result = publish::rebuild(*flags.open(), flags.dry_run);
   const auto warn_and_list = [](const std::map<std::string, std::string>& reasons) {
-    Strings names;
-    for (const auto& [name, reason] : reasons) {
-      names.push_back(name);
-      console::warning(reason);
-    }
-    return names;
+    for (const auto& [name, reason] : reasons) console::warning(reason);
+    return mapped(reasons, [](const auto& entry) { return entry.first; });
   };
   flags.report({{"adopted", result.adopted},
                 {"restored", result.restored},

@@ -8,16 +8,12 @@ std::vector<Strings> dependency_levels(const DependencyGraph& graph) {
   std::set<std::string> remaining;
   for (const auto& [name, dependencies] : graph) remaining.insert(name);
   const auto ready = [&](bool wait_for_unpinned) {
-    Strings level;
-    for (const std::string& name : remaining) {
+    return filtered(remaining, [&](const std::string& name) {
       const auto waits = [&](const std::string& other) { return other != name && remaining.contains(other); };
       const Dependencies& needs = graph.at(name);
-      if (std::ranges::none_of(needs.pinned, waits) &&
-          !(wait_for_unpinned && std::ranges::any_of(needs.unpinned, waits))) {
-        level.push_back(name);
-      }
-    }
-    return level;
+      return std::ranges::none_of(needs.pinned, waits) &&
+             !(wait_for_unpinned && std::ranges::any_of(needs.unpinned, waits));
+    });
   };
   // Used when every remaining project waits for a pin. Some of them then form a cycle that waits for nothing else,
   // which is the smallest set that can be reached from one project.

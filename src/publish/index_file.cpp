@@ -21,8 +21,7 @@ class RequirementTable {
  public:
   size_t number_of(const Requirements& requirements) {
     if (const auto known = by_address_.find(&requirements); known != by_address_.end()) return known->second;
-    Strings texts;
-    for (const auto& requirement : requirements) texts.push_back(requirement.to_string());
+    const Strings texts = mapped(requirements, &packaging::Requirement::to_string);
     const auto [found, is_new] = by_text_.emplace(texts, lists.size());
     if (is_new) lists.push_back(texts);
     return by_address_[&requirements] = found->second;
@@ -104,8 +103,7 @@ bool any_listed(const Files& files) {
 
 std::string format_files(const Files& files) {
   RequirementTable table;
-  Json entries = Json::array();
-  for (const IndexFile& file : files) entries.push_back(stored_form(file, table));
+  Json entries = mapped(files, [&](const IndexFile& file) { return stored_form(file, table); });
   Json document = {{"format", files_format}, {"requirements", table.lists}};
   document["files"] = std::move(entries);
   return dump_json(document, -1);
@@ -121,8 +119,7 @@ Files parse_files(std::string_view text, std::string_view what) {
         for (const Json& item : list) parsed.push_back(packaging::Requirement::parse(item.get<std::string>()));
         table.push_back(std::make_shared<Requirements>(std::move(parsed)));
       }
-      Files files;
-      for (const Json& entry : document.at("files")) files.push_back(from_stored_form(entry, table));
+      Files files = mapped(document.at("files"), [&](const Json& entry) { return from_stored_form(entry, table); });
       sort_files(files);
       return files;
     });

@@ -42,11 +42,10 @@ struct AddOptions {
   std::function<void(bool wait)> throw_if_check_failed = [](bool) {};
 
   FileOrigin origin_of(const std::string& name) const {
-    FileOrigin origin{origins.contains(name) ? origins.at(name) : ""};
+    FileOrigin origin{value_or(origins, name)};
     origin.accepted = origin.stored + (accepted_origins.contains(name) ? " " + accepted_origins.at(name) : "");
-    if (changes.contains(name) && !changes.at(name).empty()) {
-      origin.change = " (changed since its last build: " + changes.at(name) + ")";
-    }
+    const std::string changed = value_or(changes, name);
+    if (!changed.empty()) origin.change = " (changed since its last build: " + changed + ")";
     return origin;
   }
 };

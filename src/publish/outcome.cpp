@@ -35,16 +35,14 @@ void mark_taken(Outcome& file, const std::string& why) {
 }
 
 void settle_taken(std::vector<Outcome>& files, OnExisting policy, const audit::Message& hint) {
-  Strings reasons;
-  for (const Outcome& file : files) {
-    if (file.status == Outcome::Status::skipped) reasons.push_back(file.reason);
-  }
+  const auto is_taken = [](const Outcome& file) { return file.status == Outcome::Status::skipped; };
+  const Strings reasons = filtered(files, is_taken, &Outcome::reason);
   if (policy == OnExisting::refuse) refuse_if_any("published files never change", reasons, hint);
   for (Outcome& file : files) {
     if (policy == OnExisting::skip_set && !reasons.empty() && file.status == Outcome::Status::added) {
       file.status = Outcome::Status::skipped;
       file.reason = reasons[0];
-    } else if (policy == OnExisting::overwrite && file.status == Outcome::Status::skipped) {
+    } else if (policy == OnExisting::overwrite && is_taken(file)) {
       file.status = Outcome::Status::replaced;
       file.reason.clear();
     }

@@ -160,12 +160,10 @@ Lookup lookup_in(const Projects& projects) {
 }
 
 std::optional<std::string> unresolved_pin(const IndexFile& file, const Lookup& lookup) {
-  std::vector<const Requirement*> pins;
-  for (const Requirement& requirement : *file.requirements) {
-    if (is_pin(requirement) && requirement.may_apply({{"extra", ""}}) && lookup(requirement.project()) != nullptr) {
-      pins.push_back(&requirement);
-    }
-  }
+  const auto is_followed = [&](const Requirement& pin) {
+    return is_pin(pin) && pin.may_apply({{"extra", ""}}) && lookup(pin.project()) != nullptr;
+  };
+  const auto pins = filtered(*file.requirements, is_followed, [](const Requirement& pin) { return &pin; });
   if (pins.empty()) return std::nullopt;
   for (const Interpreters& group : interpreter_groups(file.wheel, file.requires_python)) {
     if (auto fault = fault_in_group(file, pins, group, lookup)) return fault;

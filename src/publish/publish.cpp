@@ -66,7 +66,7 @@ PublishResult publish_to_store(store::Store& store, const Packages& packages, co
   dry_options.dry_run = true;
   add_to_channel(store, packages.conda, dry_options);
   PublishResult result = add_to_index(store, wheels, options);
-  for (Outcome& file : add_to_channel(store, packages.conda, options).files) result.files.push_back(std::move(file));
+  append(result.files, add_to_channel(store, packages.conda, options).files);
   return result;
 }
 

@@ -45,9 +45,8 @@ packaging::MarkerEnvironment markers_of(const Interpreter& interpreter) {
 
 Interpreters admitted_pythons(const packaging::Tag& tag, const std::string& requires_python) {
   const auto specifiers = packaging::SpecifierSet::parse(requires_python);
-  Interpreters pythons = packaging::pythons_for(tag);
-  std::erase_if(pythons, [&](const Interpreter& python) { return !admits_python(specifiers, python); });
-  return pythons;
+  return filtered(packaging::pythons_for(tag),
+                  [&](const Interpreter& python) { return admits_python(specifiers, python); });
 }
 
 std::vector<Interpreters> interpreter_groups(const packaging::WheelName& wheel, const std::string& requires_python) {

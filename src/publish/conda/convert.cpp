@@ -195,9 +195,7 @@ void convert_wheel(const fs::path& path, const std::vector<CondaRecipe>& recipes
 
   with_context(path.string(), [&] {
     const Payload payload = payload_of(contents);
-    std::vector<TarMember> members;
-    members.reserve(payload.size());
-    for (const auto& [name, file] : payload) members.push_back(file.member);
+    const std::vector<TarMember> members = mapped(payload, [](const auto& entry) { return entry.second.member; });
     for (const CondaRecipe& recipe : recipes) {
       const std::vector<TarMember> info = info_of(wheel, recipe, payload);
       for (const std::string& format : formats) {

@@ -1,7 +1,5 @@
 #include "publish/conda/package.hpp"
 
-#include <algorithm>
-
 #include "base/io/hash.hpp"
 #include "base/text/json.hpp"
 #include "publish/conda/recipe.hpp"
@@ -28,8 +26,8 @@ std::map<std::string, std::string> read_conda_info(const std::shared_ptr<InputFi
 
 // What follows the name in the dependency on it; empty if there is none.
 std::string conda_constraint(const Strings& depends, const std::string& name) {
-  const auto spec = std::ranges::find(depends, name, conda_spec_name);
-  return spec == depends.end() ? "" : std::string(trim(std::string_view(*spec).substr(name.size())));
+  const std::string* spec = find_by(depends, conda_spec_name, name);
+  return spec == nullptr ? "" : std::string(trim(std::string_view(*spec).substr(name.size())));
 }
 
 // "cp313t" for "python_abi 3.13.* *_cp313t".

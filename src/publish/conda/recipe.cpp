@@ -110,12 +110,11 @@ class RecipePlanner {
 
   CondaRecipe recipe_for(const std::string& subdir, const Interpreters& interpreters) const {
     const std::string project = wheel_.project();
-    const auto mapped = names_.find(project);
-    const bool is_renamed = mapped != names_.end() && is_conda_word(mapped->second);
+    const std::string renamed = value_or(names_, project);
     CondaRecipe recipe{
-        .name = !options_.name.empty() ? options_.name
-                : is_renamed           ? mapped->second
-                                       : project,
+        .name = !options_.name.empty()   ? options_.name
+                : is_conda_word(renamed) ? renamed
+                                         : project,
         .version = wheel_.version.without_local().to_string(),
         .build_number =
             options_.build_number +
@@ -132,10 +131,11 @@ class RecipePlanner {
     if (!is_conda_word(recipe.build))
       throw UsageError("the variant '" + options_.variant + "' cannot be part of a conda build string");
 
-    Strings platforms = wheel_.platforms;
-    std::erase_if(platforms,
-                  [&](const std::string& tag) { return conda_subdir(tag) != subdir && !tag.ends_with("_universal2"); });
-    if (const auto system = system_requirement(platforms)) recipe.depends.push_back(*system);
+    const auto is_for_subdir = [&](const std::string& tag) {
+      return conda_subdir(tag) == subdir || tag.ends_with("_universal2");
+    };
+    if (const auto system = system_requirement(filtered(wheel_.platforms, is_for_subdir)))
+      recipe.depends.push_back(*system);
     for (const Requirement& requirement : requirements_) {
       if (const auto spec = spec_for(requirement, interpreters)) add_unique(recipe.depends, *spec);
     }
@@ -166,11 +166,11 @@ class RecipePlanner {
   }
 
   std::optional<std::string> spec_for(const Requirement& requirement, const Interpreters& interpreters) const {
-    const auto mapped = names_.find(requirement.project());
-    std::string name = mapped == names_.end() ? requirement.project() : mapped->second;
+    const bool is_mapped = names_.contains(requirement.project());
+    std::string name = value_or(names_, requirement.project(), requirement.project());
     const auto applies = [&](const Interpreter& interpreter) { return requirement.may_apply(markers_of(interpreter)); };
     if (name.empty() || std::ranges::none_of(interpreters, applies)) return std::nullopt;
-    if (mapped == names_.end() && !std::ranges::all_of(interpreters, applies)) {
+    if (!is_mapped && !std::ranges::all_of(interpreters, applies)) {
       throw UndecidedMarker(
           "conda cannot express the marker of its requirement " + requirement.to_string(),
           {audit::Message::if_available({"narrow the package with ", audit::Setting::conda_target, ", "}),
@@ -178,7 +178,7 @@ class RecipePlanner {
            audit::Setting::conda_map, " " + name + "="});
     }
     if (contains(name, ' ')) return name;
-    if (mapped == names_.end() && !requirement.url.empty()) {
+    if (!is_mapped && !requirement.url.empty()) {
       throw audit::SettingError("conda cannot express its requirement by URL on " + name,
                                 {"map it with ", audit::Setting::conda_map, " " + name + "=NAME, or drop it"});
     }
@@ -189,9 +189,8 @@ class RecipePlanner {
       const std::string label = clause.is_exact() ? Version::parse(clause.operand).local : "";
       if (!label.empty()) return spec + " *_" + label + "_*";
     }
-    const auto converted = options_.labels.find(requirement.project());
-    const bool has_label = converted != options_.labels.end() && !converted->second.empty();
-    return has_label && requirement.specifiers.is_exact() ? spec + " *_" + converted->second + "_*" : spec;
+    const std::string label = value_or(options_.labels, requirement.project());
+    return !label.empty() && requirement.specifiers.is_exact() ? spec + " *_" + label + "_*" : spec;
   }
 
   const packaging::WheelName& wheel_;
@@ -222,9 +221,7 @@ std::string conda_subdir(const std::string& platform) {
 }
 
 Strings conda_subdirs() {
-  Strings names;
-  for (const CondaPlatform& platform : conda_platforms) names.emplace_back(platform.subdir);
-  return names;
+  return mapped(conda_platforms, [](const CondaPlatform& platform) { return std::string(platform.subdir); });
 }
 
 bool is_conda_word(std::string_view word) {

@@ -27,9 +27,8 @@ class IndexAddition {
                  [&](size_t i) { items_[i].object = store_.stat(items_[i].wheel.entry.name); });
     read_index(store_, [&](IndexSnapshot& index) {
       check_pages_are_ours(index);
-      std::vector<const Files*> projects;
-      projects.reserve(items_.size());
-      for (const Item& item : items_) projects.push_back(index.lookup()(item.wheel.entry.wheel.project()));
+      const auto projects =
+          mapped(items_, [&](const Item& item) { return index.lookup()(item.wheel.entry.wheel.project()); });
       parallel_for(items_.size(), store::store_threads, [&](size_t i) { examine(items_[i], index, projects[i]); });
       plan(index);
     });
@@ -217,11 +216,10 @@ PublishResult promote(store::Store& from, store::Store& to, const Strings& selec
   Files entries;
   read_index(from, [&](IndexSnapshot& index) {
     index.require_state();
-    std::vector<const IndexFile*> selected = select_files(index.all_projects(), selectors);
-    std::erase_if(selected, [](const IndexFile* file) { return file->yanked.has_value(); });
+    const auto selected =
+        filtered(select_files(index.all_projects(), selectors), [](const IndexFile* file) { return !file->yanked; });
     if (selected.empty()) throw Error("all of the selected wheels are yanked", "`index yank --undo` takes that back");
-    entries.clear();
-    for (const IndexFile* file : with_pinned_files(selected, index.lookup())) entries.push_back(*file);
+    entries = mapped(with_pinned_files(selected, index.lookup()), [](const IndexFile* file) { return *file; });
   });
   std::ranges::sort(entries, {}, &IndexFile::name);
 

@@ -43,9 +43,7 @@ std::vector<const IndexFile*> newest_per_tag(const Files& files) {
     bool is_newest = false;
     for (const packaging::Tag& tag : file.wheel.tags()) {
       const auto [abis, is_new] = admitted.try_emplace({tag, file.requires_python});
-      if (is_new) {
-        for (const auto& python : admitted_pythons(tag, file.requires_python)) abis->second.push_back(python.abi());
-      }
+      if (is_new) abis->second = mapped(admitted_pythons(tag, file.requires_python), &packaging::Interpreter::abi);
       std::map<std::string, Version>& by_abi = versions[tag];
       for (const std::string& abi : abis->second) {
         if (!file.yanked) by_abi.try_emplace(abi, version);
@@ -132,11 +130,8 @@ Strings plan_prune(const Projects& projects, uint64_t keep) {
     append(wanted, newest_per_tag(files));
   }
   const std::set<const IndexFile*> kept = with_pinned_files(std::move(wanted), lookup_in(projects));
-  Strings unwanted;
-  for (const IndexFile& file : all_files(projects)) {
-    if (file.is_listed() && !kept.contains(&file)) unwanted.push_back(file.name);
-  }
-  return unwanted;
+  const auto is_unwanted = [&](const IndexFile& file) { return file.is_listed() && !kept.contains(&file); };
+  return filtered(all_files(projects), is_unwanted, &IndexFile::name);
 }
 
 RollbackPlan plan_rollback(const Projects& projects, uint64_t serial,

@@ -1,5 +1,3 @@
-#include "publish/index/rebuild.hpp"
-
 #include <algorithm>
 #include <mutex>
 
@@ -7,6 +5,7 @@
 #include "base/os/parallel.hpp"
 #include "publish/dependency_levels.hpp"
 #include "publish/index/transaction.hpp"
+#include "publish/index/upkeep.hpp"
 #include "publish/layout.hpp"
 #include "publish/origin_note.hpp"
 #include "publish/wheel_file.hpp"
@@ -43,8 +42,7 @@ class Rebuilder {
     result.unlisted = lost;
     history_is_lost_ |= index.has_lost_history();
     if (lost.empty()) return std::nullopt;
-    Strings names;
-    for (const auto& [name, why] : lost) names.push_back(name);
+    const Strings names = mapped(lost, [](const auto& entry) { return entry.first; });
     for (const auto& [project, files] : projects) index.edit(project);
     return Change{{.action = "rebuild", .summary = "unlisted " + count_of(names.size(), "file")},
                   index.set_listed(names, false),
@@ -75,10 +73,7 @@ class Rebuilder {
       candidates.insert(name);
     }
     result.ignored.merge(drop_unresolved(projects, candidates));
-    result.adopted.clear();
-    for (const std::string& name : candidates) {
-      if (!result.ignored.contains(name)) result.adopted.push_back(name);
-    }
+    result.adopted = filtered(candidates, [&](const std::string& name) { return !result.ignored.contains(name); });
 
     DependencyGraph graph;
     for (auto& [project, files] : projects) {

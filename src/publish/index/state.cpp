@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text/json.hpp"
 #include "packaging/name.hpp"
@@ -13,11 +14,7 @@ namespace wheelyard::publish {
 constexpr uint64_t state_format = 1;
 
 Strings IndexState::listed_projects() const {
-  Strings names;
-  for (const auto& [name, project] : projects) {
-    if (project.listed) names.push_back(name);
-  }
-  return names;
+  return filtered(std::views::keys(projects), [&](const std::string& name) { return projects.at(name).listed; });
 }
 
 const Commit* IndexState::last_green(const Strings& cells) const {

@@ -237,8 +237,7 @@ void read_index(store::Store& store, const std::function<void(IndexSnapshot&)>& 
   }
 }
 
-uint64_t change_index(store::Store& store, const std::function<std::optional<Change>(IndexSnapshot&)>& plan,
-                      bool salvage) {
+uint64_t change_index(store::Store& store, const ChangePlanner& plan, bool salvage) {
   store.check_writable();
   for (store::Contention contention(store.locate(layout::state));;) {
     std::optional<IndexSnapshot> snapshot;

@@ -82,9 +82,10 @@ class IndexSnapshot {
 // Calls `body`, and again with a new snapshot each time that it throws StaleSnapshot.
 void read_index(store::Store& store, const std::function<void(IndexSnapshot&)>& body, bool salvage = false);
 
-// Calls `plan`, which edits the snapshot and describes the change, until that is committed; then writes the pages.
-// Returns the new serial, or 0 if `plan` found nothing to do. Either way the pages end up current.
-uint64_t change_index(store::Store& store, const std::function<std::optional<Change>(IndexSnapshot&)>& plan,
-                      bool salvage = false);
+// Edits the snapshot and describes the change. Returns nothing if there is nothing to do.
+using ChangePlanner = std::function<std::optional<Change>(IndexSnapshot&)>;
+// Calls `plan` until its change is committed, and returns the new serial, or 0 if there was none. Either way the pages
+// end up current.
+uint64_t change_index(store::Store& store, const ChangePlanner& plan, bool salvage = false);
 
 }  // namespace wheelyard::publish

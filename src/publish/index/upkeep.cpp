@@ -13,9 +13,7 @@
 namespace wheelyard::publish {
 namespace {
 
-using Planner = std::function<std::optional<Change>(IndexSnapshot&)>;
-
-void apply_plan(store::Store& store, bool dry_run, const Planner& plan) {
+void apply_plan(store::Store& store, bool dry_run, const ChangePlanner& plan) {
   if (dry_run) {
     read_index(store, [&](IndexSnapshot& index) {
       index.require_state();
@@ -29,11 +27,10 @@ void apply_plan(store::Store& store, bool dry_run, const Planner& plan) {
 }
 
 Strings expired_files(const Projects& projects, int64_t cutoff) {
-  Strings names;
-  for (const IndexFile& file : all_files(projects)) {
-    if (!file.is_listed() && !file.deleted && file.unlisted_time <= cutoff) names.push_back(file.name);
-  }
-  return names;
+  const auto has_expired = [&](const IndexFile& file) {
+    return !file.is_listed() && !file.deleted && file.unlisted_time <= cutoff;
+  };
+  return filtered(all_files(projects), has_expired, &IndexFile::name);
 }
 
 // The keys of the locks that neither a commit nor a file names. A recent one stays, since its publish may still be
@@ -45,12 +42,10 @@ Strings unused_locks(store::Store& store, IndexSnapshot& index, int64_t cutoff) 
   for (const IndexFile& file : all_files(index.all_projects())) {
     if (!file.deleted) used.insert(layout::lock(file.lock));
   }
-  Strings keys;
-  for (const store::ObjectInfo& object : store.list(layout::locks)) {
-    if (!used.contains(object.key) && object.time < std::min(cutoff, unix_now() - longest_publish_seconds))
-      keys.push_back(object.key);
-  }
-  return keys;
+  const auto is_unused = [&](const store::ObjectInfo& lock) {
+    return !used.contains(lock.key) && lock.time < std::min(cutoff, unix_now() - longest_publish_seconds);
+  };
+  return filtered(store.list(layout::locks), is_unused, &store::ObjectInfo::key);
 }
 
 // Deletes the files that the state marks as deleted, unused locks, and what killed writers left behind. Returns the

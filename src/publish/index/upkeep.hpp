@@ -1,8 +1,10 @@
 #pragma once
 
-// `index prune`, `yank` and `rollback`: the changes to an index that add no new files.
+// The commands that look after an index: `index prune`, `yank`, `rollback`, `rebuild` and `verify`.
 
+#include <map>
 #include <optional>
+#include <string>
 
 #include "publish/index/plans.hpp"
 #include "store/store.hpp"
@@ -31,5 +33,25 @@ struct YankResult {
 YankResult yank(store::Store& store, const Strings& selectors, const std::optional<std::string>& reason, bool dry_run);
 
 RollbackPlan rollback(store::Store& store, uint64_t serial, bool dry_run);
+
+struct RebuildResult {
+  Strings adopted;
+  std::map<std::string, std::string> unlisted;  // each with the reason
+  std::map<std::string, std::string> ignored;   // files that could not be adopted, each with the reason
+  Strings restored;                             // .metadata files
+};
+// Lists the wheels that the state does not know, unlists those that are gone along with the wheels that pin them, and
+// writes every page. It also works where the state is damaged or missing.
+RebuildResult rebuild(store::Store& store, bool dry_run);
+
+struct VerifyResult {
+  uint64_t serial = 0;
+  size_t files = 0;  // listed ones
+  Strings errors;
+  Strings warnings;
+};
+// Compares the state with the files and pages in the store, and changes nothing. `deep` also reads every file, to
+// compare its hash.
+VerifyResult verify(store::Store& store, bool deep);
 
 }  // namespace wheelyard::publish

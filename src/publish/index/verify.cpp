@@ -1,5 +1,3 @@
-#include "publish/index/verify.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "base/os/parallel.hpp"
 #include "publish/index/transaction.hpp"
+#include "publish/index/upkeep.hpp"
 #include "publish/layout.hpp"
 #include "publish/pages.hpp"
 
@@ -100,8 +99,7 @@ class Verifier {
   }
 
   void check_pages(IndexSnapshot& index) {
-    std::vector<const Projects::value_type*> projects;
-    for (const auto& project : index.all_projects()) projects.push_back(&project);
+    const auto projects = mapped(index.all_projects(), [](const auto& project) { return &project; });
     parallel_for(projects.size(), store::store_threads, [&](size_t i) {
       const std::string& name = projects[i]->first;
       const Files& files = projects[i]->second;

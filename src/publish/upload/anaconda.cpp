@@ -23,7 +23,7 @@ struct Distribution {
   std::string md5;  // raw
   Json about;
   Json attrs;
-  Json depends = Json::array();
+  std::vector<Json> depends;
   bool lacks_label = false;
 };
 
@@ -55,7 +55,7 @@ Distribution distribution_of(const CondaPackage& package) {
                      {"has_prefix", package.has_prefix}});
   file.attrs.erase("name");
   file.attrs.erase("version");
-  for (const std::string& spec : package.depends) file.depends.push_back(conda_dependency(spec));
+  file.depends = mapped(package.depends, conda_dependency);
   return file;
 }
 
@@ -237,14 +237,12 @@ PublishResult upload_to_anaconda(const std::vector<WheelFile>& wheels, const std
                                  const std::string& destination, const PublishOptions& options) {
   const AnacondaApi api(destination);
   if (!options.dry_run) api.require_token();
-  std::vector<Distribution> files;
-  for (const size_t i : upload_order(wheels)) files.push_back(distribution_of(wheels[i]));
+  std::vector<Distribution> files = mapped(upload_order(wheels), [&](size_t i) { return distribution_of(wheels[i]); });
   for (const std::vector<size_t>& level : conda_levels(packages)) {
     for (const size_t i : level) files.push_back(distribution_of(packages[i]));
   }
 
-  PublishResult result;
-  for (Distribution& file : files) result.files.push_back(api.compare_with_server(file));
+  PublishResult result{mapped(files, [&](Distribution& file) { return api.compare_with_server(file); })};
   settle_taken(result.files, options.on_existing,
                {"publish a new version or build, or choose ", audit::Setting::on_existing, " skip or overwrite"});
   if (options.dry_run) return result;

@@ -59,9 +59,7 @@ class PypiUpload {
 
   PublishResult run() {
     check_rules();
-    Files entries;
-    entries.reserve(wheels_.size());
-    for (const WheelFile& wheel : wheels_) entries.push_back(wheel.entry);
+    const Files entries = mapped(wheels_, &WheelFile::entry);
     result_ = plan_addition([&](const std::string& project) { return published_files(project); }, entries, {},
                             {.on_existing = options_.on_existing});
     for (const std::string& name : files_without_hash_)
