@@ -23,8 +23,7 @@ void write_workflows(const WorkflowFlags& flags) {
   for (const std::string& warning : project.stack.warnings) console::warning(warning);
   const ci::github::WorkflowChanges changes = ci::github::workflow_changes(project);
   if (changes.empty()) return console::message("the workflows are up to date");
-  Strings written;
-  for (const auto& [path, text] : changes.writes) written.push_back(path);
+  Strings written = mapped(changes.writes, [](const auto& file) { return file.first; });
   if (flags.check) {
     append(written, changes.removals);
     throw Error("out of date: " + join(written, ", "),

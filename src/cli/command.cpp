@@ -51,8 +51,7 @@ const CLI::App& innermost_command(const CLI::App& app) {
 
 [[noreturn]] void throw_usage_error(const CLI::App& app, const CLI::ParseError& error) {
   const Usage usage = usage_of(innermost_command(app));
-  Strings known;
-  for (const Usage& command : usage.commands) known.push_back(command.name);
+  Strings known = mapped(usage.commands, &Usage::name);
   for (const OptionUsage& option : usage.options) known.push_back(option.flags.back());
   const Strings unknown = app.remaining(true);
   const auto suggestion = unknown.empty() ? std::nullopt : nearest(unknown.front(), known);

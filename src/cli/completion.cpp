@@ -1,7 +1,5 @@
 #include "cli/completion.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "stack/keys.hpp"
 #include "stack/stack.hpp"
@@ -58,9 +56,7 @@ class Completer {
   bool is_flag(const std::string& word) const { return !after_double_dash_ && word.starts_with('-'); }
 
   const OptionUsage* find_option(const std::string& flag) const {
-    const auto found =
-        std::ranges::find_if(command_->options, [&](const auto& each) { return contains(each.flags, flag); });
-    return found == command_->options.end() ? nullptr : &*found;
+    return find_first(command_->options, [&](const OptionUsage& each) { return contains(each.flags, flag); });
   }
 
   const OptionUsage* next_argument() const {
@@ -70,7 +66,6 @@ class Completer {
   }
 
   void consume_word(const std::string& word) {
-    const auto command = std::ranges::find(command_->commands, word, &Usage::name);
     if (pending_option_ != nullptr) {
       if (contains(pending_option_->flags, "--file")) stack_file_ = word;
       pending_option_ = nullptr;
@@ -82,8 +77,8 @@ class Completer {
       if (option == nullptr || option->value.empty()) return;
       pending_option_ = option;
       if (equals != std::string::npos) consume_word(word.substr(equals + 1));
-    } else if (command != command_->commands.end()) {
-      command_ = &*command;
+    } else if (const Usage* command = find_by(command_->commands, &Usage::name, word)) {
+      command_ = command;
     } else {
       ++arguments_given_;
     }
@@ -105,20 +100,17 @@ class Completer {
     }
   }
 
-  enum class StackList { cells, packages };
-
-  void offer_from_stack(StackList list, const std::string& suffix = {}) {
+  // An empty stack if the file is bad. Completion stays silent, and running the command will report what is wrong.
+  stack::Stack read_stack() const {
     try {
-      const stack::Stack stack = stack::load_stack(stack_file_);
-      if (list == StackList::cells) {
-        for (const stack::Cell& cell : stack.cells) offer(cell.id);
-      } else {
-        for (const std::string& package : stack.packages) offer(package + suffix);
-      }
+      return stack::load_stack(stack_file_);
     } catch (const Error&) {
-      // Completion stays silent. Running the command will report what is wrong with the file.
-      return;
+      return {};
     }
+  }
+
+  void offer_all(const Strings& words, const std::string& suffix = {}) {
+    for (const std::string& word : words) offer(word + suffix);
   }
 
   void offer_keys() {
@@ -130,9 +122,9 @@ class Completer {
 
   void offer_values(const OptionUsage& option) {
     const std::string name = option.flags.empty() ? option.value : option.flags.back();
-    if (name == "--only" || name == "CELL") return offer_from_stack(StackList::cells);
-    if (name == "--package" || name == "PACKAGE") return offer_from_stack(StackList::packages);
-    if (name == "--source") return offer_from_stack(StackList::packages, "=");
+    if (name == "--only" || name == "CELL") return offer_all(mapped(read_stack().cells, &stack::Cell::id));
+    if (name == "--package" || name == "PACKAGE") return offer_all(read_stack().packages);
+    if (name == "--source") return offer_all(read_stack().packages, "=");
     if (name == "--set") return offer_keys();
     for (const std::string& value : split(option.value, '|')) {
       if (contains(Strings{"DIR", "DEST", "INDEX"}, value)) shell_offers_ = "folders";

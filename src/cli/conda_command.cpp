@@ -27,9 +27,8 @@ void make_conda_packages(CondaFlags& flags) {
     }
     options.names[mapping.substr(0, equals)] = mapping.substr(equals + 1);
   }
-  Strings written;
-  for (const fs::path& path : publish::convert_to_conda(flags.wheels, flags.folder, options))
-    written.push_back(path.string());
+  const Strings written = mapped(publish::convert_to_conda(flags.wheels, flags.folder, options),
+                                 [](const fs::path& path) { return path.string(); });
   console::print(flags.json ? dump_json({{"format", 1}, {"outputs", written}}) : join(written, "\n") + "\n");
 }
 

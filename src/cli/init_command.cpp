@@ -22,8 +22,8 @@ struct InitFlags {
 
 // A cell for this machine, preferably one whose Python is installed.
 std::optional<stack::Cell> cell_to_try(const stack::Stack& stack) {
-  std::vector<stack::Cell> cells = stack.cells;
-  std::erase_if(cells, [](const stack::Cell& cell) { return cell.platform != stack::host_platform(); });
+  const auto cells =
+      filtered(stack.cells, [](const stack::Cell& cell) { return cell.platform == stack::host_platform(); });
   const auto default_python = environment::try_find_host_python("");
   for (const stack::Cell& cell : cells) {
     if (default_python && default_python->name == cell.python) return cell;
@@ -48,18 +48,16 @@ std::string next_commands(const stack::Stack& stack, const std::string& file) {
 }
 
 Json init_json(const init::Proposal& proposal, bool written) {
-  Json result = {{"format", 1},
-                 {"file", proposal.stack.file.string()},
-                 {"written", written},
-                 {"package", proposal.stack.packages.front()},
-                 {"cells", Json::array()},
-                 {"notes", Json::array()},
-                 {"text", proposal.text}};
-  for (const stack::Cell& cell : proposal.stack.cells) result["cells"].push_back(cell.id);
-  for (const auto& note : proposal.notes) {
-    result["notes"].push_back({{"where", note.where}, {"option", note.option}, {"text", note.text}});
-  }
-  return result;
+  const auto note_json = [](const auto& note) {
+    return Json{{"where", note.where}, {"option", note.option}, {"text", note.text}};
+  };
+  return {{"format", 1},
+          {"file", proposal.stack.file.string()},
+          {"written", written},
+          {"package", proposal.stack.packages.front()},
+          {"cells", mapped(proposal.stack.cells, &stack::Cell::id)},
+          {"notes", mapped(proposal.notes, note_json)},
+          {"text", proposal.text}};
 }
 
 void init_stack(const InitFlags& flags) {

@@ -18,8 +18,7 @@ int open_shell(ShellFlags& flags) {
   flags.stack.packages = {flags.package};
   stack::Request request = make_request(flags.stack);
   if (request.cells.size() > 1) {
-    Strings ids;
-    for (const stack::Cell& cell : request.cells) ids.push_back(cell.id);
+    const Strings ids = mapped(request.cells, &stack::Cell::id);
     throw UsageError("'" + flags.cell + "' matches several cells", "name one of " + join(ids, ", "));
   }
   return run::open_step_shell(std::move(request), flags.step, flags.script);

@@ -18,12 +18,11 @@ stack::Stack load_with_flags(stack::Choices choices, const StackFlags& flags) {
   const auto extend = [](Strings& list, const Strings& more) {
     if (list != more) append(list, more);
   };
-  Strings sources;
-  for (const std::string& source : flags.sources) {
-    sources.push_back(stack::rebase_source_choice(source, fs::current_path(), root));
-  }
+  const auto rebased = [&](const std::string& source) {
+    return stack::rebase_source_choice(source, fs::current_path(), root);
+  };
   extend(choices.sets, flags.sets);
-  extend(choices.sources, sources);
+  extend(choices.sources, mapped(flags.sources, rebased));
   return stack::load_stack(flags.file, choices);
 }
 

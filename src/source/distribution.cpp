@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 
 #include "base/error.hpp"
 #include "base/net/url.hpp"
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"
 #include "source/index_page.hpp"
+#include "zip/archive.hpp"
 
 namespace wheelyard::source {
 namespace {
@@ -98,8 +100,7 @@ SearchResult search_indexes(const Requirement& requirement, const DistributionQu
 }
 
 Error no_match_error(const SearchResult& found, const DistributionQuery& query) {
-  Strings places = query.indexes.places();
-  for (std::string& place : places) place = without_credentials(place);
+  const Strings places = mapped(query.indexes.places(), without_credentials);
   Strings newest;
   for (auto other = found.passed_over.rbegin(); other != found.passed_over.rend() && newest.size() < 5; ++other) {
     newest.push_back(other->first.to_string() + other->second);
@@ -147,6 +148,23 @@ Download download_distribution(const Distribution& distribution, const packaging
   return download(with_index_credentials(distribution.url, indexes), distribution.sha256, options);
 }
 
+// The digits of "abc1234", "gabc1234" or "gitabc1234".
+std::optional<std::string> commit_in(std::string_view word) {
+  word.remove_prefix(word.starts_with("git") ? 3 : word.starts_with('g') ? 1 : 0);
+  if (word.size() < 7 || !is_hex(word)) return std::nullopt;
+  return std::string(word);
+}
+
+std::optional<std::string> commit_in_module(const std::string& text) {
+  for (const std::string& line : split_lines(text)) {
+    const std::string_view name = trim(std::string_view(line).substr(0, line.find_first_of(":=")));
+    if (!contains(Strings{"git_version", "git_revision", "commit_id", "__commit_id__", "__commit__"}, name)) continue;
+    const Strings pieces = split(replace_all(line, "'", "\""), '"');
+    if (auto commit = pieces.size() > 1 ? commit_in(pieces[1]) : std::nullopt) return commit;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Distribution find_distribution(const DistributionQuery& query, const FetchOptions& options) {
@@ -177,15 +195,27 @@ Distribution find_distribution(const DistributionQuery& query, const FetchOption
 
 std::vector<Distribution> list_distributions(const DistributionQuery& query, const FetchOptions& options) {
   const SearchResult found = search_indexes(Requirement::parse(query.location), query, options);
-  std::vector<Distribution> files;
-  files.reserve(found.fitting.size());
-  for (const auto& [version, candidate] : found.fitting) files.push_back(candidate.file);
-  return files;
+  return mapped(found.fitting, [](const auto& entry) { return entry.second.file; });
 }
 
 fs::path fetch_distribution(const Distribution& distribution, const packaging::IndexSettings& indexes,
                             const FetchOptions& options) {
   return download_distribution(distribution, indexes, options).path;
+}
+
+std::optional<std::string> wheel_commit(const fs::path& wheel) {
+  return with_context(wheel.filename().string(), [&]() -> std::optional<std::string> {
+    const zip::Archive archive(std::make_shared<InputFile>(wheel));
+    for (const zip::Entry& entry : archive.entries()) {
+      const Strings parts = split(entry.name, '/');
+      if (parts.size() != 2 || (parts[1] != "version.py" && parts[1] != "_version.py")) continue;
+      if (auto commit = commit_in_module(archive.read(entry))) return commit;
+    }
+    for (const std::string& part : split(WheelName::parse(wheel.filename().string()).version.local, '.')) {
+      if (auto commit = part.starts_with('g') ? commit_in(part) : std::nullopt) return commit;
+    }
+    return std::nullopt;
+  });
 }
 
 }  // namespace wheelyard::source

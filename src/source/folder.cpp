@@ -290,10 +290,8 @@ void copy_folder(const fs::path& folder, const std::vector<fs::path>& left_out, 
   for (const std::string& name : listing.repositories)
     copy_repository(fs::canonical(listing.root / name), root / name, {});
   if (!listing.enclosing) return;
-  Strings replaced;
-  for (const std::string& name : listing.replaced)
-    replaced.push_back((listing.enclosing->prefix / name).generic_string());
-  copy_repository(listing.enclosing->top, target, replaced);
+  const auto from_top = [&](const std::string& name) { return (listing.enclosing->prefix / name).generic_string(); };
+  copy_repository(listing.enclosing->top, target, mapped(listing.replaced, from_top));
 }
 
 }  // namespace wheelyard::source

@@ -61,9 +61,8 @@ std::string resolve_ref(const std::string& url, const std::string& ref, const Fe
     throw Error(fmt::format("{} has no single commit that starts with {}", without_credentials(url), ref),
                 "give the commit in full: an abbreviated one must be on a branch or tag");
   }
-  Strings short_names;
-  for (const auto& [name, commit] : refs) short_names.push_back(name.substr(name.find('/', 5) + 1));
-  const auto near = nearest(ref, short_names);
+  const auto short_name = [](const auto& entry) { return entry.first.substr(entry.first.find('/', 5) + 1); };
+  const auto near = nearest(ref, mapped(refs, short_name));
   throw Error(fmt::format("{} has no ref \"{}\"", without_credentials(url), ref.empty() ? "HEAD" : ref),
               near ? fmt::format("did you mean \"{}\"?", *near)
                    : "give a branch, a tag, a commit or pull/NUMBER; `git ls-remote` lists what there is");

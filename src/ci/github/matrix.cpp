@@ -1,6 +1,5 @@
 #include "ci/github/matrix.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "base/error.hpp"
@@ -69,7 +68,7 @@ std::string matrix_outputs(const DueJobs& due, const Pipeline& pipeline) {
   std::vector<Json> shards(ids.size(), Json::array());
   for (size_t i = 0; i < due.cells.size(); ++i) {
     for (const Job& job : due.cells[i].jobs) {
-      if (std::ranges::count(pipeline.jobs, job.id, &Job::id) > 0) continue;
+      if (find_by(pipeline.jobs, &Job::id, job.id) != nullptr) continue;
       throw UsageError(due.cells[i].cell.id + " needs a job " + job.id + ", which the workflow lacks", hint);
     }
     shards[i % shards.size()].push_back(cell_row(due.cells[i]));
@@ -79,15 +78,11 @@ std::string matrix_outputs(const DueJobs& due, const Pipeline& pipeline) {
   }
   std::string lines;
   for (size_t i = 0; i < shards.size(); ++i) lines += output_line(ids[i], shards[i]);
-  Strings destinations;
-  for (const Job& job : due.shared_publish_jobs) destinations.push_back(job.id);
-  return lines + output_line("destinations", destinations);
+  return lines + output_line("destinations", mapped(due.shared_publish_jobs, &Job::id));
 }
 
 std::string image_matrix_output(const std::vector<CellJobs>& cells) {
-  Json rows = Json::array();
-  for (const CellJobs& cell : cells) rows.push_back(cell_row(cell));
-  return output_line("cells", rows);
+  return output_line("cells", mapped(cells, cell_row));
 }
 
 }  // namespace wheelyard::ci::github

@@ -52,8 +52,6 @@ bool can_be_block(const std::string& text) {
 
 }  // namespace
 
-Yaml::Yaml(std::string text) : kind_(Kind::string), text_(std::move(text)) {}
-
 Yaml Yaml::literal(std::string text) {
   Yaml node(std::move(text));
   node.kind_ = Kind::literal;
@@ -62,15 +60,14 @@ Yaml Yaml::literal(std::string text) {
 
 Yaml Yaml::flow_list(const Strings& items) {
   if (items.empty()) return {};
-  Strings scalars;
-  for (const std::string& item : items) scalars.push_back(scalar(item, true));
+  const Strings scalars = mapped(items, [](const std::string& item) { return scalar(item, true); });
   return literal("[" + join(scalars, ", ") + "]");
 }
 
 Yaml& Yaml::set(const std::string& key, Yaml value) {
   value.key_ = key;
-  const auto same = std::ranges::find(children_, key, &Yaml::key_);
-  (same == children_.end() ? children_.emplace_back() : *same) = std::move(value);
+  Yaml* same = find_by(children_, &Yaml::key_, key);
+  (same == nullptr ? children_.emplace_back() : *same) = std::move(value);
   return *this;
 }
 

@@ -14,7 +14,7 @@ class Yaml {
   // An empty mapping, which is written as null.
   Yaml() = default;
   // A string. It is quoted if it would read as another type.
-  Yaml(std::string text);
+  Yaml(std::string text) : kind_(Kind::string), text_(std::move(text)) {}
   Yaml(const char* text) : Yaml(std::string(text)) {}
   // Text that is written without quotes: a number, a boolean, or "{}".
   static Yaml literal(std::string text);

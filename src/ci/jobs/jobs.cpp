@@ -114,23 +114,17 @@ class CellSplitter {
     }
   }
 
-  Strings ids_so_far() const {
-    Strings ids;
-    for (const Job& job : jobs_) ids.push_back(job.id);
-    return ids;
-  }
-
   void add_tests() {
     std::map<std::string, std::vector<PackageStep>> by_name;
     for (const stack::Settings& package : cell_.packages) {
       for (const stack::Test* test : tests_of(package)) by_name[test->name].push_back({&package, test});
     }
-    const Strings builds = ids_so_far();
+    const Strings builds = mapped(jobs_, &Job::id);
     for (const auto& [name, parts] : by_name) add_job(Stage::test, name, parts).needs = builds;
   }
 
   void add_destinations() {
-    const Strings earlier = ids_so_far();
+    const Strings earlier = mapped(jobs_, &Job::id);
     for (const stack::Destination& destination : stack_.destinations) {
       if (service_.needs_shared_publish_job(destination) || !destination.select.matches(cell_.cell)) continue;
       const auto is_taken = [&](const stack::Settings& package) { return destination.takes(package); };

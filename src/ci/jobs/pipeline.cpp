@@ -9,8 +9,8 @@ namespace wheelyard::ci {
 namespace {
 
 void merge_job(std::vector<PipelineJob>& jobs, const Job& job) {
-  const auto known = std::ranges::find(jobs, job.id, &Job::id);
-  if (known == jobs.end()) return jobs.push_back({job, job.secrets});
+  PipelineJob* known = find_by(jobs, &Job::id, job.id);
+  if (known == nullptr) return jobs.push_back({job, job.secrets});
   if (known->subject != job.subject) {
     throw UsageError("'" + job.subject + "' and '" + known->subject + "' would both be the job " + job.id,
                      "rename one");
