@@ -7,11 +7,7 @@
 namespace wheelyard::audit {
 
 Members binary_members(const wheel::Contents& contents) {
-  Members members;
-  for (const wheel::Member& member : contents.members) {
-    if (member.binary) members.push_back(&member);
-  }
-  return members;
+  return filtered(contents.members, &wheel::Member::binary, [](const wheel::Member& member) { return &member; });
 }
 
 int module_python_major(const binary::Binary& binary, std::string_view path) {

@@ -118,8 +118,8 @@ std::optional<Policy> policy_for_tag(const PlatformTag& tag, Libc libc) {
     std::erase_if(policies, [&](const Policy& policy) { return policy.level > tag.level; });
     return policies.empty() ? std::nullopt : std::optional(policies.back());
   }
-  const auto newer = std::ranges::find_if(policies, [&](const Policy& policy) { return policy.level >= tag.level; });
-  Policy policy = newer != policies.end() ? *newer : policies.back();
+  const Policy* newer = find_first(policies, [&](const Policy& policy) { return policy.level >= tag.level; });
+  Policy policy = newer != nullptr ? *newer : policies.back();
   if (policy.level == tag.level || tag.libc == Libc::musl) return policy;
 
   // No policy describes this glibc, so the nearest one is adjusted. Beyond the newest, only GLIBC_* versions are
@@ -127,7 +127,7 @@ std::optional<Policy> policy_for_tag(const PlatformTag& tag, Libc libc) {
   auto glibc = std::move(policy.versions["GLIBC"]);
   for (unsigned level = policy.level; level <= tag.level; ++level) glibc.insert(fmt::format("GLIBC_2.{}", level));
   for (unsigned level = policy.level; level > tag.level; --level) glibc.erase(fmt::format("GLIBC_2.{}", level));
-  if (newer == policies.end()) policy.versions.clear();
+  if (newer == nullptr) policy.versions.clear();
   policy.versions["GLIBC"] = std::move(glibc);
   policy.name = tag.policy + "_" + tag.arch;
   policy.aliases.clear();

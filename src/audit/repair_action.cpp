@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/lists.hpp"
 #include "base/text/json.hpp"
 
 namespace wheelyard::audit {
@@ -15,12 +16,9 @@ std::string repair_actions_text(const std::vector<RepairAction>& actions) {
 }
 
 Json repair_actions_json(const std::vector<RepairAction>& actions) {
-  Json list = Json::array();
-  for (const RepairAction& entry : actions) {
-    list.push_back(
-        {{"library", entry.library}, {"action", entry.action}, {"chain", entry.chain}, {"reason", entry.reason}});
-  }
-  return list;
+  return mapped(actions, [](const RepairAction& entry) -> Json {
+    return {{"library", entry.library}, {"action", entry.action}, {"chain", entry.chain}, {"reason", entry.reason}};
+  });
 }
 
 }  // namespace wheelyard::audit

@@ -18,9 +18,7 @@ namespace {
 
 // Leaves out binaries that no wheel tag covers, such as GPU code.
 Members members_with_known_arch(const wheel::Contents& contents) {
-  Members members = binary_members(contents);
-  std::erase_if(members, [](const wheel::Member* member) { return member->binary->platform.arch.empty(); });
-  return members;
+  return filtered(binary_members(contents), [](const auto* member) { return !member->binary->platform.arch.empty(); });
 }
 
 // A wheel may carry helpers for other machines, such as a debugger's, but Python must be able to load its modules.
@@ -40,56 +38,18 @@ void add_arch_and_libc_faults(const Members& members, const std::string& text, c
   }
   if (groups.empty()) groups[""] = members;
   for (const auto& [module, copies] : groups) {
-    const auto example =
-        std::ranges::find_if(copies, [](const wheel::Member* member) { return member->binary->dynamic; });
-    if (example == copies.end() || std::ranges::any_of(copies, fits)) continue;
-    const auto libc = libc_of(*(*example)->binary, posix::name_of((*example)->name()));
-    faults.push_back(fmt::format("the tag {} is false: {} is for {}{}", text, (*example)->name(),
-                                 (*example)->binary->platform.arch,
-                                 libc ? fmt::format(" with {}", libc_name(*libc)) : ""));
-  }
-}
-
-void add_symbol_faults(const Members& members, const std::string& text, const PlatformTag& tag, Strings& faults) {
-  const auto policy = tag.libc ? policy_for_tag(tag) : std::nullopt;
-  if (!policy) return;
-  std::set<std::string> shipped;
-  std::set<std::string> searched;
-  for (const wheel::Member* member : members) {
-    for (const std::string& entry : member->binary->search_path()) {
-      if (const auto folder = wheel::expand_origin(entry, wheel::installed_path(member->name())))
-        searched.insert(*folder);
-    }
-  }
-  // The policy does not limit the versions of a system library that the wheel ships on a search path.
-  for (const wheel::Member* member : members) {
-    if (searched.contains(posix::folder_of(wheel::installed_path(member->name()))))
-      shipped.insert(posix::name_of(member->name()));
-  }
-  for (const wheel::Member* member : members) {
-    const auto libc = libc_of(*member->binary, posix::name_of(member->name()));
-    if (member->binary->platform.arch != tag.arch || (libc && libc != tag.libc)) continue;
-    std::vector<Blocker> found = too_recent_versions(member->name(), *member->binary, *policy);
-    for (Blocker& blocker : forbidden_symbols(member->name(), *member->binary, *policy)) {
-      // The forbidden symbols are those that an old library lacks. One with a version has been judged by that version.
-      std::erase_if(blocker.symbols, [&](const std::string& name) {
-        return std::ranges::find(member->binary->imports, name, &binary::Symbol::name)->version >= 0 &&
-               blocker.library != "libz.so.1";
-      });
-      if (!blocker.symbols.empty()) found.push_back(blocker);
-    }
-    for (const Blocker& blocker : found) {
-      if (policy->allows_library(blocker.library) && !shipped.contains(blocker.library)) {
-        faults.push_back(fmt::format("the tag {} is false: {}", text, blocker.describe()));
-      }
-    }
+    const Members dynamic = filtered(copies, [](const wheel::Member* member) { return member->binary->dynamic; });
+    if (dynamic.empty() || std::ranges::any_of(copies, fits)) continue;
+    const wheel::Member& example = *dynamic.front();
+    const auto libc = libc_of(*example.binary, posix::name_of(example.name()));
+    faults.push_back(fmt::format("the tag {} is false: {} is for {}{}", text, example.name(),
+                                 example.binary->platform.arch, libc ? fmt::format(" with {}", libc_name(*libc)) : ""));
   }
 }
 
 Members module_members(const wheel::Contents& contents) {
-  Members members = binary_members(contents);
-  std::erase_if(members, [](const wheel::Member* member) { return !is_module(member->name(), *member->binary); });
-  return members;
+  return filtered(binary_members(contents),
+                  [](const auto* member) { return is_module(member->name(), *member->binary); });
 }
 
 // Such as "python312.dll" or "python313t.dll"; empty if the module needs none, or only that of the stable ABI.
@@ -156,9 +116,42 @@ Strings missing_arch_faults(const wheel::Contents& contents) {
 }
 
 Strings system_symbol_faults(const wheel::Contents& contents, const std::string& platform) {
+  const auto tag = PlatformTag::parse(platform);
+  const auto policy = tag && tag->libc ? policy_for_tag(*tag) : std::nullopt;
+  if (!policy) return {};
+  const Members members = members_with_known_arch(contents);
+  std::set<std::string> shipped;
+  std::set<std::string> searched;
+  for (const wheel::Member* member : members) {
+    for (const std::string& entry : member->binary->search_path()) {
+      if (const auto folder = wheel::expand_origin(entry, wheel::installed_path(member->name())))
+        searched.insert(*folder);
+    }
+  }
+  // The policy does not limit the versions of a system library that the wheel ships on a search path.
+  for (const wheel::Member* member : members) {
+    if (searched.contains(posix::folder_of(wheel::installed_path(member->name()))))
+      shipped.insert(posix::name_of(member->name()));
+  }
   Strings faults;
-  if (const auto tag = PlatformTag::parse(platform))
-    add_symbol_faults(members_with_known_arch(contents), platform, *tag, faults);
+  for (const wheel::Member* member : members) {
+    const auto libc = libc_of(*member->binary, posix::name_of(member->name()));
+    if (member->binary->platform.arch != tag->arch || (libc && libc != tag->libc)) continue;
+    std::vector<Blocker> found = too_recent_versions(member->name(), *member->binary, *policy);
+    for (Blocker& blocker : forbidden_symbols(member->name(), *member->binary, *policy)) {
+      // The forbidden symbols are those that an old library lacks. One with a version has been judged by that version.
+      std::erase_if(blocker.symbols, [&](const std::string& name) {
+        return std::ranges::find(member->binary->imports, name, &binary::Symbol::name)->version >= 0 &&
+               blocker.library != "libz.so.1";
+      });
+      if (!blocker.symbols.empty()) found.push_back(blocker);
+    }
+    for (const Blocker& blocker : found) {
+      if (policy->allows_library(blocker.library) && !shipped.contains(blocker.library)) {
+        faults.push_back(fmt::format("the tag {} is false: {}", platform, blocker.describe()));
+      }
+    }
+  }
   return faults;
 }
 
@@ -189,7 +182,7 @@ Strings tag_faults(const wheel::Contents& contents) {
     if (!tag || !judged.insert(tag->policy + tag->arch).second || policies_for(Libc::glibc, tag->arch).empty())
       continue;
     add_arch_and_libc_faults(members, text, *tag, faults);
-    add_symbol_faults(members, text, *tag, faults);
+    append(faults, system_symbol_faults(contents, text));
   }
   for (const wheel::Member* member : members) {
     if (contains(name.platforms, "any") && is_module(member->name(), *member->binary)) {

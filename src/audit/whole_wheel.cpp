@@ -36,8 +36,7 @@ std::optional<RepairAction> whole_wheel_action(const Graph& graph, const Need& n
 
 }  // namespace
 
-std::unique_ptr<WholeWheelLoader> whole_wheel_loader(const wheel::Contents& contents,
-                                                     const std::vector<const Package*>& providers,
+std::unique_ptr<WholeWheelLoader> whole_wheel_loader(const wheel::Contents& contents, const Packages& providers,
                                                      BuildMachine* machine, SearchOptions options) {
   if (wheel::format_of(contents.wheel->name()) == binary::Format::pe)
     return std::make_unique<WindowsLoader>(contents, providers, machine, std::move(options));

@@ -13,8 +13,7 @@
 namespace wheelyard::audit {
 
 // A WindowsLoader or a MacosLoader.
-std::unique_ptr<WholeWheelLoader> whole_wheel_loader(const wheel::Contents& contents,
-                                                     const std::vector<const Package*>& providers,
+std::unique_ptr<WholeWheelLoader> whole_wheel_loader(const wheel::Contents& contents, const Packages& providers,
                                                      BuildMachine* machine, SearchOptions options);
 
 struct WholeWheelReport {

@@ -9,11 +9,11 @@
 namespace wheelyard::check {
 namespace {
 
-constexpr binary::Exports all_exports = binary::Exports::all;
-
 struct OpenWheel {
   OpenWheel(const fs::path& path, unsigned threads)
-      : wheel(path), contents(wheel::scan(wheel, {true, all_exports, threads})), package(audit::package_of(contents)) {
+      : wheel(path),
+        contents(wheel::scan(wheel, {true, binary::Exports::all, threads})),
+        package(audit::package_of(contents)) {
     with_context("METADATA", [&] { packaging::requirements_of(wheel.metadata()); }, "correct that requirement");
   }
 
@@ -39,8 +39,8 @@ std::vector<Package> open_providers(const std::vector<fs::path>& wheels, const s
   }
   if (formats.size() <= 1) return audit::open_packages(paths, formats.empty() ? binary::Format::elf : *formats.begin());
   std::vector<Package> packages = audit::open_packages(paths);
-  const auto unpacked = std::ranges::find_if(packages, [](const Package& package) { return !package.wheel_name; });
-  if (unpacked == packages.end()) return packages;
+  const Package* unpacked = find_first(packages, [](const Package& package) { return !package.wheel_name; });
+  if (unpacked == nullptr) return packages;
   throw UsageError("the wheels are for several systems, and " + unpacked->label + " can provide for only one",
                    "check the wheels of each system in a run of their own");
 }

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
-#include <utility>
 
 namespace wheelyard::check {
 namespace {
@@ -39,18 +38,6 @@ std::string without_default_arguments(std::string name) {
   name = replace_all(name, "std::basic_string<char>", "std::string");
   name = replace_all(name, "std::basic_ostream<char>", "std::ostream");
   return replace_all(name, "std::basic_string_view<char>", "std::string_view");
-}
-
-bool is_word_character(char c) {
-  return is_letter_or_digit(c) || c == '_' || c == ':';
-}
-
-std::pair<size_t, size_t> common_ends(std::string_view a, std::string_view b) {
-  const size_t prefix = std::ranges::mismatch(a, b).in1 - a.begin();
-  size_t suffix = 0;
-  while (prefix + suffix < std::min(a.size(), b.size()) && a[a.size() - 1 - suffix] == b[b.size() - 1 - suffix])
-    ++suffix;
-  return {prefix, suffix};
 }
 
 }  // namespace
@@ -109,22 +96,6 @@ std::string owning_namespace(std::string_view symbol) {
 
 bool uses_cxx11_abi(std::string_view symbol) {
   return symbol.find("7__cxx11") != std::string_view::npos || symbol.find("B5cxx11") != std::string_view::npos;
-}
-
-std::string mark_difference(std::string_view text, std::string_view other) {
-  const auto [prefix, suffix] = common_ends(text, other);
-  size_t first = prefix;
-  size_t end = text.size() - suffix;
-  if (first < end) {
-    while (first > 0 && is_word_character(text[first]) && is_word_character(text[first - 1])) --first;
-    while (end < text.size() && is_word_character(text[end - 1]) && is_word_character(text[end])) ++end;
-  }
-  return std::string(first, ' ') + std::string(std::max<size_t>(end - first, 1), '^');
-}
-
-size_t shared_end_length(std::string_view a, std::string_view b) {
-  const auto [prefix, suffix] = common_ends(a, b);
-  return prefix + suffix;
 }
 
 }  // namespace wheelyard::check

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads C++ symbol names, as the Itanium ABI mangles them, and compares them for messages.
+// Reads C++ symbol names, as the Itanium ABI mangles them.
 
 #include <string>
 #include <string_view>
@@ -20,10 +20,5 @@ Strings leading_scopes(std::string_view symbol);
 std::string owning_namespace(std::string_view symbol);
 // Whether it involves the std::string or std::list that _GLIBCXX_USE_CXX11_ABI=1 selects.
 bool uses_cxx11_abi(std::string_view symbol);
-
-// A line of carets under the part of `text` that differs from `other`.
-std::string mark_difference(std::string_view text, std::string_view other);
-// How many characters two names share at the start and at the end.
-size_t shared_end_length(std::string_view a, std::string_view b);
 
 }  // namespace wheelyard::check

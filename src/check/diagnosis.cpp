@@ -6,11 +6,37 @@
 #include <array>
 #include <span>
 #include <tuple>
+#include <utility>
 
 #include "check/cxx_names.hpp"
 
 namespace wheelyard::check {
 namespace {
+
+bool is_word_character(char c) {
+  return is_letter_or_digit(c) || c == '_' || c == ':';
+}
+
+// How many characters two names share at the start, and how many at the end.
+std::pair<size_t, size_t> common_ends(std::string_view a, std::string_view b) {
+  const size_t prefix = std::ranges::mismatch(a, b).in1 - a.begin();
+  size_t suffix = 0;
+  while (prefix + suffix < std::min(a.size(), b.size()) && a[a.size() - 1 - suffix] == b[b.size() - 1 - suffix])
+    ++suffix;
+  return {prefix, suffix};
+}
+
+// A line of carets under the part of `text` that differs from `other`.
+std::string mark_difference(std::string_view text, std::string_view other) {
+  const auto [prefix, suffix] = common_ends(text, other);
+  size_t first = prefix;
+  size_t end = text.size() - suffix;
+  if (first < end) {
+    while (first > 0 && is_word_character(text[first]) && is_word_character(text[first - 1])) --first;
+    while (end < text.size() && is_word_character(text[end - 1]) && is_word_character(text[end])) ++end;
+  }
+  return std::string(first, ' ') + std::string(std::max<size_t>(end - first, 1), '^');
+}
 
 std::string scope_key(const std::string& symbol, const Strings& scopes) {
   return symbol.starts_with("_Z") ? "::" + join(scopes, "::") : symbol;
@@ -90,8 +116,8 @@ Diagnosis ExportIndex::diagnose(const std::string& symbol, const std::string& ve
     std::string readable = readable_name(other.symbol->name);
     if (qualified_name(readable) != name) continue;
     Cause cause = Cause::signature_changed;
-    std::pair<int, int64_t> rank(1, 3 * static_cast<int64_t>(shared_end_length(readable, best.readable)) -
-                                        static_cast<int64_t>(readable.size()));
+    const auto [prefix, suffix] = common_ends(readable, best.readable);
+    std::pair<int, int64_t> rank(1, 3 * static_cast<int64_t>(prefix + suffix) - std::ssize(readable));
     if (other.symbol->name == symbol) {
       const binary::SymbolVersion* has = library->version_of(*other.symbol);
       const bool differs = !version.empty() && has != nullptr && has->name != version;

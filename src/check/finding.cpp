@@ -75,11 +75,9 @@ Json check_json(const CheckResult& result, const audit::SettingNames& names) {
                         {"hint", text_or_null(finding.hint.spell(names))}});
     if (finding.diagnosis) findings.back().update(diagnosis_json(*finding.diagnosis));
   }
-  Json unverified = Json::array();
-  for (const Unverified& entry : result.unverified) {
-    unverified.push_back(
-        {{"wheel", entry.wheel}, {"file", entry.file}, {"libraries", entry.libraries}, {"symbols", entry.symbols}});
-  }
+  const auto unverified = mapped(result.unverified, [](const Unverified& entry) -> Json {
+    return {{"wheel", entry.wheel}, {"file", entry.file}, {"libraries", entry.libraries}, {"symbols", entry.symbols}};
+  });
   return {{"format", 1},
           {"ok", result.ok()},
           {"counts",

@@ -11,8 +11,8 @@
 namespace wheelyard::check {
 namespace {
 
-std::vector<const Package*> in_order_of_preference(const Providers& providers) {
-  std::vector<const Package*> offered = providers.judged;
+Packages in_order_of_preference(const Providers& providers) {
+  Packages offered = providers.judged;
   for (const Package* package : providers.against) {
     // A provider of the same project as a judged wheel is an older build of it, and must not be used in its place.
     const auto supersedes = [&](const Package* judged) {

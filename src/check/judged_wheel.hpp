@@ -23,6 +23,7 @@ using audit::Graph;
 using audit::Library;
 using audit::Need;
 using audit::Package;
+using audit::Packages;
 
 // Lookup tables of exported symbols. They are slow to build, so one set serves all the wheels of a check.
 class SymbolTables {
@@ -47,9 +48,9 @@ class SymbolTables {
 
 // What all the wheels of one check are judged against.
 struct Providers {
-  std::vector<const Package*> judged;   // the wheels themselves, which provide for each other
-  std::vector<const Package*> against;  // the packages that only provide
-  Strings provided;                     // patterns of libraries that users have and this machine may not
+  Packages judged;   // the wheels themselves, which provide for each other
+  Packages against;  // the packages that only provide
+  Strings provided;  // patterns of libraries that users have and this machine may not
 };
 
 class JudgedWheel {

@@ -90,14 +90,6 @@ struct BinaryJob {
   binary::Patched patched;
 };
 
-Strings expected_needs(Strings needed, const binary::Changes& changes) {
-  std::erase_if(needed, [&](const std::string& name) { return contains(changes.removed_needs, name); });
-  for (std::string& name : needed) {
-    if (changes.renamed_needs.contains(name)) name = changes.renamed_needs.at(name);
-  }
-  return needed;
-}
-
 // MSVC keeps symbols outside its binaries, and strip programs are known to damage them.
 bool is_worth_stripping(const binary::Binary& binary) {
   return binary.platform.format != binary::Format::pe || binary.coff_symbols;
@@ -111,10 +103,12 @@ bool reads_as_intended(const binary::Binary& before, const binary::Binary& after
   const auto names_a_need = [&](const binary::SymbolVersion& version) {
     return !changes.renamed_needs.contains(version.library) || contains(after.needed, version.library);
   };
-  Strings needs = expected_needs(before.needed, changes);
-  if (before.platform.format == binary::Format::pe) {
+  Strings needs;
+  for (const std::string& old_name : before.needed) {
+    const std::string name = value_or(changes.renamed_needs, old_name, old_name);
     // Two spellings of one DLL's name become one.
-    for (const std::string& name : std::exchange(needs, {})) add_unique(needs, name);
+    const bool merges = before.platform.format == binary::Format::pe && contains(needs, name);
+    if (!merges && !contains(changes.removed_needs, old_name)) needs.push_back(name);
   }
   return after.needed == needs && after.soname == (changes.soname ? changes.soname : before.soname) &&
          after.search_path() == changes.search_path.value_or(before.search_path()) &&
@@ -163,8 +157,7 @@ std::vector<BinaryJob> list_jobs(const wheel::Contents& contents, const std::str
   std::vector<BinaryJob> jobs;
   for (const wheel::Member& member : contents.members) {
     if (!member.binary || !member.binary->loadable) continue;
-    const auto edit = std::ranges::find(plan.edits, member.name(), &BinaryEdit::member);
-    if (edit != plan.edits.end()) {
+    if (const BinaryEdit* edit = find_by(plan.edits, &BinaryEdit::member, member.name())) {
       jobs.push_back({edit->moved_to.value_or(member.name()), &edit->changes, &member});
     } else if (strip && member.binary->platform.arch == arch && is_worth_stripping(*member.binary)) {
       jobs.push_back({member.name(), nullptr, &member});

@@ -92,8 +92,7 @@ Json result_json(const Result& result, const audit::SettingNames& names) {
     json["loaders"].push_back({{"member", edit.member}, {"folders", edit.folders}, {"preloaded", edit.preloaded}});
   }
   json["pins"] = plan.pins;
-  json["warnings"] = Json::array();
-  for (const Message& warning : plan.warnings) json["warnings"].push_back(warning.spell(names));
+  json["warnings"] = mapped(plan.warnings, [&](const Message& warning) { return warning.spell(names); });
   return json;
 }
 

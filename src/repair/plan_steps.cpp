@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "audit/macos/minimum_version.hpp"
 #include "audit/tags.hpp"
@@ -39,8 +38,7 @@ void refuse_unmet_needs(const WholeWheelInput& input, const TracedNeeds& needs, 
 }
 
 Grafts start_grafts(const WholeWheelInput& input) {
-  audit::Libraries bundled = input.graph.libraries();
-  std::erase_if(bundled, [](const Library* library) { return !library->on_build_machine(); });
+  const audit::Libraries bundled = filtered(input.graph.libraries(), &Library::on_build_machine);
   Grafts grafts;
   for (const auto& [library, hash] : hash_libraries(bundled, input.files, input.options.threads)) {
     const Need* need = input.graph.loaded_for(*library);
@@ -55,7 +53,7 @@ Grafts start_grafts(const WholeWheelInput& input) {
 }
 
 void record_left_out(const Graph& graph, const Need& need, Plan& plan) {
-  if (std::ranges::find(plan.left_out, need.name, &LeftOut::needed) != plan.left_out.end()) return;
+  if (find_by(plan.left_out, &LeftOut::needed, need.name) != nullptr) return;
   plan.left_out.push_back({need.name, need.why_left_out()});
   if (need.state == Need::State::excluded) return;
   plan.warnings.push_back({fmt::format("{} is not bundled: {} ({}). Confirm this with ", need.name, need.why_left_out(),
@@ -63,7 +61,7 @@ void record_left_out(const Graph& graph, const Need& need, Plan& plan) {
                            Setting::exclude, Message::if_available({", or overrule it with ", Setting::bundle})});
 }
 
-void require_providers(const wheel::Wheel& wheel, const std::vector<const audit::Package*>& providers, Plan& plan) {
+void require_providers(const wheel::Wheel& wheel, const audit::Packages& providers, Plan& plan) {
   packaging::Metadata metadata = wheel.metadata();
   for (const audit::Package* provider : providers) {
     // A range that admits the provider is the author's choice, and stays. A bare name says nothing about the ABI.
@@ -128,8 +126,7 @@ void refuse_missing(const TracedNeeds& needs, const Message& how_to_find) {
                                need.name, graph.chain_to(need), searched.empty() ? "nowhere" : join(searched, ", ")));
   }
   if (messages.empty()) return;
-  Strings lines;
-  for (const auto& [name, message] : messages) lines.push_back(message);
+  const Strings lines = mapped(messages, [](const auto& entry) { return entry.second; });
   throw SettingError(join(lines, "\n"), {how_to_find, "; if another wheel ships it, use ", Setting::against,
                                          "; if users have it, ", Setting::exclude});
 }
@@ -155,21 +152,19 @@ void warn_of_duplicates(const wheel::Contents& contents, Plan& plan) {
   }
   for (const auto& [hash, copies] : by_hash) {
     if (copies.size() < 2) continue;
-    Strings names;
-    for (const wheel::Member* copy : copies) names.push_back(copy->name());
     plan.warnings.emplace_back(fmt::format("one library is shipped {} times, wasting {} when installed: {}",
                                            copies.size(), human_size(copies[0]->entry->size * (copies.size() - 1)),
-                                           join(names, ", ")));
+                                           join(mapped(copies, &wheel::Member::name), ", ")));
   }
 }
 
 void finish_links(const wheel::Wheel& wheel, const TracedNeeds& needs, const Options& options, Plan& plan) {
   if (!options.may_patch) drop_edits(plan);
-  std::vector<const audit::Package*> providers;
+  audit::Packages providers;
   for (const auto& [graph, need] : needs) {
     if (need.is_left_out()) record_left_out(graph, need, plan);
     if (need.library == nullptr || !need.library->in_provider()) continue;
-    if (std::ranges::find(plan.links, need.name, &Link::needed) != plan.links.end()) continue;
+    if (find_by(plan.links, &Link::needed, need.name) != nullptr) continue;
     const audit::Package* provider = need.library->package;
     plan.links.push_back({need.name, provider->project, provider->version.to_string(),
                           wheel::within_site(need.library->place).value_or(need.library->place)});
@@ -179,28 +174,22 @@ void finish_links(const wheel::Wheel& wheel, const TracedNeeds& needs, const Opt
 }
 
 void retag(const wheel::Wheel& wheel, const Strings& added_tags, const Strings& removed_tags, Plan& plan) {
-  Strings platforms = wheel.name().platforms;
-  const bool was_pure = contains(platforms, "any");
-  std::erase_if(platforms, [&](const std::string& tag) { return contains(removed_tags, tag); });
-  for (const std::string& tag : added_tags) add_unique(platforms, tag);
-  Strings sorted = platforms;
+  packaging::WheelName name = wheel.name();
+  std::erase_if(name.platforms, [&](const std::string& tag) { return contains(removed_tags, tag); });
+  for (const std::string& tag : added_tags) add_unique(name.platforms, tag);
+  Strings sorted = name.platforms;
   std::ranges::sort(sorted);
   plan.file_name = plan.file_name.substr(0, plan.file_name.rfind('-') + 1) + join(sorted, ".") + ".whl";
 
   // WHEEL must match the file name, which is what installers go by. The tags that it keeps stay in their order.
-  Strings wanted;
-  for (const std::string& python : wheel.name().pythons) {
-    for (const std::string& abi : wheel.name().abis) {
-      for (const std::string& platform : platforms) wanted.push_back(packaging::Tag{python, abi, platform}.to_string());
-    }
-  }
+  const Strings wanted = mapped(name.tags(), &packaging::Tag::to_string);
   packaging::Metadata fields = wheel.wheel_file();
   for (const std::string& tag : wanted) {
     if (!contains(wheel.wheel_file().get_all("Tag"), tag)) fields.add("Tag", tag);
   }
   fields.rewrite("Tag",
                  [&](const std::string& tag) { return contains(wanted, tag) ? std::optional(tag) : std::nullopt; });
-  if (was_pure) fields.set("Root-Is-Purelib", "False");
+  if (contains(wheel.name().platforms, "any")) fields.set("Root-Is-Purelib", "False");
   if (fields.to_string() != wheel.wheel_file().to_string()) plan.wheel_file = fields.to_string();
 }
 

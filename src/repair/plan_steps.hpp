@@ -40,6 +40,7 @@ struct WholeWheelInput {
 using Grafts = std::map<const Library*, Graft>;
 // The part that differs by system: it adds the grafts and the edits to the plan.
 using LinkPlanner = void(const WholeWheelInput& input, Grafts grafts, Plan& plan);
+LinkPlanner plan_windows_links, plan_macos_links;  // in windows/plan.cpp and macos/plan.cpp
 
 // `warnings` are those of the search.
 Plan plan_whole_wheel(const WholeWheelInput& input, Messages warnings, LinkPlanner& plan_links);

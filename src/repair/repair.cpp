@@ -9,8 +9,7 @@
 #include "repair/apply.hpp"
 #include "repair/linux/plan.hpp"
 #include "repair/linux/policy.hpp"
-#include "repair/macos/plan.hpp"
-#include "repair/windows/plan.hpp"
+#include "repair/plan_steps.hpp"
 #include "wheel/verify.hpp"
 
 namespace wheelyard::repair {

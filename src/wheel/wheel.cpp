@@ -46,11 +46,7 @@ std::string Wheel::data_folder() const {
 }
 
 Strings Wheel::files() const {
-  Strings names;
-  for (const zip::Entry& entry : archive_->entries()) {
-    if (!entry.is_folder()) names.push_back(entry.name);
-  }
-  return names;
+  return filtered(archive_->entries(), [](const zip::Entry& entry) { return !entry.is_folder(); }, &zip::Entry::name);
 }
 
 std::optional<std::string> Wheel::read(const std::string& member) const {

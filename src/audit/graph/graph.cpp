@@ -15,8 +15,7 @@ Graph::NeedKey Graph::key_of(const Library& requester, const std::string& name) 
 }
 
 const Need* Graph::find(const Library& requester, const std::string& name) const {
-  const auto found = needs_by_key_.find(key_of(requester, name));
-  return found == needs_by_key_.end() ? nullptr : found->second;
+  return value_or(needs_by_key_, key_of(requester, name));
 }
 
 const Library* Graph::parent(const Library& library) const {

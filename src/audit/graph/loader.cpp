@@ -65,8 +65,7 @@ std::vector<Graph> Loader::trace_processes(const Libraries& binaries,
   return graphs;
 }
 
-InstalledLibraries::InstalledLibraries(const Members& members, const std::vector<const Package*>& providers,
-                                       binary::Format format)
+InstalledLibraries::InstalledLibraries(const Members& members, const Packages& providers, binary::Format format)
     : ignores_case_(format == binary::Format::pe) {
   for (const wheel::Member* member : members) {
     libraries_.push_back({.name = member->name(),
@@ -85,16 +84,7 @@ InstalledLibraries::InstalledLibraries(const Members& members, const std::vector
 }
 
 Libraries InstalledLibraries::in_wheel() const {
-  Libraries found;
-  for (const Library& library : libraries_) {
-    if (library.in_wheel()) found.push_back(&library);
-  }
-  return found;
-}
-
-const Library* InstalledLibraries::at(const std::string& installed_path) const {
-  const auto found = by_place_.find(key(installed_path));
-  return found == by_place_.end() ? nullptr : found->second;
+  return filtered(libraries_, &Library::in_wheel, [](const Library& library) { return &library; });
 }
 
 Libraries InstalledLibraries::named(const std::string& file_name) const {

@@ -16,13 +16,13 @@ namespace wheelyard::audit {
 // the providers must outlive it. Windows names are compared without regard to case.
 class InstalledLibraries {
  public:
-  InstalledLibraries(const Members& members, const std::vector<const Package*>& providers, binary::Format format);
+  InstalledLibraries(const Members& members, const Packages& providers, binary::Format format);
   InstalledLibraries(const InstalledLibraries&) = delete;
 
   // The wheel's first, then each provider's. Sorting pointers to libraries gives this order.
   const std::vector<Library>& all() const { return libraries_; }
   Libraries in_wheel() const;
-  const Library* at(const std::string& installed_path) const;
+  const Library* at(const std::string& installed_path) const { return value_or(by_place_, key(installed_path)); }
   Libraries named(const std::string& file_name) const;
   // Sorted by file name.
   Libraries with_name_prefix(const std::string& prefix) const;
@@ -55,7 +55,7 @@ class Loader {
  protected:
   enum class Order { breadth_first, depth_first };
 
-  Loader(const Members& members, const std::vector<const Package*>& providers, binary::Format format, Order order)
+  Loader(const Members& members, const Packages& providers, binary::Format format, Order order)
       : format_(format), order_(order), installed_(members, providers, format) {}
 
   // The names that loading this binary looks for, in order.

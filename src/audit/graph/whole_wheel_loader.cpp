@@ -1,6 +1,7 @@
 #include "audit/graph/whole_wheel_loader.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <tuple>
 #include <utility>
 
@@ -8,19 +9,12 @@
 #include "base/text/posix_path.hpp"
 
 namespace wheelyard::audit {
-namespace {
 
-// A plain folder is not installed with the wheel, so a repair cannot link to it.
-std::vector<const Package*> searched_providers(std::vector<const Package*> providers, bool for_repair) {
-  std::erase_if(providers, [&](const Package* package) { return for_repair && package->is_plain_folder(); });
-  return providers;
-}
-
-}  // namespace
-
-WholeWheelLoader::WholeWheelLoader(const wheel::Contents& contents, const std::vector<const Package*>& providers,
-                                   BuildMachine* machine, SearchOptions options)
-    : Loader(binary_members(contents), searched_providers(providers, machine != nullptr),
+// With a build machine this serves a repair, which cannot link to a plain folder: that is not installed with the wheel.
+WholeWheelLoader::WholeWheelLoader(const wheel::Contents& contents, const Packages& providers, BuildMachine* machine,
+                                   SearchOptions options)
+    : Loader(binary_members(contents),
+             machine != nullptr ? filtered(providers, std::not_fn(&Package::is_plain_folder)) : providers,
              wheel::format_of(contents.wheel->name()), Order::breadth_first),
       contents_(contents),
       machine_(machine),
@@ -81,9 +75,7 @@ void WholeWheelLoader::locate(const Graph& graph, Need& need) {
 
 void WholeWheelLoader::warn_of_unused_patterns(const Graph& graph) {
   const auto first_match = [&](const std::string& pattern, const Strings& names) {
-    const auto found =
-        std::ranges::find_if(names, [&](const std::string& name) { return pattern_matches(pattern, name); });
-    return found != names.end() ? std::optional(*found) : std::nullopt;
+    return find_first(names, [&](const std::string& name) { return pattern_matches(pattern, name); });
   };
   Strings needed;
   Strings file_names;
@@ -93,8 +85,8 @@ void WholeWheelLoader::warn_of_unused_patterns(const Graph& graph) {
   }
   for (const std::string& pattern : options_.exclude) {
     if (first_match(pattern, needed)) continue;
-    auto similar = first_match(pattern + "*", file_names);
-    if (!similar) similar = nearest(pattern, file_names);
+    const std::string* longer = first_match(pattern + "*", file_names);
+    const auto similar = longer != nullptr ? std::optional(*longer) : nearest(pattern, file_names);
     warnings_.push_back(
         {Setting::exclude, " " + pattern + " matched nothing", similar ? "; the wheel needs " + *similar : ""});
   }

@@ -33,7 +33,7 @@ struct SearchOptions {
 class WholeWheelLoader : public Loader {
  public:
   // Without a build machine, the providers are all that is searched. The arguments must outlive the loader.
-  WholeWheelLoader(const wheel::Contents& contents, const std::vector<const Package*>& providers, BuildMachine* machine,
+  WholeWheelLoader(const wheel::Contents& contents, const Packages& providers, BuildMachine* machine,
                    SearchOptions options);
 
   Graph trace();

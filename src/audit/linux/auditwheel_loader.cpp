@@ -59,13 +59,10 @@ std::vector<Graph> AuditwheelLoader::trace_wheel() {
 }
 
 bool AuditwheelLoader::is_excluded(const std::string& name_or_path) {
-  bool excluded = false;
-  for (const std::string& pattern : options_.exclude) {
-    if (!glob_match(pattern, name_or_path)) continue;
-    matched_excludes_.insert(pattern);
-    excluded = true;
-  }
-  return excluded;
+  const Strings matched =
+      filtered(options_.exclude, [&](const auto& pattern) { return glob_match(pattern, name_or_path); });
+  matched_excludes_.insert(matched.begin(), matched.end());
+  return !matched.empty();
 }
 
 std::vector<AuditwheelLoader::Folder> AuditwheelLoader::folders_for(const Library& root,
@@ -73,7 +70,7 @@ std::vector<AuditwheelLoader::Folder> AuditwheelLoader::folders_for(const Librar
   std::vector<Folder> folders;
   const auto add = [&](const Strings& paths, const std::string& origin) {
     for (const std::string& path : paths) {
-      if (std::ranges::find(folders, path, &Folder::path) == folders.end()) folders.push_back({path, origin});
+      if (find_by(folders, &Folder::path, path) == nullptr) folders.push_back({path, origin});
     }
   };
   const auto add_search_path_of = [&](const Library& library) {
@@ -114,14 +111,12 @@ void AuditwheelLoader::search(const std::vector<Folder>& folders, bool in_wheel_
 // It matches by file name or by soname, because a wheel cannot hold the link that usually gives a library that name.
 const Library* AuditwheelLoader::shipped_off_search_path(const Need& need) const {
   const std::string name = posix::name_of(need.name);
-  Libraries candidates;
-  for (const Library* library : wheel_binaries_by_place_) {
+  const Libraries candidates = filtered(wheel_binaries_by_place_, [&](const Library* library) {
     // A module is often named like the library that it wraps.
     const bool matches =
         library->binary->soname == name || (posix::name_of(library->place) == name && !library->is_module());
-    if (matches && library != need.requester && library->binary->dynamic && !is_stub(library->place))
-      candidates.push_back(library);
-  }
+    return matches && library != need.requester && library->binary->dynamic && !is_stub(library->place);
+  });
   if (candidates.empty()) return nullptr;
 
   // The candidates may be builds for different back ends. If two different files score the same, neither is taken.
@@ -175,7 +170,7 @@ void AuditwheelLoader::locate(const Graph& graph, Need& need) {
 
   search(folders, false, need);
   if (need.library == nullptr) {
-    for (const Folder& folder : folders) need.searched.push_back(folder.path);
+    need.searched = mapped(folders, &Folder::path);
   } else if (need.library->on_build_machine() && is_excluded(need.library->name)) {
     decide(State::excluded);
   }

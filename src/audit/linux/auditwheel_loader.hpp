@@ -18,7 +18,7 @@ namespace wheelyard::audit {
 struct LinuxSearchOptions {
   Strings exclude;
   Strings bundle;  // drivers and stubs to bundle after all
-  std::vector<const Package*> providers;
+  Packages providers;
   // For a repair, a library that the wheel ships counts even if no search path leads to it, drivers and stubs are left
   // out, and every binary of the wheel is in some graph.
   bool for_repair = false;

@@ -74,8 +74,8 @@ Json lddtree(const fs::path& file, BuildMachine& machine) {
   const Library root{Library::Home::build_machine, path, path, &binary};
   AuditwheelLoader loader({}, machine, libc.value_or(Libc::glibc), std::nullopt, {});
 
-  Strings folders = search_folders(root);
-  std::erase_if(folders, [&](const std::string& folder) { return !machine.files().is_folder(folder); });
+  const Strings folders =
+      filtered(search_folders(root), [&](const auto& path) { return machine.files().is_folder(path); });
   const std::string libc_enum = libc == Libc::musl ? "MUSL" : "GLIBC";
   return {{"interpreter", or_null(binary.interpreter)},
           {"libc", libc ? Json(fmt::format("<Libc.{}: '{}'>", libc_enum, libc_name(*libc))) : Json()},

@@ -30,19 +30,18 @@ std::optional<TagPolicy> tag_policy_of(const wheel::Contents& contents) {
   return policy ? std::optional(TagPolicy{libc, *platform.arch, *policy, strictest.libc.has_value()}) : std::nullopt;
 }
 
-LdsoLoader::LdsoLoader(const wheel::Contents& contents, const std::vector<const Package*>& providers, TagPolicy policy,
-                       Strings provided, unsigned threads)
+LdsoLoader::LdsoLoader(const wheel::Contents& contents, const Packages& providers, TagPolicy policy, Strings provided,
+                       unsigned threads)
     : Loader(binary_members(contents), providers, binary::Format::elf, Order::breadth_first),
       policy_(std::move(policy)),
       provided_(std::move(provided)),
       threads_(threads) {}
 
 std::vector<Graph> LdsoLoader::trace_wheel() {
-  Libraries binaries = installed().in_wheel();
-  std::erase_if(binaries, [&](const Library* library) {
+  const Libraries binaries = filtered(installed().in_wheel(), [&](const Library* library) {
     const auto libc = policy_.libc == Libc::android ? std::nullopt : libc_of(*library->binary, library->name);
-    return !library->binary->dynamic || library->binary->platform.arch != policy_.arch ||
-           libc.value_or(policy_.libc) != policy_.libc;
+    return library->binary->dynamic && library->binary->platform.arch == policy_.arch &&
+           (!libc || libc == policy_.libc);
   });
   return trace_processes(binaries, &Library::is_entry_point, {}, true);
 }

@@ -26,8 +26,8 @@ std::optional<TagPolicy> tag_policy_of(const wheel::Contents& contents);
 class LdsoLoader final : public Loader {
  public:
   // `provided` has patterns of libraries that users have. The contents and the providers must outlive the loader.
-  LdsoLoader(const wheel::Contents& contents, const std::vector<const Package*>& providers, TagPolicy policy,
-             Strings provided, unsigned threads);
+  LdsoLoader(const wheel::Contents& contents, const Packages& providers, TagPolicy policy, Strings provided,
+             unsigned threads);
 
   std::vector<Graph> trace_wheel() override;
 

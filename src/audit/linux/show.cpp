@@ -44,9 +44,7 @@ Json external_paths(const Assessment& assessment) {
 }
 
 Strings external_names(const Assessment& assessment) {
-  Strings names;
-  for (const auto& [name, library] : assessment.externals) names.push_back(name);
-  return names;
+  return mapped(assessment.externals, [](const auto& external) { return external.first; });
 }
 
 std::string versions_paragraph(const Assessment& assessment) {
@@ -164,13 +162,12 @@ Json show_json(const LinuxReport& report) {
     if (!assessment.externals.empty()) upgrades[tag]["libs_to_eliminate"] = external_names(assessment);
     if (!assessment.forbidden_symbols.empty()) upgrades[tag]["blacklisted_symbols"] = assessment.forbidden_symbols;
   }
-  Json blockers = Json::array();
-  for (const Blocker& blocker : report.blockers) {
-    blockers.push_back({{"file", blocker.file},
-                        {"library", blocker.library},
-                        {"version", text_or_null(blocker.version)},
-                        {"symbols", blocker.symbols}});
-  }
+  const auto blocker_json = [](const Blocker& blocker) -> Json {
+    return {{"file", blocker.file},
+            {"library", blocker.library},
+            {"version", text_or_null(blocker.version)},
+            {"symbols", blocker.symbols}};
+  };
   return {{"version", 1},
           {"wheel", report.wheel},
           {"pure", false},
@@ -182,7 +179,7 @@ Json show_json(const LinuxReport& report) {
           {"versioned_symbols", verdict.assessments[verdict.versions_assessment].versions},
           {"external_libs", external_paths(verdict.assessments.front())},
           {"policy_upgrades", upgrades},
-          {"tag_blockers", blockers},
+          {"tag_blockers", mapped(report.blockers, blocker_json)},
           {"repair", repair_actions_json(report.actions)}};
 }
 

@@ -10,11 +10,13 @@
 namespace wheelyard::audit {
 namespace {
 
-void add_versions(const binary::Binary& binary, Assessment& assessment) {
-  for (const binary::SymbolVersion& version : binary.versions) {
-    if (!version.library.empty() && !is_dynamic_loader(version.library))
-      assessment.versions[version.library].insert(version.name);
+// The wheel's binaries, and the libraries that a repair would add to them.
+Libraries binaries_after_repair(const Survey& survey, const Assessment& assessment) {
+  Libraries binaries = survey.binaries;
+  for (const auto& [name, library] : assessment.externals) {
+    if (library != nullptr) binaries.push_back(library);
   }
+  return binaries;
 }
 
 Assessment assess(const Survey& survey, const Policy& policy) {
@@ -29,9 +31,11 @@ Assessment assess(const Survey& survey, const Policy& policy) {
       assessment.forbidden_symbols[blocker.library].insert(blocker.symbols.begin(), blocker.symbols.end());
     }
   }
-  for (const Library* file : survey.binaries) add_versions(*file->binary, assessment);
-  for (const auto& [name, library] : assessment.externals) {
-    if (library != nullptr) add_versions(*library->binary, assessment);
+  for (const Library* file : binaries_after_repair(survey, assessment)) {
+    for (const binary::SymbolVersion& version : file->binary->versions) {
+      if (!version.library.empty() && !is_dynamic_loader(version.library))
+        assessment.versions[version.library].insert(version.name);
+    }
   }
   return assessment;
 }
@@ -144,10 +148,8 @@ std::vector<Blocker> forbidden_symbols(const std::string& file, const binary::Bi
 
 std::vector<Blocker> blockers(const Survey& survey, const Assessment& assessment, const Policy& policy) {
   std::vector<Blocker> all;
-  for (const Library* file : survey.binaries) append(all, too_recent_versions(file->name, *file->binary, policy));
-  for (const auto& [name, library] : assessment.externals) {
-    if (library != nullptr) append(all, too_recent_versions(library->name, *library->binary, policy));
-  }
+  for (const Library* file : binaries_after_repair(survey, assessment))
+    append(all, too_recent_versions(file->name, *file->binary, policy));
   for (const Graph& graph : survey.graphs)
     append(all, forbidden_symbols(graph.root().name, *graph.root().binary, policy));
   return all;

@@ -77,14 +77,12 @@ bool is_macos_runtime_library(std::string_view file_name) {
 
 // A universal file may have slices, with needs of their own, that the wheel's tag does not promise.
 Strings MacosLoader::needed_names(const Graph& /*graph*/, const Library& library) {
-  Strings names = library.binary->needed;
-  std::erase_if(names, [&](const std::string& name) {
-    return std::ranges::none_of(archs_, [&](const std::string& arch) {
+  return filtered(library.binary->needed, [&](const std::string& name) {
+    return std::ranges::any_of(archs_, [&](const std::string& arch) {
       const binary::Binary* slice = library.binary->for_arch(arch);
       return slice != nullptr && contains(slice->needed, name);
     });
   });
-  return names;
 }
 
 bool MacosLoader::is_traced(const Library& library) const {
@@ -109,10 +107,6 @@ void MacosLoader::finish(Graph& graph) {
 bool MacosLoader::pattern_matches(const std::string& pattern, const std::string& needed) const {
   return (!pattern.empty() && needed.find(pattern) != std::string::npos) || glob_match(pattern, needed) ||
          glob_match(pattern, posix::name_of(needed));
-}
-
-std::string MacosLoader::file_name_of(const std::string& needed) const {
-  return posix::name_of(needed);
 }
 
 // A module runs in the user's interpreter, so it must not load a second one. A program may bring its own.

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "audit/graph/whole_wheel_loader.hpp"
+#include "base/text/posix_path.hpp"
 
 namespace wheelyard::audit {
 
@@ -25,7 +26,7 @@ class MacosLoader final : public WholeWheelLoader {
   bool is_traced(const Library& library) const override;
   void finish(Graph& graph) override;
   bool pattern_matches(const std::string& pattern, const std::string& needed) const override;
-  std::string file_name_of(const std::string& needed) const override;
+  std::string file_name_of(const std::string& needed) const override { return posix::name_of(needed); }
   bool is_system_library(const std::string& needed) const override { return is_macos_system_path(needed); }
   std::optional<Need::State> unsafe_to_bundle(const Graph& graph, const Need& need) override;
   void search(const Graph& graph, Need& need) override;

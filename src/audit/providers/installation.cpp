@@ -5,7 +5,7 @@
 
 namespace wheelyard::audit {
 
-Installation::Installation(const Package& wheel, const std::vector<const Package*>& offered) : wheel_(wheel) {
+Installation::Installation(const Package& wheel, const Packages& offered) : wheel_(wheel) {
   const auto requirements = active_requirements(wheel_.metadata, *wheel_.wheel_name);
   const auto suitability = [&](const Package& package) {
     const bool admitted = std::ranges::all_of(requirements, [&](const packaging::Requirement& requirement) {

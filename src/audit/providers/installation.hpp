@@ -4,7 +4,6 @@
 
 #include <set>
 #include <string>
-#include <vector>
 
 #include "audit/providers/package.hpp"
 
@@ -14,10 +13,10 @@ class Installation {
  public:
   // `offered` is in order of preference. Of several builds of a project, one for the wheel's Python is taken, and then
   // one that the wheel's requirements admit.
-  Installation(const Package& wheel, const std::vector<const Package*>& offered);
+  Installation(const Package& wheel, const Packages& offered);
 
   // Those that the wheel requires come first.
-  const std::vector<const Package*>& providers() const { return providers_; }
+  const Packages& providers() const { return providers_; }
   // Whether the wheel requires it, directly or not, even if only through an extra.
   bool is_required(const Package& package) const { return required_.contains(package.project); }
   // False for a wheel for another Python. One is used if no other is given, because most of a framework's libraries are
@@ -31,7 +30,7 @@ class Installation {
   const Package* find_provider(const std::string& project) const;
 
   const Package& wheel_;
-  std::vector<const Package*> providers_;
+  Packages providers_;
   std::set<std::string> required_;
 };
 

@@ -6,7 +6,7 @@
 #include <system_error>
 #include <utility>
 
-#include "audit/message.hpp"
+#include "audit/binaries.hpp"
 #include "audit/platform_tags.hpp"
 #include "audit/policy.hpp"
 #include "base/io/file_system.hpp"
@@ -135,10 +135,9 @@ const binary::Binary* Package::File::binary() const {
 
 Package package_of(const wheel::Contents& contents) {
   Package package = package_without_files(*contents.wheel);
-  for (const wheel::Member& member : contents.members) {
-    if (member.binary)
-      package.files.push_back(
-          {member.name(), wheel::installed_path(member.name()), [&member] { return member.binary; }});
+  for (const wheel::Member* member : binary_members(contents)) {
+    package.files.push_back(
+        {member->name(), wheel::installed_path(member->name()), [member] { return member->binary; }});
   }
   return package;
 }
@@ -174,13 +173,13 @@ bool install_together(const packaging::WheelName& a, const packaging::WheelName&
   return false;
 }
 
-std::vector<const Package*> packages_to_link(const packaging::WheelName& wheel, const std::vector<Package>& packages) {
+Packages packages_to_link(const packaging::WheelName& wheel, const std::vector<Package>& packages) {
   if (!packages.empty() && std::ranges::all_of(packages, &Package::is_plain_folder)) {
     throw SettingError::bad_usage(
         packages.front().label + " holds no wheel or installed package",
         {"to bundle its libraries, put it on ", Setting::library_path, "; to leave them out, use ", Setting::exclude});
   }
-  std::vector<const Package*> chosen;
+  Packages chosen;
   for (const Package& package : packages) {
     if (package.project == wheel.project() || (package.wheel_name && !install_together(wheel, *package.wheel_name)))
       continue;
@@ -198,14 +197,11 @@ std::vector<const Package*> packages_to_link(const packaging::WheelName& wheel, 
 
 std::vector<packaging::Requirement> active_requirements(const packaging::Metadata& metadata,
                                                         const packaging::WheelName& wheel) {
-  std::vector<packaging::MarkerEnvironment> environments;
-  for (const packaging::Tag& tag : wheel.tags()) environments.push_back(packaging::marker_environment(tag));
-  std::vector<packaging::Requirement> requirements = packaging::requirements_of(metadata);
-  std::erase_if(requirements, [&](const packaging::Requirement& requirement) {
-    return std::ranges::none_of(environments,
-                                [&](const auto& environment) { return requirement.may_apply(environment); });
+  const auto environments = mapped(wheel.tags(), packaging::marker_environment);
+  return filtered(packaging::requirements_of(metadata), [&](const packaging::Requirement& requirement) {
+    return std::ranges::any_of(environments,
+                               [&](const auto& environment) { return requirement.may_apply(environment); });
   });
-  return requirements;
 }
 
 }  // namespace wheelyard::audit

@@ -34,6 +34,8 @@ struct Package {
   bool is_plain_folder() const { return project.empty(); }
 };
 
+using Packages = std::vector<const Package*>;
+
 // The package for a wheel that has been scanned. The contents must outlive it.
 Package package_of(const wheel::Contents& contents);
 
@@ -43,7 +45,7 @@ std::vector<Package> open_packages(const std::vector<fs::path>& paths, binary::F
 
 // The packages that a repair of `wheel` may link to: those for its platform and Python, except its own project. Throws
 // if that leaves two versions of one project, or if all are plain folders, which nothing would install beside it.
-std::vector<const Package*> packages_to_link(const packaging::WheelName& wheel, const std::vector<Package>& packages);
+Packages packages_to_link(const packaging::WheelName& wheel, const std::vector<Package>& packages);
 
 // Whether some machine takes both wheels, whatever their Pythons.
 bool share_platform(const packaging::WheelName& a, const packaging::WheelName& b);

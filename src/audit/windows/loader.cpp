@@ -89,7 +89,7 @@ bool WindowsLoader::is_system_library(const std::string& needed) const {
   static const auto system_dlls = read_system_dlls();
   const std::string name = file_name_of(needed);
   if (matches_any(always, name)) return true;
-  const Strings archs = system_dlls.contains(name) ? split(system_dlls.at(name), ',') : Strings{};
+  const Strings archs = split(value_or(system_dlls, name), ',');
   return std::ranges::all_of(contents_.wheel->name().tags(), [&](const packaging::Tag& tag) {
     const std::string arch = join(archs_of(tag.platform), "");
     return contains(archs, arch) || python_ships(name, tag, arch);

@@ -94,8 +94,7 @@ void Image::read_dynamic() {
 }
 
 const Segment* Image::find_segment(uint64_t type) const {
-  const auto found = std::ranges::find(segments, type, &Segment::type);
-  return found == segments.end() ? nullptr : &*found;
+  return find_by(segments, &Segment::type, type);
 }
 
 std::optional<uint64_t> Image::tag(uint64_t wanted) const {

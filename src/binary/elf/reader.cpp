@@ -50,14 +50,10 @@ int read_isa_level(const Image& image) {
   constexpr uint32_t isa_needed = 0xc0008002;
   constexpr uint64_t max_note_size = 64 << 10;
   const Segment* segment = image.find_segment(pt::gnu_property);
-  if (segment == nullptr) {
-    // Before PT_GNU_PROPERTY existed, the note was known only by its alignment.
-    const auto found =
-        std::ranges::find_if(image.segments, [](const Segment& s) { return s.type == pt::note && s.align == 8; });
-    if (found == image.segments.end()) return 1;
-    segment = &*found;
-  }
-  if (segment->filesz > max_note_size) return 1;
+  // Before PT_GNU_PROPERTY existed, the note was known only by its alignment.
+  const auto is_aligned_note = [](const Segment& other) { return other.type == pt::note && other.align == 8; };
+  if (segment == nullptr) segment = find_first(image.segments, is_aligned_note);
+  if (segment == nullptr || segment->filesz > max_note_size) return 1;
   const std::string bytes = image.source.read(segment->offset, segment->filesz, "the property note");
   // Older patching tools moved notes and left this segment pointing at other bytes, so a malformed note is ignored.
   for (ByteCursor notes(bytes, "a note"); notes.remaining() >= 16;) {

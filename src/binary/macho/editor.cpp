@@ -23,11 +23,7 @@ Command with_path(Command command, const std::string& path, const Image& image) 
 
 void set_run_paths(const Image& image, const Strings& paths, std::vector<Command>& commands) {
   const auto is_run_path = [](const Command& command) { return command.kind() == lc_rpath; };
-  Strings old;
-  for (const Command& command : commands) {
-    if (is_run_path(command)) old.push_back(command.path());
-  }
-  if (old == paths) return;
+  if (filtered(commands, is_run_path, &Command::path) == paths) return;
   std::erase_if(commands, is_run_path);
   const Command blank{encode_uint(lc_rpath, 4) + encode_uint(0, 4) + encode_uint(12, 4)};
   for (const std::string& path : paths) {

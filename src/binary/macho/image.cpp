@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 
 namespace wheelyard::binary::macho {
 namespace {
@@ -134,13 +135,11 @@ std::optional<Image> Image::parse(const ByteSource& slice) {
 }
 
 const Command* Image::find(uint32_t kind) const {
-  const auto found = std::ranges::find(commands, kind, &Command::kind);
-  return found == commands.end() ? nullptr : &*found;
+  return find_by(commands, &Command::kind, kind);
 }
 
 const Segment* Image::segment(std::string_view name) const {
-  const auto found = std::ranges::find(segments, name, &Segment::name);
-  return found == segments.end() ? nullptr : &*found;
+  return find_by(segments, &Segment::name, name);
 }
 
 }  // namespace wheelyard::binary::macho

@@ -38,8 +38,6 @@ struct DiffSide {
     }
   }
 
-  const wheel::Member* find(const std::string& key) const { return members.contains(key) ? members.at(key) : nullptr; }
-
   wheel::Wheel wheel;
   wheel::Contents contents;
   std::map<std::string, const wheel::Member*> members;  // by a name that pairs them with the other side's
@@ -78,10 +76,8 @@ Usage usage_of(const fs::path& path, const DiffSide& provider) {
 
 template <class Key>
 WheelDiff::ListChange compare_lists(const Strings& before, const Strings& after, Key&& key) {
-  const auto only_in = [&](Strings list, const Strings& other) {
-    std::erase_if(list,
-                  [&](const std::string& item) { return std::ranges::find(other, key(item), key) != other.end(); });
-    return list;
+  const auto only_in = [&](const Strings& list, const Strings& other) {
+    return filtered(list, [&](const std::string& item) { return find_by(other, key, key(item)) == nullptr; });
   };
   return {only_in(before, after), only_in(after, before)};
 }
@@ -109,8 +105,8 @@ void compare_files(const DiffSide& before, const DiffSide& after, const std::opt
     return member != nullptr ? std::optional(member->entry->size) : std::nullopt;
   };
   for (const std::string& key : keys) {
-    const wheel::Member* old = before.find(key);
-    const wheel::Member* now = after.find(key);
+    const wheel::Member* old = value_or(before.members, key);
+    const wheel::Member* now = value_or(after.members, key);
     if (old != nullptr && now != nullptr && old->sha256 == now->sha256) continue;
     diff.files.push_back({(now != nullptr ? now : old)->name(), size_of(old), size_of(now)});
     if (old == nullptr || now == nullptr || !old->binary || !now->binary) continue;
@@ -128,7 +124,7 @@ void find_lost_symbols(const DiffSide& before, const DiffSide& after, const std:
   }
   for (const auto& [key, member] : before.members) {
     if (!member->binary || (usage && !usage->libraries.contains(key))) continue;
-    const std::unordered_set<std::string> kept = export_keys(after.find(key));
+    const std::unordered_set<std::string> kept = export_keys(value_or(after.members, key));
     std::set<std::string> listed;  // a constructor's variants have one readable name
     for (const binary::Symbol& symbol : member->binary->exports) {
       const binary::SymbolVersion* version = member->binary->version_of(symbol);
@@ -154,7 +150,7 @@ void find_new_symbols(const DiffSide& before, const DiffSide& after, WheelDiff& 
   for (const WheelDiff::LostSymbol& lost : diff.lost_symbols) replacements.insert(lost.diagnosis.nearest_symbol);
   for (const auto& [key, member] : after.members) {
     if (!member->binary) continue;
-    const std::unordered_set<std::string> had = export_keys(before.find(key));
+    const std::unordered_set<std::string> had = export_keys(value_or(before.members, key));
     for (const binary::Symbol& symbol : member->binary->exports) {
       if (!had.contains(symbol.name) && !replacements.contains(symbol.name))
         diff.new_symbols.push_back({member->name(), symbol.name});

@@ -77,10 +77,9 @@ std::string diff_text(const WheelDiff& diff, bool complete) {
 }
 
 Json diff_json(const WheelDiff& diff) {
-  Json files = Json::array();
-  for (const WheelDiff::File& file : diff.files) {
-    files.push_back({{"path", file.path}, {"old_size", or_null(file.old_size)}, {"new_size", or_null(file.new_size)}});
-  }
+  const auto files = mapped(diff.files, [](const WheelDiff::File& file) -> Json {
+    return {{"path", file.path}, {"old_size", or_null(file.old_size)}, {"new_size", or_null(file.new_size)}};
+  });
   Json needed = Json::object();
   for (const auto& [path, change] : diff.needed) needed[path] = list_change_json(change);
   Json lost = Json::array();
@@ -88,10 +87,9 @@ Json diff_json(const WheelDiff& diff) {
     lost.push_back(diagnosis_json(symbol.diagnosis));
     lost.back().update({{"library", symbol.library}, {"used_by", symbol.used_by}});
   }
-  Json added = Json::array();
-  for (const WheelDiff::NewSymbol& symbol : diff.new_symbols) {
-    added.push_back({{"symbol", symbol.symbol}, {"name", readable_name(symbol.symbol)}, {"library", symbol.library}});
-  }
+  const auto added = mapped(diff.new_symbols, [](const WheelDiff::NewSymbol& symbol) -> Json {
+    return {{"symbol", symbol.symbol}, {"name", readable_name(symbol.symbol)}, {"library", symbol.library}};
+  });
   return {{"format", 1},
           {"old", {{"wheel", diff.old_wheel}, {"size", diff.old_size}}},
           {"new", {{"wheel", diff.new_wheel}, {"size", diff.new_size}}},

@@ -5,17 +5,6 @@
 #include "check/rules/rules.hpp"
 
 namespace wheelyard::check::rules {
-namespace {
-
-Strings defined_versions(const binary::Binary& library) {
-  Strings names;
-  for (const binary::SymbolVersion& version : library.versions) {
-    if (version.library.empty()) names.push_back(version.name);
-  }
-  return names;
-}
-
-}  // namespace
 
 void library_symbol_versions(const JudgedWheel& wheel, Reporter& report) {
   for (const Graph& graph : wheel.graphs) {
@@ -25,7 +14,8 @@ void library_symbol_versions(const JudgedWheel& wheel, Reporter& report) {
         const Need* need = version.library.empty() || version.weak ? nullptr : graph.find(*requester, version.library);
         if (need == nullptr || need->library == nullptr) continue;
         // The loader accepts a library that has no versions at all.
-        const Strings defined = defined_versions(*need->library->binary);
+        const auto is_defined = [](const binary::SymbolVersion& other) { return other.library.empty(); };
+        const Strings defined = filtered(need->library->binary->versions, is_defined, &binary::SymbolVersion::name);
         if (defined.empty() || contains(defined, version.name)) continue;
         report.error(Kind::version, requester->name,
                      fmt::format("needs version {}, but {} ends at {}", version.name, wheel.label_of(*need->library),

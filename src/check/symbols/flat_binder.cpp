@@ -75,8 +75,7 @@ class FlatBinder final : public SymbolBinder {
     return std::any_of(first, end, [&](const auto& entry) {
       const binary::SymbolVersion* version = library.version_of(*entry.second);
       if (version == nullptr || wanted != nullptr) return version == nullptr || version->name == wanted->name;
-      return !entry.second->hidden_version ||
-             version == &*std::ranges::find(library.versions, "", &binary::SymbolVersion::library);
+      return !entry.second->hidden_version || version == find_by(library.versions, &binary::SymbolVersion::library, "");
     });
   }
 

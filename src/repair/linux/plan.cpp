@@ -149,9 +149,7 @@ class LinkagePlanner {
     const Library& library = *need.library;
     const std::string member = graft_member(library);
     // An earlier repair may have put it there already.
-    if (wheel_.archive().find(member) != nullptr ||
-        std::ranges::find(plan_.grafts, member, &Graft::member) != plan_.grafts.end())
-      return;
+    if (wheel_.archive().find(member) != nullptr || find_by(plan_.grafts, &Graft::member, member) != nullptr) return;
     Graft graft{need.name,     graph.chain_to(need), need.path, library.name,
                 library.place, hashes_.at(&library), member,    needed_name_changes(library)};
     graft.changes.soname = posix::name_of(member);

@@ -44,11 +44,8 @@ void require_attainable(const wheel::Wheel& wheel, const audit::Survey& survey, 
                                   hint);
   };
   const auto blockers = [&](bool versioned) {
-    Strings lines;
-    for (const audit::Blocker& blocker : audit::blockers(survey, verdict.assessments[rank], policy)) {
-      if (blocker.version.empty() != versioned) lines.push_back(blocker.describe());
-    }
-    return lines;
+    const auto is_wanted = [&](const audit::Blocker& blocker) { return blocker.version.empty() != versioned; };
+    return filtered(audit::blockers(survey, verdict.assessments[rank], policy), is_wanted, &audit::Blocker::describe);
   };
   const std::string or_retag = verdict.rank_after_repair() < verdict.linux_rank
                                    ? ", or ask for " + tag_of(survey, verdict.rank_after_repair())
@@ -103,7 +100,7 @@ std::optional<audit::PlatformTag> requested_platform(const std::string& plat, co
   const audit::NamedPlatform named = audit::named_platform(wheel);
   const std::string arch = tag && !tag->arch.empty() ? tag->arch : named.arch.value_or("x86_64");
   const auto policies = audit::policies_for(tag ? tag->libc.value_or(audit::Libc::glibc) : audit::Libc::glibc, arch);
-  if (!tag || !tag->libc || std::ranges::find(policies, tag->level, &audit::Policy::level) == policies.end()) {
+  if (!tag || !tag->libc || find_by(policies, &audit::Policy::level, tag->level) == nullptr) {
     throw SettingError::bad_usage({Setting::plat, ": invalid choice: '" + plat + "'"}, policy_hint(policies));
   }
   if (named.arch && named.arch != arch) {

@@ -1,4 +1,5 @@
-#include "repair/macos/plan.hpp"
+// Plans how a macOS wheel finds its libraries: they are bundled in one folder, as delocate does, and each binary names
+// them relative to @loader_path.
 
 #include <fmt/core.h>
 
@@ -12,6 +13,7 @@
 #include "audit/macos/minimum_version.hpp"
 #include "audit/platform_tags.hpp"
 #include "base/text/posix_path.hpp"
+#include "repair/plan_steps.hpp"
 #include "wheel/layout.hpp"
 
 namespace wheelyard::repair {

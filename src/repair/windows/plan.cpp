@@ -1,4 +1,6 @@
-#include "repair/windows/plan.hpp"
+// Plans how a Windows wheel finds its DLLs. A PE file has no search path: Python looks beside the module that it
+// imports, and in the folders given to os.add_dll_directory. So the package around a module gains code that names the
+// folders, and a binary with no package around it gets its DLLs beside it.
 
 #include <fmt/core.h>
 
@@ -11,6 +13,7 @@
 
 #include "base/io/hash.hpp"
 #include "base/text/posix_path.hpp"
+#include "repair/plan_steps.hpp"
 #include "repair/windows/dll_search_code.hpp"
 #include "wheel/layout.hpp"
 
@@ -207,10 +210,9 @@ class WindowsPlanner {
     if (root.binary->program) return {};
     if (options_.custom_patch) return marked_files_;
     if (const auto member = root.in_wheel() ? outermost_package(site_folder_of(root)) : std::nullopt) return {*member};
+    if (is_module(root)) return {};
     Strings members;
-    for (const auto& [folder, member] : packages_) {
-      if (!is_module(root)) add_unique(members, *outermost_package(folder));
-    }
+    for (const auto& [folder, member] : packages_) add_unique(members, *outermost_package(folder));
     return members;
   }
 

@@ -9,9 +9,8 @@
 
 #include "audit/whole_wheel.hpp"
 #include "repair/describe.hpp"
-#include "repair/macos/plan.hpp"
+#include "repair/plan_steps.hpp"
 #include "repair/windows/dll_search_code.hpp"
-#include "repair/windows/plan.hpp"
 #include "support/fake_wheels.hpp"
 
 namespace wheelyard::repair {
