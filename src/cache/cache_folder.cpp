@@ -112,20 +112,14 @@ std::string describe_cache(const fs::path& folder, bool as_json) {
 
 CacheCleaned clean_cache(const fs::path& folder, const CacheCleaning& cleaning) {
   const WheelCache cache(folder);
-  CacheCleaned cleaned;
-  const auto count = [&](const WheelCache::Listed& listed) {
-    ++cleaned.wheels;
-    cleaned.bytes += listed.size;
-  };
   const bool everything = cleaning.packages.empty() && !cleaning.max_size;
-  for (const WheelCache::Listed& listed : cache.list()) {
-    if (!everything && !(listed.entry && contains(cleaning.packages, listed.entry->slot.package))) continue;
-    cache.remove(listed.key);
-    count(listed);
-  }
-  if (cleaning.max_size) {
-    for (const WheelCache::Listed& listed : cache.trim(*cleaning.max_size)) count(listed);
-  }
+  std::vector<WheelCache::Listed> removed = filtered(cache.list(), [&](const WheelCache::Listed& listed) {
+    return everything || (listed.entry && contains(cleaning.packages, listed.entry->slot.package));
+  });
+  for (const WheelCache::Listed& listed : removed) cache.remove(listed.key);
+  if (cleaning.max_size) append(removed, cache.trim(*cleaning.max_size));
+  CacheCleaned cleaned{.wheels = removed.size()};
+  for (const WheelCache::Listed& listed : removed) cleaned.bytes += listed.size;
   if (!everything) return cleaned;
   cache.forget();
   // Only the known parts are removed, because WHEELYARD_CACHE_DIR may name a folder that holds other files too.

@@ -24,11 +24,8 @@ std::string abbreviated(const std::string& value) {
 }
 
 std::string only_in(const Strings& list, const Strings& other) {
-  Strings values;
-  for (const std::string& value : list) {
-    if (!contains(other, value)) values.push_back(abbreviated(value));
-  }
-  return join(values, ", ");
+  const auto is_only_here = [&](const std::string& value) { return !contains(other, value); };
+  return join(filtered(list, is_only_here, abbreviated), ", ");
 }
 
 std::string describe_change(const Inputs::Part& before, const Inputs::Part& now) {
@@ -41,10 +38,6 @@ std::string describe_change(const Inputs::Part& before, const Inputs::Part& now)
 }
 
 }  // namespace
-
-Inputs::Inputs(std::vector<Part> parts) {
-  for (Part& part : parts) insert(std::move(part));
-}
 
 void Inputs::insert(Part part) {
   const auto place = std::ranges::lower_bound(parts_, part.name, {}, &Part::name);
@@ -78,21 +71,13 @@ void Inputs::add_if_resolved(std::string name, const std::optional<std::string>&
   return value ? add(std::move(name), *value) : add_unresolved(std::move(name));
 }
 
-void Inputs::add_all(const Inputs& other) {
-  for (const Part& part : other.parts_) insert(part);
-}
-
 Strings Inputs::unresolved() const {
-  Strings names;
-  for (const Part& part : parts_) {
-    if (part.digest.empty()) names.push_back(part.name);
-  }
-  return names;
+  return filtered(parts_, [](const Part& part) { return part.digest.empty(); }, &Part::name);
 }
 
 std::string Inputs::shown(std::string_view name) const {
-  const auto part = std::ranges::find(parts_, name, &Part::name);
-  return part == parts_.end() ? "" : join(part->shown, " ");
+  const Part* part = find_by(parts_, &Part::name, name);
+  return part ? join(part->shown, " ") : "";
 }
 
 std::string Inputs::key() const {
@@ -113,16 +98,15 @@ Strings Inputs::changes_since(const Inputs& earlier) const {
   Strings changes;
   for (const Part& part : parts_) {
     if (part.digest.empty()) continue;
-    const auto before = std::ranges::find(earlier.parts_, part.name, &Part::name);
-    if (before == earlier.parts_.end()) {
+    const Part* before = find_by(earlier.parts_, &Part::name, part.name);
+    if (!before) {
       changes.push_back(part.name + " added");
     } else if (before->digest != part.digest) {
       changes.push_back(describe_change(*before, part));
     }
   }
   for (const Part& before : earlier.parts_) {
-    if (std::ranges::find(parts_, before.name, &Part::name) == parts_.end())
-      changes.push_back(before.name + " removed");
+    if (!find_by(parts_, &Part::name, before.name)) changes.push_back(before.name + " removed");
   }
   return changes;
 }

@@ -20,10 +20,8 @@ class Inputs {
     Strings shown;       // the value, where it may be stored and printed
   };
 
-  Inputs() = default;
-  explicit Inputs(std::vector<Part> parts);
-
   // These replace a part of the same name.
+  void insert(Part part);
   // An empty value adds nothing, so a setting that is introduced later leaves existing keys as they are.
   void add(std::string name, std::string_view value);
   void add_list(std::string name, Strings values);
@@ -31,7 +29,6 @@ class Inputs {
   void add_opaque(std::string name, std::string_view value);
   void add_unresolved(std::string name);
   void add_if_resolved(std::string name, const std::optional<std::string>& value);
-  void add_all(const Inputs& other);
 
   const std::vector<Part>& parts() const { return parts_; }  // sorted by name
   Strings unresolved() const;
@@ -45,8 +42,6 @@ class Inputs {
   Strings changes_since(const Inputs& earlier) const;
 
  private:
-  void insert(Part part);
-
   std::vector<Part> parts_;
 };
 

@@ -229,21 +229,17 @@ void SharedCache::store(const CacheEntry& entry, const fs::path& wheel, CacheMes
       store.put(object_name(entry.sha256, ".whl"), InputFile(wheel), {.sha256 = entry.sha256});
     }
     store.put_text(object_name(entry.key(), ".entry"), format_entry(entry));
-    trim(store, entry, messages);
+    try {
+      const uint64_t limit = settings_.shared_max_size;
+      if (const size_t removed = limit == 0 ? 0 : trim_shared_cache(store, limit, entry.key()); removed > 0) {
+        messages.log_lines.push_back("removed " + count_of(removed, "entry", "entries") + " from the shared cache");
+      }
+    } catch (const Error& error) {
+      // This does not stop later uploads: the credentials may allow writing and forbid deleting.
+      messages.warnings.push_back(fmt::format("the shared cache is not trimmed: {}", error.what()));
+    }
     messages.lost_seconds += seconds_since(start);
   });
-}
-
-// A failure does not stop later uploads: the credentials may allow writing and forbid deleting.
-void SharedCache::trim(store::Store& store, const CacheEntry& newest, CacheMessages& messages) const {
-  if (settings_.shared_max_size == 0) return;
-  try {
-    if (const size_t removed = trim_shared_cache(store, settings_.shared_max_size, newest.key()); removed > 0) {
-      messages.log_lines.push_back("removed " + count_of(removed, "entry", "entries") + " from the shared cache");
-    }
-  } catch (const Error& error) {
-    messages.warnings.push_back(fmt::format("the shared cache is not trimmed: {}", error.what()));
-  }
 }
 
 }  // namespace wheelyard::cache

@@ -47,7 +47,6 @@ class SharedCache {
 
   // Runs `body`, unless an earlier access of that kind has failed. A failure becomes a warning.
   void access(Access kind, CacheMessages& messages, const std::function<void(store::Store&)>& body);
-  void trim(store::Store& store, const CacheEntry& newest, CacheMessages& messages) const;
 
   stack::CacheSettings settings_;
   Memo<std::unique_ptr<store::Store>> store_;  // opened on first use

@@ -109,10 +109,7 @@ std::vector<WheelCache::Listed> WheelCache::list() const {
     found.emplace_back(time, std::move(listed));
   }
   std::ranges::sort(found, [](const auto& a, const auto& b) { return a.first > b.first; });
-  std::vector<Listed> entries;
-  entries.reserve(found.size());
-  for (auto& [time, listed] : found) entries.push_back(std::move(listed));
-  return entries;
+  return mapped(found, [](auto& timed) { return std::move(timed.second); });
 }
 
 void WheelCache::remove(const std::string& key) const {

@@ -82,11 +82,13 @@ std::optional<Strings> InputResolver::listed_requirements(const stack::PackageIn
   return known ? std::optional(lines) : std::nullopt;
 }
 
-// What the stack's wheels will require, as far as that is known before they are built.
-Strings InputResolver::known_dependencies(const stack::PackageInCell& package, const Strings& packages) {
-  Strings lines;
+// The stack provides `packages`. What their wheels will require is resolved too, as far as it is known before a build.
+std::optional<Strings> InputResolver::resolve(const stack::PackageInCell& package, Strings lines,
+                                              const Strings& packages) {
+  Strings provided;
   for (const std::string& name : packages) {
     const stack::PackageInCell other = package.sibling(name);
+    append(provided, project_names(other));
     if (!other.settings->is_built()) continue;
     for (const std::string& line : sources_.project(other).value_or(packaging::PyProject{}).dependencies) {
       const std::string project = packaging::Requirement::parse(line).project();
@@ -96,14 +98,6 @@ Strings InputResolver::known_dependencies(const stack::PackageInCell& package, c
       if (std::ranges::none_of(other.settings->remove_requires, removes)) lines.push_back(line);
     }
   }
-  return lines;
-}
-
-std::optional<Strings> InputResolver::resolve(const stack::PackageInCell& package, Strings lines,
-                                              const Strings& packages) {
-  Strings provided;
-  for (const std::string& name : packages) append(provided, project_names(package.sibling(name)));
-  append(lines, known_dependencies(package, packages));
   environment::ResolveRequest request{environment::without_projects(lines, provided), provided, interpreter_of(package),
                                       sources_.indexes(*package.settings)};
   if (request.requirements.empty()) return Strings{};
@@ -148,10 +142,6 @@ std::optional<Requirements> InputResolver::requirements(const stack::PackageInCe
   auto found = pins(package, *lines, packages);
   if (!found) return std::nullopt;
   return Requirements{std::move(*lines), std::move(*found)};
-}
-
-environment::Engine InputResolver::engine() const {
-  return environment::find_engine(stack_.container_engine);
 }
 
 environment::ImageRecipe InputResolver::recipe(const stack::Image& image, const stack::Cell& cell) const {

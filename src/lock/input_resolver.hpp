@@ -56,14 +56,13 @@ class InputResolver {
   std::optional<std::string> image(const stack::Step& step, const stack::Cell& cell);
   // The same, but a local image's id in place of its name, because only the id changes with the content.
   std::optional<std::string> image_identity(const stack::Step& step, const stack::Cell& cell);
-  environment::Engine engine() const;
+  environment::Engine engine() const { return environment::find_engine(stack_.container_engine); }
 
   // The given lock, with the answers so far.
   stack::Lock lock() const;
 
  private:
   std::string pin_image(const std::string& name, const std::string& arch) const;
-  Strings known_dependencies(const stack::PackageInCell& package, const Strings& packages);
   std::optional<Strings> resolve(const stack::PackageInCell& package, Strings lines, const Strings& packages);
   std::optional<Strings> pins(const stack::PackageInCell& package, Strings lines, const Strings& packages);
 

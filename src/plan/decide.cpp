@@ -50,11 +50,9 @@ Decision decide_repair(const Facts& facts) {
   if (facts.was_just_built) return {Action::run};
   if (facts.builder_repairs_alike) return {Action::share};
   if (!facts.cached) return decide_on_cache_miss(facts, "not repaired before");
-  Decision decision{facts.changed_libraries.empty() ? Action::reuse : Action::run};
-  for (const std::string& path : facts.changed_libraries) {
-    decision.reasons.push_back("bundled library " + path + " changed");
-  }
-  return decision;
+  if (facts.changed_libraries.empty()) return {Action::reuse};
+  const auto reason = [](const std::string& path) { return "bundled library " + path + " changed"; };
+  return {Action::run, mapped(facts.changed_libraries, reason)};
 }
 
 }  // namespace

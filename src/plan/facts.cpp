@@ -198,10 +198,8 @@ Strings FactFinder::changed_libraries(const stack::PackageInCell& package, const
 }
 
 Facts FactFinder::gather_for_test(const PlannedStep& step) {
-  Strings wheels;
-  for (const std::string& name : step.package.with_run_needs()) {
-    wheels.push_back(status_of(step.package.sibling(name))->finished.identity);
-  }
+  const auto identity_of = [&](const auto& name) { return status_of(step.package.sibling(name))->finished.identity; };
+  const Strings wheels = mapped(step.package.with_run_needs(), identity_of);
   if (contains(wheels, "")) return {};
   Facts facts{.test_key = test_key(request_, resolver_, step, wheels)};
   if (facts.test_key) facts.earlier_pass = find_pass(workspace_, step.id, *facts.test_key);

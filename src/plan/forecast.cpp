@@ -1,7 +1,5 @@
 #include "plan/forecast.hpp"
 
-#include <algorithm>
-#include <iterator>
 #include <map>
 #include <unordered_map>
 
@@ -77,8 +75,8 @@ class Forecaster {
     // Whether an existing wheel can be taken may depend on the wheels that its repair needs.
     const bool may_be_handed_over = request_.lock && is_only_needed(request_, step.package);
     if (may_be_handed_over || !step.peers.empty() || facts.repair_of_cached.needs_build_tree) {
-      std::ranges::copy_if(repair.needs, std::back_inserter(step.after),
-                           [&](size_t need) { return need != index && !contains(step.needs, need); });
+      append(step.after,
+             filtered(repair.needs, [&](size_t need) { return need != index && !contains(step.needs, need); }));
     }
     if (facts.is_handed_over) return step.peers.clear();
     if (decision.peer) {

@@ -28,12 +28,6 @@ auto read_handover_file(const fs::path& path, Decode&& decode) {
   }
 }
 
-cache::Inputs decode_recipe(const Json& digests) {
-  std::vector<cache::Inputs::Part> parts;
-  for (const auto& [name, digest] : digests.items()) parts.push_back({name, digest.get<std::string>()});
-  return cache::Inputs(std::move(parts));
-}
-
 template <class Map>
 std::string conflicting_key(const Map& a, const Map& b) {
   for (const auto& [key, value] : a) {
@@ -43,13 +37,6 @@ std::string conflicting_key(const Map& a, const Map& b) {
 }
 
 }  // namespace
-
-void FinishedWheel::set_recipe(const WheelInputs& inputs) {
-  std::vector<cache::Inputs::Part> parts = inputs.select(Use::recipe).parts();
-  std::erase_if(parts, [](const cache::Inputs::Part& part) { return part.digest.empty(); });
-  recipe = cache::Inputs(std::move(parts));
-  old_recipe = inputs.old_recipe();
-}
 
 bool FinishedWheel::was_made_from(const WheelInputs& inputs) const {
   if (old_recipe != inputs.old_recipe()) return false;
@@ -88,9 +75,10 @@ std::optional<FinishedWheel> Handover::wheel(const stack::PackageInCell& package
                         .needs = json.at("needs"),
                         .lock = json.at("lock"),
                         .locked_sources = json.at("origin"),
-                        .recipe = decode_recipe(json.value("inputs", Json::object())),
                         .old_recipe = json.at("recipe"),
                         .incremental = json.at("incremental")};
+    const Json digests = json.value("inputs", Json::object());
+    for (const auto& [name, digest] : digests.items()) wheel.recipe.insert({name, digest.get<std::string>()});
     wheel.record.file = fs::path(wheel.record.file).filename().string();
     wheel.path = folder_of(package) / wheel.record.file;
     return wheel;

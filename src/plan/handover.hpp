@@ -35,7 +35,6 @@ struct FinishedWheel {
   std::string old_recipe;  // see Use::old_recipe
   bool incremental = false;
 
-  void set_recipe(const WheelInputs& inputs);
   bool was_made_from(const WheelInputs& inputs) const;
 };
 

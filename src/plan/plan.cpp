@@ -18,11 +18,10 @@ Strings wanted_packages(const stack::ResolvedCell& cell, const Strings& named) {
   for (const std::string& name : named) {
     if (cell.find(name)) append(wanted, cell.all_needs(name));
   }
-  Strings packages;
-  for (const stack::Settings& package : cell.packages) {
-    if (!package.source_only && (named.empty() || contains(wanted, package.name))) packages.push_back(package.name);
-  }
-  return packages;
+  const auto is_wanted = [&](const stack::Settings& package) {
+    return !package.source_only && (named.empty() || contains(wanted, package.name));
+  };
+  return filtered(cell.packages, is_wanted, &stack::Settings::name);
 }
 
 void require_known(const char* flag, const Strings& asked, const Strings& known) {
@@ -44,11 +43,8 @@ void require_named_steps(const stack::Request& request, const Plan& plan) {
     }
   }
   require_known("--test", request.tests, tests);
-  Strings destinations;
-  for (const stack::Destination& destination : request.stack.destinations) {
-    if (request.stages.publish) destinations.push_back(destination.name);
-  }
-  require_known("--destination", request.destinations, destinations);
+  const Strings destinations = mapped(request.stack.destinations, &stack::Destination::name);
+  require_known("--destination", request.destinations, request.stages.publish ? destinations : Strings{});
 }
 
 class Layout {
@@ -61,7 +57,10 @@ class Layout {
     const size_t first = plan_.steps.size();
     for (const std::string& name : cell.packages) {
       const stack::PackageInCell package{&cell.resolved, &cell.resolved.at(name)};
-      if (stages_.image) add_images(package);
+      if (stages_.image) {
+        if (package.settings->is_built()) image_for(package, package.settings->build);
+        for (const stack::Test* test : tests_of(*package.settings)) image_for(package, *test);
+      }
       if (stages_.uses_wheels()) add_package(package);
     }
     if (stages_.publish) add_destinations(first);
@@ -102,11 +101,6 @@ class Layout {
                            .environment = &environment,
                            .allow_failure = environment.allow_failure}));
     return {images_.back()};
-  }
-
-  void add_images(const stack::PackageInCell& package) {
-    if (package.settings->is_built()) image_for(package, package.settings->build);
-    for (const stack::Test* test : tests_of(*package.settings)) image_for(package, *test);
   }
 
   std::vector<size_t> with_wheels(std::vector<size_t> steps, const Strings& packages) const {

@@ -60,19 +60,13 @@ class TemplateInputs {
     for (const char* name : {"root", "python", "abi", "cell"}) values_.erase(name);
   }
 
-  void add(const char* name, const stack::Template& text) {
-    if (!text.empty()) add_even_if_empty(name, {text});
-  }
-
   void add(const char* name, stack::Templates templates) {
     std::erase(templates, stack::Template());
     add_even_if_empty(name, templates);
   }
 
   void add_even_if_empty(const std::string& name, const stack::Templates& templates) {
-    Strings texts;
-    for (const stack::Template& text : templates) texts.push_back(mask_secrets(text.partial(values_)));
-    inputs_.add_list(name, std::move(texts));
+    inputs_.add_list(name, mapped(templates, [&](const auto& text) { return mask_secrets(text.partial(values_)); }));
   }
 
   // A variable that is set and empty differs from one that is not set.
@@ -151,13 +145,13 @@ void add_build_settings(Inputs& inputs, const stack::Stack& stack, const Package
   written.add("build.setup", build.setup);
   written.add("activate", build.activate);
   written.add("build.requires", build.requirements);
-  written.add("build.before", build.before);
-  written.add("build.command", build.command);
-  written.add("build.output", build.command.empty() ? stack::Template() : build.output);
+  written.add("build.before", {build.before});
+  written.add("build.command", {build.command});
+  if (!build.command.empty()) written.add("build.output", {build.output});
   written.add("library-paths", settings.library_paths);
   written.add("stub-paths", settings.stub_paths);
-  written.add("generated.command", settings.generated.command);
-  written.add("sdk.install", settings.sdk.install);
+  written.add("generated.command", {settings.generated.command});
+  written.add("sdk.install", {settings.sdk.install});
   written.add_variables(build.env);
   for (const auto& [name, items] : build.config_settings) written.add_even_if_empty("config setting " + name, items);
   inputs.add_list("generated.files", settings.generated.files);
@@ -186,8 +180,7 @@ void add_repair_settings(Inputs& inputs, const stack::Settings& settings) {
 void add_indexes(Inputs& inputs, const stack::Settings& settings) {
   Strings indexes = settings.extra_index_urls;
   if (!settings.index_url.empty()) indexes.insert(indexes.begin(), settings.index_url);
-  for (std::string& url : indexes) url = without_credentials(url);
-  inputs.add_list("indexes", indexes);
+  inputs.add_list("indexes", mapped(indexes, without_credentials));
 }
 
 void add_activation_scripts(WheelInputs& inputs, const stack::Build& build, const stack::Placeholders& values,
@@ -207,11 +200,10 @@ void add_container(Inputs& inputs, lock::InputResolver& resolver, const PackageI
   const stack::Build& build = package.settings->build;
   inputs.add_if_resolved(
       "image", unless_missing_in_plan(resolver, [&] { return resolver.image_identity(build, package.cell()); }));
-  Strings mounts;
-  for (const stack::Mount& mount : build.mounts) {
-    mounts.push_back(replace_all(mount.host + ":" + mount.target, resolver.stack().root.string(), "{root}"));
-  }
-  inputs.add_list("mounts", mounts);
+  const auto describe = [&](const stack::Mount& mount) {
+    return replace_all(mount.host + ":" + mount.target, resolver.stack().root.string(), "{root}");
+  };
+  inputs.add_list("mounts", mapped(build.mounts, describe));
 }
 
 void add_host_tools(WheelInputs& inputs, const lock::InputResolver& resolver, const PackageInCell& package,
@@ -243,29 +235,17 @@ void add_build_requirements(WheelInputs& inputs, lock::InputResolver& resolver, 
   const auto requirements = resolver.requirements(package, nullptr);
   if (!requirements) return inputs[InputKind::python].add_unresolved("build requirements");
   Strings all = requirements->pins;
-  Strings requested_projects;
-  for (const std::string& line : requirements->lines) {
-    add_unique(all, mask_secrets(line));
-    requested_projects.push_back(project_at_start_of(line));
-  }
+  for (const std::string& line : requirements->lines) add_unique(all, mask_secrets(line));
   inputs[InputKind::python].add_list("build requirements", all);
 
   // What those need in turn often differs between Pythons, and is no reason to build an abi3 wheel twice.
-  Strings requested = requirements->pins;
-  std::erase_if(requested, [&](const auto& pin) { return !contains(requested_projects, project_at_start_of(pin)); });
-  inputs[InputKind::requested_pins].add_list("requested pins", requested);
+  const Strings requested = mapped(requirements->lines, project_at_start_of);
+  const auto is_requested = [&](const std::string& pin) { return contains(requested, project_at_start_of(pin)); };
+  inputs[InputKind::requested_pins].add_list("requested pins", filtered(requirements->pins, is_requested));
 
   if (mentions_any(join(requirements->lines, "\n"), {"scm", "vcs", "versioneer", "versioning"})) {
     inputs[InputKind::build_context].add("git tag", resolver.sources().git_description(package));
   }
-}
-
-// The files of one release lie in one folder, or on one index.
-void add_taken_release(Inputs& inputs, const stack::Settings& settings) {
-  const stack::Source& source = settings.source;
-  const bool is_file = source.local || has_scheme(source.location);
-  inputs.add("place", is_file ? fs::path(source.location).parent_path().string() : source.index);
-  add_indexes(inputs, settings);
 }
 
 }  // namespace
@@ -273,7 +253,8 @@ void add_taken_release(Inputs& inputs, const stack::Settings& settings) {
 Inputs WheelInputs::select(Use use) const {
   Inputs selected;
   for (size_t kind = 0; kind < by_kind_.size(); ++kind) {
-    if (counts_for(static_cast<InputKind>(kind), use)) selected.add_all(by_kind_[kind]);
+    if (!counts_for(static_cast<InputKind>(kind), use)) continue;
+    for (const Inputs::Part& part : by_kind_[kind].parts()) selected.insert(part);
   }
   return selected;
 }
@@ -315,7 +296,12 @@ WheelInputs describe_inputs(lock::InputResolver& resolver, const PackageInCell& 
   inputs[settings.is_built() ? InputKind::build_setting : InputKind::taken_file].add_if_resolved(
       "source", resolver.sources().content_id(package));
   if (!settings.is_built()) {
-    add_taken_release(inputs[InputKind::taken_release], settings);
+    // The files of one release lie in one folder, or on one index.
+    const stack::Source& source = settings.source;
+    const bool is_file = source.local || has_scheme(source.location);
+    Inputs& release = inputs[InputKind::taken_release];
+    release.add("place", is_file ? fs::path(source.location).parent_path().string() : source.index);
+    add_indexes(release, settings);
     return inputs;
   }
 
@@ -355,8 +341,8 @@ Inputs test_inputs(lock::InputResolver& resolver, const PackageInCell& package, 
   add_passed_variables(inputs, settings);
   TemplateInputs written(inputs, resolver.stack().placeholders(cell, package.name()));
   written.add("templates", templates);
-  written.add("command", test.command);
-  written.add("sdk.install", settings.sdk.install);
+  written.add("command", {test.command});
+  written.add("sdk.install", {settings.sdk.install});
   written.add_variables(test.env);
   inputs.add("sdk", settings.sdk.sha256);
   inputs.add("shell", shell_input(test, cell));

@@ -42,12 +42,6 @@ cache::CacheEntry new_entry(const StepArgs& args, const plan::Facts& facts, cons
           .warnings = args.log.record().warnings};
 }
 
-void discard_build_tree(const fs::path& folder) {
-  discard_if_killed(folder);
-  stack::discard_folder(stack::build_stamp_in(folder));
-  stack::discard_folder(folder);
-}
-
 }  // namespace
 
 StepResult Dispatcher::run_step(size_t index, unsigned jobs, StepLog& log) {
@@ -140,7 +134,8 @@ void Dispatcher::repair(size_t index, const StepArgs& args) {
   require_one_version(package, entry.version);
   session_.caches.set_latest(plan::slot_of(package, step.stage), entry);
 
-  plan::FinishedWheel finished = describe(args, repaired.path, entry.sha256);
+  plan::FinishedWheel finished =
+      describe_finished_wheel(args, repaired.path, entry.sha256, session_.lock_id, facts_.description(package).inputs);
   finished.record.bundled = entry.bundled;
   finished.record.external = entry.external;
   finished.record.changes = built.changes.empty() ? repaired.changes : built.changes;
@@ -148,7 +143,10 @@ void Dispatcher::repair(size_t index, const StepArgs& args) {
   // If the repair did not run, the build folder may be that of a failed build, which is kept for `wheelyard shell`.
   const bool is_used_up = decision.action == Action::run || args.workspace.has_build_tree(package, built.entry.key());
   if (is_used_up && !session_.request.incremental && !entry.needs_build_tree) {
-    discard_build_tree(args.workspace.build_folder(package));
+    const fs::path tree = args.workspace.build_folder(package);
+    discard_if_killed(tree);
+    stack::discard_folder(stack::build_stamp_in(tree));
+    stack::discard_folder(tree);
   }
   note_outcome(index, facts, decision, repaired);
 }
@@ -227,7 +225,9 @@ void Dispatcher::store(const StepWheel& wheel, StepLog& log) {
 
 void Dispatcher::take_source(const StepArgs& args) {
   const fs::path file = take_source_wheel(args);
-  const plan::FinishedWheel wheel = describe(args, file, args.resolver.sources().content_id(args.package).value());
+  const plan::FinishedWheel wheel =
+      describe_finished_wheel(args, file, args.resolver.sources().content_id(args.package).value(), session_.lock_id,
+                              facts_.description(args.package).inputs);
   args.log.record().reused = Reuse::source;
   finish(args, wheel);
   facts_.note_existing_wheel(args.package, wheel.identity, wheel.record.version);
@@ -236,12 +236,6 @@ void Dispatcher::take_source(const StepArgs& args) {
 void Dispatcher::take_from_handover(const StepArgs& args) {
   finish(args, take_handed_over_wheel(args));
   args.log.record().reused = Reuse::handover;
-}
-
-plan::FinishedWheel Dispatcher::describe(const StepArgs& args, const fs::path& wheel, const std::string& sha256) {
-  plan::FinishedWheel finished = describe_finished_wheel(args, wheel, sha256, session_.lock_id);
-  finished.set_recipe(facts_.description(args.package).inputs);
-  return finished;
 }
 
 void Dispatcher::finish(const StepArgs& args, plan::FinishedWheel wheel) {
@@ -274,14 +268,11 @@ StepResult Dispatcher::test(const StepArgs& args) {
 
 plan::CellWheels Dispatcher::wheels_for(const stack::PackageInCell& package) const {
   const std::scoped_lock lock(mutex_);
-  const auto of_cell = finished_.find(package.cell().id);
-  if (of_cell == finished_.end()) return {};
-  if (!package.settings) return of_cell->second;
+  plan::CellWheels wheels = value_or(finished_, package.cell().id);
+  if (!package.settings) return wheels;
   const Strings needs = package.resolved->all_needs(package.name());
-  plan::CellWheels wheels;
-  for (const auto& [name, wheel] : of_cell->second) {
-    if (name == package.name() || contains(needs, name)) wheels.emplace(name, wheel);
-  }
+  std::erase_if(wheels,
+                [&](const auto& wheel) { return wheel.first != package.name() && !contains(needs, wheel.first); });
   return wheels;
 }
 

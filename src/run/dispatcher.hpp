@@ -53,7 +53,6 @@ class Dispatcher {
   StepWheel repair_anew(const StepArgs& args, const plan::Facts& facts, const StepWheel& built);
   void require_one_version(const stack::PackageInCell& package, const std::string& version);
   void store(const StepWheel& wheel, StepLog& log);
-  plan::FinishedWheel describe(const StepArgs& args, const fs::path& wheel, const std::string& sha256);
   void finish(const StepArgs& args, plan::FinishedWheel wheel);
   void note_outcome(size_t index, const plan::Facts& facts, const plan::Decision& decision, const StepWheel& wheel);
   std::optional<StepWheel> wheel_of_step(size_t index) const;

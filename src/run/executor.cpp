@@ -16,6 +16,7 @@
 namespace wheelyard::run {
 namespace {
 
+using report::Stage;
 using report::State;
 
 Task task_for(const plan::PlannedStep& step) {
@@ -23,11 +24,10 @@ Task task_for(const plan::PlannedStep& step) {
   constexpr double usual_seconds = 60;
   Task task{step.needs, step.after};
   const bool is_quick = step.action == plan::Action::reuse || step.action == plan::Action::handover;
-  const bool compiles =
-      step.test ? !step.test->requires_after.empty() : step.environment && step.stage != report::Stage::image;
+  const bool compiles = step.test ? !step.test->requires_after.empty() : step.environment && step.stage != Stage::image;
   if (is_quick) {
     task.load = Task::Load::none;
-  } else if (step.stage == report::Stage::repair || step.stage == report::Stage::check) {
+  } else if (step.stage == Stage::repair || step.stage == Stage::check) {
     task.load = Task::Load::wide;
   } else if (compiles) {
     task.load = Task::Load::wide;
@@ -50,13 +50,12 @@ std::string replay_command(const Session& session, const plan::PlannedStep& step
   }
   add("--only", step.package.cell().id);
   if (step.package.settings) add("--package", step.package.name());
-  if (step.stage == report::Stage::publish) {
+  if (step.stage == Stage::publish) {
     words.emplace_back("--publish");
     add("--destination", step.name);
     if (request.respin > 0) add("--respin", std::to_string(request.respin));
-  } else if (step.stage == report::Stage::image || step.stage == report::Stage::build ||
-             step.stage == report::Stage::repair) {
-    add("--stage", step.stage == report::Stage::image ? "image" : "build");
+  } else if (step.stage == Stage::image || step.stage == Stage::build || step.stage == Stage::repair) {
+    add("--stage", step.stage == Stage::image ? "image" : "build");
   } else {
     add("--stage", "build," + std::string(name_of(step.stage)));
   }
@@ -94,12 +93,10 @@ class Executor final : public TaskRunner {
         dispatcher_(session),
         progress_(std::ranges::count(wanted_, true), session.request.trial) {
     for (const plan::PlannedStep& step : steps_) {
-      report::StepRecord& record = records_.emplace_back();
-      record.id = step.id;
-      record.stage = step.stage;
-      record.name = step.name;
-      if (step.stage != report::Stage::image) record.cell = step.package.cell().id;
-      if (step.stage != report::Stage::image && step.package.settings) record.package = step.package.name();
+      report::StepRecord& record =
+          records_.emplace_back(report::StepRecord{.id = step.id, .stage = step.stage, .name = step.name});
+      if (step.stage != Stage::image) record.cell = step.package.cell().id;
+      if (step.stage != Stage::image && step.package.settings) record.package = step.package.name();
       for (const auto* earlier : {&step.needs, &step.after}) {
         for (const size_t index : *earlier) add_unique(record.after, steps_[index].id);
       }
@@ -135,7 +132,7 @@ class Executor final : public TaskRunner {
     if (!wanted_[task] || records_[cause].state == State::interrupted) return;
     records_[task].state = State::blocked;
     records_[task].reasons = {records_[cause].id + " failed"};
-    if (steps_[task].stage == report::Stage::repair) dispatcher_.take_build_environment(steps_[task].package);
+    if (steps_[task].stage == Stage::repair) dispatcher_.take_build_environment(steps_[task].package);
     progress_.ended(records_[task], session_.workspace.root());
   }
 
@@ -175,14 +172,14 @@ class Executor final : public TaskRunner {
     // A trial of a bisection gets no range of upstream commits, and no shell hint, which would name another run's lock.
     const bool is_trial = session_.request.trial;
     try {
-      if (record.findings.empty() && step.stage != report::Stage::repair) log.take_excerpt();
+      if (record.findings.empty() && step.stage != Stage::repair) log.take_excerpt();
       log.line(std::string("error: ") + error.what());
       if (!record.package.empty() && !is_trial) record.upstream = upstream_.changes_for(step.package);
     } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): the failure is recorded, and the run then ends
     } catch (const std::exception& second) {
       log.warn(second.what());
     }
-    const bool has_shell = !is_trial && (step.stage == report::Stage::build || step.stage == report::Stage::test);
+    const bool has_shell = !is_trial && (step.stage == Stage::build || step.stage == Stage::test);
     if (record.hint.empty() && has_shell && !record.excerpt.empty()) record.hint = shell_hint(session_, step);
   }
 
@@ -200,10 +197,9 @@ class Executor final : public TaskRunner {
 
 RunResults execute(Session& session, const std::optional<std::vector<bool>>& only) {
   std::vector<bool> wanted = only.value_or(std::vector<bool>(session.plan.steps.size(), true));
-  std::vector<Task> tasks;
-  for (const plan::PlannedStep& step : session.plan.steps) {
-    tasks.push_back(task_for(step));
-    if (!wanted[tasks.size() - 1]) tasks.back().load = Task::Load::none;
+  std::vector<Task> tasks = mapped(session.plan.steps, task_for);
+  for (size_t i = 0; i < tasks.size(); ++i) {
+    if (!wanted[i]) tasks[i].load = Task::Load::none;
   }
   Executor executor(session, std::move(wanted));
   schedule(tasks, {session.request.jobs, session.request.keep_going}, executor);

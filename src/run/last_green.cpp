@@ -52,12 +52,11 @@ std::optional<std::string> find_last_green(const stack::Stack& stack, const std:
 }  // namespace
 
 std::optional<stack::LockedSource> source_in_lock(const stack::Lock& green, const stack::PackageInCell& package) {
-  const auto exact = green.sources.find(stack::source_key(*package.settings, package.cell()));
-  if (exact != green.sources.end()) return exact->second;
-  for (const auto& [key, source] : green.sources) {
-    if (key.starts_with(package.name() + ":")) return source;
-  }
-  return std::nullopt;
+  const std::string key = stack::source_key(*package.settings, package.cell());
+  if (green.sources.contains(key)) return green.sources.at(key);
+  const auto* other =
+      find_first(green.sources, [&](const auto& entry) { return entry.first.starts_with(package.name() + ":"); });
+  return other ? std::optional(other->second) : std::nullopt;
 }
 
 std::string last_green_lock(const stack::Stack& stack, const std::vector<stack::Cell>& cells) {

@@ -21,25 +21,19 @@ bool is_ours_to_remove(const Trace& trace, const stack::Workspace& workspace) {
          !fs::exists(stack::build_stamp_in(path), error);
 }
 
-Strings texts_of(const std::vector<Trace>& traces, std::string_view kind) {
-  Strings texts;
-  for (const Trace& trace : traces) {
-    if (trace.kind == kind) texts.push_back(trace.text);
-  }
-  return texts;
-}
-
 }  // namespace
 
 TraceJournal clear_leftovers(const stack::Workspace& workspace) {
   const std::vector<Trace> traces = traces_left_in(workspace.traces());
   if (!traces.empty())
     console::message("clearing away what a killed run left in " + stack::path_for_user(workspace.folder()));
+  const auto texts_of = [&](std::string_view kind) {
+    return filtered(traces, [&](const Trace& trace) { return trace.kind == kind; }, &Trace::text);
+  };
   // Processes and containers go first, because they could still write files.
-  kill_marked_processes(texts_of(traces, process_trace));
-  for (const std::string& container : texts_of(traces, environment::container_trace)) {
+  kill_marked_processes(texts_of(process_trace));
+  for (const std::string& container : texts_of(environment::container_trace))
     environment::remove_left_container(container);
-  }
   for (const Trace& trace : traces) {
     check_interrupt();
     if (is_ours_to_remove(trace, workspace)) stack::discard_folder(trace.text);

@@ -36,16 +36,6 @@ void write_reports(const stack::Workspace& workspace) {
   }
 }
 
-report::RunRecord start_record(const stack::Request& request) {
-  return {.program_version = std::string(program_version()),
-          .stack_file = request.stack.file.filename().string(),
-          .host = stack::host_platform(),
-          .channel = request.stack.choices.channel,
-          .stages = request.stages.names(),
-          .jobs = request.jobs,
-          .started_ms = unix_now_ms()};
-}
-
 void record_plan(Session& session, report::RunRecord& record) {
   const stack::Stages& stages = session.request.stages;
   record.date = session.resolver.date();
@@ -70,12 +60,12 @@ void record_install_commands(const plan::Plan& plan, const RunResults& results, 
 }
 
 bool is_green(const stack::Request& request, const report::RunRecord& record) {
-  const auto was_tested = [](const report::StepRecord& step) { return step.stage == report::Stage::test; };
   const auto is_good = [](const report::StepRecord& step) {
     return step.state == report::State::passed || step.state == report::State::skipped;
   };
   return request.packages.empty() && request.tests.empty() && !request.incremental && !record.interrupted &&
-         std::ranges::any_of(record.steps, was_tested) && std::ranges::all_of(record.steps, is_good);
+         find_by(record.steps, &report::StepRecord::stage, report::Stage::test) &&
+         std::ranges::all_of(record.steps, is_good);
 }
 
 void tidy_up(const Session& session) {
@@ -116,7 +106,13 @@ report::RunRecord run_stack(const stack::Request& request) {
   Session session(request);
   validate_flags(request, session.plan);
   const stack::Workspace& workspace = session.workspace;
-  report::RunRecord record = start_record(request);
+  report::RunRecord record{.program_version = std::string(program_version()),
+                           .stack_file = request.stack.file.filename().string(),
+                           .host = stack::host_platform(),
+                           .channel = request.stack.choices.channel,
+                           .stages = request.stages.names(),
+                           .jobs = request.jobs,
+                           .started_ms = unix_now_ms()};
   if (!request.trial && fs::exists(workspace.record())) rename_path(workspace.record(), workspace.previous_record());
 
   session.lock_and_forecast();

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -64,11 +65,9 @@ class Schedule {
 
   void start_ready_tasks() {
     const std::vector<size_t> candidates(ready_.begin(), ready_.end());
-    std::vector<const Task*> ready;
+    const auto ready = mapped(candidates, [&](size_t task) { return &tasks_[task]; });
     std::vector<const Task*> running;
     unsigned busy = 0;
-    ready.reserve(candidates.size());
-    for (const size_t task : candidates) ready.push_back(&tasks_[task]);
     for (const auto& [task, state] : running_) {
       running.push_back(&tasks_[task]);
       busy += state.held;
@@ -113,9 +112,8 @@ class Schedule {
       ended.pop_back();
       for (const size_t waiter : nodes_[task].waiters) {
         Node& node = nodes_[waiter];
-        const auto& needs = tasks_[waiter].needs;
         if (node.cause) continue;
-        if (nodes_[task].cause && std::ranges::find(needs, task) != needs.end()) {
+        if (nodes_[task].cause && contains(tasks_[waiter].needs, task)) {
           node.cause = nodes_[task].cause;
           runner_.block(waiter, *node.cause);
           ended.push_back(waiter);

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "run/executor.hpp"
 #include "run/steps/step_environment.hpp"
 
@@ -14,9 +12,8 @@ size_t find_step(const plan::Plan& plan, const std::string& package, const std::
   const plan::PlannedCell& cell = plan.cells.front();
   if (!cell.skipped.empty()) throw Error(fmt::format("{} cannot run here: {}", cell.resolved.cell.id, cell.skipped));
   const std::string id = fmt::format("{}/{}/{}", cell.resolved.cell.id, package, title);
-  const auto step = std::ranges::find(plan.steps, id, &plan::PlannedStep::id);
-  if (step != plan.steps.end() && step->environment && step->stage != report::Stage::repair)
-    return step - plan.steps.begin();
+  const plan::PlannedStep* step = find_by(plan.steps, &plan::PlannedStep::id, id);
+  if (step && step->environment && step->stage != report::Stage::repair) return step - plan.steps.data();
   const stack::Settings& settings = cell.resolved.at(package);
   Strings titles = settings.is_built() ? Strings{"build"} : Strings{};
   for (const stack::Test* test : tests_of(settings)) titles.push_back(title_of(*test));
@@ -62,7 +59,7 @@ int open_step_shell(stack::Request request, const std::string& title, const std:
       "cannot set up the environment",
       [&] {
         StepEnvironment environment(args, options);
-        environment.install();
+        environment.install(args);
         return environment.runner().open_shell({.folder = environment.working_folder()}, step.id,
                                                environment.script_of(stack::Template(script)));
       },

@@ -22,11 +22,9 @@ struct Candidate {
 std::vector<Candidate> candidates_of(const plan::Plan& plan, const plan::WheelsByCell& wheels) {
   std::vector<Candidate> candidates;
   for (const plan::PlannedCell& cell : plan.cells) {
-    const auto of_cell = wheels.find(cell.resolved.cell.id);
-    if (of_cell == wheels.end()) continue;
+    const plan::CellWheels of_cell = value_or(wheels, cell.resolved.cell.id);
     for (const std::string& name : cell.packages) {
-      const stack::PackageInCell package{&cell.resolved, &cell.resolved.at(name)};
-      if (of_cell->second.contains(name)) candidates.push_back({package, of_cell->second.at(name)});
+      if (of_cell.contains(name)) candidates.push_back({{&cell.resolved, &cell.resolved.at(name)}, of_cell.at(name)});
     }
   }
   return candidates;

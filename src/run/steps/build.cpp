@@ -69,7 +69,7 @@ void check_generated_files(const StepArgs& step, StepEnvironment& environment) {
     const std::string difference = file_difference(folder, before.lexically_relative(folder).generic_string(),
                                                    after.lexically_relative(folder).generic_string());
     step.log.line(difference);
-    for (const std::string& line : split_lines(difference)) step.log.record().excerpt.push_back(line);
+    append(step.log.record().excerpt, split_lines(difference));
     if (!fs::exists(after)) continue;
     const fs::path kept = step.workspace.artifacts(step.planned.id) / file;
     write_file_atomic(kept, InputFile(after));
@@ -94,8 +94,7 @@ fs::path run_build_command(StepEnvironment& environment, const stack::Build& bui
       (build.output.empty() ? stack::Template("{out}/*.whl") : build.output).text(environment.values());
   const std::vector<fs::path> files = files_matching(environment.working_folder(), pattern);
   if (files.size() == 1) return files.front();
-  Strings names;
-  for (const fs::path& file : files) names.push_back(file.filename().string());
+  const Strings names = mapped(files, [](const fs::path& file) { return file.filename().string(); });
   throw Error(files.empty()
                   ? fmt::format("build.command left no file that matches {}", pattern)
                   : fmt::format("build.command left several files that match {}: {}", pattern, join(names, ", ")),
@@ -170,7 +169,7 @@ BuildResult run_build(const StepArgs& step) {
       std::make_shared<StepEnvironment>(step, build_environment_options(step, step.request.incremental));
   fs::path file;
   environment->with_evidence(step, [&] {
-    environment->install();
+    environment->install(step);
     if (!build.probe.empty() && !environment->probe("probe", build.probe, step.log.record())) {
       throw Error("build.probe failed");
     }

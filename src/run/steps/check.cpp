@@ -32,15 +32,13 @@ std::vector<fs::path> paths_to_check_against(const StepArgs& step) {
             .write_out(package, step.folder() / package.name(), source::Reuse::nothing, step.log.file().get())
             .string();
   }
-  std::vector<fs::path> providers;
-  for (const std::string& path : stack::paths(settings.check.against, values)) {
-    if (!fs::exists(path)) {
-      throw Error(fmt::format("'check.against' names {}, which this machine does not have", path),
-                  "the check runs on the host: for a library that only an image or a driver has, use 'provided'");
-    }
-    providers.emplace_back(path);
+  const Strings paths = stack::paths(settings.check.against, values);
+  for (const std::string& path : paths) {
+    if (fs::exists(path)) continue;
+    throw Error(fmt::format("'check.against' names {}, which this machine does not have", path),
+                "the check runs on the host: for a library that only an image or a driver has, use 'provided'");
   }
-  return providers;
+  return {paths.begin(), paths.end()};
 }
 
 }  // namespace

@@ -58,11 +58,10 @@ void run_conda_command(const StepArgs& step) {
   options.values["wheel"] = step.wheel().path.string();
   options.values["version"] = step.wheel().record.version;
   StepEnvironment environment(step, options);
-  environment.install();
+  environment.install(step);
   environment.run(conda.command, "conda.command");
   const std::string pattern = conda.output.text(environment.values());
-  std::vector<fs::path> files = files_matching(environment.working_folder(), pattern);
-  std::erase_if(files, [](const fs::path& file) { return !publish::is_conda_file(file); });
+  const auto files = filtered(files_matching(environment.working_folder(), pattern), publish::is_conda_file);
   if (files.empty()) {
     throw Error("conda.command left no .conda or .tar.bz2 file that matches " + pattern,
                 "make 'conda.output' match what it writes");

@@ -24,7 +24,7 @@ Error missing_wheel_error(const plan::Handover& handover, const stack::PackageIn
 }  // namespace
 
 plan::FinishedWheel describe_finished_wheel(const StepArgs& step, const fs::path& file, const std::string& sha256,
-                                            const std::string& lock_id) {
+                                            const std::string& lock_id, const plan::WheelInputs& inputs) {
   const stack::PackageInCell& package = step.package;
   const wheel::Wheel wheel(file);
   plan::FinishedWheel finished{.record = {.package = package.name(),
@@ -41,7 +41,12 @@ plan::FinishedWheel describe_finished_wheel(const StepArgs& step, const fs::path
                                .identity = sha256,
                                .lock = lock_id,
                                .locked_sources = plan::digest_of_lock_and_sources(step.resolver, package, lock_id),
+                               .old_recipe = inputs.old_recipe(),
                                .incremental = step.request.incremental};
+  const cache::Inputs recipe = inputs.select(plan::Use::recipe);
+  for (const cache::Inputs::Part& part : recipe.parts()) {
+    if (!part.digest.empty()) finished.recipe.insert(part);
+  }
   if (!package.settings->is_built()) return finished;
   Strings needs = package.resolved->build_closure(package.name());
   append(needs, package.resolved->run_closure(package.name()));

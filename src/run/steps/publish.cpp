@@ -185,9 +185,7 @@ StepResult run_publish(const PublishArgs& args) {
   if (uploads.empty()) return {.skipped = "the cell has nothing for this destination"};
 
   const std::string to = stack.destination_of(*step.planned.destination, step.package.cell());
-  std::vector<fs::path> files;
-  files.reserve(uploads.size());
-  for (const Upload& upload : uploads) files.push_back(upload.file);
+  const std::vector<fs::path> files = mapped(uploads, &Upload::file);
   step.log.announce();
   StepResult result =
       describe_publication(step.log, to, publish::publish_files(files, to, publish_options(args, to, uploads)));

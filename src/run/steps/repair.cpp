@@ -110,9 +110,8 @@ repair::Options repair_options(const StepArgs& step, environment::Environment& e
   options.system.library_path = environment.library_paths();
   options.search.include = settings.repair.include;
   options.windows.no_mangle = settings.repair.no_mangle;
-  if (const auto target = environment.variables().find("MACOSX_DEPLOYMENT_TARGET");
-      target != environment.variables().end()) {
-    options.macos.target = audit::parse_macos_version(target->second);
+  if (const Variables& variables = environment.variables(); variables.contains("MACOSX_DEPLOYMENT_TARGET")) {
+    options.macos.target = audit::parse_macos_version(variables.at("MACOSX_DEPLOYMENT_TARGET"));
     options.search.fallback_folders = {"/usr/local/lib"};
   }
   if (!environment.spec().container) return options;

@@ -31,9 +31,7 @@ struct StepArgs {
   fs::path folder() const { return workspace.step_folder(planned.id); }
   const plan::FinishedWheel& wheel() const { return wheels.at(package.name()); }
   std::vector<fs::path> paths_of(const Strings& packages) const {
-    std::vector<fs::path> paths;
-    for (const std::string& name : packages) paths.push_back(wheels.at(name).path);
-    return paths;
+    return mapped(packages, [&](const std::string& name) { return wheels.at(name).path; });
   }
 };
 
@@ -96,7 +94,7 @@ fs::path take_source_wheel(const StepArgs& step);
 // Returns the wheel that an earlier run left. Throws if it is missing or damaged, or does not belong to this run.
 plan::FinishedWheel take_handed_over_wheel(const StepArgs& step);
 plan::FinishedWheel describe_finished_wheel(const StepArgs& step, const fs::path& file, const std::string& sha256,
-                                            const std::string& lock_id);
+                                            const std::string& lock_id, const plan::WheelInputs& inputs);
 // Gives a built wheel the build tag of --respin, if there is one. Returns the wheel as the handover has it.
 plan::FinishedWheel hand_over(const StepArgs& step, plan::FinishedWheel finished);
 

@@ -10,25 +10,22 @@
 namespace wheelyard::run {
 
 StepEnvironment::StepEnvironment(const StepArgs& step, Options options)
-    : resolver_(step.resolver),
-      workspace_(step.workspace),
-      wheels_(step.wheels),
-      package_(step.package),
+    : package_(step.package),
       test_(step.planned.test),
       options_(std::move(options)),
       settings_(*step.planned.environment),
       log_(step.log.file()),
-      values_(resolver_.stack().placeholders(package_.cell(), package_.name())) {
+      values_(step.resolver.stack().placeholders(package_.cell(), package_.name())) {
   if (!options_.keep) {
     discard_if_killed(options_.folder);
     remove_tree(options_.folder);
   }
   make_folders(out());
-  values_["root"] = workspace_.root().string();
-  values_["date"] = resolver_.date();
+  values_["root"] = step.workspace.root().string();
+  values_["date"] = step.resolver.date();
   values_["out"] = out().string();
   for (const auto& [name, value] : options_.values) values_[name] = value;
-  write_sources();
+  write_sources(step.resolver.sources());
   working_folder_ = test_ || source_.empty() ? out() : source_;
   if (const std::string& inner = package_.settings->source.subdirectory; working_folder_ == source_ && !inner.empty()) {
     working_folder_ /= inner;
@@ -36,11 +33,10 @@ StepEnvironment::StepEnvironment(const StepArgs& step, Options options)
       throw Error(fmt::format("the source of {} has no folder '{}'", package_.name(), inner), "correct 'subdirectory'");
     }
   }
-  environment_ = std::make_unique<environment::Environment>(spec(step.jobs), *log_);
+  environment_ = std::make_unique<environment::Environment>(spec(step), *log_);
 }
 
-void StepEnvironment::write_sources() {
-  lock::Sources& sources = resolver_.sources();
+void StepEnvironment::write_sources(lock::Sources& sources) {
   stack::Templates templates = test_ ? stack::test_templates(*test_) : stack::build_templates(*package_.settings);
   append(templates, options_.more_templates);
   Strings names = stack::placeholder_names(templates);
@@ -61,36 +57,36 @@ void StepEnvironment::write_sources() {
   if (options_.with_source && values_.contains("source")) source_ = values_.at("source");
 }
 
-environment::Spec StepEnvironment::spec(unsigned jobs) {
+environment::Spec StepEnvironment::spec(const StepArgs& step) {
   const stack::Settings& settings = *package_.settings;
-  environment::Spec spec{.root = workspace_.root(),
-                         .work = workspace_.folder(),
+  environment::Spec spec{.root = step.workspace.root(),
+                         .work = step.workspace.folder(),
                          .scratch = options_.folder / "environment",
                          .keep_scratch = options_.keep,
-                         .fetch = resolver_.sources().fetch_options(log_.get()),
+                         .fetch = step.resolver.sources().fetch_options(log_.get()),
                          .python = package_.cell().python,
                          .platform = package_.cell().platform,
                          .variables = options_.variables,
                          .pass_env = settings.pass_env,
                          .secrets = settings.secrets,
-                         .indexes = resolver_.sources().indexes(settings),
+                         .indexes = step.resolver.sources().indexes(settings),
                          .time_limit = std::chrono::seconds(settings_.timeout)};
   if (!settings_.image.empty()) {
-    const std::string image = resolver_.image(settings_, package_.cell()).value();
-    spec.container = {resolver_.engine(),         image, package_.cell().arch, {}, settings_.devices,
+    const std::string image = step.resolver.image(settings_, package_.cell()).value();
+    spec.container = {step.resolver.engine(),     image, package_.cell().arch, {}, settings_.devices,
                       settings_.container_options};
     for (const stack::Mount& mount : settings_.mounts) {
       spec.container->mounts.push_back({mount.host, mount.target, mount.read_only});
     }
   }
   if (const stack::Sdk& sdk = settings.sdk; !sdk.url.empty()) {
-    const fs::path folder = sdk_folder_of(resolver_, package_, settings_);
+    const fs::path folder = sdk_folder_of(step.resolver, package_, settings_);
     const fs::path installer = environment::sdk_installer(folder, sdk.url);
     values_["sdk"] = folder.string();
     values_["installer"] = installer.string();
     spec.sdk = {sdk.url, sdk.sha256, folder, installer, sdk.install.script(settings.build.shell, values_)};
   }
-  for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) spec.variables[name] = std::to_string(jobs);
+  for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) spec.variables[name] = std::to_string(step.jobs);
   stack::Placeholders literal = values_;
   for (auto& [name, value] : literal) value = script::escape_dollars(value);
   for (const auto& [name, value] : settings_.env) spec.declared[name] = value.text(literal);
@@ -106,18 +102,16 @@ environment::Spec StepEnvironment::spec(unsigned jobs) {
   return spec;
 }
 
-void StepEnvironment::install() {
+void StepEnvironment::install(const StepArgs& step) {
   const Strings packages = test_ ? package_.with_run_needs() : package_.resolved->build_closure(package_.name());
-  std::vector<environment::StackWheel> wheels;
-  wheels.reserve(packages.size());
-  for (const std::string& name : packages) wheels.push_back({wheels_.at(name).path});
+  auto wheels = mapped(step.paths_of(packages), [](const fs::path& path) { return environment::StackWheel{path}; });
   if (test_) wheels.back().extras = test_->extras;
 
-  const Strings pins = resolver_.requirements(package_, test_).value().pins;
+  const Strings pins = step.resolver.requirements(package_, test_).value().pins;
   installer_ = std::make_unique<environment::Installer>(*environment_, wheels, pins);
-  Strings lines = resolver_.listed_requirements(package_, test_).value();
+  Strings lines = step.resolver.listed_requirements(package_, test_).value();
   append(lines, stack::texts(settings_.requirements, values_));
-  installer_->install(lines, test_ ? workspace_.root() : working_folder_);
+  installer_->install(lines, test_ ? step.workspace.root() : working_folder_);
 }
 
 void StepEnvironment::run(const stack::Template& script, const std::string& what, const std::string& hint) {
@@ -139,7 +133,7 @@ bool StepEnvironment::probe(const std::string& name, const stack::Template& scri
 
 void StepEnvironment::gather_evidence(const StepArgs& step, bool with_reports) {
   report::StepRecord& record = step.log.record();
-  const fs::path kept = workspace_.artifacts(step.planned.id);
+  const fs::path kept = step.workspace.artifacts(step.planned.id);
   for (const std::string& pattern : stack::texts(settings_.artifacts, values_)) {
     const std::vector<fs::path> files = files_matching(working_folder_, pattern);
     if (files.empty()) step.log.warn(fmt::format("no file matches the artifact '{}'", pattern));
@@ -147,7 +141,7 @@ void StepEnvironment::gather_evidence(const StepArgs& step, bool with_reports) {
       const fs::path inside = file.lexically_relative(working_folder_);
       const fs::path target = kept / (*inside.begin() == ".." ? file.filename() : inside);
       write_file_atomic(target, InputFile(file));
-      add_unique(record.artifacts, workspace_.relative(target));
+      add_unique(record.artifacts, step.workspace.relative(target));
     }
   }
 

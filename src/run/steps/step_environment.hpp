@@ -27,7 +27,7 @@ class StepEnvironment {
   StepEnvironment(const StepArgs& step, Options options);
 
   // Installs the requirements and the wheels of the package's needs. A test also gets the package's wheel.
-  void install();
+  void install(const StepArgs& step);
   // For the step's shell, with the placeholders filled in.
   Script script_of(const stack::Template& script) const { return script.script(settings_.shell, values_); }
   // Runs a script in the working folder; `what` names it if it fails.
@@ -47,13 +47,10 @@ class StepEnvironment {
   fs::path out() const { return options_.folder / "out"; }
 
  private:
-  void write_sources();
-  environment::Spec spec(unsigned jobs);
+  void write_sources(lock::Sources& sources);
+  environment::Spec spec(const StepArgs& step);
   void gather_evidence(const StepArgs& step, bool with_reports);
 
-  lock::InputResolver& resolver_;
-  const stack::Workspace& workspace_;
-  plan::CellWheels wheels_;
   stack::PackageInCell package_;
   const stack::Test* test_;  // null in the build's environment
   Options options_;

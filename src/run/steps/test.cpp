@@ -42,7 +42,7 @@ void import_modules(StepEnvironment& environment, const Strings& modules) {
 // Returns why the test is skipped; empty if it passed.
 std::string install_and_test(const StepArgs& step, StepEnvironment& environment, const stack::Test& test) {
   const std::string key = test.name.empty() ? "test" : "tests." + test.name;
-  environment.install();
+  environment.install(step);
   prefer_installed_wheels(step, environment);
   if (!test.probe.empty() && !environment.probe("probe", test.probe, step.log.record())) {
     if (test.needs_hardware) return fmt::format("no hardware: '{}' failed", trim(test.probe.written()));
