@@ -227,12 +227,10 @@ class Search {
   }
 
   std::vector<Mark> marks(const std::vector<Point>& points) const {
-    std::vector<Mark> marks;
-    for (const Point& point : points) {
+    return mapped(points, [&](const Point& point) {
       const Trial* trial = journal_.find(point.id);
-      marks.push_back(trial ? trial->mark : Mark::untried);
-    }
-    return marks;
+      return trial ? trial->mark : Mark::untried;
+    });
   }
 
   Answer conclude(const std::vector<Point>& points, const report::StepRecord& target) const {

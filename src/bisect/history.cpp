@@ -2,13 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
 #include "packaging/requirement.hpp"
 #include "plan/host.hpp"
-#include "source/git.hpp"
 
 namespace wheelyard::bisect {
 namespace {
@@ -28,9 +25,7 @@ class GitHistory final : public History {
 
   std::vector<Point> between(const std::string& good, const std::string& bad) override {
     std::vector<Point> points{{good}};
-    for (const source::Commit& commit : source::list_commits(url_, good, bad, sources_.fetch_options())) {
-      points.push_back({commit.id, commit.subject, commit.author, commit.time});
-    }
+    append(points, source::list_commits(url_, good, bad, sources_.fetch_options()));
     return points;
   }
 
@@ -115,9 +110,9 @@ class IndexHistory final : public History {
     const std::vector<source::Distribution> files = source::list_distributions(exact, sources_.fetch_options());
     // This throws an error that lists the versions that the index has.
     if (files.empty()) return source::find_distribution(exact, sources_.fetch_options());
-    const auto same =
-        std::ranges::find(files, *version, [](const auto& file) { return packaging::Version::parse(file.version); });
-    return same == files.end() ? files.back() : *same;
+    const auto* same =
+        find_by(files, [](const auto& file) { return packaging::Version::parse(file.version); }, *version);
+    return same ? *same : files.back();
   }
 
   const stack::Request& request_;

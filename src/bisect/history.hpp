@@ -6,17 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "source/git.hpp"
 #include "stack/request.hpp"
 
 namespace wheelyard::bisect {
 
-struct Point {
-  std::string id;  // a full commit, or a version
-  // Of a commit:
-  std::string subject;
-  std::string author;
-  int64_t time = 0;
-};
+// Of a version only `id` is set, to that version.
+using Point = source::Commit;
 
 // The history of the package in the first of the request's cells. The request must outlive it.
 class History {

@@ -1,7 +1,5 @@
 #include "bisect/journal.hpp"
 
-#include <algorithm>
-
 #include "base/text/json.hpp"
 #include "stack/workspace.hpp"
 
@@ -9,6 +7,14 @@ namespace wheelyard::bisect {
 namespace {
 
 constexpr int journal_format = 1;
+
+Json encode_trial(const Trial& trial) {
+  return {{"point", trial.point},
+          {"result", name_of(trial.mark)},
+          {"reason", trial.reason},
+          {"seconds", trial.seconds},
+          {"failure", trial.failure ? parse_json(to_json_text(*trial.failure), "a step") : Json()}};
+}
 
 Trial decode_trial(const Json& json, const std::string& what) {
   Trial trial{.point = json.at("point"), .reason = json.at("reason"), .seconds = json.at("seconds")};
@@ -23,27 +29,14 @@ Trial decode_trial(const Json& json, const std::string& what) {
 
 }  // namespace
 
-const Trial* Journal::find(const std::string& point) const {
-  const auto found = std::ranges::find(trials, point, &Trial::point);
-  return found == trials.end() ? nullptr : &*found;
-}
-
 void save_journal(const fs::path& path, const Journal& journal) {
-  Json trials = Json::array();
-  for (const Trial& trial : journal.trials) {
-    trials.push_back({{"point", trial.point},
-                      {"result", name_of(trial.mark)},
-                      {"reason", trial.reason},
-                      {"seconds", trial.seconds},
-                      {"failure", trial.failure ? parse_json(to_json_text(*trial.failure), "a step") : Json()}});
-  }
   write_file_atomic(path, dump_json({{"format", journal_format},
                                      {"question", journal.question},
                                      {"started", journal.started},
                                      {"good", journal.good},
                                      {"bad", journal.bad},
                                      {"lock", parse_json(stack::format_lock(journal.lock), "a lock")},
-                                     {"trials", trials}}));
+                                     {"trials", mapped(journal.trials, encode_trial)}}));
 }
 
 std::optional<Journal> load_journal(const fs::path& path) {

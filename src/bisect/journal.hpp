@@ -28,7 +28,7 @@ struct Journal {
   stack::Lock lock;  // every other input
   std::vector<Trial> trials;
 
-  const Trial* find(const std::string& point) const;
+  const Trial* find(const std::string& point) const { return find_by(trials, &Trial::point, point); }
 };
 
 void save_journal(const fs::path& path, const Journal& journal);

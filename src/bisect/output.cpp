@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/text/json.hpp"
 #include "base/text/time.hpp"
 #include "report/log_digest.hpp"
@@ -31,7 +29,7 @@ std::string suspects_text(const Answer& answer) {
   std::string text = fmt::format("the first bad {} of {} is one of these {}; all but the last were skipped:\n",
                                  answer.noun, answer.package, answer.suspects.size());
   for (const Point& point : answer.suspects) {
-    const Trial& trial = *std::ranges::find(answer.trials, point.id, &Trial::point);
+    const Trial& trial = *find_by(answer.trials, &Trial::point, point.id);
     text += fmt::format("  {} ({})\n", point_line(point), plain_line(trial.reason));
   }
   return text;
@@ -91,13 +89,11 @@ std::string answer_text(const Answer& answer) {
 }
 
 std::string answer_json(const Answer& answer) {
-  Json suspects = Json::array();
-  for (const Point& point : answer.suspects) suspects.push_back(point_json(point));
-  Json trials = Json::array();
-  for (const Trial& trial : answer.trials) {
-    trials.push_back(
-        {{"id", trial.point}, {"result", name_of(trial.mark)}, {"reason", trial.reason}, {"seconds", trial.seconds}});
-  }
+  const auto suspects = mapped(answer.suspects, point_json);
+  const auto trials = mapped(answer.trials, [](const Trial& trial) {
+    return Json{
+        {"id", trial.point}, {"result", name_of(trial.mark)}, {"reason", trial.reason}, {"seconds", trial.seconds}};
+  });
   return dump_json({{"format", 1},
                     {"package", answer.package},
                     {"kind", answer.noun},

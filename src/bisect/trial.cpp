@@ -24,19 +24,10 @@ bool makes_wheel_of(const StepRecord& step, const std::string& package) {
   return step.package == package && step.makes_wheel();
 }
 
-template <class Predicate>
-const StepRecord* first_failure(const report::RunRecord& record, Predicate counts) {
-  const auto found = std::ranges::find_if(
-      record.steps, [&](const StepRecord& step) { return step.state == State::failed && counts(step); });
-  return found == record.steps.end() ? nullptr : &*found;
-}
-
 // A failure that no commit of the upstream can have caused says nothing about any of them.
 void require_related(const stack::Request& request, const StepRecord& failure, const std::string& upstream) {
-  const auto cell = std::ranges::find(request.cells, failure.cell, &stack::Cell::id);
-  if (cell != request.cells.end() &&
-      contains(packages_reached_by(request.stack.resolve(*cell), upstream), failure.package))
-    return;
+  const stack::Cell* cell = find_by(request.cells, &stack::Cell::id, failure.cell);
+  if (cell && contains(packages_reached_by(request.stack.resolve(*cell), upstream), failure.package)) return;
   console::message(failure_for_user(failure, request.stack.root, console::Stream::err));
   throw Error(fmt::format("{} failed, and it does not depend on {}", report::step_name(failure), upstream),
               "mend that, then run the same command again");
@@ -64,13 +55,14 @@ Trial judge_run(const report::RunRecord& record, const std::string& upstream, co
     return Trial{
         .mark = mark, .reason = report::step_name(step) + " failed", .seconds = record.seconds, .failure = step};
   };
+  const auto failures = filtered(record.steps, [](const StepRecord& step) { return step.state == State::failed; });
   const StepRecord* unbuilt =
-      first_failure(record, [&](const StepRecord& step) { return makes_wheel_of(step, upstream); });
+      find_first(failures, [&](const StepRecord& step) { return makes_wheel_of(step, upstream); });
   // A point at which the upstream does not build is skipped, unless that is the failure being searched for.
   if (unbuilt && target) return result(makes_wheel_of(*target, upstream) ? Mark::bad : Mark::skipped, *unbuilt);
-  const StepRecord* failure = first_failure(
-      record, [&](const StepRecord& step) { return !step.allowed_failure || (target && step.id == target->id); });
-  if (!failure && !target) failure = first_failure(record, [](const StepRecord&) { return true; });
+  const StepRecord* failure = find_first(
+      failures, [&](const StepRecord& step) { return !step.allowed_failure || (target && step.id == target->id); });
+  if (!failure && !target && !failures.empty()) failure = &failures.front();
   if (failure) return result(Mark::bad, *failure);
   for (const StepRecord& step : record.steps) {
     if (!target || step.id != target->id || step.state == State::passed) continue;
@@ -125,9 +117,8 @@ void TrialRunner::keep_evidence(const report::RunRecord& record, Trial& trial) c
   const stack::Workspace workspace(request_.stack, true);
   const fs::path folder = folder_of(trial.point);
   const auto keep = [&](std::string& path, const fs::path& kept) {
-    std::error_code error;
     make_folders(kept.parent_path());
-    error = os::rename(workspace.root() / path, kept);
+    const std::error_code error = os::rename(workspace.root() / path, kept);
     if (!error) path = workspace.relative(kept);
   };
   if (trial.failure) {

@@ -14,7 +14,7 @@ void compare_cells(const RunRecord& before, const RunRecord& now, Comparison& re
   std::map<std::string_view, State> states;
   for (const StepRecord& step : now.steps) states[step.id] = step.state;
   for (const CellRecord& cell : now.cells) {
-    if (std::ranges::count(before.cells, cell.id, &CellRecord::id) == 0) continue;
+    if (!find_by(before.cells, &CellRecord::id, cell.id)) continue;
     const CellOutcome earlier = outcome_of(before, cell);
     const State state = outcome_of(now, cell).state;
     if (state == State::failed && earlier.state != State::failed) result.broken.insert(cell.id);
@@ -95,9 +95,9 @@ Comparison::Comparison(const RunRecord& before, const RunRecord& now) {
   }
   for (size_t i = 0; i < now.wheels.size(); ++i) {
     const WheelRecord& wheel = now.wheels[i];
-    const auto cell = std::ranges::find_if(
-        wheel.cells, [&](const std::string& id) { return earlier.contains(id + "/" + wheel.package); });
-    if (cell == wheel.cells.end()) {
+    const auto* cell =
+        find_first(wheel.cells, [&](const auto& id) { return earlier.contains(id + "/" + wheel.package); });
+    if (!cell) {
       wheels[i].is_new = true;
     } else if (const WheelRecord& match = *earlier.at(*cell + "/" + wheel.package); match.sha256 != wheel.sha256) {
       wheels[i] = compare_wheels(match, wheel);

@@ -95,8 +95,7 @@ class LogScanner {
  private:
   // Returns whether the message is new.
   bool count_error(const CompilerError& error) {
-    const auto known = std::ranges::find(errors_, error.message, &CompilerError::message);
-    if (known != errors_.end()) {
+    if (CompilerError* known = find_by(errors_, &CompilerError::message, error.message)) {
       ++known->count;
       return false;
     }

@@ -57,9 +57,7 @@ std::string markdown_table(const Strings& heading, const std::vector<Strings>& r
 
 // The fence is longer than any run of backticks inside. Of a long text, both ends are kept: the replay command is last.
 std::string code_block(std::string_view text) {
-  Strings lines;
-  for (const std::string& line : split_lines(text)) lines.push_back(printable_line(line));
-  std::string body = join(lines, "\n");
+  std::string body = join(mapped(split_lines(text), printable_line), "\n");
   if (body.size() > max_block_size) {
     size_t head = max_block_size / 2;
     size_t tail = body.size() - head;
@@ -139,10 +137,9 @@ std::string failure_part(const std::vector<const StepRecord*>& group) {
 }
 
 std::string time_list(const RunRecord& run) {
-  Strings chain;
-  for (const StepRecord* step : critical_path(run)) {
-    chain.push_back(fmt::format("{} ({})", markdown_text(step_name(*step)), human_duration(step->seconds)));
-  }
+  const Strings chain = mapped(critical_path(run), [](const StepRecord* step) {
+    return fmt::format("{} ({})", markdown_text(step_name(*step)), human_duration(step->seconds));
+  });
   std::string list = chain.empty() ? "" : "- critical path: " + join(chain, " → ") + "\n";
   for (const std::string& line : cache_lines(run)) list += "- " + markdown_text(line) + "\n";
   return list;

@@ -30,8 +30,8 @@ int priority(const StepRecord& step, const RunRecord& record) {
 // Replaces the element with the same key, or appends.
 template <class Element, class Key>
 void replace_or_append(std::vector<Element>& list, const Element& element, Key key) {
-  const auto found = std::ranges::find(list, std::invoke(key, element), key);
-  (found == list.end() ? list.emplace_back() : *found) = element;
+  Element* same = find_by(list, key, std::invoke(key, element));
+  (same ? *same : list.emplace_back()) = element;
 }
 
 bool is_record_of(const RunRecord& record, const StepRecord& job) {
@@ -54,20 +54,15 @@ void add_jobs_without_records(RunRecord& run, const std::vector<RunRecord>& reco
     run.steps.clear();
   }
   for (const CellRecord& cell : expected.cells) {
-    if (std::ranges::count(run.cells, cell.id, &CellRecord::id) == 0) run.cells.push_back(cell);
+    if (!find_by(run.cells, &CellRecord::id, cell.id)) run.cells.push_back(cell);
   }
   std::set<std::string> failed_jobs;
   for (StepRecord job : expected.steps) {
-    bool has_record = false;
-    bool succeeded = false;
-    for (const RunRecord& record : records) {
-      if (!is_record_of(record, job)) continue;
-      has_record = true;
-      succeeded = succeeded || record.succeeded();
-    }
+    const auto is_of_job = [&](const RunRecord& record) { return is_record_of(record, job); };
+    const std::vector<bool> successes = filtered(records, is_of_job, &RunRecord::succeeded);
     const bool was_blocked = std::ranges::any_of(job.after, [&](const auto& id) { return failed_jobs.contains(id); });
-    if (!succeeded && !job.allowed_failure) failed_jobs.insert(job.id);
-    if (has_record || was_blocked) continue;
+    if (!contains(successes, true) && !job.allowed_failure) failed_jobs.insert(job.id);
+    if (!successes.empty() || was_blocked) continue;
     job.after.clear();
     job.state = State::failed;
     job.error = "the job left no record";

@@ -21,9 +21,7 @@ std::pair<size_t, std::string> python_order(const std::string& python) {
 CellView view_of(const RunRecord& run, const CellRecord& cell, std::vector<const StepRecord*> steps) {
   const auto [state, step] = outcome_of(run, cell);
   CellView view{&cell, status_of(state, step && step->allowed_failure), step, "", "", std::move(steps)};
-  const auto has = [&](Stage stage) {
-    return std::ranges::any_of(view.steps, [&](const StepRecord* each) { return each->stage == stage; });
-  };
+  const auto has = [&](Stage stage) { return find_by(view.steps, &StepRecord::stage, stage) != nullptr; };
   if (state == State::passed) {
     view.label = has(Stage::publish) ? "published"
                  : has(Stage::test)  ? "passed"
@@ -68,8 +66,7 @@ std::vector<std::vector<const StepRecord*>> group_failures(const RunRecord& run,
     (is_new ? groups.emplace_back() : groups[place->second]).push_back(&step);
   };
   for (const StepRecord& step : run.steps) {
-    if (step.state == State::failed && std::ranges::count(run.cells, step.cell, &CellRecord::id) == 0)
-      add(step, nullptr);
+    if (step.state == State::failed && !find_by(run.cells, &CellRecord::id, step.cell)) add(step, nullptr);
   }
   for (const CellView& view : cells) {
     for (const StepRecord* step : view.steps) add(*step, view.cell);

@@ -30,10 +30,9 @@ void search_for_records(const fs::path& folder, std::vector<fs::path>& found) {
 }
 
 std::vector<fs::path> find_records(const std::vector<fs::path>& paths, bool required = true) {
+  constexpr const char* hint = "`wheelyard run` leaves one as .wheelyard/run.json; name it, or a folder that holds it";
   std::vector<fs::path> found;
   for (const fs::path& path : paths) {
-    constexpr const char* hint =
-        "`wheelyard run` leaves one as .wheelyard/run.json; name it, or a folder that holds it";
     std::error_code error;
     if (!required && !fs::exists(path, error)) continue;
     if (!fs::exists(path, error))

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "report/log_digest.hpp"
+#include "report/overview.hpp"
 
 namespace wheelyard::report {
 namespace {
@@ -90,11 +91,7 @@ std::string format_table(const std::vector<Strings>& rows) {
 }
 
 std::string step_label(const StepRecord& step) {
-  Strings words;
-  for (const std::string& word : {step.cell, step.package, step.title()}) {
-    if (!word.empty()) words.push_back(word);
-  }
-  return join(words, " ");
+  return step.cell.empty() ? step_name(step) : step.cell + " " + step_name(step);
 }
 
 std::string step_line(const StepRecord& step) {
@@ -116,10 +113,9 @@ std::string failure_text(const StepRecord& step, Stream stream) {
   append_block(text, count_of(step.compiler_errors.size(), "distinct compiler error") + ":", step.compiler_errors,
                "    ");
   for (const Finding& finding : step.findings) append_block(text, "", {finding.severity + ": " + finding.text}, "  ");
-  Strings ranges;
-  for (const UpstreamRange& range : step.upstream) {
-    ranges.push_back(fmt::format("{} {}..{} {}", range.package, range.good, range.bad, range.url));
-  }
+  const Strings ranges = mapped(step.upstream, [](const UpstreamRange& range) {
+    return fmt::format("{} {}..{} {}", range.package, range.good, range.bad, range.url);
+  });
   append_block(text, "upstream changes since the last green lock:", ranges, "    ");
   for (const std::string& artifact : step.artifacts) text += "\n  kept: " + artifact;
   if (!step.log.empty()) text += "\n  log: " + step.log;
@@ -137,7 +133,7 @@ std::string package_state(const std::vector<const StepRecord*>& steps, const std
     const bool is_worse = !worst || (step->state == State::failed && worst->state != State::failed);
     if (step->state != State::passed && is_worse) worst = step;
   }
-  if (std::ranges::count(steps, package, &StepRecord::package) == 0) return "";
+  if (!find_by(steps, &StepRecord::package, package)) return "";
   if (!worst) return !build ? "passed" : build->reused == Reuse::none ? "built" : reuse_label(build->reused);
   const std::string words = state_words(worst->state, false);
   return worst == build && worst->state != State::failed ? words : worst->title() + " " + words;
@@ -193,9 +189,8 @@ Strings cache_lines(const RunRecord& record) {
 std::string summary_text(const RunRecord& record) {
   std::string text = record.cells.empty() ? "" : cell_table(record);
   Strings notes = cache_lines(record);
-  for (const ImageRecord& image : record.images) {
-    notes.push_back(fmt::format("image: {}", image.pull.empty() ? image.name : image.pull));
-  }
+  for (const ImageRecord& image : record.images)
+    notes.push_back("image: " + (image.pull.empty() ? image.name : image.pull));
   if (!notes.empty()) text += "\n" + join(notes, "\n") + "\n";
   if (!record.install.empty()) text += "\n";
   for (const InstallLine& line : record.install) text += line.command + "\n";

@@ -58,9 +58,7 @@ Html step_facts(const StepRecord& step) {
 Html step_row(const Page& page, const StepRecord& step) {
   const bool failed = step.state == State::failed;
   Strings warnings = step.warnings;
-  for (const Finding& finding : step.findings) {
-    if (!failed) warnings.push_back(finding.text);
-  }
+  if (!failed) append(warnings, mapped(step.findings, &Finding::text));
   return tag("tr", tag("td.nowrap", status_mark(status_of(step.state, step.allowed_failure)), step_name(step)),
              tag("td.nowrap", link_or_text(failed ? "#" + step_anchor(step) : "", step_result(step))),
              tag("td.number", step.started_ms == 0 ? "" : human_duration(step.seconds)),

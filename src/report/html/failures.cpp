@@ -64,12 +64,10 @@ Html upstream_list(const StepRecord& step) {
 
 Strings bisect_commands(const StepRecord& step) {
   if (!step.makes_wheel() && step.stage != Stage::check && step.stage != Stage::test) return {};
-  Strings commands;
-  for (const UpstreamRange& range : step.upstream) {
-    commands.push_back(fmt::format("wheelyard bisect {} --good {} --bad {} --only {}", shell_quote(range.package),
-                                   shell_quote(range.good), shell_quote(range.bad), shell_quote(step.cell)));
-  }
-  return commands;
+  return mapped(step.upstream, [&](const UpstreamRange& range) {
+    return fmt::format("wheelyard bisect {} --good {} --bad {} --only {}", shell_quote(range.package),
+                       shell_quote(range.good), shell_quote(range.bad), shell_quote(step.cell));
+  });
 }
 
 Html failure_body(const Page& page, const StepRecord& step, uint64_t max_log_bytes) {
@@ -95,10 +93,9 @@ Html failure_body(const Page& page, const StepRecord& step, uint64_t max_log_byt
 Html failure_card(const Page& page, const std::vector<const StepRecord*>& group, uint64_t max_log_bytes) {
   const StepRecord& first = *group.front();
   const Status status = status_of(first.state, first.allowed_failure);
-  Strings cells;
+  const Strings cells = mapped(group, &StepRecord::cell);
   Html others;
   for (const StepRecord* step : group) {
-    cells.push_back(step->cell);
     if (step == &first) continue;
     others += tag("div", Attribute{"data-cell", step->cell},
                   fold("details.entry", tag("code", step->cell), failure_body(page, *step, max_log_bytes), false,

@@ -55,9 +55,9 @@ class Chart {
     std::vector<std::pair<double, Html>> lanes;
     for (const StepRecord* step : steps) {
       const double slack = span_ms_ / 500 + 1;
-      auto lane = std::ranges::find_if(
+      auto* lane = find_first(
           lanes, [&](const auto& each) { return each.first <= static_cast<double>(step->started_ms) + slack; });
-      if (lane == lanes.end()) lane = lanes.emplace(lanes.end());
+      if (!lane) lane = &lanes.emplace_back();
       lane->first = end_ms(*step);
       lane->second += bar(*step);
     }
