@@ -6,16 +6,14 @@
 namespace wheelyard::packaging {
 
 std::vector<HtmlLink> html_links(std::string_view page) {
-  std::vector<HtmlLink> links;
-  for (HtmlAttributes& attributes : html_anchors(page)) {
+  return mapped(html_anchors(page), [](HtmlAttributes& attributes) {
     const std::string target(trim(attributes["href"]));  // HTML allows white space around a URL
     const size_t hash = target.find("#sha256=");
-    links.push_back({.url = target.substr(0, target.find('#')),
-                     .sha256 = hash == std::string::npos ? "" : target.substr(hash + 8, 64),
-                     .requires_python = attributes["data-requires-python"],
-                     .yanked = attributes.contains("data-yanked")});
-  }
-  return links;
+    return HtmlLink{.url = target.substr(0, target.find('#')),
+                    .sha256 = hash == std::string::npos ? "" : target.substr(hash + 8, 64),
+                    .requires_python = attributes["data-requires-python"],
+                    .yanked = attributes.contains("data-yanked")};
+  });
 }
 
 }  // namespace wheelyard::packaging

@@ -163,11 +163,8 @@ InstallerOptions variable_options(const Variables& variables) {
 
 // Paths are made absolute, because installers do not run in the user's current folder.
 Strings absolute_locations(const std::string& text) {
-  Strings locations = words_of(text);
-  for (std::string& location : locations) {
-    if (!has_scheme(location)) location = fs::absolute(location).string();
-  }
-  return locations;
+  return mapped(words_of(text),
+                [](const std::string& place) { return has_scheme(place) ? place : fs::absolute(place).string(); });
 }
 
 }  // namespace

@@ -215,10 +215,9 @@ std::string Marker::to_string() const {
     return quote + operand.text + quote;
   };
   if (terms_.empty()) return spell(left_) + " " + op_ + " " + spell(right_);
-  Strings parts;
-  for (const Marker& term : terms_) {
-    parts.push_back(op_ == "and" && term.op_ == "or" ? "(" + term.to_string() + ")" : term.to_string());
-  }
+  const Strings parts = mapped(terms_, [&](const Marker& term) {
+    return op_ == "and" && term.op_ == "or" ? "(" + term.to_string() + ")" : term.to_string();
+  });
   return join(parts, " " + op_ + " ");
 }
 

@@ -60,17 +60,13 @@ std::string Metadata::Field::value() const {
 }
 
 std::optional<std::string> Metadata::get(std::string_view name) const {
-  const auto found = std::ranges::find(fields_, to_lower(name), &Field::key);
-  return found == fields_.end() ? std::nullopt : std::optional(found->value());
+  const Field* found = find_by(fields_, &Field::key, to_lower(name));
+  return found == nullptr ? std::nullopt : std::optional(found->value());
 }
 
 Strings Metadata::get_all(std::string_view name) const {
   const std::string key = to_lower(name);
-  Strings values;
-  for (const Field& field : fields_) {
-    if (field.key == key) values.push_back(field.value());
-  }
-  return values;
+  return filtered(fields_, [&](const Field& field) { return field.key == key; }, &Field::value);
 }
 
 Strings Metadata::get_all_multiline(std::string_view name) const {

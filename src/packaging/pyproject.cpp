@@ -13,9 +13,7 @@ Strings pyproject_strings(toml::node_view<const toml::node> value, std::string_v
   if (list == nullptr || (!list->empty() && !list->is_homogeneous(toml::node_type::string))) {
     throw Error(fmt::format("pyproject.toml: {} must be a list of strings", key), "correct it in the package's source");
   }
-  Strings strings;
-  for (const toml::node& item : *list) strings.push_back(item.as_string()->get());
-  return strings;
+  return mapped(*list, [](const toml::node& item) { return item.as_string()->get(); });
 }
 
 }  // namespace

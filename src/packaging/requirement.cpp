@@ -76,9 +76,7 @@ std::string project_required_by(std::string_view text) {
 }
 
 std::vector<Requirement> requirements_of(const Metadata& metadata) {
-  std::vector<Requirement> requirements;
-  for (const std::string& text : metadata.get_all(requires_dist)) requirements.push_back(Requirement::parse(text));
-  return requirements;
+  return mapped(metadata.get_all(requires_dist), Requirement::parse);
 }
 
 void pin_requirement(Metadata& metadata, std::string_view name, const Version& version) {

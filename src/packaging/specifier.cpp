@@ -109,9 +109,7 @@ bool SpecifierSet::is_exact() const {
 }
 
 std::string SpecifierSet::to_string() const {
-  Strings parts;
-  for (const Specifier& clause : clauses) parts.push_back(clause.op + clause.operand);
-  return join(parts, ",");
+  return join(mapped(clauses, [](const Specifier& clause) { return clause.op + clause.operand; }), ",");
 }
 
 }  // namespace wheelyard::packaging

@@ -97,12 +97,8 @@ class VersionParser {
 // Numbers sort after words, and by value: they have no leading zeros, so the longer is the larger.
 std::weak_ordering compare_local(const std::string& a, const std::string& b) {
   if (a == b) return std::weak_ordering::equivalent;
-  const auto key = [](const std::string& label) {
-    std::vector<std::pair<size_t, std::string>> parts;
-    for (const std::string& part : split(label, '.')) parts.emplace_back(is_number(part) ? part.size() : 0, part);
-    return parts;
-  };
-  return key(a) <=> key(b);
+  const auto key = [](const std::string& part) { return std::pair(is_number(part) ? part.size() : 0, part); };
+  return mapped(split(a, '.'), key) <=> mapped(split(b, '.'), key);
 }
 
 // 1.0.dev1 < 1.0a1.dev1 < 1.0a1 < 1.0 < 1.0.post1.dev1 < 1.0.post1
