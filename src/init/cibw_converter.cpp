@@ -1,7 +1,5 @@
 #include "init/cibw_converter.hpp"
 
-#include <algorithm>
-
 #include "script/placeholder.hpp"
 
 namespace wheelyard::init {
@@ -41,12 +39,12 @@ std::string CibwConverter::with_placeholders(std::string_view text, TextKind kin
   std::string result;
   std::string plain;
   while (!text.empty()) {
-    const auto found = std::ranges::find_if(known, [&](const auto& each) { return text.starts_with(each.first); });
-    const size_t length = found == known.end() ? 1 : found->first.size();
-    if (found != known.end() && plain.ends_with('#')) {
+    const auto* found = find_first(known, [&](const auto& each) { return text.starts_with(each.first); });
+    const size_t length = found == nullptr ? 1 : found->first.size();
+    if (found != nullptr && plain.ends_with('#')) {
       plain.pop_back();  // in cibuildwheel, "#{project}" stands for the text "{project}"
       plain += found->first;
-    } else if (found == known.end() || plain.ends_with('$') || plain.ends_with('{')) {
+    } else if (found == nullptr || plain.ends_with('$') || plain.ends_with('{')) {
       plain += text.substr(0, length);
     } else {
       // A slash after a placeholder continues its path, so "{project}/project" must not be read as naming "/project".

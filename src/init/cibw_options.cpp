@@ -53,9 +53,7 @@ std::string why_not_converted(const std::string& name) {
                name)) {
     return "wheelyard does not build for iOS, Android or Pyodide";
   }
-  Strings names;
-  for (const auto& [known, format] : option_formats()) names.push_back(known);
-  const auto near = nearest(name, names);
+  const auto near = nearest(name, mapped(option_formats(), [](const auto& option) { return option.first; }));
   return "not an option that wheelyard knows" + (near ? "; did you mean '" + *near + "'?" : "");
 }
 
@@ -68,10 +66,7 @@ std::string scalar(const stack::Node& node) {
 }
 
 Strings scalars(const stack::Node& node) {
-  if (node.kind != stack::Node::Kind::array) return {scalar(node)};
-  Strings items;
-  for (const stack::Node& item : node.children) items.push_back(scalar(item));
-  return items;
+  return node.kind == stack::Node::Kind::array ? mapped(node.children, scalar) : Strings{scalar(node)};
 }
 
 Strings items_of_table(const stack::Node& table, OptionFormat format) {

@@ -87,11 +87,7 @@ class RepairCommandReader {
   }
 
  private:
-  static std::string text_of(const script::Words& words) {
-    Strings texts;
-    for (const script::Word& word : words) texts.push_back(word.to_string());
-    return join(texts, " ");
-  }
+  static std::string text_of(const script::Words& words) { return join(mapped(words, &script::Word::to_string), " "); }
 
   // Returns false if the command has no equivalent in the stack file.
   bool read_command(const script::Words& command) {
@@ -124,8 +120,8 @@ class RepairCommandReader {
       const std::string written = words[at].to_string();
       const std::string flag = written.substr(0, written.find('='));
       if (!flag.starts_with('-') || matches_any({"-v", "-vv*", "--verbose"}, flag)) continue;
-      const auto known = std::ranges::find_if(tool.flags, [&](const auto& row) { return contains(row.second, flag); });
-      if (known == tool.flags.end()) {
+      const auto* known = find_first(tool.flags, [&](const auto& row) { return contains(row.second, flag); });
+      if (known == nullptr) {
         converter_.note(option_, "no key stands for " + tool.program + "'s " + written);
         continue;
       }

@@ -44,9 +44,7 @@ void note_differences(const CibwConverter& converter, const CibwOption& option, 
 
 std::string script_of(const CibwConverter& converter, const CibwOption& option,
                       CibwConverter::TextKind kind = CibwConverter::TextKind::script) {
-  Strings commands;
-  for (const std::string& item : option.items) commands.emplace_back(trim(item));
-  const std::string script = join(commands, converter.uses_cmd() ? "\n" : " &&\n");
+  const std::string script = join(mapped(option.items, trim), converter.uses_cmd() ? "\n" : " &&\n");
   note_differences(converter, option, script);
   return converter.with_placeholders(script, kind);
 }
@@ -62,8 +60,7 @@ void convert_container(CibwConverter& converter) {
   const CibwOption image = converter.get(cell.platform.substr(0, 9) + "-" + cell.arch + "-image");
   converter.set(image, "build.image", toml_string(image_of(cell, image)));
   const CibwOption engine = converter.get("container-engine");
-  Strings arguments = values_of(engine.items, "create_args");
-  for (std::string& argument : arguments) argument = script::escape_placeholders(argument);
+  const Strings arguments = mapped(values_of(engine.items, "create_args"), script::escape_placeholders);
   for (const char* key : {"build.container-options", "test.container-options"})
     converter.set_list(engine, key, arguments);
 }

@@ -47,9 +47,8 @@ std::optional<std::string> try_default_python() {
 }
 
 std::string plain_matrix(const Project& project) {
-  Strings pythons = known_pythons();
-  std::erase_if(pythons, [&](const std::string& python) {
-    return contains(python, 'p') || contains(python, 't') || !project.admits(python);
+  Strings pythons = filtered(known_pythons(), [&](const std::string& python) {
+    return !contains(python, 'p') && !contains(python, 't') && project.admits(python);
   });
   const auto host_python = try_default_python();
   if (host_python && project.admits(*host_python)) {

@@ -113,8 +113,7 @@ Strings only_package(const Project& project) {
 Strings modules_of(const Project& project) {
   for (const auto find :
        {declared_modules, package_named_like_project, extension_named_like_project, recorded_modules, only_package}) {
-    Strings names = find(project);
-    std::erase_if(names, [](const std::string& name) { return !is_public_module(name); });
+    Strings names = filtered(find(project), is_public_module);
     if (!names.empty()) return names;
   }
   return {};

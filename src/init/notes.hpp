@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "stack/document.hpp"
+#include "init/toml_text.hpp"
 
 namespace wheelyard::init {
 
@@ -26,12 +26,17 @@ struct Note {
 // The same option is converted for every cell, so repeated notes are dropped.
 class Notes {
  public:
-  void add(const stack::Origin& origin, std::string_view option, std::string_view text);
+  void add(const stack::Origin& origin, std::string_view option, std::string_view text) {
+    const Note note{one_line(origin.to_string()), one_line(option), one_line(text)};
+    if (find_by(notes_, &ByPlace::value_type::second, note) == nullptr)
+      notes_.insert({{origin.name, origin.line}, note});
+  }
   // By file and line.
-  std::vector<Note> sorted() const;
+  std::vector<Note> sorted() const { return mapped(notes_, &ByPlace::value_type::second); }
 
  private:
-  std::multimap<std::pair<std::string, uint32_t>, Note> notes_;
+  using ByPlace = std::multimap<std::pair<std::string, uint32_t>, Note>;
+  ByPlace notes_;
 };
 
 }  // namespace wheelyard::init

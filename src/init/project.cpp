@@ -57,9 +57,9 @@ std::string name_from_folder(const fs::path& folder) {
 void add_group(const stack::Node& groups, const std::string& group, Strings& open_groups, Strings& requirements) {
   const std::string wanted = packaging::normalize_name(group);
   if (contains(open_groups, wanted)) throw Error("the dependency group '" + group + "' includes itself");
-  const auto found = std::ranges::find(groups.children, wanted,
-                                       [](const stack::Node& node) { return packaging::normalize_name(node.key); });
-  if (found == groups.children.end()) throw Error("pyproject.toml has no dependency group '" + group + "'");
+  const auto normal_name = [](const stack::Node& node) { return packaging::normalize_name(node.key); };
+  const stack::Node* found = find_by(groups.children, normal_name, wanted);
+  if (found == nullptr) throw Error("pyproject.toml has no dependency group '" + group + "'");
   open_groups.push_back(wanted);
   for (const stack::Node& item : found->children) {
     if (item.kind == stack::Node::Kind::string) add_unique(requirements, item.text);

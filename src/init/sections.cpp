@@ -155,15 +155,14 @@ std::vector<KeyValue> matrix_for(const std::vector<stack::Cell>& cells, const St
                                  const Strings& patterns) {
   Strings platforms;
   for (const stack::Cell& cell : cells) add_unique(platforms, cell.platform);
-  Strings used = pythons;
-  std::erase_if(
-      used, [&](const std::string& python) { return std::ranges::count(cells, python, &stack::Cell::python) == 0; });
+  const Strings used =
+      filtered(pythons, [&](const auto& python) { return find_by(cells, &stack::Cell::python, python) != nullptr; });
   std::vector<stack::Cell> product;
   CellSet unwanted;
   for (const std::string& platform : platforms) {
     for (const std::string& python : used) {
       product.push_back(stack::make_cell(python, platform));
-      if (std::ranges::count(cells, product.back().id, &stack::Cell::id) == 0) unwanted.insert(product.size() - 1);
+      if (find_by(cells, &stack::Cell::id, product.back().id) == nullptr) unwanted.insert(product.size() - 1);
     }
   }
   std::vector<KeyValue> keys = {{"platform", toml_list(platforms)}, {"python", toml_list(used)}};

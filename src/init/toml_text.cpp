@@ -33,8 +33,7 @@ std::string toml_string(std::string_view text) {
 
 std::string toml_list(const Strings& items) {
   constexpr size_t longest_line = 100;
-  Strings written;
-  for (const std::string& item : items) written.push_back(toml_string(item));
+  const Strings written = mapped(items, toml_string);
   if (const std::string line = join(written, ", "); line.size() <= longest_line) return "[" + line + "]";
   Strings lines = {""};
   for (const std::string& item : written) {

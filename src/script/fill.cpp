@@ -358,16 +358,10 @@ class PowerShellWriter : Writer {
 
 }  // namespace
 
-Script fill_posix_script(std::string_view text, const ValueLookup& lookup) {
+Script fill_script(Shell shell, std::string_view text, const ValueLookup& lookup) {
+  if (shell == Shell::cmd) return CmdWriter(text, lookup).write();
+  if (shell == Shell::powershell) return PowerShellWriter(text, lookup).write();
   return PosixWriter(text, lookup).write();
-}
-
-Script fill_cmd_script(std::string_view text, const ValueLookup& lookup) {
-  return CmdWriter(text, lookup).write();
-}
-
-Script fill_powershell_script(std::string_view text, const ValueLookup& lookup) {
-  return PowerShellWriter(text, lookup).write();
 }
 
 }  // namespace wheelyard::script

@@ -18,9 +18,7 @@ namespace wheelyard::script {
 // Returns the value of a placeholder, or throws if it has none.
 using ValueLookup = std::function<std::string(std::string_view name)>;
 
-// These throw a UsageError for a value that cannot be passed safely where its placeholder stands.
-Script fill_posix_script(std::string_view text, const ValueLookup& lookup);
-Script fill_cmd_script(std::string_view text, const ValueLookup& lookup);
-Script fill_powershell_script(std::string_view text, const ValueLookup& lookup);
+// Throws a UsageError for a value that cannot be passed safely where its placeholder stands.
+Script fill_script(Shell shell, std::string_view text, const ValueLookup& lookup);
 
 }  // namespace wheelyard::script

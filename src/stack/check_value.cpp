@@ -107,19 +107,19 @@ std::string check_placeholders(const Key& key, const std::string& text, const St
   return Template(text).text(samples);
 }
 
-class ValueChecker {
- public:
-  ValueChecker(const Key& key, const std::string& written, const Strings& packages)
-      : key_(key), written_(written), packages_(packages) {}
+struct ValueChecker {
+  const Key& key;
+  const std::string& written;
+  const Strings& packages;
 
   void check(const Node& value) const {
-    switch (key_.type) {
+    switch (key.type) {
       case Type::boolean:
         if (value.kind != Node::Kind::boolean) fail(value, "must be true or false", "write it without quotes");
         break;
       case Type::integer:
-        if (value.kind != Node::Kind::integer || value.integer < 0 || value.integer > key_.maximum) {
-          fail(value, "must be a whole number from 0 to " + std::to_string(key_.maximum), "write it without quotes");
+        if (value.kind != Node::Kind::integer || value.integer < 0 || value.integer > key.maximum) {
+          fail(value, "must be a whole number from 0 to " + std::to_string(key.maximum), "write it without quotes");
         }
         break;
       case Type::duration:
@@ -134,7 +134,7 @@ class ValueChecker {
         break;
       case Type::string:
         // An empty string undoes what an earlier layer set.
-        check_string(value, value.text.empty() && key_.choices.empty() ? Form::any : key_.form);
+        check_string(value, value.text.empty() && key.choices.empty() ? Form::any : key.form);
         break;
       case Type::table:
       case Type::table_of_lists:
@@ -145,9 +145,8 @@ class ValueChecker {
     }
   }
 
- private:
   [[noreturn]] void fail(const Node& value, const std::string& why, const std::string& hint) const {
-    throw value.origin.error(written_ + " " + why, hint);
+    throw value.origin.error(written + " " + why, hint);
   }
 
   // Runs `body`, and turns an Error from it into one that names the key and its line.
@@ -156,7 +155,7 @@ class ValueChecker {
     try {
       body();
     } catch (const Error& error) {
-      throw value.origin.error(written_ + ": " + error.what(), error.hint());
+      throw value.origin.error(written + ": " + error.what(), error.hint());
     }
   }
 
@@ -168,18 +167,18 @@ class ValueChecker {
     }
     at_origin_of(value, [&] {
       require(!contains(value.text, '\0'), "\\u0000", "allowed in text", "remove it");
-      if (!key_.choices.empty()) {
-        require(contains(key_.choices, value.text), value.text, "one of " + join(key_.choices, ", "),
-                suggest(value.text, key_.choices, "choices"));
+      if (!key.choices.empty()) {
+        require(contains(key.choices, value.text), value.text, "one of " + join(key.choices, ", "),
+                suggest(value.text, key.choices, "choices"));
       }
-      check_form(form, check_placeholders(key_, value.text, packages_), packages_);
+      check_form(form, check_placeholders(key, value.text, packages), packages);
     });
   }
 
   void check_list(const Node& value) const {
     if (value.kind == Node::Kind::table) fail(value, "takes a list, not a table", R"(write it as in ["a", "b"])");
     const auto check_item = [&](const Node& item) {
-      check_string(item, key_.form);
+      check_string(item, key.form);
       if (item.text.empty()) fail(item, "holds an empty string", "an empty list is written []");
     };
     if (value.kind != Node::Kind::array) return check_item(value);
@@ -189,24 +188,20 @@ class ValueChecker {
   void check_table(const Node& value) const {
     if (value.kind != Node::Kind::table) fail(value, "takes a table", R"(write it as in { NAME = "value" })");
     for (const Node& entry : value.children) {
-      at_origin_of(entry, [&] { check_form(key_.form, entry.key, packages_); });
-      if (key_.type == Type::table_of_lists && entry.kind == Node::Kind::array) {
+      at_origin_of(entry, [&] { check_form(key.form, entry.key, packages); });
+      if (key.type == Type::table_of_lists && entry.kind == Node::Kind::array) {
         for (const Node& item : entry.children) check_string(item, Form::any);
       } else {
         check_string(entry, Form::any);
       }
     }
   }
-
-  const Key& key_;
-  const std::string& written_;
-  const Strings& packages_;
 };
 
 }  // namespace
 
 void check_value(const Key& key, const Node& value, const std::string& written, const Strings& packages) {
-  ValueChecker(key, written, packages).check(value);
+  ValueChecker{key, written, packages}.check(value);
 }
 
 }  // namespace wheelyard::stack

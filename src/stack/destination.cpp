@@ -56,9 +56,7 @@ std::vector<Destination> read_destinations(const std::vector<Table>& tables, con
 std::optional<std::string> Conditions::unmet(const std::string& run_channel, const ci_host::Trigger& trigger) const {
   if (auto why = unmet_condition("channel", channel, run_channel)) return why;
   if (auto why = unmet_condition("event", event, trigger.event)) return why;
-  Strings owners;
-  for (const std::string& name : owner) owners.push_back(to_lower(name));
-  if (auto why = unmet_condition("owner", owners, to_lower(trigger.owner))) return why;
+  if (auto why = unmet_condition("owner", mapped(owner, to_lower), to_lower(trigger.owner))) return why;
   // No run has both a branch and a tag. If both conditions are given, it is enough that one holds.
   if (!tag.empty() && (branch.empty() || !trigger.tag.empty())) return unmet_condition("tag", tag, trigger.tag);
   return unmet_condition("branch", branch, trigger.branch);

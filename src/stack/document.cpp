@@ -101,16 +101,11 @@ UsageError Origin::error(const std::string& message, std::string hint) const {
 }
 
 const Node* Node::child(std::string_view name) const {
-  const auto found = std::ranges::find(children, name, &Node::key);
-  return found == children.end() ? nullptr : &*found;
+  return find_by(children, &Node::key, name);
 }
 
 Strings Node::strings() const {
-  if (kind == Kind::string) return {text};
-  Strings all;
-  all.reserve(children.size());
-  for (const Node& element : children) all.push_back(element.text);
-  return all;
+  return kind == Kind::string ? Strings{text} : mapped(children, &Node::text);
 }
 
 Node parse_document(std::string_view text, const std::string& name) {

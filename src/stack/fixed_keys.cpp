@@ -192,13 +192,8 @@ std::vector<Key> ci_step_keys(const std::string& step) {
 
 }  // namespace
 
-std::vector<Key> fixed_keys() {
-  std::vector<Key> keys;
-  for (const auto& part :
-       {stack_keys(), publish_keys(), ci_keys(), ci_step_keys("ci.before[]"), ci_step_keys("ci.after[]")}) {
-    append(keys, part);
-  }
-  return keys;
+KeyGroups fixed_keys() {
+  return {stack_keys(), publish_keys(), ci_keys(), ci_step_keys("ci.before[]"), ci_step_keys("ci.after[]")};
 }
 
 }  // namespace wheelyard::stack

@@ -90,8 +90,7 @@ void require_present(const ResolvedCell& cell, const Settings& package, const st
 void require_no_cycle(const ResolvedCell& cell, const Ordering& ordering, const Strings& keys,
                       const FindOrigin& find_origin) {
   if (ordering.cycle.empty()) return;
-  Strings names;
-  for (const size_t node : ordering.cycle) names.push_back(cell.packages[node].name);
+  const Strings names = mapped(ordering.cycle, [&](size_t node) { return cell.packages[node].name; });
   throw find_origin(names.front(), keys)
       .error("a cycle in `" + keys.front() + "`: " + join(names, " -> "), "remove one of these links");
 }
@@ -131,8 +130,7 @@ void order_packages(ResolvedCell& cell, const FindOrigin& find_origin) {
 }
 
 const Settings* ResolvedCell::find(std::string_view name) const {
-  const auto found = std::ranges::find(packages, name, &Settings::name);
-  return found == packages.end() ? nullptr : &*found;
+  return find_by(packages, &Settings::name, name);
 }
 
 const Settings& ResolvedCell::at(std::string_view name) const {
@@ -156,11 +154,7 @@ Strings ResolvedCell::all_needs(std::string_view name) const {
 }
 
 Strings ResolvedCell::placed_in(std::string_view name) const {
-  Strings names;
-  for (const Settings& package : packages) {
-    if (package.place_in.package == name) names.push_back(package.name);
-  }
-  return names;
+  return filtered(packages, [&](const Settings& package) { return package.place_in.package == name; }, &Settings::name);
 }
 
 Strings ResolvedCell::source_needs(std::string_view name) const {
@@ -181,9 +175,7 @@ Strings ResolvedCell::source_needs(std::string_view name) const {
 }
 
 Strings ResolvedCell::fetch_order() const {
-  Strings names;
-  for (const size_t node : topological_order(pin_edges(*this)).order) names.push_back(packages[node].name);
-  return names;
+  return mapped(topological_order(pin_edges(*this)).order, [&](size_t node) { return packages[node].name; });
 }
 
 }  // namespace wheelyard::stack

@@ -1,15 +1,6 @@
 #include "stack/keys.hpp"
 
-#include <algorithm>
-
 namespace wheelyard::stack {
-namespace {
-
-KeyKind kind_of(const Key& key) {
-  return key.scope == Scope::fixed ? KeyKind::fixed : KeyKind::setting;
-}
-
-}  // namespace
 
 Key required(Key key) {
   key.is_required = true;
@@ -19,23 +10,22 @@ Key required(Key key) {
 
 const std::vector<Key>& all_keys() {
   static const std::vector<Key> keys = [] {
-    std::vector<Key> all = setting_keys();
-    append(all, fixed_keys());
+    std::vector<Key> all;
+    for (const auto& group : setting_keys()) append(all, group);
+    for (const auto& group : fixed_keys()) append(all, group);
     return all;
   }();
   return keys;
 }
 
 const Key* find_key(std::string_view path, KeyKind kind) {
-  const auto found =
-      std::ranges::find_if(all_keys(), [&](const Key& key) { return key.path == path && kind_of(key) == kind; });
-  return found == all_keys().end() ? nullptr : &*found;
+  return find_first(all_keys(), [&](const Key& key) { return key.path == path && key.kind() == kind; });
 }
 
 Strings names_under(std::string_view prefix, KeyKind kind) {
   Strings names;
   for (const Key& key : all_keys()) {
-    if (kind_of(key) != kind || !key.path.starts_with(prefix)) continue;
+    if (key.kind() != kind || !key.path.starts_with(prefix)) continue;
     const std::string_view rest = std::string_view(key.path).substr(prefix.size());
     add_unique(names, rest.substr(0, rest.find_first_of(".[")));
   }

@@ -56,6 +56,10 @@ enum class Scope {
   package,   // a package or an override
 };
 
+// Settings are layered for each package and cell. Fixed keys have one place in the file. A path such as "publish" can
+// be of both kinds, so a look-up names the kind.
+enum class KeyKind { fixed, setting };
+
 struct SettingSlot;
 struct Value;
 
@@ -70,14 +74,12 @@ struct Key {
   Strings choices;
   int64_t maximum = 100000;
   bool is_required = false;
+
+  KeyKind kind() const { return scope == Scope::fixed ? KeyKind::fixed : KeyKind::setting; }
 };
 
 // Marks a key that its table must have.
 Key required(Key key);
-
-// Settings are layered for each package and cell. Fixed keys have one place in the file. A path such as "publish" can
-// be of both kinds, so a look-up names the kind.
-enum class KeyKind { fixed, setting };
 
 const std::vector<Key>& all_keys();
 // `path` has the form of Key::path. Null if there is no such key.
@@ -90,7 +92,8 @@ const Strings& source_location_keys();
 Strings placeholders_of(Fill fill);
 
 // The two halves of the table.
-std::vector<Key> setting_keys();
-std::vector<Key> fixed_keys();
+using KeyGroups = std::vector<std::vector<Key>>;
+KeyGroups setting_keys();
+KeyGroups fixed_keys();
 
 }  // namespace wheelyard::stack

@@ -1,7 +1,5 @@
 #include "stack/lock.hpp"
 
-#include <algorithm>
-
 #include "base/io/file.hpp"
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
@@ -18,12 +16,6 @@ constexpr std::pair<const char*, std::string LockedSource::*> source_fields[] = 
                                                                                  {"url", &LockedSource::url},
                                                                                  {"filename", &LockedSource::filename},
                                                                                  {"sha256", &LockedSource::sha256}};
-
-Json list_without_credentials(const Strings& list) {
-  Json array = Json::array();
-  for (const std::string& item : list) array.push_back(without_credentials(item));
-  return array;
-}
 
 // The fields are checked because a lock can be downloaded, and they end up in command lines and file names.
 LockedSource decode_source(const std::string& key, const Json& entry) {
@@ -77,8 +69,8 @@ std::string format_lock(const Lock& lock) {
                {"channel", lock.choices.channel},
                {"date", lock.date},
                {"python", lock.choices.python},
-               {"set", list_without_credentials(lock.choices.sets)},
-               {"source", list_without_credentials(lock.choices.sources)},
+               {"set", mapped(lock.choices.sets, without_credentials)},
+               {"source", mapped(lock.choices.sources, without_credentials)},
                {"sources", Json::object()},
                {"requirements", Json::object()},
                {"images", lock.images}};
@@ -90,7 +82,7 @@ std::string format_lock(const Lock& lock) {
     json["sources"][key] = std::move(entry);
   }
   for (const auto& [key, lines] : lock.requirements)
-    json["requirements"][without_credentials(key)] = list_without_credentials(lines);
+    json["requirements"][without_credentials(key)] = mapped(lines, without_credentials);
   return dump_json(json);
 }
 
@@ -147,11 +139,10 @@ void check_lock_fits(const Lock& lock, const Stack& stack, const std::vector<Cel
   for (const std::string& key : unlocked_sources(lock, stack, cells)) {
     const std::string package = package_of_source_key(key);
     if (contains(unlocked, package)) continue;
-    const auto other_entry = std::ranges::find_if(
-        lock.sources, [&](const auto& entry) { return package_of_source_key(entry.first) == package; });
+    const auto* other =
+        find_first(lock.sources, [&](const auto& entry) { return package_of_source_key(entry.first) == package; });
     throw UsageError("the lock no longer fits " + stack.file.filename().string() + ": the stack asks for '" + key +
-                         "', and the lock has " +
-                         (other_entry == lock.sources.end() ? "no such package" : "'" + other_entry->first + "'"),
+                         "', and the lock has " + (other == nullptr ? "no such package" : "'" + other->first + "'"),
                      std::string(relock_hint) + ", or run without --lock");
   }
 }

@@ -86,16 +86,15 @@ class CellResolver {
     draft.publish = !draft.source_only && draft.publish_key.value_or(draft.source.kind != Source::Kind::wheel);
     finish_build(draft);
     if (!draft.source_only) finish_tests(draft);
-    drop_image_without_engine(draft.build);
-    for (Test& test : draft.tests) drop_image_without_engine(test);
+    finish_image(draft.build);
+    for (Test& test : draft.tests) finish_image(test);
     finish_repair(draft);
     check_dependent_keys(draft);
     if (!draft.conda.command.empty() && draft.conda.output.empty()) draft.conda.output = Template("{out}/*");
   }
 
   void finish_source(Draft& draft) const {
-    const StringMap& flags = stack_.layers->sources;
-    const std::string spec = flags.contains(draft.name) ? flags.at(draft.name) : "";
+    const std::string spec = value_or(stack_.layers->sources, draft.name);
     if (spec.empty() && draft.source.location.empty()) {
       fail(draft, {}, "it has no source", "give it one of path, git, sdist and wheel");
     }
@@ -115,7 +114,6 @@ class CellResolver {
     apply_keys(draft.name, "build", {&draft, &draft.build});
     fit_to_system(draft, draft.build, "build.shell");
     finish_windows_keys(draft);
-    attach_image_recipe(draft.build);
     if (!draft.build.command.empty() && draft.build.output.empty()) draft.build.output = Template("{out}/*.whl");
   }
 
@@ -145,16 +143,7 @@ class CellResolver {
            "add test.probe, which fails without the device");
     }
     fit_to_system(draft, test, "test.shell");
-    attach_image_recipe(test);
     draft.tests.push_back(std::move(test));
-  }
-
-  // `setup` is dropped with the image: it is written for root in that image, and must not run on the host.
-  void drop_image_without_engine(Step& step) const {
-    if (stack_.container_engine != "none" || step.image.empty()) return;
-    step.image.clear();
-    step.recipe.reset();
-    step.setup.clear();
   }
 
   // Only Linux cells use an image, so that a matrix of several systems can share one default.
@@ -182,7 +171,11 @@ class CellResolver {
     draft.repair.no_mangle.clear();
   }
 
-  void attach_image_recipe(Step& step) const {
+  void finish_image(Step& step) const {
+    if (stack_.container_engine == "none" && !step.image.empty()) {
+      step.image.clear();
+      step.setup.clear();  // it is written for root in that image, and must not run on the host
+    }
     const auto declared = stack_.layers->images.find(step.image);
     if (declared == stack_.layers->images.end()) return;
     Image image{.name = step.image, .repository = "wheelyard/" + to_lower(step.image)};

@@ -18,7 +18,7 @@ std::string pattern_of(Form form) {
                                                        {Form::sha256, "[0-9A-Fa-f]{64}"},
                                                        {Form::mount, "[^:]+(:/[^:]*)?(:r[ow])?"},
                                                        {Form::cron, " *([A-Za-z0-9*,/-]+ +){4}[A-Za-z0-9*,/-]+ *"}};
-  return patterns.contains(form) ? patterns.at(form) : "";
+  return value_or(patterns, form);
 }
 
 Json text_matching(const std::string& pattern) {
@@ -66,12 +66,6 @@ Json value_schema(const Key& key) {
   }
 }
 
-Json described(const Key& key) {
-  Json schema = {{"description", key.summary}};
-  schema.update(value_schema(key));
-  return schema;
-}
-
 Json definition(const std::string& name) {
   return {{"$ref", "#/definitions/" + name}};
 }
@@ -87,7 +81,8 @@ Json table_schema(const std::string& prefix, KeyKind kind) {
     const std::string path = prefix + name;
     Json member;
     if (const Key* key = find_key(path, kind)) {
-      member = described(*key);
+      member = {{"description", key->summary}};
+      member.update(value_schema(*key));
       if (key->is_required) table["required"].push_back(name);
     } else if (!names_under(path + "[].", kind).empty()) {
       member = {{"type", "array"}, {"items", table_schema(path + "[].", kind)}};

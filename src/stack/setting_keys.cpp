@@ -234,13 +234,8 @@ std::vector<Key> stage_keys() {
 
 }  // namespace
 
-std::vector<Key> setting_keys() {
-  std::vector<Key> keys;
-  for (const auto& part :
-       {source_keys(), package_keys(), step_keys("build", Fill::step), step_keys("test", Fill::wheel), stage_keys()}) {
-    append(keys, part);
-  }
-  return keys;
+KeyGroups setting_keys() {
+  return {source_keys(), package_keys(), step_keys("build", Fill::step), step_keys("test", Fill::wheel), stage_keys()};
 }
 
 }  // namespace wheelyard::stack

@@ -4,19 +4,17 @@
 // docs/stack-file.md. A std::string has its placeholders filled in; a Template has some that only a step can fill.
 
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/text/text.hpp"
+#include "environment/machine/container.hpp"
 #include "stack/template.hpp"
 
 namespace wheelyard::stack {
 
-namespace fs = std::filesystem;
-
+using environment::Mount;
 using StringMap = std::map<std::string, std::string>;
 using TemplateMap = std::map<std::string, Template>;
 
@@ -62,17 +60,11 @@ struct Image {
   bool operator==(const Image&) const = default;
 };
 
-struct Mount {
-  std::string host;  // absolute
-  std::string target;
-  bool read_only = false;
-};
-
 // What a build and a test both have. The package-wide `env` and `activate` are merged in.
 struct Step {
   std::string image;            // empty: the host. A test's defaults to the build's; `image = ""` puts it on the host
   std::optional<Image> recipe;  // set if `image` names an [image.NAME] table
-  std::vector<Mount> mounts;
+  std::vector<Mount> mounts;    // each has an absolute host path, and a target
   Strings devices;
   Strings container_options;                  // more arguments for `docker run`
   script::Shell shell = script::Shell::bash;  // of its scripts
@@ -196,6 +188,14 @@ struct Settings {
 };
 
 // The tests to run for the package. A `wheel` source is only tested if the stack file says what to test.
-std::vector<const Test*> tests_of(const Settings& settings);
+inline std::vector<const Test*> tests_of(const Settings& settings) {
+  std::vector<const Test*> tests;
+  for (const Test& test : settings.tests) {
+    const bool has_content =
+        !test.imports.empty() || !test.command.empty() || !test.probe.empty() || !test.report.empty();
+    if (!settings.source_only && (settings.is_built() || has_content)) tests.push_back(&test);
+  }
+  return tests;
+}
 
 }  // namespace wheelyard::stack

@@ -1,7 +1,5 @@
 #include "stack/stack.hpp"
 
-#include <algorithm>
-
 #include "base/net/url.hpp"
 #include "stack/path_text.hpp"
 #include "stack/suggest.hpp"
@@ -9,23 +7,20 @@
 namespace wheelyard::stack {
 
 std::vector<Cell> Stack::select(const Strings& only) const {
+  const auto cells_in = [&](const Selector& selector) {
+    return filtered(cells, [&](const Cell& cell) { return selector.matches(cell); });
+  };
   for (const std::string& pattern : only) {
     const Selector selector({pattern});
-    if (!selector.patterns().empty() &&
-        std::ranges::any_of(cells, [&](const Cell& cell) { return selector.matches(cell); }))
-      continue;
-    Strings ids;
-    for (const Cell& cell : cells) ids.push_back(cell.id);
+    if (!selector.patterns().empty() && !cells_in(selector).empty()) continue;
+    Strings ids = mapped(cells, &Cell::id);
     if (ids.size() > 12 && !nearest(pattern, ids)) {
       ids.resize(12);
       ids.emplace_back("...");
     }
     throw UsageError("--only '" + pattern + "' matches no cell", suggest(pattern, ids, "cells"));
   }
-  const Selector selector(only);
-  std::vector<Cell> selected;
-  std::ranges::copy_if(cells, std::back_inserter(selected), [&](const Cell& cell) { return selector.matches(cell); });
-  return selected;
+  return cells_in(Selector(only));
 }
 
 void Stack::require_package(std::string_view name) const {

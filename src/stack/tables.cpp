@@ -27,11 +27,13 @@ class TableReader {
   std::vector<Table> read(const Node& document) {
     Table& top = open("", "", document);
     for (const Node& member : document.children) {
+      // In a flag, `publish` may be the setting instead of the table of destinations.
+      const bool is_publish_setting = from_flag_ && member.key == "publish" && member.kind != Node::Kind::table;
       if (member.key == "variant" || member.key == "package") {
         read_layers(member);
       } else if (member.key == "override") {
         read_overrides(member);
-      } else if (contains(names_under("", KeyKind::fixed), member.key) && !(from_flag_ && is_publish_setting(member))) {
+      } else if (contains(names_under("", KeyKind::fixed), member.key) && !is_publish_setting) {
         read_fixed(top, member, "", "");
       } else {
         read_setting(top, member, {});
@@ -46,10 +48,6 @@ class TableReader {
     std::string written;  // as the user wrote it
     std::string test;
   };
-
-  static bool is_publish_setting(const Node& member) {
-    return member.key == "publish" && member.kind != Node::Kind::table;
-  }
 
   Table& open(const std::string& kind, const std::string& name, const Node& node) {
     return tables_.emplace_back(Table{kind, name, node.origin});
@@ -195,11 +193,10 @@ std::vector<Table> merged_tables(const std::vector<Table>& tables, std::string_v
   std::vector<Table> merged;
   for (const Table& table : tables) {
     if (table.kind != kind) continue;
-    const auto same = table.name.empty() ? merged.end() : std::ranges::find(merged, table.name, &Table::name);
-    if (same == merged.end()) {
-      merged.push_back(table);
-    } else {
+    if (Table* same = table.name.empty() ? nullptr : find_by(merged, &Table::name, table.name)) {
       append(same->fixed, table.fixed);
+    } else {
+      merged.push_back(table);
     }
   }
   return merged;

@@ -40,10 +40,7 @@ std::string Template::path(const Placeholders& values) const {
 }
 
 script::Script Template::script(script::Shell shell, const Placeholders& values) const {
-  const script::ValueLookup lookup = [&](std::string_view name) { return placeholder_value(name, values); };
-  if (shell == script::Shell::cmd) return script::fill_cmd_script(written_, lookup);
-  if (shell == script::Shell::powershell) return script::fill_powershell_script(written_, lookup);
-  return script::fill_posix_script(written_, lookup);
+  return script::fill_script(shell, written_, [&](std::string_view name) { return placeholder_value(name, values); });
 }
 
 std::string Template::partial(const Placeholders& values) const {
@@ -54,15 +51,11 @@ std::string Template::partial(const Placeholders& values) const {
 }
 
 Strings texts(const Templates& templates, const Placeholders& values) {
-  Strings all;
-  for (const Template& each : templates) all.push_back(each.text(values));
-  return all;
+  return mapped(templates, [&](const Template& each) { return each.text(values); });
 }
 
 Strings paths(const Templates& templates, const Placeholders& values) {
-  Strings all;
-  for (const Template& each : templates) all.push_back(each.path(values));
-  return all;
+  return mapped(templates, [&](const Template& each) { return each.path(values); });
 }
 
 }  // namespace wheelyard::stack

@@ -18,10 +18,9 @@ void require(bool holds) {
 }
 
 // `literal_quote` starts the one construct of the shell in which values are inserted as they are.
-void check_filling(const std::string& text, Script (*fill)(std::string_view, const ValueLookup&),
-                   const Strings& literal_quote) {
+void check_filling(const std::string& text, Shell shell, const Strings& literal_quote) {
   const auto filled_with = [&](const std::string& value) {
-    const Script script = fill(text, [&](std::string_view) { return value; });
+    const Script script = fill_script(shell, text, [&](std::string_view) { return value; });
     // A POSIX script starts with the assignments of its variables.
     return replace_all(script.text, "=" + shell_quote(value) + "; ", "=VALUE; ");
   };
@@ -47,9 +46,9 @@ void check_splitting(const std::string& text, Dialect dialect) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string text(data, data + size);
-  check_filling(text, fill_posix_script, {"<<"});
-  check_filling(text, fill_cmd_script, {});
-  check_filling(text, fill_powershell_script, {"@'"});
+  check_filling(text, Shell::bash, {"<<"});
+  check_filling(text, Shell::cmd, {});
+  check_filling(text, Shell::powershell, {"@'"});
   for (const Dialect dialect : {Dialect::posix, Dialect::cmd, Dialect::quotes_only}) check_splitting(text, dialect);
   require(split_quoted(shell_quote(text)) == Strings{text});
   require(expand_variables(escape_dollars(text), {}) == text);

@@ -97,8 +97,7 @@ ProcessResult Installer::run_installer(const Strings& lines, const fs::path& fol
   if (has_uv_ && environment_.spec().indexes.no_index) argv.emplace_back("--no-index");
   append(argv, flags);
   append(argv, write_requirements(lines, files.path()));
-  Strings shown = lines;
-  std::erase_if(shown, [](const std::string& line) { return line.starts_with(constraint_mark); });
+  const Strings shown = filtered(lines, [](const std::string& line) { return !line.starts_with(constraint_mark); });
   environment_.log().line("Installing " + join(shown, ", "));
   // uv reads the settings of any project that contains its working folder. So it runs in "/", unless a line may be a
   // relative path.
@@ -165,11 +164,11 @@ Strings Installer::constraint_lines(const Strings& requirements) const {
   for (const std::string& line : pins_) {
     const auto pin = packaging::Requirement::parse(line);
     const auto version = packaging::Version::try_parse(pin.specifiers.empty() ? "" : pin.specifiers.clauses[0].operand);
-    const auto conflict = std::ranges::find_if(demands, [&](const packaging::Requirement& other) {
+    const auto* conflict = find_first(demands, [&](const packaging::Requirement& other) {
       return other.project() == pin.project() && version &&
              (!other.url.empty() || !other.specifiers.contains(*version));
     });
-    if (conflict == demands.end()) {
+    if (conflict == nullptr) {
       lines.push_back(std::string(constraint_mark) + line);
     } else {
       environment_.log().line(fmt::format("warning: the lock's {} gives way to {}", line, conflict->to_string()));
@@ -181,8 +180,7 @@ Strings Installer::constraint_lines(const Strings& requirements) const {
 void Installer::install_lines(const Strings& requirements, const fs::path& folder, bool isolated) {
   check_stack_wheels();
   if (is_satisfied(requirements)) return;
-  Strings projects;
-  for (const TrackedWheel& tracked : wheels_) projects.push_back(tracked.project);
+  const Strings projects = mapped(wheels_, &TrackedWheel::project);
   Strings lines = without_projects(requirements, projects);
   const std::string hint =
       wheels_.empty() ? "the installer's own message is in the log"
@@ -190,8 +188,7 @@ void Installer::install_lines(const Strings& requirements, const fs::path& folde
 
   // If one line has a hash, installers demand a hash for every line. So those lines are installed first, by themselves.
   if (std::ranges::any_of(lines, has_hash)) {
-    Strings hashed = lines;
-    std::erase_if(hashed, [](const std::string& line) { return !has_hash(line) && !is_option_line(line); });
+    const Strings hashed = filtered(lines, [](const auto& line) { return has_hash(line) || is_option_line(line); });
     environment_.require(run_installer(hashed, folder, {"--no-deps", "--require-hashes"}),
                          "installing the requirements");
     std::erase(lines, "--require-hashes");

@@ -71,15 +71,12 @@ Strings read_requirements_file(const std::string& path, const FileReader& read) 
 }
 
 Strings without_projects(const Strings& requirements, const Strings& projects) {
-  Strings normalized;
-  for (const std::string& project : projects) normalized.push_back(packaging::normalize_name(project));
-  Strings kept = requirements;
-  std::erase_if(kept, [&](const std::string& line) {
+  const Strings normalized = mapped(projects, packaging::normalize_name);
+  return filtered(requirements, [&](const std::string& line) {
     const auto requirement =
         parse_requirement_line(line.substr(line.starts_with(constraint_mark) ? constraint_mark.size() : 0));
-    return requirement && contains(normalized, requirement->project());
+    return !requirement || !contains(normalized, requirement->project());
   });
-  return kept;
 }
 
 }  // namespace wheelyard::environment

@@ -75,7 +75,7 @@ std::optional<Strings> read_resolution(const fs::path& path) {
 
 std::string uv_platform(const Interpreter& target) {
   static const std::map<std::string, std::string> names = {{"amd64", "x86_64"}, {"x86", "i686"}, {"arm64", "aarch64"}};
-  const std::string arch = names.contains(target.arch()) ? names.at(target.arch()) : target.arch();
+  const std::string arch = value_or(names, target.arch(), target.arch());
   if (target.system() == "win") return arch + "-pc-windows-msvc";
   if (target.system() == "macosx") return (arch == "x86_64" ? arch : "aarch64") + "-apple-darwin";
   if (arch != "x86_64" && arch != "aarch64") return "linux";

@@ -37,7 +37,7 @@ Strings device_paths(const std::string& device) {
 void add_mount_flags(Strings& argv, const std::vector<Mount>& mounts) {
   std::set<fs::path> targets;
   for (const Mount& mount : mounts) {
-    const std::string host = mount.host.string();
+    const std::string& host = mount.host;
     const std::string target = mount.target.empty() ? host : mount.target;
     if (!targets.insert((fs::path(target) / "").lexically_normal()).second) continue;
     // docker would create a missing folder, and it would belong to root.
@@ -95,7 +95,7 @@ class ContainerOwner {
 
  private:
   Strings removal(const std::string& container) const {
-    return {engine_.program.string(), "rm", "--force", "--volumes", container};
+    return engine_.command({"rm", "--force", "--volumes", container});
   }
 
   InterruptScope scope_;
@@ -133,7 +133,7 @@ class Container final : public Machine {
 
   ProcessResult run(const Process& process, User user) const override {
     Process exec = process;
-    exec.argv = engine_command({"exec", "--interactive", owner_.name(), "/bin/sh"});
+    exec.argv = spec_.engine.command({"exec", "--interactive", owner_.name(), "/bin/sh"});
     if (user == User::root) exec.argv.insert(exec.argv.begin() + 2, "--user=0:0");
     exec.variables.reset();
     exec.folder.clear();
@@ -144,10 +144,10 @@ class Container final : public Machine {
   int run_interactive(const Process& process) const override {
     // Standard input is the user's, so the script goes through a file, which removes itself.
     const std::string file = "/tmp/" + owner_.name();
-    run_checked(
-        {.argv = engine_command({"exec", "--interactive", owner_.name(), "/bin/sh", "-c", "umask 077; cat >" + file}),
-         .input = "rm " + file + "\n" + launch_script(process, "")});
-    Strings argv = engine_command({"exec", "--interactive", owner_.name(), "/bin/sh", file});
+    run_checked({.argv = spec_.engine.command(
+                     {"exec", "--interactive", owner_.name(), "/bin/sh", "-c", "umask 077; cat >" + file}),
+                 .input = "rm " + file + "\n" + launch_script(process, "")});
+    Strings argv = spec_.engine.command({"exec", "--interactive", owner_.name(), "/bin/sh", file});
     if (console::is_terminal(console::Stream::out) && ::isatty(0) != 0) argv.insert(argv.begin() + 2, "--tty");
     return wheelyard::run_interactive({.argv = argv});
   }
@@ -160,14 +160,10 @@ class Container final : public Machine {
   std::string description() const override { return "the image " + spec_.image; }
 
  private:
-  Strings engine_command(Strings arguments) const {
-    arguments.insert(arguments.begin(), spec_.engine.program.string());
-    return arguments;
-  }
-
   Strings start_command(const std::string& image_id) const {
-    Strings argv = engine_command({"run", "--detach", "--name", owner_.name(), "--label=wheelyard", "--pull=never",
-                                   "--stop-timeout=0", "--security-opt=label=disable", "--entrypoint=/bin/sh"});
+    Strings argv =
+        spec_.engine.command({"run", "--detach", "--name", owner_.name(), "--label=wheelyard", "--pull=never",
+                              "--stop-timeout=0", "--security-opt=label=disable", "--entrypoint=/bin/sh"});
     argv.push_back(spec_.engine.shows_caller_as_root()
                        ? "--user=0:0"
                        : fmt::format("--user={}:{}", this_host().user, this_host().group));
@@ -191,7 +187,7 @@ class Container final : public Machine {
   }
 
   void inspect() {
-    const std::string answer = run_checked({.argv = engine_command({"container", "inspect", owner_.name()})});
+    const std::string answer = run_checked({.argv = spec_.engine.command({"container", "inspect", owner_.name()})});
     const int64_t pid = decode_json(answer, spec_.engine.name + "'s description of a container", [&](const Json& all) {
       for (const Json& entry : all.at(0).at("Config").at("Env")) {
         const std::string text = entry;
@@ -202,7 +198,7 @@ class Container final : public Machine {
     image_variables_.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
     proc_files_ = files_through_proc(pid);
     if (proc_files_ || run({.argv = {"/bin/sh", "-c", ":"}, .variables = image_variables_}, User::caller).ok()) return;
-    const ProcessResult logs = run_process({.argv = engine_command({"logs", owner_.name()})});
+    const ProcessResult logs = run_process({.argv = spec_.engine.command({"logs", owner_.name()})});
     throw start_failure("it stopped at once: " + logs.out + logs.err);
   }
 
@@ -262,12 +258,9 @@ void remove_left_container(const std::string& trace) {
 }
 
 Strings missing_devices(const Strings& devices) {
-  Strings missing;
-  for (const std::string& device : devices) {
-    if (device_paths(device.starts_with('/') ? device.substr(0, device.find(':')) : device).empty())
-      missing.push_back(device);
-  }
-  return missing;
+  return filtered(devices, [](const std::string& device) {
+    return device_paths(device.starts_with('/') ? device.substr(0, device.find(':')) : device).empty();
+  });
 }
 
 }  // namespace wheelyard::environment

@@ -12,7 +12,7 @@
 namespace wheelyard::environment {
 
 struct Mount {
-  fs::path host;
+  std::string host;
   std::string target;  // empty: the same path
   bool read_only = false;
 };

@@ -27,9 +27,7 @@ std::optional<Engine> try_engine(const std::string& name, Strings& faults) {
   }
   Engine engine{.name = name, .program = *program};
   const auto ask = [&](const Strings& arguments) {
-    Process process{.argv = arguments, .time_limit = std::chrono::minutes(1)};
-    process.argv.insert(process.argv.begin(), program->string());
-    return run_process(process);
+    return run_process({.argv = engine.command(arguments), .time_limit = std::chrono::minutes(1)});
   };
   engine.is_podman = name == "podman" || to_lower(ask({"--version"}).out).starts_with("podman");
   if (engine.is_podman) {
@@ -47,9 +45,9 @@ std::optional<Engine> try_engine(const std::string& name, Strings& faults) {
 }
 
 std::optional<Json> inspect_image(const Engine& engine, const Strings& arguments) {
-  Process process{.argv = {engine.program.string(), "image", "inspect"}};
-  append(process.argv, arguments);
-  const ProcessResult result = run_process(process);
+  Strings argv = engine.command({"image", "inspect"});
+  append(argv, arguments);
+  const ProcessResult result = run_process({.argv = argv});
   if (!result.ok()) return std::nullopt;
   return decode_json(result.out, engine.name + "'s description of an image", [](const Json& all) { return all.at(0); });
 }
@@ -79,6 +77,11 @@ ProcessResult run_registry_command(const Strings& argv, Log* log, unsigned retri
 }
 
 }  // namespace
+
+Strings Engine::command(Strings arguments) const {
+  arguments.insert(arguments.begin(), program.string());
+  return arguments;
+}
 
 Engine find_engine(const std::string& name) {
   static std::mutex mutex;
@@ -121,7 +124,7 @@ Image pull_image(const Engine& engine, const std::string& name, const std::strin
   if (auto image = find_image(engine, name, arch)) return *image;
   const std::string qualified = ImageReference::parse(name).qualified();
   const ProcessResult result = run_registry_command(
-      {engine.program.string(), "pull", "--quiet", "--platform", engine_platform(arch), qualified}, log, retries);
+      engine.command({"pull", "--quiet", "--platform", engine_platform(arch), qualified}), log, retries);
   if (!result.ok()) {
     throw Error(fmt::format("cannot pull the image {} for {}: {}", name, engine_platform(arch), last_message(result)),
                 fmt::format("check its name and tag; a private one needs `{} login`", engine.name));
@@ -132,7 +135,7 @@ Image pull_image(const Engine& engine, const std::string& name, const std::strin
 }
 
 Image push_image(const Engine& engine, const std::string& name, const std::string& arch, Log* log, unsigned retries) {
-  Strings argv = {engine.program.string(), "push", name};
+  Strings argv = engine.command({"push", name});
   if (engine.is_podman) argv.push_back(ImageReference::parse(name).qualified());
   const ProcessResult result = run_registry_command(argv, log, retries);
   if (!result.ok()) {

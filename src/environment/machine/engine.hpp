@@ -20,6 +20,8 @@ struct Engine {
 
   // Rootless docker can only map the calling user to the container's root.
   bool shows_caller_as_root() const { return rootless && !is_podman; }
+  // The engine's program, followed by the arguments.
+  Strings command(Strings arguments) const;
 };
 
 // The engine of that name. Without a name, $WHEELYARD_CONTAINER_ENGINE, or else the first of docker and podman that
@@ -58,7 +60,6 @@ std::string image_name(const ImageRecipe& recipe);
 // The image named image_name(recipe): from the engine, or else from its registry, or else newly built.
 Image build_image(const Engine& engine, const ImageRecipe& recipe, Log* log);
 // Returns the image, pinned to the registry's digest.
-Image push_image(const Engine& engine, const std::string& name, const std::string& arch, Log* log,
-                 unsigned retries = 3);
+Image push_image(const Engine& engine, const std::string& name, const std::string& arch, Log* log, unsigned retries);
 
 }  // namespace wheelyard::environment

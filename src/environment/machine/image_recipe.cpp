@@ -128,7 +128,7 @@ Image build_image(const Engine& engine, const ImageRecipe& recipe, Log* log) {
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is not in the registry, so it is built
     }
   }
-  Strings argv = {engine.program.string(), "build", "--file", recipe.dockerfile.string(), "--tag", name};
+  Strings argv = engine.command({"build", "--file", recipe.dockerfile.string(), "--tag", name});
   if (needs_emulation(recipe.arch)) argv.insert(argv.end(), {"--platform", engine_platform(recipe.arch)});
   for (const auto& [key, value] : recipe.args) argv.insert(argv.end(), {"--build-arg", key + "=" + value});
   argv.push_back(recipe.context.string());

@@ -37,7 +37,7 @@ std::string engine_platform(const std::string& arch) {
   static const std::map<std::string, std::string> names = {
       {"x86_64", "amd64"}, {"aarch64", "arm64"}, {"i686", "386"}, {"armv7l", "arm/v7"}, {"loongarch64", "loong64"}};
   const std::string& wanted = arch.empty() ? this_host().arch : arch;
-  return "linux/" + (names.contains(wanted) ? names.at(wanted) : wanted);
+  return "linux/" + value_or(names, wanted, wanted);
 }
 
 bool needs_emulation(const std::string& arch) {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "script/activation.hpp"
 #include "script/strict.hpp"
 
 namespace wheelyard::environment {
@@ -68,10 +67,6 @@ ShellCall Shells::strict(const script::Script& script) const {
                            : bash()                                    ? script::strict_bash(script.text)
                                                                        : script::strict_sh(script.text);
   return call({script.shell, text, script.data}, "script");
-}
-
-ShellCall Shells::sourcing(const std::string& path, const Strings& arguments) const {
-  return call(script::activation_wrapper(path, arguments), "activate");
 }
 
 ShellCall Shells::interactive(script::Shell shell, const std::string& prompt) const {

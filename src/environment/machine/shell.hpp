@@ -24,10 +24,10 @@ class Shells {
   Shells(const Machine& machine, const Variables& variables, fs::path folder)
       : machine_(machine), variables_(variables), folder_(std::move(folder)) {}
 
+  // Runs the script as it is. `name` is what a POSIX shell calls it in its messages.
+  ShellCall call(const script::Script& script, const std::string& name) const;
   // Runs the script so that it stops at its first failure, also inside a pipeline.
   ShellCall strict(const script::Script& script) const;
-  // Sources a vendor's script, and then prints the variables: see script/activation.hpp.
-  ShellCall sourcing(const std::string& path, const Strings& arguments = {}) const;
   // An interactive shell. It skips the user's start-up files, which would put other Pythons on PATH.
   ShellCall interactive(script::Shell shell, const std::string& prompt) const;
 
@@ -35,8 +35,6 @@ class Shells {
   std::optional<std::string> bash() const;
   std::string cmd() const;
   Strings powershell() const;
-  // `name` is what a POSIX shell calls the script in its messages.
-  ShellCall call(const script::Script& script, const std::string& name) const;
 
   const Machine& machine_;
   const Variables& variables_;

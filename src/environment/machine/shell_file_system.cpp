@@ -26,9 +26,7 @@ class ShellFileSystem final : public FileSystem {
 
   Node node(const std::string& path) const override {
     if (path == "/") return {Node::Kind::folder, 0755};
-    const Listing& nodes = listing(posix::folder_of(path));
-    const auto found = nodes.find(posix::name_of(path));
-    Node node = found == nodes.end() ? Node() : found->second;
+    Node node = value_or(listing(posix::folder_of(path)), posix::name_of(path));
     if (node.kind != Node::Kind::link) return node;
     node.link_target = link_targets_.get(path, [&] { return output_of(R"(exec readlink "$1")", path); });
     if (node.link_target.ends_with('\n')) node.link_target.pop_back();
@@ -40,9 +38,7 @@ class ShellFileSystem final : public FileSystem {
   }
 
   Strings list(const std::string& folder) const override {
-    Strings names;
-    for (const auto& [name, node] : listing(folder)) names.push_back(name);
-    return names;
+    return mapped(listing(folder), &Listing::value_type::first);
   }
 
  private:

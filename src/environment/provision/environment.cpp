@@ -37,14 +37,14 @@ bool has_compiler_cache(const Spec& spec) {
 
 // What a container must see besides the user's mounts.
 std::vector<Mount> required_mounts(const Spec& spec) {
-  std::vector<Mount> mounts = {{.host = spec.work}, {.host = installer_cache(spec.fetch.cache)}};
-  if (has_compiler_cache(spec)) mounts.push_back({.host = CompilerCache::folder(spec)});
-  if (spec.sdk) mounts.push_back({.host = spec.sdk->folder.parent_path()});
+  std::vector<Mount> mounts = {{.host = spec.work.string()}, {.host = installer_cache(spec.fetch.cache).string()}};
+  if (has_compiler_cache(spec)) mounts.push_back({.host = CompilerCache::folder(spec).string()});
+  if (spec.sdk) mounts.push_back({.host = spec.sdk->folder.parent_path().string()});
   for (const Mount& mount : mounts) make_folders(mount.host);
-  if (spec.root != spec.root.root_path()) mounts.push_back({.host = spec.root, .read_only = true});
+  if (spec.root != spec.root.root_path()) mounts.push_back({.host = spec.root.string(), .read_only = true});
   for (const std::string& place : spec.indexes.places()) {
     const fs::path path = local_path_of(place);
-    if (!path.empty() && fs::exists(path)) mounts.push_back({.host = path, .read_only = true});
+    if (!path.empty() && fs::exists(path)) mounts.push_back({.host = path.string(), .read_only = true});
   }
   return mounts;
 }
@@ -160,7 +160,8 @@ void Environment::source_script(const std::string& path, const Strings& argument
                 "check `activate`; an SDK can come from `sdk`, `setup`, a mount or the image");
   }
   log_.line(std::string(trim("$ . " + shell_quote(path) + " " + join(arguments, " "))));
-  const ProcessResult result = run_as(Machine::User::caller, shells().sourcing(path, arguments), {.capture = true});
+  const ShellCall call = shells().call(script::activation_wrapper(path, arguments), "activate");
+  const ProcessResult result = run_as(Machine::User::caller, call, {.capture = true});
   require(result, "the activation script " + path);
   if (result.out.empty()) {
     throw Error(fmt::format("the activation script {} ended the shell", path),

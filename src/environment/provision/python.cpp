@@ -84,8 +84,7 @@ class PythonSearch {
   Strings installations(const std::string& pattern, const std::string& bin = bin_folder) const {
     Strings folders = files_->glob(pattern);
     std::ranges::stable_sort(folders, std::greater(), version_in);
-    for (std::string& folder : folders) folder += bin;
-    return folders;
+    return mapped(folders, [&](const std::string& folder) { return folder + bin; });
   }
 
   Strings pyenv_folders(const std::string& root) const {

@@ -7,17 +7,6 @@
 #include "environment/provision/environment.hpp"
 
 namespace wheelyard::environment {
-namespace {
-
-void run_sdk_installer(const Sdk& sdk, const fs::path& download, Environment& environment) {
-  write_file_atomic(sdk.installer, InputFile(download), 0777);
-  make_folders(sdk.folder);
-  environment.require(environment.run_script(sdk.script, {.folder = sdk.installer.parent_path()}),
-                      "the SDK's installer");
-  remove_tree(sdk.installer.parent_path());
-}
-
-}  // namespace
 
 fs::path sdk_folder(const fs::path& cache, const std::string& sha256, const std::string& recipe) {
   return fs::absolute(cache) / "sdks" / sha256_hex(to_lower(sha256) + "\n" + recipe).substr(0, 16) / "sdk";
@@ -37,15 +26,19 @@ void install_sdk(const Sdk& sdk, Environment& environment) {
   remove_tree(sdk.folder);
   const fs::path file =
       with_context("the SDK", [&] { return download(sdk.url, sdk.sha256, environment.spec().fetch).path; });
+  const fs::path installer_folder = sdk.installer.parent_path();
   try {
     if (sdk.script.text.empty()) {
       unpack_archive(file, sdk.folder);
     } else {
-      run_sdk_installer(sdk, file, environment);
+      write_file_atomic(sdk.installer, InputFile(file), 0777);
+      make_folders(sdk.folder);
+      environment.require(environment.run_script(sdk.script, {.folder = installer_folder}), "the SDK's installer");
+      remove_tree(installer_folder);
     }
   } catch (...) {
     // Also after Ctrl-C: these can take gigabytes.
-    remove_tree(sdk.installer.parent_path());
+    remove_tree(installer_folder);
     remove_tree(sdk.folder);
     throw;
   }

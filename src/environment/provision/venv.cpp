@@ -7,11 +7,8 @@ namespace wheelyard::environment {
 namespace {
 
 // pip and uv split these variables at spaces and commas. A path may have those, but in a URL they are escaped.
-Strings as_urls(Strings locations) {
-  for (std::string& location : locations) {
-    if (!has_scheme(location)) location = file_url(location);
-  }
-  return locations;
+Strings as_urls(const Strings& locations) {
+  return mapped(locations, [](const std::string& place) { return has_scheme(place) ? place : file_url(place); });
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ const std::vector<VisualStudio>& visual_studios() {
 std::optional<VisualStudio> try_find_visual_studio(const std::string& wanted) {
   static const std::map<std::string, std::string> years = {
       {"2017", "15"}, {"2019", "16"}, {"2022", "17"}, {"2026", "18"}};
-  const std::string prefix = (years.contains(wanted) ? years.at(wanted) : wanted) + ".";
+  const std::string prefix = value_or(years, wanted, wanted) + ".";
   for (const VisualStudio& studio : visual_studios()) {
     if (wanted == "latest" || (studio.version + ".").starts_with(prefix)) return studio;
   }

@@ -27,10 +27,11 @@ TEST(FillCmd, QuotesAReferenceOnlyWhereTheValueNeedsIt) {
       {"echo \"\n{{a}} {a}", " ", "echo \"\n{a} \"%wheelyard_a%\""},
   };
   for (const auto& [script, value, expected] : cases) {
-    EXPECT_EQ(fill_cmd_script(script, always(value)), (Script{Shell::cmd, expected, {{"wheelyard_a", value}}}))
+    EXPECT_EQ(fill_script(Shell::cmd, script, always(value)), (Script{Shell::cmd, expected, {{"wheelyard_a", value}}}))
         << script;
   }
-  EXPECT_THAT(test::error_of([] { fill_cmd_script("echo {a}", always("\"")); }), testing::HasSubstr("has a quote"));
+  EXPECT_THAT(test::error_of([] { fill_script(Shell::cmd, "echo {a}", always("\"")); }),
+              testing::HasSubstr("has a quote"));
 }
 
 TEST(FillPowerShell, PutsTheWholeWordInDoubleQuotes) {
@@ -44,16 +45,16 @@ TEST(FillPowerShell, PutsTheWholeWordInDoubleQuotes) {
       {"# it's {a}\n@'\n{a}\n'@", "# it's {a}\n@'\nVALUE\n'@"},
   };
   for (const auto& [script, expected] : cases)
-    EXPECT_EQ(fill_powershell_script(script, always("VALUE")).text, expected);
+    EXPECT_EQ(fill_script(Shell::powershell, script, always("VALUE")).text, expected);
 }
 
 TEST(FillPowerShell, SeesTheEndOfAHereStringAfterAnEscapedPlaceholder) {
-  EXPECT_EQ(fill_powershell_script("@'\n{{a}}\n'@\nls {a}", always("x; rm y")).text,
+  EXPECT_EQ(fill_script(Shell::powershell, "@'\n{{a}}\n'@\nls {a}", always("x; rm y")).text,
             "@'\n{a}\n'@\nls \"${env:wheelyard_a}\"");
 }
 
 TEST(FillPosix, SeesTheEndOfAHereDocumentAfterAnEscapedPlaceholder) {
-  EXPECT_EQ(fill_posix_script("cat <<'E'\n{{a}}\nE\nls {a}", always("x; y")).text,
+  EXPECT_EQ(fill_script(Shell::bash, "cat <<'E'\n{{a}}\nE\nls {a}", always("x; y")).text,
             "wheelyard_a='x; y'; cat <<'E'\n{a}\nE\nls \"${wheelyard_a}\"");
 }
 
