@@ -36,7 +36,7 @@ INNER_ROWS = {
     "environment": ["machine", "provision", "install"],
     "publish": [".", "index conda", "upload", "publish"],
     "report": [".", "html"],
-    "run": [".", "steps", "dispatcher", "executor", "run shell"],
+    "run": [".", "steps", "dispatcher", "executor", "run", "shell"],
     "ci": ["jobs", "github"],
 }
 

@@ -2,7 +2,7 @@
 #include "base/text/json.hpp"
 #include "cli/command.hpp"
 #include "packaging/name.hpp"
-#include "publish/conda/convert.hpp"
+#include "publish/conda/conda.hpp"
 
 namespace wheelyard::cli {
 namespace {

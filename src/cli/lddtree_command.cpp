@@ -1,4 +1,4 @@
-#include "audit/linux/lddtree.hpp"
+#include "audit/linux/show.hpp"
 #include "base/io/console.hpp"
 #include "base/text/json.hpp"
 #include "cli/library_flags.hpp"

@@ -4,7 +4,7 @@
 #include "base/text/json.hpp"
 #include "cli/library_flags.hpp"
 #include "cli/windows_macos_flags.hpp"
-#include "repair/describe.hpp"
+#include "repair/repair.hpp"
 #include "repair/sbom.hpp"
 
 namespace wheelyard::cli {

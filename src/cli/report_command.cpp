@@ -1,8 +1,7 @@
 #include "base/error.hpp"
 #include "base/io/console.hpp"
 #include "cli/command.hpp"
-#include "report/html/page.hpp"
-#include "report/markdown.hpp"
+#include "report/report.hpp"
 
 namespace wheelyard::cli {
 namespace {

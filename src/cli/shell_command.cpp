@@ -1,6 +1,6 @@
 #include "base/error.hpp"
 #include "cli/stack_flags.hpp"
-#include "run/shell.hpp"
+#include "run/run.hpp"
 
 namespace wheelyard::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include <optional>
 #include <utility>
 
-#include "base/os/host.hpp"
+#include "base/os/platform.hpp"
 
 namespace wheelyard::packaging {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/net/url.hpp"
-#include "publish/conda/channel.hpp"
+#include "publish/conda/conda.hpp"
 #include "publish/upload/upload.hpp"
 
 namespace wheelyard::publish {

@@ -1,5 +1,3 @@
-#include "repair/apply.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,6 +13,7 @@
 #include "base/process/process.hpp"
 #include "base/text/json.hpp"
 #include "binary/dispatch.hpp"
+#include "repair/plan.hpp"
 #include "repair/sbom.hpp"
 #include "wheel/rewrite.hpp"
 

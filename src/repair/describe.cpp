@@ -1,8 +1,7 @@
-#include "repair/describe.hpp"
-
 #include <fmt/core.h>
 
 #include "base/text/json.hpp"
+#include "repair/repair.hpp"
 
 namespace wheelyard::repair {
 namespace {

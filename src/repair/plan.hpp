@@ -1,7 +1,6 @@
 #pragma once
 
-// A repair as plain data: what is bundled, patched, linked and left out. `--dry-run` prints it, and apply.hpp carries
-// it out.
+// A repair as plain data: what is bundled, patched, linked and left out. `--dry-run` prints it.
 
 #include <optional>
 #include <string>
@@ -67,5 +66,9 @@ struct Plan {
   std::optional<std::string> wheel_file;  // the new WHEEL, if it changes
   Messages warnings;
 };
+
+// Strips and patches the binaries, writes the new wheel and returns its path. The patcher's warnings join the plan's.
+fs::path apply_plan(const wheel::Contents& contents, const std::string& arch, const FileSystem& files, Plan& plan,
+                    const Options& options);
 
 }  // namespace wheelyard::repair

@@ -6,9 +6,8 @@
 
 #include "audit/platform_tags.hpp"
 #include "audit/whole_wheel.hpp"
-#include "repair/apply.hpp"
 #include "repair/linux/plan.hpp"
-#include "repair/linux/policy.hpp"
+#include "repair/plan.hpp"
 #include "repair/plan_steps.hpp"
 #include "wheel/verify.hpp"
 

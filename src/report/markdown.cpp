@@ -1,5 +1,3 @@
-#include "report/markdown.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "report/log_digest.hpp"
 #include "report/overview.hpp"
+#include "report/report.hpp"
 #include "report/terminal.hpp"
 
 namespace wheelyard::report {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds run records and their logs on disk, and loads all that the HTML page and the Markdown summary are made from.
+// Finds run records and their logs on disk, and renders them as an HTML page or a Markdown summary.
 
 #include <map>
 #include <optional>
@@ -26,5 +26,11 @@ struct Report {
 // expected jobs, finding no record is not an error.
 Report load_report(const std::vector<fs::path>& paths, const std::vector<fs::path>& previous = {},
                    const Expectation& expected = {});
+
+// GitHub's Markdown, within the size limit of a job summary. Text from logs and wheels is never read as Markdown.
+std::string markdown_report(const Report& report);
+
+// One page that needs no other file and fetches nothing. If the run's logs are in its `folder`, it links to them.
+std::string html_report(const Report& report, const fs::path& folder = {});
 
 }  // namespace wheelyard::report

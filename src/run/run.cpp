@@ -12,8 +12,6 @@
 #include "base/version.hpp"
 #include "ci_host/ci_host.hpp"
 #include "plan/plan_output.hpp"
-#include "report/html/page.hpp"
-#include "report/markdown.hpp"
 #include "report/report.hpp"
 #include "run/executor.hpp"
 #include "run/wheelhouse.hpp"

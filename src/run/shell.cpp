@@ -1,8 +1,7 @@
-#include "run/shell.hpp"
-
 #include <fmt/core.h>
 
 #include "run/executor.hpp"
+#include "run/run.hpp"
 #include "run/steps/step_environment.hpp"
 
 namespace wheelyard::run {

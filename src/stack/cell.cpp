@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/os/host.hpp"
+#include "base/os/platform.hpp"
 #include "script/words.hpp"
 #include "stack/suggest.hpp"
 

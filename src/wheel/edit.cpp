@@ -5,7 +5,7 @@
 #include "packaging/name.hpp"
 #include "packaging/record.hpp"
 #include "packaging/requirement.hpp"
-#include "zip/amendment.hpp"
+#include "zip/writer.hpp"
 
 namespace wheelyard::wheel {
 namespace {

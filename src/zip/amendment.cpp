@@ -1,8 +1,7 @@
-#include "zip/amendment.hpp"
-
 #include "base/patch.hpp"
 #include "zip/deflate.hpp"
 #include "zip/records.hpp"
+#include "zip/writer.hpp"
 
 namespace wheelyard::zip {
 

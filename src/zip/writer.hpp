@@ -1,9 +1,10 @@
 #pragma once
 
-// Writes a zip archive, with ZIP64 records where they are needed.
+// Writes a zip archive, with ZIP64 records where they are needed, or amends one without writing it.
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 
 #include "base/io/file.hpp"
@@ -72,5 +73,13 @@ class Writer {
   Hasher hasher_;
   uint64_t data_offset_ = 0;
 };
+
+struct Amendment {
+  std::map<std::string, std::string> renamed;   // old name to new
+  std::map<std::string, std::string> contents;  // new content for existing members, by the new name
+};
+
+// A view that copies nothing: all of the old archive, then the changed members, then a new central directory.
+std::shared_ptr<const ByteSource> amended(const Archive& archive, const Amendment& amendment);
 
 }  // namespace wheelyard::zip

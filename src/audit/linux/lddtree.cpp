@@ -1,5 +1,3 @@
-#include "audit/linux/lddtree.hpp"
-
 #include <fmt/core.h>
 
 #include <map>
@@ -8,6 +6,7 @@
 
 #include "audit/linux/auditwheel_loader.hpp"
 #include "audit/linux/libc.hpp"
+#include "audit/linux/show.hpp"
 #include "base/text/json.hpp"
 #include "base/text/posix_path.hpp"
 #include "binary/dispatch.hpp"

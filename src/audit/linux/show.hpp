@@ -1,13 +1,15 @@
 #pragma once
 
-// The report of `wheelyard show` for a Linux wheel. It keeps auditwheel's sentences and JSON keys, because scripts
-// parse them, and adds to them.
+// The reports of `wheelyard show` and `lddtree` on Linux. They keep auditwheel's sentences and JSON keys, because
+// scripts parse them, and add to them.
 
 #include <string>
 #include <vector>
 
+#include "audit/graph/build_machine.hpp"
 #include "audit/linux/verdict.hpp"
 #include "audit/repair_action.hpp"
+#include "base/text/json_fwd.hpp"
 
 namespace wheelyard::audit {
 
@@ -25,5 +27,8 @@ LinuxReport examine_linux_wheel(const wheel::Contents& contents, BuildMachine& m
 
 std::string show_text(const LinuxReport& report, bool verbose);
 Json show_json(const LinuxReport& report);
+
+// The dependency tree of one ELF file on the host.
+Json lddtree(const fs::path& file, BuildMachine& machine);
 
 }  // namespace wheelyard::audit

@@ -5,7 +5,6 @@
 #include <gnu/libc-version.h>
 #endif
 
-#include "base/os/host.hpp"
 #include "base/os/platform.hpp"
 
 namespace wheelyard {

@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <span>
 
-#include "base/os/host.hpp"
 #include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 #include "base/os/windows.hpp"

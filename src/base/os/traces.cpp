@@ -15,8 +15,8 @@
 #include <optional>
 #include <set>
 
-#include "base/os/host.hpp"
 #include "base/os/interrupt.hpp"
+#include "base/os/platform.hpp"
 
 namespace wheelyard {
 

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "base/net/retry.hpp"
-#include "base/os/host.hpp"
+#include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 #include "base/text/json.hpp"
 #include "environment/machine/image_reference.hpp"

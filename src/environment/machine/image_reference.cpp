@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "base/os/host.hpp"
+#include "base/os/platform.hpp"
 
 namespace wheelyard::environment {
 

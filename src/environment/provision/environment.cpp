@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/net/url.hpp"
-#include "base/os/host.hpp"
+#include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 #include "environment/provision/visual_studio.hpp"
 #include "packaging/interpreter.hpp"

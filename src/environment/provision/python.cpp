@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/memo.hpp"
-#include "base/os/host.hpp"
+#include "base/os/platform.hpp"
 #include "environment/data/describe_python.py.hpp"
 #include "packaging/interpreter.hpp"
 

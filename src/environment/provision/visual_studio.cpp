@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "base/os/host.hpp"
+#include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 #include "base/process/process.hpp"
 #include "base/text/json.hpp"

@@ -1,10 +1,9 @@
-#include "publish/conda/channel.hpp"
-
 #include <algorithm>
 
 #include "base/io/console.hpp"
 #include "base/os/parallel.hpp"
 #include "base/text/json.hpp"
+#include "publish/conda/conda.hpp"
 #include "publish/conda/recipe.hpp"
 #include "publish/conda/tar.hpp"
 #include "publish/layout.hpp"

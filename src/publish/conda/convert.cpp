@@ -2,8 +2,6 @@
 // stable ABI. The installer then finds site-packages, compiles the modules and makes the entry points, including the
 // launchers that Windows needs.
 
-#include "publish/conda/convert.hpp"
-
 #include <algorithm>
 #include <chrono>
 
@@ -12,6 +10,7 @@
 #include "base/text/json.hpp"
 #include "base/text/posix_path.hpp"
 #include "packaging/record.hpp"
+#include "publish/conda/conda.hpp"
 #include "publish/conda/tar.hpp"
 #include "publish/outcome.hpp"
 #include "wheel/verify.hpp"

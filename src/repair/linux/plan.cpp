@@ -9,7 +9,6 @@
 
 #include "audit/linux/verdict.hpp"
 #include "base/text/posix_path.hpp"
-#include "repair/linux/policy.hpp"
 #include "repair/plan_steps.hpp"
 #include "wheel/layout.hpp"
 

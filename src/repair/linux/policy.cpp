@@ -1,5 +1,3 @@
-#include "repair/linux/policy.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include "audit/linux/libc.hpp"
 #include "audit/linux/verdict.hpp"
 #include "audit/tags.hpp"
+#include "repair/linux/plan.hpp"
 
 namespace wheelyard::repair {
 namespace {

@@ -1,5 +1,3 @@
-#include "report/html/page.hpp"
-
 #include <fmt/core.h>
 
 #include "base/io/hash.hpp"
@@ -7,6 +5,7 @@
 #include "report/data/page.css.hpp"
 #include "report/data/page.js.hpp"
 #include "report/html/sections.hpp"
+#include "report/report.hpp"
 #include "report/terminal.hpp"
 
 namespace wheelyard::report {

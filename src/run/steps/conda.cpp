@@ -1,7 +1,8 @@
 // The conda stage: converts a finished wheel to a conda package, or runs the package's own conda build.
 
+#include "publish/conda/conda.hpp"
+
 #include "packaging/name.hpp"
-#include "publish/conda/convert.hpp"
 #include "publish/conda/package.hpp"
 #include "run/steps/step_environment.hpp"
 

@@ -1,5 +1,7 @@
 // The repair stage: writes the stack's version and pins into a built wheel, and bundles the libraries that it needs.
 
+#include "repair/repair.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,7 +12,6 @@
 #include "audit/binaries.hpp"
 #include "audit/platform_tags.hpp"
 #include "plan/peers.hpp"
-#include "repair/describe.hpp"
 #include "run/steps/setting_names.hpp"
 #include "run/steps/step_environment.hpp"
 #include "stack/version.hpp"

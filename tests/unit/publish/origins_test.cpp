@@ -2,7 +2,7 @@
 
 #include "base/io/hash.hpp"
 #include "packaging/record.hpp"
-#include "publish/conda/convert.hpp"
+#include "publish/conda/conda.hpp"
 #include "publish/publish.hpp"
 #include "support/errors.hpp"
 #include "zip/writer.hpp"

@@ -8,8 +8,8 @@
 #include <regex>
 
 #include "audit/whole_wheel.hpp"
-#include "repair/describe.hpp"
 #include "repair/plan_steps.hpp"
+#include "repair/repair.hpp"
 #include "repair/windows/dll_search_code.hpp"
 #include "support/fake_wheels.hpp"
 
