@@ -52,7 +52,7 @@ Plan plan_for_host(const stack::Request& request, SkippedSteps skipped) {
       if (condition.empty()) continue;
       stack::Placeholders values = stack.placeholders(cell, name);
       values["root"] = stack.root.string();
-      const Script script = condition.script(planned.resolved.at(name).build.shell, values);
+      const script::Script script = condition.script(planned.resolved.at(name).build.shell, values);
       const auto key = std::pair(script.text, script.data);
       if (!answers.contains(key)) answers[key] = environment::succeeds_on_host(script, stack.root);
       if (!answers[key]) return fmt::format("`{}` fails here", trim(condition.partial(values)));

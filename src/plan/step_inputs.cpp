@@ -128,8 +128,8 @@ void add_passed_variables(Inputs& inputs, const stack::Settings& settings) {
 
 // Each system's usual shell is left out, so that a pure wheel has one recipe on all of them.
 std::string shell_input(const stack::Step& step, const stack::Cell& cell) {
-  if (step.shell == Shell::powershell) return "powershell";
-  return step.shell == Shell::bash && cell.system == stack::System::windows ? "bash" : "";
+  if (step.shell == script::Shell::powershell) return "powershell";
+  return step.shell == script::Shell::bash && cell.system == stack::System::windows ? "bash" : "";
 }
 
 void add_build_settings(Inputs& inputs, const stack::Stack& stack, const PackageInCell& package) {

@@ -18,8 +18,3 @@ struct Script {
 };
 
 }  // namespace wheelyard::script
-
-namespace wheelyard {
-using script::Script;
-using script::Shell;
-}  // namespace wheelyard

@@ -73,11 +73,8 @@ environment::Spec StepEnvironment::spec(const StepArgs& step) {
                          .time_limit = std::chrono::seconds(settings_.timeout)};
   if (!settings_.image.empty()) {
     const std::string image = step.resolver.image(settings_, package_.cell()).value();
-    spec.container = {step.resolver.engine(),     image, package_.cell().arch, {}, settings_.devices,
+    spec.container = {step.resolver.engine(),     image, package_.cell().arch, settings_.mounts, settings_.devices,
                       settings_.container_options};
-    for (const stack::Mount& mount : settings_.mounts) {
-      spec.container->mounts.push_back({mount.host, mount.target, mount.read_only});
-    }
   }
   if (const stack::Sdk& sdk = settings.sdk; !sdk.url.empty()) {
     const fs::path folder = sdk_folder_of(step.resolver, package_, settings_);

@@ -29,7 +29,7 @@ class StepEnvironment {
   // Installs the requirements and the wheels of the package's needs. A test also gets the package's wheel.
   void install(const StepArgs& step);
   // For the step's shell, with the placeholders filled in.
-  Script script_of(const stack::Template& script) const { return script.script(settings_.shell, values_); }
+  script::Script script_of(const stack::Template& script) const { return script.script(settings_.shell, values_); }
   // Runs a script in the working folder; `what` names it if it fails.
   void run(const stack::Template& script, const std::string& what, const std::string& hint = {});
   // Runs a script and records what it prints.
