@@ -24,9 +24,7 @@ int main(int argc, char** argv) {
   using namespace wheelyard;
   try {
     Strings arguments = start_program(argc, argv);
-    std::vector<char*> words;
-    words.reserve(arguments.size());
-    for (std::string& argument : arguments) words.push_back(argument.data());
+    std::vector<char*> words = mapped(arguments, [](std::string& argument) { return argument.data(); });
     return cli::run_command_line(static_cast<int>(words.size()), words.data(), cli::add_commands);
   } catch (const Error& error) {
     console::error(error.what(), error.hint());

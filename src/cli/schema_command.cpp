@@ -1,6 +1,6 @@
 #include "base/io/console.hpp"
 #include "cli/command.hpp"
-#include "stack/schema.hpp"
+#include "stack/keys.hpp"
 
 namespace wheelyard::cli {
 

@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "base/io/file.hpp"
 #include "init/notes.hpp"
 #include "stack/stack.hpp"
 

@@ -10,8 +10,10 @@
 #include <unordered_map>
 
 #include "cache/caches.hpp"
+#include "lock/input_resolver.hpp"
 #include "plan/decide.hpp"
 #include "plan/handover.hpp"
+#include "plan/plan.hpp"
 #include "plan/step_inputs.hpp"
 #include "stack/workspace.hpp"
 
@@ -111,5 +113,9 @@ cache::CacheSlot slot_of(const stack::PackageInCell& package, Stage stage);
 
 // Whether the repair found the library in the folders of a build, which are usually removed after it.
 bool is_in_build_tree(const report::BundledLibrary& library);
+
+// Decides every step ahead of the run: sets its action, reasons and peers, and writes nothing. `plan` prints this. In a
+// run it only guides the scheduler: each step is decided again when it starts, with the wheels that exist by then.
+void forecast(Plan& plan, const stack::Request& request, lock::InputResolver& resolver, const cache::Caches& caches);
 
 }  // namespace wheelyard::plan

@@ -1,4 +1,3 @@
-#include "plan/forecast.hpp"
 
 #include <map>
 #include <unordered_map>

@@ -7,7 +7,7 @@
 
 #include "base/os/parallel.hpp"
 #include "base/text/json.hpp"
-#include "plan/forecast.hpp"
+#include "plan/facts.hpp"
 #include "plan/host.hpp"
 #include "report/terminal.hpp"
 #include "stack/workspace.hpp"

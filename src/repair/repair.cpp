@@ -7,7 +7,6 @@
 #include "audit/platform_tags.hpp"
 #include "audit/whole_wheel.hpp"
 #include "repair/linux/plan.hpp"
-#include "repair/plan.hpp"
 #include "repair/plan_steps.hpp"
 #include "wheel/verify.hpp"
 

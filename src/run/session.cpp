@@ -1,6 +1,6 @@
 #include "run/session.hpp"
 
-#include "plan/forecast.hpp"
+#include "plan/facts.hpp"
 #include "plan/host.hpp"
 #include "run/freeze.hpp"
 #include "run/leftovers.hpp"

@@ -1,10 +1,9 @@
-#include "script/strict.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text/text.hpp"
+#include "script/script.hpp"
 
 namespace wheelyard::script {
 namespace {

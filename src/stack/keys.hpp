@@ -96,4 +96,8 @@ using KeyGroups = std::vector<std::vector<Key>>;
 KeyGroups setting_keys();
 KeyGroups fixed_keys();
 
+// The table as a JSON Schema, for editors. It accepts every file that the parser accepts. It refuses a wrong key,
+// place, type or spelling, but not a fault that only the parser can see, such as an unknown package.
+std::string json_schema();
+
 }  // namespace wheelyard::stack

@@ -1,4 +1,3 @@
-#include "stack/schema.hpp"
 
 #include <map>
 

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "script/fill.hpp"
-#include "script/strict.hpp"
+#include "script/script.hpp"
 #include "script/variables.hpp"
 #include "script/words.hpp"
 

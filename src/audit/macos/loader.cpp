@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/text/posix_path.hpp"
-
 namespace wheelyard::audit {
 namespace {
 

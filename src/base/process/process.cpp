@@ -98,9 +98,7 @@ Error process_failure(const Process& process, const ProcessResult& result, const
 }
 
 std::string command_line(const Strings& argv) {
-  Strings words;
-  for (const std::string& word : argv) words.push_back(shell_quote(word));
-  return join(words, " ");
+  return join(mapped(argv, shell_quote), " ");
 }
 
 std::string command_for_user(const Strings& argv) {

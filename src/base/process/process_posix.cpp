@@ -91,9 +91,7 @@ struct ChildStream {
 };
 
 std::vector<char*> c_strings(Strings& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& text : strings) pointers.push_back(text.data());
+  std::vector<char*> pointers = mapped(strings, [](std::string& text) { return text.data(); });
   pointers.push_back(nullptr);
   return pointers;
 }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "script/strict.hpp"
 
 namespace wheelyard::environment {
 

@@ -4,7 +4,6 @@
 
 #include <vector>
 
-#include "base/io/file.hpp"
 #include "publish/conda/package.hpp"
 #include "publish/conda/recipe.hpp"
 #include "publish/options.hpp"

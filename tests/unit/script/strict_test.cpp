@@ -1,8 +1,7 @@
-#include "script/strict.hpp"
-
 #include <gtest/gtest.h>
 
 #include "base/text/text.hpp"
+#include "script/script.hpp"
 
 namespace wheelyard::script {
 namespace {
