@@ -35,7 +35,7 @@ def test_the_run_after_a_killed_one_succeeds(tmp_path):
     kill_at_seeded_points(tmp_path, 3)
 
 
-def test_the_next_run_clears_away_what_no_last_will_could(tmp_path):
+def test_the_next_run_clears_away_what_no_exit_handler_could(tmp_path):
     trial = Trial(tmp_path)
     trial.recover()
     process = start_and_hang(trial)
