@@ -27,6 +27,7 @@ void append(std::vector<Value>& list, const Range& more) {
 template <class Range, class Convert>
 auto mapped(Range&& range, const Convert& convert) {
   std::vector<std::remove_cvref_t<std::invoke_result_t<const Convert&, decltype(*std::begin(range))>>> results;
+  if constexpr (std::ranges::sized_range<Range>) results.reserve(std::ranges::size(range));
   for (auto&& element : range) results.push_back(std::invoke(convert, element));
   return results;
 }

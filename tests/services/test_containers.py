@@ -130,7 +130,7 @@ def test_ctrl_c_and_even_a_kill_remove_the_container(yard, how):
         assert time.monotonic() < deadline
 
 
-def test_the_next_run_removes_a_container_that_no_last_will_did(yard):
+def test_the_next_run_removes_a_container_that_no_exit_handler_did(yard):
     stop_a_build(yard, kill_with_its_wills)
     assert len(containers_of(yard.folder, yard.variables)) == 1
     yard.run("--set", "build.image=")

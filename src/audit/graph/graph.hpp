@@ -81,7 +81,7 @@ class Graph {
   enum class NameScope { process, binary };
 
   explicit Graph(NameScope scope) : scope_(scope) {}
-  Graph(Graph&&) = default;
+  Graph(Graph&&) noexcept = default;
 
   // The binaries that Python or the user starts. A Linux graph has one.
   const Libraries& roots() const { return roots_; }
