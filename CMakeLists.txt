@@ -74,7 +74,7 @@ include(Program)
 include(Install)
 
 # These layers spend their time waiting for other programs, and compile a third quicker with less optimisation.
-foreach(target IN ITEMS store environment source publish report lock cache run ci bisect init cli)
+foreach(target IN ITEMS store environment source publish report run ci bisect init cli)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

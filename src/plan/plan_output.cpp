@@ -34,7 +34,8 @@ Json step_json(const Plan& plan, const PlannedStep& step) {
     for (const size_t index : indexes) add_unique(ids, plan.steps[index].id);
     return ids;
   };
-  Json json;
+  Json json = Json::object();
+  json.get_ref<Json::object_t&>().reserve(16);  // an ordered object copies all its members each time that it grows
   json["id"] = step.id;
   json["stage"] = name_of(step.stage);
   json["cell"] = is_image ? "" : step.package.cell().id;
@@ -59,8 +60,7 @@ std::string plan_json(const stack::Request& request, const Plan& plan, lock::Inp
                {"channel", request.stack.choices.channel},
                {"date", resolver.date()},
                {"sources", Json::array()},
-               {"cells", Json::array()},
-               {"steps", Json::array()}};
+               {"cells", Json::array()}};
   for (const report::SourceRecord& source : describe_sources(plan, resolver)) {
     json["sources"].push_back({{"package", source.package},
                                {"kind", source.kind},
@@ -78,10 +78,11 @@ std::string plan_json(const stack::Request& request, const Plan& plan, lock::Inp
                              {"packages", planned.packages},
                              {"skipped", planned.skipped}});
   }
-  Json::array_t steps(plan.steps.size());
-  parallel_for(steps.size(), 0, [&](size_t i) { steps[i] = step_json(plan, plan.steps[i]); });
-  json["steps"] = std::move(steps);
-  return dump_json(json);
+  // There can be tens of thousands of steps, so each is printed by itself, on one line.
+  Strings steps(plan.steps.size());
+  parallel_for(steps.size(), 0, [&](size_t i) { steps[i] = "\n    " + dump_json(step_json(plan, plan.steps[i]), -1); });
+  const std::string head = dump_json(json);
+  return fmt::format("{},\n  \"steps\": [{}\n  ]\n}}\n", head.substr(0, head.rfind("\n}")), join(steps, ","));
 }
 
 std::string describe_action(const PlannedStep& step) {
