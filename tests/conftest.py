@@ -6,6 +6,7 @@ pytest.register_assert_rewrite("support")
 
 OUTSIDE_SETTINGS = (
     "AUDITWHEEL_",
+    "CCACHE_",
     "CIBW_",
     "GITHUB_",
     "ACTIONS_",
