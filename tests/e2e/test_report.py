@@ -159,3 +159,9 @@ def test_the_summary_fits_githubs_limit(tmp_path):
     assert f"replay: {replay}\n" in summary
     assert "Left out for size" in summary
     assert "\ufffd" not in summary
+
+
+def test_a_record_with_an_unknown_stage_is_refused(tmp_path):
+    only = {"id": "cp312-manylinux_x86_64", "python": "3.12", "platform": "manylinux_x86_64", "variant": ""}
+    save(tmp_path, make_record([only], [make_step(only, "a", "polish")]), {})
+    assert "run.json: a step has the unknown stage 'polish'" in wheelyard("report", tmp_path, code=1).stderr

@@ -150,7 +150,7 @@ def marked_up_record(folder, url):
     lists = {key: [text] for key in ("excerpt", "compiler_errors", "reasons", "warnings", "artifacts", "installed")}
     span = {"package": text, "url": "javascript:hit()", "good": "a" * 40, "bad": "b" * 40}
     more = {"findings": [{"severity": text, "text": f"\n```\n{text}"}], "upstream": [span], "environment": {text: text}}
-    step = make_step(cell, text, text, state="failed", log=".wheelyard/logs/x.log", **texts, **lists, **more)
+    step = make_step(cell, text, "test", state="failed", log=".wheelyard/logs/x.log", **texts, **lists, **more)
     wheel = dict.fromkeys(["package", "file", "version", "tag", "commit", "sha256"], text)
     wheel |= {"cells": [text], "changes": [text], "bundled": [{"name": text, "source": text}]}
     record = make_record([cell], [step], wheels=[wheel], install=[{"variant": text, "command": text}])
