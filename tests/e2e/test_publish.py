@@ -148,6 +148,12 @@ def flipped(content, at):
     return content[:at] + bytes([content[at] ^ 8]) + content[at + 1 :]
 
 
+def with_zip64_sizes(content):
+    """Older releases of Python 3.11 leave the real sizes in the 32-bit fields too, so these are set here."""
+    new = rezipped(content, zip64=True)
+    return new[:18] + b"\xff" * 8 + new[26:]
+
+
 FRAMINGS = {
     "comment": (lambda whole: rezipped(whole, comment=b"text"), None),
     "descriptors": (lambda whole: rezipped(whole, streamed=True), None),
@@ -157,7 +163,7 @@ FRAMINGS = {
     "method": (lambda whole: flipped(whole, 8), "another compression method"),
     "crc": (lambda whole: flipped(whole, 14), "another CRC or size"),
     "size": (lambda whole: flipped(whole, 22), "another CRC or size"),
-    "zip64 size": (lambda whole: flipped(rezipped(whole, zip64=True), 30 + len("a.py") + 4), "another CRC or size"),
+    "zip64 size": (lambda whole: flipped(with_zip64_sizes(whole), 30 + len("a.py") + 4), "another CRC or size"),
     "descriptor": (
         lambda whole: flipped(new := rezipped(whole, streamed=True), new.index(b"PK\7\10") + 4),
         "its data descriptor",
