@@ -6,11 +6,24 @@
 namespace wheelyard::cache {
 namespace {
 
-constexpr int entry_format = 1;
+constexpr int entry_format = 2;
+
+Inputs decode_inputs(const Json& parts) {
+  Inputs inputs;
+  for (const Json& part : parts) inputs.insert({part.at("name"), part.at("digest"), part.at("shown")});
+  return inputs;
+}
+
+Json encode_inputs(const Inputs& inputs) {
+  return mapped(inputs.parts(), [](const Inputs::Part& part) {
+    return Json{{"name", part.name}, {"digest", part.digest}, {"shown", part.shown}};
+  });
+}
 
 std::optional<CacheEntry> decode_entry(const Json& json) {
   if (json.at("format") != entry_format) return std::nullopt;
   CacheEntry entry{.slot = {json.at("stage"), json.at("package"), json.at("cell")},
+                   .inputs = decode_inputs(json.at("inputs")),
                    .file = json.at("file"),
                    .sha256 = json.at("sha256"),
                    .size = json.at("size"),
@@ -18,9 +31,10 @@ std::optional<CacheEntry> decode_entry(const Json& json) {
                    .version = json.at("version"),
                    .external = json.at("external"),
                    .needs_build_tree = json.at("needs_build_tree"),
-                   .warnings = json.at("warnings")};
-  for (const Json& part : json.at("inputs"))
-    entry.inputs.insert({part.at("name"), part.at("digest"), part.at("shown")});
+                   .warnings = json.at("warnings"),
+                   .made_ms = json.at("made_ms"),
+                   .conditions = decode_inputs(json.at("conditions")),
+                   .contents = json.at("contents")};
   for (const Json& library : json.at("bundled")) {
     entry.bundled.push_back({library.at("name"), library.at("source"), library.at("sha256")});
   }
@@ -31,9 +45,6 @@ std::optional<CacheEntry> decode_entry(const Json& json) {
 }  // namespace
 
 std::string format_entry(const CacheEntry& entry) {
-  const auto inputs = mapped(entry.inputs.parts(), [](const Inputs::Part& part) {
-    return Json{{"name", part.name}, {"digest", part.digest}, {"shown", part.shown}};
-  });
   const auto bundled = mapped(entry.bundled, [](const report::BundledLibrary& library) {
     return Json{{"name", library.name}, {"source", library.source}, {"sha256", library.sha256}};
   });
@@ -46,7 +57,10 @@ std::string format_entry(const CacheEntry& entry) {
                                   {"size", entry.size},
                                   {"seconds", entry.seconds},
                                   {"version", entry.version},
-                                  {"inputs", inputs},
+                                  {"inputs", encode_inputs(entry.inputs)},
+                                  {"made_ms", entry.made_ms},
+                                  {"conditions", encode_inputs(entry.conditions)},
+                                  {"contents", entry.contents},
                                   {"bundled", bundled},
                                   {"external", entry.external},
                                   {"needs_build_tree", entry.needs_build_tree},

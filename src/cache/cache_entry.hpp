@@ -2,6 +2,7 @@
 
 // What the local and the shared cache record about a wheel, and its stored form.
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,10 @@ struct CacheEntry {
   Strings external;
   bool needs_build_tree = false;  // a library was bundled from the build's own folders
   Strings warnings;
+  int64_t made_ms = 0;
+  // Of a build: what it turned out to read besides its inputs. The wheel is right only while these are the same.
+  Inputs conditions;
+  std::string contents;  // of a repaired wheel: see plan::contents_for_dependants
 
   std::string key() const { return inputs.key(); }
 };

@@ -116,6 +116,7 @@ CacheCleaned clean_cache(const fs::path& folder, const CacheCleaning& cleaning) 
   std::vector<WheelCache::Listed> removed = filtered(cache.list(), [&](const WheelCache::Listed& listed) {
     return everything || (listed.entry && contains(cleaning.packages, listed.entry->slot.package));
   });
+  for (const std::string& package : cleaning.packages) cache.disown(package);
   for (const WheelCache::Listed& listed : removed) cache.remove(listed.key);
   if (cleaning.max_size) append(removed, cache.trim(*cleaning.max_size));
   CacheCleaned cleaned{.wheels = removed.size()};

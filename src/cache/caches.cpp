@@ -4,12 +4,21 @@
 
 namespace wheelyard::cache {
 
+Caches::Caches(const stack::CacheSettings& settings, bool may_store, bool fresh)
+    : local_(cache_folder()),
+      shared_(settings, may_store, [this](const CacheEntry& entry) { return fresh_ || local_.is_disowned(entry); }),
+      max_size_(settings.max_size),
+      may_store_(may_store),
+      fresh_(fresh) {}
+
 std::optional<CacheEntry> Caches::peek(const std::string& key) const {
+  if (fresh_) return std::nullopt;
   auto entry = local_.peek(key);
   return entry ? entry : shared_.peek(key);
 }
 
 std::optional<Caches::Hit> Caches::fetch(const std::string& key, const fs::path& folder, CacheMessages& messages) {
+  if (fresh_) return std::nullopt;
   if (auto entry = local_.fetch(key, folder)) return Hit{std::move(*entry), report::Reuse::cache};
   auto entry = shared_.fetch(key, folder, messages);
   if (!entry) return std::nullopt;

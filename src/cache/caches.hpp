@@ -20,9 +20,10 @@ class Caches {
     report::Reuse source;  // which of the two had it
   };
 
-  // Without `may_store`, as in an incremental run, neither cache is written.
-  Caches(const stack::CacheSettings& settings, bool may_store)
-      : local_(cache_folder()), shared_(settings, may_store), max_size_(settings.max_size), may_store_(may_store) {}
+  // Without `may_store`, as in an incremental run, neither cache is written. With `fresh`, neither is read.
+  Caches(const stack::CacheSettings& settings, bool may_store, bool fresh);
+  Caches(const Caches&) = delete;
+  Caches& operator=(const Caches&) = delete;
 
   // Changes nothing, reads no wheel and does not use the network.
   std::optional<CacheEntry> peek(const std::string& key) const;
@@ -44,6 +45,7 @@ class Caches {
   SharedCache shared_;
   uint64_t max_size_;
   bool may_store_;
+  bool fresh_;
 };
 
 }  // namespace wheelyard::cache

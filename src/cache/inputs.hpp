@@ -27,11 +27,15 @@ class Inputs {
   void add_list(std::string name, Strings values);
   // Keeps only the value's digest, for a value that is long or private.
   void add_opaque(std::string name, std::string_view value);
+  void merge(const Inputs& more) {
+    for (const Part& part : more.parts_) insert(part);
+  }
   void add_unresolved(std::string name);
   void add_if_resolved(std::string name, const std::optional<std::string>& value);
 
   const std::vector<Part>& parts() const { return parts_; }  // sorted by name
   Strings unresolved() const;
+  bool has(std::string_view name) const { return find_by(parts_, &Part::name, name) != nullptr; }
   // The value of one part; empty if there is no such part.
   std::string shown(std::string_view name) const;
   // A SHA-256 in hex. Throws while a part is unresolved.

@@ -30,12 +30,6 @@ std::string object_name(const std::string& stem, std::string_view suffix) {
   return shared_cache_folder + percent_encode(stem) + std::string(suffix);
 }
 
-std::optional<CacheEntry> stored_entry(store::Store& store, const std::string& key) {
-  const auto object = store.get(object_name(key, ".entry"));
-  auto entry = object ? parse_entry(object->bytes) : std::nullopt;
-  return entry && entry->key() == key ? entry : std::nullopt;
-}
-
 bool has_wheel_of(store::Store& store, const CacheEntry& entry) {
   return store.stat(object_name(entry.sha256, ".whl")).has_value();
 }
@@ -159,10 +153,18 @@ size_t trim_shared_cache(store::Store& store, uint64_t max_size, const std::stri
 
 }  // namespace
 
-SharedCache::SharedCache(stack::CacheSettings settings, bool may_store)
+SharedCache::SharedCache(stack::CacheSettings settings, bool may_store,
+                         std::function<bool(const CacheEntry&)> is_unwanted)
     : settings_(std::move(settings)),
+      is_unwanted_(std::move(is_unwanted)),
       readable_(!settings_.shared.empty()),
       writable_(may_store && !settings_.read_only && !ci_host::CiHost::detect().trigger().is_pull_request()) {}
+
+std::optional<CacheEntry> SharedCache::wanted_entry(store::Store& store, const std::string& key) const {
+  const auto object = store.get(object_name(key, ".entry"));
+  auto entry = object ? parse_entry(object->bytes) : std::nullopt;
+  return entry && entry->key() == key && !is_unwanted_(*entry) ? entry : std::nullopt;
+}
 
 void SharedCache::access(Access kind, CacheMessages& messages, const std::function<void(store::Store&)>& body) {
   std::atomic<bool>& allowed = kind == Access::write ? writable_ : readable_;
@@ -182,7 +184,7 @@ std::optional<CacheEntry> SharedCache::peek(const std::string& key) const {
   if (!fs::path(settings_.shared).is_absolute()) return std::nullopt;
   try {
     const auto store = store::open_store(settings_.shared);
-    auto entry = stored_entry(*store, key);
+    auto entry = wanted_entry(*store, key);
     return entry && has_wheel_of(*store, *entry) && !seconds_of_slow_fetch(*store, *entry) ? entry : std::nullopt;
   } catch (const Error&) {
     return std::nullopt;  // `fetch` gives the warning
@@ -196,7 +198,7 @@ std::optional<CacheEntry> SharedCache::fetch(const std::string& key, const fs::p
   std::optional<double> known_slow;
   Download download;
   access(Access::read, messages, [&](store::Store& store) {
-    entry = stored_entry(store, key);
+    entry = wanted_entry(store, key);
     if (!entry) return;
     known_slow = seconds_of_slow_fetch(store, *entry);
     download = known_slow ? Download{Result::too_slow, *known_slow} : download_wheel(store, *entry, folder);
@@ -223,8 +225,10 @@ void SharedCache::store(const CacheEntry& entry, const fs::path& wheel, CacheMes
   access(Access::write, messages, [&](store::Store& store) {
     const auto start = std::chrono::steady_clock::now();
     // An existing wheel is not replaced, because the keys of the packages built on it contain its checksum.
-    const auto existing = stored_entry(store, entry.key());
-    if (existing && existing->bundled == entry.bundled && has_wheel_of(store, *existing)) return;
+    const auto existing = wanted_entry(store, entry.key());
+    if (existing && existing->bundled == entry.bundled && existing->conditions.key() == entry.conditions.key() &&
+        has_wheel_of(store, *existing))
+      return;
     if (!has_wheel_of(store, entry)) {
       store.put(object_name(entry.sha256, ".whl"), InputFile(wheel), {.sha256 = entry.sha256});
     }

@@ -32,8 +32,9 @@ struct CacheMessages {
 // Does nothing if the stack has no shared cache. Safe to share among threads.
 class SharedCache {
  public:
-  // It is never written by a pull request, or if the stack file makes it read-only.
-  SharedCache(stack::CacheSettings settings, bool may_store);
+  // It is never written by a pull request, or if the stack file makes it read-only. An entry that `is_unwanted` accepts
+  // counts as missing, and is replaced.
+  SharedCache(stack::CacheSettings settings, bool may_store, std::function<bool(const CacheEntry&)> is_unwanted);
 
   // Only looks into a cache that is a folder, because `plan` does not use the network.
   std::optional<CacheEntry> peek(const std::string& key) const;
@@ -45,10 +46,12 @@ class SharedCache {
  private:
   enum class Access { read, write };
 
+  std::optional<CacheEntry> wanted_entry(store::Store& store, const std::string& key) const;
   // Runs `body`, unless an earlier access of that kind has failed. A failure becomes a warning.
   void access(Access kind, CacheMessages& messages, const std::function<void(store::Store&)>& body);
 
   stack::CacheSettings settings_;
+  std::function<bool(const CacheEntry&)> is_unwanted_;
   Memo<std::unique_ptr<store::Store>> store_;  // opened on first use
   std::atomic<bool> readable_;
   std::atomic<bool> writable_;

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/io/hash.hpp"
+#include "base/os/system.hpp"
 
 namespace wheelyard::cache {
 namespace {
@@ -93,6 +95,15 @@ std::optional<CacheEntry> WheelCache::latest(const CacheSlot& slot) const {
 
 void WheelCache::remember(const CacheSlot& slot, const CacheEntry& entry) const {
   write_file_atomic(slot_file(slot), format_entry(entry));
+}
+
+void WheelCache::disown(const std::string& package) const {
+  write_file_atomic(root_ / "cleaned" / sha256_hex(package), std::to_string(unix_now_ms()));
+}
+
+bool WheelCache::is_disowned(const CacheEntry& entry) const {
+  const auto time = parse_unsigned(try_read_file(root_ / "cleaned" / sha256_hex(entry.slot.package)).value_or(""));
+  return time && std::cmp_less_equal(entry.made_ms, *time);
 }
 
 std::vector<WheelCache::Listed> WheelCache::list() const {

@@ -5,6 +5,7 @@
 //   <folder>/v1/entries/<key>/entry   a line with the SHA-256 of the rest, then JSON; its time is that of the last use
 //   <folder>/v1/entries/<key>/*.whl
 //   <folder>/v1/latest/<slot>         a copy of the entry last used for a step, to tell what has changed since
+//   <folder>/v1/cleaned/<package>     when `cache clean` last named the package
 //
 // An entry appears and disappears by one rename, and a reader checks its own link or copy of the wheel.
 // So runs share the cache without locks, and whatever is damaged or vanishes is a miss.
@@ -41,6 +42,10 @@ class WheelCache {
   std::optional<CacheEntry> latest(const CacheSlot& slot) const;
   void remember(const CacheSlot& slot, const CacheEntry& entry) const;
   void forget() const { remove_tree(root_ / "latest"); }
+
+  // Notes that the package's wheels so far are unwanted, so that a shared cache does not bring them back.
+  void disown(const std::string& package) const;
+  bool is_disowned(const CacheEntry& entry) const;
 
   // The most recently used first.
   std::vector<Listed> list() const;

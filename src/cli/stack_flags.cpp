@@ -88,6 +88,7 @@ void add_request_flags(Command& command, RequestFlags& flags) {
   command.option("--test NAME", flags.tests, "Only this one of the named tests");
   command.flag("--publish", flags.publish, "Publish the cells that pass, and push images");
   command.option("--destination NAME", flags.destinations, "Publish only to [publish.NAME]");
+  command.flag("--fresh", flags.fresh, "Take nothing from any cache, and replace what is there");
 }
 
 stack::Request make_request(const StackFlags& flags) {
@@ -123,6 +124,7 @@ stack::Request make_request(const RequestFlags& flags) {
   request.tests = flags.tests;
   request.destinations = flags.destinations;
   request.publish = flags.publish;
+  request.fresh = flags.fresh;
   return request;
 }
 

@@ -28,6 +28,7 @@ struct RequestFlags {
   Strings tests;
   Strings destinations;
   bool publish = false;
+  bool fresh = false;
 };
 
 void add_file_flag(Command& command, std::string& file);

@@ -6,10 +6,13 @@
 #include "base/net/url.hpp"
 #include "base/os/system.hpp"
 #include "base/text/time.hpp"
+#include "environment/install/constraints.hpp"
 #include "environment/install/resolver.hpp"
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"
 #include "packaging/tag.hpp"
+#include "script/variables.hpp"
+#include "script/words.hpp"
 
 namespace wheelyard::lock {
 namespace {
@@ -27,6 +30,7 @@ InputResolver::InputResolver(const stack::Request& request, LookUpOptions option
     : stack_(request.stack),
       lock_(request.lock.value_or(stack::Lock{.date = format_utc(unix_now(), "%Y%m%d")})),
       lock_is_complete_(!request.lock_file.empty() && request.choice_flags.empty()),
+      is_fresh_run_(request.fresh),
       sources_(stack_, lock_.sources, std::move(options)) {}
 
 stack::Lock InputResolver::lock() const {
@@ -61,24 +65,65 @@ std::optional<Strings> InputResolver::listed_requirements(const stack::PackageIn
   }
   if (step.requirements_files.empty()) return lines;
 
+  const auto listed =
+      read_requirement_files(package, stack::paths(step.requirements_files, values_for_reading(package)));
+  if (!listed) return std::nullopt;
+  append(lines, *listed);
+  return lines;
+}
+
+std::optional<Strings> InputResolver::constraints(const stack::PackageInCell& package, const stack::Test* test) {
+  const stack::Step& step = test ? static_cast<const stack::Step&>(*test) : package.settings->build;
+  Strings paths;
+  for (const std::string& name : environment::constraint_variables(test == nullptr)) {
+    if (!step.env.contains(name) && !contains(package.settings->pass_env, name)) continue;
+    const stack::Placeholders values = values_for_reading(package);
+    const std::string value = step.env.contains(name) ? step.env.at(name).written() : "$" + name;
+    for (const std::string& word : script::split_words(value)) {
+      const std::string filled = stack::Template(script::expand_variables(word, current_variables())).partial(values);
+      const fs::path path = local_path_of(filled);
+      if (path.empty() || filled.starts_with('{')) continue;  // only the step can read it
+      // A relative path is taken from the project's folder, as pip would in a build, or else from the stack's.
+      const fs::path in_project = fs::path(values.at("source")) / package.settings->source.subdirectory / path;
+      const bool is_in_project = path.is_relative() && package.settings->is_built() &&
+                                 read_file_at(package, in_project.generic_string()).value_or("");
+      const std::string file = (is_in_project ? in_project : stack_.root / path).generic_string();
+      // A set-up script may write it, and the step reports one that is still missing then.
+      if (read_file_at(package, file).value_or("")) paths.push_back(file);
+    }
+  }
+  const auto lines = read_requirement_files(package, paths);
+  return lines ? std::optional(environment::as_constraints(*lines)) : std::nullopt;
+}
+
+stack::Placeholders InputResolver::values_for_reading(const stack::PackageInCell& package) const {
   stack::Placeholders values = stack_.placeholders(package.cell(), package.name());
   values["root"] = stack_.root.string();
   values["source"] = std::string(virtual_sources) + package.name();
   for (const stack::Settings& other : package.resolved->packages) {
     values["source:" + other.name] = std::string(virtual_sources) + other.name;
   }
+  return values;
+}
+
+Sources::FileText InputResolver::read_file_at(const stack::PackageInCell& package, const std::string& path) {
+  const size_t start = path.find(virtual_sources);
+  if (start == std::string::npos) return Sources::FileText(std::in_place, sources_.local_file(path));
+  const std::string rest = path.substr(start + virtual_sources.size());
+  const size_t slash = rest.find('/');
+  return sources_.read(package.sibling(rest.substr(0, slash)), rest.substr(slash + 1));
+}
+
+std::optional<Strings> InputResolver::read_requirement_files(const stack::PackageInCell& package,
+                                                             const Strings& paths) {
   bool known = true;
-  const auto read = [&](const std::string& path) -> std::optional<std::string> {
-    if (!path.starts_with(virtual_sources)) return try_read_file(path);
-    const std::string rest = path.substr(virtual_sources.size());
-    const size_t slash = rest.find('/');
-    const auto text = sources_.read(package.sibling(rest.substr(0, slash)), rest.substr(slash + 1));
+  const auto read = [&](const std::string& path) {
+    const auto text = read_file_at(package, path);
     known = known && text;
     return text.value_or("");
   };
-  for (const std::string& path : stack::paths(step.requirements_files, values)) {
-    append(lines, environment::read_requirements_file(path, read));
-  }
+  Strings lines;
+  for (const std::string& path : paths) append(lines, environment::read_requirements_file(path, read));
   return known ? std::optional(lines) : std::nullopt;
 }
 
@@ -102,7 +147,7 @@ std::optional<Strings> InputResolver::resolve(const stack::PackageInCell& packag
                                       sources_.indexes(*package.settings)};
   if (request.requirements.empty()) return Strings{};
   if (offline()) return environment::remembered_resolution(request, sources_.fetch_options().cache);
-  if (sources_.options().fresh()) request.max_age = {};
+  if (sources_.options().fresh() || is_fresh_run_) request.max_age = {};
   return with_context("the requirements of " + package.name() + " for " + package.cell().plain_id,
                       [&] { return environment::resolve_requirements(request, sources_.fetch_options()); });
 }
@@ -132,7 +177,9 @@ std::optional<Strings> InputResolver::pins(const stack::PackageInCell& package, 
 
 std::optional<Requirements> InputResolver::requirements(const stack::PackageInCell& package, const stack::Test* test) {
   auto lines = listed_requirements(package, test);
-  if (!lines) return std::nullopt;
+  const auto limits = constraints(package, test);
+  if (!lines || !limits) return std::nullopt;
+  append(*lines, *limits);
   const stack::Placeholders values = stack_.placeholders(package.cell(), package.name());
   for (const stack::Template& line : test ? test->requirements : package.settings->build.requirements) {
     const auto is_known = [&](const std::string& name) { return name != "root" && values.contains(name); };

@@ -36,6 +36,8 @@ class InputResolver {
   std::optional<Requirements> requirements(const stack::PackageInCell& package, const stack::Test* test);
   // The lines of the project's and the step's requirement files.
   std::optional<Strings> listed_requirements(const stack::PackageInCell& package, const stack::Test* test);
+  // Those of the constraint files that the step's `env` or `pass-env` names, as in PIP_CONSTRAINT.
+  std::optional<Strings> constraints(const stack::PackageInCell& package, const stack::Test* test);
   // The names by which requirements may mean the package.
   Strings project_names(const stack::PackageInCell& package);
 
@@ -62,6 +64,10 @@ class InputResolver {
   stack::Lock lock() const;
 
  private:
+  stack::Placeholders values_for_reading(const stack::PackageInCell& package) const;
+  // The lines of requirement files whose paths were made with `values_for_reading`.
+  std::optional<Strings> read_requirement_files(const stack::PackageInCell& package, const Strings& paths);
+  Sources::FileText read_file_at(const stack::PackageInCell& package, const std::string& path);
   std::string pin_image(const std::string& name, const std::string& arch) const;
   std::optional<Strings> resolve(const stack::PackageInCell& package, Strings lines, const Strings& packages);
   std::optional<Strings> pins(const stack::PackageInCell& package, Strings lines, const Strings& packages);
@@ -69,6 +75,7 @@ class InputResolver {
   const stack::Stack& stack_;
   stack::Lock lock_;       // its sources are kept up to date in `sources_`, not here
   bool lock_is_complete_;  // the given lock should have every answer, so a missing one causes a warning
+  bool is_fresh_run_;
   Sources sources_;
   mutable std::mutex mutex_;
   Memo<stack::ResolvedCell> cells_;

@@ -13,23 +13,6 @@ namespace {
 
 using SourceKind = stack::Source::Kind;
 
-// Small files of remote sources are kept by content id, so that planning and reruns need not open the source.
-// The file holds a checksum, then "+" and the text, or "-" for a file that the source lacks.
-Sources::FileText read_cached_file(const fs::path& cached) {
-  constexpr size_t checksum = 64;
-  const std::string text = try_read_file(cached).value_or("");
-  if (text.size() <= checksum || text.substr(0, checksum) != sha256_hex(text.substr(checksum))) return std::nullopt;
-  return text[checksum] == '+' ? std::optional(text.substr(checksum + 1)) : std::nullopt;
-}
-
-void write_cached_file(const fs::path& cached, const std::optional<std::string>& content) {
-  const std::string text = content ? "+" + *content : "-";
-  try {
-    write_file_atomic(cached, sha256_hex(text) + text);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a read-only cache only costs time
-  }
-}
-
 Error pin_in_wheel_error(const stack::PackageInCell& holder, const std::string& why) {
   Strings switches;
   for (const stack::Settings& other : holder.resolved->packages) {
@@ -62,6 +45,26 @@ FetchOptions Sources::fetch_options(Log* log) const {
 const packaging::IndexSettings& Sources::indexes(const stack::Settings& settings) {
   return indexes_.get(settings.index_url + "\n" + join(settings.extra_index_urls, "\n"),
                       [&] { return packaging::user_index_settings(settings.index_url, settings.extra_index_urls); });
+}
+
+// The file holds a checksum, then "+" and the answer, or "-" if there is none.
+Sources::FileText Sources::remembered(const std::string& question) const {
+  const std::string stored = try_read_file(options_.fetch_folder / "source-files" / sha256_hex(question)).value_or("");
+  const auto text = without_checksum(stored);
+  if (!text || text->empty()) return std::nullopt;
+  return text->starts_with('+') ? std::optional(std::string(text->substr(1))) : std::nullopt;
+}
+
+void Sources::remember(const std::string& question, const std::optional<std::string>& answer) const {
+  try {
+    write_file_atomic(options_.fetch_folder / "source-files" / sha256_hex(question),
+                      with_checksum(answer ? "+" + *answer : "-"));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a read-only cache only costs time
+  }
+}
+
+const std::optional<std::string>& Sources::local_file(const fs::path& path) {
+  return local_files_.get(path.string(), [&] { return try_read_file(path); });
 }
 
 std::map<std::string, stack::LockedSource> Sources::entries() const {
@@ -149,15 +152,20 @@ std::string Sources::tree_key(const stack::PackageInCell& package) const {
   return key;
 }
 
-std::optional<source::Tree> Sources::own_tree(const stack::PackageInCell& package, bool fetched) {
+std::optional<source::Tree> Sources::own_tree(const stack::PackageInCell& package, bool fetched, bool with_snapshot) {
   const stack::Source& source = package.settings->source;
   if (source.kind == SourceKind::wheel) return tree_behind_wheel(package);
   const auto fixed = locked(package);
   if (!fixed) return std::nullopt;
   source::Tree tree{
       .location = source.location, .patches = source.patches, .place_at = package.settings->place_in.path};
+  for (const fs::path& patch : source.patches) {
+    const auto& text = local_file(patch);
+    tree.patch_texts.push_back(text ? *text : source::read_patch(patch));
+  }
   if (source.kind == SourceKind::path) {
     tree.left_out = options_.own_files;
+    if (with_snapshot) tree.snapshot = snapshot(source.location);
   } else if (source.kind == SourceKind::git) {
     tree.kind = source::Tree::Kind::git;
     tree.commit = fixed->commit;
@@ -172,7 +180,7 @@ std::optional<source::Tree> Sources::own_tree(const stack::PackageInCell& packag
 }
 
 std::optional<source::Tree> Sources::tree(const stack::PackageInCell& package, bool fetched) {
-  auto whole = own_tree(package, fetched);
+  auto whole = own_tree(package, fetched, true);
   if (!whole || package.settings->source.kind == SourceKind::wheel) return whole;
   for (const std::string& name : package.resolved->placed_in(package.name())) {
     auto placed = tree(package.sibling(name), fetched);
@@ -188,9 +196,10 @@ std::optional<std::string> Sources::content_id(const stack::PackageInCell& packa
       const auto file = locked(package);
       return file ? std::optional(file->sha256) : std::nullopt;
     }
-    const auto found = tree(package, false);
-    if (!found) return std::nullopt;
-    return with_context("the source of " + package.name(), [&] { return source::content_id(*found); });
+    return with_context("the source of " + package.name(), [&] {
+      const auto found = tree(package, false);
+      return found ? std::optional(source::content_id(*found)) : std::nullopt;
+    });
   });
 }
 
@@ -228,20 +237,23 @@ Sources::FileText Sources::read(const stack::PackageInCell& package, const std::
 Sources::FileText Sources::read_own_file(const stack::PackageInCell& package, const std::string& path) {
   const stack::Source& source = package.settings->source;
   const auto from_tree = [&] {
-    return with_context("the source of " + package.name(),
-                        [&] { return source::read_tree_file(own_tree(package, true).value(), path, fetch_options()); });
+    return with_context("the source of " + package.name(), [&] {
+      // Without a run to keep it for, a snapshot is not worth its time.
+      const source::Tree found = own_tree(package, true, options_.snapshots.may_write).value();
+      return source::read_tree_file(found, path, fetch_options());
+    });
   };
   if (source.kind == SourceKind::path) return from_tree();
   const auto fixed = locked(package);
   if (!fixed) return std::nullopt;
   const std::string id =
-      source.kind == SourceKind::wheel ? fixed->sha256 : source::content_id(own_tree(package, false).value());
-  const fs::path cached = options_.fetch_folder / "source-files" / sha256_hex(id + "\n" + path);
-  if (auto text = read_cached_file(cached)) return text;
+      source.kind == SourceKind::wheel ? fixed->sha256 : source::content_id(own_tree(package, false, false).value());
+  const std::string question = id + "\nfile " + path;
+  if (auto text = remembered(question)) return text;
   if (options_.offline())
     return source.local && source.kind == SourceKind::sdist ? FileText(from_tree()) : std::nullopt;
   auto text = from_tree();
-  write_cached_file(cached, text);
+  remember(question, text);
   return text;
 }
 
@@ -257,6 +269,7 @@ std::optional<packaging::PyProject> Sources::project(const stack::PackageInCell&
 std::optional<std::string> Sources::commit(const stack::PackageInCell& package) {
   const stack::Source& source = package.settings->source;
   if (source.kind == SourceKind::path) {
+    if (options_.snapshots.may_write && fs::is_directory(source.location)) return snapshot(source.location)->commit();
     return git_answers_.get("commit " + source.location,
                             [&] { return source::commit_of({.location = source.location}); });
   }

@@ -3,6 +3,7 @@
 // Turns the sources that a stack asks for into fixed commits and files, and reads and fetches them.
 
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -32,6 +33,7 @@ struct LookUpOptions {
   fs::path fetch_folder;            // where downloads and git objects are kept
   std::vector<fs::path> own_files;  // wheelyard's files, which are left out of a source that contains them
   stack::Lock last_run;             // answers in place of the network when offline
+  source::SnapshotStore snapshots;
 
   bool offline() const { return mode == Mode::offline; }
   bool fresh() const { return mode == Mode::fresh; }
@@ -68,6 +70,19 @@ class Sources {
   fs::path write_out(const stack::PackageInCell& package, const fs::path& folder, source::Reuse reuse, Log* log);
   fs::path root_in(const stack::PackageInCell& package, const fs::path& folder);
 
+  // Like `content_id` and `write_out`, for the part of the source that the package's build is given.
+  std::optional<std::string> build_id(const stack::PackageInCell& package);
+  fs::path write_for_build(const stack::PackageInCell& package, const fs::path& folder, source::Reuse reuse, Log* log);
+  // What the build is given as {root}. Null without `build.inputs`: it then gets the stack's folder itself.
+  std::shared_ptr<const source::Snapshot> root_inputs(const stack::PackageInCell& package);
+  // The targets of the absolute links among those files. For a remote source, only once it has been written out.
+  Strings outside_links(const stack::PackageInCell& package);
+  // A digest of what git would tell in a copy of the source, and the work trees of a copy in `folder`.
+  std::optional<std::string> history_id(const stack::PackageInCell& package);
+  std::vector<fs::path> repositories_in(const stack::PackageInCell& package, const fs::path& folder);
+
+  // A file of this machine, as it was when it was first asked for.
+  const std::optional<std::string>& local_file(const fs::path& path);
   const packaging::IndexSettings& indexes(const stack::Settings& settings);
   source::DistributionQuery query(const stack::PackageInCell& package);
   FetchOptions fetch_options(Log* log = nullptr) const;
@@ -78,8 +93,15 @@ class Sources {
  private:
   std::string tree_key(const stack::PackageInCell& package) const;
   // With `fetched`, an sdist is downloaded first. `own_tree` leaves out the sources that are placed in the tree.
-  std::optional<source::Tree> own_tree(const stack::PackageInCell& package, bool fetched);
+  std::optional<source::Tree> own_tree(const stack::PackageInCell& package, bool fetched, bool with_snapshot);
   std::optional<source::Tree> tree(const stack::PackageInCell& package, bool fetched);
+  std::optional<source::Tree> build_tree(const stack::PackageInCell& package, bool fetched);
+  std::string build_tree_key(const stack::PackageInCell& package) const;
+  // Each folder's is taken once, so all steps of a run see the same files.
+  std::shared_ptr<const source::Snapshot> snapshot(const fs::path& folder, const PathGlobs* only = nullptr);
+  // Answers about remote sources are kept in the cache, so that planning and reruns need not open the source.
+  FileText remembered(const std::string& question) const;
+  void remember(const std::string& question, const std::optional<std::string>& answer) const;
   FileText read_own_file(const stack::PackageInCell& package, const std::string& path);
   std::optional<stack::LockedSource> look_up(const stack::PackageInCell& package);
   std::optional<std::string> pinned_ref(const stack::PackageInCell& package);
@@ -94,6 +116,9 @@ class Sources {
   Memo<std::optional<std::string>> content_ids_;
   Memo<std::optional<packaging::PyProject>> projects_;
   Memo<FileText> files_;
+  Memo<std::optional<std::string>> local_files_;
+  Memo<std::shared_ptr<const source::Snapshot>> snapshots_;
+  Memo<Strings> links_;
   Memo<std::string> git_answers_;
   Memo<fs::path> downloads_;
   Memo<packaging::IndexSettings> indexes_;

@@ -9,6 +9,7 @@ bool can_be_repaired(const RepairFacts& repair) {
 
 // The step runs if any input is known to have changed. Otherwise that depends on the unresolved ones.
 Decision decide_on_cache_miss(const Facts& facts, const char* first_time) {
+  if (!facts.not_from_cache.empty()) return {Action::run, facts.not_from_cache};
   Decision decision{.reasons =
                         facts.last_used ? facts.inputs.changes_since(facts.last_used->inputs) : Strings{first_time}};
   for (const std::string& input : facts.inputs.unresolved()) {

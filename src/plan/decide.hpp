@@ -37,6 +37,7 @@ struct Facts {
   std::optional<cache::CacheEntry> cached;     // the entry with that key
   std::optional<cache::CacheEntry> last_used;  // by this step, in an earlier run
   bool is_handed_over = false;                 // an earlier job left the finished wheel, and it is still right
+  Strings not_from_cache;                      // why `cached` is not used even if there is such an entry
 
   // Of a build.
   std::vector<PeerFacts> peers;  // in the order of PlannedStep::peers

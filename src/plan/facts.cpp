@@ -6,9 +6,18 @@
 #include "base/io/hash.hpp"
 #include "plan/passed_tests.hpp"
 #include "plan/peers.hpp"
+#include "plan/wheel_facts.hpp"
 
 namespace wheelyard::plan {
 namespace {
+
+constexpr const char* history_condition = "git history";
+constexpr const char* libraries_condition = "a shared library that the build copies";
+
+std::string machine_digest(const Surroundings& surroundings) {
+  return sha256_hex(surroundings.on_machine.serialized() + surroundings.compilers.serialized() +
+                    surroundings.libraries_digest);
+}
 
 // Equal bytes from other inputs may need another repair, so it covers both.
 std::string built_identity(const cache::CacheEntry& entry) {
@@ -36,14 +45,73 @@ bool is_in_build_tree(const report::BundledLibrary& library) {
   return library.source.find("/.wheelyard/work/") != std::string::npos;
 }
 
+Description FactFinder::describe(WheelInputs inputs, const stack::PackageInCell& package,
+                                 std::shared_ptr<const Surroundings> surroundings) const {
+  if (surroundings) {
+    inputs[InputKind::build_context].merge(surroundings->in_stack_folder);
+    inputs[InputKind::surroundings].merge(surroundings->on_machine);
+    inputs[InputKind::machine].merge(surroundings->compilers);
+  }
+  Description made{std::move(inputs), std::move(surroundings), caches_.latest(slot_of(package, Stage::build))};
+  made.key_digest = made.inputs.digest(Use::build_key);
+  made.sharing_digest = made.inputs.digest(Use::sharing);
+  made.dependants_digest = made.inputs.digest(Use::dependants);
+  return made;
+}
+
 const Description& FactFinder::description(const stack::PackageInCell& package) {
+  if (const std::scoped_lock lock(mutex_); corrected_.contains(package.settings))
+    return corrected_.at(package.settings);
   return descriptions_.get(package.id(), [&] {
-    Description made{describe_inputs(resolver_, package), caches_.latest(slot_of(package, Stage::build))};
-    made.key_digest = made.inputs.digest(Use::build_key);
-    made.sharing_digest = made.inputs.digest(Use::sharing);
-    made.dependants_digest = made.inputs.digest(Use::dependants);
-    return made;
+    WheelInputs inputs = describe_inputs(resolver_, package);
+    return describe(std::move(inputs), package,
+                    package.settings->is_built() ? surroundings_.predict(package) : nullptr);
   });
+}
+
+bool FactFinder::correct(const stack::PackageInCell& package, Surroundings observed) {
+  const Description& before = description(package);
+  Description made =
+      describe(describe_inputs(resolver_, package), package, std::make_shared<Surroundings>(std::move(observed)));
+  const bool differs = made.key_digest != before.key_digest;
+  const std::scoped_lock lock(mutex_);
+  corrected_[package.settings] = std::move(made);
+  return differs;
+}
+
+cache::Inputs FactFinder::conditions_now(const stack::PackageInCell& package, const Strings& names) {
+  cache::Inputs conditions;
+  if (contains(names, history_condition)) {
+    std::string text = resolver_.sources().history_id(package).value_or("");
+    for (const std::string& name : stack::placeholder_names(build_templates(*package.settings))) {
+      if (!name.starts_with("source:")) continue;
+      text += resolver_.sources().history_id(package.sibling(name.substr(name.find(':') + 1))).value_or("");
+    }
+    conditions.add_opaque(history_condition, text);
+  }
+  if (contains(names, libraries_condition)) {
+    conditions.add_opaque(libraries_condition, description(package).surroundings->libraries_digest);
+  }
+  return conditions;
+}
+
+cache::Inputs FactFinder::conditions_of(const stack::PackageInCell& package, const fs::path& wheel, bool read_history) {
+  Strings names;
+  if (read_history) names.emplace_back(history_condition);
+  if (holds_copy_of(wheel, description(package).surroundings->libraries)) names.emplace_back(libraries_condition);
+  return conditions_now(package, names);
+}
+
+void FactFinder::note_surroundings(const stack::PackageInCell& package, const std::string& identity, bool are_known) {
+  write_file_atomic(workspace_.surroundings_stamp(package),
+                    identity + (are_known ? machine_digest(*description(package).surroundings) : ""));
+}
+
+// Another machine has other compilers and need not have the SDK, so this is asked only where the wheel was made.
+bool FactFinder::has_other_surroundings(const stack::PackageInCell& package, const std::string& identity) {
+  const Surroundings& now = *description(package).surroundings;
+  const std::string stamp = try_read_file(workspace_.surroundings_stamp(package)).value_or("");
+  return stamp.starts_with(identity) && now.on_machine.unresolved().empty() && stamp != identity + machine_digest(now);
 }
 
 std::shared_ptr<const FactFinder::Status> FactFinder::status_of(const stack::PackageInCell& package) const {
@@ -84,6 +152,10 @@ void FactFinder::set_cached(const PlannedStep& step, std::optional<cache::CacheE
     facts.changed_libraries = changed_libraries(step.package, *facts.cached);
     return;
   }
+  const cache::Inputs& conditions = facts.cached->conditions;
+  facts.not_from_cache =
+      conditions_now(step.package, mapped(conditions.parts(), &cache::Inputs::Part::name)).changes_since(conditions);
+  if (!facts.not_from_cache.empty()) return facts.cached.reset();
   // Another cell may have stored the entry.
   cache::CacheSlot slot = facts.cached->slot;
   slot.stage = name_of(Stage::repair);
@@ -116,7 +188,10 @@ Facts FactFinder::gather_for_build(const PlannedStep& step) {
   const Description& own = description(package);
   Facts facts{.inputs = own.inputs.select(Use::build_key), .last_used = own.last_build};
   add_need_wheels(package, package.resolved->build_closure(package.name()), facts);
-  set_cached(step, peek_if_resolved(caches_, facts.inputs), facts);
+  if (request_.fresh) facts.not_from_cache = {"--fresh"};
+  if (const std::string& why = own.surroundings->uncacheable; !why.empty())
+    facts.not_from_cache = {"not cacheable: " + why};
+  if (facts.not_from_cache.empty()) set_cached(step, peek_if_resolved(caches_, facts.inputs), facts);
   if (step.peers.empty()) return facts;
 
   const Status mine = status_before_build(package, facts.inputs);
@@ -126,7 +201,7 @@ Facts FactFinder::gather_for_build(const PlannedStep& step) {
     PeerFacts& about = facts.peers.emplace_back();
     about.cell = peer.cell().id;
     about.has_same_key = !mine.key_digest.empty() && theirs.key_digest == mine.key_digest;
-    about.has_same_inputs = theirs.sharing_digest == mine.sharing_digest;
+    about.has_same_inputs = theirs.sharing_digest == mine.sharing_digest && needs_look_alike(package, peer);
     if (!theirs.file.empty()) about.tags_fit = wheel_serves(theirs.file, peer.cell(), package.cell());
     theirs.builder = peer;
     theirs.was_built_here = false;
@@ -135,11 +210,20 @@ Facts FactFinder::gather_for_build(const PlannedStep& step) {
   return facts;
 }
 
+bool FactFinder::needs_look_alike(const stack::PackageInCell& package, const stack::PackageInCell& peer) const {
+  return std::ranges::all_of(package.resolved->build_closure(package.name()), [&](const std::string& name) {
+    const std::string mine = status_of(package.sibling(name))->contents;
+    const std::string theirs = status_of(peer.sibling(name))->contents;
+    return mine.empty() || theirs.empty() || mine == theirs;
+  });
+}
+
 // A job that builds one package takes the wheels of its needs from the handover, if they are still right.
 bool FactFinder::is_handed_over(const stack::PackageInCell& package) {
   if (!request_.lock || !is_only_needed(request_, package)) return false;
   const auto wheel = handover_.wheel(package);
   if (!wheel || wheel->incremental || !wheel->was_made_from(description(package).inputs) ||
+      has_other_surroundings(package, wheel->identity) ||
       !difference_between(handover_.lock(wheel->lock), resolver_.lock()).empty()) {
     return false;
   }
@@ -202,7 +286,7 @@ Facts FactFinder::gather_for_test(const PlannedStep& step) {
   const Strings wheels = mapped(step.package.with_run_needs(), identity_of);
   if (contains(wheels, "")) return {};
   Facts facts{.test_key = test_key(request_, resolver_, step, wheels)};
-  if (facts.test_key) facts.earlier_pass = find_pass(workspace_, step.id, *facts.test_key);
+  if (facts.test_key && !request_.fresh) facts.earlier_pass = find_pass(workspace_, step.id, *facts.test_key);
   return facts;
 }
 
@@ -212,7 +296,10 @@ void FactFinder::note(const PlannedStep& step, const Facts& facts, const Decisio
   if (facts.is_handed_over) {
     if (step.stage == Stage::repair) return;
     const FinishedWheel wheel = handover_.wheel(package).value();
-    return finish(package, {.is_handed_over = true, .finished = {wheel.identity}, .version = wheel.record.version});
+    return finish(package, {.is_handed_over = true,
+                            .finished = {wheel.identity},
+                            .version = wheel.record.version,
+                            .contents = contents_for_dependants(wheel.path)});
   }
   const Wheel to_be_made{.maker = step.id, .is_certain = decision.action == Action::run};
   if (step.stage == Stage::build) {
@@ -232,19 +319,20 @@ void FactFinder::note(const PlannedStep& step, const Facts& facts, const Decisio
   Status status = *status_of(package);
   if (decision.action == Action::share) {
     const auto theirs = status_of(*status.builder);
-    std::tie(status.finished, status.version, status.needs_build_tree) =
-        std::tie(theirs->finished, theirs->version, theirs->needs_build_tree);
+    std::tie(status.finished, status.version, status.needs_build_tree, status.contents) =
+        std::tie(theirs->finished, theirs->version, theirs->needs_build_tree, theirs->contents);
   } else {
     status.finished = entry ? Wheel{entry->sha256} : to_be_made;
     status.version = entry ? entry->version : expected_version(facts.inputs, facts.last_used);
+    status.contents = entry ? entry->contents : "";
     status.needs_build_tree = entry ? entry->needs_build_tree : facts.last_used && facts.last_used->needs_build_tree;
   }
   finish(package, std::move(status));
 }
 
 void FactFinder::note_existing_wheel(const stack::PackageInCell& package, const std::string& identity,
-                                     const std::string& version) {
-  finish(package, {.finished = {identity}, .version = version});
+                                     const std::string& version, const std::string& contents) {
+  finish(package, {.finished = {identity}, .version = version, .contents = contents});
 }
 
 void FactFinder::finish(const stack::PackageInCell& package, Status status) {

@@ -15,6 +15,7 @@
 #include "plan/handover.hpp"
 #include "plan/plan.hpp"
 #include "plan/step_inputs.hpp"
+#include "plan/surroundings.hpp"
 #include "stack/workspace.hpp"
 
 namespace wheelyard::plan {
@@ -22,6 +23,7 @@ namespace wheelyard::plan {
 // What does not depend on any other step.
 struct Description {
   WheelInputs inputs;
+  std::shared_ptr<const Surroundings> surroundings;  // of a package that is built
   std::optional<cache::CacheEntry> last_build;
   // Digests of `inputs`, by use.
   std::string key_digest;
@@ -33,16 +35,23 @@ struct Description {
 class FactFinder {
  public:
   FactFinder(const stack::Request& request, const Plan& plan, lock::InputResolver& resolver,
-             const cache::Caches& caches)
+             SurroundingsFinder& surroundings, const cache::Caches& caches)
       : request_(request),
         plan_(plan),
         resolver_(resolver),
+        surroundings_(surroundings),
         caches_(caches),
         workspace_(request.stack, request.trial),
         handover_(workspace_.handover()) {}
 
-  // Made on first use, which is slow, and the same for the rest of the run.
+  // Made on first use, which is slow, and the same for the rest of the run unless it is corrected.
   const Description& description(const stack::PackageInCell& package);
+  // Replaces the predicted surroundings of a build by those that it really has. Returns whether its key changed.
+  bool correct(const stack::PackageInCell& package, Surroundings observed);
+  // For the cache entry of a wheel that was just built.
+  cache::Inputs conditions_of(const stack::PackageInCell& package, const fs::path& wheel, bool read_history);
+  // Notes in the workspace which surroundings a finished wheel comes from, because the handover does not say.
+  void note_surroundings(const stack::PackageInCell& package, const std::string& identity, bool are_known);
 
   // For a build, repair or test step whose needs have been noted.
   Facts gather(const PlannedStep& step);
@@ -51,9 +60,9 @@ class FactFinder {
 
   // The outcome of a build or repair step. `entry` is the wheel that it made or reused, if that exists yet.
   void note(const PlannedStep& step, const Facts& facts, const Decision& decision, const cache::CacheEntry* entry);
-  // A finished wheel that no step makes: it is a source, or in the handover. Both texts are empty if unresolved.
-  void note_existing_wheel(const stack::PackageInCell& package, const std::string& identity,
-                           const std::string& version);
+  // A finished wheel that no step makes: it is a source, or in the handover. The texts are empty if unresolved.
+  void note_existing_wheel(const stack::PackageInCell& package, const std::string& identity, const std::string& version,
+                           const std::string& contents);
 
  private:
   // A wheel that exists, or that a step will make.
@@ -82,12 +91,18 @@ class FactFinder {
     std::string version;  // of the finished wheel; before it exists, the best guess
     // Equal in two cells if their wheels are the same release to a package that is built on them.
     std::string release;
+    std::string contents;  // see contents_for_dependants; empty while it is not known
   };
 
   std::shared_ptr<const Status> status_of(const stack::PackageInCell& package) const;
   void set_status(const stack::PackageInCell& package, Status status);
   void finish(const stack::PackageInCell& package, Status status);
 
+  Description describe(WheelInputs inputs, const stack::PackageInCell& package,
+                       std::shared_ptr<const Surroundings> surroundings) const;
+  cache::Inputs conditions_now(const stack::PackageInCell& package, const Strings& names);
+  bool has_other_surroundings(const stack::PackageInCell& package, const std::string& identity);
+  bool needs_look_alike(const stack::PackageInCell& package, const stack::PackageInCell& peer) const;
   void add_need_wheels(const stack::PackageInCell& package, const Strings& needs, Facts& facts) const;
   Status status_before_build(const stack::PackageInCell& package, const cache::Inputs& inputs);
   Facts gather_for_build(const PlannedStep& step);
@@ -101,12 +116,14 @@ class FactFinder {
   const stack::Request& request_;
   const Plan& plan_;
   lock::InputResolver& resolver_;
+  SurroundingsFinder& surroundings_;
   const cache::Caches& caches_;
   const stack::Workspace workspace_;
   const Handover handover_;
   Memo<Description> descriptions_;
   mutable std::mutex mutex_;
   std::unordered_map<const stack::Settings*, std::shared_ptr<const Status>> statuses_;
+  std::unordered_map<const stack::Settings*, Description> corrected_;
 };
 
 cache::CacheSlot slot_of(const stack::PackageInCell& package, Stage stage);
@@ -116,6 +133,7 @@ bool is_in_build_tree(const report::BundledLibrary& library);
 
 // Decides every step ahead of the run: sets its action, reasons and peers, and writes nothing. `plan` prints this. In a
 // run it only guides the scheduler: each step is decided again when it starts, with the wheels that exist by then.
-void forecast(Plan& plan, const stack::Request& request, lock::InputResolver& resolver, const cache::Caches& caches);
+void forecast(Plan& plan, const stack::Request& request, lock::InputResolver& resolver,
+              SurroundingsFinder& surroundings, const cache::Caches& caches);
 
 }  // namespace wheelyard::plan

@@ -6,14 +6,19 @@
 #include "base/os/parallel.hpp"
 #include "plan/facts.hpp"
 #include "plan/peers.hpp"
+#include "plan/wheel_facts.hpp"
 
 namespace wheelyard::plan {
 namespace {
 
 class Forecaster {
  public:
-  Forecaster(Plan& plan, const stack::Request& request, lock::InputResolver& resolver, const cache::Caches& caches)
-      : plan_(plan), request_(request), sources_(resolver.sources()), facts_(request, plan, resolver, caches) {}
+  Forecaster(Plan& plan, const stack::Request& request, lock::InputResolver& resolver, SurroundingsFinder& surroundings,
+             const cache::Caches& caches)
+      : plan_(plan),
+        request_(request),
+        sources_(resolver.sources()),
+        facts_(request, plan, resolver, surroundings, caches) {}
 
   // Computes the inputs that depend on no other step. This is the slow part.
   void describe(size_t index) {
@@ -26,7 +31,9 @@ class Forecaster {
     if (step.action == Action::take) {
       const auto file = sources_.locked(step.package).value_or(stack::LockedSource{});
       sum_up_inputs(step.package);
-      facts_.note_existing_wheel(step.package, file.sha256, file.version);
+      const stack::Source& source = step.package.settings->source;
+      facts_.note_existing_wheel(step.package, file.sha256, file.version,
+                                 source.local ? contents_for_dependants(source.location) : "");
     } else if (step.action == Action::run && step.stage == Stage::build) {
       decide_build(index);
     } else if (step.action == Action::run && (step.stage == Stage::repair || step.stage == Stage::test)) {
@@ -42,7 +49,7 @@ class Forecaster {
     step.unresolved = decision.unresolved;
     if (step.stage == Stage::test) return decision;
     const bool has_key = !facts.is_handed_over && decision.action != Action::share && facts.inputs.unresolved().empty();
-    if (has_key) step.key = facts.inputs.key();
+    if (has_key && step.uncacheable.empty()) step.key = facts.inputs.key();
     facts_.note(step, facts, decision, decision.action == Action::reuse && facts.cached ? &*facts.cached : nullptr);
     return decision;
   }
@@ -67,6 +74,8 @@ class Forecaster {
     PeerIndex& others = builds_[step.package.name()];
     PeerIndex::Peers peers = others.peers_of(build);
     step.peers = std::move(peers.may_share);
+    step.follows = own.surroundings->followed;
+    step.uncacheable = own.surroundings->uncacheable;
     if (own.last_build) step.expected_seconds = own.last_build->seconds;
 
     const Facts facts = facts_.gather(step);
@@ -100,8 +109,9 @@ class Forecaster {
 
 }  // namespace
 
-void forecast(Plan& plan, const stack::Request& request, lock::InputResolver& resolver, const cache::Caches& caches) {
-  Forecaster forecaster(plan, request, resolver, caches);
+void forecast(Plan& plan, const stack::Request& request, lock::InputResolver& resolver,
+              SurroundingsFinder& surroundings, const cache::Caches& caches) {
+  Forecaster forecaster(plan, request, resolver, surroundings, caches);
   const auto attempt = [&](void (Forecaster::*phase)(size_t), size_t index) {
     try {
       (forecaster.*phase)(index);

@@ -54,6 +54,8 @@ struct PlannedStep {
   Action action = Action::run;
   Strings reasons;
   Strings unresolved;
+  Strings follows;              // the paths outside its source that are in a build's key
+  std::string uncacheable;      // why a build has no key, if so
   std::string key;              // in the cache, if known
   double expected_seconds = 0;  // 0 if not known
 

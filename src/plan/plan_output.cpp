@@ -35,7 +35,7 @@ Json step_json(const Plan& plan, const PlannedStep& step) {
     return ids;
   };
   Json json = Json::object();
-  json.get_ref<Json::object_t&>().reserve(16);  // an ordered object copies all its members each time that it grows
+  json.get_ref<Json::object_t&>().reserve(18);  // an ordered object copies all its members each time that it grows
   json["id"] = step.id;
   json["stage"] = name_of(step.stage);
   json["cell"] = is_image ? "" : step.package.cell().id;
@@ -46,6 +46,8 @@ Json step_json(const Plan& plan, const PlannedStep& step) {
   json["action"] = name_of(step.action);
   json["reasons"] = step.reasons;
   json["unresolved"] = step.unresolved;
+  json["follows"] = step.follows;
+  json["uncacheable"] = step.uncacheable;
   json["key"] = step.key;
   json["image"] = environment.image;
   json["runner"] = environment.runner;
@@ -132,13 +134,17 @@ std::string plan_text(const stack::Request& request, const Plan& plan, lock::Inp
   std::map<const PlannedCell*, std::vector<const PlannedStep*>> steps;
   std::map<Action, size_t> builds;
   std::string images;
+  std::map<std::string, std::set<std::string>> followed;
   for (const PlannedStep& step : plan.steps) {
     steps[step.cell].push_back(&step);
     if (step.stage == Stage::build) ++builds[step.action];
+    for (const std::string& path : step.follows) followed[step.package.name()].insert(path);
     if (step.stage == Stage::image) {
       images += fmt::format("  {}\n", resolver.image(*step.environment, step.package.cell()).value_or(step.name));
     }
   }
+  if (!followed.empty()) text += "\npaths outside the sources, followed into the keys\n";
+  for (const auto& [package, paths] : followed) text += fmt::format("  {}  {}\n", package, join(paths, ", "));
   if (!images.empty()) text += "\nimages\n" + images;
   for (const PlannedCell& cell : plan.cells) {
     text += "\n" + console::styled(cell.resolved.cell.id, console::Style::bold, console::Stream::out);
@@ -173,9 +179,11 @@ std::vector<report::SourceRecord> describe_sources(const Plan& plan, lock::Input
 std::string describe_plan(const stack::Request& request, bool as_json) {
   Plan plan = plan_for_host(request, as_json ? SkippedSteps::listed : SkippedSteps::left_out);
   lock::LookUpOptions options = look_up_options(request.stack, lock::LookUpOptions::Mode::offline);
+  options.snapshots = {.folder = stack::Workspace(request.stack).snapshots(), .is_trusted = !request.fresh};
   if (!request.lock) options.last_run = lock_of_last_run(request.stack);
   lock::InputResolver resolver(request, std::move(options));
-  forecast(plan, request, resolver, cache::Caches(request.stack.cache, false));
+  SurroundingsFinder surroundings(resolver, request.jobs);
+  forecast(plan, request, resolver, surroundings, cache::Caches(request.stack.cache, false, request.fresh));
   return as_json ? plan_json(request, plan, resolver) : plan_text(request, plan, resolver);
 }
 

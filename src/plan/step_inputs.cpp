@@ -7,9 +7,9 @@
 #include "base/net/url.hpp"
 #include "base/os/system.hpp"
 #include "base/version.hpp"
-#include "environment/provision/compiler.hpp"
 #include "environment/provision/python.hpp"
 #include "packaging/name.hpp"
+#include "plan/path_search.hpp"
 
 namespace wheelyard::plan {
 namespace {
@@ -28,6 +28,7 @@ bool counts_for(InputKind kind, Use use) {
     case InputKind::repair_setting: return is_one_of({           repair_key,          dependants, recipe, old_recipe});
     case InputKind::version:        return is_one_of({build_key, repair_key,                      recipe, old_recipe});
     case InputKind::machine:        return is_one_of({build_key,             sharing, dependants});
+    case InputKind::surroundings:   return is_one_of({build_key,             sharing});
     case InputKind::python:         return is_one_of({build_key});
     case InputKind::requested_pins: return is_one_of({                       sharing});
     case InputKind::cell_name:      return is_one_of({                       sharing, dependants});
@@ -206,8 +207,7 @@ void add_container(Inputs& inputs, lock::InputResolver& resolver, const PackageI
   inputs.add_list("mounts", mapped(build.mounts, describe));
 }
 
-void add_host_tools(WheelInputs& inputs, const lock::InputResolver& resolver, const PackageInCell& package,
-                    const stack::Placeholders& values) {
+void add_host_python(WheelInputs& inputs, const lock::InputResolver& resolver, const PackageInCell& package) {
   const stack::Build& build = package.settings->build;
   const stack::Cell& cell = package.cell();
   // An activation script or `setup` may supply the Python. Only the build can then tell that it is missing.
@@ -217,12 +217,6 @@ void add_host_tools(WheelInputs& inputs, const lock::InputResolver& resolver, co
     if (!resolver.offline()) environment::find_host_python(cell.python, cell.arch);  // throws
     inputs[InputKind::python].add_unresolved("interpreter");
   }
-  Variables declared;
-  for (const std::string& name : package.settings->pass_env) {
-    if (const auto value = get_env(name)) declared[name] = *value;
-  }
-  for (const auto& [name, value] : build.env) declared[name] = value.partial(values);
-  inputs[InputKind::machine].add("compiler", environment::host_compiler_identity(declared, build.visual_studio));
 }
 
 // The line may also be an option or a path, which no pin is named after.
@@ -267,6 +261,17 @@ std::string WheelInputs::digest(Use use) const {
   return sha256_hex(text);
 }
 
+std::string WheelInputs::digest_without_sources() const {
+  static const Strings sources{"source",         "source of *", "patch *", "version",
+                               "stated version", "commit",      "date",    "git *"};
+  const Inputs all = select(Use::build_key);
+  std::string text;
+  for (const Inputs::Part& part : all.parts()) {
+    if (!matches_any(sources, part.name)) text += part.name + part.digest;
+  }
+  return sha256_hex(text);
+}
+
 std::string WheelInputs::old_recipe() const {
   const Inputs inputs = select(Use::old_recipe);
   return inputs.unresolved().empty() ? inputs.key() : "";
@@ -294,7 +299,7 @@ WheelInputs describe_inputs(lock::InputResolver& resolver, const PackageInCell& 
   const stack::Cell& cell = package.cell();
   WheelInputs inputs = describe_written_inputs(stack, package);
   inputs[settings.is_built() ? InputKind::build_setting : InputKind::taken_file].add_if_resolved(
-      "source", resolver.sources().content_id(package));
+      "source", resolver.sources().build_id(package));
   if (!settings.is_built()) {
     // The files of one release lie in one folder, or on one index.
     const stack::Source& source = settings.source;
@@ -305,19 +310,26 @@ WheelInputs describe_inputs(lock::InputResolver& resolver, const PackageInCell& 
     return inputs;
   }
 
-  const Strings placeholders = stack::placeholder_names(build_templates(settings));
+  Strings placeholders = stack::placeholder_names(build_templates(settings));
+  std::erase(placeholders, "source");
+  if (const auto root = resolver.sources().root_inputs(package)) {
+    inputs[InputKind::build_context].add_opaque("inputs under {root}", root->digest());
+  }
+  for (const auto& [name, value] : stack.placeholders(cell, package.name())) {
+    const bool names_python = name == "python" || name == "abi" || name == "cell";
+    if (names_python && contains(placeholders, name)) inputs[InputKind::surroundings].add("{" + name + "}", value);
+  }
   add_placeholders(inputs[InputKind::build_setting], resolver, package, placeholders);
   inputs[InputKind::version].add_if_resolved("version", resolver.version_input(package));
   inputs[InputKind::python].add("target", cell.plain_id);
   if (contains(placeholders, "cell")) {
-    inputs[InputKind::python].add("cell", cell.id);
     inputs[InputKind::cell_name].add_list("platform and variant", {cell.platform, cell.variant});
   }
 
   stack::Placeholders values = stack.placeholders(cell, package.name());
   values["root"] = stack.root.string();
   if (settings.build.image.empty()) {
-    add_host_tools(inputs, resolver, package, values);
+    add_host_python(inputs, resolver, package);
   } else {
     add_container(inputs[InputKind::machine], resolver, package);
   }
@@ -355,15 +367,6 @@ Inputs test_inputs(lock::InputResolver& resolver, const PackageInCell& package, 
   };
   inputs.add_if_resolved("machine", unless_missing_in_plan(resolver, machine));
   return inputs;
-}
-
-fs::path host_path_of(const stack::Build& build, const std::string& path, const fs::path& root) {
-  if (build.image.empty() || path.starts_with(root.string() + "/")) return path;
-  for (const stack::Mount& mount : build.mounts) {
-    const std::string& target = mount.target.empty() ? mount.host : mount.target;
-    if (path == target || path.starts_with(target + "/")) return mount.host + path.substr(target.size());
-  }
-  return {};
 }
 
 }  // namespace wheelyard::plan

@@ -24,11 +24,12 @@ enum class Use {
 
 enum class InputKind {
   build_setting,   // sources, and what the stack file says about the build
-  build_context,   // what else the build is given: activation scripts, passed variables, indexes
+  build_context,   // what else the build is given: activation scripts, passed variables, indexes, files under {root}
   image_name,      // as written
   repair_setting,  // the metadata edits too
   version,         // with its label. A repair writes it again, so it does not keep cells from sharing a build.
   machine,         // compilers, or the image's digest and mounts
+  surroundings,    // the variables after activation, and the paths of this machine that the settings lead to
   python,          // the cell, its interpreter and all the packages installed for it
   requested_pins,  // the versions of the requirements that the build itself asks for
   cell_name,       // the platform and variant, for a build that uses {cell}
@@ -47,6 +48,8 @@ class WheelInputs {
   cache::Inputs select(Use use) const;
   // For comparing within one run. Unresolved inputs count by their names.
   std::string digest(Use use) const;
+  // Of the inputs of the build that an incremental build cannot adapt to.
+  std::string digest_without_sources() const;
   // The digest that a handover stores as the recipe; empty while an input is unresolved.
   std::string old_recipe() const;
 
@@ -62,8 +65,5 @@ WheelInputs describe_written_inputs(const stack::Stack& stack, const stack::Pack
 
 // What a test is told and where it runs. The caller adds its wheels and requirements.
 cache::Inputs test_inputs(lock::InputResolver& resolver, const stack::PackageInCell& package, const stack::Test& test);
-
-// Where the host has the file that the build sees at `path`. Empty if the file is part of the build's image.
-fs::path host_path_of(const stack::Build& build, const std::string& path, const fs::path& root);
 
 }  // namespace wheelyard::plan

@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/io/hash.hpp"
 #include "plan/passed_tests.hpp"
+#include "plan/wheel_facts.hpp"
 #include "run/leftovers.hpp"
+#include "run/steps/step_environment.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -39,7 +42,8 @@ cache::CacheEntry new_entry(const StepArgs& args, const plan::Facts& facts, cons
           .size = fs::file_size(wheel),
           .seconds = args.log.elapsed(),
           .version = packaging::WheelName::parse(file).version.to_string(),
-          .warnings = args.log.record().warnings};
+          .warnings = args.log.record().warnings,
+          .made_ms = unix_now_ms()};
 }
 
 }  // namespace
@@ -84,9 +88,23 @@ void Dispatcher::build(size_t index, const StepArgs& args) {
   session_.handover.clear(package);
 
   const fs::path folder = args.workspace.built_wheel_folder(package);
-  const plan::Decision decision = decide_and_fetch(args, folder, facts);
+  plan::Decision decision = decide_and_fetch(args, folder, facts);
+  StartedBuild started;
+  if (decision.action == Action::run) {
+    args.log.announce(decision.reasons);
+    started = start_environment(args, args.request.incremental && !args.request.fresh);
+  }
+  // The key so far was a prediction. The set-up may have installed compilers, and the user may have changed a file.
+  if (started.has_other_key) {
+    facts = facts_.gather(step);
+    decision = decide_and_fetch(args, folder, facts);
+    record.reasons = decision.reasons;
+    if (decision.action != Action::run) {
+      started = {};
+      stack::discard_folder(args.folder());
+    }
+  }
   StepWheel built;
-  std::shared_ptr<StepEnvironment> environment;
   if (decision.action == Action::share) {
     const size_t builder = step.peers[*decision.peer];
     built = wheel_of_step(builder).value();
@@ -94,19 +112,71 @@ void Dispatcher::build(size_t index, const StepArgs& args) {
     record.reasons = {"from " + session_.plan.steps[builder].package.cell().id};
   } else if (decision.action == Action::reuse) {
     built = {*facts.cached, folder / facts.cached->file};
+    for (const std::string& warning : built.entry.warnings) args.log.warn(warning);
   } else {
-    const BuildResult result = run_build(args);
-    write_file_atomic(stack::build_stamp_in(args.folder()), facts.inputs.key());
-    environment = result.environment;
-    if (const std::string compiler = facts.inputs.shown("compiler"); !compiler.empty())
-      record.environment["compiler"] = compiler;
-    built = {new_entry(args, facts, result.wheel), result.wheel, decision.reasons};
-    store(built, args.log);
+    built = build_anew(args, facts, started);
+    built.changes = decision.reasons;
   }
   session_.caches.set_latest(plan::slot_of(package, step.stage), built.entry);
   note_outcome(index, facts, decision, built);
   const std::scoped_lock lock(mutex_);
-  build_environments_[package.id()] = std::move(environment);
+  build_environments_[package.id()] = std::move(started.environment);
+}
+
+Dispatcher::StartedBuild Dispatcher::start_environment(const StepArgs& args, bool keep) {
+  const stack::PackageInCell& package = args.package;
+  plan::Surroundings before = *facts_.description(package).surroundings;
+  session_.surroundings.restamp(before);
+  const fs::path stamp = args.folder() / "settings";
+  const bool has_tree = keep && fs::exists(args.folder());
+  const auto earlier_settings = try_read_file(stamp);
+
+  StartedBuild started{start_build(args, keep)};
+  started.has_other_key = facts_.correct(
+      package, session_.surroundings.observe(package, started.environment->runner(), started.environment->values()));
+  // On the host, a set-up script may well write into a folder that the build then reads.
+  const stack::Build& build = package.settings->build;
+  const bool may_write = build.image.empty() && !build.setup.empty();
+  started.changed = filtered(session_.surroundings.restamp(before), [&](const fs::path& path) {
+    return !may_write ||
+           (before.in_stack_folder.has("path " + session_.surroundings.shown(path)) && fs::is_regular_file(path));
+  });
+
+  // Build tools notice edited sources, but not that their flags or compilers have changed.
+  const std::string settings = facts_.description(package).inputs.digest_without_sources();
+  if (has_tree && earlier_settings != settings) {
+    args.log.line("starting from a clean folder, because more than the source has changed");
+    const bool had_other_key = std::exchange(started, {}).has_other_key;
+    started = start_environment(args, false);
+    started.has_other_key = started.has_other_key || had_other_key;
+  } else {
+    write_file_atomic(stamp, settings);
+  }
+  return started;
+}
+
+Dispatcher::StepWheel Dispatcher::build_anew(const StepArgs& args, const plan::Facts& facts,
+                                             const StartedBuild& started) {
+  const fs::path wheel = run_build(args, *started.environment);
+  write_file_atomic(stack::build_stamp_in(args.folder()), facts.inputs.key());
+  if (const std::string compiler = facts.inputs.shown("compiler"); !compiler.empty()) {
+    args.log.record().environment["compiler"] = compiler;
+  }
+  StepWheel built{new_entry(args, facts, wheel), wheel};
+  built.entry.conditions = facts_.conditions_of(args.package, wheel, started.environment->may_have_read_history());
+
+  plan::Surroundings surroundings = *facts_.description(args.package).surroundings;
+  std::vector<fs::path> changed = started.changed;
+  append(changed, session_.surroundings.restamp(surroundings));
+  if (!changed.empty()) {
+    args.log.warn(
+        fmt::format("the wheel is not cached, because {} changed while it was built; if the build writes "
+                    "there, have it write under {{out}} instead",
+                    session_.surroundings.shown(changed.front())));
+  }
+  built.is_true_to_key = changed.empty() && surroundings.uncacheable.empty();
+  if (built.is_true_to_key) store(built, args.log);
+  return built;
 }
 
 void Dispatcher::repair(size_t index, const StepArgs& args) {
@@ -119,6 +189,7 @@ void Dispatcher::repair(size_t index, const StepArgs& args) {
   }
   const StepWheel built = wheel_of_step(step.needs.front()).value();
   const plan::Decision decision = decide_and_fetch(args, args.folder(), facts);
+  if (decision.action == Action::run) args.log.announce(decision.reasons);
   StepWheel repaired;
   if (decision.action == Action::share) {
     repaired = wheel_of_step(plan::repair_after(*built.builder)).value();
@@ -140,6 +211,7 @@ void Dispatcher::repair(size_t index, const StepArgs& args) {
   finished.record.external = entry.external;
   finished.record.changes = built.changes.empty() ? repaired.changes : built.changes;
   finish(args, std::move(finished));
+  facts_.note_surroundings(package, entry.sha256, built.is_true_to_key);
   // If the repair did not run, the build folder may be that of a failed build, which is kept for `wheelyard shell`.
   const bool is_used_up = decision.action == Action::run || args.workspace.has_build_tree(package, built.entry.key());
   if (is_used_up && !session_.request.incremental && !entry.needs_build_tree) {
@@ -159,7 +231,10 @@ plan::Decision Dispatcher::decide_and_fetch(const StepArgs& args, const fs::path
   remove_tree(folder);
   plan::Decision decision = plan::decide(step, facts);
   // The facts come from a quick look at the caches. A fetch may find that wheel damaged, or find one in a bucket.
-  const bool is_miss = decision.action == Action::run && !facts.cached && !facts.was_just_built;
+  if (decision.action == Action::unresolved)
+    decision = {Action::run, {"its environment shows whether it must be built"}};
+  const bool is_miss = decision.action == Action::run && !facts.cached && !facts.was_just_built &&
+                       facts.not_from_cache.empty() && facts.inputs.unresolved().empty();
   if (decision.action == Action::reuse || is_miss) {
     cache::CacheMessages messages;
     const auto hit = session_.caches.fetch(facts.inputs.key(), folder, messages);
@@ -176,7 +251,6 @@ plan::Decision Dispatcher::decide_and_fetch(const StepArgs& args, const fs::path
     }
   }
   if (decision.action == Action::share) log.record().reused = Reuse::cell;
-  if (decision.action == Action::run) log.announce(decision.reasons);
   return decision;
 }
 
@@ -199,6 +273,7 @@ Dispatcher::StepWheel Dispatcher::repair_anew(const StepArgs& args, const plan::
   cache::CacheEntry entry = new_entry(args, facts, result.wheel);
   entry.bundled = result.bundled;
   entry.external = result.external;
+  entry.contents = plan::contents_for_dependants(result.wheel);
   entry.needs_build_tree = std::ranges::any_of(entry.bundled, plan::is_in_build_tree);
   return {std::move(entry), result.wheel};
 }
@@ -230,7 +305,7 @@ void Dispatcher::take_source(const StepArgs& args) {
                               facts_.description(args.package).inputs);
   args.log.record().reused = Reuse::source;
   finish(args, wheel);
-  facts_.note_existing_wheel(args.package, wheel.identity, wheel.record.version);
+  facts_.note_existing_wheel(args.package, wheel.identity, wheel.record.version, plan::contents_for_dependants(file));
 }
 
 void Dispatcher::take_from_handover(const StepArgs& args) {

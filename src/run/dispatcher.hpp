@@ -22,7 +22,7 @@ class Dispatcher {
  public:
   explicit Dispatcher(Session& session)
       : session_(session),
-        facts_(session.request, session.plan, session.resolver, session.caches),
+        facts_(session.request, session.plan, session.resolver, session.surroundings, session.caches),
         origins_(session.resolver) {}
 
   // Carries out a step whose needs have passed. Throws if the step fails.
@@ -39,7 +39,8 @@ class Dispatcher {
   struct StepWheel {
     cache::CacheEntry entry;
     fs::path path;
-    Strings changes;                // why the step did its work
+    Strings changes;  // why the step did its work
+    bool is_true_to_key = true;
     std::optional<size_t> builder;  // the build step of the other cell whose wheel is shared
   };
 
@@ -49,6 +50,15 @@ class Dispatcher {
   void take_source(const StepArgs& args);
   void take_from_handover(const StepArgs& args);
 
+  // A build's environment, and the paths that changed while it was started.
+  struct StartedBuild {
+    std::shared_ptr<StepEnvironment> environment;
+    std::vector<fs::path> changed;
+    bool has_other_key = false;
+  };
+
+  StartedBuild start_environment(const StepArgs& args, bool keep);
+  StepWheel build_anew(const StepArgs& args, const plan::Facts& facts, const StartedBuild& started);
   plan::Decision decide_and_fetch(const StepArgs& args, const fs::path& folder, plan::Facts& facts);
   StepWheel repair_anew(const StepArgs& args, const plan::Facts& facts, const StepWheel& built);
   void require_one_version(const stack::PackageInCell& package, const std::string& version);

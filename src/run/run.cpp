@@ -66,7 +66,7 @@ bool is_green(const stack::Request& request, const report::RunRecord& record) {
          std::ranges::all_of(record.steps, is_good);
 }
 
-void tidy_up(const Session& session) {
+void tidy_up(Session& session) {
   for (const plan::PlannedStep& step : session.plan.steps) {
     if (step.stage != report::Stage::repair) continue;
     // These were kept until now for the cells that share them. The handover has the finished wheel.
@@ -76,6 +76,8 @@ void tidy_up(const Session& session) {
   try {
     session.handover.drop_unused_locks();
     session.caches.trim();
+    session.surroundings.save();
+    session.resolver.sources().options().snapshots.drop_unused();
   } catch (const std::exception& error) {
     console::detail(fmt::format("cannot tidy up: {}", error.what()));
   }

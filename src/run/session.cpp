@@ -6,6 +6,15 @@
 #include "run/leftovers.hpp"
 
 namespace wheelyard::run {
+namespace {
+
+lock::LookUpOptions options_with_snapshots(const stack::Request& request, const stack::Workspace& workspace) {
+  lock::LookUpOptions options = plan::look_up_options(request.stack);
+  options.snapshots = {.folder = workspace.snapshots(), .may_write = true, .is_trusted = !request.fresh};
+  return options;
+}
+
+}  // namespace
 
 Session::Session(const stack::Request& asked)
     : request(asked),
@@ -14,8 +23,9 @@ Session::Session(const stack::Request& asked)
       claim_(workspace.claim()),
       traces_(clear_leftovers(workspace)),
       plan(plan::plan_for_host(request)),
-      resolver(request, plan::look_up_options(request.stack)),
-      caches(request.stack.cache, !request.incremental) {}
+      resolver(request, options_with_snapshots(request, workspace)),
+      surroundings(resolver, request.jobs),
+      caches(request.stack.cache, !request.incremental, request.fresh) {}
 
 void Session::lock_and_forecast() {
   lock_is_complete = freeze_for_run(request, plan, resolver);
@@ -26,7 +36,7 @@ void Session::lock_and_forecast() {
   const stack::Lock& lock = keeps_given ? *request.lock : made;
   lock_id = stack::lock_id(lock);
   if (request.stages.build) handover.put_lock(lock);
-  plan::forecast(plan, request, resolver, caches);
+  plan::forecast(plan, request, resolver, surroundings, caches);
 }
 
 }  // namespace wheelyard::run

@@ -10,6 +10,7 @@
 #include "lock/input_resolver.hpp"
 #include "plan/handover.hpp"
 #include "plan/plan.hpp"
+#include "plan/surroundings.hpp"
 #include "stack/workspace.hpp"
 
 namespace wheelyard::run {
@@ -34,6 +35,7 @@ class Session {
  public:
   plan::Plan plan;
   lock::InputResolver resolver;
+  plan::SurroundingsFinder surroundings;
   cache::Caches caches;
   std::string lock_id;
   bool lock_is_complete = true;  // false if a look-up failed and was left for its step to report

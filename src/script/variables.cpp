@@ -26,13 +26,18 @@ size_t variable_name_length(std::string_view text) {
   return std::ranges::find_if_not(text, [](char c) { return is_letter_or_digit(c) || c == '_'; }) - text.begin();
 }
 
-bool refers_to_variable(std::string_view text) {
+Strings variables_in(std::string_view text) {
+  Strings names;
   for (size_t at = text.find('$'); at != std::string_view::npos;) {
     const VariableReference reference = reference_at(text.substr(at));
-    if (!reference.name.empty()) return true;
+    if (!reference.name.empty()) names.push_back(reference.name);
     at = text.find('$', at + reference.length);
   }
-  return false;
+  return names;
+}
+
+bool refers_to_variable(std::string_view text) {
+  return !variables_in(text).empty();
 }
 
 std::string expand_variables(std::string_view text, const Variables& variables) {

@@ -12,6 +12,8 @@ namespace wheelyard::script {
 // The length of the variable name that starts the text; 0 if there is none.
 size_t variable_name_length(std::string_view text);
 
+// The names of the variables that the text refers to.
+Strings variables_in(std::string_view text);
 bool refers_to_variable(std::string_view text);
 // Replaces $NAME, ${NAME} and $$. If a variable is unset, a list separator next to it is dropped too, because an empty
 // entry in a search path means the current folder.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/error.hpp"
@@ -9,7 +10,6 @@
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
 #include "base/os/interrupt.hpp"
-#include "source/folder.hpp"
 #include "source/git.hpp"
 #include "source/git_cache.hpp"
 #include "source/git_command.hpp"
@@ -21,17 +21,21 @@ GitSource git_source_of(const Tree& tree) {
   return {.url = tree.location, .commit = tree.commit, .ref = tree.ref, .submodules = tree.submodules};
 }
 
-std::string read_patch(const fs::path& patch) {
-  return with_context(
-      "patch", [&] { return read_file(patch); }, "check `patches`: paths are relative to the stack file");
+std::shared_ptr<const Snapshot> snapshot_of(const Tree& tree) {
+  return tree.snapshot ? tree.snapshot : std::make_shared<Snapshot>(tree.location, tree.left_out);
 }
 
-void apply_patch(const fs::path& patch, const fs::path& root, const Strings& flags = {}) {
+std::string patch_text(const Tree& tree, const fs::path& patch) {
+  if (tree.patch_texts.empty()) return read_patch(patch);
+  return tree.patch_texts.at(std::ranges::find(tree.patches, patch) - tree.patches.begin());
+}
+
+void apply_patch(const Tree& tree, const fs::path& patch, const fs::path& root, const Strings& flags = {}) {
   // Inside a repository, git would read the patch's paths from the repository's top, and skip those outside the current
   // folder. This --git-dir keeps it from finding one.
   Strings arguments = {"--git-dir=/dev/null", "apply", "--whitespace=nowarn"};
   append(arguments, flags);
-  const ProcessResult result = run_process(git_process(root, arguments, read_patch(patch)));
+  const ProcessResult result = run_process(git_process(root, arguments, patch_text(tree, patch)));
   if (result.ok()) return;
   throw Error(
       fmt::format("the patch {} does not apply:\n  {}", patch.string(), join(split_lines(trim(result.err)), "\n  ")),
@@ -42,7 +46,9 @@ std::optional<std::string> read_unpatched(const Tree& tree, const std::string& p
   if (tree.kind == Tree::Kind::git) return read_git_file(git_source_of(tree), path, options);
   if (tree.kind == Tree::Kind::archive)
     return read_archive_member(download(tree.location, tree.sha256, options).path, path);
-  return try_read_file(fs::path(tree.location) / path);
+  // A file that the source leaves out, such as an ignored one, can still be read.
+  auto text = tree.snapshot ? tree.snapshot->read(path) : std::nullopt;
+  return text ? text : try_read_file(fs::path(tree.location) / path);
 }
 
 fs::path place_in(const fs::path& root, const std::string& place_at) {
@@ -59,10 +65,36 @@ fs::path place_in(const fs::path& root, const std::string& place_at) {
   return place;
 }
 
+// Returns whether anything is left in the folder.
+bool keep_only(const PathGlobs& only, const fs::path& folder, const std::string& prefix) {
+  bool has_any = false;
+  for (const fs::directory_entry& entry : std::vector(fs::directory_iterator(folder), {})) {
+    const std::string name = prefix + entry.path().filename().string();
+    if (entry.path().filename() == ".git") continue;
+    const bool is_kept = entry.is_symlink()     ? only.may_select_below(name)
+                         : entry.is_directory() ? only.may_select_below(name) &&
+                                                      (keep_only(only, entry.path(), name + "/") || only.selects(name))
+                                                : only.selects(name);
+    if (!is_kept) remove_tree(entry.path());
+    has_any = has_any || is_kept;
+  }
+  return has_any;
+}
+
+void leave_out_unselected(const PathGlobs& only, const fs::path& top, const fs::path& root) {
+  keep_only(only, root, "");
+  if (!fs::exists(top / ".git")) return;
+  hide_changes(top, [&](const std::string& name) {
+    return !only.selects((top / name).lexically_relative(root).generic_string());
+  });
+}
+
 void write_tree(const Tree& tree, const fs::path& folder, const FetchOptions& options) {
+  // A patch may change a file that is then left out.
+  const bool selects_first = tree.kind == Tree::Kind::folder && tree.patches.empty() && tree.placed.empty();
   switch (tree.kind) {
     case Tree::Kind::folder:
-      copy_folder(tree.location, tree.left_out, folder);
+      snapshot_of(tree)->write_to(folder, tree.only && selects_first ? &*tree.only : nullptr);
       break;
     case Tree::Kind::git:
       check_out(git_source_of(tree), folder, options);
@@ -74,7 +106,7 @@ void write_tree(const Tree& tree, const fs::path& folder, const FetchOptions& op
   const fs::path root = source_root(tree, folder);
   for (const fs::path& patch : tree.patches) {
     if (options.log != nullptr) options.log->line("Applying " + patch.string());
-    apply_patch(patch, root);
+    apply_patch(tree, patch, root);
   }
   for (const Tree& inner_source : tree.placed) {
     const fs::path place = place_in(root, inner_source.place_at);
@@ -84,6 +116,7 @@ void write_tree(const Tree& tree, const fs::path& folder, const FetchOptions& op
     make_folders(place.parent_path());
     rename_path(source_root(inner_source, staging.path() / "source"), place);
   }
+  if (tree.only && !selects_first) leave_out_unselected(*tree.only, folder, root);
 }
 
 bool is_unchanged(const fs::path& fresh, const fs::path& old) {
@@ -135,11 +168,16 @@ void update_tree(const fs::path& fresh, const fs::path& folder, const fs::path& 
 
 }  // namespace
 
-std::string content_id(const Tree& tree) {
+std::string read_patch(const fs::path& patch) {
+  return with_context(
+      "patch", [&] { return read_file(patch); }, "check `patches`: paths are relative to the stack file");
+}
+
+std::string content_id(const Tree& tree, const std::string& selection) {
   std::string text;
   switch (tree.kind) {
     case Tree::Kind::folder:
-      text = "folder " + folder_digest(tree.location, tree.left_out);
+      text = "folder " + snapshot_of(tree)->digest(tree.only ? &*tree.only : nullptr);
       break;
     case Tree::Kind::git:
       text = fmt::format("git {} {} {}", tree.commit, tree.submodules, version_tag_of(tree.ref));
@@ -148,13 +186,27 @@ std::string content_id(const Tree& tree) {
       text = "archive " + (tree.sha256.empty() ? file_sha256_hex(local_path_of(tree.location)) : to_lower(tree.sha256));
       break;
   }
-  for (const fs::path& patch : tree.patches) text += "\npatch " + sha256_hex(read_patch(patch));
+  if (!selection.empty()) text = "selection " + selection;
+  if (tree.only && (!tree.patches.empty() || !tree.placed.empty()))
+    text += "\nonly " + join(tree.only->patterns(), "\n");
+  for (const fs::path& patch : tree.patches) text += "\npatch " + sha256_hex(patch_text(tree, patch));
   for (const Tree& inner_source : tree.placed)
     text += fmt::format("\nplaced {} {}", content_id(inner_source), inner_source.place_at);
   return sha256_hex(text);
 }
 
+std::string selection_id(const Tree& tree, const FetchOptions& options) {
+  Tree plain = tree;
+  plain.patches.clear();
+  plain.placed.clear();
+  plain.only.reset();
+  const TempDir scratch(options.cache / "source-files");
+  write_tree(plain, scratch.path() / "source", options);
+  return Snapshot(scratch.path() / "source", {}, {}, &tree.only.value()).digest();
+}
+
 std::string commit_of(const Tree& tree) {
+  if (tree.snapshot) return tree.snapshot->commit();
   if (tree.kind != Tree::Kind::folder) return tree.commit;
   if (!enclosing_repository(tree.location)) return {};
   return ask_git(tree.location, {"rev-parse", "--verify", "HEAD"}).value_or("");
@@ -169,11 +221,11 @@ std::optional<std::string> read_tree_file(const Tree& tree, const std::string& p
   std::optional<std::string> content = read_unpatched(tree, name, options);
   if (name.starts_with("../") || name.starts_with('/')) return content;
   for (const fs::path& patch : tree.patches) {
-    if (read_patch(patch).find(name) == std::string::npos) continue;
+    if (patch_text(tree, patch).find(name) == std::string::npos) continue;
     const TempDir scratch;
     const fs::path file = scratch.path() / name;
     if (content) write_file_atomic(file, *content);
-    apply_patch(patch, scratch.path(), {"--include=" + name});
+    apply_patch(tree, patch, scratch.path(), {"--include=" + name});
     content = try_read_file(file);
   }
   return content;
@@ -207,8 +259,19 @@ fs::path materialize(const Tree& tree, const fs::path& folder, Reuse reuse, cons
 
 fs::path source_root(const Tree& tree, const fs::path& folder) {
   if (tree.kind != Tree::Kind::folder) return folder;
+  if (tree.snapshot) return tree.snapshot->root_in(folder);
   const auto enclosing = enclosing_repository(tree.location);
   return enclosing && !enclosing->prefix.empty() ? folder / enclosing->prefix : folder;
+}
+
+Strings absolute_links_in(const fs::path& folder) {
+  Strings links;
+  for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+    if (entry->path().filename() == ".git") entry.disable_recursion_pending();
+    const fs::path target = entry->is_symlink() ? fs::read_symlink(entry->path()) : fs::path();
+    if (target.is_absolute()) links.push_back(target.string());
+  }
+  return links;
 }
 
 }  // namespace wheelyard::source

@@ -3,11 +3,13 @@
 // A package's source, whether it is a folder, a git commit or an archive, with its patches. Several threads and
 // processes may call these functions at once.
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/net/download.hpp"
+#include "source/snapshot.hpp"
 
 namespace wheelyard::source {
 
@@ -18,19 +20,27 @@ struct Tree {
   Kind kind = Kind::folder;
   std::string location;  // a folder, a git URL, or the URL or path of an archive
 
-  std::vector<fs::path> left_out;  // folder: absolute paths to skip, such as wheelyard's own output
-  std::string commit;              // git: in full; see resolve_ref
-  std::string ref;                 // git: what was asked for, if anything
-  bool submodules = false;         // git
-  std::string sha256;              // archive
+  std::vector<fs::path> left_out;            // folder: absolute paths to skip, such as wheelyard's own output
+  std::shared_ptr<const Snapshot> snapshot;  // folder: if it is null, each call looks at the folder anew
+  std::string commit;                        // git: in full; see resolve_ref
+  std::string ref;                           // git: what was asked for, if anything
+  bool submodules = false;                   // git
+  std::string sha256;                        // archive
 
   std::vector<fs::path> patches;
-  std::vector<Tree> placed;  // other sources that go inside this one, after its patches
-  std::string place_at;      // of a placed source: the folder of the outer source that it replaces
+  Strings patch_texts;            // those of `patches`, if they have been read already
+  std::vector<Tree> placed;       // other sources that go inside this one, after its patches
+  std::string place_at;           // of a placed source: the folder of the outer source that it replaces
+  std::optional<PathGlobs> only;  // if set, the files that it does not select are left out
 };
 
-// A digest of all that `materialize` would write, the same on every machine. It never fetches.
-std::string content_id(const Tree& tree);
+// A digest of all that `materialize` would write, the same on every machine. It never fetches, so for a git
+// source or an archive it takes no account of `only`, unless it is given their `selection_id`.
+std::string content_id(const Tree& tree, const std::string& selection = {});
+// A digest of the files that `only` selects in a git source or an archive, before any patch. It fetches.
+std::string selection_id(const Tree& tree, const FetchOptions& options);
+// Throws if a patch cannot be read.
+std::string read_patch(const fs::path& patch);
 
 // The commit of a git source, or of the repository that a folder is in; else empty.
 std::string commit_of(const Tree& tree);
@@ -50,5 +60,7 @@ fs::path materialize(const Tree& tree, const fs::path& folder, Reuse reuse, cons
 // Where `materialize` puts the source: in `folder` itself or, if the source is a subfolder of a repository, in the same
 // subfolder of `folder`.
 fs::path source_root(const Tree& tree, const fs::path& folder);
+// The targets of the absolute links in a folder.
+Strings absolute_links_in(const fs::path& folder);
 
 }  // namespace wheelyard::source

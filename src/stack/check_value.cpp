@@ -8,6 +8,7 @@
 #include "packaging/version.hpp"
 #include "script/words.hpp"
 #include "stack/assign.hpp"
+#include "stack/build_inputs.hpp"
 #include "stack/path_text.hpp"
 #include "stack/suggest.hpp"
 #include "stack/tables.hpp"
@@ -38,6 +39,7 @@ bool is_cron(const std::string& text) {
 void check_form(Form form, const std::string& text, const Strings& packages) {
   switch (form) {
     case Form::any:
+    case Form::input:
       break;
     case Form::python:
       make_cell(text, "win32");
@@ -172,6 +174,7 @@ struct ValueChecker {
                 suggest(value.text, key.choices, "choices"));
       }
       check_form(form, check_placeholders(key, value.text, packages), packages);
+      if (form == Form::input) parse_input_glob(Template(value.text), {});
     });
   }
 

@@ -35,6 +35,7 @@ enum class Form {
   package,       // the name of one of the stack's packages
   package_path,  // PATH or PACKAGE:PATH
   inner_path,    // a path that stays inside its tree
+  input,         // a glob of `build.inputs`
   selector,
   requirement,
   version,

@@ -40,6 +40,7 @@ struct Request {
   bool publish = false;  // publishing and pushing images are allowed
   bool keep_going = false;
   bool incremental = false;
+  bool fresh = false;  // nothing is taken from a cache
   unsigned respin = 0;
 
   // A trial, such as one point of a bisection, prints no progress and leaves the wheelhouse, the logs, the run

@@ -163,6 +163,8 @@ std::vector<Key> stage_keys() {
   using enum Type;
   constexpr Scope any = Scope::settings;
   return {
+    {"build.inputs", list, "Globs of the files that the build reads, in its source or under `{root}/`. It sees no others. Default: the whole source.",
+     WHEELYARD_SETS(draft->build.inputs), any, Fill::step, Form::input},
     {"build.before", string, "A script that runs in the source folder before the build.",
      WHEELYARD_SETS(draft->build.before), any, Fill::step},
     {"build.command", string, "A script that builds the wheel, instead of the project's PEP 517 back end.",

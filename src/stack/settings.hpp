@@ -83,8 +83,9 @@ struct Step {
 };
 
 struct Build : Step {
-  Template before;  // script, run in the source before the build
-  Template output;  // with `command`: the glob of the wheel, relative to the source; "{out}/*.whl" unless set
+  Templates inputs;  // see stack/build_inputs.hpp
+  Template before;   // script, run in the source before the build
+  Template output;   // with `command`: the glob of the wheel, relative to the source; "{out}/*.whl" unless set
   std::map<std::string, Templates> config_settings;
   std::string compiler_cache = "none";  // none, ccache, sccache
   std::string visual_studio;            // both are empty outside Windows cells

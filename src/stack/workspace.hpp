@@ -25,6 +25,7 @@ class Workspace {
   fs::path last_green() const { return folder() / "last-green.lock"; }
   fs::path traces() const { return folder() / "traces"; }
   fs::path spare_cache() const { return folder() / "cache"; }
+  fs::path snapshots() const { return folder() / "snapshots"; }
   fs::path work() const { return folder() / "work"; }
   fs::path handover() const { return results_ / "handover"; }
   fs::path wheelhouse(const std::string& variant = {}) const;
@@ -37,6 +38,7 @@ class Workspace {
   fs::path build_folder(const PackageInCell& package) const { return step_folder(package.id() + "/build"); }
   // Holds the wheel between the build and the repair.
   fs::path built_wheel_folder(const PackageInCell& package) const { return step_folder(package.id() + "/wheel"); }
+  fs::path surroundings_stamp(const PackageInCell& package) const { return folder() / "surroundings" / package.id(); }
   // Whether the build folder still holds the build that had this cache key.
   bool has_build_tree(const PackageInCell& package, const std::string& key) const;
 

@@ -28,6 +28,14 @@ std::string narrow(std::wstring_view utf16) {
   return text;
 }
 
+std::wstring extended_path(const std::filesystem::path& path) {
+  if (path.native().starts_with(LR"(\\?\)")) return path.native();
+  std::wstring full =
+      fetch_text([&](wchar_t* buffer, DWORD size) { return ::GetFullPathNameW(path.c_str(), size, buffer, nullptr); });
+  if (full.empty() || full.starts_with(LR"(\\.\)")) return full;
+  return full.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + full.substr(1) : LR"(\\?\)" + full;
+}
+
 std::vector<std::pair<std::string, std::string>> all_variables() {
   std::vector<std::pair<std::string, std::string>> variables;
   wchar_t* block = ::GetEnvironmentStringsW();
@@ -46,6 +54,7 @@ std::vector<std::pair<std::string, std::string>> all_variables() {
 namespace wheelyard::os {
 namespace {
 
+using windows::extended_path;
 using windows::OwnedHandle;
 
 // As under POSIX, an open file can be read, replaced and removed by others.
@@ -54,15 +63,6 @@ constexpr size_t largest_transfer = size_t{1} << 30;
 
 HANDLE native(Handle file) {
   return reinterpret_cast<HANDLE>(file);  // NOLINT(performance-no-int-to-ptr)
-}
-
-// The "\\?\" form of a path, which has no limit of 260 characters, whatever the system's setting.
-std::wstring extended_path(const fs::path& path) {
-  if (path.native().starts_with(LR"(\\?\)")) return path.native();
-  std::wstring full = windows::fetch_text(
-      [&](wchar_t* buffer, DWORD size) { return ::GetFullPathNameW(path.c_str(), size, buffer, nullptr); });
-  if (full.empty() || full.starts_with(LR"(\\.\)")) return full;
-  return full.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + full.substr(1) : LR"(\\?\)" + full;
 }
 
 HANDLE open_file(const fs::path& path, DWORD access, DWORD disposition, DWORD flags = FILE_ATTRIBUTE_NORMAL) {

@@ -4,6 +4,7 @@
 
 #include <windows.h>
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,6 +14,8 @@ namespace wheelyard::windows {
 
 std::wstring wide(std::string_view utf8);
 std::string narrow(std::wstring_view utf16);
+// The "\\?\" form of a path, which has no limit of 260 characters, whatever the system's setting.
+std::wstring extended_path(const std::filesystem::path& path);
 // The names and values of this process's environment variables.
 std::vector<std::pair<std::string, std::string>> all_variables();
 

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
+#include "environment/install/constraints.hpp"
 #include "environment/install/requirement_lines.hpp"
 #include "packaging/interpreter.hpp"
 #include "packaging/name.hpp"
@@ -41,6 +42,12 @@ bool has_hash(const std::string& line) {
   return line.find(" --hash") != std::string::npos;
 }
 
+bool names_local_project(const std::string& line) {
+  const auto requirement = parse_requirement_line(line);
+  if (requirement) return requirement->url.starts_with("file:") && !requirement->url.ends_with(".whl");
+  return !is_option_line(line) && !line.ends_with(".whl");
+}
+
 }  // namespace
 
 std::map<std::string, std::string> installed_packages(const Environment& environment) {
@@ -68,8 +75,11 @@ Installer::TrackedWheel Installer::read_wheel(StackWheel wheel) {
   return tracked;
 }
 
-Installer::Installer(Environment& environment, std::vector<StackWheel> wheels, Strings pins)
-    : environment_(environment), pins_(std::move(pins)), has_uv_(environment.find_program("uv").has_value()) {
+Installer::Installer(Environment& environment, std::vector<StackWheel> wheels, Strings pins, Strings constraints)
+    : environment_(environment),
+      pins_(std::move(pins)),
+      constraints_(std::move(constraints)),
+      has_uv_(environment.find_program("uv").has_value()) {
   for (StackWheel& wheel : wheels) wheels_.push_back(read_wheel(std::move(wheel)));
 }
 
@@ -95,6 +105,11 @@ ProcessResult Installer::run_installer(const Strings& lines, const fs::path& fol
   Strings argv = command("install");
   if (!has_uv_) argv.insert(argv.end(), {"--no-compile", "--progress-bar=off"});
   if (has_uv_ && environment_.spec().indexes.no_index) argv.emplace_back("--no-index");
+  const bool is_fresh = environment_.spec().fresh;
+  if (!has_uv_ && is_fresh) argv.emplace_back("--no-cache-dir");
+  // uv would take its earlier build of a folder for as long as the pyproject.toml is the same.
+  if (has_uv_ && (is_fresh || std::ranges::any_of(lines, names_local_project)) && flags.empty())
+    argv.emplace_back("--refresh");
   append(argv, flags);
   append(argv, write_requirements(lines, files.path()));
   const Strings shown = filtered(lines, [](const std::string& line) { return !line.starts_with(constraint_mark); });
@@ -103,7 +118,10 @@ ProcessResult Installer::run_installer(const Strings& lines, const fs::path& fol
   // relative path.
   const bool has_path =
       std::ranges::any_of(shown, [](const std::string& line) { return !parse_requirement_line(line); });
-  return environment_.run(argv, {.folder = has_path ? folder : "/"});
+  // The constraints are among the lines. Their files may have relative paths, or name the stack's own packages.
+  Variables cleared;
+  for (const std::string& name : constraints_.empty() ? Strings() : constraint_variables(true)) cleared[name] = "";
+  return environment_.run(argv, {.folder = has_path ? folder : "/", .variables = cleared});
 }
 
 bool Installer::is_satisfied(const Strings& requirements) const {
@@ -158,9 +176,10 @@ Strings Installer::constraint_lines(const Strings& requirements) const {
     }
   };
   demand(requirements);
+  demand(mapped(constraints_, [](const std::string& line) { return replace_all(line, constraint_mark, ""); }));
   for (const TrackedWheel& tracked : wheels_) demand(tracked.requirements);
 
-  Strings lines;
+  Strings lines = constraints_;
   for (const std::string& line : pins_) {
     const auto pin = packaging::Requirement::parse(line);
     const auto version = packaging::Version::try_parse(pin.specifiers.empty() ? "" : pin.specifiers.clauses[0].operand);

@@ -20,8 +20,9 @@ struct StackWheel {
 // An installation that would put something else in their place fails.
 class Installer {
  public:
-  // `pins` are "name==version" lines, used as constraints on whatever is installed.
-  Installer(Environment& environment, std::vector<StackWheel> wheels, Strings pins = {});
+  // `pins` are "name==version" lines, used as constraints on whatever is installed. They give way to `constraints`, the
+  // lines of the user's own constraint files.
+  Installer(Environment& environment, std::vector<StackWheel> wheels, Strings pins = {}, Strings constraints = {});
 
   // Relative paths among the requirements are under `folder`.
   void install(const Strings& requirements, const fs::path& folder = {});
@@ -53,6 +54,7 @@ class Installer {
   Environment& environment_;
   std::vector<TrackedWheel> wheels_;
   Strings pins_;
+  Strings constraints_;
   bool has_uv_;
 };
 

@@ -58,7 +58,8 @@ struct ImageRecipe {
 // REPOSITORY:ARCH-DIGEST, where the digest covers the Dockerfile, its arguments and the files that it copies.
 std::string image_name(const ImageRecipe& recipe);
 // The image named image_name(recipe): from the engine, or else from its registry, or else newly built.
-Image build_image(const Engine& engine, const ImageRecipe& recipe, Log* log);
+// With `fresh` it is built even if it exists, and without the engine's cache of layers.
+Image build_image(const Engine& engine, const ImageRecipe& recipe, Log* log, bool fresh);
 // Returns the image, pinned to the registry's digest.
 Image push_image(const Engine& engine, const std::string& name, const std::string& arch, Log* log, unsigned retries);
 

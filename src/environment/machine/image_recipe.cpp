@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
-#include <span>
 
 #include "base/io/hash.hpp"
 #include "base/os/interrupt.hpp"
 #include "base/text/json.hpp"
+#include "base/text/path_globs.hpp"
 #include "environment/machine/engine.hpp"
 #include "environment/machine/image_reference.hpp"
 #include "script/words.hpp"
@@ -17,22 +16,7 @@ namespace wheelyard::environment {
 namespace {
 
 std::string context_pattern(std::string_view written) {
-  std::string pattern = fs::path(written).relative_path().lexically_normal().generic_string();
-  if (pattern.ends_with('/')) pattern.pop_back();
-  return pattern.empty() || pattern == "." ? "**" : pattern;
-}
-
-// As in .dockerignore: `*` stays within a folder, `**` crosses any number, and a folder matches everything in it.
-bool parts_match(std::span<const std::string> pattern, std::span<const std::string> path) {
-  if (pattern.empty()) return true;
-  if (pattern[0] == "**" && parts_match(pattern.subspan(1), path)) return true;
-  if (path.empty()) return false;
-  if (pattern[0] == "**") return parts_match(pattern, path.subspan(1));
-  return glob_match(pattern[0], path[0]) && parts_match(pattern.subspan(1), path.subspan(1));
-}
-
-bool pattern_covers(const std::string& pattern, const std::string& path) {
-  return parts_match(split(pattern, '/'), split(path, '/'));
+  return fs::path(written).relative_path().lexically_normal().generic_string();
 }
 
 // Patterns for the files of the context that a Dockerfile reads. When in doubt, they match everything.
@@ -62,29 +46,23 @@ Strings copied_patterns(const std::string& dockerfile) {
   return patterns;
 }
 
-Strings ignore_rules(const ImageRecipe& recipe) {
-  for (const fs::path& path :
-       {fs::path(recipe.dockerfile.string() + ".dockerignore"), recipe.context / ".dockerignore"}) {
-    if (const auto text = try_read_file(path)) return split_lines(*text);
-  }
-  return {};
-}
-
-bool is_ignored(const Strings& rules, const std::string& path) {
-  bool ignored = false;
-  for (const std::string& line : rules) {
+PathGlobs ignored_files(const ImageRecipe& recipe) {
+  auto text = try_read_file(recipe.dockerfile.string() + ".dockerignore");
+  if (!text) text = try_read_file(recipe.context / ".dockerignore");
+  Strings patterns;
+  for (const std::string& line : split_lines(text.value_or(""))) {
     const std::string_view rule = trim(line);
     if (rule.empty() || rule.starts_with('#')) continue;
-    if (pattern_covers(context_pattern(rule.substr(rule.starts_with('!') ? 1 : 0)), path))
-      ignored = !rule.starts_with('!');
+    patterns.push_back(rule.starts_with('!') ? "!" + context_pattern(rule.substr(1)) : context_pattern(rule));
   }
-  return ignored;
+  return PathGlobs(patterns);
 }
 
 std::set<std::string> copied_files(const ImageRecipe& recipe, const Strings& patterns) {
   std::set<std::string> files;
   if (patterns.empty()) return files;
-  const Strings rules = ignore_rules(recipe);
+  const PathGlobs copied(patterns);
+  const PathGlobs ignored = ignored_files(recipe);
   const fs::path context = recipe.context.lexically_normal();
   for (fs::recursive_directory_iterator entry(context), end; entry != end; ++entry) {
     check_interrupt();
@@ -94,8 +72,7 @@ std::set<std::string> copied_files(const ImageRecipe& recipe, const Strings& pat
       continue;
     }
     const std::string name = path.lexically_relative(context).generic_string();
-    const auto is_copied_by = [&](const std::string& pattern) { return pattern_covers(pattern, name); };
-    if (std::ranges::none_of(patterns, is_copied_by) || is_ignored(rules, name)) continue;
+    if (!copied.selects(name) || ignored.selects(name)) continue;
     if (entry->is_symlink()) files.insert(name + " link " + fs::read_symlink(path).string());
     if (!entry->is_regular_file()) continue;
     const bool executable = (entry->status().permissions() & fs::perms::owner_exec) != fs::perms::none;
@@ -117,18 +94,19 @@ std::string image_name(const ImageRecipe& recipe) {
   return fmt::format("{}:{}-{}", recipe.repository, recipe.arch, sha256_hex(dump_json(content, -1)).substr(0, 16));
 }
 
-Image build_image(const Engine& engine, const ImageRecipe& recipe, Log* log) {
+Image build_image(const Engine& engine, const ImageRecipe& recipe, Log* log, bool fresh) {
   const std::string name = image_name(recipe);
-  if (auto image = find_image(engine, name, recipe.arch)) return *image;
+  if (auto image = fresh ? std::nullopt : find_image(engine, name, recipe.arch)) return *image;
   // Pull only from a registry that the user named. On Docker Hub, anybody could own the default name.
   if (const auto reference = ImageReference::parse(name);
-      reference.names_registry && reference.registry != "localhost") {
+      !fresh && reference.names_registry && reference.registry != "localhost") {
     try {
       return pull_image(engine, name, recipe.arch, log, 0);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is not in the registry, so it is built
     }
   }
   Strings argv = engine.command({"build", "--file", recipe.dockerfile.string(), "--tag", name});
+  if (fresh) argv.emplace_back("--no-cache");
   if (needs_emulation(recipe.arch)) argv.insert(argv.end(), {"--platform", engine_platform(recipe.arch)});
   for (const auto& [key, value] : recipe.args) argv.insert(argv.end(), {"--build-arg", key + "=" + value});
   argv.push_back(recipe.context.string());

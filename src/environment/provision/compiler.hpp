@@ -8,8 +8,16 @@
 
 namespace wheelyard::environment {
 
-// One line with the versions of the C and C++ compilers, and of nvcc and Visual Studio if they are there. Of the step's
-// `declared` variables, CC, CXX, CUDACXX and PATH choose the compilers. The result is cached.
-std::string host_compiler_identity(const Variables& declared = {}, const std::string& visual_studio = {});
+struct Compilers {
+  std::string versions;  // one line, for people
+  std::string details;   // all that they say of themselves
+  Strings programs;      // their paths, with those of wrappers and of the tools that they run
+};
+
+// The compilers that a build with these variables would find, for C, C++, Fortran, Rust, CUDA, HIP and SYCL. Each
+// program is asked once, until its file changes. They run in `folder`, which may choose Rust's toolchain.
+Compilers find_compilers(const Variables& variables, const fs::path& folder, const std::string& visual_studio = {});
+// Those of the variables that choose the compilers, as one text.
+std::string compiler_settings(const Variables& variables);
 
 }  // namespace wheelyard::environment

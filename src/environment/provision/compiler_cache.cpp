@@ -24,6 +24,7 @@ CompilerCache::CompilerCache(Environment& environment, Variables& variables) : e
   for (const char* language : {"C", "CXX", "CUDA", "HIP"}) {
     variables.emplace(fmt::format("CMAKE_{}_COMPILER_LAUNCHER", language), program_);
   }
+  if (spec.fresh) variables[spec.compiler_cache == "ccache" ? "CCACHE_RECACHE" : "SCCACHE_RECACHE"] = "1";
   if (spec.compiler_cache == "sccache") {
     variables.emplace("SCCACHE_DIR", folder(spec).string());
     environment.run({program_, "--start-server"}, {.starts_daemon = true});  // fails if one is running already

@@ -72,6 +72,7 @@ Environment::Environment(Spec spec, Log& log)
   spec_.fetch.log = &log_;
   if (!spec_.keep_scratch) remove_tree(spec_.scratch);
   make_folders(spec_.scratch);
+  if (spec_.sdk && spec_.fresh) forget_sdk(*spec_.sdk);
   // The lock is held while the SDK is in use, so that cleaning the cache does not remove it.
   if (spec_.sdk) sdk_lock_.emplace(spec_.sdk->folder.parent_path().string() + ".lock", FileLock::Mode::shared);
   machine_ = start_machine(spec_, log_);
@@ -83,6 +84,19 @@ Environment::Environment(Spec spec, Log& log)
   make_venv();
   set_build_variables();
   if (has_compiler_cache(spec_)) compiler_cache_ = std::make_unique<CompilerCache>(*this, variables_);
+}
+
+Environment::Environment(OnlyActivate /*tag*/, Spec spec, Log& log)
+    : spec_(std::move(spec)), log_(log), start_(std::chrono::steady_clock::now()), machine_(host_machine()) {
+  set_initial_variables();
+  if (!spec_.activate.empty()) put_python_on_path();
+  activate();
+}
+
+Activated Environment::try_activation(Spec spec) {
+  if (!spec.activate.empty() || !spec.visual_studio.empty()) make_folders(spec.scratch);
+  Log log;
+  return Environment(OnlyActivate(), std::move(spec), log).activated_;
 }
 
 void Environment::set_initial_variables() {
@@ -109,6 +123,7 @@ void Environment::set_initial_variables() {
   // Logs are UTF-8.
   if (on_windows) variables_["PYTHONIOENCODING"] = "utf-8";
 
+  activated_.before = overlay(variables_, spec_.variables);
   const Variables caller_variables = current_variables();
   for (const Strings* names : {&spec_.pass_env, &spec_.secrets}) {
     for (const std::string& name : *names) {
@@ -130,12 +145,11 @@ void Environment::put_python_on_path() {
                                           : try_find_python(*machine_, variables_, spec_.python);
   if (!python) return;
   python_ = *python;
-  if (on_windows) return prepend_paths(variables_, "PATH", {fs::path(python->path).parent_path().string()});
-  const fs::path bin = spec_.scratch / "bin";
-  for (const char* name : {"python", "python3"}) {
+  const fs::path bin = on_windows ? fs::path(python->path).parent_path() : spec_.scratch / "bin";
+  for (const std::string& name : on_windows ? Strings() : Strings{"python", "python3"}) {
     write_file_atomic(bin / name, fmt::format("#!/bin/sh\nexec {} \"$@\"\n", shell_quote(python->path)), 0777);
   }
-  prepend_paths(variables_, "PATH", {bin.string()});
+  for (Variables* set : {&variables_, &activated_.before}) prepend_paths(*set, "PATH", {bin.string()});
 }
 
 void Environment::run_setup() {
@@ -174,16 +188,32 @@ void Environment::source_script(const std::string& path, const Strings& argument
 // Visual Studio comes first, because SDKs' scripts build on the one that is active.
 void Environment::activate() {
   if (!spec_.visual_studio.empty()) {
+    const Variables without = variables_;
     source_script(find_visual_studio(spec_.visual_studio).activation_script().string(),
                   activation_arguments(arch(), spec_.msvc_toolset));
     // Otherwise setuptools would activate the newest Visual Studio instead.
     variables_["DISTUTILS_USE_SDK"] = "1";
+    // Its version stands for all that it sets.
+    for (const auto& [name, value] : variables_) {
+      if (value_of(without, name) != value) activated_.before[name] = value;
+    }
   }
   for (const std::string& script : spec_.activate) source_script(script);
   const Variables activated = variables_;
   for (const auto& [name, value] : spec_.declared) {
     if (script::refers_to_variable(value)) variables_[name] = script::expand_variables(value, activated);
+    for (const std::string& used : script::variables_in(value)) {
+      // PATH = "/opt/bin:$PATH" is the usual way to extend a list, which need not exist.
+      if (!value_of(activated, used).empty() || activated.contains(used) || contains(spec_.pass_env, used) ||
+          contains(spec_.secrets, used) || (used == name && !get_env(used))) {
+        continue;
+      }
+      activated_.warnings.push_back(fmt::format(
+          "the variable {} uses ${}, which is not set in the step; to take it from the caller, add it to 'pass-env'",
+          name, used));
+    }
   }
+  activated_.after = variables_;
 }
 
 void Environment::make_venv() {

@@ -49,6 +49,14 @@ struct Spec {
   packaging::IndexSettings indexes;
   std::string compiler_cache = "none";  // none, ccache, sccache
   std::chrono::seconds time_limit{0};   // for all that runs in the environment; 0: none
+  bool fresh = false;                   // the SDK, the installer and the compiler cache use nothing that they have kept
+};
+
+// The variables after the activation scripts and `env`, before the virtual environment is added.
+struct Activated {
+  Variables before;  // as the machine and wheelyard had set them
+  Variables after;
+  Strings warnings;
 };
 
 struct RunOptions {
@@ -64,6 +72,9 @@ class Environment {
  public:
   // `log` must outlive it, and gets each command and its output.
   Environment(Spec spec, Log& log);
+  // What the activation gives on the host as it is now. It runs no set-up and installs nothing. Without an activation
+  // script it runs nothing at all, and does not touch Spec::scratch.
+  static Activated try_activation(Spec spec);
   Environment(const Environment&) = delete;
   Environment& operator=(const Environment&) = delete;
 
@@ -79,6 +90,7 @@ class Environment {
   Log& log() const { return log_; }
   // These include secrets, so pass them through mask_secrets before storing them.
   const Variables& variables() const { return variables_; }
+  const Activated& activated() const { return activated_; }
   std::optional<std::string> find_program(const std::string& name) const;
 
   const Python& python() const { return python_; }
@@ -94,6 +106,9 @@ class Environment {
   std::optional<CompilerCacheStats> compiler_cache_stats();
 
  private:
+  struct OnlyActivate {};
+
+  Environment(OnlyActivate /*tag*/, Spec spec, Log& log);
   ProcessResult run_as(Machine::User user, const ShellCall& call, const RunOptions& options = {});
   Shells shells() const { return {*machine_, variables_, spec_.scratch}; }
   std::string arch() const;
@@ -111,6 +126,7 @@ class Environment {
   std::optional<FileLock> sdk_lock_;
   std::unique_ptr<Machine> machine_;
   Variables variables_;
+  Activated activated_;
   Python python_;
   std::unique_ptr<CompilerCache> compiler_cache_;
 };

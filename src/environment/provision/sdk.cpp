@@ -3,6 +3,7 @@
 #include "base/io/archive.hpp"
 #include "base/io/file_lock.hpp"
 #include "base/io/hash.hpp"
+#include "base/memo.hpp"
 #include "base/net/url.hpp"
 #include "environment/provision/environment.hpp"
 
@@ -14,6 +15,15 @@ fs::path sdk_folder(const fs::path& cache, const std::string& sha256, const std:
 
 fs::path sdk_installer(const fs::path& sdk_folder, const std::string& url) {
   return sdk_folder.parent_path() / "installer" / file_name_of(url);
+}
+
+void forget_sdk(const Sdk& sdk) {
+  static Memo<bool> forgotten;
+  forgotten.get(sdk.folder.string(), [&] {
+    const FileLock alone(sdk.folder.parent_path().string() + ".lock");
+    remove_tree(sdk.folder.parent_path() / "complete");
+    return true;
+  });
 }
 
 // Installers write absolute paths into their files, so the folder cannot be renamed afterwards. Instead, a marker file

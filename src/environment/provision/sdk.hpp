@@ -22,6 +22,9 @@ fs::path sdk_folder(const fs::path& cache, const std::string& sha256, const std:
 // Where the script finds the download.
 fs::path sdk_installer(const fs::path& sdk_folder, const std::string& url);
 
+// Has the SDK installed anew, once in this process. It waits until no other run uses it.
+void forget_sdk(const Sdk& sdk);
+
 class Environment;
 
 // Does nothing if the SDK is installed already. The script runs in `environment`.

@@ -6,7 +6,9 @@
 
 #include "environment/install/pep517.hpp"
 #include "plan/peers.hpp"
+#include "plan/step_spec.hpp"
 #include "run/steps/step_environment.hpp"
+#include "stack/build_inputs.hpp"
 #include "stack/version.hpp"
 #include "wheel/verify.hpp"
 
@@ -35,8 +37,8 @@ void check_generated_files(const StepArgs& step, StepEnvironment& environment) {
   const stack::Generated& generated = step.package.settings->generated;
   if (generated.command.empty()) return;
   const fs::path folder = step.folder();
-  const fs::path copy = step.resolver.sources().write_out(step.package, folder / "generated", source::Reuse::nothing,
-                                                          step.log.file().get());
+  const fs::path copy = step.resolver.sources().write_for_build(step.package, folder / "generated",
+                                                                source::Reuse::nothing, step.log.file().get());
   stack::Placeholders values = environment.values();
   values["source"] = copy.string();
   environment::Environment& runner = environment.runner();
@@ -131,6 +133,19 @@ void require_valid_wheel(const fs::path& file, const stack::Cell& cell) {
   }
 }
 
+// A misspelt glob may leave out a file that the build can do without, such as a licence.
+void warn_of_idle_inputs(const StepArgs& step, const StepEnvironment& environment) {
+  for (const stack::Template& written : step.package.settings->build.inputs) {
+    const stack::InputGlob glob = stack::parse_input_glob(written, environment.values());
+    if (glob.pattern.starts_with('!')) continue;
+    const PathGlobs only({glob.pattern});
+    const fs::path folder = glob.is_under_root ? fs::path(environment.values().at("root")) : environment.source();
+    if (source::list_folder(folder, {}, &only).files.empty()) {
+      step.log.warn(fmt::format("no file matches '{}' of build.inputs", written.written()));
+    }
+  }
+}
+
 // A file with other links is copied, because the build could change it through them.
 void move_built_wheel(const fs::path& file, const fs::path& target) {
   if (fs::is_symlink(file) || fs::hard_link_count(file) > 1) {
@@ -145,44 +160,46 @@ void move_built_wheel(const fs::path& file, const fs::path& target) {
 
 StepEnvironment::Options build_environment_options(const StepArgs& step, bool keep) {
   const stack::PackageInCell& package = step.package;
-  StepEnvironment::Options options{.folder = step.workspace.build_folder(package), .keep = keep};
-  const std::string stated = step.resolver.stated_version(package).value();
-  if (stated.empty() && contains(stack::placeholder_names(build_templates(*package.settings)), "version")) {
+  plan::OfferedVersion offered = plan::offered_version(step.resolver, package);
+  if (offered.values.empty() && contains(stack::placeholder_names(build_templates(*package.settings)), "version")) {
     throw Error(fmt::format("the build uses {{version}}, and the source of {} does not state one", package.name()),
                 "set 'version' or 'version-file'");
   }
-  if (stated.empty()) return options;
-  options.values["version"] = step.resolver.version_after_rules(package, stated, true);
-  if (stack::changes_version(package.settings->versioning, step.resolver.stack().choices.channel)) {
-    options.variables = variables_offering(options.values["version"]);
-  }
-  return options;
+  return {.folder = step.workspace.build_folder(package),
+          .keep = keep,
+          .only_inputs = true,
+          .values = std::move(offered.values),
+          .variables = std::move(offered.variables)};
 }
 
-BuildResult run_build(const StepArgs& step) {
-  const stack::Build& build = step.package.settings->build;
+std::shared_ptr<StepEnvironment> start_build(const StepArgs& step, bool keep) {
   remove_tree(step.workspace.artifacts(step.planned.id));
   remove_tree(stack::build_stamp_in(step.folder()));
   // An incremental build keeps its tree, but must not find the last wheel again.
   remove_tree(step.folder() / "out");
-  const auto environment =
-      std::make_shared<StepEnvironment>(step, build_environment_options(step, step.request.incremental));
+  auto environment = std::make_shared<StepEnvironment>(step, build_environment_options(step, keep));
+  warn_of_idle_inputs(step, *environment);
+  return environment;
+}
+
+fs::path run_build(const StepArgs& step, StepEnvironment& environment) {
+  const stack::Build& build = step.package.settings->build;
   fs::path file;
-  environment->with_evidence(step, [&] {
-    environment->install(step);
-    if (!build.probe.empty() && !environment->probe("probe", build.probe, step.log.record())) {
+  environment.with_evidence(step, [&] {
+    environment.install(step);
+    if (!build.probe.empty() && !environment.probe("probe", build.probe, step.log.record())) {
       throw Error("build.probe failed");
     }
-    check_generated_files(step, *environment);
-    environment->run(build.before, "build.before");
-    file = build.command.empty() ? run_backend(step, *environment) : run_build_command(*environment, build);
-    environment->installer().check_stack_wheels();
+    check_generated_files(step, environment);
+    environment.run(build.before, "build.before");
+    file = build.command.empty() ? run_backend(step, environment) : run_build_command(environment, build);
+    environment.installer().check_stack_wheels();
     require_valid_wheel(file, step.package.cell());
     return true;
   });
-  const fs::path wheel = step.workspace.built_wheel_folder(step.package) / file.filename();
+  fs::path wheel = step.workspace.built_wheel_folder(step.package) / file.filename();
   move_built_wheel(file, wheel);
-  return {wheel, environment};
+  return wheel;
 }
 
 }  // namespace wheelyard::run

@@ -4,9 +4,10 @@
 
 #include <fmt/core.h>
 
+#include "plan/step_spec.hpp"
 #include "run/leftovers.hpp"
 #include "run/steps/setting_names.hpp"
-#include "run/steps/step_environment.hpp"
+#include "run/steps/step.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -22,7 +23,7 @@ std::vector<fs::path> paths_to_check_against(const StepArgs& step) {
                  {"commit", wheel.record.commit},
                  {"date", resolver.date()}});
   for (const std::string& name : stack::placeholder_names(settings.check.against)) {
-    if (name == "sdk") values[name] = sdk_folder_of(resolver, step.package, settings.build).string();
+    if (name == "sdk") values[name] = plan::sdk_folder_of(resolver, step.package, settings.build).string();
     if (!name.starts_with("source")) continue;
     discard_if_killed(step.folder());
     const stack::PackageInCell package =

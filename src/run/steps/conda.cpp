@@ -55,6 +55,7 @@ void run_conda_command(const StepArgs& step) {
   const stack::Conda& conda = step.package.settings->conda;
   StepEnvironment::Options options = build_environment_options(step, step.request.incremental);
   options.folder = step.folder();
+  options.only_inputs = false;
   options.more_templates = {conda.command, conda.output};
   options.values["wheel"] = step.wheel().path.string();
   options.values["version"] = step.wheel().record.version;

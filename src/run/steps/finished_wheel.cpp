@@ -74,6 +74,9 @@ fs::path take_source_wheel(const StepArgs& step) {
   if (step.package.settings->source.local) {
     // With a link, a later change to the user's file would change the wheel that was tested.
     write_file_atomic(taken, InputFile(file));
+    if (file_sha256_hex(taken) != step.resolver.sources().content_id(step.package)) {
+      throw Error(stack::path_for_user(file) + " has changed since the run began", "run again");
+    }
     if (const Strings faults = wheel::verify(wheel::Wheel(file)); !faults.empty()) step.log.warn(faults.front());
   } else {
     link_or_copy(file, taken);

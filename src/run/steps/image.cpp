@@ -10,11 +10,12 @@ StepResult run_image(const StepArgs& step) {
   const stack::Cell& cell = step.package.cell();
   const environment::Engine engine = step.resolver.engine();
   const std::string name = step.resolver.image(*step.planned.environment, cell).value();
-  auto image = environment::find_image(engine, name, cell.arch);
+  auto image = step.request.fresh ? std::nullopt : environment::find_image(engine, name, cell.arch);
   StepResult result{.was_cached = image.has_value()};
   if (!image) {
     step.log.announce({name});
-    image = environment::build_image(engine, step.resolver.recipe(recipe, cell), step.log.file().get());
+    image =
+        environment::build_image(engine, step.resolver.recipe(recipe, cell), step.log.file().get(), step.request.fresh);
   }
   if (recipe.push && step.request.publish && !ci_host::CiHost::detect().trigger().is_pull_request()) {
     const auto retries = static_cast<unsigned>(step.resolver.stack().fetch.retries);

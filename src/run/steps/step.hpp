@@ -47,11 +47,6 @@ struct StepResult {
   std::string install_command;  // of a published cell, if its destination has a `url`
 };
 
-struct BuildResult {
-  fs::path wheel;
-  std::shared_ptr<StepEnvironment> environment;  // still running, for the repair
-};
-
 // A repaired wheel of this package in an earlier cell.
 struct OtherRepair {
   const stack::Cell* cell;
@@ -79,7 +74,10 @@ struct PublishArgs {
 };
 
 StepResult run_image(const StepArgs& step);
-BuildResult run_build(const StepArgs& step);
+// A build has two halves, because only its started environment shows all that its key holds. With `keep`, what an
+// earlier build left in the folder stays. The environment is still running afterwards, for the repair.
+std::shared_ptr<StepEnvironment> start_build(const StepArgs& step, bool keep);
+fs::path run_build(const StepArgs& step, StepEnvironment& environment);
 RepairResult run_repair(const RepairArgs& args);
 StepResult run_check(const StepArgs& step);
 StepResult run_test(const StepArgs& step);

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <chrono>
+#include <algorithm>
 
+#include "base/os/file_state.hpp"
+#include "environment/install/constraints.hpp"
+#include "plan/step_spec.hpp"
 #include "run/leftovers.hpp"
-#include "script/variables.hpp"
 
 namespace wheelyard::run {
 
@@ -34,6 +36,20 @@ StepEnvironment::StepEnvironment(const StepArgs& step, Options options)
     }
   }
   environment_ = std::make_unique<environment::Environment>(spec(step), *log_);
+  for (const std::string& warning : environment_->activated().warnings) step.log.warn(warning);
+}
+
+environment::Spec StepEnvironment::spec(const StepArgs& step) {
+  environment::Spec spec = plan::step_spec(step.resolver, package_, settings_, options_.folder, values_);
+  spec.keep_scratch = options_.keep;
+  spec.fresh = step.request.fresh;
+  spec.variables = options_.variables;
+  for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) spec.variables[name] = std::to_string(step.jobs);
+  return spec;
+}
+
+bool StepEnvironment::may_have_read_history() const {
+  return !std::ranges::all_of(git_heads_, os::is_marked_unread);
 }
 
 void StepEnvironment::write_sources(lock::Sources& sources) {
@@ -44,8 +60,25 @@ void StepEnvironment::write_sources(lock::Sources& sources) {
   const auto write = [&](const stack::PackageInCell& package, const fs::path& folder) {
     if (!options_.with_source) return sources.root_in(package, folder);
     // Also for an empty folder, so that a later shell or incremental run can continue from the files of this build.
-    return sources.write_out(package, folder, source::Reuse::build_files, log_.get());
+    const bool is_own = options_.only_inputs && folder == options_.folder / "source";
+    fs::path root = is_own ? sources.write_for_build(package, folder, source::Reuse::build_files, log_.get())
+                           : sources.write_out(package, folder, source::Reuse::build_files, log_.get());
+    for (const fs::path& top : sources.repositories_in(package, folder)) {
+      if (!fs::exists(top / ".git")) continue;
+      git_heads_.push_back(top / ".git" / "HEAD");
+      os::mark_unread(git_heads_.back());
+    }
+    return root;
   };
+  if (const auto inputs = options_.only_inputs ? sources.root_inputs(package_) : nullptr) {
+    const fs::path root = options_.folder / "root";
+    // A repair must find the libraries that the build left there.
+    if (options_.with_source || !fs::exists(root)) {
+      remove_tree(root);
+      inputs->write_to(root);
+    }
+    values_["root"] = root.string();
+  }
   for (const std::string& name : names) {
     if (name == "commit") values_[name] = sources.commit(package_).value_or("");
     if (name == "source") values_[name] = write(package_, options_.folder / "source").string();
@@ -57,55 +90,15 @@ void StepEnvironment::write_sources(lock::Sources& sources) {
   if (options_.with_source && values_.contains("source")) source_ = values_.at("source");
 }
 
-environment::Spec StepEnvironment::spec(const StepArgs& step) {
-  const stack::Settings& settings = *package_.settings;
-  environment::Spec spec{.root = step.workspace.root(),
-                         .work = step.workspace.folder(),
-                         .scratch = options_.folder / "environment",
-                         .keep_scratch = options_.keep,
-                         .fetch = step.resolver.sources().fetch_options(log_.get()),
-                         .python = package_.cell().python,
-                         .platform = package_.cell().platform,
-                         .variables = options_.variables,
-                         .pass_env = settings.pass_env,
-                         .secrets = settings.secrets,
-                         .indexes = step.resolver.sources().indexes(settings),
-                         .time_limit = std::chrono::seconds(settings_.timeout)};
-  if (!settings_.image.empty()) {
-    const std::string image = step.resolver.image(settings_, package_.cell()).value();
-    spec.container = {step.resolver.engine(),     image, package_.cell().arch, settings_.mounts, settings_.devices,
-                      settings_.container_options};
-  }
-  if (const stack::Sdk& sdk = settings.sdk; !sdk.url.empty()) {
-    const fs::path folder = sdk_folder_of(step.resolver, package_, settings_);
-    const fs::path installer = environment::sdk_installer(folder, sdk.url);
-    values_["sdk"] = folder.string();
-    values_["installer"] = installer.string();
-    spec.sdk = {sdk.url, sdk.sha256, folder, installer, sdk.install.script(settings.build.shell, values_)};
-  }
-  for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) spec.variables[name] = std::to_string(step.jobs);
-  stack::Placeholders literal = values_;
-  for (auto& [name, value] : literal) value = script::escape_dollars(value);
-  for (const auto& [name, value] : settings_.env) spec.declared[name] = value.text(literal);
-  for (const stack::Template& script : settings_.setup) spec.setup.push_back(script.script(settings_.shell, values_));
-  spec.activate = stack::paths(settings_.activate, values_);
-  if (!test_) {
-    spec.library_paths = stack::paths(settings.library_paths, values_);
-    spec.stub_paths = stack::paths(settings.stub_paths, values_);
-    spec.visual_studio = settings.build.visual_studio;
-    spec.msvc_toolset = settings.build.msvc_toolset;
-    spec.compiler_cache = settings.build.compiler_cache;
-  }
-  return spec;
-}
-
 void StepEnvironment::install(const StepArgs& step) {
   const Strings packages = test_ ? package_.with_run_needs() : package_.resolved->build_closure(package_.name());
   auto wheels = mapped(step.paths_of(packages), [](const fs::path& path) { return environment::StackWheel{path}; });
   if (test_) wheels.back().extras = test_->extras;
 
   const Strings pins = step.resolver.requirements(package_, test_).value().pins;
-  installer_ = std::make_unique<environment::Installer>(*environment_, wheels, pins);
+  const Strings constraints = environment::read_constraints(environment_->variables(), test_ == nullptr,
+                                                            {working_folder_, environment_->spec().root});
+  installer_ = std::make_unique<environment::Installer>(*environment_, wheels, pins, constraints);
   Strings lines = step.resolver.listed_requirements(package_, test_).value();
   append(lines, stack::texts(settings_.requirements, values_));
   installer_->install(lines, test_ ? step.workspace.root() : working_folder_);
@@ -171,13 +164,6 @@ void StepEnvironment::with_evidence(const StepArgs& step, const std::function<bo
     throw;
   }
   gather_evidence(step, with_reports);
-}
-
-fs::path sdk_folder_of(lock::InputResolver& resolver, const stack::PackageInCell& package, const stack::Step& step) {
-  const stack::Sdk& sdk = package.settings->sdk;
-  std::string recipe = sdk.install.partial(resolver.stack().placeholders(package.cell(), package.name()));
-  if (!recipe.empty() && !step.image.empty()) recipe += "\n" + resolver.image(step, package.cell()).value();
-  return environment::sdk_folder(resolver.sources().fetch_options().cache, sdk.sha256, recipe);
 }
 
 }  // namespace wheelyard::run

@@ -17,6 +17,7 @@ class StepEnvironment {
   struct Options {
     fs::path folder;
     bool keep = false;                // what an earlier run left in the folder stays
+    bool only_inputs = false;         // it is given the files of the build, not the whole source
     bool with_source = true;          // false sets {source}, and does not write the files
     stack::Templates more_templates;  // of another step that uses the build's environment
     stack::Placeholders values;       // more placeholders
@@ -38,6 +39,9 @@ class StepEnvironment {
   // run too, unless `body` returns false because the step is skipped.
   void with_evidence(const StepArgs& step, const std::function<bool()>& body);
 
+  // Whether a program may have looked into the git repository of a source since it was written.
+  bool may_have_read_history() const;
+
   environment::Environment& runner() { return *environment_; }
   environment::Installer& installer() { return *installer_; }
   const stack::Placeholders& values() const { return values_; }
@@ -57,6 +61,7 @@ class StepEnvironment {
   const stack::Step& settings_;
   std::shared_ptr<Log> log_;
   stack::Placeholders values_;
+  std::vector<fs::path> git_heads_;  // every program that opens a repository reads its HEAD
   fs::path source_;
   fs::path working_folder_;
   std::unique_ptr<environment::Environment> environment_;
@@ -66,8 +71,5 @@ class StepEnvironment {
 // With `keep`, what an earlier build left in the folder stays.
 StepEnvironment::Options build_environment_options(const StepArgs& step, bool keep);
 StepEnvironment::Options test_environment_options(const StepArgs& step);
-
-// Where the package's SDK is installed for a step with these settings.
-fs::path sdk_folder_of(lock::InputResolver& resolver, const stack::PackageInCell& package, const stack::Step& step);
 
 }  // namespace wheelyard::run
