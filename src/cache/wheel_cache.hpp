@@ -41,7 +41,9 @@ class WheelCache {
   // The entry that the step last used, even if it has left the cache since.
   std::optional<CacheEntry> latest(const CacheSlot& slot) const;
   void remember(const CacheSlot& slot, const CacheEntry& entry) const;
-  void forget() const { remove_tree(root_ / "latest"); }
+  void forget() const {
+    for (const char* notes : {"latest", "cleaned"}) remove_tree(root_ / notes);
+  }
 
   // Notes that the package's wheels so far are unwanted, so that a shared cache does not bring them back.
   void disown(const std::string& package) const;

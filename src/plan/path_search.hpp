@@ -12,12 +12,12 @@
 
 namespace wheelyard::plan {
 
-// How much of a folder counts.
+// How much of a folder counts. If it is named in several ways, the last of these wins.
 enum class Reading {
-  libraries,  // a folder to link from: of a shared library, only what a linker sees
-  project,    // a requirement: not the folders in which installing it leaves its output
-  beside,     // the folder of a script: not the sources of the stack's packages
+  project,  // a requirement: not the folders in which installing it leaves its output
+  beside,   // the folder of a script: not the sources of the stack's packages
   whole,
+  libraries,  // a folder to link from: of a shared library, only what a linker sees
 };
 
 // Where the host has the file that the build sees at `path`. Empty if the file is part of the build's image.

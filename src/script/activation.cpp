@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/os/traces.hpp"
+
 namespace wheelyard::script {
 
 Script activation_wrapper(const std::string& path, const Strings& arguments) {
@@ -38,8 +40,8 @@ Variables parse_activated_variables(const std::string& output) {
     const size_t equals = entry.find('=');
     if (equals != std::string::npos) variables[entry.substr(0, equals)] = entry.substr(equals + 1);
   }
-  for (const char* name :
-       {"_", "PWD", "OLDPWD", "SHLVL", "wheelyard_activate", "wheelyard_dump", "wheelyard_script", "wheelyard_pipe"}) {
+  for (const char* name : {"_", "PWD", "OLDPWD", "SHLVL", "wheelyard_activate", "wheelyard_dump", "wheelyard_script",
+                           "wheelyard_pipe", process_mark_variable}) {
     variables.erase(name);
   }
   return variables;

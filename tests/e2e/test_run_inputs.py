@@ -94,12 +94,30 @@ def test_pythons_share_an_abi3_wheel_only_if_they_get_the_same_version_to_build_
 
 
 @pytest.mark.conda
-def test_a_build_that_reads_its_cells_name_is_shared_by_pythons_and_not_by_variants(stack):
-    stack.package("p", script='echo "${CELL##*-}" > files/p/variant')
-    stack.file(f'{TWO_PYTHONS}\nmatrix.variant = ["cpu", "gpu"]\nenv.CELL = "{{cell}}"\npackage.p.path = "p"')
+@pytest.mark.parametrize("setting", ['env.SEEN = "{cell}"', 'env.SEEN = "{python}"', 'activate = ["sdk.sh"]'])
+def test_a_build_that_is_told_its_python_is_not_shared_by_pythons(stack, setting):
+    stack.package("p", script='echo "$SEEN" > files/p/seen')
+    write(stack.root / "sdk.sh", 'export SEEN="$(python --version)"')
+    stack.file(f'{TWO_PYTHONS}\n{setting}\npackage.p.path = "p"')
     stack.run(*BUILD, env={"PATH": path_with_other_python()})
-    assert stack.did() == ["p", "p"]
-    assert members(handed_over(stack, "p", cell("gpu", OTHER_PYTHON)))["p/variant"] == b"gpu\n"
+    for python in (PYTHON, OTHER_PYTHON):
+        seen = members(handed_over(stack, "p", cell(python=python)))["p/seen"].decode()
+        assert python in seen or abi_of(python) in seen
+
+
+@pytest.mark.conda
+@pytest.mark.parametrize("header", ["same", "$(python --version)"])
+def test_pythons_share_an_abi3_wheel_only_if_their_needs_give_it_the_same_files(stack, header):
+    stack.package("up", script=f'echo "{header}" > files/up/up.h; python --version > files/up/_C.so', kind="native")
+    stack.package("p", script='cp "$SITE/up/up.h" files/p/built_on', kind="abi3")
+    stack.file(f'{TWO_PYTHONS}\npackage.up.path = "up"\npackage.p = {{ path = "p", needs = ["up"] }}')
+    stack.env["PATH"] = path_with_other_python()
+    stack.run(*BUILD)
+    assert stack.did().count("p") == (1 if header == "same" else 2)
+    assert stack.plan()[f"{cell(python=OTHER_PYTHON)}/p/build"]["action"] == ("share" if header == "same" else "reuse")
+    for in_cell in (cell(), cell(python=OTHER_PYTHON)):
+        built_on = members(handed_over(stack, "p", in_cell))["p/built_on"]
+        assert built_on == members(handed_over(stack, "up", in_cell))["up/up.h"]
 
 
 @pytest.mark.conda
@@ -119,11 +137,15 @@ def test_a_wheel_for_both_stable_abis_is_accepted_and_shared_by_a_free_threaded_
     assert [stack.step("p/build", cell(python=python))["reused"] for python in ("3.13t", PYTHON)] == ["", "cell"]
 
 
-@pytest.mark.parametrize("change", ["activation script", "passed variable"])
-def test_a_handed_over_need_is_rebuilt_after_its_inputs_changed(stack, change):
+@pytest.mark.parametrize("change", ["activation script", "passed variable", "sourced file", "file of the machine"])
+def test_a_handed_over_need_is_rebuilt_after_its_inputs_changed(stack, tmp_path, change):
     stack.package("up", script='echo "$MODE$PASSED" > files/up/mode')
     stack.package("p", script='cp "$SITE/up/mode" files/p/mode')
-    write(stack.root / "sdk.sh", "export MODE=old")
+    write(stack.root / "sdk.sh", f"export MODE=old; . ./more.sh; . {tmp_path}/machine.sh")
+    sourced = {
+        "sourced file": write(stack.root / "more.sh", "true"),
+        "file of the machine": write(tmp_path / "machine.sh", "true"),
+    }
     stack.file("""
         package.up = { path = "up", activate = ["sdk.sh"], pass-env = ["PASSED"] }
         package.p = { path = "p", needs = ["up"] }
@@ -137,6 +159,8 @@ def test_a_handed_over_need_is_rebuilt_after_its_inputs_changed(stack, change):
 
     if change == "activation script":
         write(stack.root / "sdk.sh", "export MODE=new")
+    elif change in sourced:
+        write(sourced[change], "export MODE=new")
     else:
         stack.env["PASSED"] = "new"
     assert stack.plan(*job, "p")[f"{cell()}/up/build"]["action"] == "run"
