@@ -94,6 +94,7 @@ Trial TrialRunner::run(const std::string& point, stack::Lock& frozen, const Step
     stack::Request request = request_at(point, frozen);
     frozen.requirements = request.lock->requirements;
     frozen.images = request.lock->images;
+    frozen.histories = request.lock->histories;
     const fs::path file = folder_of(point) / "wheelyard.lock";
     write_file_atomic(file, stack::format_lock(*request.lock));
     request.lock_file = stack::path_for_user(file);

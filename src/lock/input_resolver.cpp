@@ -27,11 +27,14 @@ InputResolver::InputResolver(const stack::Request& request, LookUpOptions option
     : stack_(request.stack),
       lock_(request.lock.value_or(stack::Lock{.date = format_utc(unix_now(), "%Y%m%d")})),
       lock_is_complete_(!request.lock_file.empty() && request.choice_flags.empty()),
-      sources_(stack_, lock_.sources, std::move(options)) {}
+      sources_(stack_, lock_.sources, std::move(options)) {
+  sources_.histories().start_from(lock_, lock_is_complete_);
+}
 
 stack::Lock InputResolver::lock() const {
   const std::scoped_lock lock(mutex_);
-  return {stack_.choices, lock_.date, sources_.entries(), lock_.requirements, lock_.images};
+  return {stack_.choices,     lock_.date,   sources_.entries(),
+          lock_.requirements, lock_.images, sources_.histories().entries()};
 }
 
 Strings InputResolver::project_names(const stack::PackageInCell& package) {

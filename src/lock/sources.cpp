@@ -174,6 +174,7 @@ std::optional<source::Tree> Sources::own_tree(const stack::PackageInCell& packag
 std::optional<source::Tree> Sources::tree(const stack::PackageInCell& package, bool fetched) {
   auto whole = own_tree(package, fetched);
   if (!whole || package.settings->source.kind == SourceKind::wheel) return whole;
+  if (fetched) whole->history = histories_.of_git_source(package);
   for (const std::string& name : package.resolved->placed_in(package.name())) {
     auto placed = tree(package.sibling(name), fetched);
     if (!placed) return std::nullopt;
@@ -262,15 +263,6 @@ std::optional<std::string> Sources::commit(const stack::PackageInCell& package) 
   }
   const auto fixed = locked(package);
   return fixed ? std::optional(fixed->commit) : std::nullopt;
-}
-
-std::string Sources::git_description(const stack::PackageInCell& package) {
-  const stack::Source& source = package.settings->source;
-  if (source.kind != SourceKind::path || commit(package)->empty()) return {};
-  return git_answers_.get("describe " + source.location, [&] {
-    const Process describe{.argv = {"git", "describe", "--tags", "--long", "--always"}, .folder = source.location};
-    return std::string(trim(run_process(describe).out));
-  });
 }
 
 report::SourceRecord Sources::describe(const stack::PackageInCell& package) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/memo.hpp"
+#include "lock/git_histories.hpp"
 #include "packaging/index_settings.hpp"
 #include "packaging/interpreter.hpp"
 #include "packaging/pyproject.hpp"
@@ -59,8 +60,8 @@ class Sources {
   FileText read(const stack::PackageInCell& package, const std::string& path);
   // Empty if the source has none.
   std::optional<std::string> commit(const stack::PackageInCell& package);
-  // Where a `path` source stands relative to its git tags, for back ends that take the version from there.
-  std::string git_description(const stack::PackageInCell& package);
+  GitHistories& histories() { return histories_; }
+  const GitHistories& histories() const { return histories_; }
   report::SourceRecord describe(const stack::PackageInCell& package);
 
   // These fetch what they need.
@@ -97,6 +98,7 @@ class Sources {
   Memo<std::string> git_answers_;
   Memo<fs::path> downloads_;
   Memo<packaging::IndexSettings> indexes_;
+  GitHistories histories_{*this, stack_};
 };
 
 }  // namespace wheelyard::lock

@@ -242,10 +242,11 @@ void add_build_requirements(WheelInputs& inputs, lock::InputResolver& resolver, 
   const Strings requested = mapped(requirements->lines, project_at_start_of);
   const auto is_requested = [&](const std::string& pin) { return contains(requested, project_at_start_of(pin)); };
   inputs[InputKind::requested_pins].add_list("requested pins", filtered(requirements->pins, is_requested));
+}
 
-  if (mentions_any(join(requirements->lines, "\n"), {"scm", "vcs", "versioneer", "versioning"})) {
-    inputs[InputKind::build_context].add("git tag", resolver.sources().git_description(package));
-  }
+void add_git_history(Inputs& inputs, lock::InputResolver& resolver, const PackageInCell& package) {
+  const auto seen = resolver.sources().histories().seen_by_build(package);
+  return seen ? inputs.add_list("git history", *seen) : inputs.add_unresolved("git history");
 }
 
 }  // namespace
@@ -324,6 +325,7 @@ WheelInputs describe_inputs(lock::InputResolver& resolver, const PackageInCell& 
   add_activation_scripts(inputs, settings.build, values, stack.root);
   add_passed_variables(inputs[InputKind::build_context], settings);
   add_build_requirements(inputs, resolver, package);
+  add_git_history(inputs[InputKind::build_context], resolver, package);
 
   inputs[InputKind::repair_tool].add("wheelyard", program_version());
   if (!settings.versioning.local_version.empty() && resolver.metadata_differs_by_variant(package)) {

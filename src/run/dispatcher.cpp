@@ -7,6 +7,7 @@
 #include "base/io/hash.hpp"
 #include "plan/passed_tests.hpp"
 #include "run/leftovers.hpp"
+#include "run/steps/git_warnings.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -82,6 +83,7 @@ void Dispatcher::build(size_t index, const StepArgs& args) {
     return facts_.note(step, facts, plan::decide(step, facts), nullptr);
   }
   session_.handover.clear(package);
+  warn_if_shallow(args);
 
   const fs::path folder = args.workspace.built_wheel_folder(package);
   const plan::Decision decision = decide_and_fetch(args, folder, facts);
@@ -94,8 +96,9 @@ void Dispatcher::build(size_t index, const StepArgs& args) {
     record.reasons = {"from " + session_.plan.steps[builder].package.cell().id};
   } else if (decision.action == Action::reuse) {
     built = {*facts.cached, folder / facts.cached->file};
+    repeat_missed_history(args, built.entry.warnings);
   } else {
-    const BuildResult result = run_build(args);
+    const BuildResult result = watch_for_missed_history(args, [&] { return run_build(args); });
     write_file_atomic(stack::build_stamp_in(args.folder()), facts.inputs.key());
     environment = result.environment;
     if (const std::string compiler = facts.inputs.shown("compiler"); !compiler.empty())

@@ -48,6 +48,7 @@ void freeze_step(lock::InputResolver& resolver, const plan::PlannedStep& step) {
   resolver.requirements(package, step.test);
   if (step.stage != report::Stage::build) return;
   resolver.sources().content_id(package);
+  resolver.sources().histories().seen_by_build(package);
   resolver.stated_version(package);
 }
 
@@ -88,6 +89,8 @@ stack::Lock make_lock(const stack::Request& request) {
     freeze_sources(resolver, step.package);
     if (!step.environment) return;
     attempt([&] { resolver.requirements(step.package, step.test); });
+    if (step.stage == report::Stage::build)
+      attempt([&] { resolver.sources().histories().seen_by_build(step.package); });
     if (step.environment->image.empty() || step.environment->recipe) return;
     attempt([&] { resolver.image(*step.environment, step.package.cell()); });
   });
@@ -109,6 +112,7 @@ std::optional<stack::Lock> lock_of_handover(const stack::Request& request) {
       merged->sources.merge(lock.sources);
       merged->requirements.merge(lock.requirements);
       merged->images.merge(lock.images);
+      merged->histories.merge(lock.histories);
     }
   }
   return merged;

@@ -35,6 +35,14 @@ void check_out(const GitSource& source, const fs::path& folder, const FetchOptio
 // One file of the commit. It follows symbolic links, and looks into submodules if the source uses them.
 std::optional<std::string> read_git_file(const GitSource& source, const std::string& path, const FetchOptions& options);
 
+struct InnerRepository {
+  GitSource source;
+  fs::path folder;  // relative to the outermost repository
+};
+
+// The innermost submodule that holds the folder `path` of the source. If there is none, it is the source itself.
+InnerRepository repository_holding(const GitSource& source, const std::string& path, const FetchOptions& options);
+
 struct Commit {
   std::string id;
   std::string author;

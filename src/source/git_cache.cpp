@@ -126,4 +126,47 @@ CachedRepository CachedRepository::with_history(const std::string& url, const St
   return repository;
 }
 
+void CachedRepository::fetch_ancestry(const GitSource& source, const std::string& marker_ref,
+                                      const FetchOptions& options) {
+  prepare_to_write(source.commit);
+  const auto fetch = [&](const Strings& what) {
+    Strings arguments = {"-c", "remote.origin.url=" + options.mirrored(source.url), "fetch", "--quiet", "--no-tags"};
+    append(arguments, {"--prune", "--filter=blob:none", "origin", "+refs/tags/*:refs/tags/*"});
+    append(arguments, what);
+    return git_with_retries({}, command(arguments), options);
+  };
+  // This depth means all that there is. It lets the remote be a shallow clone, or have been one at an earlier fetch.
+  ProcessResult result = fetch({"--depth=2147483647", fmt::format("+{}:{}", source.commit, marker_ref)});
+  if (mentions_any(result.err, {"unadvertised object", "does not support"})) {
+    result = fetch({"+refs/heads/*:refs/heads/*"});
+    if (result.ok() && !try_git({"update-ref", marker_ref, source.commit}))
+      throw missing_commit(source.url, source.commit);
+  }
+  if (mentions_any(result.err, {"not our ref " + source.commit})) throw missing_commit(source.url, source.commit);
+  if (!result.ok()) throw_remote_failure(source.url, result, options);
+}
+
+CachedRepository CachedRepository::with_ancestry(const GitSource& source, Fetch when, const FetchOptions& options) {
+  if (!is_full_commit(source.commit)) throw Error(fmt::format("\"{}\" is not a full commit", source.commit));
+  // It is kept apart from `with_history`, because git does not fetch the folders of a commit that it already has.
+  CachedRepository repository(source.url, "-ancestry", options);
+  const std::string marker_ref = "refs/wheelyard/" + source.commit;
+  const auto is_there = [&] {
+    return when == Fetch::if_missing && repository.try_git({"show-ref", "--verify", marker_ref}).has_value();
+  };
+  repository.lock(FileLock::Mode::shared);
+  if (is_there()) return repository;
+  repository.lock(FileLock::Mode::exclusive);
+  if (is_there()) return repository;
+  if (when == Fetch::from_nothing) remove_tree(repository.path_);
+  try {
+    repository.fetch_ancestry(source, marker_ref, options);
+  } catch (const Error&) {
+    if (repository.try_git({"fsck", "--connectivity-only", "--no-dangling"})) throw;
+    remove_tree(repository.path_);
+    repository.fetch_ancestry(source, marker_ref, options);
+  }
+  return repository;
+}
+
 }  // namespace wheelyard::source

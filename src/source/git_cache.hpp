@@ -22,6 +22,11 @@ class CachedRepository {
   // the server can leave them out.
   static CachedRepository with_history(const std::string& url, const Strings& commits, const FetchOptions& options);
 
+  enum class Fetch { if_missing, always, from_nothing };
+  // A repository that has the history of the commit with its folders, and the tags that the remote had at the last
+  // fetch. It has no file contents, if the server can leave them out.
+  static CachedRepository with_ancestry(const GitSource& source, Fetch when, const FetchOptions& options);
+
   const fs::path& path() const { return path_; }
   // The arguments that run git in this repository. They name it with --git-dir, so that git never takes a repository in
   // a parent folder for a damaged one here.
@@ -33,6 +38,7 @@ class CachedRepository {
   void lock(FileLock::Mode mode);
   void prepare_to_write(std::string_view sample_id);
   void fetch_commit(const GitSource& source, const std::string& marker_ref, const FetchOptions& options);
+  void fetch_ancestry(const GitSource& source, const std::string& marker_ref, const FetchOptions& options);
 
   fs::path path_;
   std::optional<FileLock> lock_;

@@ -150,4 +150,17 @@ std::optional<std::string> read_git_file(const GitSource& source, const std::str
   return content;
 }
 
+InnerRepository repository_holding(const GitSource& source, const std::string& path, const FetchOptions& options) {
+  if (!source.submodules || path.empty()) return {source, {}};
+  const std::string folder = (fs::path(path) / "").lexically_normal().generic_string();
+  const auto list = [&](const CachedRepository& cached) { return submodules_of(source, {}, cached.command({})); };
+  for (const Submodule& submodule : use_cached(source, options, list)) {
+    if (!folder.starts_with(submodule.path + "/")) continue;
+    InnerRepository inner = repository_holding(submodule.source, folder.substr(submodule.path.size() + 1), options);
+    inner.folder = submodule.path / inner.folder;
+    return inner;
+  }
+  return {source, {}};
+}
+
 }  // namespace wheelyard::source

@@ -17,6 +17,9 @@ Variables git_variables() {
                            "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_PREFIX", "GIT_NAMESPACE"}) {
     variables.erase(name);
   }
+  // In a repository without file contents, git fetches each object that it misses. If it misses one during a fetch, as
+  // it does with a shallow remote, it starts fetches inside each other without end.
+  variables["GIT_NO_LAZY_FETCH"] = "1";
   return overlay(variables, {{"LC_ALL", "C"}, {"GIT_TERMINAL_PROMPT", "0"}, {"GIT_OPTIONAL_LOCKS", "0"}});
 }
 

@@ -13,6 +13,7 @@
 #include "source/git.hpp"
 #include "source/git_cache.hpp"
 #include "source/git_command.hpp"
+#include "source/git_status.hpp"
 
 namespace wheelyard::source {
 namespace {
@@ -66,12 +67,15 @@ void write_tree(const Tree& tree, const fs::path& folder, const FetchOptions& op
       break;
     case Tree::Kind::git:
       check_out(git_source_of(tree), folder, options);
+      if (tree.history) add_history(git_source_of(tree), *tree.history, folder, options);
       break;
     case Tree::Kind::archive:
       unpack_archive(download(tree.location, tree.sha256, options).path, folder);
       break;
   }
+  if (tree.patches.empty() && tree.placed.empty()) return;
   const fs::path root = source_root(tree, folder);
+  const GitStatus status(folder, mapped(tree.placed, [&](const Tree& in) { return place_in(root, in.place_at); }));
   for (const fs::path& patch : tree.patches) {
     if (options.log != nullptr) options.log->line("Applying " + patch.string());
     apply_patch(patch, root);
@@ -84,6 +88,7 @@ void write_tree(const Tree& tree, const fs::path& folder, const FetchOptions& op
     make_folders(place.parent_path());
     rename_path(source_root(inner_source, staging.path() / "source"), place);
   }
+  status.hide_later_changes();
 }
 
 bool is_unchanged(const fs::path& fresh, const fs::path& old) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/net/download.hpp"
+#include "source/git_history.hpp"
 
 namespace wheelyard::source {
 
@@ -23,6 +24,8 @@ struct Tree {
   std::string ref;                 // git: what was asked for, if anything
   bool submodules = false;         // git
   std::string sha256;              // archive
+
+  std::optional<GitHistory> history;  // git: without it, the checkout has one commit. No part of `content_id`.
 
   std::vector<fs::path> patches;
   std::vector<Tree> placed;  // other sources that go inside this one, after its patches

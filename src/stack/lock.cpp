@@ -1,5 +1,7 @@
 #include "stack/lock.hpp"
 
+#include <algorithm>
+
 #include "base/io/file.hpp"
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
@@ -30,6 +32,24 @@ LockedSource decode_source(const std::string& key, const Json& entry) {
   return source;
 }
 
+LockedHistory decode_history(const std::string& key, const Json& entry) {
+  LockedHistory history{.cut_at = entry.value("shallow", Strings())};
+  entry.at("tags").get_to(history.tags);
+  const auto is_commit = [](const std::string& text) {
+    return (text.size() == 40 || text.size() == 64) && is_hex(text);
+  };
+  const auto is_tag = [&](const auto& tag) {
+    const Strings fields = split(tag.second, ' ');
+    const auto is_blank = [](char c) { return static_cast<unsigned char>(c) <= ' '; };
+    return !tag.first.empty() && std::ranges::none_of(tag.first, is_blank) && !fields.empty() && is_commit(fields[0]) &&
+           (fields.size() == 1 || (fields.size() == 2 && parse_unsigned(fields[1])));
+  };
+  if (!std::ranges::all_of(history.tags, is_tag) || !std::ranges::all_of(history.cut_at, is_commit)) {
+    throw Error("the history of '" + key + "' is not valid");
+  }
+  return history;
+}
+
 Lock decode_lock(const Json& json) {
   Lock lock;
   lock.choices.channel = json.at("channel").get<std::string>();
@@ -43,6 +63,9 @@ Lock decode_lock(const Json& json) {
   }
   json.at("requirements").get_to(lock.requirements);
   json.at("images").get_to(lock.images);
+  for (const auto& [key, entry] : json.value("histories", Json::object()).get<std::map<std::string, Json>>()) {
+    lock.histories[key] = decode_history(key, entry);
+  }
   return lock;
 }
 
@@ -58,6 +81,12 @@ std::string source_key(const Settings& package, const Cell& cell) {
     key += " #" + sha256_hex(join(split_lines(trim(read_file(source.pin.path))), "\n")).substr(0, 12);
   }
   return key;
+}
+
+std::string history_key(const Settings& package, const Cell& cell, const std::string& commit) {
+  // The subdirectory may lie in a submodule, which has tags of its own.
+  const bool may_be_inner = package.source.submodules && !package.source.subdirectory.empty();
+  return source_key(package, cell) + " at " + commit + (may_be_inner ? " in " + package.source.subdirectory : "");
 }
 
 std::string package_of_source_key(const std::string& key) {
@@ -83,6 +112,11 @@ std::string format_lock(const Lock& lock) {
   }
   for (const auto& [key, lines] : lock.requirements)
     json["requirements"][without_credentials(key)] = mapped(lines, without_credentials);
+  // A lock without any has no such key, so that an older lock keeps its bytes and its id.
+  for (const auto& [key, history] : lock.histories) {
+    json["histories"][key]["tags"] = history.tags;
+    if (!history.cut_at.empty()) json["histories"][key]["shallow"] = history.cut_at;
+  }
   return dump_json(json);
 }
 
@@ -130,8 +164,9 @@ Strings unlock_packages(Lock& lock, const Stack& stack, Strings packages) {
       if (contains(packages, resolved.at(name).source.pin.package)) add_unique(packages, name);
     }
   }
-  std::erase_if(lock.sources,
-                [&](const auto& entry) { return contains(packages, package_of_source_key(entry.first)); });
+  const auto is_unlocked = [&](const auto& entry) { return contains(packages, package_of_source_key(entry.first)); };
+  std::erase_if(lock.sources, is_unlocked);
+  std::erase_if(lock.histories, is_unlocked);
   return packages;
 }
 

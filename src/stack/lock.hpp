@@ -23,6 +23,14 @@ struct LockedSource {
   bool operator==(const LockedSource&) const = default;
 };
 
+// What a build that asks git for its version sees, beyond the commit. source/git_history.hpp describes the members.
+struct LockedHistory {
+  std::map<std::string, std::string> tags;
+  Strings cut_at;
+
+  bool operator==(const LockedHistory&) const = default;
+};
+
 struct Lock {
   Choices choices;
   std::string date;                             // YYYYMMDD, UTC
@@ -30,6 +38,8 @@ struct Lock {
   // Pinned requirements. The key is derived from the requirements that were asked for, and the Python.
   std::map<std::string, Strings> requirements;
   std::map<std::string, std::string> images;  // an image's name to the name with its digest
+  // By history_key. These are apart from `sources`, so that a job can add one to a lock that lacks it.
+  std::map<std::string, LockedHistory> histories;
 
   bool operator==(const Lock&) const = default;
 };
@@ -37,6 +47,8 @@ struct Lock {
 // The key of a package's entry in Lock::sources: its name and Source::request. For a wheel from an index it also has
 // the Python and platform, and for a pin beside the stack file a digest of the pin.
 std::string source_key(const Settings& package, const Cell& cell);
+// The same for Lock::histories. It starts with the source's key.
+std::string history_key(const Settings& package, const Cell& cell, const std::string& commit);
 std::string package_of_source_key(const std::string& key);
 
 std::string format_lock(const Lock& lock);

@@ -1,7 +1,10 @@
 #include "ci/github/project.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/text/posix_path.hpp"
+#include "lock/sources.hpp"
 
 namespace wheelyard::ci::github {
 namespace {
@@ -25,6 +28,27 @@ fs::path repository_of(const fs::path& folder) {
     if (fs::exists(each / ".git", ignored)) return each;
   }
   return folder;
+}
+
+bool asks_for_history(const stack::Stack& stack, const fs::path& repository) {
+  lock::Sources sources(stack, {}, {.mode = lock::LookUpOptions::Mode::offline});
+  const auto asks = [&](const stack::PackageInCell& package) {
+    const stack::Source& source = package.settings->source;
+    const fs::path inside = fs::path(source.location).lexically_relative(repository);
+    if (inside.empty() || posix::escapes(inside.generic_string())) return false;
+    // Which commit of the repository will be built, and what its build asks, is not known yet.
+    if (source.kind == stack::Source::Kind::git) return true;
+    try {
+      return sources.histories().use(package).value_or(lock::GitUse{}).history;
+    } catch (const Error&) {
+      return false;  // a patch may exist only after a step of [[ci.before]]; the run warns if history is missing
+    }
+  };
+  return std::ranges::any_of(stack.cells, [&](const stack::Cell& cell) {
+    const stack::ResolvedCell resolved = stack.resolve(cell);
+    return std::ranges::any_of(resolved.packages,
+                               [&](const stack::Settings& settings) { return asks({&resolved, &settings}); });
+  });
 }
 
 }  // namespace
@@ -55,6 +79,7 @@ Project load_project(const fs::path& stack_file) {
     throw UsageError("no cell has anything to build", "see the packages' `enabled` and `source-only`");
   }
   project.repository = repository_of(project.stack.root);
+  project.needs_history = asks_for_history(project.stack, project.repository);
   return project;
 }
 

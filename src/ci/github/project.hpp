@@ -12,6 +12,7 @@ extern const Service service;
 
 struct Project : Pipeline {
   fs::path repository;
+  bool needs_history = false;  // a build may ask git for the history of this repository
 
   const stack::CiSettings& ci() const { return *stack.ci; }
   // The path from the top of the repository. Throws if it is outside, or if a workflow would read it as a pattern.

@@ -56,6 +56,7 @@ Yaml user_step(const stack::CiStep& step, const std::string& id, const JobContex
 Yaml checkout_step(const Project& project, const JobContext& job) {
   Yaml with = Yaml().set("persist-credentials", Yaml::boolean(false));
   if (project.ci().submodules) with.set("submodules", "recursive");
+  if (project.needs_history) with.set("fetch-depth", Yaml::number(0)).set("filter", "blob:none");
   Yaml step =
       pinned_action("checkout", "de0fac2e4500dabe0009e67214ff5f5447ce83dd", "v6.0.2").set("with", with.compact());
   if (!project.has_windows || !job.is_called || job.kind == "publish") return step;

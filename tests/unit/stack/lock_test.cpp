@@ -37,6 +37,19 @@ TEST(Lock, ReadsWhatItWrites) {
   EXPECT_EQ(format_lock(parse_lock("\xef\xbb\xbf" + replace_all(text, "\n", "\r\n"), "l")), text);
 }
 
+TEST(Lock, HoldsHistoriesAndChecksThem) {
+  Lock lock = sample_lock();
+  const std::string commit(40, 'a');
+  lock.histories["torch: tagged"] = {{{"v1", commit}, {"release/2", commit + " 1700000000"}}, {commit}};
+  lock.histories["vision: without tags"] = {};
+  EXPECT_EQ(parse_lock(format_lock(lock), "l"), lock);
+  for (const LockedHistory& bad : {LockedHistory{{{"v1\nreset x", commit}}, {}}, LockedHistory{{{"v1", ""}}, {}},
+                                   LockedHistory{{{"v1", commit + " noon"}}, {}}, LockedHistory{{}, {"main"}}}) {
+    lock.histories["torch: tagged"] = bad;
+    EXPECT_THAT(test::error_of([&] { parse_lock(format_lock(lock), "l"); }), testing::HasSubstr("is not valid"));
+  }
+}
+
 TEST(Lock, ItsBytesAreAContract) {
   Lock lock{{}, "20261225"};
   lock.sources["b: sdist b"].version = "1";

@@ -1,0 +1,19 @@
+#pragma once
+
+// Warns where a build had less git history than it wanted, so that its version is likely to be wrong.
+
+#include <functional>
+
+#include "run/steps/step.hpp"
+
+namespace wheelyard::run {
+
+// For every build step, whether or not it does its work.
+void warn_if_shallow(const StepArgs& step);
+// Runs the build. Its log and its wheel's version may then show that it asked for history that its files did not
+// announce.
+BuildResult watch_for_missed_history(const StepArgs& step, const std::function<BuildResult()>& build);
+// Gives that warning again, if it is among those of the cached build.
+void repeat_missed_history(const StepArgs& step, const Strings& warnings);
+
+}  // namespace wheelyard::run
