@@ -153,6 +153,11 @@ bool is_driver(std::string_view library_name) {
   return matches_any(patterns, library_name);
 }
 
+bool is_runtime(std::string_view library_name) {
+  static const Strings patterns = table_words(table_rows(data::drivers_txt), "runtime");
+  return matches_any(patterns, library_name);
+}
+
 bool is_stub(std::string_view path) {
   static const Strings folders = table_words(table_rows(data::drivers_txt), "stubs");
   // Ascend keeps them as deep as devlib/linux/aarch64/. A folder further up may have such a name by chance.

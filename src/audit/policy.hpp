@@ -51,8 +51,9 @@ std::optional<Policy> policy_for_tag(const PlatformTag& tag, Libc libc = Libc::g
 bool is_dynamic_loader(std::string_view library);
 bool is_libpython(std::string_view library);
 
-// Drivers and link-time stubs are listed in data/drivers.txt.
+// Drivers, runtimes and link-time stubs are listed in data/drivers.txt.
 bool is_driver(std::string_view library_name);
+bool is_runtime(std::string_view library_name);
 // Whether the library is in a folder that SDKs keep their stubs in.
 bool is_stub(std::string_view path);
 

@@ -54,6 +54,17 @@ struct Symbol {
   bool hidden_version = false;  // an old version, which only references that name it can bind to
 };
 
+// No system that wheels are made for has smaller pages.
+inline constexpr uint64_t smallest_page = 4 << 10;
+
+// A loaded ELF segment whose offset and address lie at different places in a page.
+struct SkewedSegment {
+  uint64_t offset = 0;
+  uint64_t address = 0;
+  uint64_t page = 0;      // the smallest size for which they disagree
+  bool is_empty = false;  // it takes nothing from the file
+};
+
 struct Binary {
   Platform platform;
   bool loadable = false;  // false for object files and detached debug data
@@ -69,6 +80,7 @@ struct Binary {
   std::vector<SymbolVersion> versions;
   std::vector<Symbol> imports;
   std::vector<Symbol> exports;
+  std::vector<SkewedSegment> skewed_segments;
 
   // PE and Mach-O only.
   bool program = false;

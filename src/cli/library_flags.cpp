@@ -39,7 +39,7 @@ void add_library_flags(Command& command, repair::Options& options, SearchFlags& 
                  "A library that users have, by needed name or path; repeatable");
   command.option("--against PATH", options.against, "Wheels whose libraries are linked to, not bundled; repeatable");
   command.option("--bundle GLOB", options.bundle,
-                 "A driver, a stub or, on macOS, Python's library to bundle after all; repeatable");
+                 "A driver, a stub, a runtime or, on macOS, Python's library to bundle after all; repeatable");
   search.declare(command);
   command.negative_flag("--disable-isa-ext-check", options.check_isa,
                         "Accept binaries that need more than the baseline x86-64");

@@ -8,11 +8,13 @@
 #include <utility>
 #include <vector>
 
+#include "audit/linux/skewed_segments.hpp"
 #include "base/os/parallel.hpp"
 #include "base/os/system.hpp"
 #include "base/process/process.hpp"
 #include "base/text/json.hpp"
 #include "binary/dispatch.hpp"
+#include "binary/elf/elf.hpp"
 #include "repair/plan.hpp"
 #include "repair/sbom.hpp"
 #include "wheel/rewrite.hpp"
@@ -87,6 +89,7 @@ struct BinaryJob {
 
   std::shared_ptr<const ByteSource> content;  // set if it is not the original member's
   binary::Patched patched;
+  std::string strip_damage;  // why it is left unstripped
 };
 
 // MSVC keeps symbols outside its binaries, and strip programs are known to damage them.
@@ -118,12 +121,24 @@ bool reads_as_intended(const binary::Binary& before, const binary::Binary& after
          std::ranges::all_of(after.versions, names_a_need);
 }
 
+// The first segment that `after` could not be loaded with, or that only `before` had right.
+const binary::SkewedSegment* harmful_skew(const binary::Binary& before, const binary::Binary& after,
+                                          const std::string& name) {
+  return find_first(after.skewed_segments, [&](const binary::SkewedSegment& segment) {
+    return audit::cannot_be_mapped(segment, after, name) ||
+           find_by(before.skewed_segments, &binary::SkewedSegment::address, segment.address) == nullptr;
+  });
+}
+
 // Reads the patched binary as a loader would, so that a fault in the patcher cannot reach a user's wheel.
 void confirm_patch(const std::shared_ptr<const ByteSource>& source, const Patch& patch, const binary::Binary& before,
-                   const binary::Changes& changes) {
+                   const binary::Changes& changes, const std::string& name) {
   const binary::Binary after = read_linkage(PatchedSource(source, patch));
+  const binary::SkewedSegment* skew = harmful_skew(before, after, name);
+  if (skew != nullptr && !before.skewed_segments.empty())
+    throw Error("it " + audit::describe_skew(*skew) + ", so it does not load", audit::skew_hint);
   const auto as_intended = [&](const auto& old, const auto& now) { return reads_as_intended(old, now, changes); };
-  if (!std::ranges::equal(before.per_arch(), after.per_arch(), as_intended)) {
+  if (skew != nullptr || !std::ranges::equal(before.per_arch(), after.per_arch(), as_intended)) {
     throw Error("the patched binary does not read back as intended",
                 "nothing was written; please report this with the file");
   }
@@ -139,16 +154,48 @@ binary::Patched patch_with_hint(const ByteSource& source, const binary::Changes&
   }
 }
 
+// Empty if the stripped ELF file is as good as the original.
+std::string elf_strip_damage(const ByteSource& original, const binary::Binary& before, const ByteSource& stripped,
+                             const std::string& name) {
+  try {
+    const binary::Binary after = read_linkage(stripped);
+    if (const binary::SkewedSegment* skew = harmful_skew(before, after, name))
+      return "the result " + audit::describe_skew(*skew);
+    if (before.has_trailer && !after.has_trailer) return "the data after its ELF content is lost";
+    if (!reads_as_intended(before, after, {})) return "its names or its symbols change";
+    return binary::elf::strip_damage(original, stripped);
+  } catch (const Error& error) {
+    return fmt::format("the result is malformed: {}", error.what());
+  }
+}
+
+// Sets the job's content, unless the strip program damages it. That program exits with 0 even then.
+void strip_unless_damaged(BinaryJob& job, std::shared_ptr<const ByteSource> source, const binary::Binary& before,
+                          Stripper& stripper) {
+  const bool is_elf = before.platform.format == binary::Format::elf;
+  if (is_elf && before.dynamic) {
+    // A patch without changes puts right the segments that strip would trip over.
+    Patch tidying = binary::patch_binary(*source, {}).patch;
+    if (!tidying.empty()) source = std::make_shared<PatchedSource>(source, std::move(tidying));
+  }
+  std::shared_ptr<const ByteSource> stripped = stripper.strip(*source);
+  if (is_elf) job.strip_damage = elf_strip_damage(*source, before, *stripped, job.member);
+  if (job.strip_damage.empty()) job.content = std::move(stripped);
+}
+
 void strip_and_patch(BinaryJob& job, const wheel::Contents& contents, const FileSystem& files, Stripper* stripper) {
   if (job.graft != nullptr) job.content = files.open(job.graft->real_path);
   if (job.graft != nullptr && job.graft->is_companion) return;
   std::shared_ptr<const ByteSource> source = job.content ? job.content : contents.open(*job.original);
-  if (stripper != nullptr && is_worth_stripping(job.content ? read_linkage(*source) : *job.original->binary)) {
-    source = job.content = stripper->strip(*source);
+  const auto describe = [&] { return job.content ? read_linkage(*source) : *job.original->binary; };
+  if (stripper != nullptr) {
+    if (const binary::Binary before = describe(); is_worth_stripping(before))
+      strip_unless_damaged(job, source, before, *stripper);
+    if (job.content) source = job.content;
   }
   if (job.changes == nullptr) return;
   job.patched = patch_with_hint(*source, *job.changes);
-  confirm_patch(source, job.patched.patch, job.content ? read_linkage(*source) : *job.original->binary, *job.changes);
+  confirm_patch(source, job.patched.patch, describe(), *job.changes, job.member);
 }
 
 std::vector<BinaryJob> list_jobs(const wheel::Contents& contents, const std::string& arch, const Plan& plan,
@@ -187,7 +234,7 @@ void add_binary(BinaryJob& job, const FileSystem& files, wheel::Rewrite& rewrite
                                            job.original->entry->mode};
   }
   if (!job.content) {
-    rewrite.patches[job.original->name()] = std::move(job.patched.patch);
+    if (job.changes != nullptr) rewrite.patches[job.original->name()] = std::move(job.patched.patch);
     return;
   }
   const unsigned mode = job.graft != nullptr ? files.node(job.graft->real_path).mode | 0200 : job.original->entry->mode;
@@ -210,6 +257,8 @@ fs::path apply_plan(const wheel::Contents& contents, const std::string& arch, co
   wheel::Rewrite rewrite{plan.file_name};
   for (BinaryJob& job : jobs) {
     for (const std::string& warning : job.patched.warnings) plan.warnings.push_back(job.member + ": " + warning);
+    if (!job.strip_damage.empty())
+      plan.warnings.emplace_back(job.member + " is not stripped, because strip damages it: " + job.strip_damage);
     add_binary(job, files, rewrite);
   }
   for (const PythonEdit& edit : plan.python_edits) rewrite.set_text(edit.member, edit.text);

@@ -54,7 +54,7 @@ struct Options {
 
   Strings exclude;
   Strings provided;  // like `exclude`, but there is no warning if one matches nothing
-  Strings bundle;    // drivers and stubs to bundle after all
+  Strings bundle;    // drivers, stubs and runtimes to bundle after all
   // Wheels, folders of wheels and environments whose libraries are linked to, not bundled.
   std::vector<fs::path> against;
   bool require_against = true;  // adds a requirement on each one that is used, unless the wheel has one that admits it

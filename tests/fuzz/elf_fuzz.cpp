@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "binary/dispatch.hpp"
+#include "binary/elf/elf.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace wheelyard;
@@ -12,6 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     if (!std::string_view(reinterpret_cast<const char*>(data), size).starts_with("\177ELF")) return 0;
     const binary::Binary before = binary::read_binary(*source, binary::Exports::all);
     if (!before.dynamic) return 0;
+    binary::elf::named_libraries(*source);
 
     binary::Changes changes{"libnew-12345678.so", {}, {}, Strings{"$ORIGIN/../a.libs"}};
     if (!before.needed.empty()) changes.renamed_needs[before.needed.front()] = "librenamed.so";
@@ -19,6 +21,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const auto patched = std::make_shared<PatchedSource>(source, binary::patch_binary(*source, changes).patch);
     if (patched->size() < size) std::abort();
     binary::read_binary(*patched, binary::Exports::all);
+    binary::elf::strip_damage(*source, *patched);
     changes.search_path->emplace_back("$ORIGIN/again");
     binary::patch_binary(*patched, changes);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): an Error is the right answer to bad input

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "audit/linux/libc.hpp"
+#include "audit/linux/shared_runtimes.hpp"
 #include "base/text/posix_path.hpp"
 #include "wheel/layout.hpp"
 
@@ -55,7 +56,15 @@ AuditwheelLoader::AuditwheelLoader(const Members& members, BuildMachine& machine
 }
 
 std::vector<Graph> AuditwheelLoader::trace_wheel() {
-  return trace_processes(installed().in_wheel(), &Library::is_module, options_.exclude, options_.for_repair);
+  const auto trace = [&] {
+    return trace_processes(installed().in_wheel(), &Library::is_module, options_.exclude, options_.for_repair);
+  };
+  // Only the whole wheel's graphs tell which providers it links to.
+  shared_runtimes_.clear();
+  std::vector<Graph> graphs = trace();
+  shared_runtimes_ = shared_runtimes(graphs, installed(), machine_, options_.bundle);
+  if (shared_runtimes_.empty()) return graphs;
+  return trace();
 }
 
 bool AuditwheelLoader::is_excluded(const std::string& name_or_path) {
@@ -167,6 +176,7 @@ void AuditwheelLoader::locate(const Graph& graph, Need& need) {
   if (options_.for_repair && is_driver(posix::name_of(name)) && !matches_any(options_.bundle, name))
     return decide(State::driver);
   if (const Library* provided = in_provider(name)) return decide(State::found, provided);
+  if (const Library* runtime = value_or(shared_runtimes_, name)) return decide(State::found, runtime);
 
   search(folders, false, need);
   if (need.library == nullptr) {

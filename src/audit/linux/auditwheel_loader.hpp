@@ -4,6 +4,7 @@
 // includes the build machine (docs/repair.md). `repair`, `show` and `lddtree` use it, so that they agree with that
 // tool.
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -17,7 +18,7 @@ namespace wheelyard::audit {
 
 struct LinuxSearchOptions {
   Strings exclude;
-  Strings bundle;  // drivers and stubs to bundle after all
+  Strings bundle;  // drivers, stubs and runtimes to bundle after all
   Packages providers;
   // For a repair, a library that the wheel ships counts even if no search path leads to it, drivers and stubs are left
   // out, and every binary of the wheel is in some graph.
@@ -35,8 +36,10 @@ class AuditwheelLoader final : public Loader {
 
   std::vector<Graph> trace_wheel() override;
 
+  bool is_excluded(const std::string& name_or_path);
   // Whether that pattern of `exclude` has matched so far.
   bool has_matched(const std::string& pattern) const { return matched_excludes_.contains(pattern); }
+  const Strings& system_folders() const { return system_folders_; }
 
  private:
   struct Folder {
@@ -46,7 +49,6 @@ class AuditwheelLoader final : public Loader {
 
   void locate(const Graph& graph, Need& need) override;
 
-  bool is_excluded(const std::string& name_or_path);
   std::vector<Folder> folders_for(const Library& root, const Library& requester) const;
   void search(const std::vector<Folder>& folders, bool in_wheel_only, Need& need);
   const Library* shipped_off_search_path(const Need& need) const;
@@ -59,6 +61,7 @@ class AuditwheelLoader final : public Loader {
   Strings system_folders_;
   Libraries wheel_binaries_by_place_;
   std::set<std::string> matched_excludes_;
+  std::map<std::string, const Library*> shared_runtimes_;
 };
 
 }  // namespace wheelyard::audit

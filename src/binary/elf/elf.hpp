@@ -13,4 +13,9 @@ namespace wheelyard::binary::elf {
 Binary read(const ByteSource& source, Exports exports);
 Patched patch(const ByteSource& source, const Changes& changes);
 
+// The names like "liba.so.1" among the strings in its data, sorted. One that ends in a dot lacks its version.
+Strings named_libraries(const ByteSource& source);
+// Why the output of a strip program would not load as its input does. Empty if it would.
+std::string strip_damage(const ByteSource& original, const ByteSource& stripped);
+
 }  // namespace wheelyard::binary::elf

@@ -20,15 +20,16 @@ inline constexpr unsigned x86 = 3, ppc64 = 21, s390 = 22, arm = 40, x86_64 = 62,
                           loongarch = 258;
 }
 namespace pt {
-inline constexpr uint64_t null = 0, load = 1, dynamic = 2, interp = 3, note = 4, phdr = 6, gnu_stack = 0x6474e551,
+inline constexpr uint64_t null = 0, load = 1, dynamic = 2, interp = 3, note = 4, phdr = 6, tls = 7,
+                          gnu_eh_frame = 0x6474e550, gnu_stack = 0x6474e551, gnu_relro = 0x6474e552,
                           gnu_property = 0x6474e553;
 }
 namespace pf {
 inline constexpr uint64_t execute = 1, write = 2, read = 4;
 }
 namespace sht {
-inline constexpr uint64_t symtab = 2, hash = 5, dynamic = 6, note = 7, nobits = 8, dynsym = 11, gnu_hash = 0x6ffffff6,
-                          verdef = 0x6ffffffd, verneed = 0x6ffffffe, versym = 0x6fffffff;
+inline constexpr uint64_t progbits = 1, symtab = 2, hash = 5, dynamic = 6, note = 7, nobits = 8, dynsym = 11,
+                          gnu_hash = 0x6ffffff6, verdef = 0x6ffffffd, verneed = 0x6ffffffe, versym = 0x6fffffff;
 }
 namespace dt {
 inline constexpr uint64_t null = 0, needed = 1, pltrelsz = 2, hash = 4, strtab = 5, symtab = 6, rela = 7, relasz = 8,
@@ -36,7 +37,7 @@ inline constexpr uint64_t null = 0, needed = 1, pltrelsz = 2, hash = 4, strtab =
                           runpath = 29, gnu_hash = 0x6ffffef5, versym = 0x6ffffff0, verdef = 0x6ffffffc,
                           verneed = 0x6ffffffe, verneednum = 0x6fffffff, auxiliary = 0x7ffffffd, filter = 0x7fffffff;
 }
-inline constexpr uint64_t shf_alloc = 2;
+inline constexpr uint64_t shf_alloc = 2, shf_execinstr = 4;
 inline constexpr uint64_t first_reserved_section = 0xff00;
 inline constexpr uint64_t version_index_mask = 0x7fff;  // the bit above marks a hidden version
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text/text.hpp"
+#include "binary/binary.hpp"
 
 namespace wheelyard::binary::elf {
 namespace {
@@ -103,11 +104,29 @@ std::optional<uint64_t> Image::tag(uint64_t wanted) const {
   return found == dynamic.rend() ? std::nullopt : std::optional(found->value);
 }
 
+uint64_t Image::mapped_size(const Segment& load) const {
+  if (load.filesz == 0 || load.filesz != load.memsz || load.offset > source.size()) return load.filesz;
+  const uint64_t end = load.vaddr + load.filesz;
+  const auto takes_over_the_page = [&](const Segment& later) {
+    return &later > &load && later.type == pt::load && later.vaddr / smallest_page == end / smallest_page;
+  };
+  if (std::ranges::any_of(segments, takes_over_the_page)) return load.filesz;
+  const uint64_t rest_of_page = (smallest_page - end % smallest_page) % smallest_page;
+  return std::max(load.filesz, std::min(load.filesz + rest_of_page, source.size() - load.offset));
+}
+
 const Segment& Image::segment_at(uint64_t address, std::string_view what) const {
   for (const Segment& segment : segments) {
     if (segment.type == pt::load && address >= segment.vaddr && address - segment.vaddr < segment.filesz)
       return segment;
   }
+  // Some versions of patchelf leave a table just past the end of its segment.
+  const auto ends_in_that_page = [&](const Segment& segment) {
+    return segment.type == pt::load && address >= segment.vaddr &&
+           (segment.vaddr + segment.filesz) / smallest_page == address / smallest_page;
+  };
+  const Segment* before = find_first(segments, ends_in_that_page);
+  if (before != nullptr && address - before->vaddr < mapped_size(*before)) return *before;
   throw Error(fmt::format("{} is at address {:#x}, which no segment loads", what, address));
 }
 
@@ -130,7 +149,7 @@ std::string Image::read_at(uint64_t address, uint64_t length, std::string_view w
 
 std::string Image::read_chain_at(uint64_t address, std::string_view what) const {
   const Segment& segment = segment_at(address, what);
-  return read_at(address, std::min(max_chain_size, segment.filesz - (address - segment.vaddr)), what);
+  return read_at(address, std::min(max_chain_size, mapped_size(segment) - (address - segment.vaddr)), what);
 }
 
 std::string Image::read_strings() const {

@@ -34,6 +34,8 @@ class Image {
   // The last entry with this tag, which is the one that the loader keeps.
   std::optional<uint64_t> tag(uint64_t wanted) const;
 
+  // How much of the file a loaded segment shows. That is the rest of its last page too, unless the loader clears it.
+  uint64_t mapped_size(const Segment& load) const;
   // The loaded segment whose file content holds this address.
   const Segment& segment_at(uint64_t address, std::string_view what) const;
   uint64_t offset_of(uint64_t address, std::string_view what) const;

@@ -168,6 +168,18 @@ bool has_trailer(const Image& image) {
          std::string::npos;
 }
 
+std::vector<SkewedSegment> skewed_segments(const Image& image) {
+  std::vector<SkewedSegment> skewed;
+  for (const Segment& load : image.segments) {
+    const uint64_t shift = load.vaddr - load.offset;
+    const uint64_t alignment = std::has_single_bit(load.align) ? std::max(load.align, smallest_page) : smallest_page;
+    if (load.type != pt::load || shift % alignment == 0) continue;
+    const uint64_t page = std::max(smallest_page, uint64_t{2} << std::countr_zero(shift));
+    skewed.push_back({load.offset, load.vaddr, page, load.filesz == 0});
+  }
+  return skewed;
+}
+
 void read_symbols(const Image& image, NameTable& names, Exports exports, Binary& binary) {
   constexpr uint64_t local_binding = 0;
   constexpr uint64_t weak_binding = 2;
@@ -220,6 +232,7 @@ Binary read(const ByteSource& source, Exports exports) {
                                 ? (stack->flags & pf::execute) != 0
                                 : contains(std::array{em::x86, em::x86_64, em::s390}, binary.platform.machine);
   binary.has_trailer = has_trailer(image);
+  binary.skewed_segments = skewed_segments(image);
   NameTable names(image.read_strings());
   read_names(image, names, binary);
   read_symbols(image, names, exports, binary);

@@ -5,9 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <map>
+#include <optional>
+#include <vector>
 
 #include "base/error.hpp"
 #include "binary/elf/header_room.hpp"
+#include "binary/elf/spent_segments.hpp"
 
 namespace wheelyard::binary::elf {
 namespace {
@@ -40,7 +44,14 @@ class TailLayout {
         moves_dynamic_((draft_.dynamic.size() + 1) * codec_.size<DynamicEntry>() > old_dynamic_.filesz) {}
 
   Patched finish() {
-    if (moves_dynamic_ || !draft_.added_strings.empty()) plan_tail();
+    cover_overhanging_tables();
+    if (moves_dynamic_ || !draft_.added_strings.empty()) {
+      plan_tail();
+    } else {
+      drop_spent_segments({});
+    }
+    list_loads_first();
+    size_header_table();
     write_tables();
     result_.patch = draft_.overlay.to_patch();
     if (!result_.patch.empty()) {
@@ -72,6 +83,69 @@ class TailLayout {
     return std::ranges::max_element(segments_, {}, top) - segments_.begin();
   }
 
+  // A table past the end of its segment loads if it is in the same page, but strip would leave it out.
+  void cover_overhanging_tables() {
+    for (const Extent& table :
+         {Extent{old_dynamic_.vaddr, old_dynamic_.filesz}, Extent{*image_.tag(dt::strtab), old_strings_.size}}) {
+      const Segment& old = image_.segment_at(table.offset, "a loader's table");
+      if (!Extent{old.vaddr, image_.mapped_size(old)}.holds(table)) continue;
+      Segment& load = segments_[&old - image_.segments.data()];
+      load.filesz = std::max(load.filesz, table.end() - load.vaddr);
+      load.memsz = std::max(load.memsz, load.filesz);
+    }
+  }
+
+  // `extended` is the segment that will load the tail, if it exists already.
+  void drop_spent_segments(const std::vector<Extent>& leaving, std::optional<size_t> extended = std::nullopt) {
+    std::vector<Extent> dropped;
+    std::vector<Segment> kept;
+    for (size_t i = 0; i < segments_.size(); ++i) {
+      if (i != extended && is_spent(image_, segments_[i], leaving)) {
+        dropped.push_back({segments_[i].vaddr, segments_[i].memsz});
+      } else {
+        kept.push_back(segments_[i]);
+      }
+    }
+    std::erase_if(kept, [&](const Segment& segment) {
+      return segment.type == pt::gnu_relro &&
+             std::ranges::any_of(dropped, [&](const Extent& gone) { return gone.holds({segment.vaddr, 0}); });
+    });
+    segments_ = std::move(kept);
+  }
+
+  // If two segments start at one offset, llvm-strip takes the one listed first to contain the other, and aligns both as
+  // that one asks. patchelf lists the dynamic section and notes before the segment that loads them.
+  void list_loads_first() {
+    std::map<uint64_t, size_t> loads;  // by offset
+    for (size_t i = 0; i < segments_.size(); ++i) {
+      if (segments_[i].type == pt::load) loads[segments_[i].offset] = i;
+    }
+    std::vector<Segment> listed;
+    std::vector<Segment> postponed;
+    for (size_t i = 0; i < segments_.size(); ++i) {
+      const Segment& segment = segments_[i];
+      const bool may_follow = contains(std::array{pt::dynamic, pt::note, pt::gnu_property}, segment.type);
+      (may_follow && value_or(loads, segment.offset) > i ? postponed : listed).push_back(segment);
+    }
+    append(listed, postponed);
+    segments_ = std::move(listed);
+  }
+
+  void size_header_table() {
+    header_.phnum = segments_.size();
+    for (Segment& segment : segments_) {
+      if (segment.type == pt::phdr && segments_.size() != image_.segments.size())
+        segment.filesz = segment.memsz = header_.phnum * header_.phentsize;
+    }
+  }
+
+  std::vector<Extent> leaving_tables() const {
+    std::vector<Extent> tables;
+    if (moves_strings_) tables.push_back(old_strings_);
+    if (moves_dynamic_) tables.push_back({old_dynamic_.offset, old_dynamic_.filesz});
+    return tables;
+  }
+
   void plan_tail() {
     has_tail_ = true;
     size_t load = highest_load();
@@ -80,7 +154,10 @@ class TailLayout {
         (last.flags & (pf::execute | pf::read)) == pf::read) {
       tail_address_shift_ = last.vaddr - last.offset;
       moves_strings_ = moves_dynamic_ || old_strings_.end() != file_size() || old_strings_.offset < last.offset;
+      drop_spent_segments(leaving_tables(), load);
+      load = highest_load();
     } else {
+      drop_spent_segments(leaving_tables());
       load = add_segment(last.vaddr + last.memsz);
     }
     if (moves_dynamic_) place_dynamic();
@@ -96,8 +173,8 @@ class TailLayout {
   // Returns the new segment's index.
   size_t add_segment(uint64_t memory_end) {
     const auto unused = std::ranges::find(segments_, pt::null, &Segment::type);
-    const bool table_grows = unused == segments_.end();
-    if (!table_grows) segments_.erase(unused);
+    if (unused != segments_.end()) segments_.erase(unused);
+    const bool table_grows = segments_.size() == image_.segments.size();
     const std::optional<HeaderRoom> room = table_grows ? find_header_room(image_) : std::nullopt;
     const bool moves_headers = table_grows && !room;
 
@@ -111,8 +188,7 @@ class TailLayout {
 
     header_.phnum = segments_.size() + 1;
     if (header_.phnum >= 0xffff) throw Error("it has no room for another program header");
-    // If two segments start at one offset, llvm-strip takes the one listed first to contain the other. PT_INTERP and
-    // PT_PHDR are listed before the loaded segments, so they must start later.
+    // PT_INTERP and PT_PHDR are listed before the loaded segments, so they must start later: see `list_loads_first`.
     const Segment* interpreter = image_.find_segment(pt::interp);
     if (moves_headers || (room && interpreter != nullptr && !room->evicted.empty() &&
                           room->evicted.front().offset == interpreter->offset)) {

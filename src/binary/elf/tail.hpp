@@ -6,6 +6,9 @@
 // does after an earlier patch. It holds, in order: what was moved to make room for the new program header (see
 // "header_room.hpp"), the dynamic section if it grew, and the string table. The strings come last so that a later patch
 // can extend them, and because readelf 2.30 needs a byte after the dynamic section.
+//
+// A segment that is left with nothing in it is dropped (see "spent_segments.hpp"), even by a patch that changes no
+// name.
 
 #include "binary/binary.hpp"
 #include "binary/elf/image.hpp"

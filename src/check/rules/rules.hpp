@@ -18,18 +18,20 @@ using Rule = void(const JudgedWheel& wheel, Reporter& report);
 // The wheel's form and metadata.
 Rule archive_structure, consistent_names, record_matches, true_tags, compatible_requirements;
 // Each binary alone.
-Rule executable_stack, instruction_set, system_symbol_versions;
+Rule segment_alignment, executable_stack, instruction_set, system_symbol_versions;
 // The libraries that the binaries need.
-Rule missing_library, libpython_link, unreachable_library, library_architecture, unrequired_provider, provider_python;
+Rule missing_library, libpython_link, unreachable_library, library_architecture, unrequired_provider, provider_python,
+    renamed_companion;
 // The symbols that they take from those.
 Rule library_symbol_versions, undefined_symbol;
 
 // In the order of their findings.
 inline constexpr std::array all = {
-    archive_structure,       consistent_names, record_matches,          true_tags,
-    compatible_requirements, executable_stack, instruction_set,         system_symbol_versions,
-    missing_library,         libpython_link,   unreachable_library,     library_architecture,
-    unrequired_provider,     provider_python,  library_symbol_versions, undefined_symbol,
+    archive_structure,       consistent_names,    record_matches,   true_tags,
+    compatible_requirements, segment_alignment,   executable_stack, instruction_set,
+    system_symbol_versions,  missing_library,     libpython_link,   unreachable_library,
+    library_architecture,    unrequired_provider, provider_python,  renamed_companion,
+    library_symbol_versions, undefined_symbol,
 };
 
 inline constexpr const char* rebuild_hint =

@@ -7,8 +7,11 @@
 #include <set>
 #include <utility>
 
+#include "audit/linux/skewed_segments.hpp"
 #include "audit/linux/verdict.hpp"
 #include "base/text/posix_path.hpp"
+#include "repair/linux/companions.hpp"
+#include "repair/linux/second_copies.hpp"
 #include "repair/plan_steps.hpp"
 #include "wheel/layout.hpp"
 
@@ -57,11 +60,12 @@ std::string graft_name(const std::string& file_name, const std::string& sha256) 
 class LinkagePlanner {
  public:
   LinkagePlanner(const wheel::Wheel& wheel, const audit::Survey& survey, const audit::Policy& policy,
-                 const Hashes& hashes, const Options& options, Plan& plan)
+                 const Hashes& hashes, const Companions& companions, const Options& options, Plan& plan)
       : wheel_(wheel),
         survey_(survey),
         policy_(policy),
         hashes_(hashes),
+        companions_(companions),
         plan_(plan),
         libs_folder_(libraries_folder(wheel.name().name, options, ".libs")) {}
 
@@ -155,6 +159,8 @@ class LinkagePlanner {
     Strings entries;
     for (const auto& [needed, route] : links_.at(&library).libraries)
       add_unique(entries, entry_for(posix::folder_of(place_of(*needed)), place_of(library)));
+    for (const Library* companion : value_or(companions_.shipped, &library))
+      add_unique(entries, entry_for(posix::folder_of(place_of(*companion)), place_of(library)));
     set_search_path(graft.changes, std::move(entries), false);
     plan_.grafts.push_back(std::move(graft));
   }
@@ -244,11 +250,25 @@ class LinkagePlanner {
   const audit::Survey& survey_;
   const audit::Policy& policy_;
   const Hashes& hashes_;
+  const Companions& companions_;
   Plan& plan_;
   std::string libs_folder_;
   std::map<const Library*, LinkNeeds> links_;
   std::set<const Library*> moved_;
 };
+
+// A binary that is patched is read back instead.
+void warn_of_skewed_segments(const audit::Survey& survey, Plan& plan) {
+  for (const Library* file : survey.binaries) {
+    for (const binary::SkewedSegment& segment : file->binary->skewed_segments) {
+      if (audit::cannot_be_mapped(segment, *file->binary, file->name) &&
+          find_by(plan.edits, &BinaryEdit::member, file->name) == nullptr) {
+        plan.warnings.emplace_back(
+            fmt::format("{} {}, so it does not load", file->name, audit::describe_skew(segment)));
+      }
+    }
+  }
+}
 
 }  // namespace
 
@@ -269,18 +289,23 @@ Plan plan_linux_wheel(const wheel::Contents& contents, const audit::Survey& surv
   }
   refuse_missing(needs, {"add its folder to ", Setting::library_path});
 
+  // This comes before the warnings about unused patterns, because a companion may be what one is for.
+  const Companions companions = find_companions(survey, policy, needs, bundled, files, options);
   Plan plan{.file_name = wheel.file_name(),
             .policy = policy.name,
             .warnings = audit::survey_warnings(survey, options.exclude)};
   append(plan.warnings, chosen.warnings);
+  append(plan.warnings, companions.warnings);
   warn_of_duplicates(contents, plan);
   for (const Library* library : bundled) {
     if (audit::needs_executable_stack(*library->binary))
       plan.warnings.emplace_back(library->name + " " + audit::executable_stack_warning);
   }
   const Hashes hashes = hash_libraries(bundled, files, options.threads);
-  LinkagePlanner(wheel, survey, policy, hashes, options, plan).run();
+  LinkagePlanner(wheel, survey, policy, hashes, companions, options, plan).run();
   finish_links(wheel, needs, options, plan);
+  warn_of_second_copies(contents, survey.loader->installed(), needs, options, plan);
+  warn_of_skewed_segments(survey, plan);
   if (options.update_tags) retag(wheel, chosen.added_tags, chosen.removed_tags, plan);
   return plan;
 }

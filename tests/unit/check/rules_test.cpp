@@ -147,6 +147,30 @@ TEST(Rules, ExecutableStack) {
                                            });
 }
 
+TEST(Rules, SegmentAlignment) {
+  const auto skewed = [](const std::string& path, uint64_t page, bool is_empty) {
+    const binary::SkewedSegment segment{page / 2, 0x20000, page, is_empty};
+    return FakeFiles{{.path = path, .adjust = [=](binary::Binary& binary) { binary.skewed_segments = {segment}; }}};
+  };
+  const std::string small = " has a segment whose offset 0x800 and address 0x20000 disagree modulo a page of 4 KiB, ";
+  expect_findings(
+      rules::segment_alignment,
+      {
+          {"a module", linux_tag, skewed("e.so", 4096, true), {"E e.so" + small + "so it does not load"}},
+          {"a program", linux_tag, skewed("tool", 4096, false), {"E tool" + small + "so it does not load"}},
+          {"a program's empty one",
+           linux_tag,
+           skewed("tool", 4096, true),
+           {"W tool" + small + "which some systems refuse"}},
+          {"only for large pages",
+           linux_tag,
+           skewed("e.so", 65536, false),
+           {"W e.so has a segment whose offset 0x8000 and address 0x20000 disagree modulo a page of 64 KiB, which some "
+            "systems refuse"}},
+          {"aligned", linux_tag, {{"e.so"}}, {}},
+      });
+}
+
 TEST(Rules, InstructionSet) {
   const FakeFile v3 = {.path = "e.so", .adjust = [](auto& binary) { binary.platform.isa_level = 3; }};
   expect_findings(rules::instruction_set,

@@ -118,7 +118,7 @@ TEST(LinuxPlan, BundlesLinksOrLeavesOutEachLibrary) {
 
 TEST(LinuxPlan, Refuses) {
   const FakeFile uses_a = {"demo/e.so", {"liba.so"}};
-  const FakeFiles has_a = {{"/path/liba.so", {"libc.so.6"}, "", {"dlopen@libc.so.6@GLIBC_2.34"}}};
+  const FakeFiles has_a = {{"/path/liba.so", {"libc.so.6"}, "", {"dlsym@libc.so.6@GLIBC_2.34"}}};
   expect_plans(linux_tag,
                {
                    {"missing",
