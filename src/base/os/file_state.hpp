@@ -1,0 +1,41 @@
+#pragma once
+
+// What the system knows of a file without reading it, and cheap copies. Implemented in file_state_posix.cpp and
+// file_state_windows.cpp.
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+namespace wheelyard::os {
+
+struct FileState {
+  enum class Kind { missing, file, folder, link, other };
+
+  Kind kind = Kind::missing;
+  unsigned mode = 0;  // the permissions
+  uint64_t size = 0;
+  uint64_t id = 0;  // within its file system
+  // In nanoseconds since 1970. Every write sets `changed`, and unlike `modified` no program can set it back.
+  int64_t modified = 0;
+  int64_t changed = 0;
+
+  bool is_executable() const { return (mode & 0100) != 0; }
+  // A text that differs after any change to the file, even one that was taken back.
+  std::string stamp() const {
+    return std::to_string(id) + ":" + std::to_string(size) + ":" + std::to_string(modified) + ":" +
+           std::to_string(changed);
+  }
+};
+
+// Of a link itself, not of its target.
+FileState state_of(const std::filesystem::path& path);
+
+// Makes the new file `to` share the blocks of `from` until one is written. False if the file system cannot do that.
+bool clone_file(const std::filesystem::path& from, const std::filesystem::path& to);
+
+// Sets the file's access time to 1970. False if that fails, or if the system does not keep access times up to date.
+bool mark_unread(const std::filesystem::path& path);
+bool is_marked_unread(const std::filesystem::path& path);
+
+}  // namespace wheelyard::os
