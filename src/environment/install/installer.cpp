@@ -89,12 +89,29 @@ Strings Installer::command(const std::string& verb) const {
   return on_windows ? Strings{python, "-I", "-Xutf8", "-m", "pip", verb} : Strings{python, "-I", "-m", "pip", verb};
 }
 
+// uv's cache does not notice a local file that is replaced at the same version, nor for some minutes a new release of
+// what has no pin.
+bool Installer::may_get_stale_files() const {
+  Strings fixed = mapped(wheels_, &TrackedWheel::project);
+  for (const std::string& pin : pins_) fixed.push_back(packaging::Requirement::parse(pin).project());
+  const auto has_open_requirement = [&](const TrackedWheel& tracked) {
+    return std::ranges::any_of(without_projects(tracked.requirements, fixed), [&](const std::string& line) {
+      return !tracked.wheel.extras.empty() || !glob_match("*;*extra*", line);
+    });
+  };
+  const auto is_local = [](const std::string& place) { return !local_path_of(place).empty(); };
+  return !environment_.variables().contains("UV_OFFLINE") &&
+         (std::ranges::any_of(environment_.spec().indexes.places(), is_local) ||
+          std::ranges::any_of(wheels_, has_open_requirement));
+}
+
 ProcessResult Installer::run_installer(const Strings& lines, const fs::path& folder, const Strings& flags) {
   // The files are temporary, because a line may hold credentials.
   const TempDir files(environment_.spec().scratch);
   Strings argv = command("install");
   if (!has_uv_) argv.insert(argv.end(), {"--no-compile", "--progress-bar=off"});
   if (has_uv_ && environment_.spec().indexes.no_index) argv.emplace_back("--no-index");
+  if (has_uv_ && may_get_stale_files()) argv.emplace_back("--refresh");
   append(argv, flags);
   append(argv, write_requirements(lines, files.path()));
   const Strings shown = filtered(lines, [](const std::string& line) { return !line.starts_with(constraint_mark); });

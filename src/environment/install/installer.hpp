@@ -47,6 +47,7 @@ class Installer {
   bool is_satisfied(const Strings& requirements) const;
   Strings stack_wheel_lines(const Strings& requirements);
   Strings constraint_lines(const Strings& requirements) const;
+  bool may_get_stale_files() const;
   Strings command(const std::string& verb) const;
   ProcessResult run_installer(const Strings& lines, const fs::path& folder, const Strings& flags);
 
