@@ -25,10 +25,11 @@ int run_and_report(const RunFlags& flags) try {
 
   const InterruptScope interrupts;
   const report::RunRecord record = run::run_stack(request);
-  if (record.steps.empty()) console::warning("nothing ran: no selected cell has a step that this machine can do");
   console::print(flags.json ? report::to_json_text(record) : "\n" + report::summary_text(record));
   check_interrupt();
-  return record.succeeded() ? 0 : 1;
+  if (!record.succeeded()) return 1;
+  run::require_some_work(request, record);
+  return 0;
 } catch (const Error& error) {
   ci_host::CiHost::detect().annotate(ci_host::Severity::error, "wheelyard", error.what());
   throw Error(mask_secrets(error.what()), mask_secrets(error.hint()), error.exit_code());

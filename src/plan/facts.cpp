@@ -202,7 +202,7 @@ Facts FactFinder::gather_for_test(const PlannedStep& step) {
   const Strings wheels = mapped(step.package.with_run_needs(), identity_of);
   if (contains(wheels, "")) return {};
   Facts facts{.test_key = test_key(request_, resolver_, step, wheels)};
-  if (facts.test_key) facts.earlier_pass = find_pass(workspace_, step.id, *facts.test_key);
+  if (facts.test_key) facts.earlier_pass = find_pass(workspace_, step, *facts.test_key, stamper_);
   return facts;
 }
 

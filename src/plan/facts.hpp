@@ -15,6 +15,7 @@
 #include "plan/handover.hpp"
 #include "plan/plan.hpp"
 #include "plan/step_inputs.hpp"
+#include "plan/watches.hpp"
 #include "stack/workspace.hpp"
 
 namespace wheelyard::plan {
@@ -105,6 +106,7 @@ class FactFinder {
   const stack::Workspace workspace_;
   const Handover handover_;
   Memo<Description> descriptions_;
+  Stamper stamper_{resolver_.sources()};
   mutable std::mutex mutex_;
   std::unordered_map<const stack::Settings*, std::shared_ptr<const Status>> statuses_;
 };

@@ -28,6 +28,17 @@ auto read_handover_file(const fs::path& path, Decode&& decode) {
   }
 }
 
+Json settings_json(const std::optional<StepSettings>& settings) {
+  return settings ? Json{{"written", settings->written}, {"files", settings->files}} : Json();
+}
+
+std::optional<StepSettings> settings_in(const Json& file) {
+  const Json settings = file.value("settings", Json());
+  if (settings.is_null()) return std::nullopt;
+  using Digests = std::map<std::string, std::string>;
+  return StepSettings{settings.at("written").get<Digests>(), settings.at("files").get<Digests>()};
+}
+
 template <class Map>
 std::string conflicting_key(const Map& a, const Map& b) {
   for (const auto& [key, value] : a) {
@@ -59,6 +70,7 @@ FinishedWheel Handover::put_wheel(const stack::PackageInCell& package, FinishedW
                                                       {"recipe", wheel.old_recipe},
                                                       {"inputs", digests},
                                                       {"incremental", wheel.incremental},
+                                                      {"settings", settings_json(wheel.settings)},
                                                       {"wheel", parse_json(to_json_text(wheel.record), "a wheel")}}));
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     if (entry.path().extension() == ".whl" && entry.path() != wheel.path) remove_tree(entry.path());
@@ -76,7 +88,8 @@ std::optional<FinishedWheel> Handover::wheel(const stack::PackageInCell& package
                         .lock = json.at("lock"),
                         .locked_sources = json.at("origin"),
                         .old_recipe = json.at("recipe"),
-                        .incremental = json.at("incremental")};
+                        .incremental = json.at("incremental"),
+                        .settings = settings_in(json)};
     const Json digests = json.value("inputs", Json::object());
     for (const auto& [name, digest] : digests.items()) wheel.recipe.insert({name, digest.get<std::string>()});
     wheel.record.file = fs::path(wheel.record.file).filename().string();
@@ -98,10 +111,11 @@ fs::path Handover::result_file(const stack::PackageInCell& package, const std::s
 }
 
 void Handover::put_result(const stack::PackageInCell& package, const report::StepRecord& step,
-                          const std::string& wheels_digest) const {
+                          const std::string& wheels_digest, const std::optional<StepSettings>& settings) const {
   write_file_atomic(result_file(package, step.title()),
                     dump_json({{"format", handover_format},
                                {"subject", wheels_digest},
+                               {"settings", settings_json(settings)},
                                {"step", parse_json(to_json_text(step), "a step")}}));
 }
 
@@ -113,6 +127,12 @@ std::optional<report::StepRecord> Handover::result(const stack::PackageInCell& p
     if (json.at("subject").get<std::string>() != wheels_digest) return std::nullopt;
     return report::parse_step(dump_json(json.at("step")), what);
   });
+}
+
+std::optional<StepSettings> Handover::settings_of_result(const stack::PackageInCell& package,
+                                                         const std::string& title) const {
+  return read_handover_file(result_file(package, title),
+                            [](const Json& json, const std::string& /*what*/) { return settings_in(json); });
 }
 
 void Handover::put_lock(const stack::Lock& lock) const {
@@ -175,22 +195,39 @@ std::string digest_of_wheels(const stack::PackageInCell& package, const CellWhee
   return sha256_hex(identities);
 }
 
-Verdict Handover::verdict(const stack::PackageInCell& package, const CellWheels& wheels) const {
-  Strings titles;
-  if (package.settings->is_built() && package.settings->check.enabled) titles.emplace_back("check");
-  for (const stack::Test* test : tests_of(*package.settings)) titles.push_back(title_of(*test));
-  const std::string digest = digest_of_wheels(package, wheels);
+Verdict Handover::verdict(const stack::PackageInCell& package, const CellWheels& wheels,
+                          lock::InputResolver& resolver) const {
+  const stack::Settings& settings = *package.settings;
   Verdict verdict;
-  for (const std::string& title : titles) {
+  const auto is_outdated = [&](const std::string& title, const std::optional<StepSettings>& then,
+                               const StepSettings& today) {
+    const std::string step = title + " of " + package.name();
+    if (!then) verdict.unverified.push_back(step + " is from an earlier wheelyard, which did not record its settings");
+    const Strings changes = then ? today.changes_since(*then) : Strings();
+    if (changes.empty()) return false;
+    verdict.missing.push_back(title);
+    verdict.outdated.push_back(fmt::format("{} ran under other settings than today's: {}", step, join(changes, "; ")));
+    return true;
+  };
+  const std::string digest = digest_of_wheels(package, wheels);
+  const auto judge = [&](const std::string& title, const auto& todays_settings, bool may_fail) {
     const auto step = result(package, title, digest);
+    if (step && is_outdated(title, settings_of_result(package, title), todays_settings())) return;
     const report::State state = step ? step->state : report::State::not_run;
     if (state == report::State::failed) {
-      (step->allowed_failure ? verdict.allowed_failures : verdict.failed).push_back(title);
+      (step->allowed_failure && may_fail ? verdict.allowed_failures : verdict.failed).push_back(title);
     } else if (state == report::State::skipped) {
       verdict.skipped.push_back(title);
     } else if (state != report::State::passed) {
       verdict.missing.push_back(title);
     }
+  };
+  is_outdated("build", wheels.at(package.name()).settings, settings_of_build(resolver.stack(), package));
+  if (settings.is_built() && settings.check.enabled) {
+    judge("check", [&] { return settings_of_check(resolver.stack(), package); }, settings.build.allow_failure);
+  }
+  for (const stack::Test* test : tests_of(settings)) {
+    judge(title_of(*test), [&] { return settings_of_test(resolver, package, *test); }, test->allow_failure);
   }
   return verdict;
 }

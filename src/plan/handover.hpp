@@ -6,7 +6,7 @@
 //   handover/<cell>/skipped                 why the cell was not built
 //   handover/<cell>/<package>/*.whl
 //   handover/<cell>/<package>/wheel.json    what the wheel is and what it was made from
-//   handover/<cell>/<package>/<step>.json   a step's record, and a digest of the wheels that it ran on
+//   handover/<cell>/<package>/<step>.json   a step's record, and digests of the wheels and settings that it ran with
 //
 // These are all plain files, and jobs that write the same name write the same content. So the artifacts of several CI
 // jobs can be merged by copying.
@@ -16,6 +16,7 @@
 #include <string>
 
 #include "plan/step_inputs.hpp"
+#include "plan/step_settings.hpp"
 #include "report/record.hpp"
 #include "stack/lock.hpp"
 #include "stack/package_in_cell.hpp"
@@ -34,6 +35,7 @@ struct FinishedWheel {
   cache::Inputs recipe;    // see Use::recipe; empty in a handover of wheelyard 0.1.0
   std::string old_recipe;  // see Use::old_recipe
   bool incremental = false;
+  std::optional<StepSettings> settings;  // nothing in a handover of wheelyard 0.1.0
 
   bool was_made_from(const WheelInputs& inputs) const;
 };
@@ -47,10 +49,13 @@ std::string digest_of_wheels(const stack::PackageInCell& package, const CellWhee
 
 // How the check and the tests of a wheel went. Each list holds titles of steps, such as "test:a100".
 struct Verdict {
-  Strings missing;  // not run, or run on other wheels
+  Strings missing;  // not run, or run on other wheels or under other settings; "build" if the wheel itself was
   Strings failed;
   Strings allowed_failures;
   Strings skipped;
+  // These two hold sentences.
+  Strings outdated;    // for each missing step that ran under other settings than today's, what differs
+  Strings unverified;  // the steps whose settings wheelyard 0.1.0 did not record
 };
 
 class Handover {
@@ -68,11 +73,11 @@ class Handover {
   static void verify(const FinishedWheel& wheel);
 
   // `wheels_digest` identifies the wheels that the step ran on. A result for other wheels is not found.
-  void put_result(const stack::PackageInCell& package, const report::StepRecord& step,
-                  const std::string& wheels_digest) const;
+  void put_result(const stack::PackageInCell& package, const report::StepRecord& step, const std::string& wheels_digest,
+                  const std::optional<StepSettings>& settings) const;
   std::optional<report::StepRecord> result(const stack::PackageInCell& package, const std::string& title,
                                            const std::string& wheels_digest) const;
-  Verdict verdict(const stack::PackageInCell& package, const CellWheels& wheels) const;
+  Verdict verdict(const stack::PackageInCell& package, const CellWheels& wheels, lock::InputResolver& resolver) const;
 
   void put_lock(const stack::Lock& lock) const;
   stack::Lock lock(const std::string& id) const;
@@ -85,6 +90,7 @@ class Handover {
 
  private:
   fs::path result_file(const stack::PackageInCell& package, const std::string& title) const;
+  std::optional<StepSettings> settings_of_result(const stack::PackageInCell& package, const std::string& title) const;
 
   fs::path folder_;
 };

@@ -64,6 +64,10 @@ Plan plan_for_host(const stack::Request& request, SkippedSteps skipped) {
   return plan;
 }
 
+bool is_skip_by_condition(const std::string& reason) {
+  return reason.ends_with("` fails here");
+}
+
 lock::LookUpOptions look_up_options(const stack::Stack& stack, lock::LookUpOptions::Mode mode) {
   lock::LookUpOptions options{mode,
                               cache::fetch_cache(stack::Workspace(stack), mode == lock::LookUpOptions::Mode::offline),

@@ -13,6 +13,9 @@ void register_secrets(const Plan& plan);
 // The plan for this machine. A cell that it cannot run is skipped, and so is one that an earlier stage skipped.
 Plan plan_for_host(const stack::Request& request, SkippedSteps skipped = SkippedSteps::left_out);
 
+// Whether a cell's reason for being skipped, in this run or in the handover, is its `skip-unless`.
+bool is_skip_by_condition(const std::string& reason);
+
 lock::LookUpOptions look_up_options(const stack::Stack& stack,
                                     lock::LookUpOptions::Mode mode = lock::LookUpOptions::Mode::online);
 

@@ -263,9 +263,11 @@ StepResult Dispatcher::test(const StepArgs& args) {
     return {.was_cached = true};
   }
   plan::forget_pass(args.workspace, record.id);
-  StepResult result = run_test(args);
+  StepResult result = run_test(args, facts.test_key.has_value());
   record.seconds = args.log.elapsed();
-  if (facts.test_key) plan::save_pass(args.workspace, record, *facts.test_key);
+  if (facts.test_key && result.watches) {
+    plan::save_pass(args.resolver, args.planned, record, *facts.test_key, *result.watches);
+  }
   return result;
 }
 

@@ -83,6 +83,13 @@ void record_result(const StepResult& result, report::StepRecord& record) {
   if (result.failure) throw *result.failure;
 }
 
+std::optional<plan::StepSettings> settings_of(const plan::PlannedStep& step, lock::InputResolver& resolver) {
+  if (step.test) return plan::settings_of_test(resolver, step.package, *step.test);
+  if (step.stage == Stage::check) return plan::settings_of_check(resolver.stack(), step.package);
+  if (step.stage == Stage::repair) return plan::settings_of_build(resolver.stack(), step.package);
+  return std::nullopt;
+}
+
 class Executor final : public TaskRunner {
  public:
   Executor(Session& session, std::vector<bool> wanted)
@@ -144,7 +151,7 @@ class Executor final : public TaskRunner {
       return;
     const std::string wheels =
         record.makes_wheel() ? "" : plan::digest_of_wheels(step.package, dispatcher_.wheels_for(step.package));
-    session_.handover.put_result(step.package, record, wheels);
+    session_.handover.put_result(step.package, record, wheels, settings_of(step, session_.resolver));
   }
 
   template <class Body>
@@ -200,6 +207,13 @@ RunResults execute(Session& session, const std::optional<std::vector<bool>>& onl
   std::vector<Task> tasks = mapped(session.plan.steps, task_for);
   for (size_t i = 0; i < tasks.size(); ++i) {
     if (!wanted[i]) tasks[i].load = Task::Load::none;
+  }
+  // The files that settings name are read once. That must be now, or an edit during a step would count as tested.
+  for (const plan::PlannedStep& step : session.plan.steps) {
+    try {
+      settings_of(step, session.resolver);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the step gets the same error
+    }
   }
   Executor executor(session, std::move(wanted));
   schedule(tasks, {session.request.jobs, session.request.keep_going}, executor);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <set>
 
 #include "base/error.hpp"
@@ -11,6 +12,7 @@
 #include "base/os/system.hpp"
 #include "base/version.hpp"
 #include "ci_host/ci_host.hpp"
+#include "plan/host.hpp"
 #include "plan/plan_output.hpp"
 #include "report/report.hpp"
 #include "run/executor.hpp"
@@ -137,12 +139,38 @@ report::RunRecord run_stack(const stack::Request& request) {
   };
   // Saved twice, so that there is a record even if the wheelhouse cannot be written.
   save();
-  if (!record.interrupted) fill_wheelhouse(workspace, session.plan, results.wheels, record);
+  if (!record.interrupted) fill_wheelhouse(workspace, session.plan, results.wheels, session.resolver, record);
   record_install_commands(session.plan, results, record);
   save();
   if (is_green(request, record)) write_file_atomic(workspace.last_green(), stack::format_lock(session.resolver.lock()));
   write_reports(workspace);
   return record;
+}
+
+void require_some_work(const stack::Request& request, const report::RunRecord& record) {
+  // Without the build stage, a build step only takes the wheel from the handover.
+  const auto is_work = [&](const report::StepRecord& step) {
+    return request.stages.build || step.stage != report::Stage::build;
+  };
+  if (std::ranges::any_of(record.steps, is_work)) return;
+  // A CI job is started before anyone knows what `skip-unless` will say on its machine.
+  if (request.stages.chosen &&
+      std::ranges::any_of(record.cells, plan::is_skip_by_condition, &report::CellRecord::skipped)) {
+    return console::warning("nothing ran: `skip-unless` leaves this job no step");
+  }
+  std::map<std::string, Strings> cells_by_reason;
+  const std::string no_step = "it has no step in the stages " + join(request.stages.names(), ", ");
+  for (const stack::Cell& cell : request.cells) {
+    const report::CellRecord* recorded = find_by(record.cells, &report::CellRecord::id, cell.id);
+    cells_by_reason[recorded && !recorded->skipped.empty() ? recorded->skipped : no_step].push_back(cell.id);
+  }
+  std::string reasons;
+  for (const auto& [reason, cells] : cells_by_reason) {
+    const std::string others = cells.size() > 1 ? " and " + count_of(cells.size() - 1, "other cell") : "";
+    reasons += fmt::format("\n  {}{}: {}", cells.front(), others, reason);
+  }
+  throw Error("nothing ran: the selection leaves no step that this machine can do" + reasons,
+              "select other cells or stages, or run on another machine; `wheelyard plan` shows what would run");
 }
 
 }  // namespace wheelyard::run

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/io/console.hpp"
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
 #include "packaging/name.hpp"
@@ -30,11 +31,13 @@ std::vector<Candidate> candidates_of(const plan::Plan& plan, const plan::WheelsB
   return candidates;
 }
 
-void judge_candidates(const plan::Handover& handover, const plan::WheelsByCell& wheels,
+void judge_candidates(const plan::Handover& handover, const plan::WheelsByCell& wheels, lock::InputResolver& resolver,
                       std::vector<Candidate>& candidates) {
   std::set<std::string> failed_wheels;
   for (Candidate& candidate : candidates) {
-    const plan::Verdict verdict = handover.verdict(candidate.package, wheels.at(candidate.package.cell().id));
+    const plan::Verdict verdict = handover.verdict(candidate.package, wheels.at(candidate.package.cell().id), resolver);
+    for (const std::string& why : verdict.outdated)
+      console::warning(candidate.wheel.record.file + " is not listed: " + why);
     candidate.listed = verdict.missing.empty();
     if (!verdict.failed.empty() || !verdict.allowed_failures.empty()) {
       failed_wheels.insert(candidate.package.cell().variant + candidate.wheel.identity);
@@ -134,9 +137,9 @@ void record_wheels(const plan::Plan& plan, const plan::WheelsByCell& wheels, rep
 }
 
 void fill_wheelhouse(const stack::Workspace& workspace, const plan::Plan& plan, const plan::WheelsByCell& wheels,
-                     report::RunRecord& record) {
+                     lock::InputResolver& resolver, report::RunRecord& record) {
   std::vector<Candidate> candidates = candidates_of(plan, wheels);
-  judge_candidates(plan::Handover(workspace.handover()), wheels, candidates);
+  judge_candidates(plan::Handover(workspace.handover()), wheels, resolver, candidates);
   Strings variants;
   for (const Candidate& candidate : candidates) add_unique(variants, candidate.package.cell().variant);
   for (const std::string& variant : variants) fill_variant(workspace, plan, variant, candidates, record);

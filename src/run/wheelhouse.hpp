@@ -14,6 +14,6 @@ void record_wheels(const plan::Plan& plan, const plan::WheelsByCell& wheels, rep
 // Lists each wheel that passed in every cell that used it, if all that it needs to run passed too. Adds the paths and
 // the install commands to the record.
 void fill_wheelhouse(const stack::Workspace& workspace, const plan::Plan& plan, const plan::WheelsByCell& wheels,
-                     report::RunRecord& record);
+                     lock::InputResolver& resolver, report::RunRecord& record);
 
 }  // namespace wheelyard::run

@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from support.stacks import Stack, cell, commit_all, write
+from support.stacks import PLATFORM, Stack, cell, commit_all, write
 
 LOCK = ("--lock", "wheelyard.lock")
 
@@ -120,3 +120,86 @@ def test_under_actions_logs_are_folded_and_errors_annotated(stack, tmp_path):
 
     error = stack.run("--source", "up=gone", env={"GITHUB_ACTIONS": "true"}, code=1).stderr
     assert "gone" in obeyed_commands(error)[0]
+
+
+def test_a_selection_that_leaves_nothing_to_run_fails(tmp_path):
+    stack = Stack(tmp_path)
+    stack.package("a")
+    stack.file(f"""
+        matrix = {{ platform = ["{PLATFORM}", "win_amd64"], variant = ["cpu", "npu"] }}
+        variant.npu.skip-unless = "false"
+        package.a.path = "a"
+        publish.out.to = "site"
+    """)
+    windows, absent, publish = ("--only", "*-win_amd64-*"), ("--only", cell("npu")), ("--stage=publish", "--publish")
+    for flags in ((), ("--stage=build",), publish):
+        assert "and 1 other cell: it needs Windows" in stack.run(*windows, *flags, code=1).stderr
+    assert "`false` fails here" in stack.run(*absent, code=1).stderr
+    for flags in (("--stage=build,check",), ("--stage=test",), publish):
+        assert "nothing ran" in stack.run(*absent, *flags).stderr
+    stack.run("--stage=build")
+    assert "no step in the stages conda" in stack.run("--only", cell("cpu"), "--stage=conda", code=1).stderr
+
+
+def test_publishing_takes_only_what_ran_under_todays_settings(tmp_path):
+    stack = Stack(tmp_path / "checkout")
+    write(stack.package("a") / "tests/expected.txt", "1")
+    write(stack.root / "ci/test.sh", '. "$(dirname "$0")/more.sh"\n')
+    write(stack.root / "ci/more.sh", "true\n")
+    stack.file("""
+        publish.out = { to = "../site", allow-failures = true }
+        [package.a]
+        path = "a"
+        extra-index-urls = ["../index"]
+        tests.main.command = "sh {root}/ci/test.sh {source}/tests >> {root}/ci/output.log"
+        tests.flaky = { command = "false", allow-failure = true }
+    """)
+    commit_all(stack.root)
+    tester = machine(stack, "tester")
+    write(tester.root / "a/download.bin", "")
+    tester.run()
+    publisher = machine(stack, "publisher", tester)
+
+    def refusal(*sets):
+        return publisher.run("--stage=publish", "--publish", *(f"--set=package.a.{x}" for x in sets), code=1).stderr
+
+    for setting, words in {
+        "tests.main.command=false": "test:main of a ran under other settings than today's: tests.main.command changed",
+        "tests.main.imports=a": "tests.main.imports was added",
+        "tests.main.requires=numpy": "tests.main.requires was added",
+        "tests.main.env.V=": "tests.main.env.V was added",
+        "tests.main.image=localhost/other": "tests.main.image was added",
+        "tests.flaky.allow-failure=false": "test:flaky of a failed in an earlier run",
+        "tests.new.command=true": "test:new of a has not run",
+        "check.against=lib": "check.against was added",
+        "build.env.V=1": "build of a ran under other settings than today's: variable V was added",
+        "repair.strip=true": "repair.strip was added",
+        "local-version=x": "local-version was added",
+    }.items():
+        assert words in refusal(setting)
+    for name, words in {
+        "ci/more.sh": "the file ci/more.sh changed",
+        "a/tests/expected.txt": "a file in the source of a changed",
+    }.items():
+        before = (publisher.root / name).read_text()
+        write(publisher.root / name, "false")
+        assert words in refusal()
+        write(publisher.root / name, before)
+    assert not (tmp_path / "site").exists()
+
+    (publisher.root / "ci/more.sh").write_bytes(b"true\r\n")
+    publisher.run("--stage=publish", "--publish")
+    shutil.rmtree(publisher.root / "a")
+    shutil.rmtree(publisher.root / "ci")
+    publisher.run("--stage=publish", "--publish")
+    assert publisher.step("publish:out")["reasons"] == ["already published"]
+
+
+def test_the_wheelhouse_takes_no_pass_under_other_settings(tmp_path):
+    stack = Stack(tmp_path)
+    stack.package("a")
+    stack.file('package.a = { path = "a", test.command = "true" }').run("--stage=build,test")
+    assert "test.command changed" in stack.run("--stage=check", "--set=package.a.test.command=false").stderr
+    assert stack.wheels() == []
+    stack.run("--stage=check")
+    assert stack.wheels() == ["a-1.0-py3-none-any.whl"]

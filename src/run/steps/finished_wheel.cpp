@@ -42,7 +42,8 @@ plan::FinishedWheel describe_finished_wheel(const StepArgs& step, const fs::path
                                .lock = lock_id,
                                .locked_sources = plan::digest_of_lock_and_sources(step.resolver, package, lock_id),
                                .old_recipe = inputs.old_recipe(),
-                               .incremental = step.request.incremental};
+                               .incremental = step.request.incremental,
+                               .settings = plan::settings_of_build(step.resolver.stack(), package)};
   const cache::Inputs recipe = inputs.select(plan::Use::recipe);
   for (const cache::Inputs::Part& part : recipe.parts()) {
     if (!part.digest.empty()) finished.recipe.insert(part);

@@ -34,7 +34,7 @@ std::optional<std::string> why_conditions_fail(const stack::Stack& stack, const 
 
 // The package must have a wheel.
 plan::Verdict verdict_with_conda(const StepArgs& step, const stack::PackageInCell& package, bool needs_conda) {
-  plan::Verdict verdict = step.handover.verdict(package, step.wheels);
+  plan::Verdict verdict = step.handover.verdict(package, step.wheels, step.resolver);
   if (!package.settings->conda.enabled) return verdict;
   const auto conda = step.handover.result(package, "conda", plan::digest_of_wheels(package, step.wheels));
   if (conda && conda->state == report::State::failed) {
@@ -66,6 +66,8 @@ std::optional<std::string> why_withheld(const StepArgs& step) {
     const auto fault = [&](const Strings& titles, std::string_view what) {
       return fmt::format("{} of {} {}", titles[0], name, what);
     };
+    publish::refuse_if_any("the cell is not proven", verdict.outdated, "run that stage again, or restore the settings");
+    for (const std::string& doubt : verdict.unverified) step.log.warn(doubt);
     if (!verdict.failed.empty()) {
       if (step.request.stages.check || step.request.stages.test) return fault(verdict.failed, "failed");
       throw Error(fault(verdict.failed, "failed in an earlier run"), "see that run's log");
@@ -74,7 +76,8 @@ std::optional<std::string> why_withheld(const StepArgs& step) {
       if (!destination.allow_failures)
         return fault(verdict.allowed_failures, "failed, and 'allow-failures' is not set");
       allowed_to_fail.push_back(name);
-    } else if (!verdict.missing.empty() && !is_blocked) {
+    }
+    if (!verdict.missing.empty() && !is_blocked && !contains(verdict.allowed_failures, "check")) {
       unproven.push_back(fault(verdict.missing, "has not run on this wheel"));
     }
     if (!verdict.skipped.empty() && !destination.allow_skipped_tests) {

@@ -11,6 +11,7 @@
 #include "lock/input_resolver.hpp"
 #include "plan/origin.hpp"
 #include "plan/plan.hpp"
+#include "plan/watches.hpp"
 #include "run/step_log.hpp"
 
 namespace wheelyard::run {
@@ -44,7 +45,8 @@ struct StepResult {
   std::vector<report::Finding> findings;
   std::optional<Error> failure;  // for a step that fails and still has outputs or findings
   std::optional<report::ImageRecord> image;
-  std::string install_command;  // of a published cell, if its destination has a `url`
+  std::string install_command;           // of a published cell, if its destination has a `url`
+  std::optional<plan::Watches> watches;  // of a test whose pass may be reused
 };
 
 struct BuildResult {
@@ -82,7 +84,7 @@ StepResult run_image(const StepArgs& step);
 BuildResult run_build(const StepArgs& step);
 RepairResult run_repair(const RepairArgs& args);
 StepResult run_check(const StepArgs& step);
-StepResult run_test(const StepArgs& step);
+StepResult run_test(const StepArgs& step, bool may_be_reused);
 StepResult run_conda(const StepArgs& step);
 StepResult run_publish(const PublishArgs& args);
 

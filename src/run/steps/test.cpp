@@ -2,58 +2,48 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
-#include "run/data/installed_first.py.hpp"
-#include "run/steps/step_environment.hpp"
-#include "wheel/layout.hpp"
-#include "wheel/wheel.hpp"
+#include "run/data/import_each.py.hpp"
+#include "run/data/note_loaded.py.hpp"
+#include "run/steps/source_guard.hpp"
+#include "run/steps/test_reach.hpp"
 
 namespace wheelyard::run {
 namespace {
 
-// A test may run inside the source, where Python would import the package from the current folder.
-void prefer_installed_wheels(const StepArgs& step, StepEnvironment& environment) {
-  std::set<std::string> names;
-  for (const fs::path& file : step.paths_of(step.package.with_run_needs())) {
-    for (const std::string& member : wheel::Wheel(file).files()) {
-      if (const auto path = wheel::within_site(wheel::installed_path(member))) {
-        names.insert(path->substr(0, path->find_first_of("/.")));
-      }
-    }
-  }
-  const std::string module = "_wheelyard_installed_first";
-  const fs::path folder = environment.runner().site_packages();
-  write_file_atomic(folder / (module + ".py"), data::installed_first_py);
-  write_file_atomic(folder / (module + ".txt"), join(names, "\n"));
-  write_file_atomic(folder / (module + ".pth"), "import " + module + "\n");
-}
-
 void import_modules(StepEnvironment& environment, const Strings& modules) {
   if (modules.empty()) return;
-  // One process, in the order given: a framework's import may load what the next one links.
-  Strings argv{"python", "-c", "import importlib, sys; [importlib.import_module(name) for name in sys.argv[1:]]"};
-  append(argv, modules);
   environment::Environment& runner = environment.runner();
-  runner.require(runner.run(argv, {.folder = environment.working_folder()}), "importing " + join(modules, ", "),
+  const PythonHook importer(runner, "import_each", data::import_each_py);
+  // One process, in the order given: a framework's import may load what the next one links.
+  Strings argv{"python", "-m", importer.module()};
+  append(argv, modules);
+  const ProcessResult result = runner.run(argv, {.folder = environment.working_folder()});
+  const size_t imported = importer.notes().size();
+  const bool is_complete = imported >= modules.size();
+  runner.require(result, "importing " + (is_complete ? join(modules, ", ") : modules[imported]),
                  "the test environment has only the wheel, what it requires and 'test.requires'");
+  if (is_complete) return;
+  throw Error(fmt::format("importing {} ended Python before the import was complete", modules[imported]),
+              "a module must not exit, or replace its process, when it is imported");
 }
 
 // Returns why the test is skipped; empty if it passed.
-std::string install_and_test(const StepArgs& step, StepEnvironment& environment, const stack::Test& test) {
+std::string test_installed_wheel(const StepArgs& step, StepEnvironment& environment, const stack::Test& test) {
   const std::string key = test.name.empty() ? "test" : "tests." + test.name;
-  environment.install(step);
-  prefer_installed_wheels(step, environment);
-  if (!test.probe.empty() && !environment.probe("probe", test.probe, step.log.record())) {
-    if (test.needs_hardware) return fmt::format("no hardware: '{}' failed", trim(test.probe.written()));
+  const SourceGuard guard(step, environment);
+  bool has_hardware = true;
+  guard.watch_over([&] {
+    has_hardware = test.probe.empty() || environment.probe("probe", test.probe, step.log.record());
+    if (has_hardware || test.needs_hardware) return;
     throw Error(key + ".probe failed", "set 'needs-hardware = true' to skip the test on machines without the device");
-  }
+  });
+  if (!has_hardware) return fmt::format("no hardware: '{}' failed", trim(test.probe.written()));
   if (!test.requires_after.empty()) {
-    environment.installer().install_after(stack::texts(test.requires_after, environment.values()),
-                                          step.workspace.root());
+    const Strings lines = stack::texts(test.requires_after, environment.values());
+    guard.look_away_from([&] { environment.installer().install_after(lines, step.workspace.root()); });
   }
-  import_modules(environment, test.imports);
-  environment.run(test.command, key + ".command");
+  guard.watch_over([&] { import_modules(environment, test.imports); });
+  guard.watch_over([&] { environment.run(test.command, key + ".command"); });
   environment.installer().check_stack_wheels();
   return {};
 }
@@ -65,7 +55,7 @@ StepEnvironment::Options test_environment_options(const StepArgs& step) {
           .values = {{"wheel", step.wheel().path.string()}, {"version", step.wheel().record.version}}};
 }
 
-StepResult run_test(const StepArgs& step) {
+StepResult run_test(const StepArgs& step, bool may_be_reused) {
   remove_tree(step.workspace.artifacts(step.planned.id));
   const stack::Test& test = *step.planned.test;
   const Strings missing = environment::missing_devices(test.devices);
@@ -77,7 +67,11 @@ StepResult run_test(const StepArgs& step) {
   {
     StepEnvironment environment(step, test_environment_options(step));
     environment.with_evidence(step, [&] {
-      result.skipped = install_and_test(step, environment, test);
+      environment.install(step);
+      const PythonHook loaded(environment.runner(), "note_loaded", data::note_loaded_py);
+      if (may_be_reused) loaded.start();
+      result.skipped = test_installed_wheel(step, environment, test);
+      if (may_be_reused) result.watches = reach_of_test(step, environment, loaded.notes());
       return result.skipped.empty();
     });
   }

@@ -1,0 +1,163 @@
+#include "plan/watches.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "base/io/console.hpp"
+#include "base/io/hash.hpp"
+#include "base/net/url.hpp"
+#include "base/os/file_state.hpp"
+#include "base/os/platform.hpp"
+#include "base/os/system.hpp"
+#include "packaging/name.hpp"
+#include "source/index_page.hpp"
+
+namespace wheelyard::plan {
+namespace {
+
+using Stamp = Stamper::Stamp;
+
+// In the order of Watch.
+constexpr std::array<std::string_view, 5> watch_words{"file", "libraries", "programs", "local-files", "remote-files"};
+
+std::optional<Watch> kind_of_watch(const std::string& name) {
+  const auto found = std::ranges::find(watch_words, name.substr(0, name.find(' ')));
+  return found == watch_words.end() ? std::nullopt : std::optional(static_cast<Watch>(found - watch_words.begin()));
+}
+
+void add_to_stamp(Stamp& stamp, const fs::path& path, bool only_if_executable = false) {
+  os::FileState state = os::state_of(path);
+  int64_t changed = state.changed;
+  if (state.kind == os::FileState::Kind::link) {
+    std::error_code ignored;
+    state = os::state_of(fs::canonical(path, ignored));
+    changed = std::max(changed, state.changed);
+  }
+  if (state.kind == os::FileState::Kind::missing) return;
+  if (only_if_executable && (state.kind != os::FileState::Kind::file || !state.is_executable())) return;
+  stamp.text += path.string() + " " + state.stamp() + "\n";
+  stamp.changed = std::max(stamp.changed, changed);
+}
+
+Strings sorted_names_in(const fs::path& folder) {
+  Strings names;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    names.push_back(entry.path().filename().string());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+void add_libraries_to_stamp(Stamp& stamp, const fs::path& folder) {
+  for (const std::string& name : sorted_names_in(folder)) {
+    if (is_library_name(name)) add_to_stamp(stamp, folder / name);
+  }
+}
+
+void add_programs_to_stamp(Stamp& stamp, const fs::path& folder) {
+  static const Strings windows_programs{"*.exe", "*.com", "*.bat", "*.cmd", "*.ps1", "*.dll"};
+  for (const std::string& name : sorted_names_in(folder)) {
+    if (!on_windows || matches_any(windows_programs, to_lower(name))) add_to_stamp(stamp, folder / name, !on_windows);
+  }
+}
+
+Stamp stamp_of_project(const std::string& project, const packaging::IndexSettings& indexes, bool local) {
+  std::vector<source::IndexLink> links;
+  const Strings places = indexes.places();
+  for (size_t i = 0; i < places.size(); ++i) {
+    if (local_path_of(places[i]).empty() == local) continue;
+    packaging::IndexSettings one{.certificate = indexes.certificate};
+    if (i < indexes.indexes().size()) {
+      one.index_url = places[i];
+    } else {
+      one.find_links = {places[i]};
+      one.no_index = true;
+    }
+    append(links, source::project_links(project, one, {.retries = 0}));
+  }
+  std::ranges::sort(links, {}, &source::IndexLink::url);
+  Stamp stamp;
+  for (const source::IndexLink& link : links) {
+    const std::string file = file_name_of(link.url);
+    if (!glob_match(project + "-[0-9v]*", packaging::normalize_name(file))) continue;
+    // The rest of a URL may be signed anew for each request.
+    stamp.text += fmt::format("{} {} {} {}\n", file, link.sha256, link.requires_python, link.yanked);
+    if (const fs::path path = local_path_of(link.url); !path.empty()) add_to_stamp(stamp, path);
+  }
+  return stamp;
+}
+
+Stamp stamp_on_disk(Watch kind, const fs::path& path) {
+  Stamp stamp;
+  if (kind == Watch::file) add_to_stamp(stamp, path);
+  if (kind == Watch::programs) add_programs_to_stamp(stamp, path);
+  if (kind == Watch::libraries) {
+    add_libraries_to_stamp(stamp, path);
+    const fs::path by_processor = path / "glibc-hwcaps";
+    for (const std::string& level : sorted_names_in(by_processor)) add_libraries_to_stamp(stamp, by_processor / level);
+  }
+  return stamp;
+}
+
+}  // namespace
+
+void Watches::add(Watch kind, const std::string& subject) {
+  names_.insert(fmt::format("{} {}", watch_words.at(static_cast<size_t>(kind)), subject));
+}
+
+bool is_library_name(const std::string& name) {
+  return name.ends_with(".so") || name.ends_with(".dylib") || name.find(".so.") != std::string::npos;
+}
+
+const Stamp& Stamper::stamp(const std::string& name, const stack::Settings& package) {
+  const auto kind = kind_of_watch(name);
+  if (!kind) throw Error("'" + name + "' is not understood");
+  const std::string subject = name.substr(name.find(' ') + 1);
+  const bool is_project = kind == Watch::local_files || kind == Watch::remote_files;
+  const packaging::IndexSettings& indexes = sources_.indexes(package);
+  // A run asks an index once, although it looks at a pass before and at the step, and then saves another.
+  static Memo<Stamp> of_remote_indexes;
+  Memo<Stamp>& known = kind == Watch::remote_files ? of_remote_indexes : stamps_;
+  return known.get(is_project ? name + "\n" + join(indexes.places(), "\n") : name, [&] {
+    try {
+      Stamp found =
+          is_project ? stamp_of_project(subject, indexes, kind == Watch::local_files) : stamp_on_disk(*kind, subject);
+      return Stamp{sha256_hex(found.text), found.changed};
+    } catch (const fs::filesystem_error& error) {
+      throw Error(error.what());
+    }
+  });
+}
+
+std::optional<Stamps> Stamper::take(const Watches& watches, const stack::Settings& package, int64_t began_ms) try {
+  Stamps stamps;
+  for (const std::string& name : watches.names()) {
+    const Stamp& found = stamp(name, package);
+    // A time in the future comes from another clock, and says nothing.
+    if (const int64_t changed_ms = found.changed / 1'000'000; changed_ms >= began_ms && changed_ms <= unix_now_ms()) {
+      throw Error(name + " changed during the test");
+    }
+    stamps[name] = found.text;
+  }
+  return stamps;
+} catch (const Error& error) {
+  console::detail(mask_secrets(fmt::format("the pass of {} is not kept: {}", package.name, error.what())));
+  return std::nullopt;
+}
+
+bool Stamper::are_current(const Stamps& stamps, const stack::Settings& package) try {
+  for (const auto& [name, text] : stamps) {
+    if (sources_.options().offline() && kind_of_watch(name) == Watch::remote_files) continue;
+    if (stamp(name, package).text != text) throw Error(name + " changed");
+  }
+  return true;
+} catch (const Error& error) {
+  console::detail(mask_secrets(fmt::format("the pass of {} does not count: {}", package.name, error.what())));
+  return false;
+}
+
+}  // namespace wheelyard::plan
