@@ -130,7 +130,7 @@ class TreeWalk {
 
 }  // namespace
 
-bool Stamps::differ_from(const Stamps& other) const {
+bool PathStamps::differ_from(const PathStamps& other) const {
   return files != other.files || std::ranges::any_of(folders, [&](const auto& folder) {
            return value_or(other.folders, folder.first, folder.second) != folder.second;
          });

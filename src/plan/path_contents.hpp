@@ -12,18 +12,18 @@
 namespace wheelyard::plan {
 
 // They differ after any change, even one that was taken back.
-struct Stamps {
+struct PathStamps {
   std::string files;
   // These show a file that came and went. A folder that holds a skipped file has none, because that file changes it
   // too.
   std::map<std::string, std::string> folders;
 
-  bool differ_from(const Stamps& other) const;
+  bool differ_from(const PathStamps& other) const;
 };
 
 struct PathContent {
   std::string digest;  // the same on every machine; empty if nothing is there
-  Stamps stamps;
+  PathStamps stamps;
   bool is_too_large = false;
   // With Reading::libraries: the names of the shared libraries, and a digest of all their bytes.
   Strings libraries;

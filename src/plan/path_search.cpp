@@ -180,6 +180,10 @@ void PathSearch::search_script(const fs::path& script, const std::string& text) 
     if (mentions_any(text, {"$0", "${0", "BASH_SOURCE", "__file__", "argv[0]", "%~dp0", "PSScriptRoot", "_LIST_DIR",
                             "MAKEFILE_LIST"})) {
       add_path(folder, Reading::beside);
+      // It may run any script of its kind there, which may in turn reach further.
+      for (const fs::directory_entry& entry : fs::directory_iterator(is_in_root ? folder : fs::path(), ignored)) {
+        if (entry.path().extension() == script.extension() && entry.is_regular_file(ignored)) add_path(entry.path());
+      }
     }
   }
   if (is_in_root && mentions_any(text, {".parent.parent", ".parents[", "dirname(os.path.dirname", "$(dirname $(dirname",

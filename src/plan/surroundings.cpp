@@ -364,7 +364,7 @@ Surroundings SurroundingsFinder::observe(const stack::PackageInCell& package,
 std::vector<fs::path> SurroundingsFinder::restamp(Surroundings& surroundings) {
   std::vector<fs::path> changed;
   for (auto& [path, watched] : surroundings.watched) {
-    Stamps now = look_at(path, watched.reading, surroundings.outputs, true).stamps;
+    PathStamps now = look_at(path, watched.reading, surroundings.outputs, true).stamps;
     if (now.differ_from(watched.stamps)) changed.push_back(path);
     watched.stamps = std::move(now);
   }

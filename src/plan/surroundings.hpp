@@ -20,7 +20,7 @@ namespace wheelyard::plan {
 
 struct WatchedPath {
   Reading reading = Reading::whole;
-  Stamps stamps;
+  PathStamps stamps;
 };
 
 struct Surroundings {

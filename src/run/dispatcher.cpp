@@ -9,6 +9,7 @@
 #include "plan/passed_tests.hpp"
 #include "plan/wheel_facts.hpp"
 #include "run/leftovers.hpp"
+#include "run/steps/git_warnings.hpp"
 #include "run/steps/step_environment.hpp"
 
 namespace wheelyard::run {
@@ -86,6 +87,7 @@ void Dispatcher::build(size_t index, const StepArgs& args) {
     return facts_.note(step, facts, plan::decide(step, facts), nullptr);
   }
   session_.handover.clear(package);
+  warn_if_shallow(args);
 
   const fs::path folder = args.workspace.built_wheel_folder(package);
   plan::Decision decision = decide_and_fetch(args, folder, facts);
@@ -157,7 +159,7 @@ Dispatcher::StartedBuild Dispatcher::start_environment(const StepArgs& args, boo
 
 Dispatcher::StepWheel Dispatcher::build_anew(const StepArgs& args, const plan::Facts& facts,
                                              const StartedBuild& started) {
-  const fs::path wheel = run_build(args, *started.environment);
+  const fs::path wheel = watch_for_missed_history(args, [&] { return run_build(args, *started.environment); });
   write_file_atomic(stack::build_stamp_in(args.folder()), facts.inputs.key());
   if (const std::string compiler = facts.inputs.shown("compiler"); !compiler.empty()) {
     args.log.record().environment["compiler"] = compiler;
@@ -335,9 +337,11 @@ StepResult Dispatcher::test(const StepArgs& args) {
     return {.was_cached = true};
   }
   plan::forget_pass(args.workspace, record.id);
-  StepResult result = run_test(args);
+  StepResult result = run_test(args, facts.test_key.has_value());
   record.seconds = args.log.elapsed();
-  if (facts.test_key) plan::save_pass(args.workspace, record, *facts.test_key);
+  if (facts.test_key && result.watches) {
+    plan::save_pass(args.resolver, args.planned, record, *facts.test_key, *result.watches);
+  }
   return result;
 }
 

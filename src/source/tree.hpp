@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/net/download.hpp"
+#include "source/git_history.hpp"
 #include "source/snapshot.hpp"
 
 namespace wheelyard::source {
@@ -26,6 +27,8 @@ struct Tree {
   std::string ref;                           // git: what was asked for, if anything
   bool submodules = false;                   // git
   std::string sha256;                        // archive
+
+  std::optional<GitHistory> history;  // git: without it, the checkout has one commit. No part of `content_id`.
 
   std::vector<fs::path> patches;
   Strings patch_texts;            // those of `patches`, if they have been read already

@@ -280,7 +280,11 @@ def test_an_edit_during_a_run_never_puts_a_wheel_under_another_key(stack, tmp_pa
         secrets = ["EDIT", "UNDO"]
         cache.shared = "{tmp_path}/shared"
         package.up.path = "up"
-        package.p = {{ path = "p", needs = ["up"], patches = ["patch"], env = {{ DIR = "{{root}}/include", NAMED = "{{root}}/named" }} }}
+        [package.p]
+        path = "p"
+        needs = ["up"]
+        patches = ["patch"]
+        env = {{ DIR = "{{root}}/include", NAMED = "{{root}}/named" }}
     """)
     path = f"'{stack.root / edited}'"
     edit, undo = f"sed -i s/old/new/ {path}", f"sed -i s/new/old/ {path}"
@@ -308,8 +312,7 @@ INPUTS = '["tiny_backend.py", "recipe.json", "files", "src/**/*.c", "!src/test_*
 
 
 def package_with_inputs(stack):
-    script = 'cat src/deep/a.c "$TOP/include/a.h" > files/p/seen; (find src . "$TOP/" -maxdepth 0; ls -d src/* ./[A-Z]*; ls "$TOP"/*) >&2 || true'
-    folder = stack.package("p", script=script)
+    folder = stack.package("p", script='cat src/deep/a.c "$TOP/include/a.h" > files/p/seen')
     for name in ("p/src/deep/a.c", "p/src/test_a.c", "p/README.md", "include/a.h", "include/notes.txt", "NOTES"):
         write(stack.root / name, "old\n")
     return folder
