@@ -6,9 +6,9 @@
 
 #include "base/error.hpp"
 #include "base/net/url.hpp"
-#include "source/folder.hpp"
 #include "source/git_cache.hpp"
 #include "source/git_command.hpp"
+#include "source/repository.hpp"
 
 namespace wheelyard::source {
 namespace {
