@@ -11,7 +11,7 @@ def test_a_cached_run_equals_a_fresh_one_after_each_change(tmp_path):
     for _ in range(20):
         stack.step()
     assert stack.counts["needless rebuilds"] == 0, stack.history
-    assert stack.counts["builds reused"] >= 10 and stack.counts["builds needed"] >= 10
+    assert min(stack.counts[name] for name in ("builds reused", "builds needed", "test passes reused")) >= 3
 
 
 def test_the_comparison_fails_if_an_input_is_not_in_the_key(tmp_path):

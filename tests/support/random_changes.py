@@ -61,18 +61,20 @@ SETTINGS = {
     "version": ("1.0", "2.0"),
 }
 
+# A step inherits the variables XDG_*, and they are in no key. Through them a build makes an edit in the middle of a run.
 UP_SCRIPT = """
-eval "$BEFORE_UP"
+eval "$XDG_BEFORE_UP"
 echo $(cat value "$SDK_HOME/value") $(basename "$(realpath "$SDK_HOME")") $DEVICE $ACTIVATED $(gfortran) > files/up/seen
-eval "$AFTER_UP"
+eval "$XDG_AFTER_UP"
 """
 P_SCRIPT = """
-eval "$BEFORE_P"
+eval "$XDG_BEFORE_P"
 echo $(cat value word link "$CPATH/value.h" "$MACHINE/value.h" "$SITE/up/seen" "$SITE/helper.py" 2>&-) > files/p/seen
-echo $V $WHO $PASSED ${HIDDEN%-*} $CONFIG_SETTINGS $(gfortran) >> files/p/seen
-eval "$AFTER_P"
+echo $V $WHO $PASSED $XDG_HIDDEN $CONFIG_SETTINGS $(gfortran) >> files/p/seen
+eval "$XDG_AFTER_P"
 [ "$FAILS_ON" != "$(cat "$CPATH/value.h")" ]
 """
+P_MODULE = "import os\nseen = open(os.path.join(__path__[0], 'seen')).read()"
 # As `if torch.version.cuda:` does in a setup.py.
 NATIVE_BESIDE_GPU = """
 _up = Path(sysconfig.get_path("purelib"), "up/seen")
@@ -88,13 +90,13 @@ class ChangingStack:
         self.machine = folder / "machine"
         self.stack = Stack(folder / "checkout-0")
         self.state = dict.fromkeys(FILES, "a") | {name: values[0] for name, values in SETTINGS.items()}
-        self.names = [name for name in self.state if name != "hidden"]  # a secret, and so in no key
+        self.names = [name for name in self.state if name != "hidden"]  # it is in no key
         self.built = set()  # the builds that the caches must have
         self.counts = Counter()
         self.history = []
 
         self.stack.package("up", script=UP_SCRIPT)
-        with open(self.stack.package("p", script=P_SCRIPT) / "tiny_backend.py", "a") as backend:
+        with open(self.stack.package("p", P_MODULE, P_SCRIPT) / "tiny_backend.py", "a") as backend:
             backend.write(NATIVE_BESIDE_GPU)
         (self.stack.root / "p/link").symlink_to(self.machine / "linked")
         write(self.stack.root / "activation/env.sh", '. "$(dirname "${BASH_SOURCE[0]}")/more.sh"')
@@ -103,6 +105,10 @@ class ChangingStack:
         for name in (*FILES, "sdk link", "build requirement"):
             self.apply(name)
         (self.machine / "bin/gfortran").chmod(0o755)
+        # The machine has no other compiler, because asking each for its version would take a third of the time.
+        for name in ("sh", "bash", "env", "cat", "ln", "mkdir", "dirname", "basename", "realpath", "git", "uv"):
+            (self.machine / "bin" / name).symlink_to(shutil.which(name))
+        (self.machine / "bin/python3").symlink_to(Path(sys.executable).resolve())
 
     def command_to_set(self, name, value):
         if name == "sdk link":
@@ -121,7 +127,6 @@ class ChangingStack:
         self.stack.file(f"""
             {f"matrix.variant = {list(state['variants'])}" * bool(state["variants"])}
             local-version = "{{variant}}"
-            secrets = ["HIDDEN", "BEFORE_UP", "AFTER_UP", "BEFORE_P", "AFTER_P"]
             cache.shared = "{self.folder}/shared"
             [package.up]
             path = "up"
@@ -133,7 +138,7 @@ class ChangingStack:
             path = "p"
             {f'{state["needs"]} = ["up"]' * bool(state["needs"])}
             pass-env = ["PASSED"]
-            test.command = '''python -c "import p; assert open(p.__path__[0] + '/seen').read()[0] != '{refused}'" '''
+            test.command = '''python -c 'import p; assert p.seen[0] != "{refused}"' '''
             [package.p.build]
             {f"inputs = {inputs}" * state["inputs"]}
             before = 'sh "{{root}}"/scripts/word.sh'
@@ -150,10 +155,10 @@ class ChangingStack:
             "WHEELYARD_CACHE_DIR": self.folder / "cache",
             "UV_CACHE_DIR": self.folder / "uv",
             "PIP_NO_INDEX": "1",
-            "PATH": f"{self.machine}/bin:{os.environ['PATH']}",
+            "PATH": self.machine / "bin",
             "USER": state["user"],
             "PASSED": state["passed variable"],
-            "HIDDEN": state["hidden"] + "-secret",
+            "XDG_HIDDEN": state["hidden"],
         }
 
     def another_value(self, name):
@@ -204,7 +209,7 @@ class ChangingStack:
         """A build makes the edit, and it is taken back in a build or after the run."""
         change = self.change_input("compiler")
         name = self.random.choice([*FILES, "sdk link"])
-        moments = ["BEFORE_UP", "AFTER_UP", "BEFORE_P", "AFTER_P", "after the run"]
+        moments = ["XDG_BEFORE_UP", "XDG_AFTER_UP", "XDG_BEFORE_P", "XDG_AFTER_P", "after the run"]
         edit, undo = sorted(self.random.sample(moments, 2), key=moments.index)
         hooks = {edit: self.command_to_set(name, self.another_value(name))}
         if undo != moments[-1]:
@@ -228,6 +233,7 @@ class ChangingStack:
         for step in record["steps"]:
             if step["stage"] in ("build", "repair", "test") and step["state"] in ("passed", "failed"):
                 self.compare_with_plan(step, plan)
+            self.counts["test passes reused"] += step["stage"] == "test" and bool(step["reused"])
             if step["stage"] == "build" and (step["cell"], step["package"]) in wheels:
                 self.count_build(step, wheels, digests, is_fresh=bool(flags))
         return code, {step["id"]: step["state"] for step in record["steps"]}, wheels
