@@ -1,6 +1,6 @@
 """What running a stack costs beyond its builds: planning, a cached rerun, and the overhead for each wheel.
 
-`./dev bench run [plan] [rerun] [overhead]`
+`./dev bench run [plan] [rerun] [checkout] [overhead]`
 """
 
 from __future__ import annotations
@@ -105,6 +105,21 @@ def rerun(folder: Path) -> None:
     show("Cached", measure(command, RUNS))
 
 
+def checkout(folder: Path) -> None:
+    stack = stacks.Stack(folder)
+    source = stack.package("p")
+    for number in range(100_000):
+        stacks.write(source / f"src/{number // 1000}/{number // 50}/{number}.c", f"int f{number};\n" * 100)
+    stacks.commit_all(source)
+    stack.file('package.p.path = "p"')
+    command = [programs.PROGRAM, "run", "-f", folder]
+    print_heading("A checkout of 100,000 files", "Time", "Processor time")
+    show("The first run", time_once(command))
+    show("A run with no change", measure(command, RUNS))
+    show("`plan`", measure([programs.PROGRAM, "plan", "-f", folder], RUNS))
+    show("`git status`", measure(["git", "-C", source, "status"], RUNS))
+
+
 def overhead(folder: Path) -> None:
     """The overhead is the time beyond the back end's build and one import, which every way has to do."""
     for name, text in EXTENSION.items():
@@ -144,7 +159,12 @@ def overhead(folder: Path) -> None:
 
 
 def main(argv: list[str]) -> None:
-    parts: dict[str, Callable[[Path], None]] = {"plan": plan, "rerun": rerun, "overhead": overhead}
+    parts: dict[str, Callable[[Path], None]] = {
+        "plan": plan,
+        "rerun": rerun,
+        "checkout": checkout,
+        "overhead": overhead,
+    }
     if not set(argv) <= set(parts):
         sys.exit(__doc__)
     for name in argv or parts:

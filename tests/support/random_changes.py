@@ -61,7 +61,7 @@ SETTINGS = {
     "version": ("1.0", "2.0"),
 }
 
-# A step inherits the variables XDG_*, and they are in no key. Through them a build makes an edit in the middle of a run.
+# A step inherits the variables XDG_*, and they are in no key. Through them a build edits files during a run.
 UP_SCRIPT = """
 eval "$XDG_BEFORE_UP"
 echo $(cat value "$SDK_HOME/value") $(basename "$(realpath "$SDK_HOME")") $DEVICE $ACTIVATED $(gfortran) > files/up/seen

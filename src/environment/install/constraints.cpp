@@ -21,10 +21,15 @@ Strings as_constraints(const Strings& lines) {
   });
 }
 
-Strings read_constraints(const Variables& variables, bool is_build, const std::vector<fs::path>& folders) {
+Strings read_constraints(const Environment& environment, bool is_build, const fs::path& project) {
+  const Spec& spec = environment.spec();
+  const std::vector folders{project, spec.root};
   Strings lines;
   for (const std::string& name : constraint_variables(is_build)) {
-    const std::string value = value_of(variables, name);
+    const std::string value = value_of(environment.variables(), name);
+    // The machine's own are left to the installer, which has obeyed them when it chose the pins.
+    const bool is_asked_for = spec.declared.contains(name) || contains(spec.pass_env, name);
+    if (!is_asked_for && value == value_of(environment.activated().before, name)) continue;
     // The installers split the value at spaces, which the path of the stack's folder may have.
     for (const std::string& word : fs::is_regular_file(value) ? Strings{value} : script::split_words(value)) {
       const fs::path path = local_path_of(word);
@@ -33,7 +38,7 @@ Strings read_constraints(const Variables& variables, bool is_build, const std::v
         lines.push_back("--constraint " + word);
       } else if (folder) {
         append(lines, read_requirements_file((*folder / path).string()));
-      } else {
+      } else if (!spec.container) {  // an image may have the file
         throw Error(fmt::format("{} names {}, which does not exist", name, word),
                     "correct it; with `build.inputs`, name the file there too");
       }

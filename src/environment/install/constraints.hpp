@@ -2,9 +2,7 @@
 
 // The constraint files that a step's variables name. They are obeyed alike, whether pip or uv installs.
 
-#include <vector>
-
-#include "base/process/process.hpp"
+#include "environment/provision/environment.hpp"
 
 namespace wheelyard::environment {
 
@@ -12,7 +10,8 @@ namespace wheelyard::environment {
 Strings constraint_variables(bool is_build);
 // Turns the lines of a requirements file into constraints.
 Strings as_constraints(const Strings& lines);
-// The constraints that these variables name. A relative path is taken from the first of `folders` that has it.
-Strings read_constraints(const Variables& variables, bool is_build, const std::vector<fs::path>& folders);
+// The constraints that the stack file or an activation script names. A relative path is taken from `project`, or else
+// from the stack's folder.
+Strings read_constraints(const Environment& environment, bool is_build, const fs::path& project);
 
 }  // namespace wheelyard::environment

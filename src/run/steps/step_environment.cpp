@@ -96,8 +96,7 @@ void StepEnvironment::install(const StepArgs& step) {
   if (test_) wheels.back().extras = test_->extras;
 
   const Strings pins = step.resolver.requirements(package_, test_).value().pins;
-  const Strings constraints = environment::read_constraints(environment_->variables(), test_ == nullptr,
-                                                            {working_folder_, environment_->spec().root});
+  const Strings constraints = environment::read_constraints(*environment_, test_ == nullptr, working_folder_);
   installer_ = std::make_unique<environment::Installer>(*environment_, wheels, pins, constraints);
   Strings lines = step.resolver.listed_requirements(package_, test_).value();
   append(lines, stack::texts(settings_.requirements, values_));
