@@ -150,7 +150,7 @@ std::optional<SurroundingsFinder::Activation> SurroundingsFinder::try_activation
   if (!build.image.empty()) return std::nullopt;
   std::optional<TempDir> scratch;
   if (!build.activate.empty() || !build.visual_studio.empty()) scratch.emplace();
-  const fs::path folder = scratch ? scratch->path() : fs::absolute("/wheelyard-work");
+  const fs::path folder = scratch ? fs::canonical(scratch->path()) : fs::absolute("/wheelyard-work");
   const OfferedVersion offered = offered_version(resolver_, package);
   stack::Placeholders values = resolver_.stack().placeholders(package.cell(), package.name());
   values.insert(offered.values.begin(), offered.values.end());

@@ -76,6 +76,28 @@ def test_a_build_sees_the_image_and_only_what_is_declared(yard, tmp_path):
     assert step(yard.run(env=variables), "pkg/build")["reused"] == "cache"
 
 
+@pytest.mark.parametrize("inputs", ["", 'build.inputs = ["**", "{root}/include"]'])
+def test_what_a_container_reads_of_the_host_is_in_the_key(podman_yard, tmp_path, inputs):
+    yard = podman_yard
+    files = {"sdk/more.sh": "export V=old", "sdk/env.sh": ". /sdk/more.sh", "a stack/include/a.h": "old"}
+    write_files(tmp_path, {**files, "a stack/NOTES": ""})
+    facts = {"seen": 'echo $V $(cat "$CPATH/a.h")', "notes": f"ls '{yard.folder}/NOTES' 2>/dev/null | wc -l"}
+    project(yard.folder / "pkg", facts=facts)
+    yard.write(f"""{IN_IMAGE}{UNTESTED}{inputs}
+        build.mounts = ["../sdk:/sdk"]
+        activate = ["/sdk/env.sh"]
+        env.CPATH = "{{root}}/include"
+        package.pkg.path = "pkg"
+    """)
+    yard.run()
+    assert yard.facts("pkg") == {"seen": "old old", "notes": "0" if inputs else "1"}
+    assert step(yard.run(), "pkg/build")["reused"] == "cache"
+    for name, expected in (("sdk/more.sh", "new old"), ("a stack/include/a.h", "new new")):
+        write_files(tmp_path, {name: files[name].replace("old", "new")})
+        yard.run()
+        assert yard.facts("pkg")["seen"] == expected
+
+
 def test_repair_reads_a_container_that_the_host_cannot_see_into(podman_yard, docker):
     """As with an engine in a virtual machine: in its own namespace, wheelyard does not see the container's process."""
     yard = podman_yard.write(IN_IMAGE + UNTESTED + "package.pkg.path = 'pkg'")
