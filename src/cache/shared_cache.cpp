@@ -37,7 +37,7 @@ bool has_wheel_of(store::Store& store, const CacheEntry& entry) {
 // How long a recent fetch of the entry took, if that was longer than making the wheel.
 std::optional<double> seconds_of_slow_fetch(store::Store& store, const CacheEntry& entry) {
   const auto object = store.get(object_name(entry.key(), ".fetch"));
-  const Json record = Json::parse(object ? object->bytes : "", nullptr, false);
+  const Json record = json_or_null(object ? object->bytes : "");
   if (!record.is_object() || !record.value("seconds", Json()).is_number() ||
       !record.value("time", Json()).is_number_integer() ||
       record["time"].get<int64_t>() <= unix_now() - fetch_record_lifetime) {

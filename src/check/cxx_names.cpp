@@ -3,8 +3,13 @@
 #include <cxxabi.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
+
+#include "check/demangled_size.hpp"
 
 namespace wheelyard::check {
 namespace {
@@ -21,20 +26,28 @@ size_t end_of_arguments(std::string_view text, size_t open) {
 
 std::string without_default_arguments(std::string name) {
   for (const char* abi_tag : {"__cxx11::", "[abi:cxx11]"}) name = replace_all(name, abi_tag, "");
-  for (const std::string_view argument :
-       {", std::allocator<", ", std::char_traits<", ", std::default_delete<", ", std::less<", ", std::hash<",
-        ", std::equal_to<", ", c10::detail::intrusive_target_default_null_type<"}) {
-    for (size_t at = 0; (at = name.find(argument, at)) != std::string::npos;) {
-      // As a parameter, such a type is part of the signature.
-      const std::string_view before = std::string_view(name).substr(0, at);
-      if (std::ranges::count(before, '<') > std::ranges::count(before, '>')) {
-        name.erase(at, end_of_arguments(name, at + argument.size() - 1) - at);
-      } else {
-        at += argument.size();
-      }
+  static constexpr std::array<std::string_view, 7> defaults = {", std::allocator<",
+                                                               ", std::char_traits<",
+                                                               ", std::default_delete<",
+                                                               ", std::less<",
+                                                               ", std::hash<",
+                                                               ", std::equal_to<",
+                                                               ", c10::detail::intrusive_target_default_null_type<"};
+  std::string kept;
+  int64_t depth = 0;
+  for (size_t at = 0; at < name.size();) {
+    const auto is_next = [&](std::string_view argument) {
+      return std::string_view(name).substr(at).starts_with(argument);
+    };
+    // As a parameter, such a type is part of the signature.
+    if (const auto* argument = name[at] == ',' && depth > 0 ? find_first(defaults, is_next) : nullptr) {
+      at = end_of_arguments(name, at + argument->size() - 1);
+      continue;
     }
+    depth += name[at] == '<' ? 1 : name[at] == '>' ? -1 : 0;
+    kept += name[at++];
   }
-  name = replace_all(name, " >", ">");
+  name = replace_all(kept, " >", ">");
   name = replace_all(name, "std::basic_string<char>", "std::string");
   name = replace_all(name, "std::basic_ostream<char>", "std::ostream");
   return replace_all(name, "std::basic_string_view<char>", "std::string_view");
@@ -43,10 +56,15 @@ std::string without_default_arguments(std::string name) {
 }  // namespace
 
 std::string readable_name(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
+  // A part of a name can repeat earlier parts, so a few hundred bytes can stand for terabytes.
+  // The longest of PyTorch's names has 18,000 characters, and the highest estimate for one is 335,000.
+  constexpr uint64_t max_estimate = 2'000'000;
+  constexpr size_t longest = 65'536;
+  const auto size = demangled_size(symbol);
+  if (!size || *size > max_estimate) return symbol;
   const std::unique_ptr<char, void (*)(void*)> demangled(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
                                                          std::free);
-  return demangled ? without_default_arguments(demangled.get()) : symbol;
+  return demangled && std::strlen(demangled.get()) <= longest ? without_default_arguments(demangled.get()) : symbol;
 }
 
 std::string qualified_name(std::string_view readable) {
@@ -77,7 +95,8 @@ Strings leading_scopes(std::string_view symbol) {
   const bool nested = symbol.starts_with('N');
   if (nested) symbol.remove_prefix(std::min(symbol.find_first_not_of("rVKRO", 1), symbol.size()));
   if (symbol.starts_with('S')) return {"std"};
-  while (nested || scopes.empty()) {
+  constexpr size_t max_scopes = 32;  // callers join each prefix of the list
+  while ((nested || scopes.empty()) && scopes.size() < max_scopes) {
     const size_t digits = std::min(symbol.find_first_not_of("0123456789"), symbol.size());
     const auto length = parse_unsigned(symbol.substr(0, digits));
     if (!length || *length > symbol.size() - digits) break;

@@ -9,7 +9,8 @@
 
 namespace wheelyard::check {
 
-// Demangled, without default template arguments and ABI tags. Any other name comes back as it is.
+// Demangled, without default template arguments and ABI tags. Any other name comes back as it is, and so does one
+// that would be huge.
 std::string readable_name(const std::string& symbol);
 // A readable name without its return type, template arguments and parameters: what overloads share.
 std::string qualified_name(std::string_view readable);

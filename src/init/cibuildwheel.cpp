@@ -1,6 +1,7 @@
 #include "init/cibuildwheel.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/io/file.hpp"
 #include "base/memo.hpp"
@@ -43,9 +44,11 @@ std::map<std::string, std::string> cibuildwheel_workflows() {
 void note_workflow_variables(const std::string& file, const std::string& workflow, const InitRequest& request,
                              Notes& notes) {
   Strings names;
+  std::set<std::string> seen;
   for (const std::string& line : split_lines(workflow)) {
     const std::string name(trim(line.substr(0, line.find(':'))));
-    if (name.starts_with("CIBW_") && !contains(name, ' ') && !request.variables.contains(name)) add_unique(names, name);
+    if (!name.starts_with("CIBW_") || contains(name, ' ') || request.variables.contains(name)) continue;
+    if (seen.insert(name).second) names.push_back(name);
   }
   if (names.empty()) return;
   notes.add({file}, join(names, ", "), "set in a workflow; to carry them over, set them for `wheelyard init --force`");

@@ -36,6 +36,7 @@ std::string value_text(const CibwConverter& converter, const script::Word& value
 Strings assign_all(const CibwConverter& converter, const CibwOption& option,
                    std::map<std::string, script::Word>& variables) {
   Strings names;
+  size_t size = 0;
   for (const std::string& item : option.items) {
     try {
       for (const script::Words& command : script::split_commands(item, script::Dialect::posix)) {
@@ -43,7 +44,7 @@ Strings assign_all(const CibwConverter& converter, const CibwOption& option,
           const auto assignment = word.as_assignment();
           if (!assignment) throw Error("'" + word.to_string() + "' is not NAME=VALUE");
           const auto& [name, value] = *assignment;
-          variables[name] = script::substitute_variables(value, variables);
+          variables[name] = script::substitute_variables(value, variables, size);
           add_unique(names, name);
         }
       }

@@ -130,6 +130,25 @@ Strings merged_items(Strings first, const Strings& second, OptionFormat format) 
   return first;
 }
 
+// Each key, value and word of a value counts once, and a selector once for each pattern that it expands to.
+void count_words(const stack::Node& node, bool is_selector, size_t& count) {
+  constexpr size_t max_words = 5000;
+  const Strings words = script::split_words(replace_all(replace_all(node.text, ",", " "), ";", " "));
+  count += 1 + words.size();
+  try {
+    if (is_selector && count <= max_words) count += stack::Selector({node.text}).patterns().size();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the option gets a note when it is read
+  }
+  if (count > max_words) {
+    throw node.origin.error(
+        "cibuildwheel's options have more than " + std::to_string(max_words) + " words, which is the limit",
+        "ignore them with --no-cibuildwheel");
+  }
+  for (const stack::Node& child : node.children) {
+    count_words(child, is_selector || contains(Strings{"build", "skip", "test-skip", "select"}, child.key), count);
+  }
+}
+
 }  // namespace
 
 const Strings& cibw_systems() {
@@ -152,6 +171,9 @@ Strings values_of(const Strings& pairs, std::string_view key) {
 CibwOptions::CibwOptions(const stack::Node* table, const std::map<std::string, std::string>& variables, Notes& notes)
     : notes_(notes) {
   if (table != nullptr) {
+    // Converting takes more than linear time.
+    size_t words = 0;
+    count_words(*table, false, words);
     add_layer(*table, {}, {"linux", "macos", "windows", "overrides"});
     for (const std::string& system : cibw_systems()) {
       if (const stack::Node* own = table->child(system)) add_layer(*own, {system}, {});

@@ -92,7 +92,8 @@ class RepairCommandReader {
   // Returns false if the command has no equivalent in the stack file.
   bool read_command(const script::Words& command) {
     script::Words words;
-    for (const script::Word& word : command) words.push_back(script::substitute_variables(word, converter_.variables));
+    for (const script::Word& word : command)
+      words.push_back(script::substitute_variables(word, converter_.variables, expanded_size_));
     if (matches_any({"cp {wheel} {dest_dir}*", "mv {wheel} {dest_dir}*", "copy {wheel} {dest_dir}*"}, text_of(words))) {
       return only_copies_ = true;
     }
@@ -164,7 +165,7 @@ class RepairCommandReader {
     // worse.
     if (!converter_.cell.is_linux() || value.to_string() == "$AUDITWHEEL_PLAT") return;
     const script::Word plat = script::substitute_variables(
-        value, {{"AUDITWHEEL_ARCH", script::Word{{script::WordPart{.text = converter_.cell.arch}}}}});
+        value, {{"AUDITWHEEL_ARCH", script::Word{{script::WordPart{.text = converter_.cell.arch}}}}}, expanded_size_);
     if (!is_literal(plat)) return;
     std::string text = script::escape_placeholders(plat.to_string());
     if (const std::string ending = "_" + converter_.cell.arch; text.ends_with(ending))
@@ -201,6 +202,7 @@ class RepairCommandReader {
       {FlagMeaning::exclude, {}}, {FlagMeaning::include, {}}, {FlagMeaning::no_mangle, {}}};
   Strings folders_;
   bool repairs_ = false;
+  size_t expanded_size_ = 0;
   bool only_copies_ = false;
 };
 

@@ -1,8 +1,11 @@
 #include "init/project.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "base/io/file.hpp"
+#include "base/limit.hpp"
 #include "packaging/ini.hpp"
 #include "packaging/interpreter.hpp"
 #include "packaging/metadata.hpp"
@@ -54,20 +57,38 @@ std::string name_from_folder(const fs::path& folder) {
   return name.empty() ? "project" : name;
 }
 
-void add_group(const stack::Node& groups, const std::string& group, Strings& open_groups, Strings& requirements) {
-  const std::string wanted = packaging::normalize_name(group);
-  if (contains(open_groups, wanted)) throw Error("the dependency group '" + group + "' includes itself");
-  const auto normal_name = [](const stack::Node& node) { return packaging::normalize_name(node.key); };
-  const stack::Node* found = find_by(groups.children, normal_name, wanted);
-  if (found == nullptr) throw Error("pyproject.toml has no dependency group '" + group + "'");
-  open_groups.push_back(wanted);
-  for (const stack::Node& item : found->children) {
-    if (item.kind == stack::Node::Kind::string) add_unique(requirements, item.text);
-    if (const stack::Node* included = item.child("include-group"))
-      add_group(groups, included->text, open_groups, requirements);
+// Collects the requirements of a dependency group, and reads each group that it includes once.
+class GroupReader {
+ public:
+  explicit GroupReader(const stack::Node& groups) {
+    for (const stack::Node& group : groups.children) groups_.emplace(packaging::normalize_name(group.key), &group);
   }
-  open_groups.pop_back();
-}
+
+  void add(const std::string& group) {
+    constexpr size_t max_depth = 32;
+    const std::string wanted = packaging::normalize_name(group);
+    if (contains(open_, wanted)) throw Error("the dependency group '" + group + "' includes itself");
+    if (!groups_.contains(wanted)) throw Error("pyproject.toml has no dependency group '" + group + "'");
+    if (!read_groups_.insert(wanted).second) return;
+    if (open_.size() > max_depth) {
+      throw limit_error("dependency groups include each other more than " + std::to_string(max_depth) + " deep");
+    }
+    open_.push_back(wanted);
+    for (const stack::Node& item : groups_.at(wanted)->children) {
+      if (item.kind == stack::Node::Kind::string && listed_.insert(item.text).second) requirements.push_back(item.text);
+      if (const stack::Node* included = item.child("include-group")) add(included->text);
+    }
+    open_.pop_back();
+  }
+
+  Strings requirements;
+
+ private:
+  std::map<std::string, const stack::Node*> groups_;
+  Strings open_;
+  std::set<std::string> read_groups_;
+  std::set<std::string> listed_;
+};
 
 }  // namespace
 
@@ -84,10 +105,9 @@ bool Project::admits(std::string_view python) const {
 Strings Project::dependency_group(const std::string& group) const {
   const stack::Node* groups = pyproject.child("dependency-groups");
   if (groups == nullptr) throw Error("pyproject.toml has no [dependency-groups]");
-  Strings open_groups;
-  Strings requirements;
-  add_group(*groups, group, open_groups, requirements);
-  return requirements;
+  GroupReader reader(*groups);
+  reader.add(group);
+  return reader.requirements;
 }
 
 Project read_project(const fs::path& folder) {
@@ -105,7 +125,7 @@ Project read_project(const fs::path& folder) {
   }
 
   packaging::IniFile config;
-  packaging::read_ini(project.read("setup.cfg"), config);
+  with_context("setup.cfg", [&] { packaging::read_ini(project.read("setup.cfg"), config); });
   const std::string script = project.read("setup.py");
   const stack::Node& file = project.pyproject;
   for (const std::string& name :

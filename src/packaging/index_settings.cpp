@@ -6,7 +6,9 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "base/limit.hpp"
 #include "base/net/url.hpp"
+#include "base/text/toml_limits.hpp"
 #include "packaging/ini.hpp"
 
 namespace wheelyard::packaging {
@@ -21,9 +23,15 @@ InstallerOptions overridden(InstallerOptions base, InstallerOptions over) {
 }
 
 Strings words_of(const std::string& text) {
+  constexpr size_t max_places = 1000;
   Strings words;
   std::istringstream stream(text);
-  for (std::string word; stream >> word;) add_unique(words, word);
+  for (std::string word; stream >> word;) {
+    add_unique(words, word);
+    if (words.size() > max_places) {
+      throw limit_error(fmt::format("a setting of pip or uv lists more than {} places", max_places));
+    }
+  }
   return words;
 }
 
@@ -71,7 +79,7 @@ std::vector<fs::path> uv_settings_files(const Variables& variables) {
 InstallerOptions pip_file_options(const Variables& variables) {
   IniFile sections;
   for (const fs::path& path : pip_settings_files(variables)) {
-    if (is_settings_file(path)) read_ini(read_file(path), sections);
+    if (is_settings_file(path)) with_context(path.string(), [&] { read_ini(read_file(path), sections); });
   }
   return overridden(sections["global"], sections["install"]);
 }
@@ -118,8 +126,12 @@ InstallerOptions uv_file_options(const Variables& variables) {
   InstallerOptions options;
   for (const fs::path& path : uv_settings_files(variables)) {
     if (!is_settings_file(path)) continue;
+    const std::string text = read_file(path);
+    if (const auto excess = toml_excess(text)) {
+      throw Error(fmt::format("{}:{}: {}", path.string(), excess->line, excess->message), limits_hint);
+    }
     try {
-      const toml::table file = toml::parse(read_file(path));
+      const toml::table file = toml::parse(text);
       read_uv_table(file, variables, options);
       if (const toml::table* pip = file["pip"].as_table()) read_uv_table(*pip, variables, options);
     } catch (const toml::parse_error& error) {

@@ -2,9 +2,15 @@
 
 #include <utility>
 
+#include "base/limit.hpp"
+
 namespace wheelyard::packaging {
 
 IniFile parse_ini(std::string_view text, std::string (*spell_key)(std::string_view)) {
+  constexpr size_t max_size = 1'000'000;
+  // Each section gets a copy of [DEFAULT].
+  constexpr size_t max_copied_size = 10'000'000;
+  if (text.size() > max_size) throw limit_error("the INI text is larger than " + human_size(max_size));
   IniFile sections;
   IniFile::mapped_type* section = nullptr;
   std::string* value = nullptr;  // of the last key, which a line that is indented further continues
@@ -32,6 +38,12 @@ IniFile parse_ini(std::string_view text, std::string (*spell_key)(std::string_vi
     }
   }
   if (const auto defaults = sections.extract("DEFAULT")) {
+    size_t size = 0;
+    for (const auto& option : defaults.mapped()) size += sizeof option + option.first.size() + option.second.size();
+    if (size > max_copied_size / (sections.size() + 1)) {
+      throw limit_error("the INI text repeats more than " + human_size(max_copied_size) +
+                        " of [DEFAULT] in its sections");
+    }
     for (auto& [name, options] : sections) options.insert(defaults.mapped().begin(), defaults.mapped().end());
   }
   return sections;

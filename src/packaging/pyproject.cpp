@@ -4,6 +4,8 @@
 #include <toml++/toml.h>
 
 #include "base/error.hpp"
+#include "base/limit.hpp"
+#include "base/text/toml_limits.hpp"
 
 namespace wheelyard::packaging {
 namespace {
@@ -21,6 +23,9 @@ Strings pyproject_strings(toml::node_view<const toml::node> value, std::string_v
 PyProject parse_pyproject(const std::optional<std::string>& text) {
   PyProject project;
   if (!text) return project;
+  if (const auto excess = toml_excess(*text)) {
+    throw Error(fmt::format("pyproject.toml:{}: {}", excess->line, excess->message), limits_hint);
+  }
   toml::table parsed;
   try {
     parsed = toml::parse(*text);

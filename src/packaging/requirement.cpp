@@ -1,5 +1,6 @@
 #include "packaging/requirement.hpp"
 
+#include "base/limit.hpp"
 #include "packaging/name.hpp"
 #include "packaging/scanner.hpp"
 
@@ -32,6 +33,10 @@ Strings scan_extras(Scanner& in) {
 }  // namespace
 
 Requirement Requirement::parse(std::string_view text) {
+  constexpr size_t longest = 65'536;
+  if (text.size() > longest) {
+    throw limit_error(fmt::format("the requirement {} has more than {} characters", in_quotes(text), longest));
+  }
   Scanner in(trim(text), "requirement");
   Requirement requirement;
   requirement.name = scan_name(in, "a project name");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limit.hpp"
 #include "base/text/text.hpp"
 #include "packaging/scanner.hpp"
 
@@ -77,6 +78,13 @@ bool Specifier::is_exact() const {
 }
 
 SpecifierSet SpecifierSet::parse(std::string_view text) {
+  // admits_series tries every clause on the versions that the others name.
+  constexpr size_t longest = 4096;
+  constexpr ptrdiff_t max_clauses = 128;
+  if (text.size() > longest || std::ranges::count(text, ',') >= max_clauses) {
+    throw limit_error(fmt::format("the version specifier {} has more than {} clauses or {} characters", in_quotes(text),
+                                  max_clauses, longest));
+  }
   SpecifierSet set;
   for (const std::string& part : split(text, ',')) {
     if (trim(part).empty()) continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/limit.hpp"
 #include "packaging/name.hpp"
 #include "packaging/scanner.hpp"
 
@@ -11,8 +12,12 @@ namespace {
 
 // The lists multiply, so a short line could otherwise stand for billions of tags.
 constexpr size_t max_tags = 4096;
+constexpr size_t longest_tag_set = 1024;
 
 void parse_tag_lists(std::string_view text, WheelName& into) {
+  if (text.size() > longest_tag_set) {
+    throw limit_error(fmt::format("the tag {} has more than {} characters", in_quotes(text), longest_tag_set));
+  }
   const Strings fields = split(to_lower(text), '-');
   if (fields.size() != 3) throw Error("invalid tag " + in_quotes(text) + ": expected PYTHON-ABI-PLATFORM");
   size_t count = 1;

@@ -4,11 +4,14 @@
 #include <initializer_list>
 #include <tuple>
 
+#include "base/limit.hpp"
 #include "base/text/text.hpp"
 #include "packaging/scanner.hpp"
 
 namespace wheelyard::packaging {
 namespace {
+
+constexpr size_t longest_version = 1024;
 
 bool is_number(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, is_digit);
@@ -110,12 +113,16 @@ auto suffix_key(const Version& v) {
 }  // namespace
 
 std::optional<Version> Version::try_parse(std::string_view text) {
+  if (text.size() > longest_version) return std::nullopt;
   const std::string lower_case = to_lower(trim(text));
   return VersionParser(lower_case).parse();
 }
 
 Version Version::parse(std::string_view text) {
   if (auto version = try_parse(text)) return std::move(*version);
+  if (text.size() > longest_version) {
+    throw limit_error(fmt::format("the version {} has more than {} characters", in_quotes(text), longest_version));
+  }
   throw Error("invalid version " + in_quotes(text),
               "a version looks like 1.2, 2.0rc1 or 2.9.0.dev20261225+cpu (PEP 440)");
 }

@@ -2,6 +2,7 @@
 
 #include "plan/facts.hpp"
 #include "plan/host.hpp"
+#include "run/folder_names.hpp"
 #include "run/freeze.hpp"
 #include "run/leftovers.hpp"
 
@@ -25,7 +26,9 @@ Session::Session(const stack::Request& asked)
       plan(plan::plan_for_host(request)),
       resolver(request, options_with_snapshots(request, workspace)),
       surroundings(resolver, request.jobs),
-      caches(request.stack.cache, !request.incremental, request.fresh) {}
+      caches(request.stack.cache, !request.incremental, request.fresh) {
+  check_folder_names(plan, workspace.root(), resolver.sources().fetch_options().cache);
+}
 
 void Session::lock_and_forecast() {
   lock_is_complete = freeze_for_run(request, plan, resolver);

@@ -249,6 +249,7 @@ class PowerShellWriter : Writer {
 
  private:
   static constexpr std::string_view word_ends = " \t\r\n;|&(){}<>,'\"";
+  static constexpr int max_nesting = 64;
 
   void write_code(bool in_subexpression) {
     for (int depth = 0; !at_end();) {
@@ -314,8 +315,14 @@ class PowerShellWriter : Writer {
       if (take_reference()) continue;
       if (next_is(end) && !next_is("\"\"")) return copy(end.size());
       if (next_is("$(")) {
+        if (++nesting_ > max_nesting) {
+          throw UsageError(
+              "the script nests $(...) more than " + std::to_string(max_nesting) + " deep, which is the limit",
+              "put it in a file, and run that");
+        }
         copy(2);
         write_code(true);
+        --nesting_;
       } else {
         copy(next_is("`") || next_is("\"\"") ? 2 : 1);
       }
@@ -354,6 +361,8 @@ class PowerShellWriter : Writer {
     }
     copy(3);
   }
+
+  int nesting_ = 0;  // of $(...) in strings
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/limit.hpp"
+
 namespace wheelyard::script {
 namespace {
 
@@ -41,6 +43,7 @@ bool refers_to_variable(std::string_view text) {
 }
 
 std::string expand_variables(std::string_view text, const Variables& variables) {
+  constexpr size_t longest = 1'000'000;
   std::string expanded;
   for (size_t at = 0; (at = text.find('$')) != std::string_view::npos;) {
     expanded += text.substr(0, at);
@@ -53,6 +56,7 @@ std::string expand_variables(std::string_view text, const Variables& variables) 
       expanded.pop_back();
     }
     expanded += value;
+    if (expanded.size() > longest) throw limit_error("a value of `env` expands to more than " + human_size(longest));
   }
   return expanded.append(text);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/limit.hpp"
 #include "script/variables.hpp"
 
 namespace wheelyard::script {
@@ -135,14 +136,23 @@ std::optional<std::pair<std::string, Word>> Word::as_assignment() const {
   return std::pair(first.substr(0, equals), value);
 }
 
-Word substitute_variables(const Word& word, const std::map<std::string, Word>& variables) {
+Word substitute_variables(const Word& word, const std::map<std::string, Word>& variables, size_t& total) {
   constexpr size_t longest = size_t{128} * 1024;  // Linux's limit for one variable
   Word result;
+  const auto add = [&](const WordPart& part) {
+    // A part that is not text takes the room of a WordPart, however short it is.
+    total += part.text.size() + (part.kind == WordPart::Kind::text ? 0 : sizeof part);
+    if (total > longest) throw limit_error("a value is too long: the option expands to more than 128 KiB");
+    result.append(part);
+  };
   for (const WordPart& part : word.parts) {
     const auto known = part.kind == WordPart::Kind::variable ? variables.find(part.text) : variables.end();
-    for (const WordPart& each : known == variables.end() ? std::vector{part} : known->second.parts) result.append(each);
+    if (known == variables.end()) {
+      add(part);
+    } else {
+      std::ranges::for_each(known->second.parts, add);
+    }
   }
-  if (result.to_string().size() > longest) throw Error("a value is too long");
   return result;
 }
 

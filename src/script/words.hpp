@@ -38,8 +38,9 @@ struct Word {
 
 using Words = std::vector<Word>;
 
-// Replaces the variables that `variables` has with their values. Throws if the result is too long for a variable.
-Word substitute_variables(const Word& word, const std::map<std::string, Word>& variables);
+// Replaces the variables that `variables` has with their values. Adds the size of the result to `total`, and throws
+// if that becomes too large: variables that name each other multiply.
+Word substitute_variables(const Word& word, const std::map<std::string, Word>& variables, size_t& total);
 
 enum class Dialect {
   quotes_only,  // Python's shlex.split

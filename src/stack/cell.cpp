@@ -1,6 +1,9 @@
 #include "stack/cell.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/os/platform.hpp"
@@ -30,37 +33,66 @@ void require_platform(std::string_view platform) {
                              : suggest(platform, known_platforms(), "platforms"));
 }
 
+constexpr size_t max_selector_patterns = 4096;
+
+void check_pattern_count(size_t count) {
+  if (count <= max_selector_patterns) return;
+  throw UsageError("a selector expands to too many patterns: the limit is " + std::to_string(max_selector_patterns),
+                   "use * in place of some braces");
+}
+
+// The choices of the group that `text` starts with, and its length. None if the brace is an ordinary character.
+std::pair<Strings, size_t> brace_group(std::string_view text) {
+  Strings choices;
+  size_t start = 1;
+  size_t close = 1;
+  for (int depth = 0; close < text.size() && (depth > 0 || text[close] != '}'); ++close) {
+    depth += text[close] == '{' ? 1 : text[close] == '}' ? -1 : 0;
+    if (depth > 0 || text[close] != ',') continue;
+    choices.emplace_back(text.substr(start, close - start));
+    start = close + 1;
+  }
+  if (close == text.size()) return {};
+  const std::string_view inside = text.substr(start, close - start);
+  if (!choices.empty()) {
+    choices.emplace_back(inside);
+  } else if (const size_t dots = inside.find(".."); dots != inside.npos) {
+    const auto first = parse_unsigned(inside.substr(0, dots));
+    const auto last = parse_unsigned(inside.substr(dots + 2));
+    if (!first || !last || *last > max_selector_patterns) return {};
+    for (uint64_t number = *first; number <= *last; ++number) choices.push_back(std::to_string(number));
+  }
+  return {choices, close + 1};
+}
+
 // Expands "{a,b}" and "{1..3}" as a shell does: the first such group, and then the rest. Other braces stay as they are.
-void expand_braces(const std::string& pattern, Strings& out) {
-  constexpr size_t limit = 4096;
-  if (out.size() > limit) throw UsageError("a selector expands to too many patterns", "use * in place of some braces");
+Strings expand_braces(std::string_view pattern) {
   for (size_t open = pattern.find('{'); open != pattern.npos; open = pattern.find('{', open + 1)) {
-    Strings choices = {""};
-    size_t close = open + 1;
-    for (int depth = 0; close < pattern.size() && (depth > 0 || pattern[close] != '}'); ++close) {
-      depth += pattern[close] == '{' ? 1 : pattern[close] == '}' ? -1 : 0;
-      if (depth == 0 && pattern[close] == ',') {
-        choices.emplace_back();
-      } else {
-        choices.back() += pattern[close];
+    const auto [choices, length] = brace_group(pattern.substr(open));
+    if (choices.empty()) continue;
+    const Strings endings = expand_braces(pattern.substr(open + length));
+    Strings patterns;
+    for (const std::string& choice : choices) {
+      for (const std::string& middle : expand_braces(choice)) {
+        check_pattern_count(patterns.size() + endings.size());
+        for (const std::string& ending : endings) {
+          patterns.push_back(std::string(pattern.substr(0, open)).append(middle).append(ending));
+        }
       }
     }
-    if (close == pattern.size()) continue;
-    if (const size_t dots = choices[0].find(".."); choices.size() == 1 && dots != pattern.npos) {
-      const auto first = parse_unsigned(choices[0].substr(0, dots));
-      const auto last = parse_unsigned(choices[0].substr(dots + 2));
-      if (!first || !last || *first > *last || *last > limit) continue;
-      choices.clear();
-      for (uint64_t number = *first; number <= *last; ++number) choices.push_back(std::to_string(number));
-    } else if (choices.size() == 1) {
-      continue;
-    }
-    for (const std::string& choice : choices) {
-      expand_braces(pattern.substr(0, open) + choice + pattern.substr(close + 1), out);
-    }
-    return;
+    return patterns;
   }
-  out.push_back(pattern);
+  return {std::string(pattern)};
+}
+
+void check_selector_word(const std::string& word) {
+  constexpr size_t longest = 1024;
+  constexpr ptrdiff_t max_braces = 32;
+  if (word.size() <= longest && std::ranges::count(word, '{') <= max_braces) return;
+  throw UsageError(
+      fmt::format("a selector's pattern has more than {} characters or {} pairs of braces, which is the limit", longest,
+                  max_braces),
+      "use * in place of some braces, or write several patterns");
 }
 
 }  // namespace
@@ -78,7 +110,12 @@ const Strings& known_platforms() {
 }
 
 Cell make_cell(std::string_view python, std::string_view platform, std::string_view variant) {
+  constexpr size_t longest_variant = 200;  // a cell's id is the name of a folder
   require_platform(platform);
+  if (variant.size() > longest_variant) {
+    throw UsageError(fmt::format("a variant's name has more than {} characters, which is the limit", longest_variant),
+                     "shorten it");
+  }
   Cell cell;
   cell.python = python;
   cell.abi = abi_of(python);
@@ -103,7 +140,11 @@ Selector::Selector(const Strings& patterns) {
   for (const std::string& text : patterns) {
     // "{a, b}" is one word.
     const std::string words = replace_all(join(script::split_words(text), " "), ", ", ",");
-    for (const std::string& word : split(words, ' ')) expand_braces(word, patterns_);
+    for (const std::string& word : split(words, ' ')) {
+      check_selector_word(word);
+      append(patterns_, expand_braces(word));
+      check_pattern_count(patterns_.size());
+    }
   }
 }
 

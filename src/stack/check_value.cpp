@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limit.hpp"
 #include "base/process/process.hpp"
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"
@@ -115,6 +116,11 @@ struct ValueChecker {
   const Strings& packages;
 
   void check(const Node& value) const {
+    // Many lists are searched once for each of their items.
+    constexpr size_t max_items = 2000;
+    if (value.children.size() > max_items) {
+      fail(value, "has more than " + std::to_string(max_items) + " items, which is the limit", limits_hint);
+    }
     switch (key.type) {
       case Type::boolean:
         if (value.kind != Node::Kind::boolean) fail(value, "must be true or false", "write it without quotes");

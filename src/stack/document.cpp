@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/limit.hpp"
+#include "base/text/toml_limits.hpp"
+
 namespace wheelyard::stack {
 namespace {
 
@@ -12,7 +15,12 @@ namespace {
 class TomlConverter {
  public:
   TomlConverter(std::string_view text, std::string name, bool count_lines)
-      : lines_(split(text, '\n')), name_(std::move(name)), count_lines_(count_lines) {}
+      : text_(text), name_(std::move(name)), count_lines_(count_lines) {
+    for (size_t at = 0; at < text.size(); ++at) {
+      if ((static_cast<uint8_t>(text[at]) & 0xc0) != 0x80) characters_.push_back(at);
+      if (text[at] == '\n') lines_.push_back(characters_.size());
+    }
+  }
 
   Node convert(const toml::node& value) const {
     Node node;
@@ -55,16 +63,15 @@ class TomlConverter {
   // points.
   std::string source_text(toml::source_position position) const {
     if (position.line == 0 || position.line > lines_.size()) return {};
-    const std::string& line = lines_[position.line - 1];
-    size_t start = 0;
-    for (uint32_t column = 1; column < position.column && start < line.size(); ++column) {
-      ++start;
-      while (start < line.size() && (static_cast<uint8_t>(line[start]) & 0xc0) == 0x80) ++start;
-    }
-    return line.substr(start, line.find_first_of(" \t,]}#", start) - start);
+    const size_t character = lines_[position.line - 1] + position.column - 1;
+    if (character >= characters_.size()) return {};
+    const std::string_view rest = text_.substr(characters_[character]);
+    return std::string(rest.substr(0, rest.find_first_of(" \t\n,]}#")));
   }
 
-  Strings lines_;
+  std::string_view text_;
+  std::vector<size_t> characters_;   // where each code point starts
+  std::vector<size_t> lines_ = {0};  // the index of each line's first code point
   std::string name_;
   bool count_lines_;
 };
@@ -112,7 +119,11 @@ Node parse_document(std::string_view text, const std::string& name) {
   // toml++ takes one byte-order mark, but joining files can leave several.
   while (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   // toml++ refuses CR and CR CR LF as line endings, and a CR must not reach a shell through a multi-line string.
-  const std::string clean = replace_all(replace_all(replace_all(text, "\r\r\n", "\n"), "\r\n", "\n"), "\r", "\n");
+  // One byte past the limit is enough to refuse a text, so a huge one is not copied.
+  const std::string clean = text.size() > max_toml_size
+                                ? std::string(text.substr(0, max_toml_size + 1))
+                                : replace_all(replace_all(replace_all(text, "\r\r\n", "\n"), "\r\n", "\n"), "\r", "\n");
+  if (const auto excess = toml_excess(clean)) throw Origin{name, excess->line}.error(excess->message, limits_hint);
   try {
     Node root = TomlConverter(clean, name, true).convert(toml::parse(clean));
     root.origin = {name};
@@ -132,6 +143,10 @@ Node parse_document(std::string_view text, const std::string& name) {
 
 std::optional<Node> parse_value(std::string_view text, const Origin& origin) {
   const std::string document = "value = " + std::string(text);
+  if (const auto excess = toml_excess(document)) {
+    if (text.starts_with('[') || text.starts_with('{')) throw origin.error(excess->message, limits_hint);
+    return std::nullopt;
+  }
   try {
     Node root = TomlConverter(document, origin.name, false).convert(toml::parse(document));
     if (root.children.size() != 1) return std::nullopt;

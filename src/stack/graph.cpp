@@ -1,6 +1,7 @@
 // The dependencies between the packages of one cell: checking them, ordering by them and following them.
 
 #include <algorithm>
+#include <set>
 
 #include "stack/layers.hpp"
 #include "stack/package_in_cell.hpp"
@@ -49,16 +50,14 @@ Edges pin_edges(const ResolvedCell& cell) {
 
 // `start` and everything that it needs to run, directly or not. With `through_builds`, build needs are followed too.
 Strings closure_of(const ResolvedCell& cell, const Strings& start, bool through_builds) {
-  std::vector<bool> reached(cell.packages.size());
-  const auto reach = [&](const Strings& names) {
-    for (const std::string& name : names) reached[index_in(cell, name)] = true;
-  };
+  std::set<std::string_view> pending;
+  const auto reach = [&](const Strings& names) { pending.insert(names.begin(), names.end()); };
   reach(start);
   Strings names;
   // A package comes after its needs, so one pass from the end finds them all.
-  for (size_t i = reached.size(); i-- > 0;) {
-    if (!reached[i]) continue;
+  for (size_t i = cell.packages.size(); i-- > 0;) {
     const Settings& package = cell.packages[i];
+    if (pending.erase(package.name) == 0) continue;
     reach(package.run_needs);
     if (through_builds) reach(package.build_needs);
     names.push_back(package.name);
@@ -148,7 +147,7 @@ Strings ResolvedCell::run_closure(std::string_view name) const {
 }
 
 Strings ResolvedCell::all_needs(std::string_view name) const {
-  Strings names = closure_of(*this, {std::string(name)}, true);
+  Strings names = closure_of(*this, {at(name).name}, true);
   names.pop_back();
   return names;
 }

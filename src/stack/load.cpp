@@ -1,6 +1,10 @@
 // Builds a Stack from the text of a stack file and the command line's choices.
 
+#include <algorithm>
+#include <set>
+
 #include "base/io/file.hpp"
+#include "base/limit.hpp"
 #include "base/net/url.hpp"
 #include "base/os/system.hpp"
 #include "base/process/process.hpp"
@@ -14,6 +18,9 @@ namespace wheelyard::stack {
 namespace {
 
 constexpr int64_t stack_format = 1;
+constexpr size_t max_packages = 1000;
+constexpr size_t max_cells = 10'000;
+constexpr size_t max_packages_in_cells = 100'000;
 
 void check_format(const Node& document) {
   const Node* format = document.child("format");
@@ -31,6 +38,10 @@ Strings package_names(const Node& document) {
   StringMap by_project;
   const Node* group = document.child("package");
   if (group == nullptr || group->kind != Node::Kind::table) return names;
+  if (group->children.size() > max_packages) {
+    throw group->origin.error(
+        "the stack has more than " + std::to_string(max_packages) + " packages, which is the limit", limits_hint);
+  }
   for (const Node& package : group->children) {
     const auto [other, is_new] = by_project.emplace(packaging::normalize_name(package.key), package.key);
     if (!is_new) {
@@ -86,6 +97,7 @@ class StackLoader {
                        suggest(stack_.choices.channel, channel_names(), "channels"));
     }
     read_top_level(tables_.front());
+    check_matrix_size();
     check_variants(matrix_.variant);
     const Matrix file_matrix = matrix_;
     read_sets(file_matrix.variant);
@@ -110,16 +122,29 @@ class StackLoader {
     for (const Assignment& assignment : table.fixed) {
       const std::string& key = assignment.key->path;
       if (!key.starts_with("matrix.") || key == "matrix.exclude") continue;
-      Strings seen;
+      std::set<std::string> seen;
       for (const std::string& item : assignment.value.strings()) {
-        if (contains(seen, item))
+        if (!seen.insert(item).second)
           throw assignment.value.origin.error(key + " lists '" + item + "' twice", "remove one");
-        seen.push_back(item);
       }
       if (seen.empty() && key != "matrix.variant") {
         throw assignment.value.origin.error(key + " is empty", "list at least one, or leave the key out");
       }
     }
+  }
+
+  void check_matrix_size() const {
+    uint64_t cells = 1;
+    for (const Strings* axis : {&matrix_.platform, &matrix_.python, &matrix_.variant}) {
+      cells *= std::max<size_t>(1, axis->size());
+    }
+    const auto check = [&](uint64_t count, size_t limit, const std::string& what) {
+      if (count <= limit) return;
+      throw file_origin_.error(
+          "the matrix has more than " + std::to_string(limit) + " " + what + ", which is the limit", "split the stack");
+    };
+    check(cells, max_cells, "cells");
+    check(cells * stack_.packages.size(), max_packages_in_cells, "packages in all its cells");
   }
 
   void check_variants(const Strings& known) const {
@@ -140,7 +165,8 @@ class StackLoader {
         tables_.push_back(std::move(table));
       }
     }
-    for (const std::string& variant : matrix_.variant) add_unique(variants, variant);
+    check_matrix_size();
+    append(variants, matrix_.variant);
     check_variants(variants);
   }
 

@@ -1,5 +1,7 @@
 // Turns --set KEY=VALUE into a small TOML document, which is then read like the stack file.
 
+#include "base/limit.hpp"
+#include "base/text/toml_limits.hpp"
 #include "stack/suggest.hpp"
 #include "stack/tables.hpp"
 
@@ -75,6 +77,10 @@ Node read_set_value(const std::string& text, std::optional<Type> type, const Ori
 
 Node parse_set(const std::string& assignment) {
   const auto [parts, value] = split_assignment(assignment);
+  if (parts.size() > max_toml_depth) {
+    throw Origin{"--set " + parts[0] + "..."}.error(
+        "a key has more than " + std::to_string(max_toml_depth) + " parts, which is the limit", limits_hint);
+  }
   const Origin origin{"--set " + join(parts, ".")};
   if (!value || contains(parts, "")) throw origin.error("expected KEY=VALUE", "write it as in --set build.image=NAME");
   if (!is_utf8(assignment)) throw origin.error("the text is not UTF-8");

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/limit.hpp"
 #include "packaging/name.hpp"
+#include "stack/cell.hpp"
 #include "stack/suggest.hpp"
 
 namespace wheelyard::stack {
@@ -58,7 +60,13 @@ class TableReader {
     throw node.origin.error(written + " must be a table", "write it as " + example);
   }
 
-  static void require_named_table(const Node& node, const std::string& kind) {
+  void require_named_table(const Node& node, const std::string& kind) {
+    constexpr size_t max_named_tables = 3000;
+    if (++named_tables_ > max_named_tables) {
+      throw node.origin.error(
+          "the stack has more than " + std::to_string(max_named_tables) + " tables with a name, which is the limit",
+          limits_hint);
+    }
     require_table(node, kind + "." + node.key, "[" + kind + ".NAME], with the keys below that");
     // The name becomes part of file names, cells' ids and CI jobs' ids.
     if (packaging::is_valid_name(node.key) && node.key.size() <= 100) return;
@@ -156,6 +164,7 @@ class TableReader {
     if (!contains(valid, node.key)) fail_unknown_key(node, written_prefix, valid);
     if (const Key* key = find_key(path, KeyKind::fixed)) {
       check_value(*key, node, written, packages_);
+      if (key->form == Form::selector) count_patterns(node);
       table.fixed.push_back({key, node});
     } else if (!names_under(path + "[].", KeyKind::fixed).empty()) {
       require_array_of_tables(node, written);
@@ -172,12 +181,26 @@ class TableReader {
     }
   }
 
+  // A few characters can stand for thousands of patterns, each of which is tried on every cell.
+  void count_patterns(const Node& selector) {
+    constexpr size_t max_patterns = 20'000;
+    for (const std::string& text : selector.strings()) {
+      patterns_ += Selector({text}).patterns().size();
+      if (patterns_ <= max_patterns) continue;
+      throw selector.origin.error(
+          "the selectors expand to more than " + std::to_string(max_patterns) + " patterns in all, which is the limit",
+          "use * in place of some braces");
+    }
+  }
+
   void read_members(Table& table, const Node& node, const std::string& path, const std::string& written) {
     for (const Node& member : node.children) read_fixed(table, member, path + ".", written + ".");
   }
 
   const Strings& packages_;
   bool from_flag_;
+  size_t patterns_ = 0;
+  size_t named_tables_ = 0;
   std::deque<Table> tables_;  // a deque, so that references to its elements stay valid as it grows
 };
 

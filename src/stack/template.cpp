@@ -1,5 +1,7 @@
 #include "stack/template.hpp"
 
+#include <set>
+
 #include "base/error.hpp"
 #include "script/fill.hpp"
 #include "script/placeholder.hpp"
@@ -21,8 +23,9 @@ const std::string& placeholder_value(std::string_view name, const Placeholders& 
 
 Strings Template::names() const {
   Strings names;
+  std::set<std::string_view> seen;
   script::replace_placeholders(written_, [&](const script::Placeholder& found) {
-    if (!found.is_escaped()) add_unique(names, found.name);
+    if (!found.is_escaped() && seen.insert(found.name).second) names.emplace_back(found.name);
     return std::string();
   });
   return names;

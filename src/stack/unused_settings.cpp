@@ -17,6 +17,8 @@ void warn_of_unused_selectors(std::span<const Table> tables, Matrix matrix, cons
       matrix.python.push_back("pypy3." + std::to_string(minor));
     }
   }
+  constexpr size_t max_tried_cells = 100'000;
+  if (matrix.platform.size() * matrix.python.size() * matrix.variant.size() > max_tried_cells) return;
   std::vector<Cell> cells;
   for (const Table& table : tables) {
     for (const Assignment& assignment : table.fixed) {

@@ -15,7 +15,7 @@ using MaybeCredentials = std::optional<AwsCredentials>;
 
 // parse_json is not used, because its errors quote the text, which is secret.
 AwsCredentials credentials_from_json(const std::string& text, const std::string& source) {
-  const Json document = Json::parse(text, nullptr, false);
+  const Json document = json_or_null(text);
   const auto field = [&](const char* name) { return text_field(document, name); };
   AwsCredentials credentials{field("AccessKeyId"), field("SecretAccessKey"), field("SessionToken") + field("Token"),
                              parse_time(field("Expiration")).value_or(0)};

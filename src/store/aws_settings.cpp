@@ -34,7 +34,8 @@ void AwsSettings::read(const std::string& variable, const std::string& default_n
   if (path.starts_with("~/")) path.replace(0, 1, home_folder().value_or(""));
   std::error_code unreadable;
   if (!fs::exists(path, unreadable)) return;
-  for (const auto& [header, options] : packaging::parse_ini(read_file(path))) {
+  const std::string text = read_file(path);
+  for (const auto& [header, options] : with_context(path, [&] { return packaging::parse_ini(text); })) {
     const std::string name(trim(header));
     auto& section = sections_[default_name == "credentials" || name == "default" ? "profile " + name : name];
     for (const auto& [key, value] : options) {

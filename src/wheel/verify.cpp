@@ -24,10 +24,20 @@ bool hash_matches(const Contents& contents, const Member& member, std::string_vi
 }
 
 std::set<std::string> tag_names(const Strings& tag_sets) {
+  // Each set can stand for thousands of tags. Past this many, sets are compared as they are written.
+  constexpr size_t max_expanded = 16'384;
   std::set<std::string> names;
+  size_t expanded = 0;
   for (const std::string& tag_set : tag_sets) {
+    if (expanded > max_expanded) {
+      names.insert(tag_set);
+      continue;
+    }
     try {
-      for (const packaging::Tag& tag : packaging::Tag::parse_set(tag_set)) names.insert(tag.to_string());
+      for (const packaging::Tag& tag : packaging::Tag::parse_set(tag_set)) {
+        names.insert(tag.to_string());
+        ++expanded;
+      }
     } catch (const Error&) {
       names.insert(tag_set);
     }

@@ -7,6 +7,7 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace wheelyard;
+  if (size > 3000) return 0;  // a longer text may be refused for passing a limit
   const std::string text(data, data + size);
   const packaging::IniFile sections = packaging::parse_ini(text);
   std::string written;

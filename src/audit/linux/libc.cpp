@@ -7,15 +7,18 @@
 namespace wheelyard::audit {
 namespace {
 
-void read_ld_so_conf(const FileSystem& files, const std::string& path, Strings& folders, int depth) {
-  constexpr int max_depth = 8;  // files may include each other
+void read_ld_so_conf(const FileSystem& files, const std::string& path, Strings& folders, std::set<std::string>& read,
+                     int depth) {
+  constexpr int max_depth = 8;
+  // Files may include each other.
+  if (!read.insert(files.real_path(path).value_or(path)).second) return;
   constexpr std::string_view include = "include ";
   for (const std::string& raw : split_lines(files.read_text(path).value_or(""))) {
     const std::string_view line = trim(std::string_view(raw).substr(0, raw.find('#')));
     if (line.starts_with('/')) add_unique(folders, posix::normal(line));
     if (!line.starts_with(include) || depth == max_depth) continue;
     for (const std::string& file : files.glob(posix::join(posix::folder_of(path), trim(line.substr(include.size()))))) {
-      read_ld_so_conf(files, file, folders, depth + 1);
+      read_ld_so_conf(files, file, folders, read, depth + 1);
     }
   }
 }
@@ -39,7 +42,8 @@ Strings system_library_folders(const BuildMachine& machine, Libc libc) {
   if (machine.options().system_folders) return *machine.options().system_folders;
   Strings folders;
   if (libc == Libc::glibc) {
-    read_ld_so_conf(machine.files(), "/etc/ld.so.conf", folders, 0);
+    std::set<std::string> read;
+    read_ld_so_conf(machine.files(), "/etc/ld.so.conf", folders, read, 0);
     for (const char* trusted : {"/lib", "/lib64", "/usr/lib", "/usr/lib64"}) add_unique(folders, trusted);
   } else if (libc == Libc::musl) {
     const Strings lists = machine.files().glob("/etc/ld-musl-*.path");

@@ -4,8 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <thread>
+#include <utility>
 
 #include "base/error.hpp"
+#include "base/limit.hpp"
 #include "base/os/system.hpp"
 #include "base/os/traces.hpp"
 #include "base/text/text.hpp"
@@ -15,11 +19,41 @@ namespace {
 
 constexpr size_t file_buffer_size = 256 << 10;
 constexpr size_t temporary_name_digits = 12;
+constexpr size_t max_whole_file_size = 100'000'000;
 
 // Throws the Error for the system call that has just failed.
 [[noreturn]] void fail_to(const char* verb, const fs::path& path) {
   const std::error_code cause = os::last_error();
   throw os_error(fmt::format("cannot {} {}", verb, path.string()), cause);
+}
+
+// Stops at the first piece that passes the limit. Returns false after a failed read.
+bool append_rest(os::Handle file, std::string& content) {
+  std::array<char, 64 << 10> piece;
+  int64_t count = 0;
+  while (content.size() <= max_whole_file_size && (count = os::read_next(file, piece)) > 0) {
+    content.append(piece.data(), count);
+  }
+  return count >= 0;
+}
+
+// Splits a glob into the path with which every match starts, and the pattern for the rest. "[*]", "[?]" and "[[]" stand
+// for one character, so they do not end that path.
+std::pair<std::string, std::string> split_at_wildcard(std::string_view glob) {
+  std::string start;
+  for (size_t at = 0, name = 0; at < glob.size(); ++at) {
+    const std::string_view item = glob.substr(at, 3);
+    if (item == "[*]" || item == "[?]" || item == "[[]") {
+      start += item[1];
+      at += 2;
+    } else if (contains(std::string_view("*?["), item[0])) {
+      return {start.substr(0, start.rfind('/') + 1), std::string(glob.substr(name))};
+    } else {
+      start += item[0];
+      if (item[0] == '/') name = at + 1;
+    }
+  }
+  return {start, ""};
 }
 
 }  // namespace
@@ -146,12 +180,22 @@ std::string read_file(const fs::path& path) {
   const os::Handle file = os::open_to_read(path, true);
   if (file == os::no_handle) fail_to("open", path);
   std::string content;
-  std::array<char, 64 << 10> piece;
-  int64_t count = 0;
-  while ((count = os::read_next(file, piece)) > 0) content.append(piece.data(), count);
-  const std::error_code cause = os::last_error();
+  const uint64_t size = os::regular_size(file).value_or(0);
+  bool is_read = size > max_whole_file_size || append_rest(file, content);
+  // A named pipe reads as empty until a writer opens it, which may be about to happen, or never.
+  std::error_code cause = os::last_error();
+  const auto is_idle_pipe = [&] { return is_read && size == 0 && content.empty() && fs::is_fifo(path, cause); };
+  for (int tries = 0; tries < 100 && is_idle_pipe(); ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    is_read = append_rest(file, content);
+    cause = os::last_error();
+  }
   os::close(file);
-  if (count < 0) throw os_error("cannot read " + path.string(), cause);
+  if (!is_read) throw os_error("cannot read " + path.string(), cause);
+  if (is_idle_pipe()) throw Error(path.string() + " is a pipe to which nothing is written", "check the path");
+  if (std::max<uint64_t>(size, content.size()) > max_whole_file_size) {
+    throw limit_error(fmt::format("{} is larger than {}", path.string(), human_size(max_whole_file_size)));
+  }
   return content;
 }
 
@@ -211,22 +255,18 @@ void link_or_copy(const fs::path& file, const fs::path& target) {
 
 std::vector<fs::path> files_matching(const fs::path& folder, const std::string& pattern) {
   const std::string normal = fs::path(pattern).lexically_normal().generic_string();
-  // The folder's own name may hold brackets, so the wildcards are looked for only after it.
-  const std::string prefix = folder.generic_string() + "/";
-  const std::string whole = fs::path(normal).has_root_path() ? normal : prefix + normal;
-  const size_t wildcard = whole.find_first_of("*?[", whole.starts_with(prefix) ? prefix.size() : 0);
-  const size_t fixed = wildcard == std::string::npos ? whole.size() : whole.rfind('/', wildcard) + 1;
-  const std::string start = whole.substr(0, fixed);
-  const std::string rest = replace_all(whole.substr(fixed), "**/", "*");
+  auto [start, rest] = split_at_wildcard(normal);
+  // The folder's own name may hold brackets, so it is no part of the pattern.
+  if (!fs::path(normal).has_root_path()) start.insert(0, folder.generic_string() + "/");
+  rest = replace_all(rest, "**/", "*");
   std::error_code error;
   if (fs::is_regular_file(start, error)) return {start};
   std::vector<fs::path> files;
   constexpr auto options = fs::directory_options::skip_permission_denied;
   for (fs::recursive_directory_iterator it(start, options, error), end; !error && it != end; it.increment(error)) {
     std::error_code ignored;
-    if (it->is_regular_file(ignored) && (rest.empty() || glob_match(rest, it->path().generic_string().substr(fixed)))) {
-      files.push_back(it->path());
-    }
+    const std::string below = it->path().generic_string().substr(start.size());
+    if (it->is_regular_file(ignored) && (rest.empty() || glob_match(rest, below))) files.push_back(it->path());
   }
   std::ranges::sort(files);
   return files;

@@ -83,7 +83,7 @@ class TempDir {
 // Whether a TempDir, or an AtomicFile before its commit, could have this name.
 bool is_temporary_name(const std::string& name);
 
-// Reads to the end, so it also works on files without a size, such as pipes.
+// Reads to the end, so it also works on files without a size, such as pipes. Throws past 100 MB.
 std::string read_file(const fs::path& path);
 // Returns nothing unless the path is a regular file.
 std::optional<std::string> try_read_file(const fs::path& path);
@@ -100,7 +100,7 @@ void remove_tree(const fs::path& path);
 void for_each_piece(const ByteSource& source, const std::function<void(std::string_view)>& consume,
                     size_t piece_size = 256 << 10);
 
-// The files that a glob names. A relative one starts at `folder`; `*` also crosses folders.
+// The files that a glob names. A relative one starts at `folder`; `*` also crosses folders, and "[*]" is a star.
 std::vector<fs::path> files_matching(const fs::path& folder, const std::string& pattern);
 
 }  // namespace wheelyard

@@ -15,16 +15,24 @@ std::mutex secrets_mutex;
 Strings registered_secrets;  // longest first, so that a secret which holds another is masked whole
 
 // A user name without a password is masked too, because it may be a token. The exception is the user in an ssh URL.
-std::string mask_url_credentials(std::string text) {
-  for (size_t at = text.find("://"); at != std::string::npos; at = text.find("://", at + 1)) {
-    const size_t start = at + 3;
-    const std::string_view rest = std::string_view(text).substr(start);
-    const size_t length = rest.substr(0, rest.find_first_of("/?# \t\r\n\"'<>")).rfind('@');
-    if (length == std::string_view::npos) continue;
-    const bool is_ssh = std::string_view(text).substr(0, at).ends_with("ssh");
-    if (!is_ssh || rest.find(':') < length) text.replace(start, length, "***");
+std::string mask_url_credentials(std::string_view text) {
+  std::string masked;
+  for (size_t at = 0; (at = text.find("://")) != std::string_view::npos;) {
+    const bool is_ssh = text.substr(0, at).ends_with("ssh");
+    masked += text.substr(0, at + 3);
+    text.remove_prefix(at + 3);
+    const size_t length = text.substr(0, text.find_first_of("/?# \t\r\n\"'<>")).rfind('@');
+    if (length == std::string_view::npos || (is_ssh && !contains(text.substr(0, length), ':'))) continue;
+    masked += "***";
+    text.remove_prefix(length);
   }
-  return text;
+  return masked.append(text);
+}
+
+// Just past the last line break; 0 if there is none. Unlike find_last_of, `find` is quick on a text that has none.
+size_t end_of_whole_lines(std::string_view text) {
+  const bool has_break = text.find('\n') != std::string_view::npos || text.find('\r') != std::string_view::npos;
+  return has_break ? text.find_last_of("\r\n") + 1 : 0;
 }
 
 }  // namespace
@@ -46,7 +54,7 @@ std::string mask_secrets(std::string_view text) {
   std::string masked(text);
   const std::lock_guard lock(secrets_mutex);
   for (const std::string& secret : registered_secrets) masked = replace_all(masked, secret, "***");
-  return mask_url_credentials(std::move(masked));
+  return mask_url_credentials(masked);
 }
 
 Log::Log(fs::path path) : path_(std::move(path)) {
@@ -75,9 +83,7 @@ void Log::emit(size_t length) {
 void Log::write(std::string_view bytes) {
   const std::lock_guard lock(mutex_);
   pending_ += bytes;
-  if (const size_t end = bytes.find_last_of("\r\n"); end != std::string_view::npos) {
-    emit(pending_.size() - bytes.size() + end + 1);
-  }
+  if (const size_t end = end_of_whole_lines(bytes); end > 0) emit(pending_.size() - bytes.size() + end);
   if (pending_.size() > longest_held_line) {
     // Mask before cutting the line, and hold back enough of it to include any secret that has only partly arrived.
     pending_ = mask_secrets(pending_);

@@ -127,7 +127,7 @@ std::string without_credentials(std::string_view text) {
     const size_t at = authority.rfind('@');
     if (at == authority.npos) continue;
     // A token can stand in the user's place of a web URL; ssh needs its user, which is no secret.
-    const std::string before = to_lower(result.substr(0, scheme));
+    const std::string before = to_lower(std::string_view(result).substr(0, scheme).substr(scheme < 5 ? 0 : scheme - 5));
     if (before.ends_with("http") || before.ends_with("https")) {
       result.erase(start, at + 1);
     } else if (const size_t colon = authority.find(':'); colon < at) {

@@ -20,7 +20,7 @@ constexpr Handle no_handle = -1;
 
 std::error_code last_error();
 
-// With `may_wait`, opening a named pipe waits for a writer.
+// With `may_wait`, reading a pipe waits for what its writer will send. Opening never waits.
 Handle open_to_read(const fs::path& path, bool may_wait);
 // Returns nothing unless it is a regular file.
 std::optional<uint64_t> regular_size(Handle file);

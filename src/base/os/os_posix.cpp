@@ -42,7 +42,9 @@ std::error_code last_error() {
 }
 
 Handle open_to_read(const fs::path& path, bool may_wait) {
-  return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | (may_wait ? 0 : O_NONBLOCK));
+  const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file >= 0 && may_wait) ::fcntl(file, F_SETFL, 0);
+  return file;
 }
 
 std::optional<uint64_t> regular_size(Handle file) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/limit.hpp"
 #include "base/os/interrupt.hpp"
 #include "base/os/system.hpp"
 #include "base/os/traces.hpp"
@@ -56,11 +57,21 @@ fs::path program_of(const Process& process) {
 
 void take_output(const Process& process, std::string_view piece, bool is_captured, ProcessResult& result) {
   constexpr size_t kept_error_size = 64 << 10;
-  if (is_captured) {
+  constexpr size_t kept_merged_size = 256 << 10;
+  constexpr size_t max_captured_size = 100'000'000;
+  if (is_captured && !process.merge_outputs) {
+    if (result.out.size() + piece.size() > max_captured_size) {
+      throw limit_error(fmt::format("{} printed more than {}", fs::path(process.argv.at(0)).filename().string(),
+                                    human_size(max_captured_size)));
+    }
     result.out += piece;
     return;
   }
   if (process.log != nullptr) process.log->write(piece);
+  if (is_captured) {
+    result.out += piece.substr(0, kept_merged_size - result.out.size());
+    return;
+  }
   result.err += piece;
   if (result.err.size() > kept_error_size) result.err.erase(0, result.err.size() - kept_error_size);
 }
@@ -89,7 +100,10 @@ std::string run_checked(const Process& process, const std::string& hint) {
 
 Error process_failure(const Process& process, const ProcessResult& result, const std::string& hint) {
   constexpr size_t quoted_lines = 12;
-  const Strings lines = split_lines(trim(result.err.empty() ? result.out : result.err));
+  constexpr size_t quoted_size = 64 << 10;
+  // Masked before it is cut, so that no secret is cut in two.
+  const std::string output = mask_secrets(trim(result.err.empty() ? result.out : result.err));
+  const Strings lines = split_lines(output.substr(output.size() - std::min(output.size(), quoted_size)));
   std::string message = fmt::format("{} {}", fs::path(process.argv.at(0)).filename().string(), result.ending());
   for (size_t i = lines.size() - std::min(lines.size(), quoted_lines); i < lines.size(); ++i) {
     message += "\n  " + lines[i];

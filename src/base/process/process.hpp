@@ -40,7 +40,7 @@ struct Process {
   std::string input;                        // standard input
   Log* log = nullptr;                       // gets both outputs; without it they are captured
   bool capture = false;                     // captures standard output even with a log
-  bool merge_outputs = false;               // with `capture`: standard error is captured with it, and not logged
+  bool merge_outputs = false;               // with `capture`: logs both outputs, and captures their first 256 KiB
   std::chrono::milliseconds time_limit{0};  // 0: none
   bool is_cleanup = false;                  // runs to its end even after Ctrl-C
   bool starts_daemon = false;               // a server that it starts must keep running
@@ -49,7 +49,7 @@ struct Process {
 struct ProcessResult {
   int exit_code = 0;  // 128 plus the signal, if one ended it
   bool timed_out = false;
-  std::string out;  // empty if it went to the log
+  std::string out;  // empty if it went to the log; past 100 MB, run_process throws
   std::string err;  // the last 64 KB; with a log and no capture, of both outputs
 
   bool ok() const { return exit_code == 0 && !timed_out; }

@@ -12,8 +12,12 @@
 
 namespace wheelyard {
 
-// Throws an Error that names `what` and the position of the error.
+// Throws an Error that names `what` and the position of the error, or says that the text is nested too deeply.
 Json parse_json(std::string_view text, std::string_view what);
+// Null where parse_json would throw. For a text that may be ignored, or that an error must not quote.
+Json json_or_null(std::string_view text);
+// Copying or printing a value recurses, so a text that is nested too deeply must not be parsed. parse_json calls this.
+void check_json_depth(std::string_view text, std::string_view what);
 // Never throws on bytes that are not UTF-8. A negative indent gives one line; otherwise a newline ends the text.
 std::string dump_json(const Json& value, int indent = 2);
 

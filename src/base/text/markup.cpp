@@ -5,12 +5,15 @@
 #include <libxml/parser.h>
 #include <utf8.h>
 
+#include <algorithm>
 #include <climits>
 #include <memory>
 #include <mutex>
 #include <new>
+#include <utility>
 
 #include "base/error.hpp"
+#include "base/limit.hpp"
 #include "base/text/text.hpp"
 
 namespace wheelyard {
@@ -35,6 +38,45 @@ int markup_size(std::string_view text) {
   return static_cast<int>(text.size());
 }
 
+// libxml2 compares each attribute of a tag with all those before it.
+void check_attribute_counts(std::string_view text, std::string_view what) {
+  constexpr size_t max_attributes = 2000;
+  size_t count = 0;  // 0 outside a tag
+  char quote = 0;
+  char last = ' ';
+  bool after_space = false;
+  for (const char c : text) {
+    if (count == 0) {
+      count = last == '<' && is_letter_or_digit(c) ? 1 : 0;
+    } else if (quote != 0) {
+      if (c == quote) quote = 0;
+      after_space = true;
+    } else if (static_cast<unsigned char>(c) <= ' ') {
+      after_space = true;
+      continue;
+    } else if (c == '>') {
+      count = 0;
+    } else if (last == '=') {
+      quote = c == '"' || c == '\'' ? c : '\0';
+      after_space = false;
+    } else if (std::exchange(after_space, false) && c != '=' && ++count > max_attributes + 1) {
+      throw limit_error(fmt::format("{} has a tag with more than {} attributes", what, max_attributes));
+    }
+    last = c;
+  }
+}
+
+// libxml2 searches all open elements for each end tag and each <body>, so the more there are, the fewer may be open.
+size_t max_open_elements(std::string_view page) {
+  constexpr size_t max_comparisons = 500'000'000;
+  constexpr size_t always_allowed = 256;
+  size_t searches = 1;
+  for (size_t at = page.find('<'); at < page.size(); at = page.find('<', at + 1)) {
+    searches += page.substr(at).starts_with("</") || to_lower(page.substr(at, 5)) == "<body" ? 1 : 0;
+  }
+  return std::max(always_allowed, max_comparisons / searches);
+}
+
 std::string from_libxml(const xmlChar* text) {
   return text == nullptr ? "" : reinterpret_cast<const char*>(text);
 }
@@ -55,19 +97,38 @@ std::vector<HtmlAttributes> html_anchors(std::string_view page) {
   // Some versions of libxml2 stop at a byte that is not UTF-8, and others read the rest as Latin-1. The newline is
   // added because utfcpp 3 throws if the text ends in the middle of a character.
   const std::string text = utf8::replace_invalid(std::string(page) + "\n");
-  std::vector<HtmlAttributes> anchors;
+  check_attribute_counts(text, "the page");
   const MarkupParser parser = new_markup_parser(htmlNewParserCtxt);
-  // With this callback alone no tree is built, which saves memory and avoids the tree's limit on depth.
+  struct Reading {
+    xmlParserCtxt* parser;
+    size_t max_open;
+    size_t open = 0;
+    bool is_too_deep = false;
+    std::vector<HtmlAttributes> anchors;
+  } reading{parser.get(), max_open_elements(text)};
+  // With these callbacks alone no tree is built, which saves memory and avoids the tree's limit on depth.
   *parser->sax = {};
-  parser->userData = &anchors;
-  parser->sax->startElement = [](void* found, const xmlChar* name, const xmlChar** pairs) noexcept {
+  parser->userData = &reading;
+  parser->sax->endElement = [](void* data, const xmlChar*) noexcept {
+    size_t& open = static_cast<Reading*>(data)->open;
+    if (open > 0) --open;
+  };
+  parser->sax->startElement = [](void* data, const xmlChar* name, const xmlChar** pairs) noexcept {
+    Reading& state = *static_cast<Reading*>(data);
+    if (++state.open > state.max_open) {
+      state.is_too_deep = true;
+      return xmlStopParser(state.parser);
+    }
     if (from_libxml(name) != "a") return;
-    HtmlAttributes& attributes = static_cast<std::vector<HtmlAttributes>*>(found)->emplace_back();
+    HtmlAttributes& attributes = state.anchors.emplace_back();
     for (; pairs != nullptr && pairs[0] != nullptr; pairs += 2)
       attributes[from_libxml(pairs[0])] = from_libxml(pairs[1]);
   };
   htmlCtxtReadMemory(parser.get(), text.data(), markup_size(text), nullptr, "UTF-8", markup_options | XML_PARSE_HUGE);
-  return anchors;
+  if (reading.is_too_deep) {
+    throw limit_error(fmt::format("the page leaves more than {} elements open", reading.max_open));
+  }
+  return std::move(reading.anchors);
 }
 
 std::vector<const XmlElement*> XmlElement::find_all(std::string_view element_name) const {
@@ -85,6 +146,7 @@ std::string XmlElement::text_of(std::string_view element_name) const {
 }
 
 XmlElement parse_xml(std::string_view text, std::string_view what) {
+  check_attribute_counts(text, what);
   const MarkupParser parser = new_markup_parser(xmlNewParserCtxt);
   parser->sax->internalSubset = [](void* self, const xmlChar*, const xmlChar*, const xmlChar*) {
     xmlStopParser(static_cast<xmlParserCtxt*>(self));

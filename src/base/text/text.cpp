@@ -146,7 +146,9 @@ bool matches_any(const Strings& patterns, std::string_view text) {
 std::optional<std::string> nearest(std::string_view word, const Strings& candidates) {
   std::optional<std::string> best;
   size_t best_distance = std::max<size_t>(2, word.size() / 2) + 1;
+  constexpr size_t longest = 256;  // the distance takes quadratic time
   for (const std::string& candidate : candidates) {
+    if (word.size() > longest || candidate.size() > longest) continue;
     if (const size_t distance = edit_distance(to_lower(word), to_lower(candidate)); distance < best_distance) {
       best = candidate;
       best_distance = distance;

@@ -1,6 +1,12 @@
 #include "environment/install/requirement_lines.hpp"
 
+#include <fmt/core.h>
+
+#include <sstream>
+#include <utility>
+
 #include "base/error.hpp"
+#include "base/limit.hpp"
 #include "base/net/url.hpp"
 #include "packaging/name.hpp"
 
@@ -14,24 +20,66 @@ std::optional<std::string> option_value(std::string_view line, std::string_view 
   return std::string(trim(line.substr(length)));
 }
 
-void read_requirements_into(Strings& lines, const fs::path& path, const FileReader& read, bool constrains, int depth) {
-  if (depth > 16)
-    throw Error("the requirements file " + path.string() + " includes itself", "remove the loop of -r lines");
-  std::optional<std::string> text = read ? read(path.string()) : try_read_file(path);
-  if (!text) throw Error("the requirements file " + path.string() + " does not exist", "check `requirements-files`");
-  for (const std::string& raw : split_lines(replace_all(replace_all(without_bom(*text), "\r\n", "\n"), "\\\n", " "))) {
+// Reads a file and those that it includes. The limits are on the sum, because includes multiply.
+class RequirementsReader {
+ public:
+  explicit RequirementsReader(const FileReader& read) : read_(read) {}
+
+  void read(const fs::path& path, bool constrains, size_t depth) {
+    if (depth > max_depth) {
+      throw Error(fmt::format("the requirements file {} includes itself, or is included more than {} deep",
+                              path.string(), max_depth),
+                  "remove the loop of -r lines");
+    }
+    if (depth == 0) first_ = path;
+    check(++files_ <= max_files, fmt::format("{} files", max_files));
+    const std::optional<std::string> text = read_ ? read_(path.string()) : try_read_file(path);
+    if (!text) {
+      const char* fault = fs::exists(path) ? "is not a regular file" : "does not exist";
+      throw Error(fmt::format("the requirements file {} {}", path.string(), fault), "check `requirements-files`");
+    }
+    size_ += text->size();
+    check(size_ <= max_size, human_size(max_size));
+    const std::string joined = replace_all(replace_all(without_bom(*text), "\r\n", "\n"), "\\\n", " ");
+    // One line at a time, because a list of millions of empty ones would take much more memory than the text.
+    std::istringstream stream(joined);
+    for (std::string raw; std::getline(stream, raw);) {
+      if (!raw.empty()) read_line(raw, path, constrains, depth);
+    }
+  }
+
+  Strings lines;
+
+ private:
+  static constexpr size_t max_depth = 16;
+  static constexpr size_t max_files = 1000;
+  static constexpr size_t max_lines = 10'000;
+  static constexpr size_t max_size = 10'000'000;
+
+  void read_line(const std::string& raw, const fs::path& path, bool constrains, size_t depth) {
     const std::string spaced = " " + replace_all(raw, "\t", " ");
     const std::string line(trim(std::string_view(spaced).substr(0, spaced.find(" #"))));
     const auto included = option_value(line, "-r", "--requirement");
     const auto constraints = option_value(line, "-c", "--constraint");
     if ((included || constraints) && !has_scheme(line)) {
-      read_requirements_into(lines, (path.parent_path() / (included ? *included : *constraints)).lexically_normal(),
-                             read, !included, depth + 1);
+      read((path.parent_path() / (included ? *included : *constraints)).lexically_normal(), !included, depth + 1);
     } else if (!line.empty()) {
+      check(lines.size() < max_lines, fmt::format("{} requirements", max_lines));
       lines.push_back(constrains && !is_option_line(line) ? std::string(constraint_mark) + line : line);
     }
   }
-}
+
+  void check(bool is_within, const std::string& limit) const {
+    if (is_within) return;
+    throw limit_error(
+        fmt::format("the requirements file {} and its includes come to more than {}", first_.string(), limit));
+  }
+
+  const FileReader& read_;
+  fs::path first_;
+  size_t files_ = 0;
+  size_t size_ = 0;
+};
 
 }  // namespace
 
@@ -65,9 +113,9 @@ Strings write_requirements(const Strings& lines, const fs::path& folder) {
 }
 
 Strings read_requirements_file(const std::string& path, const FileReader& read) {
-  Strings lines;
-  read_requirements_into(lines, path, read, false, 0);
-  return lines;
+  RequirementsReader reader(read);
+  reader.read(path, false, 0);
+  return std::move(reader.lines);
 }
 
 Strings without_projects(const Strings& requirements, const Strings& projects) {

@@ -77,13 +77,16 @@ ShellCall Shells::interactive(script::Shell shell, const std::string& prompt) co
 }
 
 bool succeeds_on_host(const script::Script& script, const fs::path& folder) {
+  Log ignored;
   if (!on_windows && script.shell == script::Shell::bash) {
-    return run_process({.argv = {"sh", "-ec", script.text}, .folder = folder}).ok();
+    return run_process({.argv = {"sh", "-ec", script.text}, .folder = folder, .log = &ignored}).ok();
   }
   const TempDir scripts;
   const Variables variables = current_variables();
   const ShellCall call = Shells(*host_machine(), variables, scripts.path()).strict(script);
-  return run_process({.argv = call.argv, .variables = overlay(variables, call.variables), .folder = folder}).ok();
+  return run_process(
+             {.argv = call.argv, .variables = overlay(variables, call.variables), .folder = folder, .log = &ignored})
+      .ok();
 }
 
 }  // namespace wheelyard::environment

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <fstream>
+
 #include "base/os/system.hpp"
 #include "base/text/json.hpp"
 #include "environment/provision/environment.hpp"
@@ -76,7 +78,8 @@ std::optional<CompilerCacheStats> CompilerCache::stats() const {
     return CompilerCacheStats{now->hits - sccache_start_.hits, now->misses - sccache_start_.misses};
   }
   CompilerCacheStats stats;
-  for (const std::string& line : split_lines(try_read_file(ccache_log_).value_or(""))) {
+  std::ifstream log(ccache_log_);  // the debug log can be too large to hold
+  for (std::string line; std::getline(log, line);) {
     const std::string_view text = std::string_view(line).substr(line.starts_with('[') ? line.find(']') + 1 : 0);
     if (text == "direct_cache_hit" || text == "preprocessed_cache_hit" || text.starts_with(" Result: cache hit")) {
       ++stats.hits;

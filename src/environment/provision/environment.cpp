@@ -249,7 +249,10 @@ void Environment::set_build_variables() {
   // The linker does not search LIBRARY_PATH for the dependencies of libraries, which may be stubs too.
   for (const std::string& folder : spec_.stub_paths) {
     std::string& flags = variables_["LDFLAGS"];
-    flags += (flags.empty() ? "" : " ") + shell_quote("-Wl,-rpath-link," + folder);
+    // -Wl splits its argument at each comma.
+    const Strings words =
+        contains(folder, ',') ? Strings{"-Xlinker", "-rpath-link=" + folder} : Strings{"-Wl,-rpath-link," + folder};
+    flags += (flags.empty() ? "" : " ") + command_line(words);
   }
 }
 

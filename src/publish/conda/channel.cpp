@@ -37,9 +37,10 @@ struct Subdir {
   Repodata data;
 
   Subdir(store::Store& store, const std::string& name) : stored(store.get(layout::repodata_of(name))) {
+    const std::string where = store.locate(layout::repodata_of(name));
+    if (stored) check_json_depth(stored->bytes, where);
     data = stored ? Repodata::parse(stored->bytes, nullptr, false)
                   : Repodata{{"info", {{"subdir", name}}}, {"removed", Repodata::array()}, {"repodata_version", 1}};
-    const std::string where = store.locate(layout::repodata_of(name));
     for (const char* section : {"packages", "packages.conda"}) {
       if (data.is_object() && !data.contains(section)) data[section] = Repodata::object();
       if (!data.is_object() || !data[section].is_object())

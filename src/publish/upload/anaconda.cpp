@@ -174,7 +174,7 @@ class AnacondaApi {
       throw response.failure("cannot publish to Anaconda",
                              denied ? "check ANACONDA_API_TOKEN, and that it may write to " + owner_ : "");
     }
-    Json answer = Json::parse(response.body, nullptr, false);
+    Json answer = json_or_null(response.body);
     return answer.is_object() ? std::move(answer) : Json::object();
   }
 

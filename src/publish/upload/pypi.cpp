@@ -23,7 +23,7 @@ std::string token_field(const http::Request& request, const char* name) {
                            "the project's trusted publisher must name this repository, workflow file and environment, "
                            "and the job must not be in a reusable workflow");
   }
-  const Json answer = Json::parse(response.body, nullptr, false);
+  const Json answer = json_or_null(response.body);
   if (!answer.is_object() || !answer.contains(name) || !answer[name].is_string()) {
     throw Error(fmt::format("{}: the answer of {} has no '{}'", action, redact_url(response.url), name));
   }

@@ -4,11 +4,13 @@
 
 #include <set>
 
+#include "base/io/hash.hpp"
 #include "environment/install/pep517.hpp"
 #include "plan/peers.hpp"
 #include "plan/step_spec.hpp"
 #include "run/steps/step_environment.hpp"
 #include "stack/build_inputs.hpp"
+#include "stack/template_paths.hpp"
 #include "stack/version.hpp"
 #include "wheel/verify.hpp"
 
@@ -66,7 +68,7 @@ void check_generated_files(const StepArgs& step, StepEnvironment& environment) {
   for (const std::string& file : files) {
     const fs::path before = environment.source() / file;
     const fs::path after = copy / file;
-    if (fs::exists(before) && fs::exists(after) && read_file(before) == read_file(after)) continue;
+    if (fs::exists(before) && fs::exists(after) && file_sha256_hex(before) == file_sha256_hex(after)) continue;
     outdated.push_back(file);
     const std::string difference = file_difference(folder, before.lexically_relative(folder).generic_string(),
                                                    after.lexically_relative(folder).generic_string());
@@ -92,10 +94,10 @@ Variables variables_offering(const std::string& version) {
 
 fs::path run_build_command(StepEnvironment& environment, const stack::Build& build) {
   environment.run(build.command, "build.command");
-  const std::string pattern =
-      (build.output.empty() ? stack::Template("{out}/*.whl") : build.output).text(environment.values());
-  const std::vector<fs::path> files = files_matching(environment.working_folder(), pattern);
+  const stack::Template glob = build.output.empty() ? stack::Template("{out}/*.whl") : build.output;
+  const std::vector<fs::path> files = stack::files_named_by(glob, environment.working_folder(), environment.values());
   if (files.size() == 1) return files.front();
+  const std::string pattern = glob.text(environment.values());
   const Strings names = mapped(files, [](const fs::path& file) { return file.filename().string(); });
   throw Error(files.empty()
                   ? fmt::format("build.command left no file that matches {}", pattern)

@@ -5,6 +5,7 @@
 #include "packaging/name.hpp"
 #include "publish/conda/package.hpp"
 #include "run/steps/step_environment.hpp"
+#include "stack/template_paths.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -63,7 +64,8 @@ void run_conda_command(const StepArgs& step) {
   environment.install(step);
   environment.run(conda.command, "conda.command");
   const std::string pattern = conda.output.text(environment.values());
-  const auto files = filtered(files_matching(environment.working_folder(), pattern), publish::is_conda_file);
+  const auto files = filtered(stack::files_named_by(conda.output, environment.working_folder(), environment.values()),
+                              publish::is_conda_file);
   if (files.empty()) {
     throw Error("conda.command left no .conda or .tar.bz2 file that matches " + pattern,
                 "make 'conda.output' match what it writes");

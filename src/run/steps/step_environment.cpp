@@ -8,6 +8,7 @@
 #include "environment/install/constraints.hpp"
 #include "plan/step_spec.hpp"
 #include "run/leftovers.hpp"
+#include "stack/template_paths.hpp"
 
 namespace wheelyard::run {
 
@@ -99,8 +100,9 @@ void StepEnvironment::install(const StepArgs& step) {
   const Strings constraints = environment::read_constraints(*environment_, test_ == nullptr, working_folder_);
   installer_ = std::make_unique<environment::Installer>(*environment_, wheels, pins, constraints);
   Strings lines = step.resolver.listed_requirements(package_, test_).value();
-  append(lines, stack::texts(settings_.requirements, values_));
-  installer_->install(lines, test_ ? step.workspace.root() : working_folder_);
+  const fs::path& folder = test_ ? step.workspace.root() : working_folder_;
+  append(lines, stack::requirement_texts(settings_.requirements, folder, values_));
+  installer_->install(lines, folder);
 }
 
 void StepEnvironment::run(const stack::Template& script, const std::string& what, const std::string& hint) {
@@ -112,20 +114,21 @@ bool StepEnvironment::probe(const std::string& name, const stack::Template& scri
   constexpr size_t longest_output = size_t{64} * 1024;
   const ProcessResult result =
       environment_->run_script(script_of(script), {.folder = working_folder_, .capture = true, .merge_outputs = true});
-  log_->write(result.out);
-  log_->flush();
   if (result.timed_out) environment_->require(result, "the " + name);
-  record.probes.push_back(
-      {name, mask_secrets(script.written()), result.ok(), mask_secrets(result.out).substr(0, longest_output)});
+  // Only the start of a long output is kept, and that may end in half a secret.
+  std::string output = mask_secrets(result.out);
+  if (result.out.size() >= 4 * longest_output)
+    output.resize(output.size() - std::min(output.size(), 2 * longest_output));
+  record.probes.push_back({name, mask_secrets(script.written()), result.ok(), output.substr(0, longest_output)});
   return result.ok();
 }
 
 void StepEnvironment::gather_evidence(const StepArgs& step, bool with_reports) {
   report::StepRecord& record = step.log.record();
   const fs::path kept = step.workspace.artifacts(step.planned.id);
-  for (const std::string& pattern : stack::texts(settings_.artifacts, values_)) {
-    const std::vector<fs::path> files = files_matching(working_folder_, pattern);
-    if (files.empty()) step.log.warn(fmt::format("no file matches the artifact '{}'", pattern));
+  for (const stack::Template& glob : settings_.artifacts) {
+    const std::vector<fs::path> files = stack::files_named_by(glob, working_folder_, values_);
+    if (files.empty()) step.log.warn(fmt::format("no file matches the artifact '{}'", glob.text(values_)));
     for (const fs::path& file : files) {
       const fs::path inside = file.lexically_relative(working_folder_);
       const fs::path target = kept / (*inside.begin() == ".." ? file.filename() : inside);

@@ -6,6 +6,7 @@
 #include "run/data/note_loaded.py.hpp"
 #include "run/steps/source_guard.hpp"
 #include "run/steps/test_reach.hpp"
+#include "stack/template_paths.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -39,7 +40,7 @@ std::string test_installed_wheel(const StepArgs& step, StepEnvironment& environm
   });
   if (!has_hardware) return fmt::format("no hardware: '{}' failed", trim(test.probe.written()));
   if (!test.requires_after.empty()) {
-    const Strings lines = stack::texts(test.requires_after, environment.values());
+    const Strings lines = stack::requirement_texts(test.requires_after, step.workspace.root(), environment.values());
     guard.look_away_from([&] { environment.installer().install_after(lines, step.workspace.root()); });
   }
   guard.watch_over([&] { import_modules(environment, test.imports); });

@@ -53,6 +53,16 @@ TEST(Html, ReadsALargePageWhoseTagsAreNeverClosed) {
   EXPECT_EQ(targets.back(), "19999");
 }
 
+TEST(Markup, RefusesWhatWouldTakeQuadraticTime) {
+  std::string tag = "<a";
+  for (int i = 0; i < 100'000; ++i) tag += " a" + std::to_string(i) + (i % 2 == 0 ? "='>'" : " = \"\"");
+  EXPECT_THAT(xml_error(tag + "/>"), testing::HasSubstr("more than 2000 attributes"));
+  EXPECT_THAT(test::error_of([&] { html_anchors(tag + ">"); }), testing::HasSubstr("more than 2000 attributes"));
+  EXPECT_EQ(link_targets("<a title='" + join(Strings(5000, "word"), " ") + "' href=a>"), Strings{"a"});
+  const std::string stray = join(Strings(100'000, "<div>"), "") + join(Strings(100'000, "</i>"), "");
+  EXPECT_THAT(test::error_of([&] { html_anchors(stray); }), testing::HasSubstr("elements open"));
+}
+
 TEST(Xml, FindsElementsByName) {
   const XmlElement root = parse_xml(
       "\n <?xml version='1.0'?><s3:List xmlns:s3='urn:x'><KeyCount>2</KeyCount>"

@@ -117,6 +117,11 @@ TEST(Log, GetsBothOutputsInOrder) {
   EXPECT_EQ(log.tail(2), "2\n3");
 }
 
+TEST(Process, IsStoppedIfItsCapturedOutputNeverEnds) {
+  EXPECT_THAT(test::error_of([] { run_process({.argv = {"yes"}}); }),
+              testing::StartsWith("yes printed more than 100.0 MB"));
+}
+
 TEST(FileLock, SharedHoldersExcludeOnlyAnExclusiveOne) {
   const TempDir folder;
   const fs::path path = folder.path() / "new/lock";

@@ -1,6 +1,15 @@
 #include "check/cxx_names.hpp"
 
+#include <cxxabi.h>
 #include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/process/process.hpp"
 
 namespace wheelyard::check {
 
@@ -11,6 +20,47 @@ TEST(CxxNames, LoseTheirNoise) {
   EXPECT_EQ(readable_name("_ZN2fw1fEiRKSaIcE"), "fw::f(int, std::allocator<char> const&)");
   EXPECT_EQ(readable_name("f"), "f");
   EXPECT_EQ(readable_name("_Z!"), "_Z!");
+}
+
+TEST(CxxNames, StayMangledIfTheyWouldBeHuge) {
+  // Each parameter holds the one before it twice.
+  std::string parameters = "P1a";
+  for (const char digit : std::string("123456789ABCDEFGHIJKLMNOPQRSTUVWXY")) {
+    parameters += std::string("FvS") + digit + "_S" + digit + "_E";
+  }
+  // The same through template parameters, with no substitution.
+  std::string local = "1a";
+  for (int i = 0; i < 30; ++i) local = "Z1fI" + local + "EvT_T_E1x";
+  // The demangler searches the pattern of a pack expansion before it prints anything.
+  for (const std::string& symbol : {"_Z1fIJEEv" + parameters, "_Z1fIJEEvDpFv" + parameters + "E", "_Z1g" + local,
+                                    "_Z1f" + std::string(1'000'000, 'P') + "i"}) {
+    EXPECT_EQ(readable_name(symbol), symbol);
+  }
+}
+
+TEST(CxxNames, AreReadableWithEveryKindOfPart) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"_ZZ1fIiEvT_ENKUlvE_clEv", "f<int>(int)::{lambda()#1}::operator()() const"},
+      {"_Z1fIJicEEvDpRT_", "void f<int, char>(int&, char&)"},
+      {"_Z1fIiEDTplfp_Li1EET_", "decltype ({parm#1}+(1)) f<int>(int)"},
+      {"_Z1fM1aKFviEPA3_iDv4_f", "f(void (a::*)(int) const, int (*) [3], float __vector(4))"},
+      {"_ZNK1acvT_IiEEv", "a::operator int<int>() const"},
+      {"_ZThn16_N1a1fEv", "non-virtual thunk to a::f()"},
+      {"_ZL1fv.cold", "f() [clone .cold]"}};
+  for (const auto& [symbol, readable] : cases) EXPECT_EQ(readable_name(symbol), readable);
+}
+
+TEST(CxxNames, OfThisProgramAreAllReadable) {
+  size_t count = 0;
+  for (const std::string& symbol :
+       split_lines(run_checked({.argv = {"nm", "-j", "--defined-only", fs::canonical("/proc/self/exe").string()}}))) {
+    const std::unique_ptr<char, void (*)(void*)> demangled(
+        abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+    if (!symbol.starts_with("_Z") || !demangled) continue;
+    EXPECT_NE(readable_name(symbol), symbol);
+    ++count;
+  }
+  EXPECT_GT(count, 1000);
 }
 
 TEST(CxxNames, OverloadsShareAQualifiedName) {

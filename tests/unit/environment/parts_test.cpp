@@ -46,6 +46,19 @@ TEST(ImageName, ChangesWithWhatTheDockerfileReadsAndNothingElse) {
   }
 }
 
+TEST(ImageName, TakesAPatternWithManyDoubleStars) {
+  const TempDir context;
+  const ImageRecipe recipe{context.path() / "Dockerfile", context.path(), {}, "r", "x86_64"};
+  write_file_atomic(recipe.dockerfile, "FROM a\nCOPY . /in/\n");
+  write_file_atomic(context.path() / ".dockerignore", join(Strings(30, "**"), "/") + "/ignored\n");
+  const fs::path deep = context.path() / join(Strings(30, "d"), "/");
+  const std::string before = image_name(recipe);
+  write_file_atomic(deep / "ignored", "x");
+  EXPECT_EQ(image_name(recipe), before);
+  write_file_atomic(deep / "copied", "x");
+  EXPECT_NE(image_name(recipe), before);
+}
+
 TEST(ShellFileSystem, AgreesWithTheRealOne) {
   const TempDir folder;
   const std::string root = fs::canonical(folder.path());

@@ -81,6 +81,13 @@ TEST(Ini, SkipsWhatConfigparserRefuses) {
   EXPECT_EQ(parse_ini("\xef\xbb\xbf[a]\nkey = 1"), (IniFile{{"a", {{"key", "1"}}}}));
 }
 
+TEST(Ini, DoesNotCopyManyDefaultsIntoManySections) {
+  std::string text = "[DEFAULT]\n";
+  for (int i = 0; i < 30'000; ++i) text += std::to_string(i) + "=\n";
+  for (int i = 0; i < 30'000; ++i) text += "[" + std::to_string(i) + "]\n";
+  EXPECT_THROW(parse_ini(text), Error);
+}
+
 TEST(Ini, ALaterOptionWinsHoweverItIsSpelt) {
   IniFile options;
   read_ini("[a]\nkept = 1\nfind-links = 1\n", options);

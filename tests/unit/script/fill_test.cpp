@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "base/text/text.hpp"
 #include "support/errors.hpp"
 
 namespace wheelyard::script {
@@ -51,6 +52,11 @@ TEST(FillPowerShell, PutsTheWholeWordInDoubleQuotes) {
 TEST(FillPowerShell, SeesTheEndOfAHereStringAfterAnEscapedPlaceholder) {
   EXPECT_EQ(fill_script(Shell::powershell, "@'\n{{a}}\n'@\nls {a}", always("x; rm y")).text,
             "@'\n{a}\n'@\nls \"${env:wheelyard_a}\"");
+}
+
+TEST(FillPowerShell, HasALimitOnNesting) {
+  EXPECT_THAT(test::error_of([] { fill_script(Shell::powershell, join(Strings(300'000, "\"$("), ""), always("x")); }),
+              testing::HasSubstr("more than 64 deep"));
 }
 
 TEST(FillPosix, SeesTheEndOfAHereDocumentAfterAnEscapedPlaceholder) {

@@ -12,4 +12,8 @@ TEST(Variables, ExpandWithoutLeavingEmptyPathEntries) {
   EXPECT_FALSE(refers_to_variable("-rpath,$$ORIGIN"));
 }
 
+TEST(Variables, DoNotExpandWithoutBound) {
+  EXPECT_THROW(expand_variables(join(Strings(100'000, "$A"), ""), {{"A", std::string(100'000, 'x')}}), Error);
+}
+
 }  // namespace wheelyard::script
