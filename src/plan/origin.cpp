@@ -43,10 +43,14 @@ Origin OriginFinder::origin_of(const stack::PackageInCell& package, const CellWh
   // next counts as published, and does not hold back the rest of its cell.
   Strings old_recipes{wheel.old_recipe};
   std::string recipes = wheel.recipe.key();
+  std::map<std::string, std::string> inputs;
+  for (const cache::Inputs::Part& part : wheel.recipe.parts()) inputs[part.name] = part.digest;
+  if (!variant.empty()) inputs["variant"] = variant;
   for (const auto& [name, identity] : wheel.needs) {
     const FinishedWheel& need = wheels.at(name);
     append(old_recipes, {need.old_recipe, need.record.version});
     recipes += need.recipe.key();
+    inputs["needed package " + name] = need.old_recipe + need.record.version + need.recipe.key();
   }
   const std::string old_recipe = join(old_recipes, " ");
   // A handover of wheelyard 0.1.0 has only the old recipe.
@@ -68,7 +72,8 @@ Origin OriginFinder::origin_of(const stack::PackageInCell& package, const CellWh
     for (const std::string& id : other_cells) accepted.push_back(digest(run + id));
     accepted.push_back(digest(wheel.locked_sources));  // what wheelyard 0.1.0 stored for this purpose
   }
-  return {join(stored, " "), join(accepted, " ")};
+  if (wheel.recipe.parts().empty()) return {join(stored, " "), join(accepted, " "), {}, {}};
+  return {join(stored, " "), join(accepted, " "), inputs, stored.front()};
 }
 
 }  // namespace wheelyard::plan

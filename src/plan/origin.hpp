@@ -3,6 +3,7 @@
 // What a published file was built from. Builds are rarely reproducible, so an index stores this beside each file, and
 // a rebuilt wheel of the same origin counts as already published.
 
+#include <map>
 #include <string>
 
 #include "base/memo.hpp"
@@ -11,10 +12,13 @@
 
 namespace wheelyard::plan {
 
-// Both are digests, separated by spaces: see publish::is_same_origin.
+// The first two are digests, separated by spaces: see publish::is_same_origin.
 struct Origin {
   std::string stored;    // goes into the index
   std::string accepted;  // only compared with what the index has
+  // A digest of each input that `stored` stands for, by name, and one of them all.
+  std::map<std::string, std::string> inputs;
+  std::string recipe;
 };
 
 // For FinishedWheel::locked_sources.

@@ -36,6 +36,7 @@ class RequirementTable {
 
 Json stored_form(const IndexFile& file, RequirementTable& table) {
   Json entry = {{"name", file.name}, {"sha256", file.sha256}, {"listings", file.listings}};
+  if (!file.requires_python.empty()) entry["requires_python"] = file.requires_python;
   if (file.deleted) {
     entry["deleted"] = true;
     return entry;
@@ -44,9 +45,9 @@ Json stored_form(const IndexFile& file, RequirementTable& table) {
   entry["metadata_sha256"] = file.metadata_sha256;
   entry["upload_time"] = file.upload_time;
   entry["requirements"] = table.number_of(*file.requirements);
-  if (!file.requires_python.empty()) entry["requires_python"] = file.requires_python;
   if (!file.origin.empty()) entry["origin"] = file.origin;
   if (!file.lock.empty()) entry["lock"] = file.lock;
+  if (!file.builds.empty()) entry["builds"] = file.builds;
   if (file.yanked) entry["yanked"] = *file.yanked;
   if (!file.is_listed()) entry["unlisted_time"] = file.unlisted_time;
   return entry;
@@ -57,6 +58,7 @@ IndexFile from_stored_form(const Json& entry, const std::vector<std::shared_ptr<
   file.wheel = packaging::WheelName::parse(file.name);
   file.listings = entry.at("listings").get<std::vector<uint64_t>>();
   file.deleted = entry.value("deleted", false);
+  file.requires_python = entry.value("requires_python", "");
   if (file.deleted) return file;
   file.size = entry.at("size");
   file.metadata_sha256 = entry.at("metadata_sha256");
@@ -64,9 +66,9 @@ IndexFile from_stored_form(const Json& entry, const std::vector<std::shared_ptr<
   const size_t list = entry.at("requirements");
   if (list >= table.size()) throw Error(file.name + " refers to requirements that are not stored");
   file.requirements = table[list];
-  file.requires_python = entry.value("requires_python", "");
   file.origin = entry.value("origin", "");
   file.lock = entry.value("lock", "");
+  if (entry.contains("builds")) entry.at("builds").get_to(file.builds);
   if (entry.contains("yanked")) file.yanked = entry.at("yanked").get<std::string>();
   file.unlisted_time = entry.value("unlisted_time", int64_t{0});
   return file;

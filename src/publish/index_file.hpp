@@ -32,6 +32,8 @@ struct IndexFile {
   std::optional<std::string> yanked;  // set if it is yanked: the reason, which may be empty
   std::string origin;                 // see is_same_origin; in a wheelhouse, the owner's name
   std::string lock;                   // the id of the stored lock that it was published with, if any
+  // By cell, what the cells that have published it built it from. See publish/build_note.hpp.
+  std::map<std::string, std::string> builds;
 
   // The serials of the changes that listed and unlisted it, in turn. An odd count means that it is listed now.
   std::vector<uint64_t> listings;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "publish/build_note.hpp"
 #include "publish/outcome.hpp"
 #include "store/store.hpp"
 
@@ -23,8 +24,17 @@ struct StoredLock {
 // published if those were built from the same inputs.
 struct FileOrigin {
   std::string stored;    // digests of the inputs, separated by spaces
-  std::string accepted;  // those, and further digests that count as the same origin but are never stored
-  std::string change;    // to append to the reason for a refusal; may be empty
+  std::string accepted;  // further digests that count as the same origin, but are never stored
+  std::string cell;      // that built it
+  std::string note;      // see publish/build_note.hpp
+  std::string changes;   // the inputs that differ from the last build's, in words
+
+  // To append to the reason for a refusal. `published` is the note of the file that is there. Both may be empty.
+  std::string why_it_differs(const std::string& published = {}) const {
+    const Strings inputs = changed_inputs(published, note);
+    if (!inputs.empty()) return " (since it was published: " + join(inputs, "; ") + ")";
+    return changes.empty() ? "" : " (changed since its last build: " + changes + ")";
+  }
 };
 
 // For adding files to an index of wheels or a conda channel.
@@ -32,20 +42,16 @@ struct AddOptions {
   OnExisting on_existing = OnExisting::refuse;
   bool dry_run = false;
   std::optional<StoredLock> lock;
-  // These three are by file name. See FileOrigin.
-  std::map<std::string, std::string> origins;
-  std::map<std::string, std::string> accepted_origins;
-  std::map<std::string, std::string> changes;  // the inputs that differ from the last build's, in words
+  std::map<std::string, FileOrigin> origins;  // by file name
   std::string action = "publish";
   // The wheels may still be being checked while they are uploaded. This throws if that check has failed. It is called
   // with `wait` before any file becomes visible.
   std::function<void(bool wait)> throw_if_check_failed = [](bool) {};
 
+  // With the stored digests among the accepted ones.
   FileOrigin origin_of(const std::string& name) const {
-    FileOrigin origin{value_or(origins, name)};
-    origin.accepted = origin.stored + (accepted_origins.contains(name) ? " " + accepted_origins.at(name) : "");
-    const std::string changed = value_or(changes, name);
-    if (!changed.empty()) origin.change = " (changed since its last build: " + changed + ")";
+    FileOrigin origin = value_or(origins, name);
+    origin.accepted = origin.stored + " " + origin.accepted;
     return origin;
   }
 };

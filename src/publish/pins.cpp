@@ -150,6 +150,13 @@ std::optional<std::string> fault_in_group(const IndexFile& file, std::vector<con
   return std::nullopt;
 }
 
+bool may_apply_on(const Interpreter& interpreter, const Requirement& requirement, bool in_extras) {
+  if (!requirement.marker) return true;
+  auto environment = markers_of(interpreter);
+  if (in_extras) environment.erase("extra");
+  return requirement.may_apply(environment);
+}
+
 }  // namespace
 
 Lookup lookup_in(const Projects& projects) {
@@ -177,15 +184,10 @@ std::vector<const IndexFile*> pinned_files(const IndexFile& file, const Lookup& 
   for (const Requirement& requirement : *file.requirements) {
     const Files* files = is_pin(requirement) ? lookup(requirement.project()) : nullptr;
     if (files == nullptr) continue;
-    if (interpreters.empty()) {
-      for (const auto& group : interpreter_groups(file.wheel, file.requires_python)) append(interpreters, group);
-    }
+    if (interpreters.empty()) interpreters = interpreters_of(file);
     for (const IndexFile* candidate : matching_files(requirement, *files)) {
       const auto installs_it = [&](const Interpreter& interpreter) {
-        if (!can_install(interpreter, *candidate)) return false;
-        auto environment = markers_of(interpreter);
-        environment.erase("extra");
-        return requirement.may_apply(environment);
+        return can_install(interpreter, *candidate) && may_apply_on(interpreter, requirement, true);
       };
       if (std::ranges::any_of(interpreters, installs_it)) pinned.push_back(candidate);
     }
@@ -205,6 +207,42 @@ std::set<const IndexFile*> with_pinned_files(std::vector<const IndexFile*> files
   return reached;
 }
 
+std::vector<const Requirement*> unmatched_requirements(const IndexFile& file, const Lookup& lookup, bool in_extras) {
+  std::vector<const Requirement*> unmatched;
+  Interpreters interpreters;
+  for (const Requirement& requirement : *file.requirements) {
+    const Files* files = requirement.url.empty() ? lookup(requirement.project()) : nullptr;
+    if (files == nullptr) continue;
+    if (interpreters.empty()) interpreters = interpreters_of(file);
+    const Interpreters users =
+        filtered(interpreters, [&](const Interpreter& each) { return may_apply_on(each, requirement, in_extras); });
+    const auto serves = [&](const IndexFile* candidate) {
+      return std::ranges::any_of(users, [&](const Interpreter& user) { return can_install(user, *candidate); });
+    };
+    const auto matches = [&](const IndexFile& candidate) {
+      return candidate.is_listed() && requirement.specifiers.contains(candidate.wheel.version) && serves(&candidate);
+    };
+    if (!users.empty() && (is_pin(requirement) ? std::ranges::none_of(matching_files(requirement, *files), serves)
+                                               : std::none_of(files->rbegin(), files->rend(), matches))) {
+      unmatched.push_back(&requirement);
+    }
+  }
+  return unmatched;
+}
+
+std::string describe_unmatched(const IndexFile& file, const Requirement& requirement) {
+  return fmt::format("{} requires {}{}, but no listed wheel for its Python and platform matches", file.name,
+                     requirement.name, requirement.specifiers.to_string());
+}
+
+std::optional<std::string> new_fault(const IndexFile& file, const Lookup& before, const Lookup& now) {
+  if (auto fault = unresolved_pin(file, now); fault && !unresolved_pin(file, before)) return fault;
+  for (const Requirement* requirement : unmatched_requirements(file, now)) {
+    if (!contains(unmatched_requirements(file, before), requirement)) return describe_unmatched(file, *requirement);
+  }
+  return std::nullopt;
+}
+
 std::set<std::string> resolving_files(const Projects& projects) {
   std::set<std::string> names;
   for (const IndexFile& file : all_files(projects)) {
@@ -213,12 +251,13 @@ std::set<std::string> resolving_files(const Projects& projects) {
   return names;
 }
 
-std::map<std::string, std::string> drop_unresolved(Projects& projects, const std::set<std::string>& suspects) {
+std::map<std::string, std::string> drop_faulty(
+    Projects& projects, const std::function<std::optional<std::string>(const IndexFile&)>& fault_of) {
   std::map<std::string, std::string> dropped;
   for (bool changed = true; std::exchange(changed, false);) {
     for (IndexFile& file : all_files(projects)) {
-      if (!file.is_listed() || !suspects.contains(file.name)) continue;
-      if (const auto fault = unresolved_pin(file, lookup_in(projects))) {
+      if (!file.is_listed()) continue;
+      if (const auto fault = fault_of(file)) {
         file.listings.clear();
         dropped[file.name] = *fault;
         changed = true;
@@ -226,6 +265,12 @@ std::map<std::string, std::string> drop_unresolved(Projects& projects, const std
     }
   }
   return dropped;
+}
+
+std::map<std::string, std::string> drop_unresolved(Projects& projects, const std::set<std::string>& suspects) {
+  return drop_faulty(projects, [&](const IndexFile& file) {
+    return suspects.contains(file.name) ? unresolved_pin(file, lookup_in(projects)) : std::nullopt;
+  });
 }
 
 }  // namespace wheelyard::publish

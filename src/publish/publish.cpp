@@ -66,7 +66,9 @@ PublishResult publish_to_store(store::Store& store, const Packages& packages, co
   dry_options.dry_run = true;
   add_to_channel(store, packages.conda, dry_options);
   PublishResult result = add_to_index(store, wheels, options);
-  append(result.files, add_to_channel(store, packages.conda, options).files);
+  const PublishResult of_channel = add_to_channel(store, packages.conda, options);
+  append(result.files, of_channel.files);
+  for (const std::string& warning : of_channel.warnings) add_unique(result.warnings, warning);
   return result;
 }
 

@@ -16,13 +16,15 @@ bool admits_python(const packaging::SpecifierSet& requires_python, const Interpr
          requires_python.admits_series(version->release[0], version->release[1]);
 }
 
-// The platforms that stand for "any".
-const Strings common_platforms = {"linux_x86_64",  "linux_aarch64", "linux_i686",    "linux_armv7l",
-                                  "linux_ppc64le", "linux_s390x",   "linux_riscv64", "linux_loongarch64",
-                                  "macosx_arm64",  "macosx_x86_64", "win_amd64",     "win_arm64",
-                                  "win32"};
-
 }  // namespace
+
+const Strings& common_platforms() {
+  static const Strings platforms = {"linux_x86_64",  "linux_aarch64", "linux_i686",    "linux_armv7l",
+                                    "linux_ppc64le", "linux_s390x",   "linux_riscv64", "linux_loongarch64",
+                                    "macosx_arm64",  "macosx_x86_64", "win_amd64",     "win_arm64",
+                                    "win32"};
+  return platforms;
+}
 
 bool can_install(const Interpreter& interpreter, const IndexFile& file) {
   // Most of a release's wheels are for other Pythons, and that is the cheaper thing to find out.
@@ -64,12 +66,22 @@ std::vector<Interpreters> interpreter_groups(const packaging::WheelName& wheel, 
     // Many wheels say "py2.py3" out of habit. It is no promise that what they pin is built for Python 2.
     if (tag.python == "py2" && wheel.pythons.size() > 1) continue;
     if (tag.platform == "any") {
-      add_group(tag, common_platforms);
+      add_group(tag, common_platforms());
     } else {
       for (const std::string& platform : packaging::platforms_for(tag.platform)) add_group(tag, {platform});
     }
   }
   return {groups.begin(), groups.end()};
+}
+
+Interpreters interpreters_of(const IndexFile& file) {
+  Interpreters interpreters;
+  for (const auto& group : interpreter_groups(file.wheel, file.requires_python)) append(interpreters, group);
+  return interpreters;
+}
+
+bool share_an_interpreter(const IndexFile& a, const IndexFile& b) {
+  return std::ranges::any_of(interpreters_of(a), [&](const Interpreter& each) { return can_install(each, b); });
 }
 
 }  // namespace wheelyard::publish

@@ -1,10 +1,13 @@
 #include "publish/wheelhouse.hpp"
 
+#include <functional>
+#include <utility>
+
 #include "base/io/file_lock.hpp"
 #include "base/io/hash.hpp"
+#include "base/os/system.hpp"
 #include "publish/layout.hpp"
 #include "publish/pages.hpp"
-#include "publish/pins.hpp"
 #include "publish/wheel_file.hpp"
 #include "store/store.hpp"
 
@@ -18,62 +21,66 @@ class Wheelhouse {
   explicit Wheelhouse(fs::path folder) : folder_(std::move(folder)), lock_(folder_ / store::write_lock_key) {
     const fs::path manifest = folder_ / layout::wheelhouse;
     if (!fs::exists(manifest)) return;
-    const auto read = [&] { return parse_files(read_file(manifest), manifest.string()); };
-    for (IndexFile& file : with_context("cannot update the wheelhouse", read, "remove " + folder_.string())) {
+    const auto read = [&] { return parse_manifest(read_file(manifest), manifest.string()); };
+    shelf_ = with_context("cannot update the wheelhouse", read, "remove " + folder_.string());
+    for (IndexFile& file : all_files(shelf_.projects)) {
       if (!fs::exists(folder_ / file.name)) file.listings.clear();
-      projects_[file.wheel.project()].push_back(std::move(file));
     }
   }
 
-  void update(const std::vector<WheelFile>& add, const Strings& owners) {
-    std::set<std::string> resolved = resolving_files(projects_);
-    for (IndexFile& file : all_files(projects_)) {
-      if (contains(owners, file.origin)) file.listings.clear();
+  std::map<std::string, std::string> update(const std::vector<WheelhouseEntry>& entries, const Strings& failed,
+                                            const OwnersNeeded& owners_needed) {
+    Shelf passed;
+    std::vector<WheelFile> to_copy;
+    for (const WheelhouseEntry& entry : entries) {
+      passed.claims.push_back(entry.claim);
+      if (passed.listed(entry.claim.file) != nullptr) continue;
+      WheelFile wheel = describe_wheel(entry.path);
+      wheel.entry.origin = entry.claim.owner;
+      wheel.entry.listings = {0};
+      if (holds(wheel.entry)) {
+        wheel.entry.upload_time = shelf_.listed(wheel.entry.name)->upload_time;
+      } else {
+        to_copy.push_back(wheel);
+      }
+      insert_file(passed.projects[wheel.entry.wheel.project()], wheel.entry);
     }
-    std::vector<const WheelFile*> to_copy;
-    for (const WheelFile& wheel : add) {
-      resolved.erase(wheel.entry.name);
-      if (list_file(wheel.entry)) to_copy.push_back(&wheel);
-    }
-    drop_unresolved(projects_, resolved);
+    WheelhousePlan plan = plan_wheelhouse(shelf_, passed, failed, owners_needed);
+    shelf_ = std::move(plan.shelf);
 
-    if (!to_copy.empty()) save_manifest(to_copy);
-    for (const WheelFile* wheel : to_copy) {
-      write_file_atomic(folder_ / wheel->entry.name, InputFile(wheel->path));
-      write_file_atomic(folder_ / layout::metadata_of(wheel->entry.name), wheel->metadata);
+    // All old wheels go before any new one comes, so that not even a killed update leaves a mix of them.
+    if (!to_copy.empty()) {
+      set_listings(to_copy, {});
+      remove_unlisted();
+      for (const WheelFile& wheel : to_copy) {
+        write_file_atomic(folder_ / wheel.entry.name, InputFile(wheel.path));
+        write_file_atomic(folder_ / layout::metadata_of(wheel.entry.name), wheel.metadata);
+      }
+      set_listings(to_copy, {0});
     }
-    write_pages();
     remove_unlisted();
-    save_manifest({});
+    for (auto& [project, files] : shelf_.projects) std::erase_if(files, std::not_fn(&IndexFile::is_listed));
+    save_manifest();
+    return std::move(plan.withdrawn);
   }
 
  private:
-  // Lists the file. Returns false if the folder already holds its bytes.
-  bool list_file(IndexFile file) {
-    Files& files = projects_[file.wheel.project()];
-    const IndexFile* old = find_file(files, file.name);
-    std::error_code missing;
-    const bool is_there =
-        old != nullptr && old->sha256 == file.sha256 && fs::exists(folder_ / layout::metadata_of(file.name)) &&
-        fs::file_size(folder_ / file.name, missing) == file.size && file_sha256_hex(folder_ / file.name) == file.sha256;
-    if (is_there) file.upload_time = old->upload_time;
-    std::erase_if(files, [&](const IndexFile& other) { return other.name == file.name; });
-    file.listings = {0};
-    insert_file(files, std::move(file));
-    return !is_there;
+  bool holds(const IndexFile& file) const {
+    const IndexFile* old = shelf_.listed(file.name);
+    return old != nullptr && old->sha256 == file.sha256 && file_sha256_hex(folder_ / file.name) == file.sha256 &&
+           sha256_hex(try_read_file(folder_ / layout::metadata_of(file.name)).value_or("")) == file.metadata_sha256;
   }
 
-  void save_manifest(const std::vector<const WheelFile*>& not_yet_copied) const {
-    Files all;
-    for (const auto& [project, files] : projects_) append(all, files);
-    sort_files(all);
-    for (const WheelFile* wheel : not_yet_copied) find_file(all, wheel->entry.name)->listings.clear();
-    write_file_atomic(folder_ / layout::wheelhouse, format_files(all));
+  void set_listings(const std::vector<WheelFile>& wheels, const std::vector<uint64_t>& listings) {
+    for (const WheelFile& wheel : wheels)
+      find_file(shelf_.projects.at(wheel.entry.wheel.project()), wheel.entry.name)->listings = listings;
   }
+
+  void save_manifest() const { write_file_atomic(folder_ / layout::wheelhouse, format_manifest(shelf_)); }
 
   void write_pages() const {
     Strings listed;
-    for (const auto& [project, files] : projects_) {
+    for (const auto& [project, files] : shelf_.projects) {
       if (any_listed(files)) {
         listed.push_back(project);
         write_file_atomic(folder_ / layout::html_of(project), project_html(project, files, 0));
@@ -88,38 +95,33 @@ class Wheelhouse {
     write_file_atomic(folder_ / layout::root_page, root_html(listed, 0));
   }
 
-  void remove_unlisted() {
-    for (auto& [project, files] : projects_) {
-      std::erase_if(files, [&](const IndexFile& file) {
-        if (file.is_listed()) return false;
-        remove_tree(folder_ / file.name);
-        remove_tree(folder_ / layout::metadata_of(file.name));
-        return true;
-      });
+  void remove_unlisted() const {
+    save_manifest();
+    write_pages();
+    for (const IndexFile& file : all_files(shelf_.projects)) {
+      if (file.is_listed()) continue;
+      remove_tree(folder_ / file.name);
+      remove_tree(folder_ / layout::metadata_of(file.name));
     }
   }
 
   fs::path folder_;
   FileLock lock_;
-  Projects projects_;
+  Shelf shelf_;
 };
 
 }  // namespace
 
-void update_wheelhouse(const fs::path& folder, const std::vector<WheelhouseEntry>& add, const Strings& withdraw) {
-  if (add.empty() && !fs::exists(folder / layout::wheelhouse)) return;
+std::map<std::string, std::string> update_wheelhouse(const fs::path& folder, const std::vector<WheelhouseEntry>& passed,
+                                                     const Strings& failed, const OwnersNeeded& owners_needed) {
+  if (passed.empty() && !fs::exists(folder / layout::wheelhouse)) return {};
   if (fs::exists(folder / layout::state)) {
+    if (passed.empty()) return {};
     throw Error(folder.string() + " is a published index, whose files never change, so it cannot be a wheelhouse",
                 "publish to another folder");
   }
-  Strings owners = withdraw;
-  std::vector<WheelFile> wheels;
-  for (const WheelhouseEntry& wheel : add) {
-    wheels.push_back(describe_wheel(wheel.path));
-    wheels.back().entry.origin = wheel.owner;
-    owners.push_back(wheel.owner);
-  }
-  Wheelhouse(folder).update(wheels, owners);
+  store::open_store(folder.string())->abort_uploads("", unix_now());
+  return Wheelhouse(folder).update(passed, failed, owners_needed);
 }
 
 }  // namespace wheelyard::publish

@@ -4,22 +4,25 @@
 // Unlike in a published index, its files may be replaced. Wheels that another program put there are left alone, and are
 // not listed.
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "base/io/file.hpp"
 #include "base/text/text.hpp"
+#include "publish/wheelhouse_plan.hpp"
 
 namespace wheelyard::publish {
 
 struct WheelhouseEntry {
   fs::path path;
-  std::string owner;  // names what built it, such as "CELL/PACKAGE"; the same from one run to the next
+  Claim claim;
 };
 
-// Copies `add` into the folder, replacing the earlier wheels of the same owners, and removes the wheels of the owners
-// in `withdraw`. It also removes each wheel whose pins this breaks. Other threads and processes may call it at the same
-// time. With nothing to add, a missing folder is not created.
-void update_wheelhouse(const fs::path& folder, const std::vector<WheelhouseEntry>& add, const Strings& withdraw = {});
+// Copies the `passed` wheels into the folder, and removes what plan_wheelhouse says. Returns the wheels that it has
+// withdrawn, each with the reason. Other threads and processes may call it at the same time. With nothing to add, a
+// missing folder is not created.
+std::map<std::string, std::string> update_wheelhouse(const fs::path& folder, const std::vector<WheelhouseEntry>& passed,
+                                                     const Strings& failed, const OwnersNeeded& owners_needed);
 
 }  // namespace wheelyard::publish

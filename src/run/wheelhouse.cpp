@@ -1,6 +1,8 @@
 #include "run/wheelhouse.hpp"
 
 #include <algorithm>
+#include <map>
+#include <optional>
 #include <set>
 
 #include "base/io/console.hpp"
@@ -85,27 +87,82 @@ std::string install_command(const fs::path& folder, const std::vector<const Cand
   return command_for_user(words);
 }
 
-void fill_variant(const stack::Workspace& workspace, const plan::Plan& plan, const std::string& variant,
+// See publish::OwnersNeeded.
+std::optional<Strings> owners_needed_by(const stack::Stack& stack, const publish::Claim& claim) {
+  if (!claim.stack_file.empty() && claim.stack_file != stack.file.filename().string()) return Strings();
+  const size_t slash = claim.owner.find('/');
+  const std::string cell_id = claim.owner.substr(0, slash);
+  const std::string package = claim.owner.substr(slash + 1);
+  if (!contains(stack.packages, package)) return std::nullopt;
+  // --set changes the stack for one run, and so does another Python or host where the matrix does not list them.
+  const bool is_as_written = stack.choices.sets.empty();
+  const stack::Cell* cell = find_by(stack.cells, &stack::Cell::id, cell_id);
+  if (cell == nullptr) {
+    const auto has_its_axes = [&](const stack::Cell& other) {
+      return stack.choices.python.empty() ? cell_id.find("-" + other.platform) != std::string::npos
+                                          : cell_id.starts_with(other.plain_id);
+    };
+    if (is_as_written && std::ranges::any_of(stack.cells, has_its_axes)) return std::nullopt;
+    return Strings();
+  }
+  const stack::ResolvedCell resolved = stack.resolve(*cell);
+  const stack::Settings* settings = resolved.find(package);
+  if (settings == nullptr || settings->source_only) return is_as_written ? std::nullopt : std::optional(Strings());
+  return mapped(resolved.all_needs(package), [&](const std::string& need) { return cell_id + "/" + need; });
+}
+
+// `by_file` has the candidate whose bytes stand for all of that file name.
+publish::Claim claim_of(const stack::Stack& stack, const Candidate& candidate, const plan::CellWheels& wheels,
+                        const std::map<std::string, const Candidate*>& by_file) {
+  const auto identity_of = [&](const plan::FinishedWheel& wheel) {
+    const Candidate* listed = value_or(by_file, wheel.record.file);
+    return listed != nullptr ? listed->wheel.identity : wheel.identity;
+  };
+  const stack::PackageInCell& package = candidate.package;
+  publish::Claim claim{.file = candidate.wheel.record.file,
+                       .owner = package.id(),
+                       .stack_file = stack.file.filename().string(),
+                       .identity = identity_of(candidate.wheel),
+                       .python = package.cell().python,
+                       .platform = package.cell().platform};
+  const Strings run_needs = package.resolved->run_closure(package.name());
+  for (const auto& [name, wheel] : wheels) {
+    const bool at_run_time = contains(run_needs, name);
+    if (at_run_time || candidate.wheel.needs.contains(name))
+      claim.needs.push_back({packaging::normalize_name(wheel.record.distribution), identity_of(wheel), at_run_time});
+  }
+  return claim;
+}
+
+void fill_variant(const stack::Stack& stack, const stack::Workspace& workspace, const plan::Plan& plan,
+                  const plan::WheelsByCell& finished, const std::string& variant,
                   const std::vector<Candidate>& candidates, report::RunRecord& record) {
   const fs::path folder = workspace.wheelhouse(variant);
-  std::vector<publish::WheelhouseEntry> added;
-  Strings withdrawn;
+  Strings failed;
   std::map<std::string, const Candidate*> by_file;
   std::map<std::string, std::vector<const Candidate*>> by_cell;
   for (const Candidate& candidate : candidates) {
     if (candidate.package.cell().variant != variant) continue;
     const report::WheelRecord& wheel = candidate.wheel.record;
     if (candidate.listed) {
-      added.push_back({by_file.try_emplace(wheel.file, &candidate).first->second->wheel.path, candidate.package.id()});
+      by_file.try_emplace(wheel.file, &candidate);
       by_cell[candidate.package.cell().id].push_back(&candidate);
     } else if (candidate.failed && fs::exists(folder / wheel.file) &&
                file_sha256_hex(folder / wheel.file) == wheel.sha256) {
       // A wheel from an earlier run may stay, unless it has the same bytes as the one that has now failed.
-      withdrawn.push_back(candidate.package.id());
+      failed.push_back(wheel.file);
     }
   }
-  if (added.empty() && withdrawn.empty()) return;
-  publish::update_wheelhouse(folder, added, withdrawn);
+  std::vector<publish::WheelhouseEntry> passed;
+  for (const auto& [cell, listed] : by_cell) {
+    for (const Candidate* candidate : listed) {
+      passed.push_back({by_file.at(candidate->wheel.record.file)->wheel.path,
+                        claim_of(stack, *candidate, finished.at(cell), by_file)});
+    }
+  }
+  const auto owners_needed = [&](const publish::Claim& claim) { return owners_needed_by(stack, claim); };
+  for (const auto& [file, reason] : publish::update_wheelhouse(folder, passed, failed, owners_needed))
+    console::message("withdrew " + workspace.relative(folder / file) + ": " + reason);
 
   for (report::WheelRecord& wheel : record.wheels) {
     const auto found = by_file.find(wheel.file);
@@ -136,13 +193,19 @@ void record_wheels(const plan::Plan& plan, const plan::WheelsByCell& wheels, rep
   }
 }
 
-void fill_wheelhouse(const stack::Workspace& workspace, const plan::Plan& plan, const plan::WheelsByCell& wheels,
-                     lock::InputResolver& resolver, report::RunRecord& record) {
+void fill_wheelhouse(const stack::Stack& stack, const stack::Workspace& workspace, const plan::Plan& plan,
+                     const plan::WheelsByCell& wheels, lock::InputResolver& resolver, report::RunRecord& record) {
   std::vector<Candidate> candidates = candidates_of(plan, wheels);
   judge_candidates(plan::Handover(workspace.handover()), wheels, resolver, candidates);
   Strings variants;
   for (const Candidate& candidate : candidates) add_unique(variants, candidate.package.cell().variant);
-  for (const std::string& variant : variants) fill_variant(workspace, plan, variant, candidates, record);
+  // The other folders may hold wheels of packages and variants that have left the stack.
+  add_unique(variants, "");
+  std::error_code missing;
+  for (const fs::directory_entry& entry : fs::directory_iterator(workspace.wheelhouse(), missing)) {
+    if (entry.is_directory(missing)) add_unique(variants, entry.path().filename().string());
+  }
+  for (const std::string& variant : variants) fill_variant(stack, workspace, plan, wheels, variant, candidates, record);
 }
 
 }  // namespace wheelyard::run

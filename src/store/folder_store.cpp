@@ -4,10 +4,16 @@
 #include "base/io/file_lock.hpp"
 #include "base/io/hash.hpp"
 #include "base/os/interrupt.hpp"
+#include "base/os/system.hpp"
+#include "base/text/text.hpp"
 #include "store/backends.hpp"
 
 namespace wheelyard::store {
 namespace {
+
+// Writers share this lock while they have a temporary file, so whoever holds it alone knows that all such files are
+// abandoned.
+constexpr const char* drafts_lock_key = "_wheelyard/drafts.lock";
 
 // A file's etag is its hash. A lock makes a conditional write atomic.
 class FolderStore final : public Store {
@@ -59,6 +65,7 @@ class FolderStore final : public Store {
   bool put(const std::string& key, const ByteSource& content, const Put& how) override {
     const fs::path path = root_ / key;
     make_folders(path.parent_path());
+    const FileLock drafting(root_ / drafts_lock_key, FileLock::Mode::shared);
     AtomicFile file(path);
     for_each_piece(content, [&](std::string_view piece) {
       check_interrupt();
@@ -79,7 +86,39 @@ class FolderStore final : public Store {
     if (error) throw os_error("cannot remove " + locate(key), error);
   }
 
+  size_t abort_uploads(const std::string& folder, int64_t time) override {
+    constexpr int64_t longest_pause = int64_t{24} * 3600;
+    const Strings drafts = drafts_in(folder);
+    if (drafts.empty()) return 0;
+    const auto alone = FileLock::try_lock(root_ / drafts_lock_key);
+    if (!alone) time = std::min(time, unix_now() - longest_pause);
+    const FileLock lock(root_ / write_lock_key);
+    size_t count = 0;
+    for (const std::string& key : drafts) {
+      if (const auto draft = stat(key); !draft || draft->time > time) continue;
+      remove(key);
+      ++count;
+    }
+    return count;
+  }
+
  private:
+  // No key has more than two folders. A folder with its own _wheelyard is another store, with other writers.
+  Strings drafts_in(const std::string& folder, int depth = 0) const {
+    Strings keys;
+    std::error_code error;
+    for (fs::directory_iterator entry(root_ / folder, error), end; !error && entry != end; entry.increment(error)) {
+      const std::string name = entry->path().filename().string();
+      std::error_code ignored;
+      if (name.ends_with(".tmp") && is_temporary_name(name)) keys.push_back(folder + name);
+      if (depth < 2 && !entry->is_symlink(ignored) && entry->is_directory(ignored) &&
+          !fs::exists(entry->path() / "_wheelyard", ignored)) {
+        append(keys, drafts_in(folder + name + "/", depth + 1));
+      }
+    }
+    return keys;
+  }
+
   // Another process may remove or create the file at any time, so its absence is checked before and after opening.
   std::unique_ptr<InputFile> open(const std::string& key) const {
     const auto is_missing = [&] {

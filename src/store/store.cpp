@@ -4,6 +4,7 @@
 #include "base/io/hash.hpp"
 #include "base/net/retry.hpp"
 #include "base/net/url.hpp"
+#include "base/os/system.hpp"
 #include "base/text/text.hpp"
 #include "store/backends.hpp"
 
@@ -61,6 +62,15 @@ fs::path Store::fetch(const std::string& key, const fs::path& scratch) {
   if (!found) throw Error(locate(key) + " is missing");
   file->commit();
   return copy;
+}
+
+void remove_abandoned_drafts(Store& store) {
+  constexpr int64_t an_hour = 3600;
+  try {
+    if (store.local_path("")) store.abort_uploads("", unix_now() - an_hour);
+  } catch (const Error& error) {
+    console::detail(error.what());
+  }
 }
 
 bool is_folder_name(const std::string& location) {

@@ -61,7 +61,8 @@ class Store {
   virtual void remove(const std::string& key) = 0;
   // Call this before the first write to an index or channel. Throws unless writes are allowed and conditions work.
   virtual void check_writable() {}
-  // Aborts the unfinished uploads into `folder` that began before `time`, and returns how many.
+  // Aborts the unfinished uploads into `folder` that began before `time`, and returns how many. In a folder these are
+  // the temporary files of killed writers.
   virtual size_t abort_uploads(const std::string& /*folder*/, int64_t /*time*/) { return 0; }
 
   bool put_text(const std::string& key, std::string text, const Put& how = {});
@@ -79,6 +80,10 @@ class Store {
   // The object as a file of the same name: itself, or a copy in `scratch`. Throws if it is missing.
   fs::path fetch(const std::string& key, const fs::path& scratch);
 };
+
+// For a writer that has finished: removes what writers that were killed a while ago left in a folder. An upload to a
+// bucket does the same for its own key.
+void remove_abandoned_drafts(Store& store);
 
 struct StoreOptions {
   std::string endpoint;  // of an S3 server

@@ -108,10 +108,11 @@ def test_rollback(site, tmp_path):
     assert "no change 99" in wheelyard("index", "rollback", site, "99", code=2).stderr
 
 
-@pytest.mark.parametrize("name", ["core-1-py3-none-any.whl", "core-1-py3-none-any.whl.metadata"])
-def test_rollback_lists_no_damaged_wheel(name, site):
+@pytest.mark.parametrize(("suffix", "is_cut"), [("", True), (".metadata", True), (".metadata", False)])
+def test_rollback_lists_no_damaged_wheel(suffix, is_cut, site):
+    name = "core-1-py3-none-any.whl" + suffix
     index("prune", site, "--keep", "1")
-    if name.endswith(".whl"):
+    if is_cut:
         (site / name).write_bytes((site / name).read_bytes()[:-10])
     else:
         (site / name).unlink()
@@ -210,7 +211,7 @@ def test_rebuild_recovers_a_damaged_state(damage, site, tmp_path):
     index("rebuild", site)
     publish(stack(tmp_path, "5"), site)
     assert index("verify", site, "--deep")["files"] == 10
-    assert ("data-yanked" in links(site, "app")["app-1-py3-none-any.whl"]) == (damage in ("cut state", "no state"))
+    assert "data-yanked" in links(site, "app")["app-1-py3-none-any.whl"]
     assert "no longer known" in wheelyard("index", "rollback", site, "4", code=1).stderr
     publish(stack(tmp_path, "6"), site)
     index("rollback", site, index("list", site, "--history")["changes"][-2]["change"])

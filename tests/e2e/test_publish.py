@@ -277,6 +277,7 @@ def test_a_kill_at_each_write(verb, result, killer, tmp_path):
     elif verb == "rebuild":
         stack(before, "4")
         (before / "core-1-py3-none-any.whl").unlink()
+    drafts = 0
     for kill_at in range(1, 100):
         site = tmp_path / f"site-{kill_at}"
         shutil.copytree(before, site)
@@ -295,14 +296,18 @@ def test_a_kill_at_each_write(verb, result, killer, tmp_path):
         assert missing <= ({"core-1-py3-none-any.whl"} if verb == "rebuild" else set())
         if verb == "publish":
             assert install("uv", site, tmp_path / f"t{kill_at}", "app") in (["app-3", "core-3"], ["app-4", "core-4"])
+        for draft in site.rglob(".wheelyard-*.tmp"):
+            drafts += 1
+            os.utime(draft, (1e9, 1e9))
         wheelyard(*command)
+        assert verb in ("rollback", "rebuild") or not list(site.rglob(".wheelyard-*.tmp"))
         assert versions(site, "app") == versions(site, "core") == list(result)
         assert index("verify", site, "--deep")["warnings"] == []
         if verb == "prune":
             assert len(list(site.glob("*.whl*"))) == 4
         if code == 0:
             break
-    assert 12 < kill_at < 99
+    assert 12 < kill_at < 99 and drafts > 0
     assert_every_offer_installs(site, tmp_path)
 
 

@@ -20,6 +20,7 @@ class Warehouse(Server):
     def __init__(self):
         super().__init__(self.answer)
         self.files = {}
+        self.yanked = set()
         self.upload_time = "2099-01-01T00:00:00.000000Z"
         self.destination = f"pypi+{self.url}/legacy/"
 
@@ -41,6 +42,7 @@ class Warehouse(Server):
                 "filename": name,
                 "hashes": {"sha256": hashlib.sha256(content).hexdigest()},
                 "upload-time": self.upload_time,
+                "yanked": "a reason" if name in self.yanked else False,
             }
             for name, content in self.files.items()
             if request.path == f"/simple/{name.split('-')[0]}/"
@@ -181,3 +183,15 @@ def test_pins_that_cannot_be_checked_are_named(tmp_path):
     with Server(lambda request: (403 if request.method == "GET" else 200, "")) as server:
         result = publish(stack(tmp_path, "1")[:1], f"pypi+{server.url}", env=TOKEN)
     assert "does not let this login read the files of app, core" in result.stderr
+
+
+def test_a_nightly_below_a_release_and_a_pin_on_a_yanked_wheel_are_warned_of(warehouse, tmp_path):
+    def warnings(*wheel):
+        return publish([pure_wheel(tmp_path, *wheel)], warehouse.destination, env=TOKEN).stderr
+
+    warnings("core", "0.7.0")
+    assert "below the published release 0.7.0" in warnings("core", "0.7.0.dev1")
+    assert "warning" not in warnings("core", "0.8.0.dev1")
+    warehouse.yanked.add("core-0.7.0-py3-none-any.whl")
+    assert "warning" not in warnings("core", "0.7.0.dev2")
+    assert "pins core 0.7.0, which is yanked" in warnings("app", "1", "core==0.7.0")

@@ -297,3 +297,41 @@ def test_prune_deletes_the_locks_that_nothing_names(stack, site):
     (site / "_wheelyard/state.json").write_text(json.dumps(state))
     assert index("prune", site, "--keep", "1", "--grace", "0")["deleted_locks"] == 1
     assert {path.stem for path in locks.iterdir()} == {"arriving", lock}
+
+
+def test_a_refusal_names_the_input_that_differs_on_any_machine(stack, site, tmp_path):
+    text = 'pass-env = ["OUTER"]\n' + PACKAGES.replace('"core"\n', '"core"\nenv.MODE = "first-mode"\n', 1)
+    text += f'[publish.out]\nto = "{site}"'
+    stack.env["OUTER"] = "private-value"
+    stack.file(text).run("--publish")
+    published = index("list", site)
+    assert not [path for path in site.glob("_wheelyard/projects/*") if "private-value" in path.read_text()]
+
+    stack.file(text.replace("first-mode", "second-mode"))
+    for attempt in range(3):
+        if attempt == 2:
+            forget_builds(stack, tmp_path)
+        assert "other content (since it was published: variable MODE changed)" in stack.run("--publish", code=1).stderr
+    error = stack.file(text).run("--publish", env={"OUTER": "other"}, code=1).stderr
+    assert "since it was published: passed variable OUTER changed" in error
+    assert index("list", site) == published
+
+
+def test_a_cell_that_shares_a_published_wheel_is_held_to_its_own_inputs(stack, site, tmp_path):
+    stack.file(
+        f'matrix.variant = ["a", "b"]\npass-env = ["OUTER"]\npackage.core.path = "core"\npublish.out.to = "{site}"'
+    )
+    stack.run("--publish", "--only", "*-a", env={"OUTER": "1"})
+    lock = shutil.copy(stack.root / ".wheelyard/wheelyard.lock", tmp_path / "the.lock")
+    stack.run("--lock", lock, "--publish", "--only", "*-b", env={"OUTER": "2"})
+    assert stack.step("publish:out", cell("b"))["reasons"] == ["already published"]
+    error = stack.run("--lock", lock, "--publish", "--only", "*-b", env={"OUTER": "3"}, code=1).stderr
+    assert "passed variable OUTER changed" in error
+
+
+def test_a_nightly_below_a_release_is_warned_of(stack, site, tmp_path):
+    publish([pure_wheel(tmp_path, "core", "1.0"), pure_wheel(tmp_path, "app", "0.9")], site)
+    stack.file(PACKAGES + f'[publish.out]\nto = "{site}"')
+    assert "below the published release 1.0" in stack.run("--channel", "nightly", "--publish").stderr
+    (warning,) = stack.step("publish:out")["warnings"]
+    assert warning.startswith("core 1.0.dev")

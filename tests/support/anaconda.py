@@ -26,6 +26,12 @@ class Anaconda(Server):
             return 200, "{}"
         if kind in ("stage", "commit"):
             return 409, '{"error": "exists"}'
+        if kind == "package" and request.method == "GET" and (kind, rest) in self.things:
+            self.things[kind, rest]["files"] = [
+                {**about, "version": path.split("/")[2], "basename": path.split("/", 3)[3]}
+                for (what, path), about in self.things.items()
+                if what == "dist" and path.startswith(rest + "/")
+            ]
         if request.method == "POST":
             self.things[kind, rest] = {"package_types": ["conda", "pypi"]}
         if (kind, rest) not in self.things:

@@ -7,6 +7,7 @@
 #include "publish/conda/recipe.hpp"
 #include "publish/conda/tar.hpp"
 #include "publish/layout.hpp"
+#include "publish/nightly_order.hpp"
 #include "publish/origin_note.hpp"
 
 namespace wheelyard::publish {
@@ -16,6 +17,7 @@ namespace {
 using Repodata = nlohmann::json;
 
 constexpr const char* origin_field = "wheelyard_origin";
+constexpr const char* build_note_field = "wheelyard_inputs";
 
 const char* section_of(const CondaPackage& package) {
   return package.path.extension() == ".conda" ? "packages.conda" : "packages";
@@ -88,6 +90,7 @@ class ChannelAddition {
       result_.files.push_back(judge(i, subdir));
     }
     apply_policy();
+    warn_of_higher_releases(subdirs);
     const std::set<std::string> pinned_subdirs = check_pins(subdirs);
     if (options_.dry_run) return result_;
 
@@ -107,6 +110,7 @@ class ChannelAddition {
     for (size_t i = 0; i < packages_.size(); ++i) {
       if (result_.files[i].uploads()) OriginNote{origin(i).stored, packages_[i].sha256}.remove(store_);
     }
+    remove_abandoned_drafts(store_);
     return result_;
   }
 
@@ -137,13 +141,26 @@ class ChannelAddition {
         throw damaged_package(store_.locate(package.key()), stored_sha256_[i].has_value(),
                               "or one with a new build number");
       if (listed != package.sha256 && !is_same_origin(text_field(*record, origin_field), origin(i).accepted))
-        mark_taken(outcome, "is already there with other content" + origin(i).change);
+        mark_taken(outcome, "is already there with other content" +
+                                origin(i).why_it_differs(text_field(*record, build_note_field)));
     } else if (contains(subdir.data.value("removed", Repodata::array()), Repodata(package.file_name()))) {
       mark_taken(outcome, "was removed from the channel, and a name is never used again");
     } else if (name_is_taken(i)) {
       mark_taken(outcome, "is there with other content, unlisted: an interrupted publish or another tool left it");
     }
     return outcome;
+  }
+
+  void warn_of_higher_releases(const std::map<std::string, Subdir>& subdirs) {
+    Offers offers;
+    for (const CondaPackage& package : packages_) {
+      if (package.version.find("dev") == std::string::npos) continue;
+      if (offers.empty()) {
+        for (const auto& [name, subdir] : subdirs) subdir.add_offers(name, offers);
+      }
+      warn_if_below_release(result_.warnings, package.name, package.version,
+                            mapped(offers[package.name], &Offer::version));
+    }
   }
 
   // Refuses a pin on a package of this channel that the channel cannot satisfy for that platform and Python. Returns
@@ -222,6 +239,7 @@ class ChannelAddition {
         Repodata& record = section[package.file_name()] = Repodata::parse(package.index_json);
         record.update({{"md5", to_hex(package.md5)}, {"sha256", package.sha256}, {"size", package.size}});
         if (!origin(i).stored.empty()) record[origin_field] = origin(i).stored;
+        if (!origin(i).note.empty()) record[build_note_field] = origin(i).note;
         changed = true;
       }
       if (!changed || store_.put_text(key, subdir.data.dump(), store::Put::in_place_of(subdir.stored))) break;

@@ -37,6 +37,7 @@ class IndexAddition {
     upload_all();
     const uint64_t serial = change_index(store_, [&](IndexSnapshot& index) { return list_all(index); });
     result_.serial = serial;
+    remove_abandoned_drafts(store_);
     parallel_for(items_.size(), store::store_threads, [&](size_t i) {
       if (result_.files[i].status != Outcome::Status::skipped) items_[i].note.remove(store_);
     });
@@ -49,7 +50,7 @@ class IndexAddition {
     std::optional<store::ObjectInfo> object;   // what the store held under its name at the start
     std::optional<std::string> stored_sha256;  // the SHA-256 of what the store holds under its name now
     OriginNote note;
-    bool is_lost = false;   // it is listed, but its bytes have gone missing
+    bool is_lost = false;   // it is listed, but its bytes have gone missing, or its metadata is damaged
     bool is_ready = false;  // its bytes and metadata are in the store
 
     bool name_is_taken() const { return stored_sha256 && *stored_sha256 != wheel.entry.sha256; }
@@ -95,6 +96,12 @@ class IndexAddition {
       throw damaged_package(store_.locate(known->name), item.stored_sha256.has_value(),
                             "or run `wheelyard index rebuild` and publish under a new version or build tag");
     }
+    if (!is_listed || item.is_lost || store_.hash(layout::metadata_of(known->name)) == known->metadata_sha256) return;
+    item.is_lost = known->sha256 == item.wheel.entry.sha256;
+    if (item.is_lost) return;
+    index.throw_if_stale();
+    throw Error(store_.locate(layout::metadata_of(known->name)) + " is missing or damaged",
+                "run: wheelyard index rebuild " + shell_quote(store_.locate()));
   }
 
   // A large wheel that the index knows is not downloaded just to hash it. `index verify --deep` does that.
@@ -172,12 +179,27 @@ class IndexAddition {
     item.stored_sha256 = other.value_or(entry.sha256);
   }
 
+  // Records the inputs with which this cell takes the published file for its own, unless it has before.
+  static bool note_build(IndexSnapshot& index, const IndexFile& entry, const FileOrigin& origin) {
+    if (origin.note.empty()) return false;
+    const Files& files = *index.lookup()(entry.wheel.project());
+    const IndexFile* same_name = find_file(files, entry.name);
+    const IndexFile& published = same_name != nullptr ? *same_name : *find_equivalent(files, entry);
+    if (published.builds.contains(origin.cell)) return false;
+    index.edit_file(published.name).builds[origin.cell] = origin.note;
+    return true;
+  }
+
   std::optional<Change> list_all(IndexSnapshot& index) {
     plan(index);
     Strings names;
+    bool has_new_note = false;
     for (size_t i = 0; i < items_.size(); ++i) {
-      if (!result_.files[i].uploads()) continue;
       IndexFile entry = items_[i].wheel.entry;
+      const FileOrigin origin = options_.origin_of(entry.name);
+      if (result_.files[i].status == Outcome::Status::present) has_new_note |= note_build(index, entry, origin);
+      if (!result_.files[i].uploads()) continue;
+      if (!origin.note.empty()) entry.builds[origin.cell] = origin.note;
       if (!items_[i].is_ready)
         throw Error("the index changed while " + entry.name + " was being published", "run the command again");
       entry.upload_time = unix_now();
@@ -195,8 +217,8 @@ class IndexAddition {
     const auto has_same_lock_and_cell = [&](const Commit& old) {
       return old.lock == commit.lock && old.cell == commit.cell;
     };
-    if (names.empty() && (commit.lock.empty() || std::ranges::any_of(index.state().log, has_same_lock_and_cell)))
-      return std::nullopt;
+    const bool has_new_lock = !commit.lock.empty() && std::ranges::none_of(index.state().log, has_same_lock_and_cell);
+    if (names.empty() && !has_new_note && !has_new_lock) return std::nullopt;
     return Change{commit, index.set_listed(names, true)};
   }
 
@@ -236,6 +258,7 @@ PublishResult promote(store::Store& from, store::Store& to, const Strings& selec
     entry.listings.clear();
     // In a promotion, only identical bytes count as already published.
     entry.origin.clear();
+    entry.builds.clear();
     wheels.push_back({std::move(entry), open});
   }
   options.action = "promote";

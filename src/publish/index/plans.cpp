@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "publish/index/retention.hpp"
+#include "publish/nightly_order.hpp"
 #include "publish/wheel_interpreters.hpp"
 
 namespace wheelyard::publish {
@@ -11,48 +13,60 @@ namespace {
 
 using packaging::Version;
 
+// A cell that has published the file before is judged by its own inputs of that time, and not by another cell's.
+bool has_same_origin(const IndexFile& published, const FileOrigin& origin) {
+  const auto own = published.builds.find(origin.cell);
+  if (own == published.builds.end()) return is_same_origin(published.origin, origin.accepted);
+  return is_same_origin(published.origin + " " + recipe_in(own->second), recipe_in(origin.note));
+}
+
 Outcome judge_addition(const IndexFile& file, const FileOrigin& origin, const Files* known, bool blocked) {
   Outcome outcome{file.name, file.size, file.sha256};
   const IndexFile* old = known == nullptr ? nullptr : find_file(*known, file.name);
   if (old == nullptr && known != nullptr) old = find_equivalent(*known, file);
   if (old == nullptr) {
-    if (blocked)
-      mark_taken(outcome, "is there with other content, unlisted: an interrupted publish or another tool left it");
+    if (blocked) {
+      mark_taken(outcome, "is there with other content, unlisted: an interrupted publish or another tool left it" +
+                              origin.why_it_differs());
+    }
   } else if (!old->is_listed()) {
     mark_taken(outcome, "was removed from the index, and a name is never used again");
-  } else if (old->sha256 == file.sha256 || is_same_origin(old->origin, origin.accepted)) {
+  } else if (old->sha256 == file.sha256 || has_same_origin(*old, origin)) {
     outcome = {file.name, old->size, old->sha256, Outcome::Status::present};
   } else {
+    const std::string note = old->builds.empty() ? "" : value_or(old->builds, origin.cell, old->builds.begin()->second);
     mark_taken(outcome, "is already there with other content" + (old->name == file.name ? "" : ", as " + old->name) +
-                            origin.change);
+                            origin.why_it_differs(note));
   }
   return outcome;
 }
 
-// The listed files that are the newest version for one of their tags on at least one Python, ignoring local labels.
-// Pythons count separately because a pure or stable-ABI wheel can drop one through Requires-Python. A yanked file does
-// not displace an older one.
-std::vector<const IndexFile*> newest_per_tag(const Files& files) {
-  std::vector<const IndexFile*> newest;
-  std::map<std::pair<packaging::Tag, std::string>, Strings> admitted;
-  std::map<packaging::Tag, std::map<std::string, Version>> versions;
-  for (size_t i = files.size(); i-- > 0;) {
-    const IndexFile& file = files[i];
-    if (!file.is_listed()) continue;
-    const Version version = file.wheel.version.without_local();
-    bool is_newest = false;
-    for (const packaging::Tag& tag : file.wheel.tags()) {
-      const auto [abis, is_new] = admitted.try_emplace({tag, file.requires_python});
-      if (is_new) abis->second = mapped(admitted_pythons(tag, file.requires_python), &packaging::Interpreter::abi);
-      std::map<std::string, Version>& by_abi = versions[tag];
-      for (const std::string& abi : abis->second) {
-        if (!file.yanked) by_abi.try_emplace(abi, version);
-        is_newest |= !by_abi.contains(abi) || by_abi.at(abi) == version;
-      }
+void warn_of_higher_release(Strings& warnings, const IndexFile& file, const Lookup& index) {
+  const Files* files = file.wheel.version.dev ? index(file.wheel.project()) : nullptr;
+  if (files == nullptr) return;
+  const auto is_offered = [](const IndexFile& other) { return other.is_listed() && !other.yanked; };
+  warn_if_below_release(warnings, file.wheel.project(), file.wheel.version,
+                        filtered(*files, is_offered, [](const IndexFile& other) { return other.wheel.version; }));
+}
+
+void warn_of_yanked_pins(Strings& warnings, const IndexFile& file, const Lookup& index) {
+  for (const IndexFile* pinner : with_pinned_files({&file}, index)) {
+    const std::vector<const IndexFile*> pinned = pinned_files(*pinner, index);
+    for (const IndexFile* yanked : pinned) {
+      const auto can_stand_in = [&](const IndexFile* other) {
+        return !other->yanked && other->wheel.project() == yanked->wheel.project() &&
+               other->wheel.version.without_local() == yanked->wheel.version.without_local() &&
+               share_an_interpreter(*other, *yanked);
+      };
+      if (!yanked->yanked || std::ranges::any_of(pinned, can_stand_in)) continue;
+      add_unique(warnings, fmt::format("{} {} pins {} {}{}, which is yanked: pip installs that all the same, and uv "
+                                       "passes over {} {}",
+                                       file.wheel.project(), file.wheel.version.to_string(), yanked->wheel.project(),
+                                       yanked->wheel.version.to_string(),
+                                       pinner == &file ? "" : " through " + pinner->wheel.project(),
+                                       file.wheel.project(), file.wheel.version.to_string()));
     }
-    if (is_newest) newest.push_back(&file);
   }
-  return newest;
 }
 
 }  // namespace
@@ -99,7 +113,9 @@ PublishResult plan_addition(const Lookup& index, const Files& files, const std::
   };
   Strings faults;
   for (size_t i = 0; i < files.size(); ++i) {
+    if (plan.files[i].status != Outcome::Status::skipped) warn_of_higher_release(plan.warnings, files[i], after);
     if (!plan.files[i].uploads()) continue;
+    warn_of_yanked_pins(plan.warnings, files[i], after);
     if (const auto fault = unresolved_pin(files[i], after)) add_unique(faults, *fault);
     for (const auto& requirement : *files[i].requirements) {
       // PyPI takes no local versions, so this pin cannot resolve there either.
@@ -116,29 +132,11 @@ PublishResult plan_addition(const Lookup& index, const Files& files, const std::
   return plan;
 }
 
-Strings plan_prune(const Projects& projects, uint64_t keep) {
-  std::vector<const IndexFile*> wanted;
-  for (const auto& [project, files] : projects) {
-    std::set<Version> versions;
-    for (size_t i = files.size(); i-- > 0;) {
-      if (!files[i].is_listed()) continue;
-      const Version version = files[i].wheel.version.without_local();
-      if (versions.size() == keep && !versions.contains(version)) break;
-      if (!files[i].yanked) versions.insert(version);
-      wanted.push_back(&files[i]);
-    }
-    append(wanted, newest_per_tag(files));
-  }
-  const std::set<const IndexFile*> kept = with_pinned_files(std::move(wanted), lookup_in(projects));
-  const auto is_unwanted = [&](const IndexFile& file) { return file.is_listed() && !kept.contains(&file); };
-  return filtered(all_files(projects), is_unwanted, &IndexFile::name);
-}
-
 RollbackPlan plan_rollback(const Projects& projects, uint64_t serial,
                            const std::function<bool(const IndexFile&)>& is_intact) {
   Projects at_serial = projects;
   for (IndexFile& file : all_files(at_serial)) file.listings.assign(file.was_listed_at(serial) ? 1 : 0, 0);
-  const std::set<std::string> resolved = resolving_files(at_serial);
+  const Projects undamaged = at_serial;
   std::vector<const IndexFile*> essential;
   for (auto& [project, files] : at_serial) {
     append(essential, newest_per_tag(files));
@@ -146,7 +144,8 @@ RollbackPlan plan_rollback(const Projects& projects, uint64_t serial,
       if (files[i].deleted || !is_intact(projects.at(project)[i])) files[i].listings.clear();
     }
   }
-  const auto broken = drop_unresolved(at_serial, resolved);
+  const auto broken = drop_faulty(
+      at_serial, [&](const IndexFile& file) { return new_fault(file, lookup_in(undamaged), lookup_in(at_serial)); });
   Strings faults;
   for (const IndexFile* file : essential) {
     if (file->is_listed()) continue;

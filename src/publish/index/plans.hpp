@@ -19,17 +19,12 @@ const IndexFile* find_equivalent(const Files& files, const IndexFile& file);
 PublishResult plan_addition(const Lookup& index, const Files& files, const std::set<std::string>& blocked,
                             const AddOptions& options);
 
-// The files to unlist so that each project keeps its newest `keep` versions, ignoring local labels. The newest version
-// of each tag stays too, and so does everything that a kept file pins. A yanked version does not count as one of the
-// newest.
-Strings plan_prune(const Projects& projects, uint64_t keep);
-
 struct RollbackPlan {
   Strings relist;
   Strings unlist;
 };
 // How to return to the files that were listed at `serial`. It leaves out files that have since been lost or damaged,
-// and the files that pin those. Throws if that leaves out one of the newest wheels of that time.
+// and the files that need those. Throws if that leaves out one of the newest wheels of that time.
 RollbackPlan plan_rollback(const Projects& projects, uint64_t serial,
                            const std::function<bool(const IndexFile&)>& is_intact);
 

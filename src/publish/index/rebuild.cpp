@@ -1,9 +1,13 @@
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "base/io/console.hpp"
+#include "base/io/hash.hpp"
 #include "base/os/parallel.hpp"
 #include "publish/dependency_levels.hpp"
+#include "publish/index/keep_installable.hpp"
+#include "publish/index/old_pages.hpp"
 #include "publish/index/transaction.hpp"
 #include "publish/index/upkeep.hpp"
 #include "publish/layout.hpp"
@@ -25,19 +29,20 @@ class Rebuilder {
         std::ranges::none_of(objects_, [](const auto& item) { return item.first.ends_with(".whl"); })) {
       throw Error("there are no wheels at " + store_.locate(), "check the address: the wheels must lie directly in it");
     }
+    if (!offered_) offered_ = offered_files(store_, projects_in_store());
+    mend_metadata(projects);
     std::map<std::string, std::string> lost;
-    for (const IndexFile& file : all_files(projects)) {
-      const auto object = objects_.find(file.name);
-      if (!file.is_listed() || (object != objects_.end() && object->second.size == file.size)) continue;
-      lost[file.name] =
-          file.name + (object == objects_.end() ? " is missing" : " has another size than it was published with");
+    for (IndexFile& file : all_files(projects)) {
+      const auto fault = file.is_listed() ? damage_of(file) : std::nullopt;
+      if (!fault) continue;
+      lost[file.name] = file.name + *fault;
+      file.listings.clear();
     }
     if (!lost.empty()) {
-      const std::set<std::string> resolved = resolving_files(projects);
-      for (IndexFile& file : all_files(projects)) {
-        if (lost.contains(file.name)) file.listings.clear();
-      }
-      lost.merge(drop_unresolved(projects, resolved));
+      const auto fault_of = [&](const IndexFile& file) {
+        return new_fault(file, lookup_in(index.all_projects()), lookup_in(projects));
+      };
+      lost.merge(drop_uninstallable(projects, fault_of, [](const IndexFile&) { return true; }));
     }
     result.unlisted = lost;
     history_is_lost_ |= index.has_lost_history();
@@ -52,8 +57,9 @@ class Rebuilder {
   std::optional<Change> adopt_unknown(IndexSnapshot& index) {
     list_objects();
     Projects projects = index.all_projects();
-    read_wheels(projects);
+    read_unknown_wheels(projects);
     result.ignored = unreadable_;
+    ignore_links_to_elsewhere(projects);
     Strings new_projects;
     for (const auto& [name, file] : readable_) {
       if (!projects.contains(file.wheel.project())) add_unique(new_projects, file.wheel.project());
@@ -72,7 +78,11 @@ class Rebuilder {
       insert_file(files, std::move(file));
       candidates.insert(name);
     }
-    result.ignored.merge(drop_unresolved(projects, candidates));
+    for (IndexFile& file : all_files(projects)) {
+      if (!file.yanked && (history_is_lost_ || candidates.contains(file.name)))
+        file.yanked = value_or(*offered_, file.name);
+    }
+    drop_unfit(projects, candidates);
     result.adopted = filtered(candidates, [&](const std::string& name) { return !result.ignored.contains(name); });
 
     DependencyGraph graph;
@@ -100,26 +110,64 @@ class Rebuilder {
     for (const store::ObjectInfo& object : store_.list("")) objects_[object.key] = object;
   }
 
-  // Reads the wheels that the state does not know, and those whose .metadata is missing.
-  void read_wheels(const Projects& projects) {
-    std::map<std::string, const IndexFile*> known;
-    for (const IndexFile& file : all_files(projects)) known[file.name] = &file;
+  std::set<std::string> projects_in_store() const {
+    std::set<std::string> projects;
+    for (const auto& [key, object] : objects_) {
+      if (const auto wheel = packaging::WheelName::try_parse(key)) projects.insert(wheel->project());
+    }
+    return projects;
+  }
+
+  std::optional<std::string> damage_of(const IndexFile& file) const {
+    const auto object = objects_.find(file.name);
+    if (object == objects_.end()) return " is missing";
+    if (object->second.size != file.size) return " has another size than it was published with";
+    if (altered_.contains(file.name)) return " has other content than it was published with";
+    return std::nullopt;
+  }
+
+  // Writes each .metadata file anew that is missing or is not what the state says, if its wheel is.
+  void mend_metadata(const Projects& projects) {
+    const auto is_unchecked = [&](const IndexFile& file) {
+      return file.is_listed() && !damage_of(file) && metadata_checked_.insert(file.name).second;
+    };
+    const auto files = filtered(all_files(projects), is_unchecked, [](const IndexFile& file) { return &file; });
+    parallel_for(files.size(), store::store_threads, [&](size_t i) {
+      const IndexFile& file = *files[i];
+      const std::string key = layout::metadata_of(file.name);
+      if (store_.hash(key) == file.metadata_sha256) return;
+      const TempDir scratch;
+      const fs::path path = store_.fetch(file.name, scratch.path());
+      const bool is_intact = file_sha256_hex(path) == file.sha256;
+      if (is_intact && !dry_run_) store_.put_text(key, describe_wheel_unhashed(path, file.name).metadata);
+      const std::scoped_lock lock(mutex_);
+      if (is_intact) {
+        result.restored.push_back(key);
+      } else {
+        altered_.insert(file.name);
+      }
+    });
+  }
+
+  void read_unknown_wheels(const Projects& projects) {
+    std::set<std::string> known;
+    for (const IndexFile& file : all_files(projects)) known.insert(file.name);
     std::vector<const store::ObjectInfo*> wanted;
     uint64_t bytes = 0;
     for (const auto& [key, object] : objects_) {
-      if (!key.ends_with(".whl") || readable_.contains(key) || unreadable_.contains(key)) continue;
-      if (known.contains(key) && (!known[key]->is_listed() || objects_.contains(layout::metadata_of(key)))) continue;
+      if (!key.ends_with(".whl") || known.contains(key) || readable_.contains(key) || unreadable_.contains(key))
+        continue;
       wanted.push_back(&object);
       bytes += object.size;
     }
     console::Progress progress("Reading wheels", bytes);
     parallel_for(wanted.size(), 4, [&](size_t i) {
-      read_wheel(*wanted[i], known.contains(wanted[i]->key));
+      read_wheel(*wanted[i]);
       progress.advance(wanted[i]->size);
     });
   }
 
-  void read_wheel(const store::ObjectInfo& object, bool is_known) {
+  void read_wheel(const store::ObjectInfo& object) {
     const TempDir scratch;
     const fs::path path = store_.fetch(object.key, scratch.path());
     WheelFile wheel;
@@ -135,8 +183,32 @@ class Rebuilder {
       store_.put_text(key, wheel.metadata);
     wheel.entry.upload_time = object.time;
     const std::scoped_lock lock(mutex_);
-    if (is_known) result.restored.push_back(key);
     readable_[object.key] = std::move(wheel.entry);
+  }
+
+  void ignore_links_to_elsewhere(const Projects& projects) {
+    std::set<std::string> known;
+    for (const IndexFile& file : all_files(projects)) known.insert(file.name);
+    for (const auto& [name, yanked] : *offered_) {
+      if (known.contains(name) || (name.ends_with(".whl") && objects_.contains(name))) continue;
+      result.ignored[name] = name + " was on a page, but is no wheel that lies directly in the index";
+    }
+  }
+
+  // A wheel that a page has offered stays if anyone can install it. Any other must be fit to publish, and do no harm.
+  void drop_unfit(Projects& projects, const std::set<std::string>& candidates) {
+    const auto was_offered = [&](const IndexFile& file) { return offered_->contains(file.name); };
+    const auto fault_of = [&](const IndexFile& file) {
+      return candidates.contains(file.name) ? unresolved_pin(file, lookup_in(projects)) : std::nullopt;
+    };
+    std::set<std::string> newcomers = candidates;
+    std::erase_if(newcomers, [&](const std::string& name) { return offered_->contains(name); });
+    for (bool is_settled = false; !is_settled;) {
+      result.ignored.merge(drop_uninstallable(projects, fault_of, was_offered));
+      auto harmful = drop_harmful(projects, newcomers);
+      is_settled = harmful.empty();
+      result.ignored.merge(harmful);
+    }
   }
 
   store::Store& store_;
@@ -146,6 +218,9 @@ class Rebuilder {
   // Kept from one attempt at a commit to the next.
   std::map<std::string, IndexFile> readable_;
   std::map<std::string, std::string> unreadable_;
+  std::optional<OfferedFiles> offered_;
+  std::set<std::string> metadata_checked_;
+  std::set<std::string> altered_;
   bool history_is_lost_ = false;
 };
 

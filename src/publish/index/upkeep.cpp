@@ -6,6 +6,7 @@
 
 #include "base/os/parallel.hpp"
 #include "base/os/system.hpp"
+#include "publish/index/retention.hpp"
 #include "publish/index/transaction.hpp"
 #include "publish/layout.hpp"
 #include "publish/origin_note.hpp"
@@ -153,7 +154,8 @@ RollbackPlan rollback(store::Store& store, uint64_t serial, bool dry_run) {
       const auto sizes = store.sizes_in("");
       step = plan_rollback(index.all_projects(), serial, [&](const IndexFile& file) {
         return sizes.contains(file.name) && sizes.at(file.name) == file.size &&
-               (file.is_listed() || sizes.contains(layout::metadata_of(file.name)));
+               (file.is_listed() || !file.was_listed_at(serial) ||
+                store.hash(layout::metadata_of(file.name)) == file.metadata_sha256);
       });
       finished = dry_run || step.relist.empty();
       if (!finished) step.unlist.clear();

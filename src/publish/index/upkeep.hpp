@@ -40,8 +40,9 @@ struct RebuildResult {
   std::map<std::string, std::string> ignored;   // files that could not be adopted, each with the reason
   Strings restored;                             // .metadata files
 };
-// Lists the wheels that the state does not know, unlists those that are gone along with the wheels that pin them, and
-// writes every page. It also works where the state is damaged or missing.
+// Lists the wheels that the state does not know, unlists those that are gone along with the wheels that cannot be
+// installed without them, mends .metadata files, and writes every page. It also works where the state is damaged or
+// missing. Each project that could be installed still can.
 RebuildResult rebuild(store::Store& store, bool dry_run);
 
 struct VerifyResult {
@@ -50,7 +51,7 @@ struct VerifyResult {
   Strings errors;
   Strings warnings;
 };
-// Compares the state with the files and pages in the store, and changes nothing. `deep` also reads every file, to
+// Compares the state with the files and pages in the store, and changes nothing. `deep` also reads every wheel, to
 // compare its hash.
 VerifyResult verify(store::Store& store, bool deep);
 

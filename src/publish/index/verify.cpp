@@ -6,6 +6,7 @@
 #include "base/os/parallel.hpp"
 #include "publish/index/transaction.hpp"
 #include "publish/index/upkeep.hpp"
+#include "publish/installers.hpp"
 #include "publish/layout.hpp"
 #include "publish/pages.hpp"
 
@@ -21,7 +22,7 @@ class Verifier {
     result_ = {.serial = index.state().serial()};
     const Projects& projects = index.all_projects();
     check_files(projects);
-    check_pins(projects);
+    check_requirements(projects);
     check_pages(index);
     if (!result_.errors.empty()) index.throw_if_stale();
     std::ranges::sort(result_.errors);
@@ -45,7 +46,7 @@ class Verifier {
         report(file.name + " is listed, but missing");
       } else if (size.mapped() != file.size) {
         report(fmt::format("{} has {} bytes, not {}", file.name, size.mapped(), file.size));
-      } else {
+      } else if (deep_) {
         to_hash.emplace_back(file.name, file.sha256);
       }
       if (const std::string metadata = layout::metadata_of(file.name); sizes.contains(metadata)) {
@@ -58,7 +59,7 @@ class Verifier {
       if (key.ends_with(".whl"))
         result_.warnings.push_back(key + " is not in the index; `index rebuild` would adopt it");
     }
-    if (deep_) check_hashes(std::move(to_hash));
+    check_hashes(std::move(to_hash));
   }
 
   void check_hashes(std::vector<std::pair<std::string, std::string>> expected) {
@@ -71,7 +72,29 @@ class Verifier {
     });
   }
 
-  void check_pins(const Projects& projects) {
+  // A requirement that had a match when its wheel was published has lost it. Any other may be meant for another index.
+  void check_matches(const IndexFile& file, const Projects& projects) {
+    const auto unmatched = unmatched_requirements(file, lookup_in(projects), true);
+    if (unmatched.empty()) return;
+    const auto always_needed = unmatched_requirements(file, lookup_in(projects));
+    for (const packaging::Requirement* requirement : unmatched) {
+      Files then = projects.at(requirement->project());
+      for (IndexFile& old : then) old.listings.assign(old.was_listed_at(file.listings.front()) ? 1 : 0, 0);
+      const Lookup when_published = [&](const std::string& name) {
+        return name == requirement->project() ? &then : nullptr;
+      };
+      const std::string fault = describe_unmatched(file, *requirement);
+      if (!contains(always_needed, requirement)) {
+        result_.warnings.push_back(fault + ", so one of its extras needs another index");
+      } else if (!contains(unmatched_requirements(file, when_published), requirement)) {
+        report(fault + " any more; roll back, publish a match, or yank it");
+      } else {
+        result_.warnings.push_back(fault + ", so it needs another index");
+      }
+    }
+  }
+
+  void check_requirements(const Projects& projects) {
     std::map<std::string, uint64_t> first_listed;
     for (const auto& [project, files] : projects) {
       for (const IndexFile& file : files) {
@@ -80,14 +103,20 @@ class Verifier {
         first = std::min(first, file.listings[0]);
       }
     }
+    std::optional<Installers> installers;
     for (const IndexFile& file : all_files(projects)) {
-      const auto fault = file.is_listed() ? unresolved_pin(file, lookup_in(projects)) : std::nullopt;
+      if (!file.is_listed()) continue;
+      const auto fault = unresolved_pin(file, lookup_in(projects));
+      if (!fault && !file.yanked) check_matches(file, projects);
       if (!fault) continue;
       // A pin on a project that joined the index later was meant for another index.
       const Lookup when_published = [&](const std::string& name) {
         return first_listed.contains(name) && first_listed.at(name) <= file.listings[0] ? &projects.at(name) : nullptr;
       };
-      (unresolved_pin(file, when_published) ? result_.errors : result_.warnings).push_back(*fault);
+      // A rebuild leaves a wheel listed for the sake of the machines that can still install it.
+      if (!installers) installers.emplace(projects);
+      const bool is_broken = unresolved_pin(file, when_published) && !installers->can_install_somewhere(file);
+      (is_broken ? result_.errors : result_.warnings).push_back(*fault);
     }
   }
 

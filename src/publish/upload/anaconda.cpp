@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "base/io/console.hpp"
 #include "base/io/hash.hpp"
@@ -6,6 +7,7 @@
 #include "base/net/http.hpp"
 #include "base/os/system.hpp"
 #include "base/text/json.hpp"
+#include "publish/nightly_order.hpp"
 #include "publish/upload/upload.hpp"
 
 namespace wheelyard::publish {
@@ -120,6 +122,19 @@ class AnacondaApi {
       file.lacks_label = !contains(there->value("labels", Json::array()), Json(label_));
     }
     return outcome;
+  }
+
+  // Of the files of the same package and kind that have this label.
+  Strings published_versions(const Distribution& file) const {
+    const auto package = call("GET", "package/" + owner_ + "/" + percent_encode(file.package), std::nullopt, 404);
+    Strings versions;
+    for (const Json& other : package.value_or(Json::object()).value("files", Json::array())) {
+      if (other.is_object() && text_field(other, "basename").ends_with(".whl") == (file.type == "pypi") &&
+          contains(other.value("labels", Json::array()), Json(label_))) {
+        versions.push_back(text_field(other, "version"));
+      }
+    }
+    return versions;
   }
 
   void add_label(const Distribution& file) const {
@@ -245,6 +260,13 @@ PublishResult upload_to_anaconda(const std::vector<WheelFile>& wheels, const std
   PublishResult result{mapped(files, [&](Distribution& file) { return api.compare_with_server(file); })};
   settle_taken(result.files, options.on_existing,
                {"publish a new version or build, or choose ", audit::Setting::on_existing, " skip or overwrite"});
+  std::set<std::string> compared;
+  for (const Distribution& file : files) {
+    if (file.version.find("dev") != std::string::npos &&
+        compared.insert(file.type + " " + file.package + " " + file.version).second) {
+      warn_if_below_release(result.warnings, file.package, file.version, api.published_versions(file));
+    }
+  }
   if (options.dry_run) return result;
   console::Progress progress("Uploading", result.bytes_to_upload());
   for (size_t i = 0; i < files.size(); ++i) {

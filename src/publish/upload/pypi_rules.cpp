@@ -19,7 +19,7 @@ bool is_refused_platform(const std::string& platform) {
 }
 
 void add_page_file(Files& files, const std::string& project, const std::string& name, const std::string& sha256,
-                   int64_t time) {
+                   int64_t time, bool is_yanked) {
   auto wheel = packaging::WheelName::try_parse(name);
   for (const std::string_view suffix : {".tar.gz", ".zip"}) {
     if (!name.ends_with(suffix)) continue;
@@ -28,8 +28,9 @@ void add_page_file(Files& files, const std::string& project, const std::string& 
       wheel = {project, *version, "0source", {"py3"}, {"none"}, {"any"}};
     }
   }
-  if (wheel)
-    files.push_back({.name = name, .wheel = *wheel, .sha256 = to_lower(sha256), .upload_time = time, .listings = {0}});
+  if (!wheel) return;
+  files.push_back({.name = name, .wheel = *wheel, .sha256 = to_lower(sha256), .upload_time = time, .listings = {0}});
+  if (is_yanked) files.back().yanked = "";
 }
 
 }  // namespace
@@ -121,13 +122,14 @@ Files parse_simple_page(const std::string& text, const std::string& project) {
     decode_json(text, "the page of " + project, [&](const Json& page) {
       for (const Json& file : page.at("files")) {
         add_page_file(files, project, file.at("filename"), file.at("hashes").value("sha256", ""),
-                      parse_time(text_field(file, "upload-time")).value_or(0));
+                      parse_time(text_field(file, "upload-time")).value_or(0),
+                      file.value("yanked", Json(false)) != false);
       }
     });
   } else {
     for (const packaging::HtmlLink& link : packaging::html_links(text)) {
       const std::string path = link.url.substr(0, link.url.find('?'));
-      add_page_file(files, project, percent_decode(path.substr(path.rfind('/') + 1)), link.sha256, 0);
+      add_page_file(files, project, percent_decode(path.substr(path.rfind('/') + 1)), link.sha256, 0, link.yanked);
     }
   }
   sort_files(files);

@@ -127,9 +127,11 @@ publish::PublishOptions publish_options(const PublishArgs& args, const std::stri
   for (const Upload& upload : uploads) {
     const std::string name = upload.file.filename().string();
     const plan::Origin origin = args.origins.origin_of(upload.package, step.wheels);
-    options.origins[name] = origin.stored;
-    options.accepted_origins[name] = origin.accepted;
-    if (!upload.wheel->record.changes.empty()) options.changes[name] = join(upload.wheel->record.changes, "; ");
+    options.origins[name] = {.stored = origin.stored,
+                             .accepted = origin.accepted,
+                             .cell = step.package.cell().id,
+                             .note = publish::make_build_note(origin.recipe, origin.inputs),
+                             .changes = join(upload.wheel->record.changes, "; ")};
   }
   // The index keeps the lock as the last green one, which only a whole cell can prove.
   if (step.request.packages.empty()) {

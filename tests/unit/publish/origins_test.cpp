@@ -39,9 +39,7 @@ class Origins : public testing::TestWithParam<bool> {
     if (GetParam()) file = convert_to_conda({file}, folder_.path(), {}).at(0);
     const std::string name = file.filename().string();
     PublishOptions options;
-    options.origins[name] = stored;
-    options.accepted_origins[name] = accepted;
-    options.changes[name] = "variable MODE";
+    options.origins[name] = {.stored = stored, .accepted = accepted, .changes = "variable MODE"};
     return publish_files({file}, (folder_.path() / "site").string(), options).files.at(0).status;
   }
 

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "index_fixture.hpp"
+#include "publish/index/retention.hpp"
 #include "publish/index/state.hpp"
 #include "support/errors.hpp"
 
@@ -40,6 +41,72 @@ TEST(Prune, SparesAWheelThatAdmitsOnlySomePatchLevels) {
     files[0].requires_python = bounds;
     EXPECT_EQ(plan_prune(index_of(files), 1), Strings{}) << bounds;
   }
+}
+
+TEST(Prune, CountsTheBuildsOfCommitsInTheOrderOfPublishing) {
+  Files files = {file("t-3+xpu.gitffff"), file("t-3+cuda.gitffff"), file("t-3+xpu.git9999"), file("t-3+xpu.git1111")};
+  for (size_t i = 0; i < files.size(); ++i) files[i].listings = {i + 1};
+  files.push_back(file("user-1", {"t==3"}));
+  EXPECT_EQ(plan_prune(index_of(files), 2), Strings{"t-3+xpu.gitffff-py3-none-any.whl"});
+  files.push_back(file("old-1", {"t==3+xpu.gitffff"}));
+  EXPECT_EQ(plan_prune(index_of(files), 1), Strings{"t-3+xpu.git9999-py3-none-any.whl"});
+  files[3].yanked = "";
+  EXPECT_EQ(plan_prune(index_of(files), 1), Strings{});
+}
+
+TEST(Prune, SparesASetThatOnlyOlderVersionsMakeUp) {
+  const Files files = {file("p-1", {"a", "b"}), file("a-1", {"c<2"}), file("a-2", {"c<2"}), file("a-3", {"c>=3"}),
+                       file("b-1", {"c<3"}),    file("c-0"),          file("c-1"),          file("c-3")};
+  EXPECT_EQ(plan_prune(index_of(files), 1), (Strings{"a-1-py3-none-any.whl", "c-0-py3-none-any.whl"}));
+}
+
+TEST(Prune, SparesWhatOnePatchLevelOrCLibraryNeeds) {
+  EXPECT_EQ(
+      plan_prune(
+          index_of({file("p-1", {"q<2; python_full_version == '3.11.4'", "q>=2; python_full_version != '3.11.4'"}),
+                    file("q-0"), file("q-1"), file("q-2")}),
+          1),
+      Strings{"q-0-py3-none-any.whl"});
+  const auto q = [](const std::string& version, const std::string& glibc) {
+    return file("q-" + version + "-cp312-cp312-manylinux_2_" + glibc + "_x86_64");
+  };
+  EXPECT_EQ(plan_prune(index_of({file("p-1", {"q<4"}), q("1", "17"), q("2", "17"), q("3", "28"), q("4", "17")}), 1),
+            Strings{q("1", "17").name});
+}
+
+TEST(Prune, SparesAMatchForAWheelThatAlsoNeedsAnotherIndex) {
+  EXPECT_EQ(plan_prune(
+                index_of({file("p-1", {"q>=9", "r==1.*"}), file("q-1"), file("r-1.0"), file("r-1.1"), file("r-2")}), 1),
+            Strings{"r-1.0-py3-none-any.whl"});
+}
+
+TEST(Prune, SparesTheLastVersionThatNeedsNoOtherIndex) {
+  EXPECT_EQ(plan_prune(index_of({file("p-1"), file("p-2"), file("p-3", {"numpy"}), file("p-4", {"numpy"})}), 1),
+            (Strings{"p-1-py3-none-any.whl", "p-3-py3-none-any.whl"}));
+}
+
+TEST(Prune, ADeadEndDoesNotTryEveryVersionOfUnrelatedProjects) {
+  Files files = {file("p-1", {"a", "b", "c", "d", "z==9"}), file("z-1")};
+  for (const std::string project : {"a", "b", "c", "d"}) {
+    for (int version = 1; version <= 20; ++version)
+      files.push_back(file(project + "-" + std::to_string(version), {"z"}));
+  }
+  EXPECT_EQ(plan_prune(index_of(files), 1).size(), 4 * 19);
+}
+
+TEST(Prune, ASearchThatIsGivenUpLosesNothing) {
+  // Nine projects that each need a different version of their own of eight: no set exists, but that takes long to see.
+  Files files;
+  Strings all;
+  for (char project = 'a'; project <= 'i'; ++project) {
+    all.emplace_back(1, project);
+    for (int version = 1; version <= 8; ++version) {
+      Strings others;
+      for (char other = 'a'; other < project; ++other) others.push_back(other + ("!=" + std::to_string(version)));
+      files.push_back(file(all.back() + "-" + std::to_string(version) + "-cp312-cp312-win32", others));
+    }
+  }
+  EXPECT_EQ(plan_prune(index_of(files), 1), Strings{});
 }
 
 TEST(Prune, NeverStrandsAPinOrATag) {
