@@ -12,7 +12,7 @@ namespace {
 struct OpenWheel {
   OpenWheel(const fs::path& path, unsigned threads)
       : wheel(path),
-        contents(wheel::scan(wheel, {true, binary::Exports::all, threads})),
+        contents(wheel::scan(wheel, {true, binary::Exports::all, threads, wheel::OnDamage::record})),
         package(audit::package_of(contents)) {
     with_context("METADATA", [&] { packaging::requirements_of(wheel.metadata()); }, "correct that requirement");
   }
@@ -55,26 +55,47 @@ void count_checked(const JudgedWheel& wheel, CheckResult& result) {
 
 }  // namespace
 
+void require_valid_allowance(const std::string& text) {
+  const std::string rule = text.substr(0, text.find(':'));
+  Strings names = mapped(rules::all, [](const rules::NamedRule& known) { return std::string(known.name); });
+  if (!contains(names, rule)) {
+    std::ranges::sort(names);
+    const auto near = nearest(rule, names);
+    throw UsageError("'" + rule + "' is not a rule of check",
+                     near ? "did you mean '" + *near + "'?" : "the rules are " + join(names, ", "));
+  }
+  if (text == rule + ":")
+    throw UsageError("'" + text + "' has no glob after the colon", "write '" + rule + "' to accept it for every file");
+}
+
 CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions& options) {
+  std::ranges::for_each(options.allow, require_valid_allowance);
   const std::vector<Package> against = open_providers(wheels, options.against);
   Providers providers{.provided = options.provided};
   for (const Package& package : against) providers.against.push_back(&package);
 
-  CheckResult result{.wheels = wheels.size()};
+  CheckResult result{.wheels = wheels.size(), .strict = options.strict};
   std::list<OpenWheel> opened;
   for (const fs::path& path : wheels) {
     try {
       providers.judged.push_back(&opened.emplace_back(path, options.threads).package);
     } catch (const Error& error) {
-      Reporter(path.filename().string(), result).error(Kind::archive, "", why_unreadable(path, error), error.hint());
+      // Nothing in it was checked, so no allowance applies.
+      Reporter reporter(path.filename().string(), result);
+      reporter.start_rule("bad-archive");
+      reporter.error(Kind::archive, "", why_unreadable(path, error),
+                     error.hint().empty() ? "build or download the wheel again" : error.hint());
     }
   }
 
   SymbolTables tables;
   for (const OpenWheel& open : opened) {
-    const JudgedWheel wheel(open.contents, open.package, providers, tables, options.threads);
-    Reporter reporter(open.wheel.file_name(), result);
-    for (rules::Rule* rule : rules::all) rule(wheel, reporter);
+    const JudgedWheel wheel(open.contents, open.package, providers, tables, options);
+    Reporter reporter(open.wheel.file_name(), result, options.allow);
+    for (const rules::NamedRule& rule : rules::all) {
+      reporter.start_rule(rule.name);
+      rule.judge(wheel, reporter);
+    }
     count_checked(wheel, result);
   }
   return result;

@@ -2,19 +2,17 @@
 
 // Proves, without running anything, that wheels are well formed and that their binaries link. The rules are in rules/.
 
+#include <string>
 #include <vector>
 
 #include "base/io/file.hpp"
 #include "check/finding.hpp"
+#include "check/options.hpp"
 
 namespace wheelyard::check {
 
-struct CheckOptions {
-  // Wheels, folders of wheels, environments and folders of libraries. They provide, and are not judged.
-  std::vector<fs::path> against;
-  Strings provided;      // patterns of libraries that users have and this machine may not
-  unsigned threads = 0;  // one per core
-};
+// Throws a UsageError unless the text is RULE or RULE:GLOB, for a rule that exists.
+void require_valid_allowance(const std::string& text);
 
 // The wheels also provide for each other. A damaged one is a finding, like any other fault; a damaged provider throws.
 CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions& options);

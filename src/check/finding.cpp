@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "base/io/console.hpp"
 #include "base/text/json.hpp"
@@ -19,11 +20,42 @@ size_t count_unverified(const CheckResult& result) {
   return count;
 }
 
+// As in "5 times, also in b.so, c.so, d.so and 1 more".
+std::string other_files(const Finding& finding) {
+  constexpr size_t most_named = 3;
+  const std::string times = count_of(finding.count, "time");
+  if (finding.files.size() <= 1) return times;
+  const auto others = std::span(finding.files).subspan(1);
+  const size_t named = std::min(others.size(), most_named);
+  return fmt::format("{}, also in {}{}", times, join(others.first(named), ", "),
+                     named == others.size() ? "" : fmt::format(" and {} more", others.size() - named));
+}
+
+Json finding_json(const Finding& finding, const audit::SettingNames& names) {
+  Json json = {{"severity", finding.is_error ? "error" : "warning"},
+               {"rule", finding.rule},
+               {"kind", kind_names.at(static_cast<size_t>(finding.kind))},
+               {"wheel", finding.wheel},
+               {"file", text_or_null(finding.file)},
+               {"message", finding.message},
+               {"cause", finding.cause},
+               {"hint", text_or_null(finding.hint.spell(names))},
+               {"count", finding.count},
+               {"files", finding.files}};
+  if (finding.diagnosis) json.update(diagnosis_json(*finding.diagnosis));
+  return json;
+}
+
 }  // namespace
 
 std::string Finding::text() const {
-  const std::string line = fmt::format("{}: {}{}{}", wheel, file, file.empty() ? "" : " ", message);
-  return diagnosis ? line + "\n    " + join(diagnosis->explain(), "\n    ") : line;
+  const std::string subject =
+      file.empty() || message.starts_with(file + " ") || message.starts_with(file + ": ") ? "" : file + " ";
+  Strings lines = {fmt::format("{}: {}{}", wheel, subject, message)};
+  if (diagnosis) append(lines, diagnosis->explain());
+  if (count > 1) lines.push_back(other_files(*this));
+  // A diagnosis may end in a line of carets.
+  return fmt::format("{}{}[{}]", join(lines, "\n    "), diagnosis ? "\n    " : " ", rule);
 }
 
 size_t CheckResult::errors() const {
@@ -31,9 +63,11 @@ size_t CheckResult::errors() const {
 }
 
 std::string CheckResult::summary() const {
-  return fmt::format("{}, {} and {} checked: {}, {}, {} unverified", count_of(wheels, "wheel"),
+  return fmt::format("{}, {} and {} checked: {}, {}{}, {}{} unverified", count_of(wheels, "wheel"),
                      count_of(binaries, "binary", "binaries"), count_of(symbols, "symbol"), count_of(errors(), "error"),
-                     count_of(findings.size() - errors(), "warning"), count_unverified(*this));
+                     count_of(findings.size() - errors(), "warning"),
+                     strict && errors() < findings.size() ? " (strict)" : "",
+                     allowed.empty() ? "" : fmt::format("{} allowed, ", allowed.size()), count_unverified(*this));
 }
 
 std::string check_text(const CheckResult& result, const audit::SettingNames& names) {
@@ -65,16 +99,7 @@ Json diagnosis_json(const Diagnosis& diagnosis) {
 }
 
 Json check_json(const CheckResult& result, const audit::SettingNames& names) {
-  Json findings = Json::array();
-  for (const Finding& finding : result.findings) {
-    findings.push_back({{"severity", finding.is_error ? "error" : "warning"},
-                        {"kind", kind_names.at(static_cast<size_t>(finding.kind))},
-                        {"wheel", finding.wheel},
-                        {"file", text_or_null(finding.file)},
-                        {"message", finding.message},
-                        {"hint", text_or_null(finding.hint.spell(names))}});
-    if (finding.diagnosis) findings.back().update(diagnosis_json(*finding.diagnosis));
-  }
+  const auto to_json = [&](const Finding& finding) { return finding_json(finding, names); };
   const auto unverified = mapped(result.unverified, [](const Unverified& entry) -> Json {
     return {{"wheel", entry.wheel}, {"file", entry.file}, {"libraries", entry.libraries}, {"symbols", entry.symbols}};
   });
@@ -85,8 +110,11 @@ Json check_json(const CheckResult& result, const audit::SettingNames& names) {
             {"binaries", result.binaries},
             {"symbols", result.symbols},
             {"errors", result.errors()},
+            {"warnings", result.findings.size() - result.errors()},
+            {"allowed", result.allowed.size()},
             {"unverified", count_unverified(result)}}},
-          {"findings", findings},
+          {"findings", mapped(result.findings, to_json)},
+          {"allowed", mapped(result.allowed, to_json)},
           {"unverified", unverified},
           {"limits", check_limits}};
 }
@@ -99,10 +127,31 @@ void Reporter::warning(Kind kind, const std::string& file, const std::string& me
   add({.is_error = false, .kind = kind, .file = file, .message = message, .hint = hint});
 }
 
+bool Reporter::is_allowed(const Finding& finding) const {
+  return std::ranges::any_of(allow_, [&](std::string_view allowance) {
+    if (!allowance.starts_with(rule_ + ":")) return allowance == rule_;
+    const std::string_view glob = allowance.substr(rule_.size() + 1);
+    return (!finding.file.empty() && glob_match(glob, finding.file)) || glob_match(glob, wheel_);
+  });
+}
+
 void Reporter::add(Finding finding) {
-  if (!reported_.emplace(finding.is_error, finding.file, finding.message).second) return;
+  if (!reported_.emplace(rule_, finding.is_error, finding.file, finding.message).second) return;
   finding.wheel = wheel_;
-  result_.findings.push_back(std::move(finding));
+  finding.rule = rule_;
+  if (finding.cause.empty()) finding.cause = finding.message;
+  const bool allowed = is_allowed(finding);
+  std::vector<Finding>& list = allowed ? result_.allowed : result_.findings;
+  // Two binaries may miss one symbol for different reasons.
+  const std::string cause = finding.cause + (finding.diagnosis ? join(finding.diagnosis->explain(), "\n") : "");
+  const std::string file = finding.file;
+  const auto [group, is_new] = groups_.try_emplace({rule_, cause, finding.is_error, allowed}, list.size());
+  if (is_new) {
+    list.push_back(std::move(finding));
+  } else {
+    ++list[group->second].count;
+  }
+  if (!file.empty()) add_unique(list[group->second].files, file);
 }
 
 void Reporter::unverified(const std::string& file, const std::string& symbol, const Strings& libraries) {

@@ -27,7 +27,7 @@ Packages in_order_of_preference(const Providers& providers) {
 }  // namespace
 
 JudgedWheel::JudgedWheel(const wheel::Contents& contents, const Package& package, const Providers& providers,
-                         SymbolTables& tables, unsigned threads)
+                         SymbolTables& tables, const CheckOptions& options)
     : contents(contents),
       wheel(*contents.wheel),
       package(package),
@@ -35,13 +35,13 @@ JudgedWheel::JudgedWheel(const wheel::Contents& contents, const Package& package
       providers(providers),
       installation(package, in_order_of_preference(providers)),
       tables(tables),
-      threads_(threads) {
+      options(options) {
   if (format == binary::Format::elf) {
     tag_policy = audit::tag_policy_of(contents);
     if (!tag_policy) return;
     archs = {tag_policy->arch};
     loader_ = std::make_unique<audit::LdsoLoader>(contents, installation.providers(), *tag_policy, providers.provided,
-                                                  threads);
+                                                  options.threads);
   } else {
     archs = audit::archs_of(wheel.name());
     if (archs.empty()) return;
@@ -91,7 +91,8 @@ bool JudgedWheel::python_code_mentions(const std::string& text) const {
   const auto [known, is_new] = mentions_.try_emplace(text);
   if (!is_new) return known->second;
   return known->second = std::ranges::any_of(contents.members, [&](const wheel::Member& member) {
-           return member.name().ends_with(".py") && wheel.read(member.name())->find(text) != std::string::npos;
+           return member.name().ends_with(".py") && !member.damage &&
+                  wheel.read(member.name())->find(text) != std::string::npos;
          });
 }
 

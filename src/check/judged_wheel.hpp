@@ -16,6 +16,7 @@
 #include "audit/graph/build_machine.hpp"
 #include "audit/linux/ldso_loader.hpp"
 #include "audit/providers/installation.hpp"
+#include "check/options.hpp"
 
 namespace wheelyard::check {
 
@@ -57,7 +58,7 @@ class JudgedWheel {
  public:
   // `package` is the package of `contents`. All the arguments must outlive this.
   JudgedWheel(const wheel::Contents& contents, const Package& package, const Providers& providers, SymbolTables& tables,
-              unsigned threads);
+              const CheckOptions& options);
 
   const wheel::Contents& contents;
   const wheel::Wheel& wheel;
@@ -66,6 +67,7 @@ class JudgedWheel {
   const Providers& providers;
   const audit::Installation installation;
   SymbolTables& tables;
+  const CheckOptions& options;
 
   std::optional<audit::TagPolicy> tag_policy;  // Linux only
   Strings archs;                               // empty if the tags and binaries name none
@@ -86,10 +88,11 @@ class JudgedWheel {
 
   // Every library of the wheel and its providers, loaded or not. Only for a wheel that has graphs.
   audit::InstalledLibraries& installed() const { return loader_->installed(); }
-  void read_libraries(const audit::Libraries& libraries) const { installed().read_in_parallel(libraries, threads_); }
+  void read_libraries(const audit::Libraries& libraries) const {
+    installed().read_in_parallel(libraries, options.threads);
+  }
 
  private:
-  unsigned threads_;
   std::unique_ptr<audit::Loader> loader_;
   std::set<std::pair<const Graph*, const Library*>> loaded_by_entry_point_;
   mutable std::map<std::string, bool> mentions_;

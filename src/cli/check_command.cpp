@@ -30,6 +30,9 @@ void add_check_command(Command& program) {
                  "A wheel, folder of wheels, environment or SDK that provides; repeatable");
   command.option("--provided GLOB", flags.options.provided,
                  "A library that users have and this machine may not; repeatable");
+  command.option("--allow RULE[:GLOB]", flags.options.allow,
+                 "Accept a rule's findings, or those about matching files; repeatable");
+  command.flag("--strict", flags.options.strict, "Fail on warnings too");
   command.flag("--json", flags.json, "Print the result as JSON");
   command.examples({"wheelyard check wheelhouse/*.whl",
                     "wheelyard check torch_npu-*.whl --against torch-*.whl --provided 'libascend*'"});

@@ -174,6 +174,8 @@ StepSettings settings_of_check(const stack::Stack& stack, const stack::PackageIn
   const stack::Settings& settings = *package.settings;
   SettingsWriter writer(stack, package);
   writer.add_templates("check.against", settings.check.against);
+  writer.add("check.allow", settings.check.allow);
+  writer.add("check.strict", {settings.check.strict ? "true" : ""});
   writer.add("provided", settings.provided);
   writer.add("repair.exclude", settings.repair.exclude);
   return std::move(writer).done();

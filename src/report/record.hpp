@@ -65,6 +65,7 @@ std::string state_words(State state, bool allowed);
 struct Finding {
   std::string severity;  // "error" or "warning"
   std::string text;      // may have several lines
+  std::string rule;
 };
 
 struct ProbeResult {

@@ -19,7 +19,7 @@ concept Is = std::is_same_v<std::remove_const_t<Value>, Type>;
 #define WHEELYARD_FIELDS(...) NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(WHEELYARD_FIELD, __VA_ARGS__))
 
 void fields(Is<Finding> auto& value, auto& field) {
-  WHEELYARD_FIELDS(severity, text);
+  WHEELYARD_FIELDS(severity, text, rule);
 }
 
 void fields(Is<ProbeResult> auto& value, auto& field) {

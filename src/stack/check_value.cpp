@@ -4,6 +4,7 @@
 
 #include "base/limit.hpp"
 #include "base/process/process.hpp"
+#include "check/check.hpp"
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"
 #include "packaging/version.hpp"
@@ -80,6 +81,8 @@ void check_form(Form form, const std::string& text, const Strings& packages) {
                      "write the 64 hex digits that sha256sum prints");
     case Form::mount:
       return require(parse_mount(text).has_value(), text, "a mount", "write HOST, HOST:/TARGET or HOST:/TARGET:ro");
+    case Form::allowance:
+      return check::require_valid_allowance(text);
     case Form::cron:
       return require(is_cron(text), text, "a time in cron's notation", "write five fields, as in \"30 2 * * *\"");
   }

@@ -43,6 +43,7 @@ enum class Form {
   sha256,
   mount,
   cron,
+  allowance,  // RULE or RULE:GLOB, for a rule of `check`
 };
 
 // The placeholders that a key takes. Each level up to `wheel` adds to the one before. `installer` adds {root}, {sdk}

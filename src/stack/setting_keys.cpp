@@ -202,6 +202,10 @@ std::vector<Key> stage_keys() {
      WHEELYARD_SETS(draft->check.enabled), any},
     {"check.against", list, "More wheels or folders on the host that supply libraries for the check.",
      WHEELYARD_SETS(draft->check.against), any, Fill::step},
+    {"check.allow", list, "The findings to accept, each as `RULE`, or as `RULE:GLOB` for those about matching files.",
+     WHEELYARD_SETS(draft->check.allow), any, Fill::package, Form::allowance},
+    {"check.strict", boolean, "Let a warning fail the check. Default: `false`.",
+     WHEELYARD_SETS(draft->check.strict), any},
 
     {"test.enabled", boolean, "With `false`, the test is left out. Default: `true`.",
      WHEELYARD_SETS(test->enabled), any},

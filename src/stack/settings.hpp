@@ -113,6 +113,8 @@ struct Repair {
 struct Check {
   bool enabled = true;
   Templates against;  // paths of further providers, such as an SDK's library folder
+  Strings allow;
+  bool strict = false;
 };
 
 // An SDK from an installer, which `install` (a script with {installer} and {sdk}) puts into the folder {sdk}.

@@ -60,8 +60,12 @@ Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOption
     member.binary = std::make_shared<binary::Binary>(binary::read_binary(*verified.content, *options.binaries));
   } catch (Error& error) {
     if (has_library_name(entry.name, format) || (entry.mode & 0111) != 0) {
-      error.add_context(entry.name + " is malformed",
-                        "build it again; if it is only data, give it no execute permission and no library's name");
+      const char* hint = "build it again; if it is only data, give it no execute permission and no library's name";
+      if (options.on_damage == OnDamage::record) {
+        member.damage = {entry.name + " is malformed: " + error.what(), hint};
+        return member;
+      }
+      error.add_context(entry.name + " is malformed", hint);
       error.add_context(wheel.path().string());
       throw;
     }
@@ -86,18 +90,23 @@ Contents scan(const Wheel& wheel, const ScanOptions& options) {
   const std::function<void(uint64_t)> progress = [&](uint64_t bytes) { bar.advance(bytes); };
   Strings warnings(order.size());
   std::atomic<size_t> imports = 0;
-  parallel_for(order.size(), std::min(options.threads == 0 ? core_count() : options.threads, max_scan_threads),
-               [&](size_t i) {
-                 Member& member = contents.members[order[i]];
-                 member = scan_member(wheel, *member.entry, options, warnings[order[i]], progress);
-                 if (!member.binary) return;
-                 for (const binary::Binary& slice : member.binary->per_arch()) imports += slice.imports.size();
-                 if (imports <= max_imports) return;
-                 Error error(fmt::format("its binaries import more than {} symbols, which is the limit", max_imports),
-                             "split the wheel");
-                 error.add_context(wheel.path().string());
-                 throw Error(error);
-               });
+  parallel_for(
+      order.size(), std::min(options.threads == 0 ? core_count() : options.threads, max_scan_threads), [&](size_t i) {
+        Member& member = contents.members[order[i]];
+        try {
+          member = scan_member(wheel, *member.entry, options, warnings[order[i]], progress);
+        } catch (const Error& error) {
+          if (options.on_damage == OnDamage::fail) throw;
+          member.damage = {member.name() + ": " + std::string(error.cause()), "build or download the wheel again"};
+        }
+        if (!member.binary) return;
+        for (const binary::Binary& slice : member.binary->per_arch()) imports += slice.imports.size();
+        if (imports <= max_imports) return;
+        Error error(fmt::format("its binaries import more than {} symbols, which is the limit", max_imports),
+                    "split the wheel");
+        error.add_context(wheel.path().string());
+        throw Error(error);
+      });
   std::erase(warnings, "");
   contents.warnings = std::move(warnings);
   return contents;

@@ -4,6 +4,8 @@
 // if it is a binary, parsed.
 
 #include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "binary/binary.hpp"
@@ -11,17 +13,27 @@
 
 namespace wheelyard::wheel {
 
+// What a scan does with a member that does not inflate, or is a malformed binary.
+enum class OnDamage { fail, record };
+
 struct ScanOptions {
   bool hashes = true;
   std::optional<binary::Exports> binaries;  // if unset, binaries are not parsed
   unsigned threads = 0;                     // 0 means one per core
+  OnDamage on_damage = OnDamage::fail;
 };
 
 struct Member {
+  struct Damage {
+    std::string why;  // starts with the member's name
+    std::string hint;
+  };
+
   const zip::Entry* entry = nullptr;
   std::string sha256;                                // the 32 bytes, not hex
   std::shared_ptr<const zip::IndexedStream> stream;  // for a large deflated member
   std::shared_ptr<const binary::Binary> binary;
+  std::optional<Damage> damage;  // it then has no binary, and no hash if it does not inflate
 
   const std::string& name() const { return entry->name; }
 };

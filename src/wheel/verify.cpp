@@ -14,6 +14,7 @@ namespace wheelyard::wheel {
 namespace {
 
 bool hash_matches(const Contents& contents, const Member& member, std::string_view recorded) {
+  if (member.sha256.empty() && member.damage) return true;  // that is reported as damage
   // Some tools pad the digest, which the specification forbids and installers accept.
   while (recorded.ends_with('=')) recorded.remove_suffix(1);
   for (const auto& [prefix, kind] : {std::pair{"sha384=", Hasher::Kind::sha384}, {"sha512=", Hasher::Kind::sha512}}) {

@@ -32,6 +32,7 @@ Package package_without_files(const wheel::Wheel& wheel) {
 Package open_wheel_package(const fs::path& path) {
   const auto wheel = std::make_shared<wheel::Wheel>(path);
   Package package = package_without_files(*wheel);
+  package.wheel = wheel;
   for (const zip::Entry& entry : wheel->archive().entries()) {
     if (!wheel::has_library_name(entry.name, wheel::format_of(wheel->name()))) continue;
     package.files.push_back({entry.name, wheel::installed_path(entry.name), [wheel, &entry] {
@@ -62,6 +63,7 @@ Package open_installed(const fs::path& dist_info, binary::Format format) {
   package.project = packaging::normalize_name(name);
   package.version = packaging::Version::try_parse(version).value_or(packaging::Version{});
   if (!fs::exists(dist_info / "RECORD")) return package;
+  package.dist_info = dist_info;
   for (const auto& row :
        with_context(dist_info.string(), [&] { return packaging::parse_record(read_file(dist_info / "RECORD")); })) {
     if (!wheel::has_library_name(row.path, format)) continue;
@@ -135,6 +137,7 @@ const binary::Binary* Package::File::binary() const {
 
 Package package_of(const wheel::Contents& contents) {
   Package package = package_without_files(*contents.wheel);
+  package.wheel = {std::shared_ptr<void>(), contents.wheel};  // not owned
   for (const wheel::Member* member : binary_members(contents)) {
     package.files.push_back(
         {member->name(), wheel::installed_path(member->name()), [member] { return member->binary; }});

@@ -30,6 +30,9 @@ struct Package {
   packaging::Metadata metadata;
   std::optional<packaging::WheelName> wheel_name;
   std::vector<File> files;  // those that may be libraries
+  // Where all its files are listed. A plain folder has neither.
+  std::shared_ptr<const wheel::Wheel> wheel;
+  fs::path dist_info;  // of an installed distribution
 
   bool is_plain_folder() const { return project.empty(); }
 };

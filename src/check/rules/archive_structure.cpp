@@ -5,7 +5,8 @@
 namespace wheelyard::check::rules {
 
 void archive_structure(const JudgedWheel& wheel, Reporter& report) {
-  for (const std::string& warning : wheel.contents.warnings) report.warning(Kind::archive, "", warning);
+  for (const std::string& warning : wheel.contents.warnings)
+    report.warning(Kind::archive, "", warning, "if it is meant to be loaded, build it again");
   for (const std::string& fault : wheel.wheel.archive().framing_faults()) {
     report.error(
         Kind::archive, "", fault,

@@ -12,7 +12,8 @@ void instruction_set(const JudgedWheel& wheel, Reporter& report) {
     const int level = library->binary->platform.isa_level;
     if (level <= 1) continue;
     report.warning(Kind::tag, library->name,
-                   fmt::format("needs the x86_64_v{} instruction set, which the tag does not promise", level));
+                   fmt::format("needs the x86_64_v{} instruction set, which the tag does not promise", level),
+                   "build it with -march=x86-64, and choose faster code at run time");
   }
 }
 

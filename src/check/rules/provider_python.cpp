@@ -12,7 +12,8 @@ void provider_python(const JudgedWheel& wheel, Reporter& report) {
     if (wheel.installation.fits_python(provider)) continue;
     report.warning(Kind::requirement, need->requester->name,
                    fmt::format("needs {} from {}, of which only a wheel for another Python was given: {}", need->name,
-                               provider.label, provider.wheel_name->tag_set()));
+                               provider.label, provider.wheel_name->tag_set()),
+                   {"give the wheel for the same Python with ", Setting::against});
   }
 }
 

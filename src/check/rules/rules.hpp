@@ -1,9 +1,10 @@
 #pragma once
 
 // The rules of `check`. Each is one function, in the file of this folder that has its name, and serves every system.
-// To add one: write that file, add the function to both lists below, and give it a table in tests/unit/check/.
+// To add one: write that file, give it a line in list.inc and in docs/check.md, and a table in tests/unit/check/.
 
 #include <array>
+#include <string_view>
 
 #include "check/finding.hpp"
 #include "check/judged_wheel.hpp"
@@ -15,24 +16,20 @@ using audit::Setting;
 
 using Rule = void(const JudgedWheel& wheel, Reporter& report);
 
-// The wheel's form and metadata.
-Rule archive_structure, consistent_names, record_matches, true_tags, compatible_requirements;
-// Each binary alone.
-Rule segment_alignment, executable_stack, instruction_set, system_symbol_versions;
-// The libraries that the binaries need.
-Rule missing_library, libpython_link, unreachable_library, library_architecture, unrequired_provider, provider_python,
-    renamed_companion;
-// The symbols that they take from those.
-Rule library_symbol_versions, undefined_symbol;
+#define WHEELYARD_RULE(function, name) Rule function;
+#include "check/rules/list.inc"
+#undef WHEELYARD_RULE
 
-// In the order of their findings.
-inline constexpr std::array all = {
-    archive_structure,       consistent_names,    record_matches,   true_tags,
-    compatible_requirements, segment_alignment,   executable_stack, instruction_set,
-    system_symbol_versions,  missing_library,     libpython_link,   unreachable_library,
-    library_architecture,    unrequired_provider, provider_python,  renamed_companion,
-    library_symbol_versions, undefined_symbol,
+struct NamedRule {
+  std::string_view name;
+  Rule* judge;
 };
+
+inline constexpr auto all = std::to_array<NamedRule>({
+#define WHEELYARD_RULE(function, name) {name, function},
+#include "check/rules/list.inc"
+#undef WHEELYARD_RULE
+});
 
 inline constexpr const char* rebuild_hint =
     "build the wheel against these versions of its providers, or require the versions that it was built against";

@@ -7,7 +7,9 @@ namespace wheelyard::check::rules {
 
 void true_tags(const JudgedWheel& wheel, Reporter& report) {
   for (const std::string& fault : audit::tag_faults(wheel.contents))
-    report.error(Kind::tag, "", fault, Message::if_available({Setting::show, " tells which tag the wheel deserves"}));
+    report.error(Kind::tag, "", fault,
+                 Message::if_available({Setting::show, " tells which tag the wheel deserves"},
+                                       "give the wheel the tag that it was built for"));
   if (wheel.format != binary::Format::elf && wheel.archs.empty())
     report.error(Kind::tag, "", "its platform tag is not valid", "one looks like macosx_11_0_arm64");
 }

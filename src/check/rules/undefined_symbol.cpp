@@ -32,7 +32,7 @@ void check_import(const JudgedWheel& wheel, const Import& import, SymbolBinder& 
               .kind = Kind::symbol,
               .file = import.requester.name,
               .message = "needs " + undefined.diagnosis.readable + undefined.wanted_as,
-              .hint = may_work ? "" : rebuild_hint,
+              .hint = may_work ? "link to the library that has the symbol" : rebuild_hint,
               .diagnosis = std::move(undefined.diagnosis)});
 }
 

@@ -48,6 +48,8 @@ StepResult run_check(const StepArgs& step) {
   const stack::Settings& settings = *step.package.settings;
   step.log.announce();
   check::CheckOptions options{paths_to_check_against(step), settings.provided, step.jobs};
+  options.allow = settings.check.allow;
+  options.strict = settings.check.strict;
   append(options.against, step.paths_of(step.package.resolved->run_closure(step.package.name())));
   append(options.provided, settings.repair.exclude);
   append(options.provided, step.wheel().record.external);
@@ -59,9 +61,9 @@ StepResult run_check(const StepArgs& step) {
   StepResult result;
   Strings hints;
   for (const check::Finding& finding : checked.findings) {
-    result.findings.push_back({finding.is_error ? "error" : "warning", finding.text()});
+    result.findings.push_back({finding.is_error ? "error" : "warning", finding.text(), finding.rule});
     const std::string hint = finding.hint.spell(names);
-    if (finding.is_error && !hint.empty()) add_unique(hints, hint);
+    if ((finding.is_error || checked.strict) && !hint.empty()) add_unique(hints, hint);
     if (!finding.is_error && checked.ok()) step.log.warn(finding.text());
   }
   if (!checked.ok()) result.failure = Error(checked.summary(), join(hints, "; "));

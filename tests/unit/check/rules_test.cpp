@@ -1,54 +1,15 @@
-// One table for each rule. A finding reads "E FILE MESSAGE" for an error, "W ..." for a warning, and an unverified
-// symbol "U FILE SYMBOL".
+// One table for each rule.
 
 #include "check/rules/rules.hpp"
 
 #include <gtest/gtest.h>
 
 #include "base/text/json.hpp"
-#include "support/fake_wheels.hpp"
+#include "rule_cases.hpp"
 #include "wheel/rewrite.hpp"
 
 namespace wheelyard::check {
 namespace {
-
-using namespace test;
-
-struct RuleCase {
-  std::string title;
-  std::string tag;
-  FakeFiles files;
-  Strings expected;
-  FakeFiles provider;  // the files of "core 1.0"
-  Strings requirements = {"core"};
-  std::string provider_tag;  // by default, the wheel's
-  Strings provided;
-  Strings provider_requirements;
-};
-
-Strings findings_of(rules::Rule* rule, const wheel::Contents& contents, const Providers& providers) {
-  const TempDir empty_host;
-  SymbolTables tables({std::make_shared<RootedFileSystem>(empty_host.path())});
-  CheckResult result;
-  Reporter reporter("demo.whl", result);
-  rule(JudgedWheel(contents, audit::package_of(contents), providers, tables, 1), reporter);
-  Strings lines;
-  for (const Finding& finding : result.findings)
-    lines.push_back((finding.is_error ? "E " : "W ") + finding.file + (finding.file.empty() ? "" : " ") +
-                    finding.message);
-  for (const Unverified& entry : result.unverified) lines.push_back("U " + entry.file + " " + join(entry.symbols, " "));
-  return lines;
-}
-
-void expect_findings(rules::Rule* rule, const std::vector<RuleCase>& cases) {
-  for (const RuleCase& row : cases) {
-    const FakeWheel wheel(row.tag, row.files, row.requirements);
-    const FakeWheel core(row.provider_tag.empty() ? row.tag : row.provider_tag, row.provider, row.provider_requirements,
-                         "core");
-    EXPECT_EQ(findings_of(rule, wheel.contents, {{}, {&core.package}, row.provided}), row.expected)
-        << row.tag << ": " << row.title;
-  }
-}
 
 // The names of a module and a library on one system, for the cases that read the same on all.
 struct System {

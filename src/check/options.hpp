@@ -1,0 +1,21 @@
+#pragma once
+
+// What the user asks of a check. The rules see it as `JudgedWheel::options`.
+
+#include <vector>
+
+#include "base/io/file.hpp"
+#include "base/text/text.hpp"
+
+namespace wheelyard::check {
+
+struct CheckOptions {
+  // Wheels, folders of wheels, environments and folders of libraries. They provide, and are not judged.
+  std::vector<fs::path> against;
+  Strings provided;      // patterns of libraries that users have and this machine may not
+  unsigned threads = 0;  // one per core
+  Strings allow;         // the findings to accept, each as RULE or RULE:GLOB
+  bool strict = false;   // whether a warning fails the check
+};
+
+}  // namespace wheelyard::check

@@ -1,0 +1,34 @@
+// The rules, in the order of their findings: the function, and its public name, which must never change.
+
+// The wheel's form and metadata.
+WHEELYARD_RULE(archive_structure, "bad-archive")
+WHEELYARD_RULE(malformed_member, "malformed-member")
+WHEELYARD_RULE(consistent_names, "name-mismatch")
+WHEELYARD_RULE(record_matches, "record-mismatch")
+WHEELYARD_RULE(true_tags, "false-tag")
+
+// The wheels of a set, and their requirements.
+WHEELYARD_RULE(compatible_requirements, "conflicting-requirement")
+WHEELYARD_RULE(unrequired_provider, "unrequired-provider")
+WHEELYARD_RULE(provider_python, "provider-python")
+
+// How each binary was built.
+WHEELYARD_RULE(segment_alignment, "segment-alignment")
+WHEELYARD_RULE(executable_stack, "executable-stack")
+WHEELYARD_RULE(instruction_set, "instruction-set")
+WHEELYARD_RULE(system_symbol_versions, "system-symbol-version")
+
+// Python's ABI.
+WHEELYARD_RULE(libpython_link, "libpython-link")
+
+// Windows and macOS.
+WHEELYARD_RULE(library_architecture, "library-architecture")
+
+// The libraries that the binaries need.
+WHEELYARD_RULE(missing_library, "missing-library")
+WHEELYARD_RULE(unreachable_library, "unreachable-library")
+WHEELYARD_RULE(renamed_companion, "renamed-companion")
+
+// The symbols that they take from those.
+WHEELYARD_RULE(library_symbol_versions, "library-symbol-version")
+WHEELYARD_RULE(undefined_symbol, "undefined-symbol")
