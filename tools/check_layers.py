@@ -30,7 +30,7 @@ ROWS = [
 INNER_ROWS = {
     "base": [".", "text", "os", "io", "process", "net"],
     "binary": [".", "elf pe macho", "dispatch"],
-    "audit": [".", "providers", "graph", "linux windows macos", "tags", "whole_wheel"],
+    "audit": [".", "providers", "graph", "linux windows macos", "python", "tags", "whole_wheel"],
     "repair": [".", "linux windows macos", "repair", "describe"],
     "check": [".", "symbols", "rules diff", "check"],
     "environment": ["machine", "provision", "install"],
