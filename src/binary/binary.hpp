@@ -4,6 +4,7 @@
 // it. "binary/dispatch.hpp" has the functions that read and edit one.
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -65,6 +66,8 @@ struct SkewedSegment {
   bool is_empty = false;  // it takes nothing from the file
 };
 
+struct Making;
+
 struct Binary {
   Platform platform;
   bool loadable = false;  // false for object files and detached debug data
@@ -81,6 +84,7 @@ struct Binary {
   std::vector<Symbol> imports;
   std::vector<Symbol> exports;
   std::vector<SkewedSegment> skewed_segments;
+  std::shared_ptr<const Making> making;  // see "making.hpp"; may be null
 
   // PE and Mach-O only.
   bool program = false;

@@ -12,6 +12,7 @@
 #include "base/text/text.hpp"
 #include "zip/deflate.hpp"
 #include "zip/directory.hpp"
+#include "zip/header_faults.hpp"
 #include "zip/records.hpp"
 
 namespace wheelyard::zip {
@@ -30,6 +31,8 @@ constexpr uint32_t descriptor_signature = 0x08074b50;
 struct LocalHeader {
   Entry entry;                  // only its method, time, CRC and sizes; ZIP64 sizes are not resolved
   bool has_descriptor = false;  // the CRC and sizes follow the data instead
+  uint16_t version_needed = 0;
+  uint16_t flags = 0;
   uint64_t extra_size = 0;
   uint64_t data_offset = 0;  // in the archive
 };
@@ -45,8 +48,9 @@ LocalHeader read_local_header(const ByteSource& file, const Entry& entry) {
     throw Error(fmt::format("there is no local header at offset {:#x}", entry.header_offset));
   }
   LocalHeader header;
-  fields.u16();  // the version needed
-  header.has_descriptor = (fields.u16() & descriptor_flag) != 0;
+  header.version_needed = fields.u16();
+  header.flags = fields.u16();
+  header.has_descriptor = (header.flags & descriptor_flag) != 0;
   header.entry.method = static_cast<Method>(fields.u16());
   header.entry.dos_time = fields.u32();
   header.entry.crc = fields.u32();
@@ -78,6 +82,14 @@ void check_framing(const ByteSource& file, const Entry& entry) {
   if (local.entry.method != entry.method) {
     throw Error("its local header gives it another compression method than the central directory");
   }
+  const uint64_t name_start = entry.header_offset + local_header_size;
+  const std::string name_and_extra = file.read(name_start, local.data_offset - name_start, "its local header");
+  const std::string_view name = std::string_view(name_and_extra).substr(0, name_and_extra.size() - local.extra_size);
+  const std::string_view extra = std::string_view(name_and_extra).substr(name.size());
+  const std::string fault =
+      header_fault({local.version_needed, local.flags, local.entry.compressed_size, local.entry.size, {}, name, extra});
+  if (!fault.empty()) throw Error("its local header " + fault);
+  if (entry.is_folder() && entry.size > 0) throw Error("it is a folder, but has content");
   const uint64_t data_end = local.data_offset + entry.compressed_size;
   const uint64_t gap = entry.limit - data_end;
   if (gap > (local.has_descriptor ? longest_descriptor : 0)) {
@@ -87,9 +99,7 @@ void check_framing(const ByteSource& file, const Entry& entry) {
     if (is_descriptor_of(file.read(data_end, gap, "its data descriptor"), entry)) return;
     throw Error("its data descriptor gives it another CRC or size than the central directory");
   }
-  if (local.entry.size == in_zip64 || local.entry.compressed_size == in_zip64) {
-    read_zip64_extra(file.read(local.data_offset - local.extra_size, local.extra_size, "its extra field"), local.entry);
-  }
+  if (local.entry.size == in_zip64 || local.entry.compressed_size == in_zip64) read_zip64_extra(extra, local.entry);
   const auto crc_and_sizes = [](const Entry& of) { return std::tuple(of.crc, of.compressed_size, of.size); };
   if (crc_and_sizes(local.entry) != crc_and_sizes(entry)) {
     throw Error("its local header gives it another CRC or size than the central directory");
@@ -172,7 +182,7 @@ std::vector<std::string> Archive::framing_faults() const {
     faults.push_back(
         fmt::format("the archive starts with {} that no member holds", count_of(first->header_offset, "byte")));
   }
-  if (has_trailing_bytes(*file_)) faults.emplace_back("the archive has bytes after its end record");
+  if (std::string fault = end_record_fault(*file_); !fault.empty()) faults.push_back(std::move(fault));
   for (size_t i = 0; i < entries_.size() && faults.size() < max_faults; ++i) {
     try {
       check_framing(*file_, entries_[i]);
@@ -180,7 +190,8 @@ std::vector<std::string> Archive::framing_faults() const {
       faults.push_back(entries_[i].name + ": " + error.what());
     }
   }
-  return faults;
+  // The two headers of a member mostly have the same fault.
+  return faults.empty() ? central_header_faults(*file_, max_faults) : faults;
 }
 
 }  // namespace wheelyard::zip

@@ -20,12 +20,15 @@ struct Entry {
   uint32_t crc = 0;
   uint32_t dos_time = 0;  // the date in the upper half
   unsigned mode = 0644;   // permission bits
+  uint8_t file_type = 0;  // the bits above those, as Unix has them; 0 if the archive has none
   uint64_t compressed_size = 0;
   uint64_t size = 0;
   uint64_t header_offset = 0;
   uint64_t limit = 0;  // the offset of the next member, or of the central directory
 
   bool is_folder() const { return name.ends_with('/'); }
+  bool is_marked_regular() const { return file_type == 010; }
+  bool is_link() const { return file_type == 012; }
 };
 
 // A member whose content has been read once and found to match its sizes and CRC.
@@ -52,7 +55,8 @@ class Archive {
   // The checked content of a member that is meant to be small, such as a metadata file.
   std::string read(const Entry& entry) const;
   // The first few places where the local headers disagree with the central directory. pip reads only the directory, but
-  // uv unpacks a wheel from the local headers while it downloads, and refuses it. Rewriting the archive fixes them.
+  // uv unpacks a wheel from the local headers while it downloads, and refuses it. Also the odd headers that either of
+  // them refuses. Rewriting the archive fixes them.
   std::vector<std::string> framing_faults() const;
 
  private:

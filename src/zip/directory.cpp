@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text/text.hpp"
+#include "zip/header_faults.hpp"
 #include "zip/records.hpp"
 
 namespace wheelyard::zip {
@@ -97,7 +98,9 @@ Entry read_entry(ByteCursor& directory) {
   const uint16_t extra_size = directory.u16();
   const uint16_t comment_size = directory.u16();
   directory.take(4);  // the disk and the internal attributes
-  const unsigned mode = (directory.u32() >> 16) & 0777;
+  const unsigned type_and_mode = directory.u32() >> 16;
+  const unsigned mode = type_and_mode & 0777;
+  entry.file_type = static_cast<uint8_t>(type_and_mode >> 12);
   entry.header_offset = directory.u32();
   entry.name = decode_name(directory.take(name_size));
   check_name(entry.name);
@@ -156,11 +159,12 @@ void read_zip64_extra(std::string_view extra, Entry& entry) {
   }
 }
 
-bool has_trailing_bytes(const ByteSource& file) {
+std::string end_record_fault(const ByteSource& file) {
+  constexpr const char* trailing = "the archive has bytes after its end record";
   const DirectoryLocation location = find_directory(file);
   constexpr uint64_t longest_end = 1 << 17;  // the end records and a comment
   const uint64_t end = checked_add(location.offset, location.size);
-  if (file.size() - end > longest_end) return true;
+  if (file.size() - end > longest_end) return trailing;
   const std::string bytes = file.read(end, file.size() - end, "the end of the archive");
   ByteCursor records(bytes, "the end record");
   uint32_t signature = records.u32();
@@ -169,10 +173,42 @@ bool has_trailing_bytes(const ByteSource& file) {
     records.take(locator_size);
     signature = records.u32();
   }
-  if (signature != end_signature) return true;
-  records.take(16);
+  if (signature != end_signature) return trailing;
+  records.take(4);
+  const uint16_t count_on_disk = records.u16();
+  if (records.u16() != count_on_disk) return "the end record has two different counts of members";
+  records.take(8);
   const uint64_t comment_size = records.u16();
-  return bytes.find_first_not_of('\0', records.offset() + comment_size) != std::string::npos;
+  if (bytes.find_first_not_of('\0', records.offset() + comment_size) != std::string::npos) return trailing;
+  // The signatures of a zip archive have these bytes.
+  const bool may_hide_archive = bytes.find_first_of("\1\2\3\4\5\6\7\10", records.offset()) != std::string::npos;
+  return may_hide_archive ? "the archive's comment has control characters" : "";
+}
+
+std::vector<std::string> central_header_faults(const ByteSource& file, size_t max_faults) {
+  const DirectoryLocation location = find_directory(file);
+  const std::string bytes = file.read(location.offset, location.size, "the central directory");
+  Strings faults;
+  for (ByteCursor directory(bytes, "the central directory"); directory.remaining() > 0 && faults.size() < max_faults;) {
+    HeaderFields header;
+    directory.take(6);
+    header.version_needed = directory.u16();
+    header.flags = directory.u16();
+    directory.take(10);
+    header.compressed_size = directory.u32();
+    header.size = directory.u32();
+    const uint16_t name_size = directory.u16();
+    const uint16_t extra_size = directory.u16();
+    const uint16_t comment_size = directory.u16();
+    directory.take(8);
+    header.offset = directory.u32();
+    header.name = directory.take(name_size);
+    header.extra = directory.take(extra_size);
+    directory.take(comment_size);
+    if (const std::string fault = header_fault(header); !fault.empty())
+      faults.push_back(decode_name(header.name) + ": its entry in the central directory " + fault);
+  }
+  return faults;
 }
 
 std::string decode_name(std::string_view raw) {

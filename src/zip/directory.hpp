@@ -10,8 +10,10 @@ namespace wheelyard::zip {
 
 std::vector<Entry> read_directory(const ByteSource& file);
 
-// Whether anything but zeros follows the end record, such as a second archive.
-bool has_trailing_bytes(const ByteSource& file);
+// What uv refuses at the archive's end, such as a second archive after it. Empty if nothing.
+std::string end_record_fault(const ByteSource& file);
+// The entries that `read_directory` accepts and an installer does not.
+std::vector<std::string> central_header_faults(const ByteSource& file, size_t max_faults);
 // Reads the real value of each field of `entry` that holds the marker `in_zip64`.
 void read_zip64_extra(std::string_view extra, Entry& entry);
 

@@ -4,6 +4,7 @@
 
 #include "audit/linux/libc.hpp"
 #include "base/text/posix_path.hpp"
+#include "binary/dispatch.hpp"
 
 namespace wheelyard::audit {
 namespace {
@@ -100,6 +101,29 @@ std::vector<Policy> choose_policies(const Survey& survey, const packaging::Wheel
   return policies;
 }
 
+// A repair reads no exports, so those of the few libraries in question are read here.
+void find_late_symbols(const wheel::Contents& contents, BuildMachine& machine, Survey& survey) {
+  std::map<const Library*, binary::Binary> reread;
+  const auto defines = [&](const Library& library, const std::string& name) {
+    const auto [entry, is_new] = reread.try_emplace(&library);
+    if (is_new && !library.in_provider()) {
+      const auto source = library.in_wheel()
+                              ? contents.open(*find_by(contents.members, &wheel::Member::name, library.name))
+                              : std::shared_ptr<const ByteSource>(machine.files().open(library.place));
+      entry->second = binary::read_binary(*source, binary::Exports::all);
+    }
+    const binary::Binary& binary = library.in_provider() ? *library.binary : entry->second;
+    return find_by(binary.exports, &binary::Symbol::name, name) != nullptr;
+  };
+  for (const Graph& graph : survey.graphs) {
+    for (const Library* library : graph.libraries()) {
+      if (library->binary == nullptr || library->in_provider()) continue;
+      const auto [entry, is_new] = survey.late_symbols.try_emplace(library);
+      if (is_new) entry->second = late_symbols(graph, *library, Libc::glibc, defines);
+    }
+  }
+}
+
 }  // namespace
 
 Survey survey_wheel(const wheel::Contents& contents, BuildMachine& machine, const LinuxSearchOptions& options,
@@ -120,6 +144,7 @@ Survey survey_wheel(const wheel::Contents& contents, BuildMachine& machine, cons
   survey.loader = std::make_unique<AuditwheelLoader>(members, machine, survey.libc, survey.policies.front(), options);
   survey.binaries = survey.loader->installed().in_wheel();
   survey.graphs = survey.loader->trace_wheel();
+  if (survey.libc == Libc::glibc) find_late_symbols(contents, machine, survey);
   return survey;
 }
 

@@ -3,12 +3,14 @@
 // The first step of `show` and `repair` for a Linux wheel: which platform its binaries are for, which policies exist
 // for that platform, and what each binary loads on the build machine.
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "audit/linux/auditwheel_loader.hpp"
+#include "audit/linux/libc_symbols.hpp"
 
 namespace wheelyard::audit {
 
@@ -19,6 +21,7 @@ struct Survey {
   std::vector<Policy> policies;  // most portable first, and never empty
   Libraries binaries;            // those of the wheel that are for this libc and architecture
   std::vector<Graph> graphs;
+  std::map<const Library*, std::vector<LateSymbol>> late_symbols;  // for glibc only
   Strings warnings;
 
   std::unique_ptr<AuditwheelLoader> loader;  // owns the libraries

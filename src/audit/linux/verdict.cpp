@@ -37,6 +37,8 @@ Assessment assess(const Survey& survey, const Policy& policy) {
         assessment.versions[version.library].insert(version.name);
     }
   }
+  for (const Blocker& blocker : unversioned_needs(survey, assessment, policy))
+    assessment.forbidden_symbols[blocker.library].insert(blocker.symbols.begin(), blocker.symbols.end());
   return assessment;
 }
 
@@ -99,7 +101,7 @@ std::string Blocker::describe() const {
   std::string what = join(std::span(symbols).first(std::min(symbols.size(), shown)), ", ");
   if (symbols.size() > shown) what += fmt::format(" and {} more", symbols.size() - shown);
   if (!version.empty()) what = what.empty() ? version : fmt::format("{} ({})", what, version);
-  return fmt::format("{} needs {} from {}", file, what, library);
+  return fmt::format("{} needs {} from {}{}", file, what, library, reason.empty() ? "" : ", " + reason);
 }
 
 Needs needs_beyond_policy(const Graph& graph, const Policy& policy) {
@@ -146,12 +148,27 @@ std::vector<Blocker> forbidden_symbols(const std::string& file, const binary::Bi
   return found;
 }
 
+std::vector<Blocker> unversioned_needs(const Survey& survey, const Assessment& assessment, const Policy& policy) {
+  std::vector<Blocker> found;
+  if (survey.libc != Libc::glibc) return found;
+  for (const Library* file : binaries_after_repair(survey, assessment)) {
+    for (const LateSymbol& symbol : value_or(survey.late_symbols, file)) {
+      if (symbol.level > policy.level)
+        found.push_back({file->name, "libc.so.6", "", {symbol.name}, symbol.reason() + "; " + symbol.remedy()});
+    }
+    if (policy.level < first_glibc_with_relr && has_unmarked_relr(*file->binary))
+      found.push_back({file->name, "libc.so.6", "", {"DT_RELR"}, "which is new in glibc 2.36"});
+  }
+  return found;
+}
+
 std::vector<Blocker> blockers(const Survey& survey, const Assessment& assessment, const Policy& policy) {
   std::vector<Blocker> all;
   for (const Library* file : binaries_after_repair(survey, assessment))
     append(all, too_recent_versions(file->name, *file->binary, policy));
   for (const Graph& graph : survey.graphs)
     append(all, forbidden_symbols(graph.root().name, *graph.root().binary, policy));
+  append(all, unversioned_needs(survey, assessment, policy));
   return all;
 }
 

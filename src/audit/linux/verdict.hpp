@@ -20,6 +20,7 @@ struct Blocker {
   std::string library;
   std::string version;  // empty for forbidden symbols
   Strings symbols;
+  std::string reason;  // for a symbol that only a later glibc gives
 
   // As in "demo/e.so needs dlopen (GLIBC_2.34) from libc.so.6".
   std::string describe() const;
@@ -67,7 +68,9 @@ Needs needs_beyond_policy(const Graph& graph, const Policy& policy);
 
 std::vector<Blocker> too_recent_versions(const std::string& file, const binary::Binary& binary, const Policy& policy);
 std::vector<Blocker> forbidden_symbols(const std::string& file, const binary::Binary& binary, const Policy& policy);
-// Both kinds, in the wheel's binaries and in the libraries that would be bundled.
+// What the wheel's binaries, and the libraries that would be bundled, need of a later glibc without naming a version.
+std::vector<Blocker> unversioned_needs(const Survey& survey, const Assessment& assessment, const Policy& policy);
+// All three kinds, in the wheel's binaries and in the libraries that would be bundled.
 std::vector<Blocker> blockers(const Survey& survey, const Assessment& assessment, const Policy& policy);
 
 }  // namespace wheelyard::audit

@@ -34,8 +34,11 @@ inline constexpr uint64_t progbits = 1, symtab = 2, hash = 5, dynamic = 6, note 
 namespace dt {
 inline constexpr uint64_t null = 0, needed = 1, pltrelsz = 2, hash = 4, strtab = 5, symtab = 6, rela = 7, relasz = 8,
                           strsz = 10, soname = 14, rpath = 15, rel = 17, relsz = 18, pltrel = 20, jmprel = 23,
-                          runpath = 29, gnu_hash = 0x6ffffef5, versym = 0x6ffffff0, verdef = 0x6ffffffc,
-                          verneed = 0x6ffffffe, verneednum = 0x6fffffff, auxiliary = 0x7ffffffd, filter = 0x7fffffff;
+                          runpath = 29, gnu_hash = 0x6ffffef5, versym = 0x6ffffff0, verdef = 0x6ffffffc, init = 12,
+                          textrel = 22, init_array = 25, init_arraysz = 27, flags = 30, relr = 36,
+                          android_rel = 0x6000000f, android_rela = 0x60000011, android_relr = 0x6fffe000,
+                          relacount = 0x6ffffff9, relcount = 0x6ffffffa, flags_1 = 0x6ffffffb, verneed = 0x6ffffffe,
+                          verneednum = 0x6fffffff, auxiliary = 0x7ffffffd, filter = 0x7fffffff;
 }
 inline constexpr uint64_t shf_alloc = 2, shf_execinstr = 4;
 inline constexpr uint64_t first_reserved_section = 0xff00;

@@ -219,21 +219,26 @@ uint64_t Image::symbol_count() const {
   }
   // Where nothing is exported, nothing is hashed; the symbols that matter are then those that relocations name.
   uint64_t last = 0;
-  for_each_relocation([&](uint64_t symbol, uint64_t) { last = std::max(last, symbol); });
+  for_each_symbolic_relocation([&](uint64_t symbol, uint64_t) { last = std::max(last, symbol); });
   return last + 1;
 }
 
-void Image::for_each_relocation(const std::function<void(uint64_t, uint64_t)>& visit) const {
+void Image::for_each_symbolic_relocation(const std::function<void(uint64_t, uint64_t)>& visit) const {
   constexpr std::string_view what = "the relocations";
   struct Table {
     uint64_t address_tag;
     uint64_t size_tag;
     bool has_addends;
+    uint64_t relative = 0;
   };
-  for (const Table& table : {Table{dt::rela, dt::relasz, true}, Table{dt::rel, dt::relsz, false},
+  for (const Table& table : {Table{dt::rela, dt::relasz, true, tag(dt::relacount).value_or(0)},
+                             Table{dt::rel, dt::relsz, false, tag(dt::relcount).value_or(0)},
                              Table{dt::jmprel, dt::pltrelsz, tag(dt::pltrel) == dt::rela}}) {
-    if (!tag(table.address_tag) || tag(table.size_tag).value_or(0) == 0) continue;
-    const std::string bytes = read_at(*tag(table.address_tag), *tag(table.size_tag), what);
+    const uint64_t size = tag(table.size_tag).value_or(0);
+    if (!tag(table.address_tag) || size == 0) continue;
+    const uint64_t entry_size = (table.has_addends ? 3 : 2) * codec.word;
+    const uint64_t skipped = std::min(table.relative, size / entry_size) * entry_size;
+    const std::string bytes = read_table(offset_of(*tag(table.address_tag), what) + skipped, size - skipped, what);
     for (ByteCursor cursor(bytes, what, codec.endian); cursor.remaining() > 0;
          cursor.take(table.has_addends ? codec.word : 0)) {
       cursor.take(codec.word);

@@ -48,8 +48,9 @@ class Image {
   std::string read_strings() const;
   std::vector<NeededVersions> read_needed_versions() const;
   uint64_t symbol_count() const;
-  // Passes the symbol's index and the relocation's type.
-  void for_each_relocation(const std::function<void(uint64_t, uint64_t)>& visit) const;
+  // Passes the symbol's index and the relocation's type. Skips the leading run of relative relocations, which is most
+  // of a large table.
+  void for_each_symbolic_relocation(const std::function<void(uint64_t, uint64_t)>& visit) const;
 
   struct HashTable {
     uint64_t size;  // in bytes

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "binary/elf/elf.hpp"
 #include "binary/elf/image.hpp"
+#include "binary/elf/making.hpp"
 
 namespace wheelyard::binary::elf {
 namespace {
@@ -151,7 +152,7 @@ std::set<uint64_t> copied_symbols(const Image& image) {
                                                    {em::riscv, 4}, {em::loongarch, 4}};
   std::set<uint64_t> symbols;
   if (image.find_segment(pt::interp) == nullptr) return symbols;
-  image.for_each_relocation([&, copy = copy_types.at(image.header.machine)](uint64_t symbol, uint64_t type) {
+  image.for_each_symbolic_relocation([&, copy = copy_types.at(image.header.machine)](uint64_t symbol, uint64_t type) {
     if (type == copy) symbols.insert(symbol);
   });
   return symbols;
@@ -210,6 +211,14 @@ void read_symbols(const Image& image, NameTable& names, Exports exports, Binary&
   }
 }
 
+// Empty if the file defines that symbol.
+std::string import_at(const Image& image, NameTable& names, uint64_t index) {
+  const uint64_t size = image.codec.size<SymbolEntry>();
+  const std::string bytes = image.read_at(image.tag(dt::symtab).value_or(0) + index * size, size, "a symbol");
+  const auto entry = image.codec.decode<SymbolEntry>(bytes, 0, "a symbol");
+  return entry.shndx != 0 ? "" : std::string(names.at(entry.name, "a symbol's name"));
+}
+
 }  // namespace
 
 Binary read(const ByteSource& source, Exports exports) {
@@ -219,6 +228,8 @@ Binary read(const ByteSource& source, Exports exports) {
   if (binary.platform.machine == em::x86_64) binary.platform.isa_level = read_isa_level(image);
   binary.loadable = image.is_loadable;
   binary.dynamic = image.is_dynamic;
+  const auto making = std::make_shared<Making>(read_making(image));
+  binary.making = making;
   if (!binary.dynamic) return binary;
 
   if (const Segment* segment = image.find_segment(pt::interp)) {
@@ -236,6 +247,10 @@ Binary read(const ByteSource& source, Exports exports) {
   NameTable names(image.read_strings());
   read_names(image, names, binary);
   read_symbols(image, names, exports, binary);
+  if (exports == Exports::all) {
+    read_making_from_code(
+        image, binary.platform.arch, [&](uint64_t index) { return import_at(image, names, index); }, *making);
+  }
   return binary;
 }
 

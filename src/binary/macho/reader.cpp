@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "binary/code_survey.hpp"
 #include "binary/macho/image.hpp"
 #include "binary/macho/macho.hpp"
 #include "binary/paged_reader.hpp"
@@ -166,6 +167,12 @@ Binary read_slice(const ByteSource& source, Exports exports) {
   PagedReader file(source);
   read_exports(*image, source, exports, file, binary);
   if (exports == Exports::all) read_imports(*image, file, binary);
+  if (const Segment* text = image->segment("__TEXT"); text != nullptr && exports == Exports::all) {
+    const auto code = mapped(image->code, [&](const auto& range) {
+      return CodeRange{range.first - text->address + text->offset, range.second};
+    });
+    binary.making = std::make_shared<Making>(Making{survey_code(source, code, binary.platform.arch)});
+  }
   return binary;
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "binary/code_survey.hpp"
 #include "binary/pe/image.hpp"
 #include "binary/pe/pe.hpp"
 
@@ -97,6 +98,14 @@ Binary read(const ByteSource& source, Exports exports) {
   binary.coff_symbols = image.symbol_table != 0;
   read_imports(image, binary);
   read_exports(image, exports, binary);
+  if (exports == Exports::all) {
+    const auto code = filtered(
+        image.sections, [](const Section& section) { return (section.flags & section_executable) != 0; },
+        [](const Section& section) {
+          return CodeRange{section.raw_offset, std::min(section.raw_size, section.memory_size())};
+        });
+    binary.making = std::make_shared<Making>(Making{survey_code(source, code, binary.platform.arch)});
+  }
   return binary;
 }
 

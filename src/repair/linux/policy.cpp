@@ -79,6 +79,10 @@ void drop_false_tags(const wheel::Contents& contents, const audit::Survey& surve
         faults.push_back(fmt::format("the tag {} would be false: {}", platform, blocker.describe()));
       }
     }
+    if (policy) {
+      for (const audit::Blocker& blocker : audit::unversioned_needs(survey, assessment, *policy))
+        faults.push_back(fmt::format("the tag {} is false: {}", platform, blocker.describe()));
+    }
     if (faults.empty() || contains(chosen.added_tags, platform)) continue;
     if (options.plat == "auto" || !options.update_tags) {
       throw SettingError::bad_usage(fmt::format(R"(cannot repair "{}" because its own tag promises too much.{})",
