@@ -5,6 +5,7 @@
 #include "base/os/interrupt.hpp"
 #include "base/os/platform.hpp"
 #include "cli/command.hpp"
+#include "cli/wheel_patterns.hpp"
 
 namespace wheelyard::cli {
 
@@ -23,7 +24,7 @@ void add_commands([[maybe_unused]] Command& program) {
 int main(int argc, char** argv) {
   using namespace wheelyard;
   try {
-    Strings arguments = start_program(argc, argv);
+    Strings arguments = cli::with_wheel_patterns_expanded(start_program(argc, argv));
     std::vector<char*> words = mapped(arguments, [](std::string& argument) { return argument.data(); });
     return cli::run_command_line(static_cast<int>(words.size()), words.data(), cli::add_commands);
   } catch (const Error& error) {

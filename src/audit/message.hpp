@@ -32,6 +32,8 @@ enum class Setting {
   allow_pure,
   skip_isa_check,
   include,
+  analyze_existing,
+  analyze_existing_exes,
   no_mangle,
   namespace_package,
   custom_patch,

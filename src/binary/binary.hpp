@@ -68,6 +68,28 @@ struct SkewedSegment {
 
 struct Making;
 
+// What Windows' loader or dyld objects to in the headers of a PE or Mach-O file.
+struct HeaderFault {
+  std::string text;     // follows the file's name
+  bool refused = true;  // false if it may load all the same
+};
+
+// What only the loaders of Windows and macOS look at. Versions are 0xMMMMmmpp, or 0 if the file has none.
+struct LoadTerms {
+  std::vector<HeaderFault> header_faults;
+
+  uint32_t linker_version = 0;
+  uint32_t file_version = 0;       // of a DLL from MSVC, in its version resource
+  uint16_t search_flags = 0;       // DependentLoadFlags
+  bool managed = false;            // a .NET assembly, whose header need not name the architecture that it runs on
+  bool demands_signature = false;  // linked with /INTEGRITYCHECK
+
+  std::string other_system;  // as in "iOS", if it is not built for macOS
+  uint32_t compatibility_version = 0;
+  std::map<std::string, uint32_t> needed_versions;  // the compatibility version of each library that it was linked to
+  std::string signature_fault;                      // follows the file's name; only `macho::verify_signatures` sets it
+};
+
 struct Binary {
   Platform platform;
   bool loadable = false;  // false for object files and detached debug data
@@ -94,6 +116,7 @@ struct Binary {
   bool confined_search = false;    // its DependentLoadFlags say where Windows may look for its DLLs
   bool coff_symbols = false;       // it has a COFF symbol table, as MinGW's output does
   Strings run_paths;               // LC_RPATH
+  LoadTerms terms;                 // in a universal file, only the slices have them
   std::vector<Binary> slices;      // of a universal file; the other members then describe the union of the slices
 
   // The slices of a universal file, or else just this binary.
@@ -125,9 +148,10 @@ struct Changes {
   std::optional<Strings> search_path;  // replaces both RPATH and RUNPATH; an empty list removes them
   bool as_runpath = false;
   bool widen_search = false;  // clears DependentLoadFlags
+  bool mend_signature = false;  // signs Mach-O code whose signature is false, or is missing on arm64
 
   bool empty() const {
-    return !soname && renamed_needs.empty() && removed_needs.empty() && !search_path && !widen_search;
+    return !soname && renamed_needs.empty() && removed_needs.empty() && !search_path && !widen_search && !mend_signature;
   }
 };
 

@@ -69,6 +69,8 @@ const audit::SettingNames& command_line_names() {
       {allow_pure, "--allow-pure-python-wheel"},
       {skip_isa_check, "--disable-isa-ext-check"},
       {include, "--include"},
+      {analyze_existing, "--analyze-existing"},
+      {analyze_existing_exes, "--analyze-existing-exes"},
       {no_mangle, "--no-mangle"},
       {namespace_package, "--namespace-pkg"},
       {custom_patch, "--custom-patch"},

@@ -26,6 +26,7 @@ repair::Options repair_options(const RepairFlags& flags, const std::string& whee
   options.may_patch = flags.patcher != "none";
   if (flags.level) options.level = std::stoi(*flags.level);
   if (flags.search.sysroot) options.query = repair::query_sysroot(*flags.search.sysroot);
+  options.allow_pure = options.allow_pure || flags.windows_macos.passes_pure(wheel, flags.wheels);
   flags.windows_macos.apply(wheel, flags.search, options);
   return options;
 }

@@ -16,6 +16,10 @@ Format format_of_file(const std::string& path) {
   return name ? wheel::format_of(*name) : Format::elf;
 }
 
+bool is_for_any_platform(const std::string& path) {
+  return path.ends_with("-any.whl");
+}
+
 // ";" separates items everywhere. So does ":", except on Windows, where it follows a drive letter.
 Strings list_items(const Strings& values) {
   Strings items;
@@ -117,7 +121,8 @@ void WindowsMacosFlags::declare_edits(Command& command) {
 void WindowsMacosFlags::validate_flags(const Strings& wheels) const {
   for (const Declared& flag : declared_) {
     const auto applies = [&](const std::string& wheel) { return format_of_file(wheel) == flag.format; };
-    if (!flag.is_given() || std::ranges::any_of(wheels, applies)) continue;
+    if (!flag.is_given() || std::ranges::any_of(wheels, applies) || std::ranges::all_of(wheels, is_for_any_platform))
+      continue;
     const std::string names = flag.names.substr(flag.names.find("--"));
     throw UsageError(names.substr(0, names.find_first_of(", ")) + " is for " +
                          (flag.format == Format::pe ? "Windows" : "macOS") + " wheels, and none is given",
@@ -131,12 +136,22 @@ void WindowsMacosFlags::validate_flags(const Strings& wheels) const {
   }
 }
 
+bool WindowsMacosFlags::passes_pure(const std::string& wheel, const Strings& wheels) const {
+  if (!is_for_any_platform(wheel)) return !is_linux_wheel(wheel);
+  return !std::ranges::all_of(wheels, is_linux_wheel) ||
+         std::ranges::any_of(declared_, [](const Declared& flag) { return flag.is_given(); });
+}
+
 void WindowsMacosFlags::apply_windows(const SearchFlags& search, repair::Options& options) const {
   options.exclude = list_items(options.exclude);
   options.search.include = list_items(search_.include);
   for (const std::string& name : options.search.include) {
     if (name.find_first_of("/\\*?") != std::string::npos)
       throw UsageError("--include takes a DLL's name, not " + name, "name its folder with --add-path");
+    for (const std::string& pattern : options.exclude) {
+      if (glob_match(to_lower(pattern), to_lower(name)))
+        throw UsageError("--include " + name + " contradicts --exclude " + pattern, "give one of them");
+    }
   }
   Strings folders = add_path_;
   folders.push_back(search.ldpaths.value_or(search_variable("PATH", "", search)));
@@ -156,6 +171,7 @@ void WindowsMacosFlags::apply_macos(const SearchFlags& search, repair::Options& 
   if (const Strings folders = machine_folders(executable_path_, search); !folders.empty()) {
     options.search.executable_path = folders.back();
   }
+  if (!search.sysroot) options.search.current_folder = fs::current_path().generic_string();
   options.macos = macos_;
   options.macos.require_archs = arch_names(macos_.require_archs);
   options.macos.keep_search_paths = macos_.keep_search_paths && !sanitize_;

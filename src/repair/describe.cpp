@@ -48,6 +48,7 @@ Strings describe_plan(const Plan& plan, bool every_edit) {
     for (const std::string& entry : edit.removed_entries)
       lines.push_back(fmt::format("remove '{}' from the search path of {}", entry, edit.member));
     if (edit.moved_to) lines.push_back(fmt::format("move {} to {}, and leave a launcher", edit.member, *edit.moved_to));
+    if (edit.changes.mend_signature) lines.push_back("sign " + edit.member + ", which has no valid signature");
     if (!every_edit) continue;
     lines.push_back("patch " + edit.member);
     describe_changes(edit.changes, macos, lines);
@@ -80,6 +81,7 @@ Json result_json(const Result& result, const audit::SettingNames& names) {
                                {"moved_to", or_null(edit.moved_to)},
                                {"changes", changes_json(edit.changes)},
                                {"removed_search_entries", edit.removed_entries}});
+    if (edit.changes.mend_signature) json["patched"].back()["changes"]["mend_signature"] = true;
   }
   for (const Link& link : plan.links) {
     json["linked"].push_back(

@@ -86,6 +86,7 @@ void drop_edits(Plan& plan) {
   Strings members;
   for (const BinaryEdit& edit : plan.edits) {
     if (edit.relinked || !edit.changes.removed_needs.empty()) members.push_back(edit.member);
+    if (edit.changes.mend_signature) plan.warnings.emplace_back(edit.member + " stays without a valid signature");
     if (edit.removed_entries.empty()) continue;
     plan.warnings.push_back(
         fmt::format("{} keeps '{}' in its search path", edit.member, join(edit.removed_entries, ":")));

@@ -63,9 +63,9 @@ Result repair_windows_or_macos_wheel(const wheel::Wheel& wheel, const std::vecto
                                      const Options& options) {
   const binary::Format format = wheel::format_of(wheel.name());
   const wheel::Contents contents = scan_for_repair(wheel, options);
-  if (audit::binary_members(contents).empty()) {
+  if (audit::binary_members(contents).empty() && options.search.include.empty()) {
     if (options.allow_pure) return copy_pure(wheel, options);
-    if (options.search.include.empty()) throw audit::no_binaries_error(format);
+    throw audit::no_binaries_error(format);
   }
   audit::BuildMachine machine(options.system);
   const auto loader = audit::whole_wheel_loader(contents, audit::packages_to_link(wheel.name(), packages), &machine,

@@ -10,6 +10,7 @@
 #include "base/io/console.hpp"
 #include "base/os/parallel.hpp"
 #include "binary/dispatch.hpp"
+#include "binary/macho/verification.hpp"
 
 namespace wheelyard::wheel {
 namespace {
@@ -47,17 +48,22 @@ Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOption
                    const std::function<void(uint64_t)>& progress) {
   std::optional<BackgroundHasher> hasher;
   if (options.hashes) hasher.emplace(entry.size >= background_hash_size && options.threads != 1);
+  const binary::Format format = format_of(wheel.name());
+  const bool verifies_signatures = format == binary::Format::macho && options.hashes && options.binaries;
+  binary::macho::PageHashes pages;
   std::string head;
   const zip::Verified verified = wheel.scan(entry, [&](std::string_view piece) {
     if (head.size() < binary::magic_size) head += piece.substr(0, binary::magic_size);
     if (hasher) hasher->update(piece);
+    if (verifies_signatures && (head.size() < binary::magic_size || binary::has_binary_magic(head, format))) pages.update(piece);
     if (progress) progress(piece.size());
   });
   Member member{&entry, hasher ? hasher->finish() : "", verified.stream};
-  const binary::Format format = format_of(wheel.name());
   if (!options.binaries || !binary::has_binary_magic(head, format) || entry.name.ends_with(".py")) return member;
   try {
-    member.binary = std::make_shared<binary::Binary>(binary::read_binary(*verified.content, *options.binaries));
+    auto read = std::make_shared<binary::Binary>(binary::read_binary(*verified.content, *options.binaries));
+    if (verifies_signatures) binary::macho::verify_signatures(*verified.content, pages, *read);
+    member.binary = std::move(read);
   } catch (Error& error) {
     if (has_library_name(entry.name, format) || (entry.mode & 0111) != 0) {
       const char* hint = "build it again; if it is only data, give it no execute permission and no library's name";

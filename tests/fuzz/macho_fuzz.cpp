@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "binary/dispatch.hpp"
+#include "binary/macho/verification.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace wheelyard;
@@ -9,8 +10,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (!binary::has_binary_magic(bytes, binary::Format::macho)) return 0;
   try {
     const auto source = std::make_shared<MemorySource>(bytes);
-    const binary::Binary before = binary::read_binary(*source, binary::Exports::all);
+    binary::Binary before = binary::read_binary(*source, binary::Exports::all);
+    binary::macho::PageHashes pages;
+    pages.update(bytes);
+    binary::macho::verify_signatures(*source, pages, before);
     if (!before.loadable) return 0;
+    binary::patch_binary(*source, {.mend_signature = true});
 
     binary::Changes changes{.soname = "/DLC/demo/.dylibs/liba.dylib", .search_path = Strings{"@loader_path/a"}};
     for (const std::string& name : before.needed)

@@ -28,20 +28,43 @@ WholeWheelLoader::WholeWheelLoader(const wheel::Contents& contents, const Packag
 }
 
 Graph WholeWheelLoader::trace() {
+  Graph first = trace_once();
+  Graph graph = exclude_by_found_path(first) ? trace_once() : std::move(first);
+  warn_of_unused_patterns(graph);
+  return graph;
+}
+
+// delocate also matches its patterns against the path at which it finds a library. Here only a pattern that matches no
+// needed name does, so that "torch" does not leave out all that was built in a folder named "torch-plugin".
+bool WholeWheelLoader::exclude_by_found_path(const Graph& graph) {
+  if (format_ != binary::Format::macho) return false;
+  path_patterns_ = filtered(options_.exclude, [&](const std::string& pattern) {
+    const auto by_name = [&](const Need& need) { return pattern_matches(pattern, need.name); };
+    const auto by_path = [&](const Need& need) { return matches_found_path(pattern, need); };
+    return std::ranges::none_of(graph.needs(), by_name) && std::ranges::any_of(graph.needs(), by_path);
+  });
+  return !path_patterns_.empty();
+}
+
+bool WholeWheelLoader::matches_found_path(const std::string& pattern, const Need& need) const {
+  return need.library != nullptr && need.library->on_build_machine() &&
+         (pattern_matches(pattern, need.library->name) || pattern_matches(pattern, need.library->place));
+}
+
+Graph WholeWheelLoader::trace_once() {
   Graph graph(Graph::NameScope::binary);
   // Modules go first, so that a library is searched from with the paths that it inherits from them.
   for (const bool modules : {true, false}) {
     for (const Library* library : installed().in_wheel()) {
       if (library->is_module() != modules) continue;
       if (!is_usable(*library)) {
-        if (modules) warnings_.emplace_back(library->name + " is for another architecture, and is left as it is");
+        if (modules) add_once(warnings_, library->name + " is for another architecture, and is left as it is");
       } else if (modules || (is_traced(*library) && !graph.has(*library))) {
         load(graph, *library);
       }
     }
   }
   finish(graph);
-  warn_of_unused_patterns(graph);
   return graph;
 }
 
@@ -67,6 +90,8 @@ void WholeWheelLoader::locate(const Graph& graph, Need& need) {
   } else {
     if (unsafe) bundled_on_request_.push_back(need.name);
     search(graph, need);
+    if (std::ranges::any_of(path_patterns_, [&](const auto& pattern) { return matches_found_path(pattern, need); }))
+      need = {need.name, need.requester, Need::State::excluded};
     if (need.library != nullptr) need.state = Need::State::found;
     if (need.state == Need::State::missing && std::ranges::any_of(options_.provided_if_missing, names_file))
       need.state = Need::State::excluded;
@@ -84,7 +109,7 @@ void WholeWheelLoader::warn_of_unused_patterns(const Graph& graph) {
     add_unique(file_names, posix::name_of(need.name));
   }
   for (const std::string& pattern : options_.exclude) {
-    if (first_match(pattern, needed)) continue;
+    if (first_match(pattern, needed) || contains(path_patterns_, pattern)) continue;
     const std::string* longer = first_match(pattern + "*", file_names);
     const auto similar = longer != nullptr ? std::optional(*longer) : nearest(pattern, file_names);
     warnings_.push_back(

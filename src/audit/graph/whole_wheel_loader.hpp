@@ -27,6 +27,7 @@ struct SearchOptions {
   // macOS
   Strings fallback_folders;
   std::optional<std::string> executable_path;
+  std::optional<std::string> current_folder;  // where a relative install name or search path starts
   bool libraries_only = false;
 };
 
@@ -69,9 +70,13 @@ class WholeWheelLoader : public Loader {
 
  private:
   void locate(const Graph& graph, Need& need) final;
+  Graph trace_once();
+  bool exclude_by_found_path(const Graph& graph);
+  bool matches_found_path(const std::string& pattern, const Need& need) const;
   void warn_of_unused_patterns(const Graph& graph);
 
   Strings bundled_on_request_;  // needed names that only `bundle` kept from being left out
+  Strings path_patterns_;  // those of `exclude` that apply to the path at which a library is found
   Messages warnings_;
 };
 

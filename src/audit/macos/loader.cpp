@@ -14,8 +14,10 @@ std::optional<std::string> after_token(std::string_view token, const std::string
 
 // The result is relative if it is an installed path, and absolute if it is on the build machine.
 std::optional<std::string> expand_dyld_path(const std::string& name, const Library& owner,
-                                            const std::optional<std::string>& executable_path) {
+                                            const SearchOptions& options) {
+  const std::optional<std::string>& executable_path = options.executable_path;
   if (name.starts_with('/')) return name;
+  if (!name.starts_with('@') && options.current_folder) return posix::normal(*options.current_folder + "/" + name);
   auto rest = after_token("@executable_path", name);
   if (rest && !owner.binary->program)
     return executable_path ? std::optional(posix::normal(*executable_path + *rest)) : std::nullopt;
@@ -27,23 +29,23 @@ std::optional<std::string> expand_dyld_path(const std::string& name, const Libra
 
 // Where an @rpath name leads through the owner's own LC_RPATH entries.
 Strings rpath_candidates(const std::string& name, const Library& owner,
-                         const std::optional<std::string>& executable_path = {}) {
+                         const SearchOptions& options = {}) {
   Strings paths;
   const auto rest = after_token("@rpath", name);
   if (!rest) return paths;
   for (const std::string& entry : owner.binary->run_paths) {
-    if (const auto folder = expand_dyld_path(entry, owner, executable_path))
+    if (const auto folder = expand_dyld_path(entry, owner, options))
       paths.push_back(posix::normal(*folder + *rest));
   }
   return paths;
 }
 
 // Where dyld would look if none of its variables were set. A library inherits the LC_RPATH of those that load it.
-Strings dyld_candidates(const Graph& graph, const Need& need, const std::optional<std::string>& executable_path) {
+Strings dyld_candidates(const Graph& graph, const Need& need, const SearchOptions& options) {
   Strings paths;
-  if (const auto path = expand_dyld_path(need.name, *need.requester, executable_path)) paths.push_back(*path);
+  if (const auto path = expand_dyld_path(need.name, *need.requester, options)) paths.push_back(*path);
   for (const Library* owner = need.requester; owner != nullptr; owner = graph.parent(*owner)) {
-    for (const std::string& path : rpath_candidates(need.name, *owner, executable_path)) add_unique(paths, path);
+    for (const std::string& path : rpath_candidates(need.name, *owner, options)) add_unique(paths, path);
   }
   return paths;
 }
@@ -71,6 +73,16 @@ bool is_macos_system_path(std::string_view path) {
 
 bool is_macos_runtime_library(std::string_view file_name) {
   return contains(Strings{"libc++.1.dylib", "libc++abi.dylib", "libSystem.B.dylib", "libobjc.A.dylib"}, file_name);
+}
+
+bool may_be_macos_library(const std::string& needed) {
+  // libiconv is not among them: GNU's, which has the same file name, exports other symbols.
+  static const Strings names = {"libbz2.1.0.dylib", "libcurl.4.dylib",  "libedit.3.dylib",  "libexpat.1.dylib",
+                                "libexslt.0.dylib", "liblzma.5.dylib",  "libresolv.9.dylib", "libsqlite3.0.dylib",
+                                "libsqlite3.dylib", "libxml2.2.dylib",  "libxslt.1.dylib",  "libz.1.dylib",
+                                "libz.dylib",       "libbz2.dylib",     "libc++.dylib",     "libncurses.5.4.dylib"};
+  const std::string file_name = posix::name_of(needed);
+  return is_macos_runtime_library(file_name) || (needed == "@rpath/" + file_name && contains(names, file_name));
 }
 
 // A universal file may have slices, with needs of their own, that the wheel's tag does not promise.
@@ -122,9 +134,10 @@ void MacosLoader::search(const Graph& graph, Need& need) {
   const std::string file_name = file_name_of(need.name);
   Strings machine_paths;
   bool in_system_folder = false;
-  for (const std::string& path : dyld_candidates(graph, need, options_.executable_path)) {
+  for (const std::string& path : dyld_candidates(graph, need, options_)) {
     if (is_macos_system_path(path)) {
-      in_system_folder = in_system_folder || is_macos_runtime_library(file_name) || file_name.starts_with("libswift");
+      in_system_folder = in_system_folder || is_macos_runtime_library(file_name) || file_name.starts_with("libswift") ||
+                         (may_be_macos_library(need.name) && (machine_ == nullptr || machine_paths.empty()));
     } else if (path.starts_with('/')) {
       machine_paths.push_back(path);
     } else if (const Library* library = installed().at(path); library != nullptr && is_usable(*library)) {
@@ -161,7 +174,7 @@ void MacosLoader::search_build_machine(Need& need, Strings paths) {
     need.library = on_build_machine(path);
     if (need.library != nullptr) return;
   }
-  if (is_macos_runtime_library(file_name)) need.state = Need::State::system;
+  if (may_be_macos_library(need.name)) need.state = Need::State::system;
   for (const std::string& path : paths) add_unique(need.searched, posix::folder_of(path));
 }
 

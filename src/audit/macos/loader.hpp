@@ -16,6 +16,9 @@ namespace wheelyard::audit {
 bool is_macos_system_path(std::string_view path);
 // Whether this is one of the libraries in /usr/lib that toolchains also refer to through @rpath.
 bool is_macos_runtime_library(std::string_view file_name);
+// Also true for "@rpath/libz.1.dylib" and the like, which conda's toolchain writes. macOS has a library of that name,
+// although not the same build, and dyld's last resort is to look for the file name in /usr/lib.
+bool may_be_macos_library(const std::string& needed);
 
 class MacosLoader final : public WholeWheelLoader {
  public:

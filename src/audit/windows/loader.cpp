@@ -119,6 +119,11 @@ void WindowsLoader::search(const Graph& /*graph*/, Need& need) {
     need.library = find_in_folders(folders, need.name, &requester);
     if (need.library == nullptr) need.searched = folders;
   }
+  static const Strings replaceable = table_words(dll_rows(), "unless");
+  if (need.library == nullptr && contains(replaceable, file_name_of(need.name))) {
+    need.state = Need::State::system;
+    need.found_by_loader = true;
+  }
 }
 
 // The folders are listed, because the build machine's file system may tell upper case from lower.

@@ -9,6 +9,7 @@
 #include "binary/macho/image.hpp"
 #include "binary/macho/macho.hpp"
 #include "binary/macho/signature.hpp"
+#include "binary/macho/verification.hpp"
 
 namespace wheelyard::binary::macho {
 namespace {
@@ -90,9 +91,8 @@ Edit reserve_signature(const Image& image, const ByteSource& source, std::vector
   command.set(8, signing.code_size);
   command.set(12, size);
   const uint64_t file_size = signing.code_size + size - last->offset;
-  const uint64_t page_size = image.cpu == cpu_arm64 ? 16384 : 4096;
   Command& segment = commands[last->command];
-  segment.set(24 + image.word(), std::max(last->memory_size, align_up(file_size, page_size)), image.word());
+  segment.set(24 + image.word(), std::max(last->memory_size, align_up(file_size, image.page_size())), image.word());
   segment.set(24 + 3 * image.word(), file_size, image.word());
   return {start, end - start, std::string(signing.code_size - start, '\0')};
 }
@@ -121,29 +121,43 @@ Edit header_edit(const Image& image, const ByteSource& source, const std::vector
   return {0, wanted, bytes};
 }
 
+void change_commands(const Image& image, const Changes& changes, std::vector<Command>& commands) {
+  set_names(image, changes, commands);
+  if (changes.search_path) set_run_paths(image, *changes.search_path, commands);
+}
+
+Patch signed_patch(const Image& image, const std::shared_ptr<const ByteSource>& source, const Changes& changes,
+                   Strings& warnings) {
+  // A Segment holds the index of its command, so the signature is reserved before commands are added or removed.
+  std::vector<Command> commands = image.commands;
+  const Command* id = image.find(lc_id_dylib);
+  Signing signing{id != nullptr && !posix::name_of(id->path()).empty() ? posix::name_of(id->path()) : "module"};
+  Edit tail = reserve_signature(image, *source, commands, signing, warnings);
+  change_commands(image, changes, commands);
+  Patch patch = {header_edit(image, *source, commands), std::move(tail)};
+  patch.back().bytes += sign(PatchedSource(source, patch), signing);
+  return patch;
+}
+
 Patch patch_slice(const std::shared_ptr<const ByteSource>& source, const Changes& changes, Strings& warnings) {
   const std::optional<Image> image = Image::parse(*source);
   if (!image || !image->loadable() || !contains(std::array{cpu_x86, cpu_x86_64, cpu_arm64}, image->cpu)) return {};
-  const auto edit = [&](std::vector<Command>& commands) {
-    set_names(*image, changes, commands);
-    if (changes.search_path) set_run_paths(*image, *changes.search_path, commands);
-  };
   std::vector<Command> commands = image->commands;
-  edit(commands);
-  if (joined(commands) == joined(image->commands)) return {};
-  if (image->find(lc_code_signature) == nullptr && image->cpu != cpu_arm64) {
-    return {header_edit(*image, *source, commands)};
+  change_commands(*image, changes, commands);
+  if (joined(commands) != joined(image->commands)) {
+    if (image->find(lc_code_signature) == nullptr && image->cpu != cpu_arm64)
+      return {header_edit(*image, *source, commands)};
+    return signed_patch(*image, source, changes, warnings);
   }
-
-  // A Segment holds the index of its command, so the signature is reserved before commands are added or removed.
-  commands = image->commands;
-  const Command* id = image->find(lc_id_dylib);
-  Signing signing{id != nullptr && !posix::name_of(id->path()).empty() ? posix::name_of(id->path()) : "module"};
-  Edit tail = reserve_signature(*image, *source, commands, signing, warnings);
-  edit(commands);
-  Patch patch = {header_edit(*image, *source, commands), std::move(tail)};
-  patch.back().bytes += sign(PatchedSource(source, patch), signing);
-  return patch;
+  const std::string fault = changes.mend_signature ? signature_fault(*image, *source) : "";
+  if (fault.empty()) return {};
+  // The file may be one that nothing loads, so this does not stop a repair. `check` judges that.
+  try {
+    return signed_patch(*image, source, changes, warnings);
+  } catch (const Error& error) {
+    add_unique(warnings, fmt::format("it {}, and stays so: {}", fault, error.what()));
+    return {};
+  }
 }
 
 }  // namespace
@@ -177,7 +191,7 @@ Patched patch(const ByteSource& source, const Changes& changes) {
     table.push_back({slice.entry_offset, 2 * width,
                      encode_uint(offset, width, Endian::big) + encode_uint(size, width, Endian::big)});
   }
-  if (!changed) return {};
+  if (!changed) return {{}, std::move(result.warnings)};
   std::ranges::sort(table, {}, &Edit::offset);
   result.patch.insert(result.patch.begin(), table.begin(), table.end());
   return result;

@@ -26,7 +26,7 @@ void add_segment(Image& image, uint64_t file_size) {
   ByteCursor cursor(image.commands.back().bytes, "a segment command");
   cursor.take(8);
   const std::string_view name = cursor.take(16);
-  const Segment segment{std::string(name.substr(0, name.find('\0'))),
+  Segment segment{std::string(name.substr(0, name.find('\0'))),
                         image.commands.size() - 1,
                         cursor.uint(word),
                         cursor.uint(word),
@@ -34,9 +34,10 @@ void add_segment(Image& image, uint64_t file_size) {
                         cursor.uint(word)};
   check_range(segment.offset, segment.file_size, file_size, "a segment");
   if (segment.offset > 0 && segment.file_size > 0) image.content_start = std::min(image.content_start, segment.offset);
-  cursor.take(8);
-  const uint32_t count = cursor.u32();
   cursor.take(4);
+  segment.protection = cursor.u32();
+  const uint32_t count = cursor.u32();
+  segment.flags = cursor.u32();
   for (uint32_t i = 0; i < count; ++i) {
     constexpr uint32_t has_instructions = 0x80000400;
     cursor.take(32);

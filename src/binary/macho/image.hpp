@@ -23,10 +23,13 @@ inline constexpr uint32_t lc_dysymtab = 0xb;
 inline constexpr uint32_t lc_load_dylib = 0xc;
 inline constexpr uint32_t lc_id_dylib = 0xd;
 inline constexpr uint32_t lc_segment_64 = 0x19;
+inline constexpr uint32_t lc_uuid = 0x1b;
 inline constexpr uint32_t lc_code_signature = 0x1d;
 inline constexpr uint32_t lc_lazy_load_dylib = 0x20;
 inline constexpr uint32_t lc_dyld_info = 0x22;
 inline constexpr uint32_t lc_version_min_macosx = 0x24;
+inline constexpr uint32_t lc_version_min_iphoneos = 0x25;
+inline constexpr uint32_t lc_function_starts = 0x26;
 inline constexpr uint32_t lc_build_version = 0x32;
 inline constexpr uint32_t lc_load_weak_dylib = 0x80000018;
 inline constexpr uint32_t lc_rpath = 0x8000001c;
@@ -34,6 +37,7 @@ inline constexpr uint32_t lc_reexport_dylib = 0x8000001f;
 inline constexpr uint32_t lc_dyld_info_only = 0x80000022;
 inline constexpr uint32_t lc_load_upward_dylib = 0x80000023;
 inline constexpr uint32_t lc_dyld_exports_trie = 0x80000033;
+inline constexpr uint32_t lc_dyld_chained_fixups = 0x80000034;
 
 bool has_magic(std::string_view head);
 
@@ -66,6 +70,8 @@ struct Segment {
   uint64_t memory_size = 0;
   uint64_t offset = 0;
   uint64_t file_size = 0;
+  uint32_t protection = 0;  // at the start
+  uint32_t flags = 0;
 };
 
 // The header, load commands and segments of one slice.
@@ -76,6 +82,7 @@ struct Image {
   const Command* find(uint32_t kind) const;
   const Segment* segment(std::string_view name) const;
   bool loadable() const { return type == file_program || type == file_dylib || type == file_bundle; }
+  uint64_t page_size() const { return cpu == cpu_arm64 ? 16384 : 4096; }
   size_t word() const { return is_64_bit ? 8 : 4; }
 
   bool is_64_bit = false;

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "binary/code_survey.hpp"
 #include "binary/macho/image.hpp"
+#include "binary/macho/load_terms.hpp"
 #include "binary/macho/macho.hpp"
 #include "binary/paged_reader.hpp"
 
@@ -156,7 +157,8 @@ void read_imports(const Image& image, PagedReader& file, Binary& binary) {
   }
 }
 
-Binary read_slice(const ByteSource& source, Exports exports) {
+Binary read_slice(const ByteSource& whole, const Slice& slice, Exports exports) {
+  const SliceSource source(whole, slice.offset, slice.size);
   const std::optional<Image> image = Image::parse(source);
   if (!image) return {{.arch_fault = "it holds no code that a current Mac loads", .format = Format::macho}};
   Binary binary{platform_of(*image)};
@@ -164,6 +166,7 @@ Binary read_slice(const ByteSource& source, Exports exports) {
   binary.loadable = binary.dynamic = true;
   binary.program = image->type == file_program;
   read_paths(*image, binary);
+  binary.terms = load_terms(*image, slice);
   PagedReader file(source);
   read_exports(*image, source, exports, file, binary);
   if (exports == Exports::all) read_imports(*image, file, binary);
@@ -211,7 +214,7 @@ Binary union_of(std::vector<Binary> slices) {
 Binary read(const ByteSource& source, Exports exports) {
   std::vector<Binary> slices;
   for (const Slice& slice : slices_of(source)) {
-    slices.push_back(read_slice(SliceSource(source, slice.offset, slice.size), exports));
+    slices.push_back(read_slice(source, slice, exports));
   }
   return slices.size() == 1 ? std::move(slices.front()) : union_of(std::move(slices));
 }

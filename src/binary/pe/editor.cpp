@@ -32,6 +32,7 @@ class Editor {
 
   Patched run(const Changes& changes) {
     rename(changes.renamed_needs);
+    if (!patch_.empty()) require_one_import_table();
     if (const auto flags = image_.load_flags(); flags && changes.widen_search) set(*flags, 0, 2);
     if (patch_.empty()) return {};
     require_editable();
@@ -207,6 +208,12 @@ class Editor {
     if (clr.address != 0 && (decode_uint(image_.read_at(clr.address + 16, 4, "the CLR flags")) & strong_name_signed)) {
       throw Error("it is a .NET assembly with a strong name, which an edit would void");
     }
+    if ((image_.dll_flags & dll_force_integrity) != 0) {
+      throw Error("it was linked with /INTEGRITYCHECK, so Windows loads it only with a signature, which an edit voids");
+    }
+  }
+
+  void require_one_import_table() {
     const auto hybrid = image_.machine == machine_arm64 ? image_.load_config_field(200, 8) : std::nullopt;
     if (hybrid && image_.file.uint(*hybrid, 8, "CHPEMetadataPointer") != 0) {
       throw Error("it is an ARM64X file, whose second set of tables cannot be edited");

@@ -19,7 +19,8 @@ Image::Image(const ByteSource& source) : file(source) {
   machine = file.uint(coff_header, 2, "Machine");
   symbol_table = file.uint(coff_header + 8, 4, "PointerToSymbolTable");
   section_table = optional_header + file.uint(coff_header + 16, 2, "SizeOfOptionalHeader");
-  is_dll = (file.uint(coff_header + 18, 2, "Characteristics") & 0x2000) != 0;
+  flags = file.uint(coff_header + 18, 2, "Characteristics");
+  is_dll = (flags & 0x2000) != 0;
 
   const uint64_t magic = file.uint(optional_header, 2, "the optional header's magic");
   if (magic != 0x10b && magic != 0x20b) throw Error(fmt::format("the optional header's magic is {:#x}", magic));
@@ -30,6 +31,7 @@ Image::Image(const ByteSource& source) : file(source) {
   image_size = file.uint(optional_header + 56, 4, "SizeOfImage");
   headers_size = file.uint(optional_header + 60, 4, "SizeOfHeaders");
   checksum = file.uint(optional_header + 64, 4, "CheckSum");
+  dll_flags = file.uint(optional_header + 70, 2, "DllCharacteristics");
   if (!std::has_single_bit(section_alignment) || !std::has_single_bit(file_alignment) || file_alignment > 0x10000) {
     throw Error(
         fmt::format("SectionAlignment {:#x} or FileAlignment {:#x} is not valid", section_alignment, file_alignment));

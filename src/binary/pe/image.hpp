@@ -20,6 +20,8 @@ inline constexpr uint32_t section_shared = 0x10000000;
 inline constexpr uint32_t section_executable = 0x20000000;
 inline constexpr uint32_t section_readable = 0x40000000;
 
+inline constexpr uint16_t dll_force_integrity = 0x80;
+
 enum class Table {
   exports = 0,
   imports = 1,
@@ -88,6 +90,8 @@ class Image {
   unsigned machine = 0;
   bool is_64_bit = false;  // PE32+
   bool is_dll = false;
+  uint16_t flags = 0;      // Characteristics
+  uint16_t dll_flags = 0;  // DllCharacteristics
   uint64_t symbol_table = 0;
   uint64_t base = 0;
   uint64_t section_alignment = 0;

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "binary/code_survey.hpp"
 #include "binary/pe/image.hpp"
+#include "binary/pe/load_terms.hpp"
 #include "binary/pe/pe.hpp"
 
 namespace wheelyard::binary::pe {
@@ -94,7 +95,8 @@ Binary read(const ByteSource& source, Exports exports) {
   if (binary.platform.arch.empty()) return binary;
   binary.loadable = binary.dynamic = true;
   binary.program = !image.is_dll;
-  binary.confined_search = image.load_flags().has_value();
+  binary.terms = load_terms(image);
+  binary.confined_search = binary.terms.search_flags != 0;
   binary.coff_symbols = image.symbol_table != 0;
   read_imports(image, binary);
   read_exports(image, exports, binary);

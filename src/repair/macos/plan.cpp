@@ -138,7 +138,16 @@ class MacosPlanner {
            !(need.via_inherited_path && std::ranges::any_of(new_members_, is_moved_program));
   }
 
-  BinaryEdit edit_of(const Library& library) const {
+  std::string system_library_for(const std::string& needed) {
+    std::string path = "/usr/lib/" + posix::name_of(needed);
+    if (!audit::is_macos_runtime_library(posix::name_of(needed))) {
+      add_once(plan_.warnings, {needed + " is not found, so macOS's " + path + " is used, which may be older",
+                                "; to bundle your own, name its folder with ", Setting::dylib_path});
+    }
+    return path;
+  }
+
+  BinaryEdit edit_of(const Library& library) {
     BinaryEdit edit{library.name};
     Strings paths;
     for (const std::string& entry : library.binary->run_paths)
@@ -148,8 +157,7 @@ class MacosPlanner {
       if (need.state == Need::State::system) {
         // A bundled library no longer inherits the search path that led it there.
         const bool reached = need.found_by_loader && (need.name.starts_with('/') || !new_members_.contains(&library));
-        if (!reached && audit::is_macos_runtime_library(posix::name_of(name)))
-          name = "/usr/lib/" + posix::name_of(name);
+        if (!reached && audit::may_be_macos_library(name)) name = system_library_for(name);
       } else if (need.library == nullptr || is_still_found(library, need)) {
         continue;
       } else if (need.library->in_provider() && name == "@rpath/" + posix::name_of(need.library->place)) {
@@ -166,6 +174,12 @@ class MacosPlanner {
     };
     if (paths != library.binary->run_paths || std::ranges::any_of(library.binary->per_arch(), repeats))
       edit.changes.search_path = paths;
+    // The signatures of the build machine's libraries have not been verified, so that is left to the editor.
+    edit.changes.mend_signature =
+        library.on_build_machine() || std::ranges::any_of(input_.archs, [&](const std::string& arch) {
+          const binary::Binary* slice = library.binary->for_arch(arch);
+          return slice != nullptr && !slice->terms.signature_fault.empty();
+        });
     const auto is_new = [&](const std::string& entry) { return !contains(library.binary->run_paths, entry); };
     edit.relinked = !edit.changes.renamed_needs.empty() || std::ranges::any_of(paths, is_new);
     return edit;

@@ -11,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "audit/windows/msvc_runtime.hpp"
 #include "base/io/hash.hpp"
 #include "base/text/posix_path.hpp"
 #include "repair/plan_steps.hpp"
@@ -46,6 +47,19 @@ std::set<const Library*> dlls_that_keep_their_names(const WholeWheelInput& input
     if (!used.contains(pattern)) warnings.push_back({Setting::no_mangle, " " + pattern + " matched no bundled DLL"});
   }
   return kept;
+}
+
+// Once for each DLL, since every module of a wheel tends to need the same ones.
+void warn_of_msvc_runtimes(const Graph& graph, Messages& warnings) {
+  std::set<const Library*> named;
+  for (const Need& need : graph.needs()) {
+    if (need.library == nullptr || need.requester->in_provider()) continue;
+    const auto debug = audit::debug_msvc_runtime_fault(need);
+    const auto fault = debug ? debug : audit::old_msvc_runtime_fault(need);
+    if (!fault || !named.insert(need.library).second) continue;
+    warnings.emplace_back(fmt::format("{} {}; {}", need.requester->name, *fault,
+                                      debug ? audit::debug_msvc_runtime_hint : audit::old_msvc_runtime_hint));
+  }
 }
 
 // The folder in which a library is installed, relative to site-packages. On Windows that is Lib/site-packages.
@@ -161,6 +175,9 @@ class WindowsPlanner {
 
   binary::Changes changes_for(const Library& library) const {
     binary::Changes changes;
+    // A bundled DLL may also need one that is beside python.exe or is excluded, and so is not in System32.
+    changes.widen_search =
+        library.binary->confined_search && library.on_build_machine() && !library.binary->terms.demands_signature;
     for (const Need& need : input_.graph.needs_of(library)) {
       if (need.library == nullptr) continue;
       if (library.binary->confined_search &&
@@ -299,6 +316,7 @@ class WindowsPlanner {
 }  // namespace
 
 void plan_windows_links(const WholeWheelInput& input, Grafts grafts, Plan& plan) {
+  warn_of_msvc_runtimes(input.graph, plan.warnings);
   WindowsPlanner(input, std::move(grafts), plan).run();
 }
 
