@@ -50,7 +50,7 @@ wheelyard_layer(base PUBLIC formatting nlohmann_json::nlohmann_json Threads::Thr
                 PRIVATE OpenSSL::Crypto CURL::libcurl LibXml2::LibXml2 archives dates unicode)
 wheelyard_layer(packaging PRIVATE tomlplusplus::tomlplusplus)
 wheelyard_layer(zip PRIVATE PkgConfig::libdeflate inflaters)
-wheelyard_layer(binary)
+wheelyard_layer(binary PRIVATE PkgConfig::liblz4 PkgConfig::libzstd)
 wheelyard_layer(wheel)
 wheelyard_layer(store)
 wheelyard_layer(script)

@@ -6,7 +6,7 @@ add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(-static-libstdc++ -static-libgcc -L${WHEELYARD_BUNDLE}/lib
                  LINKER:--gc-sections,--as-needed,--disable-new-dtags,-rpath-link,${WHEELYARD_BUNDLE}/lib)
 
-# The shared libarchive would bring LZ4 and LZO, which is under the GPL, for formats that are never read.
+# The shared libarchive would bring LZO, which is under the GPL, for a format that is never read.
 target_include_directories(archives SYSTEM INTERFACE ${LibArchive_INCLUDE_DIRS})
 target_link_libraries(archives INTERFACE ${WHEELYARD_BUNDLE}/lib/libarchive.a bz2 lzma zstd z iconv OpenSSL::Crypto)
 

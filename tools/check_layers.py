@@ -29,8 +29,8 @@ ROWS = [
 # its suffix; "." stands for the rest of those files.
 INNER_ROWS = {
     "base": [".", "text", "os", "io", "process", "net"],
-    "binary": [".", "elf pe macho", "dispatch"],
     "audit": [".", "providers", "graph", "linux windows macos", "python", "tags", "whole_wheel"],
+    "binary": [".", "elf pe macho", "device dispatch"],
     "repair": [".", "linux windows macos", "repair", "describe"],
     "check": [".", "symbols", "rules diff", "check"],
     "environment": ["machine", "provision", "install"],

@@ -9,6 +9,7 @@
 #include "base/io/background_hasher.hpp"
 #include "base/io/console.hpp"
 #include "base/os/parallel.hpp"
+#include "binary/device/scanner.hpp"
 #include "binary/dispatch.hpp"
 #include "binary/macho/verification.hpp"
 
@@ -51,14 +52,21 @@ Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOption
   const binary::Format format = format_of(wheel.name());
   const bool verifies_signatures = format == binary::Format::macho && options.hashes && options.binaries;
   binary::macho::PageHashes pages;
+  std::optional<binary::device::Scanner> device;
+  if (options.device_code) device.emplace(entry.size);
   std::string head;
   const zip::Verified verified = wheel.scan(entry, [&](std::string_view piece) {
     if (head.size() < binary::magic_size) head += piece.substr(0, binary::magic_size);
     if (hasher) hasher->update(piece);
     if (verifies_signatures && (head.size() < binary::magic_size || binary::has_binary_magic(head, format))) pages.update(piece);
+    if (device) device->feed(piece);
     if (progress) progress(piece.size());
   });
   Member member{&entry, hasher ? hasher->finish() : "", verified.stream};
+  if (device) {
+    binary::device::DeviceCode code = device->finish(*verified.content, entry.name);
+    if (!code.empty()) member.device_code = std::make_shared<binary::device::DeviceCode>(std::move(code));
+  }
   if (!options.binaries || !binary::has_binary_magic(head, format) || entry.name.ends_with(".py")) return member;
   try {
     auto read = std::make_shared<binary::Binary>(binary::read_binary(*verified.content, *options.binaries));
@@ -122,6 +130,12 @@ std::shared_ptr<const ByteSource> Contents::open(const Member& member) const {
   if (member.stream) return zip::open_stream(member.stream);
   if (member.entry->method == zip::Method::stored) return wheel->archive().raw(*member.entry);
   return wheel->scan(*member.entry, [](std::string_view) {}).content;
+}
+
+std::vector<binary::device::File> Contents::device_files() const {
+  return filtered(
+      members, [](const Member& member) { return member.device_code != nullptr; },
+      [](const Member& member) { return binary::device::File{member.name(), member.device_code.get()}; });
 }
 
 }  // namespace wheelyard::wheel

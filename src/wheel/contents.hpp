@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "binary/binary.hpp"
+#include "binary/device/coverage.hpp"
 #include "wheel/wheel.hpp"
 
 namespace wheelyard::wheel {
@@ -21,6 +22,7 @@ struct ScanOptions {
   std::optional<binary::Exports> binaries;  // if unset, binaries are not parsed
   unsigned threads = 0;                     // 0 means one per core
   OnDamage on_damage = OnDamage::fail;
+  bool device_code = false;
 };
 
 struct Member {
@@ -34,6 +36,7 @@ struct Member {
   std::shared_ptr<const zip::IndexedStream> stream;  // for a large deflated member
   std::shared_ptr<const binary::Binary> binary;
   std::optional<Damage> damage;  // it then has no binary, and no hash if it does not inflate
+  std::shared_ptr<const binary::device::DeviceCode> device_code;  // null if it has none, or the scan did not look
 
   const std::string& name() const { return entry->name; }
 };
@@ -46,6 +49,8 @@ struct Contents {
 
   // Random access to a member's content.
   std::shared_ptr<const ByteSource> open(const Member& member) const;
+  // The members that have device code.
+  std::vector<binary::device::File> device_files() const;
 };
 
 Contents scan(const Wheel& wheel, const ScanOptions& options);
