@@ -36,9 +36,18 @@ void parse_tag_lists(std::string_view text, WheelName& into) {
 }
 
 WheelName parse_wheel_stem(std::string_view stem) {
-  const Strings fields = split(stem, '-');
-  if (fields.size() != 5 && fields.size() != 6) throw Error("it does not have five or six parts");
+  Strings fields = split(stem, '-');
+  if (fields.size() < 5 || fields.size() > 7) throw Error("it does not have five to seven parts");
   WheelName wheel{.name = fields[0]};
+  // A build tag starts with a digit, and a Python tag does not.
+  if (fields.size() == 7 || (fields.size() == 6 && !fields[2].empty() && !is_digit(fields[2][0]))) {
+    wheel.variant = fields.back();
+    fields.pop_back();
+    if (!is_variant_label(wheel.variant)) {
+      throw Error("invalid variant label " + in_quotes(wheel.variant) +
+                  ": expected lower-case letters, digits, '.' or '_'");
+    }
+  }
   if (!is_valid_name(wheel.name) || wheel.name.find("__") != std::string::npos) {
     throw Error("invalid project name " + in_quotes(wheel.name));
   }
@@ -70,7 +79,7 @@ WheelName WheelName::parse(std::string_view file_name) {
         if (!file_name.ends_with(".whl")) throw Error("it does not end in .whl");
         return parse_wheel_stem(file_name.substr(0, file_name.size() - 4));
       },
-      "a wheel is named NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM.whl");
+      "a wheel is named NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM[-VARIANT].whl");
 }
 
 std::optional<WheelName> WheelName::try_parse(std::string_view file_name) {
@@ -83,7 +92,8 @@ std::optional<WheelName> WheelName::try_parse(std::string_view file_name) {
 }
 
 std::string WheelName::to_string() const {
-  return name + "-" + version.to_string() + "-" + (build.empty() ? "" : build + "-") + tag_set() + ".whl";
+  return name + "-" + version.to_string() + "-" + (build.empty() ? "" : build + "-") + tag_set() +
+ (variant.empty() ? "" : "-" + variant) + ".whl";
 }
 
 std::string WheelName::project() const {
@@ -102,6 +112,10 @@ std::vector<Tag> WheelName::tags() const {
     }
   }
   return all;
+}
+
+bool is_variant_label(std::string_view label) {
+  return !label.empty() && label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.") == std::string_view::npos;
 }
 
 std::strong_ordering compare_build_tags(std::string_view a, std::string_view b) {

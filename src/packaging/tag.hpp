@@ -25,7 +25,7 @@ struct Tag {
   auto operator<=>(const Tag&) const = default;
 };
 
-// {name}-{version}[-{build}]-{pythons}-{abis}-{platforms}.whl
+// {name}-{version}[-{build}]-{pythons}-{abis}-{platforms}[-{variant}].whl
 struct WheelName {
   std::string name;  // as the file spells it; see `project`
   Version version;
@@ -33,6 +33,7 @@ struct WheelName {
   Strings pythons;    // the three lists keep the file's order
   Strings abis;
   Strings platforms;
+  std::string variant;  // the label of a wheel variant; empty for a plain wheel
 
   // Takes a file name without a folder.
   static WheelName parse(std::string_view file_name);
@@ -46,6 +47,9 @@ struct WheelName {
   std::string tag_set() const;
   std::vector<Tag> tags() const;
 };
+
+// Lower-case letters, digits, "_" and "." (PEP 825).
+bool is_variant_label(std::string_view label);
 
 // How installers rank build tags: none is lowest, then by leading number, then by the rest as text.
 std::strong_ordering compare_build_tags(std::string_view a, std::string_view b);

@@ -60,7 +60,7 @@ std::map<std::string, OutputEntry> list_output_entries(const Contents& contents,
     return items.try_emplace(sort_key(name), OutputEntry{name}).first->second;
   };
   for (const Member& member : contents.members) {
-    if (is_record_file(*contents.wheel, member.name())) continue;
+    if (is_record_file(*contents.wheel, member.name()) || rewrite.removed.contains(member.name())) continue;
     OutputEntry& item = item_named(rewrite.new_name(member.name()));
     if (item.member != nullptr) throw Error("two members would both be named " + item.name);
     item.member = &member;

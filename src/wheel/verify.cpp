@@ -9,6 +9,7 @@
 #include "base/io/hash.hpp"
 #include "packaging/name.hpp"
 #include "packaging/record.hpp"
+#include "wheel/variant.hpp"
 
 namespace wheelyard::wheel {
 namespace {
@@ -113,6 +114,11 @@ Strings naming_faults(const Wheel& wheel) {
   if (declared != tag_names({name.tag_set()})) add_mismatch("tags", name.tag_set(), "WHEEL", join(declared, ", "));
   const std::string format = wheel.wheel_file().get("Wheel-Version").value_or("");
   if (!format.starts_with("1.")) faults.push_back(fmt::format("WHEEL has the Wheel-Version '{}', not 1.x", format));
+  try {
+    read_variant(wheel);
+  } catch (const Error& error) {
+    faults.emplace_back(error.what());
+  }
   return faults;
 }
 
