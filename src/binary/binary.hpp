@@ -147,11 +147,12 @@ struct Changes {
   Strings removed_needs;
   std::optional<Strings> search_path;  // replaces both RPATH and RUNPATH; an empty list removes them
   bool as_runpath = false;
-  bool widen_search = false;  // clears DependentLoadFlags
+  bool widen_search = false;    // clears DependentLoadFlags
   bool mend_signature = false;  // signs Mach-O code whose signature is false, or is missing on arm64
 
   bool empty() const {
-    return !soname && renamed_needs.empty() && removed_needs.empty() && !search_path && !widen_search && !mend_signature;
+    return !soname && renamed_needs.empty() && removed_needs.empty() && !search_path && !widen_search &&
+           !mend_signature;
   }
 };
 

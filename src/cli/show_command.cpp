@@ -55,9 +55,8 @@ void show(const ShowFlags& flags) {
   try {
     (format == binary::Format::elf ? show_linux : show_windows_or_macos)(flags, contents, packages);
   } catch (const audit::NotPlatformWheel& error) {
-    const bool passes =
-        flags.windows_macos.passes_pure(flags.wheel, {flags.wheel}) ||
-        (flags.options.allow_pure && input.name().platforms == Strings{"any"});
+    const bool passes = flags.windows_macos.passes_pure(flags.wheel, {flags.wheel}) ||
+                        (flags.options.allow_pure && input.name().platforms == Strings{"any"});
     Json result = {{"version", 1}, {"wheel", input.file_name()}};
     result[passes ? "pure" : "error"] = passes ? Json(true) : Json(error.what());
     if (flags.json) console::print(dump_json(result, show_indent));

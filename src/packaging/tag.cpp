@@ -93,7 +93,7 @@ std::optional<WheelName> WheelName::try_parse(std::string_view file_name) {
 
 std::string WheelName::to_string() const {
   return name + "-" + version.to_string() + "-" + (build.empty() ? "" : build + "-") + tag_set() +
- (variant.empty() ? "" : "-" + variant) + ".whl";
+         (variant.empty() ? "" : "-" + variant) + ".whl";
 }
 
 std::string WheelName::project() const {

@@ -141,7 +141,8 @@ report::RunRecord run_stack(const stack::Request& request) {
   };
   // Saved twice, so that there is a record even if the wheelhouse cannot be written.
   save();
-  if (!record.interrupted) fill_wheelhouse(request.stack, workspace, session.plan, results.wheels, session.resolver, record);
+  if (!record.interrupted)
+    fill_wheelhouse(request.stack, workspace, session.plan, results.wheels, session.resolver, record);
   record_install_commands(session.plan, results, record);
   save();
   if (is_green(request, record)) write_file_atomic(workspace.last_green(), stack::format_lock(session.resolver.lock()));

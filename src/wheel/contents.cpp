@@ -58,7 +58,8 @@ Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOption
   const zip::Verified verified = wheel.scan(entry, [&](std::string_view piece) {
     if (head.size() < binary::magic_size) head += piece.substr(0, binary::magic_size);
     if (hasher) hasher->update(piece);
-    if (verifies_signatures && (head.size() < binary::magic_size || binary::has_binary_magic(head, format))) pages.update(piece);
+    if (verifies_signatures && (head.size() < binary::magic_size || binary::has_binary_magic(head, format)))
+      pages.update(piece);
     if (device) device->feed(piece);
     if (progress) progress(piece.size());
   });

@@ -20,7 +20,7 @@ struct Rewrite {
   std::map<std::string, Patch> patches;        // by the member's old name
   std::map<std::string, std::string> renamed;  // old name to new
   std::map<std::string, NewFile> files;        // by the new name; added, or replacing the member of that name
-  std::set<std::string> removed;  // by the old name
+  std::set<std::string> removed;               // by the old name
 
   std::string new_name(const std::string& name) const { return renamed.contains(name) ? renamed.at(name) : name; }
   void set_text(const std::string& name, std::string text) {

@@ -9,8 +9,8 @@ namespace wheelyard::wheel {
 
 // Where RECORD and the files differ. The contents must have been scanned with hashes.
 Strings record_faults(const Contents& contents);
-// Where the file name, the .dist-info folder, METADATA, WHEEL and variant.json differ on the name, version, build tag, tags
-// or variant label.
+// Where the file name, the .dist-info folder, METADATA, WHEEL and variant.json differ on the name, version, build tag,
+// tags or variant label.
 Strings naming_faults(const Wheel& wheel);
 // Both kinds of fault. Whether the binaries meet the tags is a question for audit/.
 Strings verify(const Contents& contents);

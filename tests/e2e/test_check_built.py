@@ -108,7 +108,7 @@ static int chosen(void) __attribute__((ifunc("pick"))); int a(void) { return cho
     [
         (tls(16), "static-tls"),
         (IFUNC, "relocations"),
-        ("int __printf_chk(int, const char*); int a(void) { return __printf_chk(1, \"\"); }", "libc-symbols"),
+        ('int __printf_chk(int, const char*); int a(void) { return __printf_chk(1, ""); }', "libc-symbols"),
         (tls(8192, "global-dynamic"), None),
     ],
 )

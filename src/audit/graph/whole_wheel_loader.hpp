@@ -76,7 +76,7 @@ class WholeWheelLoader : public Loader {
   void warn_of_unused_patterns(const Graph& graph);
 
   Strings bundled_on_request_;  // needed names that only `bundle` kept from being left out
-  Strings path_patterns_;  // those of `exclude` that apply to the path at which a library is found
+  Strings path_patterns_;       // those of `exclude` that apply to the path at which a library is found
   Messages warnings_;
 };
 

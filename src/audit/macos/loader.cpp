@@ -28,14 +28,12 @@ std::optional<std::string> expand_dyld_path(const std::string& name, const Libra
 }
 
 // Where an @rpath name leads through the owner's own LC_RPATH entries.
-Strings rpath_candidates(const std::string& name, const Library& owner,
-                         const SearchOptions& options = {}) {
+Strings rpath_candidates(const std::string& name, const Library& owner, const SearchOptions& options = {}) {
   Strings paths;
   const auto rest = after_token("@rpath", name);
   if (!rest) return paths;
   for (const std::string& entry : owner.binary->run_paths) {
-    if (const auto folder = expand_dyld_path(entry, owner, options))
-      paths.push_back(posix::normal(*folder + *rest));
+    if (const auto folder = expand_dyld_path(entry, owner, options)) paths.push_back(posix::normal(*folder + *rest));
   }
   return paths;
 }
@@ -77,10 +75,10 @@ bool is_macos_runtime_library(std::string_view file_name) {
 
 bool may_be_macos_library(const std::string& needed) {
   // libiconv is not among them: GNU's, which has the same file name, exports other symbols.
-  static const Strings names = {"libbz2.1.0.dylib", "libcurl.4.dylib",  "libedit.3.dylib",  "libexpat.1.dylib",
-                                "libexslt.0.dylib", "liblzma.5.dylib",  "libresolv.9.dylib", "libsqlite3.0.dylib",
-                                "libsqlite3.dylib", "libxml2.2.dylib",  "libxslt.1.dylib",  "libz.1.dylib",
-                                "libz.dylib",       "libbz2.dylib",     "libc++.dylib",     "libncurses.5.4.dylib"};
+  static const Strings names = {"libbz2.1.0.dylib", "libcurl.4.dylib", "libedit.3.dylib",   "libexpat.1.dylib",
+                                "libexslt.0.dylib", "liblzma.5.dylib", "libresolv.9.dylib", "libsqlite3.0.dylib",
+                                "libsqlite3.dylib", "libxml2.2.dylib", "libxslt.1.dylib",   "libz.1.dylib",
+                                "libz.dylib",       "libbz2.dylib",    "libc++.dylib",      "libncurses.5.4.dylib"};
   const std::string file_name = posix::name_of(needed);
   return is_macos_runtime_library(file_name) || (needed == "@rpath/" + file_name && contains(names, file_name));
 }

@@ -80,7 +80,8 @@ Strings module_suffixes(const Python& python) {
   const std::string ending = on_windows ? ".pyd" : ".so";
   // The suffixes of other interpreters change with their releases, so any that has their name will do.
   if (python.is_pypy()) return {fmt::format(".pypy3{}-*{}", python.minor, ending), ".pypy3-*" + ending, ending};
-  if (!python.is_cpython || python.minor < 5) return {python.is_cpython ? ".cp*" : ".[!c]*" + ending, ".abi3.so", ending};
+  if (!python.is_cpython || python.minor < 5)
+    return {python.is_cpython ? ".cp*" : ".[!c]*" + ending, ".abi3.so", ending};
   Strings suffixes;
   const auto add_for_platform = [&](const std::string& abi) {
     for (const std::string& platform : suffix_platforms(python)) suffixes.push_back(abi + "-" + platform + ending);
@@ -111,7 +112,8 @@ bool Extension::is_meant_for(const Python& python) const {
                                [&](const std::string& arch) { return binary().for_arch(arch) != nullptr; });
   }
   const auto libc = libc_of(binary(), posix::name_of(path()));
-  return binary().platform.arch == tag->arch && (!libc || !tag->libc || tag->libc == Libc::android || libc == tag->libc);
+  return binary().platform.arch == tag->arch &&
+         (!libc || !tag->libc || tag->libc == Libc::android || libc == tag->libc);
 }
 
 Extensions::Extensions(const wheel::Contents& contents)
@@ -171,7 +173,8 @@ bool Extensions::has_source(const std::string& module) const {
   const std::string file = name + ".py";
   const std::string package = name + "/__init__.py";
   return std::ranges::any_of(contents_.members, [&](const wheel::Member& member) {
-    return (member.name().ends_with(file) || member.name().ends_with(package)) && module_and_suffix(member.name()).first == module;
+    return (member.name().ends_with(file) || member.name().ends_with(package)) &&
+           module_and_suffix(member.name()).first == module;
   });
 }
 

@@ -36,7 +36,8 @@ struct Extension {
   template <class Matches>
   bool imports(const Matches& matches) const {
     return std::ranges::any_of(binary().per_arch(), [&](const binary::Binary& slice) {
-      return std::ranges::any_of(slice.imports, [&](const auto& symbol) { return !symbol.weak && matches(symbol.name); });
+      return std::ranges::any_of(slice.imports,
+                                 [&](const auto& symbol) { return !symbol.weak && matches(symbol.name); });
     });
   }
 };

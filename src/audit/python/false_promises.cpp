@@ -60,8 +60,8 @@ std::vector<FalsePromise> false_promises_by_suffix(const Extensions& extensions,
                        fmt::format("the tag {} is false: {}", first.promise(), why_not_found(copies, unserved)),
                        unserved};
     // A wheel with a copy for each Python of its day was sound then.
-    const bool only_lacks_newer = copies.size() > 1 && !served.empty() && served.back()->minor < first.minor &&
-                                  first.promise() != first.tag.abi;
+    const bool only_lacks_newer =
+        copies.size() > 1 && !served.empty() && served.back()->minor < first.minor && first.promise() != first.tag.abi;
     if (only_lacks_newer || extensions.has_source(module)) {
       fault.is_proof = false;
     } else if (copies.front()->named_abi().empty()) {

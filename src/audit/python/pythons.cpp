@@ -72,7 +72,8 @@ std::vector<Python> promised_pythons(const wheel::Wheel& wheel) {
 }
 
 std::string describe_pythons(const Pythons& pythons) {
-  static const unsigned last_minor = python_3_of(packaging::pythons_for({"py3", "none"}).back(), {}).value_or(Python()).minor;
+  static const unsigned last_minor =
+      python_3_of(packaging::pythons_for({"py3", "none"}).back(), {}).value_or(Python()).minor;
   std::map<std::string, std::set<unsigned>> minors;  // by what follows the number
   for (const Python* python : pythons) {
     if (!python->is_cpython) return python->is_pypy() ? "PyPy " + python->version() : python->tag.python;

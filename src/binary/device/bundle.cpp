@@ -127,7 +127,8 @@ class CompressedBundleReader final : public ContainerReader {
     for (const Entry& entry : container.entries) total += static_cast<double>(entry.size);
     for (Entry& entry : container.entries) {
       entry.offset = container.offset;
-      entry.size = static_cast<uint64_t>(static_cast<double>(container.size) * (static_cast<double>(entry.size) / total));
+      entry.size =
+          static_cast<uint64_t>(static_cast<double>(container.size) * (static_cast<double>(entry.size) / total));
       entry.compression = Compression::zstd;
     }
   }

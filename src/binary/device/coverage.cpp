@@ -28,7 +28,9 @@ struct Loading {
 Loading loading_of(const Container& container, const Gpu& gpu) {
   Loading best;
   if (container.vendor != gpu.vendor) return best;
-  const auto rank = [](const Loading& of) { return std::tuple(of.fit, !of.needs_jit, -static_cast<int64_t>(of.min_cuda)); };
+  const auto rank = [](const Loading& of) {
+    return std::tuple(of.fit, !of.needs_jit, -static_cast<int64_t>(of.min_cuda));
+  };
   for (const Entry& entry : container.entries) {
     const bool is_source = entry.kind == Kind::ptx || entry.target == "spir64" || entry.target == "amdgcnspirv";
     const Loading loading{fit(entry, gpu), entry.min_cuda, is_source};

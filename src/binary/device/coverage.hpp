@@ -50,7 +50,7 @@ struct FileCoverage {
 };
 
 struct WheelCoverage {
-  Status status = Status::none;     // that of the deciding files; `partial` if some have code that fits and some lack it
+  Status status = Status::none;  // that of the deciding files; `partial` if some have code that fits and some lack it
   std::vector<FileCoverage> files;  // all but those that are `not_needed`
   CudaVersion min_cuda = 0;
   bool needs_jit = false;

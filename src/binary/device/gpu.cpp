@@ -97,7 +97,8 @@ const std::vector<Gpu>& known_gpus(Vendor vendor) {
       gpus_named(Vendor::amd,
                  "gfx900 gfx906 gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 "
                  "gfx1151 gfx1200 gfx1201"),
-      gpus_named(Vendor::intel, "acm-g10 acm-g11 acm-g12 pvc pvc-vg mtl-u mtl-h arl-h bmg-g21 bmg-g31 lnl-m ptl-h ptl-u"),
+      gpus_named(Vendor::intel,
+                 "acm-g10 acm-g11 acm-g12 pvc pvc-vg mtl-u mtl-h arl-h bmg-g21 bmg-g31 lnl-m ptl-h ptl-u"),
       gpus_named(Vendor::ascend, "ascend310p ascend910b ascend910_93")};
   return gpus.at(static_cast<size_t>(vendor));
 }
@@ -131,9 +132,10 @@ std::string cuda_name(CudaVersion version) {
 std::string driver_name(CudaVersion version) {
   // From the release notes of the CUDA toolkit.
   static const std::map<CudaVersion, unsigned> drivers{
-      {900, 384},  {1000, 410}, {1001, 418}, {1002, 440}, {1100, 450}, {1101, 455}, {1102, 460}, {1103, 465}, {1104, 470},
-      {1105, 495}, {1106, 510}, {1107, 515}, {1108, 520}, {1200, 525}, {1201, 530}, {1202, 535}, {1203, 545}, {1204, 550},
-      {1205, 555}, {1206, 560}, {1207, 565}, {1208, 570}, {1209, 575}, {1300, 580}, {1301, 590}, {1302, 595}};
+      {900, 384},  {1000, 410}, {1001, 418}, {1002, 440}, {1100, 450}, {1101, 455}, {1102, 460},
+      {1103, 465}, {1104, 470}, {1105, 495}, {1106, 510}, {1107, 515}, {1108, 520}, {1200, 525},
+      {1201, 530}, {1202, 535}, {1203, 545}, {1204, 550}, {1205, 555}, {1206, 560}, {1207, 565},
+      {1208, 570}, {1209, 575}, {1300, 580}, {1301, 590}, {1302, 595}};
   if (version == 0) return "";
   return drivers.contains(version) ? std::to_string(drivers.at(version)) : "CUDA " + cuda_name(version);
 }

@@ -54,11 +54,12 @@ void read_ascend_section(const ByteSource& source, const NamedSection& section, 
   const std::string rest = section.name.substr(ascend_section_prefix.size());
   const size_t dot = std::min(rest.find('.'), rest.size());
   const std::string library = rest.substr(std::min(dot + 1, rest.size()));
-  Container* container = find_first(
-      containers, [&](const Container& other) { return other.form == Form::ascend_section && other.kernel == library; });
+  Container* container = find_first(containers, [&](const Container& other) {
+    return other.form == Form::ascend_section && other.kernel == library;
+  });
   if (container == nullptr) {
-    container = &containers.emplace_back(Container{Form::ascend_section, Vendor::ascend, Role::registered,
-                                                   section.offset, 0, {}, number(4) > 0, library});
+    container = &containers.emplace_back(Container{
+        Form::ascend_section, Vendor::ascend, Role::registered, section.offset, 0, {}, number(4) > 0, library});
   }
   container->size += section.size;
   container->entries.push_back({Kind::ascend, rest.substr(0, dot), section.offset, section.size});

@@ -21,7 +21,8 @@ std::vector<elf::Section> section_table_of(const ByteSource& source, const elf::
   if (identity.header.shoff == 0) return {};
   const uint64_t width = identity.codec.size<elf::Section>();
   uint64_t count = identity.header.shnum;
-  if (count == 0) count = identity.codec.decode<elf::Section>(source.read(identity.header.shoff, width, what), 0, what).size;
+  if (count == 0)
+    count = identity.codec.decode<elf::Section>(source.read(identity.header.shoff, width, what), 0, what).size;
   if (count > max_count) throw Error(fmt::format("it declares {} sections; the limit is {}", count, max_count));
   const std::string bytes = source.read(identity.header.shoff, count * width, what);
   std::vector<elf::Section> table;

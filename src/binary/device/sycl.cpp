@@ -24,7 +24,7 @@ using TargetSizes = std::map<std::string, uint64_t>;
 // A member of the archive is named by a GPU's version, as in "64.12.60.7". These are ocloc's names for them.
 std::string intel_target_of(const std::string& member) {
   static const std::map<std::string, std::string> names{
-      {"12.55", "acm-g10"}, {"12.56", "acm-g11"}, {"12.57", "acm-g12"}, {"12.60", "pvc"},   {"12.61", "pvc-vg"},
+      {"12.55", "acm-g10"}, {"12.56", "acm-g11"}, {"12.57", "acm-g12"}, {"12.60", "pvc"},    {"12.61", "pvc-vg"},
       {"12.70", "mtl-u"},   {"12.71", "mtl-h"},   {"12.74", "arl-h"},   {"20.1", "bmg-g21"}, {"20.2", "bmg-g31"},
       {"20.4", "lnl-m"},    {"30.0", "ptl-h"},    {"30.1", "ptl-u"}};
   if (member == "generic_ir") return "spir64";
@@ -50,7 +50,9 @@ uint64_t add_archive_members(const std::function<std::string(uint64_t, uint64_t)
 
 // A frame does not state its own size, so its blocks are walked.
 uint64_t zstd_frame_size(const std::function<std::string(uint64_t, uint64_t)>& read) {
-  const auto number = [&](uint64_t at, size_t width) { return decode_uint(slice(read(at, width), 0, width, "a frame")); };
+  const auto number = [&](uint64_t at, size_t width) {
+    return decode_uint(slice(read(at, width), 0, width, "a frame"));
+  };
   const uint64_t descriptor = number(4, 1);
   const bool is_one_segment = (descriptor & 0x20) != 0;
   const uint64_t size_width = descriptor >> 6 == 0 ? static_cast<uint64_t>(is_one_segment) : 1U << (descriptor >> 6);

@@ -27,11 +27,11 @@ void add_segment(Image& image, uint64_t file_size) {
   cursor.take(8);
   const std::string_view name = cursor.take(16);
   Segment segment{std::string(name.substr(0, name.find('\0'))),
-                        image.commands.size() - 1,
-                        cursor.uint(word),
-                        cursor.uint(word),
-                        cursor.uint(word),
-                        cursor.uint(word)};
+                  image.commands.size() - 1,
+                  cursor.uint(word),
+                  cursor.uint(word),
+                  cursor.uint(word),
+                  cursor.uint(word)};
   check_range(segment.offset, segment.file_size, file_size, "a segment");
   if (segment.offset > 0 && segment.file_size > 0) image.content_start = std::min(image.content_start, segment.offset);
   cursor.take(4);

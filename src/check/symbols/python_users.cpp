@@ -34,8 +34,10 @@ std::vector<ApiImport> api_imports(const JudgedWheel& wheel, const Library& libr
 
 bool loads_own_python(const Graph& graph, const Library& library) {
   return std::ranges::any_of(library.binary->needed, [&](const std::string& name) {
-    return audit::is_libpython(name) || (audit::PythonDll::named(name) && std::ranges::any_of(graph.libraries(), [&](const Library* other) {
-      return to_lower(other->name).ends_with(to_lower(name)); }));
+    return audit::is_libpython(name) ||
+           (audit::PythonDll::named(name) && std::ranges::any_of(graph.libraries(), [&](const Library* other) {
+              return to_lower(other->name).ends_with(to_lower(name));
+            }));
   });
 }
 
@@ -57,7 +59,8 @@ std::vector<PythonUser> python_users(const JudgedWheel& wheel, const audit::Exte
   const auto load = [&](const Graph& graph, const Library& root, const audit::Pythons& pythons, bool is_imported) {
     for (const Library* library : graph.closure(root)) {
       if (file_of(library) == nullptr) continue;
-      PythonUser& user = users.try_emplace(library, PythonUser{file_of(library), &graph, {}, is_imported}).first->second;
+      PythonUser& user =
+          users.try_emplace(library, PythonUser{file_of(library), &graph, {}, is_imported}).first->second;
       if (user.is_imported != is_imported) continue;
       append(user.pythons, filtered(pythons, [&](const audit::Python* one) { return !contains(user.pythons, one); }));
     }
