@@ -43,9 +43,10 @@ std::unique_ptr<WholeWheelLoader> whole_wheel_loader(const wheel::Contents& cont
   return std::make_unique<MacosLoader>(contents, providers, machine, std::move(options));
 }
 
-WholeWheelReport examine_whole_wheel(const wheel::Contents& contents, const Graph& graph) {
+WholeWheelReport examine_whole_wheel(const wheel::Contents& contents, const Graph& graph,
+                                     std::optional<uint32_t> macos_target) {
   const bool is_windows = wheel::format_of(contents.wheel->name()) == binary::Format::pe;
-  WholeWheelReport report{contents.wheel->file_name(), join(platforms_after_repair(contents, graph), "."),
+  WholeWheelReport report{contents.wheel->file_name(), join(platforms_after_repair(contents, graph, macos_target), "."),
                           windows_and_macos_tag_faults(contents)};
   std::set<std::string> listed;
   for (const Need& need : graph.needs()) {

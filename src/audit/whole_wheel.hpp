@@ -2,8 +2,10 @@
 
 // The entry points for Windows and macOS wheels: the loader for a wheel's system, and the report of `wheelyard show`.
 
+#include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,7 +27,8 @@ struct WholeWheelReport {
   std::map<std::string, std::string> externals;  // the path by needed name; empty for a missing library
 };
 
-WholeWheelReport examine_whole_wheel(const wheel::Contents& contents, const Graph& graph);
+WholeWheelReport examine_whole_wheel(const wheel::Contents& contents, const Graph& graph,
+                                     std::optional<uint32_t> macos_target);
 std::string show_text(const WholeWheelReport& report);
 Json show_json(const WholeWheelReport& report);
 

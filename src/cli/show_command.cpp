@@ -1,5 +1,6 @@
 #include "audit/linux/show.hpp"
 #include "audit/whole_wheel.hpp"
+#include "audit/windows/msvc_runtime.hpp"
 #include "base/io/console.hpp"
 #include "base/text/json.hpp"
 #include "cli/windows_macos_flags.hpp"
@@ -40,7 +41,8 @@ void show_windows_or_macos(const ShowFlags& flags, const wheel::Contents& conten
       audit::whole_wheel_loader(contents, audit::packages_to_link(name, packages), &machine, options.full_search());
   const audit::Graph graph = loader->trace();
   print_warnings(loader->warnings());
-  const audit::WholeWheelReport report = audit::examine_whole_wheel(contents, graph);
+  print_warnings(audit::msvc_runtime_warnings(graph));
+  const audit::WholeWheelReport report = audit::examine_whole_wheel(contents, graph, options.macos.target);
   console::print(flags.json ? dump_json(audit::show_json(report), show_indent) : audit::show_text(report));
 }
 
@@ -55,8 +57,9 @@ void show(const ShowFlags& flags) {
   try {
     (format == binary::Format::elf ? show_linux : show_windows_or_macos)(flags, contents, packages);
   } catch (const audit::NotPlatformWheel& error) {
-    const bool passes = flags.windows_macos.passes_pure(flags.wheel, {flags.wheel}) ||
-                        (flags.options.allow_pure && input.name().platforms == Strings{"any"});
+    const bool passes =
+        flags.windows_macos.passes_pure(flags.wheel, {flags.wheel}) ||
+        (flags.options.allow_pure && (format != binary::Format::elf || input.name().platforms == Strings{"any"}));
     Json result = {{"version", 1}, {"wheel", input.file_name()}};
     result[passes ? "pure" : "error"] = passes ? Json(true) : Json(error.what());
     if (flags.json) console::print(dump_json(result, show_indent));

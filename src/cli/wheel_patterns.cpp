@@ -17,6 +17,7 @@ bool has_wildcard(const std::string& text) {
 
 Strings files_matching(const fs::path& pattern) {
   std::error_code unreadable;
+  if (fs::exists(pattern, unreadable)) return {};  // a folder's name may have a "*"
   std::vector<fs::path> paths = {pattern.root_path()};
   for (const fs::path& part : pattern.relative_path()) {
     std::vector<fs::path> longer;

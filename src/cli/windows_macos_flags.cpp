@@ -4,6 +4,7 @@
 
 #include "audit/platform_tags.hpp"
 #include "base/error.hpp"
+#include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 
 namespace wheelyard::cli {
@@ -16,8 +17,17 @@ Format format_of_file(const std::string& path) {
   return name ? wheel::format_of(*name) : Format::elf;
 }
 
-bool is_for_any_platform(const std::string& path) {
-  return path.ends_with("-any.whl");
+// A wheel with a library that its tag hides from a repair must not pass for a pure one.
+bool has_no_library_names(const std::string& path) {
+  require_file(path);
+  const wheel::Wheel input(path);
+  return std::ranges::none_of(input.archive().entries(), [](const zip::Entry& entry) {
+    return wheel::has_library_name(entry.name, Format::pe) || wheel::has_library_name(entry.name, Format::macho);
+  });
+}
+
+bool is_pure_for_any_platform(const std::string& path) {
+  return path.ends_with("-any.whl") && has_no_library_names(path);
 }
 
 // ";" separates items everywhere. So does ":", except on Windows, where it follows a drive letter.
@@ -121,8 +131,8 @@ void WindowsMacosFlags::declare_edits(Command& command) {
 void WindowsMacosFlags::validate_flags(const Strings& wheels) const {
   for (const Declared& flag : declared_) {
     const auto applies = [&](const std::string& wheel) { return format_of_file(wheel) == flag.format; };
-    if (!flag.is_given() || std::ranges::any_of(wheels, applies) || std::ranges::all_of(wheels, is_for_any_platform))
-      continue;
+    if (!flag.is_given() || std::ranges::any_of(wheels, applies)) continue;
+    if (search_.include.empty() && std::ranges::all_of(wheels, is_pure_for_any_platform)) continue;
     const std::string names = flag.names.substr(flag.names.find("--"));
     throw UsageError(names.substr(0, names.find_first_of(", ")) + " is for " +
                          (flag.format == Format::pe ? "Windows" : "macOS") + " wheels, and none is given",
@@ -137,9 +147,11 @@ void WindowsMacosFlags::validate_flags(const Strings& wheels) const {
 }
 
 bool WindowsMacosFlags::passes_pure(const std::string& wheel, const Strings& wheels) const {
-  if (!is_for_any_platform(wheel)) return !is_linux_wheel(wheel);
-  return !std::ranges::all_of(wheels, is_linux_wheel) ||
-         std::ranges::any_of(declared_, [](const Declared& flag) { return flag.is_given(); });
+  if (!wheel.ends_with("-any.whl")) return format_of_file(wheel) == Format::pe && has_no_library_names(wheel);
+  const bool replaces_auditwheel =
+      this_host().system.ends_with("linux") && std::ranges::all_of(wheels, is_linux_wheel) &&
+      std::ranges::none_of(declared_, [](const Declared& flag) { return flag.is_given(); });
+  return !replaces_auditwheel && has_no_library_names(wheel);
 }
 
 void WindowsMacosFlags::apply_windows(const SearchFlags& search, repair::Options& options) const {

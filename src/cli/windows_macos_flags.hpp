@@ -20,7 +20,8 @@ class WindowsMacosFlags {
   // Throws a UsageError for a flag that applies to none of the wheels.
   void validate_flags(const Strings& wheels) const;
   // Whether `wheel`, one of `wheels`, passes if it has no binaries, as it does in delvewheel and delocate. auditwheel
-  // refuses a wheel for any platform, so that one passes only if a flag or another wheel is for Windows or macOS.
+  // refuses a wheel for any platform, so that one passes only if this machine, a flag or another wheel is for Windows
+  // or macOS. delocate refuses a wheel for macOS that has no code.
   bool passes_pure(const std::string& wheel, const Strings& wheels) const;
   // Adds these flags to `options`, if they are for the system of the wheel.
   void apply(const std::string& wheel, const SearchFlags& search, repair::Options& options) const;

@@ -229,7 +229,7 @@ Plan plan_whole_wheel(const WholeWheelInput& input, Messages warnings, LinkPlann
   plan_links(input, start_grafts(input), plan);
   finish_links(wheel, needs, input.options, plan);
 
-  const Strings platforms = audit::platforms_after_repair(input.contents, input.graph);
+  const Strings platforms = audit::platforms_after_repair(input.contents, input.graph, input.options.macos.target);
   plan.policy = join(platforms, ".");
   if (input.options.update_tags && platforms != wheel.name().platforms)
     retag(wheel, platforms, wheel.name().platforms, plan);

@@ -7,6 +7,8 @@ from types import SimpleNamespace
 
 import packaging.tags
 import pytest
+from packaging.version import Version
+from repairwheel._vendor.delocate.delocating import _calculate_minimum_wheel_name
 from support import macho
 from support.programs import run, wheelyard
 from support.repairs import checked_repair
@@ -340,3 +342,41 @@ def test_without_a_patcher_a_search_path_that_is_only_untidy_stays(tmp_path, bui
     result = repair(package(tmp_path, e), "--patcher", "none")
     assert "keeps '/build'" in result.stderr and members(result.wheel)["demo/e.so"] == e.read_bytes()
     assert "can't patch" in repair(package(tmp_path, built.e), "--ldpaths", built.lib, "--patcher=none", code=1).stderr
+
+
+@pytest.mark.parametrize(("name", "flags"), [("lib/liba.dylib", []), ("@rpath/liba.dylib", ["-rpath", "lib"])])
+def test_a_relative_path_starts_in_the_current_folder(tmp_path, name, flags):
+    a = macho.library(tmp_path / "lib/liba.dylib", "1", install_name=name)
+    wheel = package(tmp_path, macho.module(tmp_path / "e.so", "a()", a, *flags))
+    run("repairwheel", wheel, "-o", tmp_path / "peer", cwd=tmp_path)
+    theirs = [name for name in members(only_wheel(tmp_path / "peer")) if name.endswith(".dylib")]
+    result = repair(wheel, cwd=tmp_path)
+    assert result.dylibs == theirs == ["demo/.dylibs/liba.dylib"]
+    assert "0 errors, 0 warnings" in wheelyard("check", result.wheel).stdout
+    repair(wheel, cwd=wheel.parent, code=1)
+
+
+def test_exclude_also_matches_the_path_of_what_is_found(tmp_path, built):
+    b = macho.library(tmp_path / "liba-plugin/libb.dylib", "1", install_name="@rpath/libb.dylib")
+    wheel = package(tmp_path, macho.module(tmp_path / "e.so", "a() + b()", built.a, b))
+    folders = ["--ldpaths", f"{built.lib}:{b.parent}"]
+    result = repair(wheel, *folders, "-e", "plugin/")
+    assert result.dylibs == ["demo/.dylibs/liba.dylib"] and "matched nothing" not in result.stderr
+    assert repair(wheel, *folders, "-e", "liba").dylibs == ["demo/.dylibs/libb.dylib"]
+
+
+@pytest.mark.parametrize(("target", "version"), [("10.13", "11_0"), ("14.2", "14_0")])
+def test_the_tag_is_raised_to_the_target_as_delocate_does(tmp_path, built, target, version):
+    wheel = package(tmp_path, built.e, {"demo/liba.dylib": built.a})
+    theirs, _ = _calculate_minimum_wheel_name(wheel.name, unpack(wheel, tmp_path / "site"), Version(target))
+    env = {"MACOSX_DEPLOYMENT_TARGET": target}
+    assert repair(wheel, env=env).wheel.name == theirs == f"demo-1.0-cp312-cp312-macosx_{version}_arm64.whl"
+    assert f'"macosx_{version}_arm64"' in wheelyard("show", wheel, env=env).stdout
+
+
+def test_a_wheel_for_macos_without_code_passes_only_on_request(tmp_path):
+    wheel = make_wheel(tmp_path, {"demo.py": ""}, tag=macho.TAG)
+    run("repairwheel", wheel, "-o", tmp_path / "peer", code=1)
+    repair(wheel, code=1)
+    repair(wheel, "--allow-pure-python-wheel")
+    repair(make_wheel(tmp_path, {"demo.py": ""}, tag="py3-none-any"), "--require-archs", "arm64")

@@ -369,3 +369,50 @@ def test_flags_that_change_nothing_are_named(tmp_path, built):
     flags = ["--add-path", built.bin, "--disable-isa-ext-check", "--bundle", "nvcuda.dll"]
     for result in (repair(wheel, *flags), wheelyard("show", wheel, *flags)):
         assert "--disable-isa-ext-check is for Linux" in result.stderr and "nvcuda.dll matched nothing" in result.stderr
+
+
+def test_a_bundled_dll_loses_its_load_flags_as_with_delvewheel(tmp_path):
+    a = pe.library(tmp_path / "bin/a.dll", "1", extra=pe.CONFINED)
+    wheel = package(tmp_path, pe.module(tmp_path / "e.pyd", "a()", a))
+    run("delvewheel", "repair", wheel, "-w", tmp_path / "peer", "--add-path", a.parent)
+    for files in (repair(wheel, "--add-path", a.parent).files, members(only_wheel(tmp_path / "peer"))):
+        (dll,) = (content for name, content in files.items() if name.endswith(".dll"))
+        assert pe.parse(dll).DIRECTORY_ENTRY_LOAD_CONFIG.struct.DependentLoadFlags == 0
+
+
+@pytest.mark.parametrize("pattern", ["B.dll", "b*"])
+def test_a_dll_cannot_be_both_included_and_excluded(tmp_path, built, pattern):
+    flags = [package(tmp_path, built.e), "--add-path", built.bin, "--include", "b.dll", "--exclude", pattern]
+    assert "Cannot force" in run("delvewheel", "repair", *flags, "-w", tmp_path / "peer", code=1).stderr
+    assert "contradicts" in repair(*flags, code=2).stderr
+
+
+def test_a_pure_wheel_passes_through(tmp_path, built):
+    pure = make_wheel(tmp_path / "dist", {"demo.py": ""}, "pure", tag="py3-none-any")
+    tagged = make_wheel(tmp_path / "dist", {"demo.py": ""}, "tagged", tag=pe.TAG)
+    for wheel, flags in ((tagged, []), (pure, ["--add-path", built.bin])):
+        assert repair(wheel, *flags).wheel.read_bytes() == wheel.read_bytes()
+        assert json.loads(wheelyard("show", "--json", wheel, *flags).stdout)["pure"]
+    wheelyard("repair", pure, tagged, "-w", tmp_path / "both")
+    # With no sign of Windows, this stands in for auditwheel.
+    repair(pure, code=1)
+    assert repair(tagged, "--add-path", built.bin, "--include", "b.dll").dlls == ["tagged.libs/b.dll"]
+    repair(pure, "--add-path", built.bin, "--include", "b.dll", code=2)
+    repair(package(tmp_path, built.e, tag="py3-none-any"), "--add-path", built.bin, code=2)
+    repair(wheel_of(tmp_path, {"demo/e.so": b"\x7fELF"}), code=1)
+
+
+def test_wheel_patterns_are_expanded_without_a_shell(tmp_path, built):
+    names = [make_wheel(tmp_path / "d*", {"demo/b.dll": built.b}, name, tag=pe.TAG).name for name in ("one", "two")]
+    make_wheel(tmp_path / "dist", {"demo/a.dll": built.a}, "one", tag=pe.TAG)
+    wheelyard("repair", "d?/*.whl", cwd=tmp_path)
+    assert sorted(path.name for path in (tmp_path / "wheelhouse").iterdir()) == names
+    assert "1 wheel," in wheelyard("check", f"d*/{names[0]}", cwd=tmp_path).stdout
+    assert "none*.whl" in wheelyard("repair", "none*.whl", cwd=tmp_path, code=2).stderr
+
+
+def test_a_module_among_the_data_files_gets_its_dlls_beside_it(tmp_path, built):
+    folder = "demo-1.0.data/data/share"
+    result = repair(wheel_of(tmp_path, {f"{folder}/e.pyd": built.e}), "--add-path", built.bin)
+    assert result.dlls == [f"{folder}/A-#.dll", f"{folder}/b-#.dll"]
+    wheelyard("check", result.wheel)

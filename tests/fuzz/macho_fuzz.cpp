@@ -15,7 +15,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     pages.update(bytes);
     binary::macho::verify_signatures(*source, pages, before);
     if (!before.loadable) return 0;
-    binary::patch_binary(*source, {.mend_signature = true});
+    const PatchedSource mended(source, binary::patch_binary(*source, {.mend_signature = true}).patch);
+    binary::Binary after = binary::read_binary(mended, binary::Exports::python_entry_points);
+    binary::macho::verify_signatures(mended, {}, after);
 
     binary::Changes changes{.soname = "/DLC/demo/.dylibs/liba.dylib", .search_path = Strings{"@loader_path/a"}};
     for (const std::string& name : before.needed)

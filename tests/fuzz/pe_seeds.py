@@ -9,6 +9,7 @@ def make(folder):
     narrow = pe.library(work / "x86/a.dll", "1", arch="x86")
     for seed in (
         a,
+        pe.library(work / "msvcp140.dll", "1", pe.version_resource(work, 14, 40)),
         pe.delay_loading_module(work / "delayed.pyd", "a()", a),
         pe.module(work / "narrow.pyd", "a()", narrow, arch="x86"),
         pe.sign(

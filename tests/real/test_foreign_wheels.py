@@ -4,6 +4,7 @@ import json
 
 import pytest
 from support import foreign_wheels, macho, pe
+from support.findings import findings, verdicts
 from support.foreign_wheels import MACOS, WINDOWS, download
 from support.programs import wheelyard
 from support.wheels import make_wheel, members, only_wheel, unpack
@@ -39,6 +40,22 @@ def test_a_published_wheels_fault_is_found(requirement, platform, fault):
     lines = wheelyard("check", download(requirement, platform), code=1).stdout.splitlines()
     errors = [line for line in lines if line.startswith("error:")]
     assert errors and all(line.endswith(fault) for line in errors)
+
+
+def test_llvmlite_is_loaded_by_ctypes():
+    dylib = "llvmlite/binding/libllvmlite.dylib"
+    assert verdicts(download("llvmlite==0.44.0", MACOS)) == [("warning", "unreachable-library", dylib)] * 2
+    (finding,) = findings(download("llvmlite==0.44.0", WINDOWS))
+    assert "MSVCP140.dll" in finding["message"] and "--analyze-existing" in finding["hint"]
+
+
+def test_pywin32_needs_only_the_cxx_runtime():
+    assert "error" not in {severity for severity, _, _ in verdicts(download("pywin32==311", WINDOWS), *RUNTIME)}
+
+
+def test_pandas_bundles_an_old_runtime():
+    (finding,) = (row for row in findings(download("pandas==2.2.3", WINDOWS)) if row["rule"] == "old-msvc-runtime")
+    assert "MSVC 14.41" in finding["message"] and "the older runtime 14.16" in finding["message"]
 
 
 @pytest.mark.parametrize("platform", [WINDOWS, MACOS])

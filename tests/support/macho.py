@@ -107,6 +107,20 @@ def assert_signed(image):
     assert pages == len(expected) and directory[hashes:length] == b"".join(expected)
 
 
+def signed_again(image, log_page_size=12):
+    """One slice of the linker's, with the hashes in its signature brought up to date."""
+    start, _ = signature_range(image)
+    directory = start + struct.unpack_from(">I", image, start + 16)[0]
+    size = 1 << log_page_size
+    hashes = b"".join(hashlib.sha256(image[at : min(at + size, start)]).digest() for at in range(0, start, size))
+    first = directory + struct.unpack_from(">I", image, directory + 16)[0]
+    result = bytearray(image)
+    result[first : first + len(hashes)] = hashes
+    struct.pack_into(">I", result, directory + 28, len(hashes) // 32)
+    result[directory + 39] = log_page_size
+    return bytes(result)
+
+
 def assert_only_commands_changed(before, after):
     """Between the load commands and the signature nothing differs, and what was signed, or must be, is."""
     for old, new in zip(slices(before), slices(after), strict=True):

@@ -88,6 +88,14 @@ def delay_loading_module(path, value, dll):
     return module(path, value, dll, system, f"/delayload:{dll.name}", extra=DELAY_HELPER)
 
 
+def version_resource(folder, major, minor):
+    """An input for `link`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "version.rc").write_text(f"1 VERSIONINFO FILEVERSION {major},{minor},1,0 BEGIN END\n")
+    run("llvm-rc", "/no-preprocess", "version.rc", cwd=folder)
+    return str(folder / "version.res")
+
+
 def imported_dlls(path):
     """As LLVM reads them, delay-loaded ones included."""
     return re.findall(r"^  Name: (.+)$", run("llvm-readobj", "--coff-imports", path).stdout, re.MULTILINE)

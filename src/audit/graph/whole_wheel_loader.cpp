@@ -93,7 +93,9 @@ void WholeWheelLoader::locate(const Graph& graph, Need& need) {
     if (std::ranges::any_of(path_patterns_, [&](const auto& pattern) { return matches_found_path(pattern, need); }))
       need = {need.name, need.requester, Need::State::excluded};
     if (need.library != nullptr) need.state = Need::State::found;
-    if (need.state == Need::State::missing && std::ranges::any_of(options_.provided_if_missing, names_file))
+    const bool is_guess = need.state == Need::State::system && !need.found_by_loader;
+    if ((need.state == Need::State::missing || is_guess) &&
+        std::ranges::any_of(options_.provided_if_missing, names_file))
       need.state = Need::State::excluded;
   }
 }

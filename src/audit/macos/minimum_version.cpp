@@ -36,7 +36,7 @@ MinimumMacos minimum_macos_of(const wheel::Contents& contents, const MacTag& tag
   return minimum;
 }
 
-Strings platforms_after_repair(const wheel::Contents& contents, const Graph& graph) {
+Strings platforms_after_repair(const wheel::Contents& contents, const Graph& graph, std::optional<uint32_t> target) {
   Strings platforms;
   for (const std::string& platform : contents.wheel->name().platforms) {
     auto tag = MacTag::parse(platform);
@@ -48,7 +48,7 @@ Strings platforms_after_repair(const wheel::Contents& contents, const Graph& gra
     for (const Library* library : graph.libraries()) {
       if (library->on_build_machine()) minimum.add(library->name, *library->binary, tag->archs());
     }
-    minimum.version = std::max({tag->version, minimum.version, first_macos_for(tag->machine)});
+    minimum.version = std::max({tag->version, minimum.version, first_macos_for(tag->machine), target.value_or(0)});
     tag->version = minimum.tag_version();
     add_unique(platforms, tag->to_string());
   }

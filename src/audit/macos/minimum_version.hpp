@@ -3,6 +3,7 @@
 // The oldest macOS that some binaries run on, and the platform tags that follow from it.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "audit/graph/graph.hpp"
@@ -22,7 +23,8 @@ struct MinimumMacos {
 
 // Of the wheel's own binaries, on the architectures of that tag.
 MinimumMacos minimum_macos_of(const wheel::Contents& contents, const MacTag& tag);
-// The wheel's platform tags, each macOS tag raised to what the wheel's binaries and the bundled ones need.
-Strings platforms_after_repair(const wheel::Contents& contents, const Graph& graph);
+// The wheel's platform tags, each macOS tag raised to what the wheel's binaries and the bundled ones need, and to the
+// deployment target.
+Strings platforms_after_repair(const wheel::Contents& contents, const Graph& graph, std::optional<uint32_t> target);
 
 }  // namespace wheelyard::audit

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <cstdint>
+#include <set>
+
 #include "base/text/posix_path.hpp"
 
 namespace wheelyard::audit {
@@ -56,6 +59,20 @@ std::optional<std::string> debug_msvc_runtime_fault(const Need& need) {
   }
   return fmt::format("needs {}, a debug runtime that comes only with Visual Studio and may not be redistributed",
                      need.name);
+}
+
+Messages msvc_runtime_warnings(const Graph& graph) {
+  Messages warnings;
+  std::set<const Library*> named;
+  for (const Need& need : graph.needs()) {
+    if (need.library == nullptr || need.requester->in_provider()) continue;
+    const auto debug = debug_msvc_runtime_fault(need);
+    const auto fault = debug ? debug : old_msvc_runtime_fault(need);
+    if (!fault || !named.insert(need.library).second) continue;
+    warnings.emplace_back(fmt::format("{} {}; {}", need.requester->name, *fault,
+                                      debug ? debug_msvc_runtime_hint : old_msvc_runtime_hint));
+  }
+  return warnings;
 }
 
 }  // namespace wheelyard::audit

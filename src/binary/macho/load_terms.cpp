@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
 #include <set>
 #include <string>
@@ -44,6 +45,9 @@ class Inspection {
     inspect_names();
     inspect_segments();
     inspect_tables();
+    // The kernel maps a program, and dyld did not check those before macOS 26.
+    const bool is_checked = image_.type != file_program || sdk_is_at_least(26);
+    for (HeaderFault& fault : faults_) fault.refused = fault.refused && is_checked;
     return std::move(faults_);
   }
 
@@ -68,6 +72,7 @@ class Inspection {
   }
 
   void inspect_segments() {
+    constexpr uint32_t lc_segment_split_info = 0x1e;  // marks a dylib for the shared cache
     constexpr uint32_t read_and_execute = 5;
     constexpr uint32_t read_only_after_fixups = 0x10;
     // A segment that takes no memory, such as Go's __DWARF, is not mapped.
@@ -84,7 +89,8 @@ class Inspection {
         refuse(fmt::format("has segments {} and {} that overlap", previous->name, segment.name));
       if (segment.name == "__TEXT" && segment.protection != read_and_execute && sdk_is_at_least(10, 15))
         refuse("has a __TEXT segment whose permissions are not r-x");
-      if (segment.name == "__DATA_CONST" && (segment.flags & read_only_after_fixups) == 0 && sdk_is_at_least(15, 4))
+      if (segment.name == "__DATA_CONST" && (segment.flags & read_only_after_fixups) == 0 && sdk_is_at_least(15, 4) &&
+          image_.find(lc_segment_split_info) == nullptr)
         faults_.push_back({"has a __DATA_CONST segment without the flag SG_READ_ONLY", sdk_is_at_least(26)});
       // One fault of the layout usually shows in every segment after it.
       if (faults_.size() > 1 && faults_.back().text == faults_[faults_.size() - 2].text) faults_.pop_back();

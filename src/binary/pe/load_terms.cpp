@@ -77,7 +77,7 @@ std::vector<HeaderFault> header_faults(const Image& image, const LoadTerms& term
   if (image.machine == machine_arm64 && !terms.managed && (image.dll_flags & dynamic_base) == 0) {
     faults.push_back({"is for ARM64, and was linked without /DYNAMICBASE"});
   } else if (image.is_dll && (image.flags & relocations_stripped) != 0) {
-    faults.push_back({"was linked with /FIXED, so it loads only while its address is free", false});
+    faults.push_back({"was linked with /FIXED, and its one address can be taken", false});
   }
   return faults;
 }

@@ -22,7 +22,16 @@ WHEELYARD_RULE(system_symbol_versions, "system-symbol-version")
 WHEELYARD_RULE(libpython_link, "libpython-link")
 
 // Windows and macOS.
+WHEELYARD_RULE(module_architecture, "module-architecture")
 WHEELYARD_RULE(library_architecture, "library-architecture")
+WHEELYARD_RULE(refused_header, "refused-header")
+WHEELYARD_RULE(old_msvc_runtime, "old-msvc-runtime")
+WHEELYARD_RULE(debug_msvc_runtime, "debug-msvc-runtime")
+WHEELYARD_RULE(confined_dll_search, "confined-dll-search")
+WHEELYARD_RULE(repeated_rpath, "repeated-rpath")
+WHEELYARD_RULE(invalid_signature, "invalid-signature")
+WHEELYARD_RULE(other_apple_system, "other-apple-system")
+WHEELYARD_RULE(old_dylib, "old-dylib")
 
 // The libraries that the binaries need.
 WHEELYARD_RULE(missing_library, "missing-library")

@@ -1,8 +1,31 @@
 // Every needed library must come from the wheel, a provider or the system, or be declared as provided.
 
+#include <string>
+
 #include "check/rules/rules.hpp"
 
 namespace wheelyard::check::rules {
+namespace {
+
+// On Windows, a repair follows only the modules, unless it is told of the other DLLs or of the programs.
+Message repair_that_bundles(const JudgedWheel& wheel, const std::string& needed) {
+  if (wheel.format != binary::Format::pe) return Setting::repair;
+  bool for_dll = false;
+  bool for_program = false;
+  for (const auto& [graph, need] : wheel.needs) {
+    if (need.name != needed) continue;
+    // Modules are traced first, so a binary that a module loads has one as its root.
+    const Library* root = need.requester;
+    while (graph.parent(*root) != nullptr && !root->is_module()) root = graph.parent(*root);
+    if (!root->is_module()) (root->binary->program ? for_program : for_dll) = true;
+  }
+  if (!for_dll && !for_program) return Setting::repair;
+  const Message flags = {for_dll ? Message(Setting::analyze_existing) : "", for_dll && for_program ? " and " : "",
+                         for_program ? Message(Setting::analyze_existing_exes) : ""};
+  return Message::if_available({Setting::repair, " and ", flags}, Setting::include);
+}
+
+}  // namespace
 
 void missing_library(const JudgedWheel& wheel, Reporter& report) {
   const Strings absent = wheel.installation.absent_requirements();
@@ -17,7 +40,7 @@ void missing_library(const JudgedWheel& wheel, Reporter& report) {
          .kind = Kind::library,
          .file = need.requester->name,
          .message = "needs " + need.name + ", which nothing provides" + (optional ? "; it loads without it" : ""),
-         .hint = {"bundle a missing library with ", Setting::repair, or_provide}});
+         .hint = {"bundle a missing library with ", repair_that_bundles(wheel, need.name), or_provide}});
   }
 }
 

@@ -49,19 +49,6 @@ std::set<const Library*> dlls_that_keep_their_names(const WholeWheelInput& input
   return kept;
 }
 
-// Once for each DLL, since every module of a wheel tends to need the same ones.
-void warn_of_msvc_runtimes(const Graph& graph, Messages& warnings) {
-  std::set<const Library*> named;
-  for (const Need& need : graph.needs()) {
-    if (need.library == nullptr || need.requester->in_provider()) continue;
-    const auto debug = audit::debug_msvc_runtime_fault(need);
-    const auto fault = debug ? debug : audit::old_msvc_runtime_fault(need);
-    if (!fault || !named.insert(need.library).second) continue;
-    warnings.emplace_back(fmt::format("{} {}; {}", need.requester->name, *fault,
-                                      debug ? audit::debug_msvc_runtime_hint : audit::old_msvc_runtime_hint));
-  }
-}
-
 // The folder in which a library is installed, relative to site-packages. On Windows that is Lib/site-packages.
 std::string site_folder_of(const Library& library) {
   if (const auto inside = wheel::within_site(library.place)) return posix::folder_of(*inside);
@@ -316,7 +303,7 @@ class WindowsPlanner {
 }  // namespace
 
 void plan_windows_links(const WholeWheelInput& input, Grafts grafts, Plan& plan) {
-  warn_of_msvc_runtimes(input.graph, plan.warnings);
+  append(plan.warnings, audit::msvc_runtime_warnings(input.graph));
   WindowsPlanner(input, std::move(grafts), plan).run();
 }
 
