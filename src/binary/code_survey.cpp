@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
+#include <string>
 
 #include "binary/x86.hpp"
 
@@ -10,6 +10,7 @@ namespace wheelyard::binary {
 namespace {
 
 constexpr uint64_t max_whole_code = 1 << 20;
+constexpr size_t max_whole_ranges = 1024;
 constexpr uint64_t code_window_size = 8 << 10;
 
 // Evenly spread over the largest range.
@@ -51,9 +52,18 @@ CodeSurvey survey_x86(const ByteSource& source, const std::vector<CodeRange>& ra
   constexpr size_t bytes_to_fall_into_step = 64;
   constexpr size_t min_vector_instructions = 16;
   constexpr size_t max_stray_sse = 8;
+  constexpr size_t always_decoded = 64 << 10;
+  constexpr std::string_view vzeroupper = "\xc5\xf8\x77";
   X86Counts counts;
+  bool is_complete = whole;
   for (const CodeRange& range : whole ? ranges : code_windows(ranges, 16)) {
-    counts.add(source.read(range.offset, range.size, "its code"), whole ? 0 : bytes_to_fall_into_step);
+    std::string code = source.read(range.offset, range.size, "its code");
+    // Compilers end wide vector code with this instruction, and a search for it is far quicker than decoding.
+    if (code.size() > always_decoded && code.find(vzeroupper) == std::string::npos) {
+      code.resize(always_decoded);
+      is_complete = false;
+    }
+    counts.add(code, whole ? 0 : bytes_to_fall_into_step);
     // Most large binaries end here after one window, which matters because each read inflates from a checkpoint.
     if (!whole && counts.sse > max_stray_sse + (counts.vex + counts.evex) / 16) return {};
   }
@@ -61,7 +71,7 @@ CodeSurvey survey_x86(const ByteSource& source, const std::vector<CodeRange>& ra
   return {.extension = counts.evex > 0 ? "AVX-512"
                        : vector > 0    ? "AVX"
                                        : "",
-          .is_complete = whole && counts.invalid == 0,  // else it has data among its code, which may look like anything
+          .is_complete = is_complete && counts.invalid == 0,  // else data among its code may look like anything
           .throughout = vector >= min_vector_instructions && vector > 16 * counts.sse && vector > 4 * counts.invalid,
           .asks_cpu = counts.cpuid > 0};
 }
@@ -87,8 +97,12 @@ CodeSurvey survey_arm64(const ByteSource& source, const std::vector<CodeRange>& 
   for (const CodeRange& range : whole ? ranges : code_windows(ranges, window_count)) {
     const std::string code = source.read(range.offset, range.size, "its code");
     bool found = false;
+    uint64_t word = 0;
     for (size_t at = 0; at + 4 <= code.size(); at += 4) {
-      const uint64_t word = decode_uint(std::string_view(code).substr(at, 4));
+      // The compilers' own atomic helpers skip the instruction with CBZ W16 unless the processor has it.
+      const bool is_guarded = (word & 0xff00001f) == 0x34000010;
+      word = decode_uint(std::string_view(code).substr(at, 4));
+      if (is_guarded) continue;
       survey.asks_cpu |= (word & 0xfffff000) == 0xd5380000;  // MRS of an identification register
       for (const Pattern& pattern : patterns) {
         if ((word & pattern.mask) != pattern.value) continue;
@@ -111,7 +125,8 @@ CodeSurvey survey_code(const ByteSource& source, std::vector<CodeRange> ranges, 
   });
   uint64_t total = 0;
   for (const CodeRange& range : ranges) total += range.size;
-  const bool whole = total <= max_whole_code;
+  const bool whole = total <= max_whole_code && ranges.size() <= max_whole_ranges;
+  std::ranges::sort(ranges, {}, &CodeRange::offset);  // a compressed file is cheap to read only onwards
   if (arch == "x86_64" || arch == "amd64") return survey_x86(source, ranges, whole);
   return arch == "aarch64" ? survey_arm64(source, ranges, whole) : CodeSurvey{};
 }

@@ -16,7 +16,7 @@ struct CodeRange {
 };
 
 // Knows x86-64, and 64-bit Arm on Linux, where the baseline is oldest. Ranges that leave the file are passed over. Code
-// of up to 1 MiB is decoded whole, and of larger code at most 128 KiB.
+// of up to 1 MiB may be decoded whole, and of larger code at most 128 KiB.
 CodeSurvey survey_code(const ByteSource& source, std::vector<CodeRange> ranges, std::string_view arch);
 
 }  // namespace wheelyard::binary

@@ -28,10 +28,10 @@ bool has_binary_magic(const ByteSource& source, Format format) {
   return has_binary_magic(source.read(0, std::min<uint64_t>(source.size(), magic_size), "its start"), format);
 }
 
-Binary read_binary(const ByteSource& source, Exports exports) {
+Binary read_binary(const ByteSource& source, Exports exports, Code code) {
   const Format format = format_of(source);
-  if (format == Format::pe) return pe::read(source, exports);
-  return format == Format::macho ? macho::read(source, exports) : elf::read(source, exports);
+  if (format == Format::pe) return pe::read(source, exports, code);
+  return format == Format::macho ? macho::read(source, exports, code) : elf::read(source, exports, code);
 }
 
 Patched patch_binary(const ByteSource& source, const Changes& changes) {

@@ -9,6 +9,10 @@
 
 namespace wheelyard::binary {
 
+// Whether a reader also looks at a binary's code, relocations and notes. In a compressed file each further place costs
+// a stretch of inflating, so only the wheels that `check` judges are read that way.
+enum class Code { skip, inspect };
+
 // What was seen in a binary's machine code. Large code is only sampled.
 struct CodeSurvey {
   std::string extension;     // the newest one beyond the baseline that it uses, such as "AVX-512"; empty if none
@@ -17,27 +21,27 @@ struct CodeSurvey {
   bool asks_cpu = false;     // it has an instruction that reads the processor's features
 };
 
+// All but `code` is for ELF only.
 struct Making {
-  // These are read only along with all the exports, because only `check` needs them.
+  // These need Code::inspect.
   CodeSurvey code;
   std::string changes_arithmetic;  // what a constructor does to the floating-point mode, as in "flushes ..."
   bool has_static_tls = false;     // it reaches its own thread-local data by the initial-exec model
   Strings static_tls_imports;      // the variables of other libraries that it reaches that way
   bool has_ifunc_relocations = false;
   uint64_t unknown_relocation = 0;  // a type that no loader applies
+  std::string header_fault;         // why glibc refuses the headers, as in "its OS ABI is 9"
+  uint32_t min_kernel = 0;          // from the ABI note, as 0xMMmm
 
-  // The rest is for ELF only, and is always read.
-  std::string header_fault;    // why glibc refuses the headers, as in "its OS ABI is 9"
+  // The program headers and the dynamic section tell these.
   bool is_executable = false;  // linked as a program, position-independent or not
   bool forbids_dlopen = false;
   bool has_text_relocations = false;
   bool has_relr = false;
   bool has_android_relocations = false;
   uint64_t tls_size = 0;
+  uint64_t tls_alignment = 0;
   uint64_t alignment = 0;  // the smallest of a loaded segment
-  // From the ABI note.
-  bool is_for_another_kernel = false;
-  uint32_t min_kernel = 0;  // as 0xMMmm
 };
 
 }  // namespace wheelyard::binary

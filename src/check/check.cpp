@@ -12,7 +12,10 @@ namespace {
 struct OpenWheel {
   OpenWheel(const fs::path& path, unsigned threads)
       : wheel(path),
-        contents(wheel::scan(wheel, {true, binary::Exports::all, threads, wheel::OnDamage::record})),
+        contents(wheel::scan(wheel, {.binaries = binary::Exports::all,
+                                     .threads = threads,
+                                     .on_damage = wheel::OnDamage::record,
+                                     .inspects_code = true})),
         package(audit::package_of(contents)) {
     with_context("METADATA", [&] { packaging::requirements_of(wheel.metadata()); }, "correct that requirement");
   }

@@ -14,12 +14,12 @@ bool is_dotted_name(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, fits);
 }
 
-// The value is "module:function", and perhaps "[extras]".
+// The value is "module:function", and perhaps "[extras]". pip allows no space around the colon.
 void add_script(std::string_view name, std::string_view value, EntryPoints& entries) {
-  const std::string_view target = value.ends_with(']') ? value.substr(0, value.find('[')) : value;
+  const std::string_view target = trim(value.ends_with(']') ? value.substr(0, value.find('[')) : value);
   const size_t colon = target.find(':');
-  const std::string_view module = trim(target.substr(0, colon));
-  if (colon == std::string_view::npos || !is_dotted_name(module) || !is_dotted_name(trim(target.substr(colon + 1)))) {
+  const std::string_view module = target.substr(0, colon);
+  if (colon == std::string_view::npos || !is_dotted_name(module) || !is_dotted_name(target.substr(colon + 1))) {
     entries.faults.push_back(fmt::format("gives the script {} as '{}', and not as module:function", name, value));
   } else if (contains(name, '/') || is_reserved_script_name(name)) {
     entries.faults.push_back(fmt::format("has a script named {}, which uv does not allow", name));
@@ -31,7 +31,9 @@ void add_script(std::string_view name, std::string_view value, EntryPoints& entr
 }  // namespace
 
 bool is_reserved_script_name(std::string_view name) {
-  return matches_any({"python", "pythonw", "python3", "python3.[0-9]", "python3.[0-9][0-9]", "pypy", "pypy3"}, name);
+  return matches_any(
+      {"python", "pythonw", "python3", "python3.[0-9]", "python3.[0-9][0-9]", "python3.[0-9][0-9]t", "pypy", "pypy3"},
+      name);
 }
 
 EntryPoints parse_entry_points(std::string_view text) {
@@ -46,8 +48,9 @@ EntryPoints parse_entry_points(std::string_view text) {
     const size_t equals = line.find('=');
     // pip takes a line that starts with ";" for an entry, and uv for a comment.
     if (line.empty() || line[0] == '#' || (line[0] == ';' && (contains(line, '=') || entries.groups.empty()))) continue;
-    if (line[0] == '[' && line.back() == ']') {
-      entries.groups.emplace_back(line.substr(1, line.size() - 2));
+    if (line[0] == '[' && contains(line, ']')) {
+      const std::string& group = entries.groups.emplace_back(line.substr(1, line.rfind(']') - 1));
+      if (!seen.emplace(group, "").second) entries.faults.push_back(fmt::format("has the group [{}] twice", group));
     } else if (entries.groups.empty() || equals == std::string_view::npos || equals == 0) {
       entries.faults.push_back(fmt::format("has in line {} neither a [group] nor a 'name = value' of a group", number));
     } else {

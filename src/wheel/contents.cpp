@@ -70,7 +70,8 @@ Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOption
   }
   if (!options.binaries || !binary::has_binary_magic(head, format) || entry.name.ends_with(".py")) return member;
   try {
-    auto read = std::make_shared<binary::Binary>(binary::read_binary(*verified.content, *options.binaries));
+    const binary::Code code = options.inspects_code ? binary::Code::inspect : binary::Code::skip;
+    auto read = std::make_shared<binary::Binary>(binary::read_binary(*verified.content, *options.binaries, code));
     if (verifies_signatures) binary::macho::verify_signatures(*verified.content, pages, *read);
     member.binary = std::move(read);
   } catch (Error& error) {

@@ -23,6 +23,7 @@ struct ScanOptions {
   unsigned threads = 0;                     // 0 means one per core
   OnDamage on_damage = OnDamage::fail;
   bool device_code = false;
+  bool inspects_code = false;  // see binary::Code
 };
 
 struct Member {

@@ -69,7 +69,9 @@ Strings record_faults(const Contents& contents) {
   Strings faults;
   std::unordered_map<const zip::Entry*, const packaging::RecordRow*> listed;
   for (const packaging::RecordRow& row : rows) {
-    if (const zip::Entry* entry = wheel.archive().find(replace_all(row.path, "\\", "/"))) {
+    const zip::Entry* entry = wheel.archive().find(row.path);
+    if (entry == nullptr) entry = wheel.archive().find(replace_all(row.path, "\\", "/"));
+    if (entry != nullptr) {
       listed.emplace(entry, &row);
     } else if (!row.path.ends_with('/')) {
       faults.push_back(fmt::format("RECORD lists {}, which is not in the wheel", row.path));

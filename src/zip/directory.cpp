@@ -169,7 +169,8 @@ std::string end_record_fault(const ByteSource& file) {
   ByteCursor records(bytes, "the end record");
   uint32_t signature = records.u32();
   if (signature == end64_signature) {
-    records.take(records.u64());
+    constexpr uint64_t plain_end64_size = 44;
+    if (records.take(records.u64()).size() > plain_end64_size) return "the ZIP64 end record has extra data";
     records.take(locator_size);
     signature = records.u32();
   }

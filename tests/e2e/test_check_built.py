@@ -3,6 +3,7 @@
 import json
 import struct
 import sys
+import sysconfig
 
 import pytest
 from support.native import PYTHON_TAG, binary_wheel, compile_source, extension, library, repair, value_of
@@ -25,6 +26,7 @@ int main(int count, char** paths) {
 A = "int a(void) { return 42; }"
 # It passes for a module without Python's headers, which other architectures do not have here.
 INIT = "void* PyInit_e(void) { return 0; }"
+GLIBC_MODULE = "e" + sysconfig.get_config_var("EXT_SUFFIX")
 MACHINES = {
     "x86_64": ("gcc", []),
     "aarch64": ("aarch64-linux-gnu-gcc", ["qemu-aarch64-static", "-L", "/usr/aarch64-linux-gnu"]),
@@ -89,7 +91,14 @@ def test_static_tls_adds_up_and_may_be_another_librarys(tmp_path, loader):
     path = module(tmp_path, tls(1000) + uses, owner, "-Wl,-rpath,$ORIGIN")
     assert "static TLS" in loader(path)
     found = findings(packed(path, others=[owner]), "static-tls")
-    assert {each["file"] for each in found} == {"demo/e.so", "demo/libowner.so"}
+    assert {file for each in found for file in each["files"]} == {"demo/e.so", "demo/libowner.so"}
+
+
+@pytest.mark.parametrize(("alignment", "fails"), [(64, False), (256, True)])
+def test_static_tls_with_a_wide_alignment(tmp_path, loader, alignment, fails):
+    path = module(tmp_path, f"_Alignas({alignment}) " + tls(16))
+    assert ("static TLS" in loader(path)) == fails
+    assert verdict(packed(path)) == [("warning", "static-tls")] * fails
 
 
 def test_a_program_may_have_any_static_tls(tmp_path):
@@ -107,8 +116,8 @@ static int chosen(void) __attribute__((ifunc("pick"))); int a(void) { return cho
     ("source", "rule"),
     [
         (tls(16), "static-tls"),
-        (IFUNC, "relocations"),
-        ('int __printf_chk(int, const char*); int a(void) { return __printf_chk(1, ""); }', "libc-symbols"),
+        (IFUNC, "bad-relocation"),
+        ('int __printf_chk(int, const char*); int a(void) { return __printf_chk(1, ""); }', "libc-symbol"),
         (tls(8192, "global-dynamic"), None),
     ],
 )
@@ -156,6 +165,15 @@ def test_code_for_a_newer_arm(tmp_path, loader, march, fails):
     path = module(tmp_path, source, "-O3", f"-march={march}", machine="aarch64")
     assert bool(loader(path, "aarch64", [*MACHINES["aarch64"][1], "-cpu", "cortex-a72"])) == fails
     assert verdict(packed(path, "aarch64")) == [("warning", "cpu-features")] * fails
+
+
+def test_atomic_helpers_that_leave_the_asking_to_others(tmp_path, loader):
+    """Rust's do not import getauxval."""
+    source = "_Bool __aarch64_have_lse_atomics; int n; int a(void) { return __atomic_fetch_add(&n, 1, 5); }"
+    path = module(tmp_path, source, machine="aarch64")
+    assert "ldadd" in run("aarch64-linux-gnu-objdump", "-d", path).stdout
+    assert not loader(path, "aarch64", [*MACHINES["aarch64"][1], "-cpu", "cortex-a72"])
+    assert verdict(packed(path, "aarch64")) == []
 
 
 @pytest.mark.parametrize(
@@ -211,7 +229,7 @@ def test_a_static_cxx_runtime_that_leaks(tmp_path):
         path = library(tmp_path / "libe.so", source, *flags, compiler="g++", language="c++")
         opens = f"import ctypes; ctypes.CDLL('libstdc++.so.6', ctypes.RTLD_GLOBAL); ctypes.CDLL('{path}', 2)"
         bindings = run(sys.executable, "-c", opens, env={"LD_DEBUG": "bindings"}).stderr.splitlines()
-        is_shared = any("libe.so [0] to" in line and "libstdc++" in line for line in bindings)
+        is_shared = any("libe.so [0] to" in line and "libstdc++" in line and "__cxa_throw" in line for line in bindings)
         assert is_shared == (len(flags) != 2)
         assert verdict(packed(path)) == [("warning", "static-cxx-runtime")] * leaks
 
@@ -223,15 +241,17 @@ def test_a_sanitizer_build(tmp_path):
 
 
 def unlinked(folder, symbol, *flags):
-    return module(folder, f"int {symbol}(); void* p = {symbol};", "-fno-builtin", "-nostdlib", *flags)
+    return module(
+        folder, f"int {symbol}(); void* p = {symbol};", "-fno-builtin", "-nostdlib", *flags, name=GLIBC_MODULE
+    )
 
 
 @pytest.mark.parametrize(("symbol", "level"), [("shm_open", 34), ("getrandom", 25), ("stat", 33), ("strlcpy", 38)])
 def test_an_unversioned_symbol_of_a_later_glibc(tmp_path, symbol, level):
     path = unlinked(tmp_path, symbol)
-    (found,) = findings(packed(path, platform="manylinux_2_24_x86_64"), "libc-symbols")
+    (found,) = findings(packed(path, platform="manylinux_2_24_x86_64"), "libc-symbol")
     assert (found["severity"], symbol in found["message"], f"2.{level}" in found["message"]) == ("error", True, True)
-    assert findings(packed(path, platform=f"manylinux_2_{level}_x86_64"), "libc-symbols") == []
+    assert findings(packed(path, platform=f"manylinux_2_{level}_x86_64"), "libc-symbol") == []
 
 
 def test_repair_chooses_a_tag_whose_glibc_has_the_unversioned_symbols(tmp_path):
@@ -266,10 +286,11 @@ def test_the_list_of_symbols_agrees_with_an_old_glibc(minor):
     loaded = exports("libc.so.6", "libm.so.6", "libpthread.so.0", "libdl.so.2", "libutil.so.1")
     rows = [line.split() for line in (ROOT / "src/audit/data/glibc-symbols.txt").read_text().splitlines()]
     for kind, level, *names in (row for row in rows if row and row[0] != "#"):
+        if int(level) <= minor:
+            continue
         if kind == "moved":
             assert set(names[1:]) <= exports(names.pop(0))
-        if int(level) > minor:
-            assert not loaded & set(names)
+        assert not loaded & set(names)
 
 
 @pytest.mark.parametrize(("page", "fails"), [(4096, True), (65536, False)])
@@ -305,18 +326,28 @@ def test_a_module_that_dlopen_refuses(tmp_path, loader, flags):
 
 @pytest.mark.parametrize(
     ("packing", "fails"),
-    [(["-fuse-ld=lld", "-Wl,--pack-dyn-relocs=relr"], 1), (["-fuse-ld=lld", "-Wl,--pack-dyn-relocs=android"], 1)]
-    + [(["-Wl,-z,pack-relative-relocs"], 0)],
+    [
+        (["-fuse-ld=lld", "-Wl,--pack-dyn-relocs=relr"], 1),
+        (["-fuse-ld=lld", "-Wl,--pack-dyn-relocs=android"], 1),
+        (["-Wl,-z,pack-relative-relocs"], 0),
+    ],
 )
 def test_packed_relocations(tmp_path, loader, packing, fails):
     path = module(tmp_path, "int getpid(); int a(void) { return getpid(); }", *packing)
     assert bool(loader(path)) == fails
-    assert verdict(packed(path)) == [("error", "relocations")] * fails
+    assert verdict(packed(path)) == [("error", "bad-relocation")] * fails
 
 
 def test_repair_gives_packed_relocations_a_glibc_that_applies_them(tmp_path):
-    path = module(tmp_path, "static int n; int* p = &n;", "-nostdlib", "-fuse-ld=lld", "-Wl,--pack-dyn-relocs=relr")
-    assert verdict(packed(path, platform="manylinux_2_28_x86_64")) == [("error", "relocations")]
+    path = module(
+        tmp_path,
+        "static int n; int* p = &n;",
+        "-nostdlib",
+        "-fuse-ld=lld",
+        "-Wl,--pack-dyn-relocs=relr",
+        name=GLIBC_MODULE,
+    )
+    assert verdict(packed(path, platform="manylinux_2_28_x86_64")) == [("error", "bad-relocation")]
     assert repair(packed(path, platform="linux_x86_64"), "--plat=auto")[0].name.endswith("-manylinux_2_36_x86_64.whl")
 
 
@@ -326,14 +357,14 @@ def test_an_unknown_relocation(tmp_path, loader):
     offset, info = (int(field, 16) for field in line.split()[:2])
     poke(path, path.read_bytes().index(struct.pack("<QQ", offset, info)) + 8, b"\x63")
     assert "unexpected" in loader(path)
-    assert verdict(packed(path)) == [("error", "relocations")]
+    assert verdict(packed(path)) == [("error", "bad-relocation")]
 
 
 def test_text_relocations_are_only_a_risk(tmp_path):
     path = extension(tmp_path / "e.so", '__asm__(".text\\n.quad PyInit_e");', "42", "-Wl,-z,notext")
     wheel = binary_wheel(tmp_path, {"demo/e.so": path})
     assert value_of(unpack(wheel, tmp_path / "site")) == 42
-    assert verdict(wheel) == [("warning", "text-relocations")]
+    assert verdict(wheel) == [("warning", "text-relocation")]
 
 
 @pytest.mark.parametrize(("kernel", "warns"), [("4,11", True), ("3,2", False)])
@@ -357,6 +388,8 @@ LFS = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 
         ("libengine.so.1", "<html>Not found</html>", "linux_x86_64", "error"),
         ("libengine.so.1", "libengine.so.1.2", "linux_x86_64", "error"),
         ("e.cpython-311-x86_64-linux-gnu.so", "", "linux_x86_64", "error"),
+        ("tests/e.abi3.so", "", "linux_x86_64", None),
+        ("e.abi3.so", "MZ", "macosx_11_0_arm64", "error"),
         ("libother.so", "!<arch>\n", "linux_x86_64", "warning"),
         ("libengine.so", "/* GNU ld script */\nINPUT(libengine.so.1)\n", "linux_x86_64", None),
         ("libengine.so.1-gdb.py", "", "linux_x86_64", None),
@@ -364,8 +397,9 @@ LFS = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 
 )
 def test_something_else_under_a_librarys_name(tmp_path, name, content, platform, severity):
     files = {f"demo/{name}": content, "demo/__init__.py": "import ctypes; ctypes.CDLL('libengine.so.1')"}
-    found = findings(make_wheel(tmp_path, files, tag=f"py3-none-{platform}"), "not-a-library")
-    assert [(each["severity"], each["file"]) for each in found] == ([(severity, f"demo/{name}")] if severity else [])
+    found = findings(make_wheel(tmp_path, files, tag=f"py3-none-{platform}"))
+    expected = [(severity, "lfs-pointer" if content == LFS else "not-a-library", f"demo/{name}")] if severity else []
+    assert [(each["severity"], each["rule"], each["file"]) for each in found] == expected
 
 
 def test_an_object_file_under_a_librarys_name(tmp_path, loader):
@@ -380,3 +414,10 @@ def test_a_program_without_the_executable_bit(tmp_path, flags):
     files = {"demo/bin/good": program, "demo/liba.so": library(tmp_path / "liba.so", A).read_bytes()}
     wheel = binary_wheel(tmp_path, {"demo/bin/tool": program.read_bytes(), **files})
     assert [(each["rule"], each["file"]) for each in findings(wheel)] == [("executable-bit", "demo/bin/tool")]
+
+
+def test_a_program_whose_loader_is_only_on_the_build_machine(tmp_path):
+    program = compile_source(tmp_path / "tool", "int main() {}", "-Wl,-dynamic-linker,/nix/store/x/ld-linux.so.2")
+    with pytest.raises(FileNotFoundError):
+        run(program)
+    assert verdict(packed(program)) == [("warning", "missing-interpreter")]

@@ -46,19 +46,21 @@ def scripts(lines, group="[console_scripts]\n"):
         ("data-folder", "uv", {DATA + "scripts/python": ""}),
         ("data-folder", "pip", {"model.data/x.txt": ""}),
         ("path-clash", "uv", {"demo/a": "", "demo/a/b": ""}),
-        ("file-names", "uv", {"demo/" + "x" * 256: ""}),
-        ("entry-points", "uv", scripts("t = demo")),
-        ("entry-points", "uv", scripts("t: demo:main")),
-        ("entry-points", "uv", scripts("t = demo:a\nt = demo:b")),
-        ("entry-points", "uv", scripts("t = demo:a()")),
-        ("entry-points", "uv", scripts("python3 = demo:a")),
-        ("entry-points", "uv", scripts("../t = demo:a")),
-        ("entry-points", "uv", scripts("t = demo:a", group="")),
-        ("entry-points", "uv", scripts("t = demo:a", group="\ufeff[console_scripts]\n")),
-        ("entry-points", "pip", scripts("t = de-mo:a")),
-        ("metadata-fields", "pip", {INFO + "METADATA": FIELDS.encode() + b"Author: \xe9\n"}),
-        ("metadata-fields", "uv", {INFO + "METADATA": FIELDS + "Requires-Python: 3.8+\n"}),
-        ("metadata-fields", "pip", {INFO + "WHEEL": "Wheel-Version: 1.x\nTag: py3-none-any\n"}),
+        ("bad-file-name", "uv", {"demo/" + "x" * 256: ""}),
+        ("bad-script-entry", "uv", scripts("t = demo")),
+        ("bad-script-entry", "uv", scripts("t: demo:main")),
+        ("bad-script-entry", "uv", scripts("t = demo:a\nt = demo:b")),
+        ("bad-script-entry", "uv", scripts("t = demo:a\n[console_scripts]\nu = demo:b")),
+        ("bad-script-entry", "uv", scripts("t = demo:a()")),
+        ("bad-script-entry", "uv", scripts("python3 = demo:a")),
+        ("bad-script-entry", "uv", scripts("../t = demo:a")),
+        ("bad-script-entry", "uv", scripts("t = demo:a", group="")),
+        ("bad-script-entry", "uv", scripts("t = demo:a", group="\ufeff[console_scripts]\n")),
+        ("bad-script-entry", "pip", scripts("t = de-mo:a")),
+        ("bad-script-entry", "pip", scripts("t = demo : a")),
+        ("bad-metadata", "pip", {INFO + "METADATA": FIELDS.encode() + b"Author: \xe9\n"}),
+        ("bad-metadata", "uv", {INFO + "METADATA": FIELDS + "Requires-Python: 3.8+\n"}),
+        ("bad-metadata", "pip", {INFO + "WHEEL": "Wheel-Version: 1.x\nTag: py3-none-any\n"}),
     ],
 )
 def test_what_an_installer_refuses_is_an_error(tmp_path, rule, refuser, files):
@@ -73,15 +75,16 @@ def test_what_an_installer_refuses_is_an_error(tmp_path, rule, refuser, files):
         ("data-folder", {"other.data/purelib/x.py": ""}),
         ("path-clash", {DATA + "purelib/demo/a.py": "1", "demo/a.py": "2"}),
         ("path-clash", {"demo/a.py": "1", "demo/A.py": "2"}),
-        ("file-names", {"demo\\a.py": ""}),
-        ("file-names", {"demo/aux.py": ""}),
-        ("file-names", {"demo/a:b.txt": ""}),
-        ("entry-points", scripts("t = demo.gone:main")),
-        ("entry-points", scripts("t = demo:main", group="[console-scripts]\n")),
-        ("metadata-fields", {INFO + "METADATA": FIELDS + "License: a\nb c\nRequires-Dist: lost\n"}),
-        ("metadata-fields", {INFO + "METADATA": FIELDS.replace("2.1", "3.0")}),
-        ("stray-files", {"tests/__init__.py": ""}),
-        ("stray-files", {"__init__.py": ""}),
+        ("bad-file-name", {"demo\\a.py": ""}),
+        ("bad-file-name", {"demo/aux.py": ""}),
+        ("bad-file-name", {"demo/a:b.txt": ""}),
+        ("bad-script-entry", scripts("t = demo.gone:main")),
+        ("bad-script-entry", scripts("t = demo:main", group="[console-scripts]\n")),
+        ("bad-metadata", {INFO + "METADATA": FIELDS + "License: a\nb c\nRequires-Dist: lost\n"}),
+        ("bad-metadata", {INFO + "METADATA": FIELDS.replace("2.1", "3.0")}),
+        ("bad-metadata", {INFO + "METADATA": FIELDS + "Requires-Python: >=3.6.*\n"}),
+        ("stray-file", {"tests/__init__.py": ""}),
+        ("stray-file", {"__init__.py": ""}),
         ("executable-bit", {DATA + "scripts/t": "#!python\n"}),
     ],
 )
@@ -97,7 +100,7 @@ def test_a_wheel_that_uses_all_of_it_well(tmp_path):
     script.chmod(0o755)
     files = {DATA + f"{scheme}/demo/{scheme}.txt": "" for scheme in ("purelib", "platlib", "headers", "data")}
     files |= {DATA + "scripts/s": script, DATA + "purelib/demo/__init__.py": "", "demo/é.py": "", "demo/tests/a.py": ""}
-    files |= scripts("# a\n\nt=demo.é : A.b [x, y]\nu = other.cli:main\n[demo.plugins]\nt = any thing")
+    files |= scripts("# a\n\nt=demo.é:A.b [x, y]\nu = other.cli:main\n[demo.plugins]\nt = any thing")
     files[INFO + "METADATA"] = FIELDS + "Requires-Python: >=3.6\n\nRequires-Dist: only an example\n"
     wheel = pure(tmp_path, files)
     assert installs("pip", wheel)
@@ -109,7 +112,7 @@ def test_names_are_judged_for_the_wheels_own_system(tmp_path):
     files = {"demo/a.py": "1", "demo/A.py": "2", "demo/a?.txt": ""}
     assert verdict(pure(tmp_path, files, "linux_x86_64")) == []
     assert verdict(pure(tmp_path, files, "macosx_11_0_arm64")) == [("warning", "path-clash")]
-    assert verdict(pure(tmp_path, files, "win_amd64")) == [("error", "file-names"), ("warning", "path-clash")]
+    assert verdict(pure(tmp_path, files, "win_amd64")) == [("error", "bad-file-name"), ("warning", "path-clash")]
 
 
 @pytest.mark.parametrize("line", ["#!/tmp/build/venv/bin/python", "#!/bin/sh\r"])
@@ -121,7 +124,7 @@ def test_a_script_whose_interpreter_users_lack(tmp_path, line):
     assert installs("uv", wheel)
     with pytest.raises(FileNotFoundError):
         run(tmp_path / "uv/bin/s")
-    assert verdict(wheel) == [("warning", "script-interpreter")]
+    assert verdict(wheel) == [("warning", "missing-interpreter")]
 
 
 def odd_member(folder, name="demo/z", content=b"hello", local=b"", central=b"", comment=b"", version=20, mode=0o100644):
@@ -166,7 +169,7 @@ def zip64(*values):
 def test_zip_headers_that_uv_refuses(tmp_path, oddity, refused):
     wheel = odd_member(tmp_path, **oddity)
     assert installs("uv", wheel) != refused
-    assert verdict(wheel) == [("error", "archive-structure")] * refused
+    assert verdict(wheel) == [("error", "bad-archive")] * refused
 
 
 def test_rewriting_mends_such_headers(tmp_path):

@@ -11,7 +11,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   try {
     const auto source = std::make_shared<MemorySource>(std::string(data, data + size));
     if (!std::string_view(reinterpret_cast<const char*>(data), size).starts_with("\177ELF")) return 0;
-    const binary::Binary before = binary::read_binary(*source, binary::Exports::all);
+    const binary::Binary before = binary::read_binary(*source, binary::Exports::all, binary::Code::inspect);
     if (!before.dynamic) return 0;
     binary::elf::named_libraries(*source);
 

@@ -10,7 +10,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (!binary::has_binary_magic(bytes, binary::Format::macho)) return 0;
   try {
     const auto source = std::make_shared<MemorySource>(bytes);
-    binary::Binary before = binary::read_binary(*source, binary::Exports::all);
+    binary::Binary before = binary::read_binary(*source, binary::Exports::all, binary::Code::inspect);
     binary::macho::PageHashes pages;
     pages.update(bytes);
     binary::macho::verify_signatures(*source, pages, before);

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "packaging/entry_points.hpp"
 #include "packaging/record.hpp"
 #include "packaging/requirement.hpp"
 #include "packaging/tag.hpp"
@@ -32,6 +33,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   round_trip(text, Requirement::parse, to_string);
   round_trip(text, WheelName::parse, to_string);
   round_trip(text, parse_record, write_record);
+  for (const ScriptEntry& script : parse_entry_points(text).scripts) {
+    if (script.name.empty() || script.module.empty()) std::abort();
+  }
   try {
     Metadata metadata = Metadata::parse(text);
     if (metadata.to_string() != text) std::abort();

@@ -5,6 +5,7 @@ SEEDS = [
     "demo_x-1.0+cpu-2b-py2.py3-none-manylinux1_x86_64.any.whl",
     'a.py,sha256=AAAA,12\r\n"b,""c",,\n',
     "Name: a\r\nVersion: 1\r\nLicense: x\r\n  y\r\nRequires-Dist: Torch[z]>1; os_name == 'nt'\r\n\r\nBody: text",
+    "# a\n[console_scripts]\nt = a.b:c [x]\npython3 = a:b\n; c\n[plugins]\nt = any\n",
 ]
 
 

@@ -9,7 +9,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (!binary::has_binary_magic(bytes, binary::Format::pe)) return 0;
   try {
     const auto source = std::make_shared<MemorySource>(bytes);
-    const binary::Binary before = binary::read_binary(*source, binary::Exports::all);
+    const binary::Binary before = binary::read_binary(*source, binary::Exports::all, binary::Code::inspect);
     if (!before.loadable) return 0;
 
     binary::Changes changes{.widen_search = true};

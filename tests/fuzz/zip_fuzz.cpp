@@ -9,6 +9,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace wheelyard;
   try {
     const zip::Archive archive(std::make_shared<MemorySource>(std::string(data, data + size)));
+    archive.framing_faults();
     for (const zip::Entry& entry : archive.entries()) {
       // Before any CRC is checked, so that damaged streams reach the inflaters.
       for (const zip::Engine engine : zip::engines()) {

@@ -82,6 +82,7 @@ std::string x86_arithmetic_change(std::string_view code) {
     sets_flag |= is_or && (value & (flush_to_zero | subnormals_are_zero)) != 0;
     sets_flag |= next.is(0, 0x80) && next.reg == 1 && value == flush_to_zero >> 8;  // in a register's second byte
     clears_precision |= (next.is(0, 0x25) || (next.is(0, 0x81) && next.reg == 4)) && value == 0xfcff;
+    clears_precision |= next.is(0, 0x80) && next.reg == 4 && value == 0xfc;
     if (next.is(0, 0x81) && next.reg == 1 && value == 0x300) clears_precision = false;
     if (next.is(0, 0x80) && next.reg == 1 && value == 3) clears_precision = false;
     loads_x87_mode |= next.is(0, 0xd9) && next.reg == 5;

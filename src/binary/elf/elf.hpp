@@ -7,10 +7,11 @@
 // "tail.hpp".
 
 #include "binary/binary.hpp"
+#include "binary/making.hpp"
 
 namespace wheelyard::binary::elf {
 
-Binary read(const ByteSource& source, Exports exports);
+Binary read(const ByteSource& source, Exports exports, Code code = Code::skip);
 Patched patch(const ByteSource& source, const Changes& changes);
 
 // The names like "liba.so.1" among the strings in its data, sorted. One that ends in a dot lacks its version.

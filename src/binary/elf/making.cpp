@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 
 #include "base/error.hpp"
 #include "binary/code_survey.hpp"
@@ -26,7 +27,6 @@ std::string header_fault(const Image& image) {
   if (abi_version > (os_abi == gnu_abi ? newest_gnu_abi_version : 0))
     return fmt::format("its ABI version is {}", abi_version);
   if (ident.find_first_not_of('\0', 9) != std::string::npos) return "the padding of its ELF header is not zero";
-  if (!image.is_dynamic) return "";
   const std::vector<NeededVersions> needs = image.read_needed_versions();
   return needs.empty() || needs.front().entry.version == 1 ? "" : "its table of needed versions has an unknown format";
 }
@@ -45,7 +45,7 @@ void read_abi_note(const Image& image, Making& making) {
     const size_t at = notes.find(start);
     if (at == std::string::npos || notes.size() - at < note_size) continue;
     ByteCursor fields(std::string_view(notes).substr(at + start.size()), "the ABI note", image.codec.endian);
-    making.is_for_another_kernel = fields.u32() != 0;
+    if (fields.u32() != 0) return;  // not Linux
     making.min_kernel = (fields.u32() & 255) << 8;
     making.min_kernel |= fields.u32() & 255;
     return;
@@ -112,7 +112,6 @@ Making read_making(const Image& image) {
   constexpr uint64_t flag_pie = 0x8000000;
   const uint64_t more_flags = image.tag(dt::flags_1).value_or(0);
   Making making;
-  making.header_fault = header_fault(image);
   making.is_executable = image.header.type == et::exec || (more_flags & flag_pie) != 0;
   making.forbids_dlopen = (more_flags & flag_no_open) != 0;
   making.has_text_relocations =
@@ -121,17 +120,22 @@ Making read_making(const Image& image) {
   making.has_android_relocations =
       image.tag(dt::android_rel) || image.tag(dt::android_rela) || image.tag(dt::android_relr);
   for (const Segment& segment : image.segments) {
-    if (segment.type == pt::tls) making.tls_size = segment.memsz;
+    if (segment.type == pt::tls) {
+      making.tls_size = segment.memsz;
+      making.tls_alignment = segment.align;
+    }
     if (segment.type == pt::load && segment.align > 1 && (making.alignment == 0 || segment.align < making.alignment))
       making.alignment = segment.align;
   }
-  read_abi_note(image, making);
   return making;
 }
 
-void read_making_from_code(const Image& image, std::string_view arch,
-                           const std::function<std::string(uint64_t)>& import_at, Making& making) {
+void inspect_making(const Image& image, std::string_view arch, const std::function<std::string(uint64_t)>& import_at,
+                    Making& making) {
   try {
+    // In the order of a usual file, so that a compressed one is inflated onwards.
+    making.header_fault = header_fault(image);
+    read_abi_note(image, making);
     read_relocations(image, import_at, making);
     making.code = survey_code(image.source, code_ranges(image), arch);
     making.changes_arithmetic = arithmetic_change(image);

@@ -221,7 +221,7 @@ std::string import_at(const Image& image, NameTable& names, uint64_t index) {
 
 }  // namespace
 
-Binary read(const ByteSource& source, Exports exports) {
+Binary read(const ByteSource& source, Exports exports, Code code) {
   Binary binary{identify_platform(read_identity(source))};
   if (binary.platform.arch.empty()) return binary;
   const Image image(source);
@@ -247,8 +247,8 @@ Binary read(const ByteSource& source, Exports exports) {
   NameTable names(image.read_strings());
   read_names(image, names, binary);
   read_symbols(image, names, exports, binary);
-  if (exports == Exports::all) {
-    read_making_from_code(
+  if (code == Code::inspect) {
+    inspect_making(
         image, binary.platform.arch, [&](uint64_t index) { return import_at(image, names, index); }, *making);
   }
   return binary;

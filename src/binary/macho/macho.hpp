@@ -7,10 +7,11 @@
 // so may move the later slices of a universal file.
 
 #include "binary/binary.hpp"
+#include "binary/making.hpp"
 
 namespace wheelyard::binary::macho {
 
-Binary read(const ByteSource& source, Exports exports);
+Binary read(const ByteSource& source, Exports exports, Code code = Code::skip);
 Patched patch(const ByteSource& source, const Changes& changes);
 
 }  // namespace wheelyard::binary::macho

@@ -157,7 +157,7 @@ void read_imports(const Image& image, PagedReader& file, Binary& binary) {
   }
 }
 
-Binary read_slice(const ByteSource& whole, const Slice& slice, Exports exports) {
+Binary read_slice(const ByteSource& whole, const Slice& slice, Exports exports, Code code) {
   const SliceSource source(whole, slice.offset, slice.size);
   const std::optional<Image> image = Image::parse(source);
   if (!image) return {{.arch_fault = "it holds no code that a current Mac loads", .format = Format::macho}};
@@ -170,11 +170,11 @@ Binary read_slice(const ByteSource& whole, const Slice& slice, Exports exports) 
   PagedReader file(source);
   read_exports(*image, source, exports, file, binary);
   if (exports == Exports::all) read_imports(*image, file, binary);
-  if (const Segment* text = image->segment("__TEXT"); text != nullptr && exports == Exports::all) {
-    const auto code = mapped(image->code, [&](const auto& range) {
+  if (const Segment* text = image->segment("__TEXT"); text != nullptr && code == Code::inspect) {
+    const auto ranges = mapped(image->code, [&](const auto& range) {
       return CodeRange{range.first - text->address + text->offset, range.second};
     });
-    binary.making = std::make_shared<Making>(Making{survey_code(source, code, binary.platform.arch)});
+    binary.making = std::make_shared<Making>(Making{survey_code(source, ranges, binary.platform.arch)});
   }
   return binary;
 }
@@ -211,10 +211,10 @@ Binary union_of(std::vector<Binary> slices) {
 
 }  // namespace
 
-Binary read(const ByteSource& source, Exports exports) {
+Binary read(const ByteSource& source, Exports exports, Code code) {
   std::vector<Binary> slices;
   for (const Slice& slice : slices_of(source)) {
-    slices.push_back(read_slice(source, slice, exports));
+    slices.push_back(read_slice(source, slice, exports, code));
   }
   return slices.size() == 1 ? std::move(slices.front()) : union_of(std::move(slices));
 }

@@ -7,10 +7,11 @@
 // data after the last section may move, and the few fields that hold file offsets are updated.
 
 #include "binary/binary.hpp"
+#include "binary/making.hpp"
 
 namespace wheelyard::binary::pe {
 
-Binary read(const ByteSource& source, Exports exports);
+Binary read(const ByteSource& source, Exports exports, Code code = Code::skip);
 // Removes an Authenticode signature, which the edit makes invalid. Recomputes the checksum if the file has one.
 Patched patch(const ByteSource& source, const Changes& changes);
 

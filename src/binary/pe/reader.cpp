@@ -89,7 +89,7 @@ void read_exports(Image& image, Exports which, Binary& binary) {
 
 }  // namespace
 
-Binary read(const ByteSource& source, Exports exports) {
+Binary read(const ByteSource& source, Exports exports, Code code) {
   Image image(source);
   Binary binary{platform_of(image)};
   if (binary.platform.arch.empty()) return binary;
@@ -100,13 +100,13 @@ Binary read(const ByteSource& source, Exports exports) {
   binary.coff_symbols = image.symbol_table != 0;
   read_imports(image, binary);
   read_exports(image, exports, binary);
-  if (exports == Exports::all) {
-    const auto code = filtered(
+  if (code == Code::inspect) {
+    const auto ranges = filtered(
         image.sections, [](const Section& section) { return (section.flags & section_executable) != 0; },
         [](const Section& section) {
           return CodeRange{section.raw_offset, std::min(section.raw_size, section.memory_size())};
         });
-    binary.making = std::make_shared<Making>(Making{survey_code(source, code, binary.platform.arch)});
+    binary.making = std::make_shared<Making>(Making{survey_code(source, ranges, binary.platform.arch)});
   }
   return binary;
 }
