@@ -31,6 +31,31 @@ std::string other_files(const Finding& finding) {
                      named == others.size() ? "" : fmt::format(" and {} more", others.size() - named));
 }
 
+// One for each binary, or one for the whole wheel if it has many such binaries.
+Strings unverified_lines(std::span<const Unverified> entries) {
+  constexpr size_t most_binaries = 3;
+  Strings lines;
+  while (!entries.empty()) {
+    const std::string& wheel = entries.front().wheel;
+    const auto of_wheel = std::span(
+        entries.begin(), std::ranges::find_if(entries, [&](const Unverified& entry) { return entry.wheel != wheel; }));
+    entries = entries.subspan(of_wheel.size());
+    size_t symbols = 0;
+    std::set<std::string> libraries;
+    for (const Unverified& entry : of_wheel) {
+      symbols += entry.symbols.size();
+      libraries.insert(entry.libraries.begin(), entry.libraries.end());
+      if (of_wheel.size() > most_binaries) continue;
+      lines.push_back(fmt::format("{}: {} needs {} that may come from {}", wheel, entry.file,
+                                  count_of(entry.symbols.size(), "symbol"), join(entry.libraries, ", ")));
+    }
+    if (of_wheel.size() <= most_binaries) continue;
+    lines.push_back(fmt::format("{}: {} binaries need {} symbols that may come from {}", wheel, of_wheel.size(),
+                                symbols, join(libraries, ", ")));
+  }
+  return lines;
+}
+
 Json finding_json(const Finding& finding, const audit::SettingNames& names) {
   Json json = {{"severity", finding.is_error ? "error" : "warning"},
                {"rule", finding.rule},
@@ -82,11 +107,8 @@ std::string check_text(const CheckResult& result, const audit::SettingNames& nam
     if (const std::string hint = finding.hint.spell(names); !hint.empty()) add_unique(hints, hint);
   }
   for (const std::string& hint : hints) text += label("hint:", console::Style::cyan) + hint + "\n";
-  for (const Unverified& entry : result.unverified) {
-    text += label("unverified:", console::Style::dim) +
-            fmt::format("{}: {} needs {} that may come from {}\n", entry.wheel, entry.file,
-                        count_of(entry.symbols.size(), "symbol"), join(entry.libraries, ", "));
-  }
+  for (const std::string& line : unverified_lines(result.unverified))
+    text += label("unverified:", console::Style::dim) + line + "\n";
   return fmt::format("{}{}.\n{}\n", text, result.summary(), check_limits);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/net/url.hpp"
 #include "publish/conda/conda.hpp"
+#include "publish/release_warnings.hpp"
 #include "publish/upload/upload.hpp"
 
 namespace wheelyard::publish {
@@ -114,8 +115,12 @@ PublishResult publish_files(const std::vector<fs::path>& files, const std::strin
   };
   if (!uploads_while_checking || std::ranges::none_of(packages.wheels, is_large)) checked.get();
   if (store) return publish_to_store(*store, packages, adding);
-  if (service == Service::anaconda) return upload_to_anaconda(packages.wheels, packages.conda, destination, options);
-  return upload_to_pypi(packages.wheels, destination, options);
+  PublishResult result = service == Service::anaconda
+                             ? upload_to_anaconda(packages.wheels, packages.conda, destination, options)
+                             : upload_to_pypi(packages.wheels, destination, options);
+  const auto entries = mapped(packages.wheels, [](const WheelFile& wheel) { return &wheel.entry; });
+  for (const IndexFile* entry : entries) warn_of_other_metadata(result.warnings, *entry, entries);
+  return result;
 }
 
 }  // namespace wheelyard::publish

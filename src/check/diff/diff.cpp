@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "base/text/posix_path.hpp"
+#include "check/library_name.hpp"
 #include "wheel/contents.hpp"
 
 namespace wheelyard::check {
@@ -17,15 +18,16 @@ std::string comparable_name(std::string name) {
   if (dot == std::string::npos) return name;
   if (glob_match(".cpython-*.so", name.substr(dot))) return name.substr(0, dot) + ".so";
   if (glob_match(".cp3*.pyd", name.substr(dot))) return name.substr(0, dot) + ".pyd";
-  // A hash is a dash and so many digits.
-  const auto erase_hash = [&](size_t digits, size_t end) {
-    const bool found = end > digits + 1 && name[end - digits - 1] == '-' && is_hex(name.substr(end - digits, digits));
-    if (found) name.erase(end - digits - 1, digits + 1);
-    return found;
-  };
-  if (to_lower(name).ends_with(".dll") && erase_hash(32, name.rfind('.'))) return name;
-  if (wheel::has_library_name(name)) erase_hash(8, dot);
-  return name;
+  if (!wheel::has_library_name(name, binary::Format::macho) && !wheel::has_library_name(name, binary::Format::pe))
+    return name;
+  const size_t start = name.rfind('/') + 1;
+  const std::string plain = name.substr(0, start) + without_hash(name.substr(start));
+  // A bundled library's file has its whole version, of which only the first number is in its soname.
+  if (const size_t version = plain.rfind(".so."); plain != name && version != std::string::npos)
+    return plain.substr(0, plain.find('.', version + 4));
+  if (glob_match("*.dylibs/*.[0-9]*.*.dylib", plain))
+    return plain.substr(0, plain.find('.', plain.find('.', start) + 1)) + ".dylib";
+  return plain;
 }
 
 struct DiffSide {

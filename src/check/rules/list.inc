@@ -24,6 +24,13 @@ WHEELYARD_RULE(missing_interpreter, "missing-interpreter")
 WHEELYARD_RULE(compatible_requirements, "conflicting-requirement")
 WHEELYARD_RULE(unrequired_provider, "unrequired-provider")
 WHEELYARD_RULE(provider_python, "provider-python")
+WHEELYARD_RULE(release_metadata, "release-metadata")
+WHEELYARD_RULE(loose_pin, "loose-pin")
+WHEELYARD_RULE(numpy_abi, "numpy-abi")
+WHEELYARD_RULE(binding_abi, "binding-abi")
+WHEELYARD_RULE(runtime_versions, "runtime-versions")
+WHEELYARD_RULE(file_collision, "file-collision")
+WHEELYARD_RULE(soname_collision, "soname-collision")
 
 // How each binary was built.
 WHEELYARD_RULE(segment_alignment, "segment-alignment")

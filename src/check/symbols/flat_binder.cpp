@@ -19,6 +19,17 @@ bool is_python_api(std::string_view name) {
   return name.starts_with("Py") || name.starts_with("PY_") || name.starts_with("GraalPy");
 }
 
+// What musl has beyond glibc 2.36's libc.so.6, which stands in for it.
+bool is_only_in_musl(const std::string& name) {
+  static const Strings names = split(
+      "__flt_rounds __freadahead __freadptr __freadptrinc __fseterr __stack_chk_guard __tls_get_addr ___tls_get_addr "
+      "__tls_get_offset _ns_flagdata at_quick_exit atexit fgetln fpurge getdents h_errno issetugid membarrier ns_get16 "
+      "ns_get32 ns_initparse ns_parserr ns_put16 ns_put32 ns_skiprr optreset posix_close res_init sigsetjmp strlcat "
+      "strlcpy tcgetwinsize tcsetwinsize",
+      ' ');
+  return contains(names, name);
+}
+
 class FlatBinder final : public SymbolBinder {
  public:
   explicit FlatBinder(const JudgedWheel& wheel) : wheel_(wheel) {}
@@ -89,6 +100,7 @@ class FlatBinder final : public SymbolBinder {
     static const Strings loaded_by_python = {"libc.so.6",       "libm.so.6",    "libdl.so.2",
                                              "libpthread.so.0", "libutil.so.1", "librt.so.1"};
     if (std::ranges::any_of(loaded_by_python, host_has)) return std::nullopt;
+    if (wheel_.tag_policy->libc == audit::Libc::musl && is_only_in_musl(symbol)) return std::nullopt;
     // Helpers of the compiler and the loader differ by architecture, so this machine's libraries cannot rule them out.
     const bool is_helper = symbol.starts_with("__") && import.slice.platform.arch != "x86_64";
     Strings absent;

@@ -6,6 +6,7 @@
 
 #include "publish/index/retention.hpp"
 #include "publish/nightly_order.hpp"
+#include "publish/release_warnings.hpp"
 #include "publish/wheel_interpreters.hpp"
 
 namespace wheelyard::publish {
@@ -47,6 +48,20 @@ void warn_of_higher_release(Strings& warnings, const IndexFile& file, const Look
   const auto is_offered = [](const IndexFile& other) { return other.is_listed() && !other.yanked; };
   warn_if_below_release(warnings, file.wheel.project(), file.wheel.version,
                         filtered(*files, is_offered, [](const IndexFile& other) { return other.wheel.version; }));
+}
+
+// The files of its release that were there before come first, so that a warning blames the new one.
+std::vector<const IndexFile*> offered_beside(const IndexFile& file, const Lookup& before, const Lookup& after) {
+  std::vector<const IndexFile*> offered;
+  for (const Files* files : {before(file.wheel.project()), after(file.wheel.project())}) {
+    if (files == nullptr) continue;
+    const auto release = std::ranges::equal_range(
+        *files, file.wheel.version, {}, [](const IndexFile& other) -> const Version& { return other.wheel.version; });
+    for (const IndexFile& other : release) {
+      if (other.is_listed() && !other.yanked) offered.push_back(&other);
+    }
+  }
+  return offered;
 }
 
 void warn_of_yanked_pins(Strings& warnings, const IndexFile& file, const Lookup& index) {
@@ -115,6 +130,7 @@ PublishResult plan_addition(const Lookup& index, const Files& files, const std::
   for (size_t i = 0; i < files.size(); ++i) {
     if (plan.files[i].status != Outcome::Status::skipped) warn_of_higher_release(plan.warnings, files[i], after);
     if (!plan.files[i].uploads()) continue;
+    warn_of_other_metadata(plan.warnings, files[i], offered_beside(files[i], index, after));
     warn_of_yanked_pins(plan.warnings, files[i], after);
     if (const auto fault = unresolved_pin(files[i], after)) add_unique(faults, *fault);
     for (const auto& requirement : *files[i].requirements) {

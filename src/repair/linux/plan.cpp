@@ -233,6 +233,11 @@ class LinkagePlanner {
       edit.relinked |= route == Route::none || moved_.contains(library);
       changes_path |= route == Route::loaded_by_root;
     }
+    // With a RUNPATH, any library of that name on LD_LIBRARY_PATH would be taken in place of a provider's.
+    const bool can_be_shadowed =
+        file.binary->runpath && survey_.libc != audit::Libc::android &&
+        std::ranges::any_of(links_[&file].libraries, [](const auto& link) { return link.first->in_provider(); });
+    changes_path |= can_be_shadowed;
     const bool is_needed = edit.relinked || !edit.changes.empty();
     if (file.binary->has_trailer && (is_needed || changes_path)) {
       plan_.warnings.push_back(
@@ -242,7 +247,7 @@ class LinkagePlanner {
     }
     // RPATH, unlike RUNPATH, is searched before LD_LIBRARY_PATH, so nothing can shadow the libraries that are bundled.
     if (edit.relinked || changes_path)
-      set_search_path(edit.changes, std::move(entries), !edit.relinked && file.binary->runpath);
+      set_search_path(edit.changes, std::move(entries), !edit.relinked && !can_be_shadowed && file.binary->runpath);
     if (!edit.changes.empty()) plan_.edits.push_back(std::move(edit));
   }
 
