@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/error.hpp"
+#include "base/zero_edit.hpp"
 
 namespace wheelyard {
 
@@ -18,7 +20,8 @@ PatchedSource::PatchedSource(std::shared_ptr<const ByteSource> original, Patch p
   for (const Edit& edit : patch_) {
     if (edit.offset < kept_from) throw Error(fmt::format("two edits overlap at offset {:#x}", edit.offset));
     check_range(edit.offset, edit.length, original_->size(), "an edit");
-    check_range(edit.copy_offset, edit.copy_length, original_->size(), "a moved range");
+    if (edit.copy_offset != offset_of_zeros)
+      check_range(edit.copy_offset, edit.copy_length, original_->size(), "a moved range");
     add_run(edit.offset - kept_from, nullptr, kept_from);
     add_run(edit.bytes.size(), edit.bytes.data(), 0);
     add_run(edit.copy_length, nullptr, edit.copy_offset);
@@ -35,6 +38,8 @@ void PatchedSource::read_into(uint64_t offset, std::span<char> out) const {
     const size_t count = std::min<uint64_t>(out.size(), run->length - skipped);
     if (run->literal != nullptr) {
       std::copy_n(run->literal + skipped, count, out.begin());
+    } else if (run->from == offset_of_zeros) {
+      std::memset(out.data(), 0, count);
     } else {
       original_->read_into(run->from + skipped, out.first(count));
     }

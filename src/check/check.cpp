@@ -4,17 +4,19 @@
 #include <list>
 #include <set>
 
+#include "binary/device/gpu_list.hpp"
 #include "check/rules/rules.hpp"
 
 namespace wheelyard::check {
 namespace {
 
 struct OpenWheel {
-  OpenWheel(const fs::path& path, unsigned threads)
+  OpenWheel(const fs::path& path, const CheckOptions& options)
       : wheel(path),
         contents(wheel::scan(wheel, {.binaries = binary::Exports::all,
-                                     .threads = threads,
+                                     .threads = options.threads,
                                      .on_damage = wheel::OnDamage::record,
+                                     .device_code = !options.targets.empty() || options.max_size != 0,
                                      .inspects_code = true})),
         package(audit::package_of(contents)) {
     with_context("METADATA", [&] { packaging::requirements_of(wheel.metadata()); }, "correct that requirement");
@@ -73,6 +75,7 @@ void require_valid_allowance(const std::string& text) {
 
 CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions& options) {
   std::ranges::for_each(options.allow, require_valid_allowance);
+  binary::device::parse_gpus(options.targets);  // refuses a wrong name before any wheel is read
   const std::vector<Package> against = open_providers(wheels, options.against);
   Providers providers{.provided = options.provided};
   for (const Package& package : against) providers.against.push_back(&package);
@@ -81,7 +84,7 @@ CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions
   std::list<OpenWheel> opened;
   for (const fs::path& path : wheels) {
     try {
-      providers.judged.push_back(&opened.emplace_back(path, options.threads).package);
+      providers.judged.push_back(&opened.emplace_back(path, options).package);
     } catch (const Error& error) {
       // Nothing in it was checked, so no allowance applies.
       Reporter reporter(path.filename().string(), result);

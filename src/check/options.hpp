@@ -2,6 +2,7 @@
 
 // What the user asks of a check. The rules see it as `JudgedWheel::options`.
 
+#include <cstdint>
 #include <vector>
 
 #include "base/io/file.hpp"
@@ -12,10 +13,12 @@ namespace wheelyard::check {
 struct CheckOptions {
   // Wheels, folders of wheels, environments and folders of libraries. They provide, and are not judged.
   std::vector<fs::path> against;
-  Strings provided;      // patterns of libraries that users have and this machine may not
-  unsigned threads = 0;  // one per core
-  Strings allow;         // the findings to accept, each as RULE or RULE:GLOB
-  bool strict = false;   // whether a warning fails the check
+  Strings provided;       // patterns of libraries that users have and this machine may not
+  unsigned threads = 0;   // one per core
+  Strings allow;          // the findings to accept, each as RULE or RULE:GLOB
+  bool strict = false;    // whether a warning fails the check
+  Strings targets;        // the GPUs that each wheel must run on; see binary::device::parse_gpus
+  uint64_t max_size = 0;  // of a wheel's file; 0 is no limit
 };
 
 }  // namespace wheelyard::check

@@ -1,7 +1,11 @@
+#include <optional>
+#include <string>
+
 #include "base/io/console.hpp"
 #include "base/text/json.hpp"
 #include "check/check.hpp"
 #include "cli/library_flags.hpp"
+#include "cli/size_flag.hpp"
 
 namespace wheelyard::cli {
 namespace {
@@ -9,10 +13,12 @@ namespace {
 struct CheckFlags {
   std::vector<fs::path> wheels;
   check::CheckOptions options;
+  std::optional<std::string> max_size;
   bool json = false;
 };
 
-int check_all(const CheckFlags& flags) {
+int check_all(CheckFlags& flags) {
+  if (flags.max_size) flags.options.max_size = parse_max_size(*flags.max_size);
   for (const fs::path& wheel : flags.wheels) require_file(wheel);
   const check::CheckResult result = check::check_wheels(flags.wheels, flags.options);
   console::print(flags.json ? dump_json(check::check_json(result, command_line_names()))
@@ -32,9 +38,13 @@ void add_check_command(Command& program) {
                  "A library that users have and this machine may not; repeatable");
   command.option("--allow RULE[:GLOB]", flags.options.allow,
                  "Accept a rule's findings, or those about matching files; repeatable");
+  command.option("--target GPUS", flags.options.targets,
+                 "GPUs that the wheels must run on, as sm_90,gfx942; repeatable");
+  command.option("--max-size SIZE", flags.max_size, "Fail a wheel that is larger than this, such as 300MB");
   command.flag("--strict", flags.options.strict, "Fail on warnings too");
   command.flag("--json", flags.json, "Print the result as JSON");
   command.examples({"wheelyard check wheelhouse/*.whl",
+                    "wheelyard check dist/*.whl --target sm_80,sm_90 --max-size 300MB",
                     "wheelyard check torch_npu-*.whl --against torch-*.whl --provided 'libascend*'"});
 }
 

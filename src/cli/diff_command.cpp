@@ -25,7 +25,7 @@ void print_diff(const DiffFlags& flags) {
 
 void add_diff_command(Command& program) {
   Command command =
-      program.subcommand("diff", "List the files, requirements and symbols that changed between two wheels");
+      program.subcommand("diff", "List the files, requirements, symbols and GPUs that changed between two wheels");
   DiffFlags& flags = command.action(print_diff);
   command.option("OLD", flags.old_wheel, "The earlier wheel").required();
   command.option("NEW", flags.new_wheel, "The later wheel").required();

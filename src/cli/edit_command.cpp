@@ -1,7 +1,9 @@
 #include "base/io/console.hpp"
 #include "base/text/json.hpp"
+#include "binary/device/gpu_list.hpp"
 #include "cli/command.hpp"
 #include "wheel/edit.hpp"
+#include "wheel/prune.hpp"
 
 namespace wheelyard::cli {
 namespace {
@@ -10,23 +12,39 @@ struct EditFlags {
   std::string wheel;
   std::string folder;
   wheel::MetadataEdit edit;
+  Strings keep_targets;
   bool json = false;
 };
 
+Json pruned_file_json(const wheel::Pruning::File& file) {
+  return {{"file", file.name},
+          {"dropped_bytes", file.pruned.dropped_bytes},
+          {"refusal", text_or_null(file.pruned.refusal)}};
+}
+
 void edit(const EditFlags& flags) {
   const wheel::Wheel input(flags.wheel);
-  const wheel::PlannedEdit plan = wheel::plan_edit(input, flags.edit);
+  const auto gpus = binary::device::parse_gpus_to_keep(flags.keep_targets);
+  wheel::PlannedEdit plan = wheel::plan_edit(input, flags.edit);
   for (const std::string& pattern : plan.unmatched_removals) {
     console::warning("--remove-requires " + pattern + " matched no requirement of " + input.file_name());
   }
-  const std::string output = wheel::write_wheel(wheel::scan(input, {}), plan.rewrite, flags.folder).string();
-  console::print(flags.json ? dump_json({{"format", 1}, {"output", output}}) : output + "\n");
+  const wheel::Contents contents = wheel::scan(input, {.device_code = !gpus.empty()});
+  const wheel::Pruning pruning = wheel::plan_pruning(contents, gpus, plan.rewrite);
+  for (const std::string& warning : pruning.warnings()) console::warning(warning);
+  const std::string output = wheel::write_wheel(contents, plan.rewrite, flags.folder).string();
+  Json result = {{"format", 1}, {"output", output}};
+  if (!gpus.empty()) {
+    console::message(pruning.summary());
+    result["pruned"] = mapped(pruning.files, pruned_file_json);
+  }
+  console::print(flags.json ? dump_json(result) : output + "\n");
 }
 
 }  // namespace
 
 void add_edit_command(Command& program) {
-  Command command = program.subcommand("edit", "Change a wheel's version, name or requirements");
+  Command command = program.subcommand("edit", "Change a wheel's version, name, requirements or device code");
   EditFlags& flags = command.action(edit);
   wheel::MetadataEdit& changes = flags.edit;
   command.option("WHEEL", flags.wheel, "The wheel to read").required();
@@ -37,8 +55,11 @@ void add_edit_command(Command& program) {
   command.option("--name NAME", changes.name, "The new distribution name");
   command.option("--add-requires REQUIREMENT", changes.add_requires, "A requirement to add; repeatable");
   command.option("--remove-requires GLOB", changes.remove_requires, "A project to stop requiring; repeatable");
+  command.option("--keep-targets GPUS", flags.keep_targets,
+                 "Drop the device code that these GPUs do not use, as sm_90,sm_100");
   command.flag("--json", flags.json, "Print the result as JSON");
   command.examples({"wheelyard edit dist/demo-1.0-py3-none-any.whl -w out --local-version cu130",
+                    "wheelyard edit torch-*.whl -w slim --keep-targets sm_90",
                     "wheelyard edit torch-*.whl -w out --remove-requires 'nvidia-*' --add-requires intel-sycl-rt"});
 }
 

@@ -1,6 +1,6 @@
 #include "cli/publish_output.hpp"
+#include "cli/size_flag.hpp"
 #include "publish/publish.hpp"
-#include "stack/units.hpp"
 
 namespace wheelyard::cli {
 namespace {
@@ -21,11 +21,7 @@ void publish_packages(const PublishFlags& flags) {
       (flags.max_size || !options.index_url.empty())) {
     throw UsageError(std::string(flags.max_size ? "--max-size" : "--index-url") + " is only for pypi and pypi+URL");
   }
-  if (flags.max_size) {
-    options.max_size = stack::parse_size(*flags.max_size).value_or(0);
-    if (options.max_size == 0)
-      throw UsageError("--max-size: '" + *flags.max_size + "' is not a size", "write it as 400MB or 1GiB");
-  }
+  if (flags.max_size) options.max_size = parse_max_size(*flags.max_size);
   options.on_existing = publish::on_existing_named(flags.on_existing);
   const auto result = publish::publish_files(flags.files, flags.destination, options);
   print_publish_result(result, flags.destination, options.dry_run, flags.json);

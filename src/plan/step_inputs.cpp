@@ -175,6 +175,7 @@ void add_repair_settings(Inputs& inputs, const stack::Settings& settings) {
   inputs.add_list("repair.exclude", settings.repair.exclude);
   inputs.add_list("repair.include", settings.repair.include);
   inputs.add_list("repair.no-mangle", settings.repair.no_mangle);
+  inputs.add_list("repair.keep-targets", settings.repair.keep_targets);
   inputs.add("repair.strip", settings.repair.strip ? "true" : "");
 }
 

@@ -11,6 +11,7 @@
 #include "base/net/url.hpp"
 #include "plan/named_files.hpp"
 #include "plan/step_inputs.hpp"
+#include "stack/targets.hpp"
 
 namespace wheelyard::plan {
 namespace {
@@ -176,6 +177,8 @@ StepSettings settings_of_check(const stack::Stack& stack, const stack::PackageIn
   writer.add_templates("check.against", settings.check.against);
   writer.add("check.allow", settings.check.allow);
   writer.add("check.strict", {settings.check.strict ? "true" : ""});
+  writer.add("check.max-size", {settings.check.max_size == 0 ? "" : std::to_string(settings.check.max_size)});
+  writer.add("targets", stack::targets_to_check(settings));
   writer.add("provided", settings.provided);
   writer.add("repair.exclude", settings.repair.exclude);
   return std::move(writer).done();

@@ -4,6 +4,7 @@
 
 #include "base/limit.hpp"
 #include "base/process/process.hpp"
+#include "binary/device/gpu_list.hpp"
 #include "check/check.hpp"
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"
@@ -83,6 +84,12 @@ void check_form(Form form, const std::string& text, const Strings& packages) {
       return require(parse_mount(text).has_value(), text, "a mount", "write HOST, HOST:/TARGET or HOST:/TARGET:ro");
     case Form::allowance:
       return check::require_valid_allowance(text);
+    case Form::kept_target:
+      binary::device::parse_gpus_to_keep(Strings{text});
+      [[fallthrough]];
+    case Form::target:
+      binary::device::parse_gpu(text);
+      break;
     case Form::cron:
       return require(is_cron(text), text, "a time in cron's notation", "write five fields, as in \"30 2 * * *\"");
   }

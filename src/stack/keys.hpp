@@ -43,7 +43,9 @@ enum class Form {
   sha256,
   mount,
   cron,
-  allowance,  // RULE or RULE:GLOB, for a rule of `check`
+  allowance,    // RULE or RULE:GLOB, for a rule of `check`
+  target,       // the name of a GPU
+  kept_target,  // that of one to prune for
 };
 
 // The placeholders that a key takes. Each level up to `wheel` adds to the one before. `installer` adds {root}, {sdk}

@@ -2,6 +2,7 @@
 
 #include "stack/layers.hpp"
 #include "stack/source_spec.hpp"
+#include "stack/targets.hpp"
 
 namespace wheelyard::stack {
 namespace {
@@ -114,6 +115,7 @@ class CellResolver {
     apply_keys(draft.name, "build", {&draft, &draft.build});
     fit_to_system(draft, draft.build, "build.shell");
     finish_windows_keys(draft);
+    add_target_variables(draft);
     if (!draft.build.command.empty() && draft.build.output.empty()) draft.build.output = Template("{out}/*.whl");
   }
 

@@ -108,6 +108,7 @@ struct Repair {
   bool strip = false;
   Strings include;  // both are for Windows
   Strings no_mangle;
+  Strings keep_targets;
 };
 
 struct Check {
@@ -115,6 +116,7 @@ struct Check {
   Templates against;  // paths of further providers, such as an SDK's library folder
   Strings allow;
   bool strict = false;
+  uint64_t max_size = 0;  // 0 is no limit
 };
 
 // An SDK from an installer, which `install` (a script with {installer} and {sdk}) puts into the folder {sdk}.
@@ -177,6 +179,7 @@ struct Settings {
   std::string index_url;    // for requirements; empty for the installer's own setting
   Strings extra_index_urls;
   Sdk sdk;
+  Strings targets;  // see stack/targets.hpp
 
   Build build;
   Generated generated;

@@ -6,9 +6,7 @@
 #include "binary/pe/pe.hpp"
 
 namespace wheelyard::binary::pe {
-namespace {
 
-// The 16-bit words of the file, added with their carries, plus its length. The field itself must be zero.
 uint32_t checksum_of(const ByteSource& source) {
   constexpr uint64_t piece_size = 1 << 20;
   uint64_t sum = 0;
@@ -21,6 +19,8 @@ uint32_t checksum_of(const ByteSource& source) {
   while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);
   return static_cast<uint32_t>(sum + source.size());
 }
+
+namespace {
 
 class Editor {
  public:

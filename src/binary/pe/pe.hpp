@@ -14,5 +14,7 @@ namespace wheelyard::binary::pe {
 Binary read(const ByteSource& source, Exports exports, Code code = Code::skip);
 // Removes an Authenticode signature, which the edit makes invalid. Recomputes the checksum if the file has one.
 Patched patch(const ByteSource& source, const Changes& changes);
+// The 16-bit words of the file, added with their carries, plus its length. The field itself must be zero.
+uint32_t checksum_of(const ByteSource& source);
 
 }  // namespace wheelyard::binary::pe

@@ -31,7 +31,8 @@ std::string comparable_name(std::string name) {
 }
 
 struct DiffSide {
-  explicit DiffSide(const fs::path& path) : wheel(path), contents(wheel::scan(wheel, {true, binary::Exports::all})) {
+  explicit DiffSide(const fs::path& path)
+      : wheel(path), contents(wheel::scan(wheel, {.binaries = binary::Exports::all, .device_code = true})) {
     for (const wheel::Member& member : contents.members) {
       std::string key = member.name();
       if (key.starts_with(wheel.dist_info() + "/")) key.replace(0, wheel.dist_info().size(), "*.dist-info");
@@ -110,7 +111,9 @@ void compare_files(const DiffSide& before, const DiffSide& after, const std::opt
     const wheel::Member* old = value_or(before.members, key);
     const wheel::Member* now = value_or(after.members, key);
     if (old != nullptr && now != nullptr && old->sha256 == now->sha256) continue;
-    diff.files.push_back({(now != nullptr ? now : old)->name(), size_of(old), size_of(now)});
+    diff.files.push_back({(now != nullptr ? now : old)->name(), size_of(old), size_of(now),
+                          old != nullptr ? old->entry->compressed_size : 0,
+                          now != nullptr ? now->entry->compressed_size : 0});
     if (old == nullptr || now == nullptr || !old->binary || !now->binary) continue;
     if (auto change = compare_lists(old->binary->needed, now->binary->needed, comparable_name); !change.empty()) {
       diff.needed[now->name()] = std::move(change);
@@ -162,6 +165,15 @@ void find_new_symbols(const DiffSide& before, const DiffSide& after, WheelDiff& 
                     [](const WheelDiff::NewSymbol& added) { return std::tie(added.library, added.symbol); });
 }
 
+std::vector<binary::device::File> device_files_of(const DiffSide& side, const std::optional<Usage>& usage) {
+  std::vector<binary::device::File> files;
+  for (const auto& [key, member] : side.members) {
+    if (member->device_code && (!usage || usage->libraries.contains(key)))
+      files.push_back({member->name(), member->device_code.get()});
+  }
+  return files;
+}
+
 }  // namespace
 
 WheelDiff diff_wheels(const fs::path& old_wheel, const fs::path& new_wheel, const std::optional<fs::path>& used_by) {
@@ -173,6 +185,9 @@ WheelDiff diff_wheels(const fs::path& old_wheel, const fs::path& new_wheel, cons
     usage = usage_of(*used_by, before);
     diff.used_by = used_by->filename().string();
   }
+  diff.old_download = before.wheel.archive().file()->size();
+  diff.new_download = after.wheel.archive().file()->size();
+  diff.device = diff_device_code(device_files_of(before, usage), device_files_of(after, usage));
   compare_files(before, after, usage, diff);
   diff.requirements =
       compare_lists(before.wheel.metadata().get_all("Requires-Dist"), after.wheel.metadata().get_all("Requires-Dist"),

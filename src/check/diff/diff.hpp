@@ -1,6 +1,7 @@
 #pragma once
 
-// The differences between two wheels that can break their users: files, requirements, needed libraries and exports.
+// The differences between two wheels that can break their users: files, requirements, needed libraries, exports and
+// device code.
 
 #include <cstdint>
 #include <map>
@@ -11,6 +12,7 @@
 #include "base/io/file.hpp"
 #include "base/text/json_fwd.hpp"
 #include "check/diagnosis.hpp"
+#include "check/diff/device_diff.hpp"
 
 namespace wheelyard::check {
 
@@ -19,6 +21,8 @@ struct WheelDiff {
     std::string path;
     std::optional<uint64_t> old_size;  // nothing if it is new
     std::optional<uint64_t> new_size;  // nothing if it is gone
+    uint64_t old_compressed = 0;
+    uint64_t new_compressed = 0;
   };
   struct ListChange {
     Strings removed;
@@ -41,11 +45,14 @@ struct WheelDiff {
   std::optional<std::string> used_by;
   uint64_t old_size = 0;  // installed
   uint64_t new_size = 0;
+  uint64_t old_download = 0;
+  uint64_t new_download = 0;
   std::vector<File> files;
   ListChange requirements;
   std::map<std::string, ListChange> needed;  // by binary
   std::vector<LostSymbol> lost_symbols;      // removed, changed or moved
   std::vector<NewSymbol> new_symbols;        // except those that replace a lost one
+  DeviceDiff device;
 };
 
 // With `used_by`, only the libraries that this wheel loads and the symbols that it imports are listed.

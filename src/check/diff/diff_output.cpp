@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <functional>
+#include <vector>
 
 #include "base/text/json.hpp"
 #include "check/cxx_names.hpp"
@@ -38,6 +40,21 @@ std::string describe_file(const WheelDiff::File& file) {
   return fmt::format("~ {} ({} -> {})", file.path, human_size(*file.old_size), human_size(*file.new_size));
 }
 
+// The few files that explain most of the change in the download.
+Strings largest_download_changes(std::vector<WheelDiff::File> files) {
+  constexpr size_t most_listed = 5;
+  constexpr uint64_t least_change = 1000;
+  const auto change = [](const WheelDiff::File& file) {
+    return size_distance(file.old_compressed, file.new_compressed);
+  };
+  std::erase_if(files, [&](const WheelDiff::File& file) { return change(file) < least_change; });
+  std::ranges::stable_sort(files, std::greater(), change);
+  files.resize(std::min(files.size(), most_listed));
+  return mapped(files, [](const WheelDiff::File& file) {
+    return fmt::format("{:>9} {}", size_change(file.old_compressed, file.new_compressed), file.path);
+  });
+}
+
 std::string describe_lost(const WheelDiff::LostSymbol& lost) {
   const Diagnosis& diagnosis = lost.diagnosis;
   Strings lines = {fmt::format("- {}, of {}", diagnosis.readable, lost.library)};
@@ -58,6 +75,10 @@ Json list_change_json(const WheelDiff::ListChange& change) {
 
 std::string diff_sections(const WheelDiff& diff, bool complete) {
   const std::string body =
+      diff_section("Targets lost and gained", diff.device.target_lines(), true, std::identity()) +
+      diff_section("Oldest driver", diff.device.driver_lines(), true, std::identity()) +
+      diff_section("Largest changes to the download", largest_download_changes(diff.files), true, std::identity()) +
+      diff_section("Device code, as installed", diff.device.size_lines(), complete, std::identity()) +
       diff_section("Files", diff.files, complete, describe_file) +
       diff_section("Requirements", plus_minus_lines(diff.requirements), true, std::identity()) +
       diff_section(
@@ -71,14 +92,19 @@ std::string diff_sections(const WheelDiff& diff, bool complete) {
 }
 
 std::string diff_text(const WheelDiff& diff, bool complete) {
-  return fmt::format("{} ({} installed)\n{} ({} installed)\n{}{}", diff.old_wheel, human_size(diff.old_size),
-                     diff.new_wheel, human_size(diff.new_size),
+  return fmt::format("{} ({}, {} installed)\n{} ({}, {} installed)\n{}{}", diff.old_wheel,
+                     human_size(diff.old_download), human_size(diff.old_size), diff.new_wheel,
+                     human_size(diff.new_download), human_size(diff.new_size),
                      diff.used_by ? "Only what " + *diff.used_by + " uses.\n" : "", diff_sections(diff, complete));
 }
 
 Json diff_json(const WheelDiff& diff) {
   const auto files = mapped(diff.files, [](const WheelDiff::File& file) -> Json {
-    return {{"path", file.path}, {"old_size", or_null(file.old_size)}, {"new_size", or_null(file.new_size)}};
+    return {{"path", file.path},
+            {"old_size", or_null(file.old_size)},
+            {"new_size", or_null(file.new_size)},
+            {"old_compressed", file.old_compressed},
+            {"new_compressed", file.new_compressed}};
   });
   Json needed = Json::object();
   for (const auto& [path, change] : diff.needed) needed[path] = list_change_json(change);
@@ -91,12 +117,13 @@ Json diff_json(const WheelDiff& diff) {
     return {{"symbol", symbol.symbol}, {"name", readable_name(symbol.symbol)}, {"library", symbol.library}};
   });
   return {{"format", 1},
-          {"old", {{"wheel", diff.old_wheel}, {"size", diff.old_size}}},
-          {"new", {{"wheel", diff.new_wheel}, {"size", diff.new_size}}},
+          {"old", {{"wheel", diff.old_wheel}, {"size", diff.old_size}, {"download", diff.old_download}}},
+          {"new", {{"wheel", diff.new_wheel}, {"size", diff.new_size}, {"download", diff.new_download}}},
           {"used_by", or_null(diff.used_by)},
           {"files", files},
           {"requirements", list_change_json(diff.requirements)},
           {"needed_libraries", needed},
+          {"device_code", diff.device.json()},
           {"symbols", {{"lost", lost}, {"added", added}}}};
 }
 

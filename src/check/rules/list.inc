@@ -64,6 +64,13 @@ WHEELYARD_RULE(invalid_signature, "invalid-signature")
 WHEELYARD_RULE(other_apple_system, "other-apple-system")
 WHEELYARD_RULE(old_dylib, "old-dylib")
 
+// Device code, and size.
+WHEELYARD_RULE(no_device_code, "no-device-code")
+WHEELYARD_RULE(missing_target, "missing-target")
+WHEELYARD_RULE(partial_target, "partial-target")
+WHEELYARD_RULE(unverified_target, "unverified-target")
+WHEELYARD_RULE(size_budget, "max-size")
+
 // The libraries that the binaries need.
 WHEELYARD_RULE(missing_library, "missing-library")
 WHEELYARD_RULE(unreachable_library, "unreachable-library")

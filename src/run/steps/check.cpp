@@ -8,6 +8,7 @@
 #include "run/leftovers.hpp"
 #include "run/steps/setting_names.hpp"
 #include "run/steps/step.hpp"
+#include "stack/targets.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -50,6 +51,8 @@ StepResult run_check(const StepArgs& step) {
   check::CheckOptions options{paths_to_check_against(step), settings.provided, step.jobs};
   options.allow = settings.check.allow;
   options.strict = settings.check.strict;
+  options.targets = stack::targets_to_check(settings);
+  options.max_size = settings.check.max_size;
   append(options.against, step.paths_of(step.package.resolved->run_closure(step.package.name())));
   append(options.provided, settings.repair.exclude);
   append(options.provided, step.wheel().record.external);

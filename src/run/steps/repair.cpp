@@ -11,11 +11,13 @@
 
 #include "audit/binaries.hpp"
 #include "audit/platform_tags.hpp"
+#include "binary/device/gpu_list.hpp"
 #include "plan/peers.hpp"
 #include "run/steps/setting_names.hpp"
 #include "run/steps/step_environment.hpp"
 #include "stack/version.hpp"
 #include "wheel/edit.hpp"
+#include "wheel/prune.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -166,6 +168,19 @@ RepairResult edit_and_repair(const RepairArgs& args) {
   return {args.built_wheel};
 }
 
+// It comes after the repair, so that bundled libraries are pruned too.
+fs::path prune_device_code(const StepArgs& step, const fs::path& file) {
+  const auto gpus = binary::device::parse_gpus_to_keep(step.package.settings->repair.keep_targets);
+  if (gpus.empty()) return file;
+  const wheel::Wheel full(file);
+  const wheel::Contents contents = wheel::scan(full, {.threads = step.jobs, .device_code = true});
+  wheel::Rewrite rewrite{full.file_name()};
+  const wheel::Pruning pruning = wheel::plan_pruning(contents, gpus, rewrite, step.jobs);
+  for (const std::string& warning : pruning.warnings()) step.log.warn(warning);
+  step.log.line(pruning.summary());
+  return rewrite.patches.empty() ? file : wheel::write_wheel(contents, rewrite, step.folder(), {.threads = step.jobs});
+}
+
 bool have_same_members(const fs::path& one, const fs::path& other) {
   const auto members = [](const fs::path& path) {
     const wheel::Wheel wheel(path);
@@ -194,6 +209,7 @@ fs::path first_equal_wheel(const RepairArgs& args, const fs::path& wheel) {
 
 RepairResult run_repair(const RepairArgs& args) {
   RepairResult result = edit_and_repair(args);
+  result.wheel = prune_device_code(args.step, result.wheel);
   const fs::path chosen = first_equal_wheel(args, result.wheel);
   result.wheel = args.step.folder() / chosen.filename();
   link_or_copy(chosen, result.wheel);
