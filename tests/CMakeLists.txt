@@ -20,7 +20,7 @@ find_package(ZLIB REQUIRED)
 target_link_libraries(zip_tests PRIVATE ZLIB::ZLIB PkgConfig::libdeflate)
 
 # Each fuzz/<name>_fuzz.cpp is a libFuzzer target. In other builds it replays its seeds and fuzz/findings/<name>/.
-set(fuzzed wheel store script)
+set(fuzzed audit)
 add_custom_target(fuzzers)
 add_dependencies(unit_tests fuzzers)
 add_library(replay OBJECT fuzz/replay.cpp)

@@ -29,7 +29,7 @@ ROWS = [
 # its suffix; "." stands for the rest of those files.
 INNER_ROWS = {
     "base": [".", "text", "os", "io", "process", "net"],
-    "audit": [".", "providers", "graph", "linux windows macos", "python", "tags", "whole_wheel"],
+    "audit": [".", "providers", "graph", "linux windows macos", "python", "tags torch", "whole_wheel"],
     "binary": [".", "elf pe macho", "device dispatch"],
     "repair": [".", "linux windows macos", "repair", "describe"],
     "check": [".", "symbols", "rules diff", "check"],

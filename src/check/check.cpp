@@ -11,12 +11,12 @@ namespace wheelyard::check {
 namespace {
 
 struct OpenWheel {
-  OpenWheel(const fs::path& path, const CheckOptions& options)
+  OpenWheel(const fs::path& path, const CheckOptions& options, bool is_observed)
       : wheel(path),
         contents(wheel::scan(wheel, {.binaries = binary::Exports::all,
                                      .threads = options.threads,
                                      .on_damage = wheel::OnDamage::record,
-                                     .device_code = !options.targets.empty() || options.max_size != 0,
+                                     .device_code = is_observed || !options.targets.empty() || options.max_size != 0,
                                      .inspects_code = true})),
         package(audit::package_of(contents)) {
     with_context("METADATA", [&] { packaging::requirements_of(wheel.metadata()); }, "correct that requirement");
@@ -73,7 +73,8 @@ void require_valid_allowance(const std::string& text) {
     throw UsageError("'" + text + "' has no glob after the colon", "write '" + rule + "' to accept it for every file");
 }
 
-CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions& options) {
+CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions& options,
+                         const std::function<void(const JudgedWheel&)>& observe) {
   std::ranges::for_each(options.allow, require_valid_allowance);
   binary::device::parse_gpus(options.targets);  // refuses a wrong name before any wheel is read
   const std::vector<Package> against = open_providers(wheels, options.against);
@@ -84,7 +85,7 @@ CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions
   std::list<OpenWheel> opened;
   for (const fs::path& path : wheels) {
     try {
-      providers.judged.push_back(&opened.emplace_back(path, options).package);
+      providers.judged.push_back(&opened.emplace_back(path, options, observe != nullptr).package);
     } catch (const Error& error) {
       // Nothing in it was checked, so no allowance applies.
       Reporter reporter(path.filename().string(), result);
@@ -103,6 +104,7 @@ CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions
       rule.judge(wheel, reporter);
     }
     count_checked(wheel, result);
+    if (observe) observe(wheel);
   }
   return result;
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -89,6 +90,8 @@ struct UpstreamRange {
   std::string bad;
 };
 
+struct Inspection;
+
 struct StepRecord {
   std::string id;  // unique in a run, as in "cp312-manylinux_x86_64/torch/build"
   Stage stage = Stage::build;
@@ -123,6 +126,7 @@ struct StepRecord {
   std::map<std::string, std::string> environment;  // "python", "compiler", "image"
   Strings installed;                               // "name==version"
   std::optional<CompilerCacheUse> compiler_cache;
+  std::shared_ptr<const Inspection> inspection;  // of the wheel, if this step checked one
 
   // The stage with the step's name, if it has one: "test:a100".
   std::string title() const;

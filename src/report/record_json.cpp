@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "base/text/json.hpp"
+#include "report/inspection.hpp"
 #include "report/record.hpp"
 
 namespace wheelyard::report {
@@ -34,10 +35,31 @@ void fields(Is<UpstreamRange> auto& value, auto& field) {
   WHEELYARD_FIELDS(package, url, good, bad);
 }
 
+void fields(Is<TargetSize> auto& value, auto& field) {
+  WHEELYARD_FIELDS(kind, target, bytes);
+}
+
+void fields(Is<InspectedFile> auto& value, auto& field) {
+  WHEELYARD_FIELDS(file, size, compressed, device_code, unread);
+}
+
+void fields(Is<FileSupport> auto& value, auto& field) {
+  WHEELYARD_FIELDS(file, status, fitting, total, kernel, why, needs_jit, decides, picks_at_run_time);
+}
+
+void fields(Is<GpuSupport> auto& value, auto& field) {
+  WHEELYARD_FIELDS(gpu, vendor, status, min_driver, needs_jit, files);
+}
+
+void fields(Is<Inspection> auto& value, auto& field) {
+  WHEELYARD_FIELDS(wheel, size, installed_size, file_count, runs_on, min_driver, min_cuda, python_floor, torch_floor,
+                   why_no_torch_floor, device_code, gpus, files);
+}
+
 void fields(Is<StepRecord> auto& value, auto& field) {
   WHEELYARD_FIELDS(id, stage, cell, package, name, after, state, allowed_failure, reused, reasons, started_ms, seconds,
                    saved_seconds, jobs, log, error, hint, excerpt, compiler_errors, findings, upstream, warnings,
-                   replay, artifacts, outputs, probes, environment, installed, compiler_cache);
+                   replay, artifacts, outputs, probes, environment, installed, compiler_cache, inspection);
 }
 
 void fields(Is<BundledLibrary> auto& value, auto& field) {
@@ -79,6 +101,9 @@ struct FieldWriter {
 
   void operator()(const char* key, const auto& value) const { object[key] = value; }
   void operator()(const char* key, const std::optional<CompilerCacheUse>& value) const { object[key] = or_null(value); }
+  void operator()(const char* key, const std::shared_ptr<const Inspection>& value) const {
+    object[key] = value ? inspection_json(*value) : Json();
+  }
 };
 
 struct FieldReader {
@@ -89,6 +114,9 @@ struct FieldReader {
     if (found == object.end() || found->second.is_null()) return;
     if constexpr (requires { value.has_value(); }) {
       found->second.get_to(value.emplace());
+    } else if constexpr (requires { value.use_count(); }) {
+      using Shared = std::remove_cvref_t<decltype(*value)>;
+      value = std::make_shared<Shared>(found->second.template get<Shared>());
     } else {
       found->second.get_to(value);
     }
@@ -155,6 +183,10 @@ Value read_versioned(std::string_view text, std::string_view what, const char* r
 }
 
 }  // namespace
+
+Json inspection_json(const Inspection& inspection) {
+  return inspection;
+}
 
 std::string to_json_text(const RunRecord& record) {
   Json json = {{"format", record_format}, {"succeeded", record.succeeded()}};

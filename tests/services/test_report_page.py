@@ -1,12 +1,16 @@
 """The report as a browser and GitHub's Markdown renderer see it."""
 
 import http.server
+import itertools
 import re
 import threading
 from html.parser import HTMLParser
 
 import pytest
+from support import wheels as wheel_files
 from support.browser import Browser
+from support.device import cuda_library, hip_library
+from support.device_oracles import inspect
 from support.programs import run, wheelyard
 from support.run_records import digest, make_cell, make_record, make_step, make_wheel, save, save_large_run
 
@@ -185,6 +189,68 @@ def test_text_stays_text_and_nothing_is_fetched(browser, tmp_path, bait):
     browser.open(tmp_path / "bare.html")
     browser.evaluate(fetch)
     assert asked == ["/probe"]
+
+
+MARKED_UP_NAME = """<img src=x onerror="hit()">'&amp;<script>hit()<script>.so"""
+GRID_ROWS = "[...node.children].map(field => field.textContent)"
+
+
+@pytest.fixture(scope="module")
+def gpu_wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("gpu")
+    files = {
+        "demo/libfull.so": cuda_library("sm_90a compute_80"),
+        f"demo/{MARKED_UP_NAME}": cuda_library({"add": "sm_80 sm_90", "scale": "sm_90"}),
+        "demo/libhip.so": hip_library(folder / "libhip.so", "gfx908"),
+        "demo/weights.bin": bytes(1_000_000),
+    }
+    return wheel_files.make_wheel(folder, files)
+
+
+def assert_shows_the_wheel(browser, inspection):
+    columns, overall, marked_up, full = browser.each(".scroll:first-of-type > .support tr", GRID_ROWS)
+    fields = {gpu: [row[columns.index(gpu)] for row in (overall, marked_up, full)] for gpu in columns}
+    assert fields["NVIDIA"] == ["The wheel", f"demo/{MARKED_UP_NAME}", "demo/libfull.so"]
+    assert (fields["sm_75"], fields["sm_80"]) == (["✕", "✕", "✕"], ["part", "1/2", "JIT"])
+    assert (fields["sm_90"], fields["sm_120"]) == (["✓", "✓", "✓"], ["part", "✕", "JIT"])
+    assert browser.each(".support thead td") == ["NVIDIA", "AMD"]
+
+    # Each box takes its file's share of the map, and no two overlap.
+    place = "(({x, y, width, height}) => [x, y, width, height])(node.getBoundingClientRect())"
+    ((_, _, width, height),) = browser.each(".map", place)
+    boxes = dict(browser.each(".box", f"[node.title.split('\\n')[0], {place}]"))
+    for file in inspection["files"][:4]:
+        share = boxes[file["file"]][2] * boxes[file["file"]][3] / (width * height)
+        assert share == pytest.approx(file["size"] / inspection["installed_size"], abs=0.004)
+    for a, b in itertools.combinations(boxes.values(), 2):
+        assert any(min(a[i] + a[i + 2], b[i] + b[i + 2]) - max(a[i], b[i]) < 4 for i in (0, 1))
+    assert sum("demo/libfull.so\nsm_90a: " in title for title in browser.each(".piece", "node.title")) == 1
+    assert browser.each("img, [onerror], script", "node.tagName") == ["SCRIPT"]
+    assert browser.complaints() == []
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 400)])
+def test_the_page_of_inspect(browser, gpu_wheel, tmp_path, scheme, width):
+    page = tmp_path / "wheel.html"
+    inspection = inspect(gpu_wheel, "--html", page)
+    browser.open(page, scheme, width)
+    assert_shows_the_wheel(browser, inspection)
+    assert (browser.each("h2"), browser.requests()) == ([gpu_wheel.name], [page.as_uri()])
+    ratio, element = browser.evaluate(WORST_CONTRAST)
+    assert 4.5 <= ratio < 21, element
+    assert browser.evaluate("document.documentElement.scrollWidth") <= width
+    browser.evaluate("theme.click()")
+    assert (browser.evaluate(BACKGROUND) < 128) != (scheme == "dark")
+
+
+def test_a_cell_shows_what_its_wheel_runs_on(browser, gpu_wheel, tmp_path):
+    cell, inspection = make_cell(), inspect(gpu_wheel)
+    record = save(tmp_path, make_record([cell], [make_step(cell, "demo", "check", inspection=inspection)]))
+    wheelyard("report", record, "-o", tmp_path / "report.html")
+    browser.open(tmp_path / "report.html")
+    assert browser.each("#cells .contents > summary code") == [gpu_wheel.name]
+    browser.evaluate("document.querySelector('.contents > summary').click()")
+    assert_shows_the_wheel(browser, inspection)
 
 
 class Rendered(HTMLParser):

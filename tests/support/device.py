@@ -2,8 +2,10 @@
 
 import ctypes
 import fcntl
+import functools
 import hashlib
 import re
+import shutil
 import struct
 import sys
 from pathlib import Path
@@ -38,8 +40,13 @@ def from_pypi(packages):
     return made_once("tools", packages, lambda to: run(*install, "--target", to, *packages)) / "nvidia/cu13"
 
 
+@functools.cache
 def toolkit():
-    """CUDA 13.0's root, with bin/nvcc, bin/fatbinary and lib/."""
+    """CUDA 13.0's root, with bin/nvcc, bin/fatbinary and lib/: the machine's own if it is that very version."""
+    if (found := shutil.which("nvcc")) and f"V{TOOLKIT[0].split('==')[1]}" in run(found, "--version").stdout:
+        root = Path(found).resolve().parents[1]
+        if (root / "lib/libcudart_static.a").exists():
+            return root
     return from_pypi(TOOLKIT)
 
 

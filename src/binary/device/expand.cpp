@@ -24,8 +24,8 @@ class ZstdPrefix {
     if (!context) throw std::bad_alloc();
     context_ = context.get();
     ZSTD_DCtx_reset(context_, ZSTD_reset_session_only);
-    // A HIP bundle's window is as large as the bundle. Only the part that is expanded is ever touched.
-    ZSTD_DCtx_setParameter(context_, ZSTD_d_windowLogMax, 30);
+    // A HIP bundle's window is as large as the bundle, up to 128 MiB. Only the part that is expanded is ever touched.
+    ZSTD_DCtx_setParameter(context_, ZSTD_d_windowLogMax, 28);
   }
 
   void extend(std::string& content, size_t size) {

@@ -67,6 +67,11 @@ class SectionWalk {
  private:
   void attempt(const NamedSection& section, Vendor vendor, const std::function<void()>& read) {
     try {
+      // Each may cost inflating from a checkpoint.
+      constexpr size_t max_sections = 4096;
+      if (++sections_walked_ > max_sections) {
+        throw Error(fmt::format("the file has over {} sections of device code, the limit", max_sections));
+      }
       check_range(section.offset, section.size, source_.size(), "it");
       // Sections that overlap must not multiply the work.
       bytes_walked_ += section.size;
@@ -180,6 +185,7 @@ class SectionWalk {
   std::map<uint64_t, Container> passed_;
   Budget budget_;
   uint64_t bytes_walked_ = 0;
+  size_t sections_walked_ = 0;
   std::vector<NamedSection> sections_;
   Container sycl_{.form = Form::sycl_images, .vendor = Vendor::intel, .has_kernels = true};
   DeviceCode code_;
@@ -208,9 +214,9 @@ void Scanner::feed(std::string_view piece) {
 
 // Moves on to the next place where a container may start, or to the last one of the piece.
 void Scanner::search(std::string_view piece) {
-  const uint32_t fatbin = native_word(fatbin_magic.data());
-  const uint32_t bundle = native_word(bundle_magic.data());
-  const uint32_t compressed = native_word(compressed_bundle_magic.data());
+  const uint32_t fatbin = native_word(&fatbin_magic.front());
+  const uint32_t bundle = native_word(&bundle_magic.front());
+  const uint32_t compressed = native_word(&compressed_bundle_magic.front());
   const char* const bytes = piece.data();
   const size_t size = piece.size();
   size_t at = wanted_.offset - position_;

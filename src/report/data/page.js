@@ -15,7 +15,7 @@ addEventListener("hashchange", reveal);
 reveal();
 
 // A cell matches if its id has every word. Tiles are dimmed and not hidden, so that the grid keeps its shape.
-document.getElementById("filter").addEventListener("input", (event) => {
+document.getElementById("filter")?.addEventListener("input", (event) => {
   const words = event.target.value.toLowerCase().split(/\s+/).filter(Boolean);
   for (const node of document.querySelectorAll("[data-cell]")) {
     const cells = node.dataset.cell.toLowerCase().split(" ");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "report/html/sections.hpp"
+#include "report/inspection.hpp"
 #include "report/terminal.hpp"
 
 namespace wheelyard::report::html {
@@ -67,12 +68,21 @@ Html step_row(const Page& page, const StepRecord& step) {
              tag("td", log_link(page, step, "log")));
 }
 
+Html checked_wheel(const Inspection& wheel) {
+  const Html summary =
+      tag("span.line", tag("code", wheel.wheel), tag("span.dim", human_size(wheel.size)),
+          wheel.gpus.empty() ? Html() : tag("span.dim", "runs on ", count_of(wheel.runs_on.size(), "GPU")));
+  return fold("details.entry.contents", summary, inspection_view(wheel));
+}
+
 Html cell_details(const Page& page, const CellView& view) {
   Html rows;
+  Html wheels;
   double seconds = 0;
   size_t warnings = 0;
   for (const StepRecord* step : view.steps) {
     rows += step_row(page, *step);
+    if (step->inspection) wheels += checked_wheel(*step->inspection);
     seconds += step->seconds;
     warnings += step->warnings.size();
   }
@@ -80,8 +90,9 @@ Html cell_details(const Page& page, const CellView& view) {
                            tag("span.dim", view.has_failure() ? step_name(*view.step) + " failed" : view.label),
                            warnings == 0 ? Html() : tag("span.warnings", count_of(warnings, "warning")),
                            tag("span.end.dim", rows.empty() ? "" : human_duration(seconds)));
-  const Html content =
+  Html content =
       rows.empty() ? tag("p.dim", view.why) : table_of("table.rows", {"Step", "Result", "Time", "Notes", ""}, rows);
+  content += wheels;
   return tag("div", Attribute{"data-cell", view.cell->id},
              fold("details.entry", summary, content, page.overview.cells.size() == 1, cell_anchor(view.cell->id)));
 }

@@ -21,8 +21,7 @@ std::string security_policy() {
       to_base64(sha256(data::page_js)));
 }
 
-Html document_head(const Page& page) {
-  const Status status = page.overview.status;
+Html document_head(const std::string& title, Status status) {
   const char* colour = status == Status::passed ? "#1f8a4c" : status == Status::failed ? "#d1302f" : "#b7791f";
   const std::string icon = fmt::format(
       "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 2 2'><circle cx='1' cy='1' r='.9' fill='{}'/></svg>",
@@ -30,8 +29,7 @@ Html document_head(const Page& page) {
   return tag("head", tag("meta", Attribute{"charset", "utf-8"}),
              tag("meta", Attribute{"http-equiv", "Content-Security-Policy"}, Attribute{"content", security_policy()}),
              tag("meta", Attribute{"name", "viewport"}, Attribute{"content", "width=device-width, initial-scale=1"}),
-             tag("meta", Attribute{"name", "referrer"}, Attribute{"content", "no-referrer"}),
-             tag("title", page.overview.headline, " · wheelyard ", page.run.channel),
+             tag("meta", Attribute{"name", "referrer"}, Attribute{"content", "no-referrer"}), tag("title", title),
              tag("link", Attribute{"rel", "icon"}, Attribute{"href", "data:image/svg+xml," + percent_encode(icon)}),
              tag("style", Html::trusted(data::page_css)));
 }
@@ -79,7 +77,7 @@ Html page_header(const Page& page) {
       notes, since_last_run(page));
 }
 
-Html document_body(const Page& page) {
+Frame frame_of_run(const Page& page) {
   Html links;
   Html sections;
   const auto add = [&](const std::string& title, const Html& content) {
@@ -96,24 +94,33 @@ Html document_body(const Page& page) {
   add("Cells", cells_section(page));
   const Html filter = tag("input.scripted", Attribute{"id", "filter"}, Attribute{"type", "search"},
                           Attribute{"placeholder", "Filter cells"}, Attribute{"aria-label", "Filter cells"});
-  const Html theme = tag("button.scripted", Attribute{"id", "theme"}, Attribute{"title", "Light or dark"}, "◐");
   const RunRecord& run = page.run;
-  return tag("body", tag("nav", tag("div", tag("b", "wheelyard"), links, tag("span.tools", filter, theme))),
-             tag("main", page_header(page), sections),
-             tag("footer", fmt::format("{} · {} · on {} · wheelyard {}", run.stack_file, join(run.stages, ", "),
-                                       run.host, run.program_version)),
-             tag("script", Html::trusted(data::page_js)));
+  return {.title = page.overview.headline + " · wheelyard " + run.channel,
+          .status = page.overview.status,
+          .links = links,
+          .tools = filter,
+          .main = page_header(page) += sections,
+          .footer = fmt::format("{} · {} · on {} · wheelyard {}", run.stack_file, join(run.stages, ", "), run.host,
+                                run.program_version)};
 }
 
 }  // namespace
+
+std::string document_of(const Frame& frame) {
+  const Html theme = tag("button.scripted", Attribute{"id", "theme"}, Attribute{"title", "Light or dark"}, "◐");
+  const Html body =
+      tag("body", tag("nav", tag("div", tag("b", "wheelyard"), frame.links, tag("span.tools", frame.tools, theme))),
+          tag("main", frame.main), tag("footer", frame.footer), tag("script", Html::trusted(data::page_js)));
+  const Html root = tag("html", Attribute{"lang", "en"}, document_head(frame.title, frame.status), body);
+  return "<!doctype html>\n" + root.markup() + "\n";
+}
+
 }  // namespace html
 
 std::string html_report(const Report& report, const fs::path& folder) {
   std::error_code ignored;
   const html::Page page{report, folder.empty() ? folder : fs::weakly_canonical(folder, ignored)};
-  const html::Html root =
-      html::tag("html", html::Attribute{"lang", "en"}, html::document_head(page), html::document_body(page));
-  return "<!doctype html>\n" + root.markup() + "\n";
+  return html::document_of(html::frame_of_run(page));
 }
 
 }  // namespace wheelyard::report

@@ -26,6 +26,20 @@ Html wheels_section(const Page& page);
 Html sources_section(const Page& page);
 Html install_section(const Page& page);
 
+// What a wheel is made of and what it runs on, for the page of `inspect` and for each cell of a run.
+Html inspection_view(const Inspection& inspection);
+
+// A whole page around its sections. `links` and `tools` go into the bar at its top.
+struct Frame {
+  std::string title;
+  Status status = Status::passed;  // colours its icon
+  Html links;
+  Html tools;
+  Html main;
+  std::string footer;
+};
+std::string document_of(const Frame& frame);
+
 // The ids of a cell's details and of a failed step's, which stay the same from run to run.
 std::string cell_anchor(const std::string& cell);
 std::string step_anchor(const StepRecord& step);

@@ -50,7 +50,9 @@ Html list_of(std::string_view selector, const Strings& items) {
 Html table_of(std::string_view selector, const Strings& headings, const Html& rows) {
   Html head;
   for (const std::string& heading : headings) {
-    head += tag(heading == "Size" || heading == "Time" || heading == "Waited" ? "th.number" : "th", heading);
+    head +=
+        tag(heading == "Size" || heading == "Download" || heading == "Time" || heading == "Waited" ? "th.number" : "th",
+            heading);
   }
   return tag("div.scroll", tag(selector, tag("thead", tag("tr", head)), tag("tbody", rows)));
 }

@@ -4,7 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "check/judged_wheel.hpp"
 #include "plan/step_spec.hpp"
+#include "report/inspect.hpp"
 #include "run/leftovers.hpp"
 #include "run/steps/setting_names.hpp"
 #include "run/steps/step.hpp"
@@ -57,7 +59,11 @@ StepResult run_check(const StepArgs& step) {
   append(options.provided, settings.repair.exclude);
   append(options.provided, step.wheel().record.external);
   const audit::SettingNames& names = stack_file_names();
-  const check::CheckResult checked = check::check_wheels({step.wheel().path}, options);
+  const check::CheckResult checked =
+      check::check_wheels({step.wheel().path}, options, [&](const check::JudgedWheel& wheel) {
+        step.log.record().inspection = std::make_shared<report::Inspection>(
+            report::abridged(report::inspect(wheel.contents, wheel.installation.providers())));
+      });
   step.log.file()->write(check::check_text(checked, names));
   stack::discard_folder(step.folder());
 
