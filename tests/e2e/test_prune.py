@@ -141,6 +141,28 @@ def test_what_is_not_understood_stays_whole(tmp_path):
     assert refusal is None and slim.read_bytes() != twin.read_bytes()
 
 
+def test_a_file_whose_section_table_lies_in_dropped_code_is_refused(tmp_path):
+    fatbin = kernel_fatbin()
+    content = device.with_sections(tmp_path / "k.so", {".nv_fatbin": fatbin}).read_bytes()
+    (table,) = struct.unpack_from("<Q", content, 40)
+    # The last entry grows by a copy of the table, and the ELF header points at that copy.
+    size = len(content) - table
+    last = 16 + sum(struct.unpack_from("<IQ", fatbin, 20))
+    grown = bytearray(fatbin + bytes(size))
+    for field in (8, last + 8):
+        struct.pack_into("<Q", grown, field, struct.unpack_from("<Q", grown, field)[0] + size)
+    twin = device.with_sections(tmp_path / "k.so", {".nv_fatbin": grown}).read_bytes()
+    assert prune(tmp_path, twin, "sm_80")[1] is None
+    faulty, copy = bytearray(twin), twin.index(grown) + len(fatbin)
+    faulty[copy : copy + size] = twin[-size:]
+    struct.pack_into("<Q", faulty, 40, copy)
+    wheel = binary_wheel(tmp_path, {"demo/libk.so": bytes(faulty)})
+    assert (
+        "overlaps its headers"
+        in wheelyard("edit", wheel, "-w", tmp_path / "out", "--keep-targets=sm_80", code=1).stderr
+    )
+
+
 def test_a_dll_gets_a_true_checksum_and_a_signed_one_stays_whole(tmp_path):
     image = pefile.PE(device.with_sections(tmp_path / "k.dll", {".nv_fatb": kernel_fatbin()}))
     image.OPTIONAL_HEADER.CheckSum = image.generate_checksum()

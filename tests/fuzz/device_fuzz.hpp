@@ -1,16 +1,19 @@
 #pragma once
 
 // What the fuzz targets for device code share. Any file gives an answer, never an Error; all that the answer names lies
-// in the file; and it does not depend on the pieces in which the file passes by.
+// in the file; and it does not depend on the pieces in which the file passes by. Pruning it keeps its size.
 
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/error.hpp"
 #include "binary/device/coverage.hpp"
+#include "binary/device/prune.hpp"
 #include "binary/device/scanner.hpp"
 
 namespace wheelyard::binary::device {
@@ -27,6 +30,19 @@ inline std::string places_in(const DeviceCode& code, uint64_t file_size) {
   return places;
 }
 
+// For one GPU at a time, which drops the most. No container may lose all its entries.
+inline void fuzz_pruning(const std::string& file, const DeviceCode& code) try {
+  const auto source = std::make_shared<MemorySource>(file);
+  for (const char* name : {"sm_80", "sm_90", "gfx908", "gfx90a"}) {
+    const Pruned pruned = prune(source, code, std::vector{parse_gpu(name)});
+    if (PatchedSource(source, pruned.patch).size() != file.size()) std::abort();
+    for (size_t i = 0; i < code.containers.size(); ++i) {
+      if (pruned.code.containers[i].entries.empty() != code.containers[i].entries.empty()) std::abort();
+    }
+  }
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): pruning may refuse
+}
+
 inline int fuzz_file(const std::string& file) {
   constexpr size_t odd_piece_size = 61;
   const MemorySource source(file);
@@ -41,6 +57,7 @@ inline int fuzz_file(const std::string& file) {
   const std::vector<File> files{{path, &code}};
   for (const Gpu& gpu : candidate_gpus(files)) coverage(files, gpu);
   shares_of(code);
+  fuzz_pruning(file, code);
   return 0;
 }
 

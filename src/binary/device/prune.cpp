@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -13,6 +14,7 @@
 #include "binary/device/coverage.hpp"
 #include "binary/device/drop_entries.hpp"
 #include "binary/device/gpu_list.hpp"
+#include "binary/device/sections.hpp"
 #include "binary/pe/image.hpp"
 #include "binary/pe/pe.hpp"
 
@@ -92,6 +94,13 @@ Container read_back_container(const std::shared_ptr<const ByteSource>& file, con
   return after;
 }
 
+// In a malformed file, the device code may lie on top of the headers.
+void require_same_sections(const ByteSource& before, const ByteSource& after) {
+  const auto fields = [](const NamedSection& of) { return std::tie(of.name, of.offset, of.size, of.address); };
+  if (std::ranges::equal(read_named_sections(before), read_named_sections(after), {}, fields, fields)) return;
+  throw Error("its device code overlaps its headers", "build it again");
+}
+
 void update_pe_checksum(const std::shared_ptr<const ByteSource>& file, Patch& patch) {
   const pe::Image image(*file);
   if (image.checksum == 0) return;
@@ -145,7 +154,9 @@ Pruned prune(const std::shared_ptr<const ByteSource>& file, const DeviceCode& co
                                   count_of(unfitting, "fatbin or bundle", "fatbins or bundles")));
   }
   result.refusal = join(reasons, "; ");
-  if (!result.patch.empty() && is_pe_file(*file)) update_pe_checksum(file, result.patch);
+  if (result.patch.empty()) return result;
+  require_same_sections(*file, *with_patch(file, result.patch));
+  if (is_pe_file(*file)) update_pe_checksum(file, result.patch);
   return result;
 }
 
