@@ -47,6 +47,19 @@ std::string conflicting_key(const Map& a, const Map& b) {
   return {};
 }
 
+std::map<std::string, std::string> digests_of(const cache::Inputs& inputs) {
+  std::map<std::string, std::string> digests;
+  for (const cache::Inputs::Part& part : inputs.parts()) digests[part.name] = part.digest;
+  return digests;
+}
+
+cache::Inputs inputs_at(const Json& json, const char* key) {
+  cache::Inputs inputs;
+  const Json digests = json.value(key, Json::object());
+  for (const auto& [name, digest] : digests.items()) inputs.insert({name, digest.get<std::string>()});
+  return inputs;
+}
+
 }  // namespace
 
 bool FinishedWheel::was_made_from(const WheelInputs& inputs) const {
@@ -60,15 +73,14 @@ FinishedWheel Handover::put_wheel(const stack::PackageInCell& package, FinishedW
   const fs::path folder = folder_of(package);
   link_or_copy(wheel.path, folder / wheel.record.file);
   wheel.path = folder / wheel.record.file;
-  std::map<std::string, std::string> digests;
-  for (const cache::Inputs::Part& part : wheel.recipe.parts()) digests[part.name] = part.digest;
   write_file_atomic(folder / "wheel.json", dump_json({{"format", handover_format},
                                                       {"identity", wheel.identity},
                                                       {"needs", wheel.needs},
                                                       {"lock", wheel.lock},
                                                       {"origin", wheel.locked_sources},
                                                       {"recipe", wheel.old_recipe},
-                                                      {"inputs", digests},
+                                                      {"inputs", digests_of(wheel.recipe)},
+                                                      {"surroundings", digests_of(wheel.surroundings)},
                                                       {"incremental", wheel.incremental},
                                                       {"settings", settings_json(wheel.settings)},
                                                       {"wheel", parse_json(to_json_text(wheel.record), "a wheel")}}));
@@ -87,11 +99,11 @@ std::optional<FinishedWheel> Handover::wheel(const stack::PackageInCell& package
                         .needs = json.at("needs"),
                         .lock = json.at("lock"),
                         .locked_sources = json.at("origin"),
+                        .recipe = inputs_at(json, "inputs"),
                         .old_recipe = json.at("recipe"),
                         .incremental = json.at("incremental"),
-                        .settings = settings_in(json)};
-    const Json digests = json.value("inputs", Json::object());
-    for (const auto& [name, digest] : digests.items()) wheel.recipe.insert({name, digest.get<std::string>()});
+                        .settings = settings_in(json),
+                        .surroundings = inputs_at(json, "surroundings")};
     wheel.record.file = fs::path(wheel.record.file).filename().string();
     wheel.path = folder_of(package) / wheel.record.file;
     return wheel;

@@ -36,6 +36,7 @@ struct FinishedWheel {
   std::string old_recipe;  // see Use::old_recipe
   bool incremental = false;
   std::optional<StepSettings> settings;  // nothing in a handover of wheelyard 0.1.0
+  cache::Inputs surroundings;            // Surroundings::on_machine, where it was built
 
   bool was_made_from(const WheelInputs& inputs) const;
 };

@@ -4,6 +4,15 @@
 #include "plan/peers.hpp"
 
 namespace wheelyard::plan {
+namespace {
+
+cache::Inputs inputs_of_origin(const FinishedWheel& wheel) {
+  cache::Inputs inputs = wheel.recipe;
+  inputs.merge(wheel.surroundings);
+  return inputs;
+}
+
+}  // namespace
 
 std::string digest_of_lock_and_sources(lock::InputResolver& resolver, const stack::PackageInCell& package,
                                        const std::string& lock_id) {
@@ -42,15 +51,17 @@ Origin OriginFinder::origin_of(const stack::PackageInCell& package, const CellWh
   // The recipe does not contain the lock. So a package that keeps its version and its inputs from one night to the
   // next counts as published, and does not hold back the rest of its cell.
   Strings old_recipes{wheel.old_recipe};
-  std::string recipes = wheel.recipe.key();
+  const cache::Inputs own = inputs_of_origin(wheel);
+  std::string recipes = own.key();
   std::map<std::string, std::string> inputs;
-  for (const cache::Inputs::Part& part : wheel.recipe.parts()) inputs[part.name] = part.digest;
+  for (const cache::Inputs::Part& part : own.parts()) inputs[part.name] = part.digest;
   if (!variant.empty()) inputs["variant"] = variant;
   for (const auto& [name, identity] : wheel.needs) {
     const FinishedWheel& need = wheels.at(name);
     append(old_recipes, {need.old_recipe, need.record.version});
-    recipes += need.recipe.key();
-    inputs["needed package " + name] = need.old_recipe + need.record.version + need.recipe.key();
+    const std::string recipe = inputs_of_origin(need).key();
+    recipes += recipe;
+    inputs["needed package " + name] = need.old_recipe + need.record.version + recipe;
   }
   const std::string old_recipe = join(old_recipes, " ");
   // A handover of wheelyard 0.1.0 has only the old recipe.

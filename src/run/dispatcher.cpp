@@ -209,6 +209,9 @@ void Dispatcher::repair(size_t index, const StepArgs& args) {
 
   plan::FinishedWheel finished =
       describe_finished_wheel(args, repaired.path, entry.sha256, session_.lock_id, facts_.description(package).inputs);
+  for (const cache::Inputs::Part& part : facts_.description(package).surroundings->on_machine.parts()) {
+    if (!part.digest.empty()) finished.surroundings.insert(part);
+  }
   finished.record.bundled = entry.bundled;
   finished.record.external = entry.external;
   finished.record.changes = built.changes.empty() ? repaired.changes : built.changes;

@@ -264,15 +264,14 @@ def test_a_terminal_gets_live_progress_and_a_pipe_plain_lines(stack, tmp_path):
     assert f"cached {cell()} a build" in result.stderr
 
 
-def test_a_new_tag_rebuilds_a_package_that_takes_its_version_from_git(stack, tmp_path):
-    make_wheel(tmp_path / "index", {"scm.py": ""}, name="tiny-scm", tag="py3-none-any")
-    stack.package("a", build_requires=["tiny-scm"], dynamic=True)
+def test_a_new_tag_rebuilds_a_package_that_takes_its_version_from_git(stack):
+    stack.package("a", script="git describe --tags --always > files/a/described")
     commit_all(stack.root / "a")
     stack.file('package.a.path = "a"')
-    stack.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": tmp_path / "index"}
     stack.run("--stage", "build")
+    assert stack.plan()[f"{cell()}/a/build"]["action"] == "reuse"
     run("git", "-C", stack.root / "a", "tag", "v2")
-    assert stack.plan()[f"{cell()}/a/build"]["reasons"][0].startswith("git tag changed")
+    assert stack.plan()[f"{cell()}/a/build"]["reasons"][0].startswith("git history")
 
 
 def test_cells_for_other_systems_are_skipped_with_the_reason(stack):

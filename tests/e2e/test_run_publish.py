@@ -317,6 +317,18 @@ def test_a_refusal_names_the_input_that_differs_on_any_machine(stack, site, tmp_
     assert index("list", site) == published
 
 
+def test_a_changed_file_outside_the_checkout_is_not_already_published(stack, site, tmp_path):
+    header = tmp_path / "sdk/include/sdk.h"
+    header.parent.mkdir(parents=True)
+    header.write_text("#define SDK 1")
+    text = PACKAGES.replace('"core"\n', f'"core"\nenv.CPATH = "{header.parent}"\n', 1)
+    stack.file(text + f'[publish.out]\nto = "{site}"').run("--publish")
+    stack.run("--publish", "--fresh")
+    assert stack.step("publish:out")["reasons"] == ["already published"]
+    header.write_text("#define SDK 2")
+    assert f"path {header.parent} changed" in stack.run("--publish", code=1).stderr
+
+
 def test_a_cell_that_shares_a_published_wheel_is_held_to_its_own_inputs(stack, site, tmp_path):
     stack.file(
         f'matrix.variant = ["a", "b"]\npass-env = ["OUTER"]\npackage.core.path = "core"\npublish.out.to = "{site}"'
