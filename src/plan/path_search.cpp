@@ -72,17 +72,24 @@ fs::path host_path_of(const stack::Build& build, const std::string& path, const 
   return {};
 }
 
+bool is_kernel_path(const fs::path& path) {
+  const std::string text = path.generic_string() + "/";
+  // People build in /dev/shm, which is an ordinary folder in memory.
+  return matches_any({"/dev/*", "/proc/*", "/sys/*"}, text) && !glob_match("/dev/shm/?*", text);
+}
+
 bool is_too_general(const fs::path& path) {
   static const Strings folders = split(
       "/bin /sbin /lib /lib64 /etc /home /mnt /opt /tmp /var /var/tmp /usr /usr/bin /usr/sbin /usr/lib /usr/lib64 "
-      "/usr/libexec /usr/include /usr/share /usr/local /usr/local/bin /usr/local/sbin /opt/homebrew /opt/homebrew/bin",
+      "/usr/libexec /usr/include /usr/share /usr/local /usr/local/bin /usr/local/sbin /opt/homebrew /opt/homebrew/bin "
+      "/run /var/run /var/cache",
       ' ');
   static const Strings trees =
-      split("/dev /proc /sys /run /var/run /var/cache /var/log /var/lib/apt /var/lib/dpkg", ' ');
+      split("/run/secrets /var/run/secrets /var/cache/apt /var/cache/dnf /var/log /var/lib/apt /var/lib/dpkg", ' ');
   const std::string text = path.generic_string();
   const std::string parent = path.parent_path().generic_string();
   return path == path.root_path() || contains(folders, text) || home_folder() == path.string() ||
-         get_env("TMPDIR") == text ||
+         get_env("TMPDIR") == text || parent == "/run/user" || is_kernel_path(path) ||
          ((parent == "/usr/lib" || parent == "/lib") && glob_match("*-linux-*", path.filename().string())) ||
          std::ranges::any_of(trees, [&](const std::string& tree) { return source::is_within(path, tree); });
 }

@@ -23,6 +23,9 @@ enum class Reading {
 // Where the host has the file that the build sees at `path`. Empty if the file is part of the build's image.
 fs::path host_path_of(const stack::Build& build, const std::string& path, const fs::path& root);
 
+// Whether it is a device or a view into the kernel, and so has no content to compare.
+bool is_kernel_path(const fs::path& path);
+
 // The folders that belong to the system or hold everything, such as /usr and the home folder. They are never followed.
 bool is_too_general(const fs::path& path);
 

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 from support.programs import run
@@ -432,3 +434,16 @@ def test_a_fresh_run_tests_again_installs_its_sdk_again_and_compiles_again(stack
     stack.run("--fresh")
     assert members(stack.wheel("p"))["p/seen"] == b"right\n"
     assert stack.did("test") == ["p"] and stack.step("p/build")["compiler_cache"]["hits"] == 0
+
+
+def test_a_folder_in_shared_memory_is_followed_like_any_other(stack):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        value = write(Path(folder, "value"), "old")
+        stack.package("p", script='cat "$CPATH/value" > files/p/seen')
+        stack.file(f'[package.p]\npath = "p"\nenv.CPATH = "{folder}"')
+        assert_follows(stack, lambda: write(value, "new"))
+
+        stack.package("q")
+        stack.file(f'[package.q]\npath = "q"\ntest.command = "grep new {value}"').run()
+        write(value, "old")
+        stack.run(code=1)

@@ -15,6 +15,7 @@
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"
 #include "plan/named_files.hpp"
+#include "plan/path_search.hpp"
 #include "script/variables.hpp"
 
 namespace wheelyard::run {
@@ -171,12 +172,14 @@ class Reach {
   }
 
   void follow_path(const fs::path& path, std::vector<fs::path> folders) {
-    static const Strings of_system = split(
-        "/ /tmp /var/tmp /private/tmp /dev /dev/* /proc /sys/* /usr/bin /bin/* /sbin/* /usr/bin/* /usr/sbin/*", ' ');
+    static const Strings of_system =
+        split("/ /tmp /var/tmp /private/tmp /usr/bin /bin/* /sbin/* /usr/bin/* /usr/sbin/*", ' ');
     // /dev/stdout is a link, and leads to a file of this process.
-    if (!followed_.insert(path.string()).second || matches_any({"/dev/*", "/proc/*"}, path.generic_string())) return;
+    if (!followed_.insert(path.string()).second || plan::is_kernel_path(path)) return;
     const fs::path real = with_links_resolved(path);
-    if (matches_any(of_system, real.generic_string()) || path.string() == value_of(variables_, "TMPDIR")) return;
+    if (plan::is_kernel_path(real) || matches_any(of_system, real.generic_string()) ||
+        path.string() == value_of(variables_, "TMPDIR"))
+      return;
     std::error_code ignored;
     const bool is_file = fs::is_regular_file(real, ignored);
     if (is_outside(real)) {
