@@ -10,6 +10,7 @@
 #include "audit/linux/verdict.hpp"
 #include "audit/macos/minimum_version.hpp"
 #include "audit/platform_tags.hpp"
+#include "audit/python/false_promises.hpp"
 #include "base/text/posix_path.hpp"
 #include "wheel/layout.hpp"
 
@@ -52,50 +53,13 @@ Members module_members(const wheel::Contents& contents) {
                   [](const auto* member) { return is_module(member->name(), *member->binary); });
 }
 
-// Such as "python312.dll" or "python313t.dll"; empty if the module needs none, or only that of the stable ABI.
-std::string versioned_python_dll(const binary::Binary& module) {
-  for (const std::string& name : module.needed) {
-    if (matches_any({"python[23][0-9].dll", "python3[0-9][0-9].dll", "python3[0-9][0-9]t.dll"}, to_lower(name)))
-      return to_lower(name);
-  }
-  return {};
+void add_proofs(const std::vector<FalsePromise>& promises, Strings& faults) {
+  append(faults, filtered(promises, &FalsePromise::is_proof, &FalsePromise::sentence));
 }
 
-// A wheel may hold a module once for each of several Pythons, so one copy that fits is enough.
-void add_python_dll_faults(const wheel::Contents& contents, const std::string& abi, Strings& faults) {
-  const std::string own_dll = "python" + replace_all(abi.substr(2), "m", "") + ".dll";
-  std::map<std::string, std::map<std::string, std::string>> copies;  // by module, then by the DLL
-  for (const wheel::Member* member : module_members(contents)) {
-    const Strings parts = split(posix::name_of(member->name()), '.');
-    if (parts.size() == 2 || parts[1].starts_with(abi + "-"))
-      copies[parts[0]][versioned_python_dll(*member->binary)] = member->name();
-  }
-  for (const auto& [module, by_dll] : copies) {
-    if (by_dll.contains("") || (abi == "abi3" ? by_dll.size() > 1 : by_dll.contains(own_dll))) continue;
-    faults.push_back(
-        fmt::format("the tag {} is false: {} needs {}", abi, by_dll.begin()->second, by_dll.begin()->first));
-  }
-}
-
-// No other CPython imports a module whose suffix names one version, so the wheel needs a copy for each of its ABIs.
-void add_module_suffix_faults(const Members& members, const packaging::WheelName& name, Strings& faults) {
-  const std::string_view marker = wheel::format_of(name) == binary::Format::pe ? ".cp" : ".cpython-";
-  std::map<std::string, Strings> abis_by_module;
-  for (const wheel::Member* member : members) {
-    const std::string& path = member->name();
-    if (module_python_major(*member->binary, path) == 0) continue;
-    const std::string module = path.substr(0, path.find('.', path.rfind('/') + 1));
-    const std::string suffix = path.substr(module.size());
-    const bool specific = suffix.starts_with(marker);
-    abis_by_module[module].push_back(
-        specific ? "cp" + suffix.substr(marker.size(), suffix.find_first_of("-.", marker.size()) - marker.size()) : "");
-  }
-  for (const std::string& abi : name.abis) {
-    if (!abi.starts_with("cp") && abi != "abi3") continue;
-    for (const auto& [module, abis] : abis_by_module) {
-      if (contains(abis, "") || contains(abis, abi) || (abi == "abi3" && abis.size() > 1)) continue;
-      faults.push_back(fmt::format("the tag {} is false: the module {} is only for {}", abi, module, join(abis, ", ")));
-    }
+void add_python_dll_faults(const Extensions& extensions, Strings& faults) {
+  for (const Extension* file : extensions.all()) {
+    if (file->is_module()) add_proofs(false_promises_by_dll(extensions, *file, file->finders), faults);
   }
 }
 
@@ -157,10 +121,13 @@ Strings system_symbol_faults(const wheel::Contents& contents, const std::string&
 
 Strings windows_and_macos_tag_faults(const wheel::Contents& contents) {
   if (wheel::format_of(contents.wheel->name()) == binary::Format::elf) return {};
+  Strings faults = platform_tag_faults(contents);
+  add_python_dll_faults(Extensions(contents), faults);
+  return faults;
+}
+
+Strings platform_tag_faults(const wheel::Contents& contents) {
   Strings faults = missing_arch_faults(contents);
-  for (const std::string& abi : contents.wheel->name().abis) {
-    if (abi.starts_with("cp") || abi == "abi3") add_python_dll_faults(contents, abi, faults);
-  }
   for (const std::string& platform : contents.wheel->name().platforms) {
     const auto tag = MacTag::parse(platform);
     if (!tag) continue;
@@ -169,13 +136,8 @@ Strings windows_and_macos_tag_faults(const wheel::Contents& contents) {
     faults.push_back(fmt::format("the tag {} is false: {} needs macOS {}", platform, minimum.file,
                                  macos_version_text(minimum.version)));
   }
-  return faults;
-}
-
-Strings tag_faults(const wheel::Contents& contents) {
   const Members members = members_with_known_arch(contents);
   const packaging::WheelName& name = contents.wheel->name();
-  Strings faults = windows_and_macos_tag_faults(contents);
   std::set<std::string> judged;  // a legacy alias is the same tag again
   for (const std::string& text : name.platforms) {
     const auto tag = PlatformTag::parse(text);
@@ -190,7 +152,15 @@ Strings tag_faults(const wheel::Contents& contents) {
           fmt::format("the tag any is false: {} is a module for {}", member->name(), member->binary->platform.arch));
     }
   }
-  add_module_suffix_faults(members, name, faults);
+  return faults;
+}
+
+Strings tag_faults(const wheel::Contents& contents) {
+  Strings faults = platform_tag_faults(contents);
+  const Extensions extensions(contents);
+  Importers importers(contents);
+  add_python_dll_faults(extensions, faults);
+  add_proofs(false_promises_by_suffix(extensions, importers), faults);
   return faults;
 }
 

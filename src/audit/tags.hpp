@@ -12,6 +12,8 @@ namespace wheelyard::audit {
 // Covers the architecture, the libc, system symbols, the version of macOS and the Python ABI.
 Strings tag_faults(const wheel::Contents& contents);
 
+// All but those about the Python ABI.
+Strings platform_tag_faults(const wheel::Contents& contents);
 // Only those about the system symbols that one Linux tag promises.
 Strings system_symbol_faults(const wheel::Contents& contents, const std::string& platform);
 // Only those where a Windows or macOS tag promises an architecture that the modules lack.

@@ -54,6 +54,8 @@ struct Providers {
   Strings provided;  // patterns of libraries that users have and this machine may not
 };
 
+struct PythonUse;
+
 class JudgedWheel {
  public:
   // `package` is the package of `contents`. All the arguments must outlive this.
@@ -83,6 +85,8 @@ class JudgedWheel {
   bool is_loaded_by_entry_point(const Graph& graph, const Library& library) const;
   // Python code can load libraries itself, which no symbol table shows. What the code mentions is the best evidence.
   bool python_code_mentions(const std::string& text) const;
+  // See "check/symbols/python_users.hpp".
+  const PythonUse& python() const;
   // As in "torch/lib/libc10.so (torch 2.9.1)".
   std::string label_of(const Library& library) const;
 
@@ -94,6 +98,7 @@ class JudgedWheel {
 
  private:
   std::unique_ptr<audit::Loader> loader_;
+  mutable std::shared_ptr<const PythonUse> python_;
   std::set<std::pair<const Graph*, const Library*>> loaded_by_entry_point_;
   mutable std::map<std::string, bool> mentions_;
 };

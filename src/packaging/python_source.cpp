@@ -94,7 +94,8 @@ void add_imported_names(SourceTokens names, const std::string& from, bool is_own
     const std::string name(names[i]);
     if ((!is_in_dotted_name(name[0]) && name != "*") || name == "as") continue;
     const bool is_alias = i > 0 && names[i - 1] == "as";
-    if (is_alias || (!from.empty() && !is_own_package)) source.bound_names.insert(name);
+    const bool is_renamed = is_alias && (i < 2 || names[i - 2] != name);
+    if (is_renamed || (!from.empty() && !is_own_package)) source.bound_names.insert(name);
     if (!is_alias) source.imports.push_back({from.empty() ? name : from + "." + name, !from.empty(), is_optional});
   }
 }
@@ -135,6 +136,29 @@ PythonSource PythonSource::parse(std::string_view text, const std::string& packa
     read_statement(line.tokens, package, optional_block != std::string::npos, source);
   }
   return source;
+}
+
+std::set<std::string_view> PythonSource::words_near_imports(std::string_view text) {
+  std::set<std::string_view> words;
+  size_t at = 0;
+  for (size_t found = text.find("import"); found != std::string::npos; found = text.find("import", at)) {
+    at = text.rfind('\n', found) + 1;
+    // A statement goes on while a bracket is open, and after a backslash.
+    ptrdiff_t brackets = 0;
+    for (bool goes_on = true; goes_on && at < text.size();) {
+      const size_t end = std::min(text.find('\n', at), text.size());
+      const std::string_view line = text.substr(at, end - at);
+      const std::string_view code = trim(line.substr(0, line.find('#')));
+      for (size_t start = 0, stop = 0; start < code.size(); start = stop + 1) {
+        for (stop = start; stop < code.size() && code[stop] != '.' && is_in_dotted_name(code[stop]);) ++stop;
+        if (stop > start) words.insert(code.substr(start, stop - start));
+      }
+      brackets += std::ranges::count(code, '(') - std::ranges::count(code, ')');
+      goes_on = brackets > 0 || code.ends_with('\\');
+      at = end + 1;
+    }
+  }
+  return words;
 }
 
 }  // namespace wheelyard::packaging

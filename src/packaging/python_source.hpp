@@ -21,6 +21,9 @@ struct PythonSource {
 
   // Relative imports start at `package`, which is dotted.
   static PythonSource parse(std::string_view text, const std::string& package);
+  // The words on and after the lines that say "import". It is far quicker than `parse`, and tells which files need
+  // that.
+  static std::set<std::string_view> words_near_imports(std::string_view text);
 };
 
 }  // namespace wheelyard::packaging

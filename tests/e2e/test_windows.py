@@ -346,7 +346,8 @@ def test_a_module_that_links_to_another_python_makes_the_tag_false(tmp_path, abi
     wheel = package(tmp_path, e, tag=f"{abi}-win_amd64")
     assert "is false: demo/e.pyd needs python312.dll" in wheelyard("check", wheel, code=1).stdout
     wheelyard("publish", wheel, "--to", tmp_path / "index", code=1)
-    e.write_bytes(e.read_bytes().replace(b"python312.dll", b"python3.dll\0\0"))
+    fitting = b"python3t.dll\0" if abi.endswith("t") else b"python3.dll\0\0"
+    e.write_bytes(e.read_bytes().replace(b"python312.dll", fitting))
     wheelyard("check", package(tmp_path, e, tag=f"{abi}-win_amd64"))
 
 

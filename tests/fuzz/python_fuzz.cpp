@@ -2,11 +2,14 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <string>
 
 #include "packaging/python_source.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  const auto source = wheelyard::packaging::PythonSource::parse(std::string(data, data + size), "a.b");
-  if (source.imports.size() > size) std::abort();
+  using wheelyard::packaging::PythonSource;
+  const std::string text(data, data + size);
+  if (PythonSource::parse(text, "a.b").imports.size() > size) std::abort();
+  if (PythonSource::words_near_imports(text).contains("")) std::abort();
   return 0;
 }

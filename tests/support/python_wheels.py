@@ -34,7 +34,7 @@ ONE_PYTHON = [
     ("charset-normalizer==3.4.4", "cp313-cp313", "glibc"),  # mypyc
     ("gemmi==0.7.3", "cp313-cp313", "glibc"),  # nanobind
     ("rpds-py==0.27.1", "pp311-pypy311_pp73", "glibc"),
-    ("kiwisolver==1.4.9", "pp311-pypy311_pp73", "win_amd64"),
+    ("rpds-py==0.27.1", "pp311-pypy311_pp73", "macosx_14_0_arm64"),
 ]
 
 

@@ -5,6 +5,7 @@ import copy
 import csv
 import hashlib
 import io
+import itertools
 import zipfile
 from pathlib import Path
 
@@ -27,7 +28,8 @@ def make_wheel(
     stem = f"{name.replace('-', '_')}-{version}"
     info = f"{stem}.dist-info"
     python, abi, platforms = tag.split("-")
-    tags = "".join(f"Tag: {p}-{abi}-{platform}\n" for p in python.split(".") for platform in platforms.split("."))
+    expanded = itertools.product(python.split("."), abi.split("."), platforms.split("."))
+    tags = "".join(f"Tag: {'-'.join(parts)}\n" for parts in expanded)
     requirements = "".join(f"Requires-Dist: {requirement}\n" for requirement in requires)
     members = {
         f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{requirements}{metadata}",

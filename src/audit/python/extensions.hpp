@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "audit/binaries.hpp"
@@ -23,6 +24,7 @@ struct Extension {
   bool has_export = false;  // it exports PyModExport_NAME
   // Set if the wheel has it once for each of several Pythons, as in py311/e.so and py312/e.so. Python code chooses.
   std::optional<unsigned> only_for_minor;
+  Pythons finders;  // those whose `import MODULE` opens this file
 
   const std::string& path() const { return member->name(); }
   const binary::Binary& binary() const { return *member->binary; }
@@ -45,26 +47,34 @@ struct Extension {
 class Extensions {
  public:
   explicit Extensions(const wheel::Contents& contents);
+  Extensions(const Extensions&) = delete;
+  Extensions& operator=(const Extensions&) = delete;
 
   const std::vector<Python>& pythons() const { return pythons_; }
   // The files of each module name.
   const std::map<std::string, std::vector<Extension>>& by_module() const { return by_module_; }
   std::vector<const Extension*> all() const;
 
-  // The file that `import MODULE` opens; null if that Python finds none.
-  const Extension* found_by(const Python& python, const std::string& module) const;
-  // The Pythons for which that is this file.
-  Pythons finders_of(const Extension& file) const;
   // Whether the wheel has it as Python code too.
   bool has_source(const std::string& module) const;
+  // Whether a package has that name, which Python then takes in place of a file.
+  bool has_package(const std::string& module) const;
 
  private:
+  bool has_file(const std::string& module, const std::string& ending) const;
+  void mark_alternatives();
+  void find_modules(const Python& python);
+
   const wheel::Contents& contents_;
   std::vector<Python> pythons_;
   std::map<std::string, std::vector<Extension>> by_module_;
 };
 
-// Those that a Python looks for, in its order, as glob patterns.
-Strings module_suffixes(const Python& python);
+// Splits "demo/_core.abi3.so" into "demo._core" and ".abi3.so".
+std::pair<std::string, std::string> module_and_suffix(const std::string& member);
+// Whether an import statement can name the folder that the member is installed in.
+bool is_in_importable_folder(const std::string& member);
+// Whether the binary exports a function such as PyInit_NAME, where `hook` is "PyInit".
+bool exports_hook(const binary::Binary& binary, const std::string& hook, const std::string& name);
 
 }  // namespace wheelyard::audit

@@ -7,12 +7,12 @@
 #include <utility>
 
 #include "audit/python/c_api.hpp"
-#include "audit/python/importers.hpp"
 
 namespace wheelyard::audit {
 namespace {
 
-std::string why_not_found(const std::vector<const Extension*>& copies, const Pythons& pythons) {
+std::string why_not_found(const std::vector<const Extension*>& copies, const Pythons& pythons,
+                          const std::string& module) {
   const Python& python = *pythons.front();
   Strings abis;
   for (const Extension* copy : copies) add_unique(abis, copy->named_abi());
@@ -22,7 +22,7 @@ std::string why_not_found(const std::vector<const Extension*>& copies, const Pyt
   if (!std::ranges::all_of(abis, is_other_version))
     return fmt::format("the suffix {} is unknown to {}", copies.front()->suffix, describe_pythons(pythons));
   const bool is_range = python.promise() != python.tag.abi;
-  return fmt::format("the module {} is only for {}{}", copies.front()->module, join(abis, ", "),
+  return fmt::format("{} is only for {}{}", module, join(abis, ", "),
                      is_range ? ", and not for " + describe_pythons(pythons) : "");
 }
 
@@ -32,33 +32,37 @@ bool has_foreign_python_dll(const Extension& file, const Python& python, const s
 }
 
 // Python code may choose between modules of one name, in folders whose names tell nothing.
-bool has_alternative_for(const Extensions& extensions, const Extension& file, const Python& python) {
-  return std::ranges::any_of(extensions.all(), [&](const Extension* other) {
-    const auto is_foreign = [&](const std::string& name) { return has_foreign_python_dll(*other, python, name); };
+std::vector<const Extension*> alternatives_to(const Extension& file, const Extensions& extensions) {
+  return filtered(extensions.all(), [&](const Extension* other) {
     return other->module != file.module && other->last_name() == file.last_name() && other->suffix == file.suffix &&
-           other->is_meant_for(python) && std::ranges::none_of(other->binary().needed, is_foreign);
+           other->binary().platform.arch == file.binary().platform.arch;
   });
+}
+
+bool fits_python_dlls(const Extension& file, const Python& python) {
+  return std::ranges::none_of(file.binary().needed,
+                              [&](const std::string& name) { return has_foreign_python_dll(file, python, name); });
 }
 
 }  // namespace
 
-std::vector<FalsePromise> false_promises_by_suffix(const Extensions& extensions, const wheel::Contents& contents) {
+std::vector<FalsePromise> false_promises_by_suffix(const Extensions& extensions, Importers& importers) {
   std::vector<FalsePromise> faults;
-  Importers importers(contents);
   for (const auto& [module, files] : extensions.by_module()) {
     const auto copies = filtered(files, &Extension::is_module, [](const Extension& file) { return &file; });
     Pythons served;
     Pythons unserved;
     for (const Python& python : extensions.pythons()) {
+      const auto is_found = [&](const Extension& file) { return contains(file.finders, &python); };
       // Code for another machine is a fault of the platform tag.
       if (std::ranges::any_of(copies, [&](const Extension* copy) { return copy->is_meant_for(python); }))
-        (extensions.found_by(python, module) != nullptr ? served : unserved).push_back(&python);
+        (std::ranges::any_of(files, is_found) ? served : unserved).push_back(&python);
     }
     if (unserved.empty()) continue;
     const Python& first = *unserved.front();
-    FalsePromise fault{copies.front()->path(),
-                       fmt::format("the tag {} is false: {}", first.promise(), why_not_found(copies, unserved)),
-                       unserved};
+    const std::string lead = fmt::format("the tag {} is false: ", first.promise());
+    FalsePromise fault{copies.front()->path(), lead + why_not_found(copies, unserved, "the module " + module),
+                       lead + why_not_found(copies, unserved, "a module")};
     // A wheel with a copy for each Python of its day was sound then.
     const bool only_lacks_newer =
         copies.size() > 1 && !served.empty() && served.back()->minor < first.minor && first.promise() != first.tag.abi;
@@ -70,7 +74,7 @@ std::vector<FalsePromise> false_promises_by_suffix(const Extensions& extensions,
       fault.is_proof = importer && !importer->is_optional;
     } else if (first.tag.abi == "none") {
       const std::optional<Importer> importer = importers.of(module);
-      fault.is_proof = !importer || !importer->is_optional;
+      fault.is_proof = importer ? !importer->is_optional : is_in_importable_folder(fault.file);
     }
     faults.push_back(std::move(fault));
   }
@@ -81,13 +85,22 @@ std::vector<FalsePromise> false_promises_by_dll(const Extensions& extensions, co
                                                 const Pythons& pythons) {
   std::vector<FalsePromise> faults;
   for (const std::string& name : file.binary().needed) {
-    const Pythons unserved = filtered(pythons, [&](const Python* python) {
-      return has_foreign_python_dll(file, *python, name) && !has_alternative_for(extensions, file, *python);
+    Pythons unserved =
+        filtered(pythons, [&](const Python* python) { return has_foreign_python_dll(file, *python, name); });
+    if (unserved.empty()) continue;
+    const auto others = alternatives_to(file, extensions);
+    std::erase_if(unserved, [&](const Python* python) {
+      return std::ranges::any_of(others, [&](const Extension* other) { return fits_python_dlls(*other, *python); });
     });
     if (unserved.empty()) continue;
-    const std::string sentence =
-        fmt::format("the tag {} is false: {} needs {}", unserved.front()->promise(), file.path(), to_lower(name));
-    faults.push_back({file.path(), sentence, unserved});
+    // As with suffixes, a copy for each Python of its day is only a risk.
+    const Python& first = *unserved.front();
+    const auto has_other_dll = [&](const Extension* other) { return !contains(other->binary().needed, name); };
+    const auto sentence = [&](const std::string& subject) {
+      return fmt::format("the tag {} is false: {} needs {}", first.promise(), subject, to_lower(name));
+    };
+    faults.push_back({file.path(), sentence(file.path()), sentence("a binary"),
+                      first.promise() == first.tag.abi || std::ranges::none_of(others, has_other_dll)});
   }
   return faults;
 }

@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "audit/binaries.hpp"
+#include "packaging/python_source.hpp"
 #include "wheel/contents.hpp"
 
 namespace wheelyard::audit {
@@ -24,11 +26,16 @@ class Importers {
   std::optional<Importer> of(const std::string& module);
 
  private:
-  void read_sources();
+  void index_sources();
+  const packaging::PythonSource& source_of(const wheel::Member& member);
+  // Whether the package's __init__.py gives the name a value.
+  bool binds(const std::string& package, const std::string& name);
 
   const wheel::Contents& contents_;
-  bool has_read_ = false;
-  std::map<std::string, Importer> by_module_;
+  bool has_index_ = false;
+  std::map<std::string, Members> by_word_;                // the files that have the word near an import
+  std::map<std::string, const wheel::Member*> packages_;  // the __init__.py of each
+  std::map<const wheel::Member*, packaging::PythonSource> sources_;
 };
 
 }  // namespace wheelyard::audit

@@ -22,7 +22,8 @@ std::optional<Python> python_3_of(const packaging::Interpreter& interpreter, con
                 .minor = static_cast<unsigned>(version->release[1]),
                 .is_cpython = is_cpython,
                 .is_free_threaded = is_cpython && interpreter.python.ends_with('t'),
-                .is_debug = is_cpython && contains(tag.abi, 'd')};
+                .is_debug = is_cpython && contains(tag.abi, 'd'),
+                .linux_tag = PlatformTag::parse(tag.platform)};
 }
 
 // The tag "none" cannot exclude free-threaded builds, and "py3" alone is taken to mean the maintained Pythons.
@@ -58,7 +59,6 @@ std::vector<Python> promised_pythons(const wheel::Wheel& wheel) {
   std::vector<Python> pythons;
   std::set<std::pair<std::string, Strings>> seen;  // by ABI and platforms
   for (const packaging::Tag& tag : wheel.name().tags()) {
-    if (tag.platform == "any") continue;
     for (const packaging::Interpreter& interpreter : packaging::pythons_for(tag)) {
       const std::optional<Python> python = python_3_of(interpreter, tag);
       // A tag such as cp311-cp312 is one of a compressed set, and no Python accepts it.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "audit/policy.hpp"
 #include "packaging/specifier.hpp"
 #include "wheel/wheel.hpp"
 
@@ -22,6 +23,7 @@ struct Python {
   bool is_cpython = false;
   bool is_free_threaded = false;
   bool is_debug = false;
+  std::optional<PlatformTag> linux_tag;
 
   bool is_pypy() const { return tag.python.starts_with("pp"); }
   bool by_stable_abi() const { return tag.abi.starts_with("abi3"); }
@@ -33,7 +35,7 @@ struct Python {
 
 using Pythons = std::vector<const Python*>;
 
-// Oldest first. Empty for the platform "any", whose wheels must hold no modules at all.
+// Oldest first.
 std::vector<Python> promised_pythons(const wheel::Wheel& wheel);
 // As in "Python 3.9 to 3.11" or "Python 3.13 and later".
 std::string describe_pythons(const Pythons& pythons);

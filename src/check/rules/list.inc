@@ -50,6 +50,16 @@ WHEELYARD_RULE(static_cxx_runtime, "static-cxx-runtime")
 WHEELYARD_RULE(sanitizer_build, "sanitizer-build")
 
 // Python's ABI.
+WHEELYARD_RULE(python_tag, "python-tag")
+WHEELYARD_RULE(requires_python, "requires-python")
+WHEELYARD_RULE(module_suffix, "module-suffix")
+WHEELYARD_RULE(module_entry_point, "module-entry-point")
+WHEELYARD_RULE(python_dll, "python-dll")
+WHEELYARD_RULE(python_symbol, "python-symbol")
+WHEELYARD_RULE(stable_abi, "stable-abi")
+WHEELYARD_RULE(free_threading, "free-threading")
+WHEELYARD_RULE(untagged_abi, "untagged-abi")
+WHEELYARD_RULE(python_bytecode, "python-bytecode")
 WHEELYARD_RULE(libpython_link, "libpython-link")
 
 // Windows and macOS.

@@ -1,4 +1,4 @@
-// The binaries must run on every platform and Python that the tags promise.
+// The binaries must run on every platform that the tags promise.
 
 #include "audit/tags.hpp"
 #include "check/rules/rules.hpp"
@@ -6,7 +6,7 @@
 namespace wheelyard::check::rules {
 
 void true_tags(const JudgedWheel& wheel, Reporter& report) {
-  for (const std::string& fault : audit::tag_faults(wheel.contents))
+  for (const std::string& fault : audit::platform_tag_faults(wheel.contents))
     report.error(Kind::tag, "", fault,
                  Message::if_available({Setting::show, " tells which tag the wheel deserves"},
                                        "give the wheel the tag that it was built for"));

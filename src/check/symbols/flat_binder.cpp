@@ -5,19 +5,12 @@
 #include <string_view>
 #include <utility>
 
+#include "audit/python/c_api.hpp"
 #include "check/cxx_names.hpp"
 #include "check/symbols/binder.hpp"
 
 namespace wheelyard::check {
 namespace {
-
-bool is_python_api(std::string_view name) {
-  // Other projects use the same prefix.
-  static const Strings others = {"PyArray_*", "PyUFunc_*", "PyTorch*", "PyGObject*", "PySide*", "PyQt*", "PyInit_*"};
-  if (name.starts_with("Py") && matches_any(others, name)) return false;
-  if (name.starts_with('_')) name.remove_prefix(1);
-  return name.starts_with("Py") || name.starts_with("PY_") || name.starts_with("GraalPy");
-}
 
 // What musl has beyond glibc 2.36's libc.so.6, which stands in for it.
 bool is_only_in_musl(const std::string& name) {
@@ -44,7 +37,7 @@ class FlatBinder final : public SymbolBinder {
     if (source != nullptr && source->state == Need::State::system) return {};
     if (std::ranges::any_of(scope, [&](const Library* library) { return defines(*library->binary, name, version); }))
       return {};
-    if (is_python_api(name)) return {};
+    if (audit::is_python_api(name)) return {};  // the rule python-symbol judges these
     if (source != nullptr && source->library == nullptr) return {.absent_libraries = {source->name}};
     if (source != nullptr) return {.undefined = diagnose(import, version)};
 

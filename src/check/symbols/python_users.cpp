@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string_view>
@@ -41,13 +42,6 @@ bool loads_own_python(const Graph& graph, const Library& library) {
   });
 }
 
-}  // namespace
-
-bool PythonUser::is_used(const JudgedWheel& wheel) const {
-  const std::string name = file->last_name();
-  return is_imported || wheel.python_code_mentions(name.size() > 6 && name.starts_with("lib") ? name.substr(3) : name);
-}
-
 std::vector<PythonUser> python_users(const JudgedWheel& wheel, const audit::Extensions& extensions) {
   std::map<std::string_view, const audit::Extension*> files;
   for (const audit::Extension* file : extensions.all()) files[file->path()] = file;
@@ -60,7 +54,7 @@ std::vector<PythonUser> python_users(const JudgedWheel& wheel, const audit::Exte
     for (const Library* library : graph.closure(root)) {
       if (file_of(library) == nullptr) continue;
       PythonUser& user =
-          users.try_emplace(library, PythonUser{file_of(library), &graph, {}, is_imported}).first->second;
+          users.try_emplace(library, PythonUser{file_of(library), &graph, library, {}, is_imported}).first->second;
       if (user.is_imported != is_imported) continue;
       append(user.pythons, filtered(pythons, [&](const audit::Python* one) { return !contains(user.pythons, one); }));
     }
@@ -71,7 +65,7 @@ std::vector<PythonUser> python_users(const JudgedWheel& wheel, const audit::Exte
       for (const Library* root : graph.roots()) {
         const audit::Extension* file = file_of(root);
         if (file == nullptr || file->is_module() != modules) continue;
-        audit::Pythons pythons = extensions.finders_of(*file);
+        audit::Pythons pythons = file->finders;
         if (!modules && loads_own_python(graph, *root)) continue;
         if (!modules && !file->named_abi().starts_with("cp")) {
           const auto is_meant = [&](const audit::Python& python) { return file->is_meant_for(python); };
@@ -89,7 +83,33 @@ std::vector<PythonUser> python_users(const JudgedWheel& wheel, const audit::Exte
     user.imports = api_imports(wheel, *library, user);
     loaded.push_back(std::move(user));
   }
+  std::ranges::sort(loaded, {}, [](const PythonUser& user) { return user.file->path(); });
   return loaded;
+}
+
+}  // namespace
+
+bool PythonUser::is_used(const JudgedWheel& wheel) const {
+  const std::string name = file->last_name();
+  return is_imported || wheel.python_code_mentions(name.size() > 6 && name.starts_with("lib") ? name.substr(3) : name);
+}
+
+PythonUse::PythonUse(const JudgedWheel& wheel)
+    : extensions(wheel.contents), users(python_users(wheel, extensions)), importers(wheel.contents) {}
+
+const PythonUse& JudgedWheel::python() const {
+  if (!python_) python_ = std::make_shared<PythonUse>(*this);
+  return *python_;
+}
+
+Strings absent_libraries_of(const Graph& graph, const Library& library) {
+  Strings absent;
+  for (const Library* loaded : graph.closure(library)) {
+    for (const Need& need : graph.needs_of(*loaded)) {
+      if (need.state == Need::State::missing || need.state == Need::State::excluded) add_unique(absent, need.name);
+    }
+  }
+  return absent;
 }
 
 }  // namespace wheelyard::check

@@ -7,6 +7,7 @@
 
 #include "audit/python/c_api.hpp"
 #include "audit/python/extensions.hpp"
+#include "audit/python/importers.hpp"
 #include "check/judged_wheel.hpp"
 
 namespace wheelyard::check {
@@ -20,6 +21,7 @@ struct ApiImport {
 struct PythonUser {
   const audit::Extension* file = nullptr;
   const Graph* graph = nullptr;
+  const Library* library = nullptr;
   audit::Pythons pythons;          // never empty
   bool is_imported = false;        // it is a module, or a module loads it
   std::vector<ApiImport> imports;  // without those that are weak, or that a library of its graph defines
@@ -28,7 +30,16 @@ struct PythonUser {
   bool is_used(const JudgedWheel& wheel) const;
 };
 
-// `extensions` are those of the wheel, and must outlive the result.
-std::vector<PythonUser> python_users(const JudgedWheel& wheel, const audit::Extensions& extensions);
+// What the rules about Python's ABI share. The wheel must outlive it.
+struct PythonUse {
+  explicit PythonUse(const JudgedWheel& wheel);
+
+  const audit::Extensions extensions;
+  const std::vector<PythonUser> users;  // by path
+  mutable audit::Importers importers;
+};
+
+// The libraries that it needs, directly or not, that are neither here nor the system's.
+Strings absent_libraries_of(const Graph& graph, const Library& library);
 
 }  // namespace wheelyard::check
