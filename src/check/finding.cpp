@@ -23,7 +23,7 @@ size_t count_unverified(const CheckResult& result) {
 // As in "5 times, also in b.so, c.so, d.so and 1 more".
 std::string other_files(const Finding& finding) {
   constexpr size_t most_named = 3;
-  const std::string times = count_of(finding.count, "time");
+  std::string times = count_of(finding.count, "time");
   if (finding.files.size() <= 1) return times;
   const auto others = std::span(finding.files).subspan(1);
   const size_t named = std::min(others.size(), most_named);

@@ -21,7 +21,7 @@ std::string comparable_name(std::string name) {
   if (!wheel::has_library_name(name, binary::Format::macho) && !wheel::has_library_name(name, binary::Format::pe))
     return name;
   const size_t start = name.rfind('/') + 1;
-  const std::string plain = name.substr(0, start) + without_hash(name.substr(start));
+  std::string plain = name.substr(0, start) + without_hash(name.substr(start));
   // A bundled library's file has its whole version, of which only the first number is in its soname.
   if (const size_t version = plain.rfind(".so."); plain != name && version != std::string::npos)
     return plain.substr(0, plain.find('.', version + 4));
