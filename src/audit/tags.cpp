@@ -53,6 +53,22 @@ Members module_members(const wheel::Contents& contents) {
                   [](const auto* member) { return is_module(member->name(), *member->binary); });
 }
 
+// Python's own installers gave the tag 10_9 long after compilers stopped building for it, so many working wheels need
+// a little more than they say. dyld does not refuse them for that.
+Strings macos_version_faults(const wheel::Contents& contents, bool slight) {
+  constexpr uint32_t high_sierra = 0x000a0d00;
+  Strings faults;
+  for (const std::string& platform : contents.wheel->name().platforms) {
+    const auto tag = MacTag::parse(platform);
+    if (!tag) continue;
+    const MinimumMacos minimum = minimum_macos_of(contents, *tag);
+    if (minimum.tag_version() <= tag->version || (minimum.tag_version() <= high_sierra) != slight) continue;
+    faults.push_back(fmt::format("the tag {} is false: {} needs macOS {}", platform, minimum.file,
+                                 macos_version_text(minimum.version)));
+  }
+  return faults;
+}
+
 void add_proofs(const std::vector<FalsePromise>& promises, Strings& faults) {
   append(faults, filtered(promises, &FalsePromise::is_proof, &FalsePromise::sentence));
 }
@@ -119,23 +135,21 @@ Strings system_symbol_faults(const wheel::Contents& contents, const std::string&
   return faults;
 }
 
+Strings slight_tag_faults(const wheel::Contents& contents) {
+  return macos_version_faults(contents, true);
+}
+
 Strings windows_and_macos_tag_faults(const wheel::Contents& contents) {
   if (wheel::format_of(contents.wheel->name()) == binary::Format::elf) return {};
   Strings faults = platform_tag_faults(contents);
+  append(faults, slight_tag_faults(contents));
   add_python_dll_faults(Extensions(contents), faults);
   return faults;
 }
 
 Strings platform_tag_faults(const wheel::Contents& contents) {
   Strings faults = missing_arch_faults(contents);
-  for (const std::string& platform : contents.wheel->name().platforms) {
-    const auto tag = MacTag::parse(platform);
-    if (!tag) continue;
-    const MinimumMacos minimum = minimum_macos_of(contents, *tag);
-    if (minimum.tag_version() <= tag->version) continue;
-    faults.push_back(fmt::format("the tag {} is false: {} needs macOS {}", platform, minimum.file,
-                                 macos_version_text(minimum.version)));
-  }
+  append(faults, macos_version_faults(contents, false));
   const Members members = members_with_known_arch(contents);
   const packaging::WheelName& name = contents.wheel->name();
   std::set<std::string> judged;  // a legacy alias is the same tag again

@@ -14,6 +14,8 @@ Strings tag_faults(const wheel::Contents& contents);
 
 // All but those about the Python ABI.
 Strings platform_tag_faults(const wheel::Contents& contents);
+// Those that the functions above leave out, because they matter only on macOS before 10.13.
+Strings slight_tag_faults(const wheel::Contents& contents);
 // Only those about the system symbols that one Linux tag promises.
 Strings system_symbol_faults(const wheel::Contents& contents, const std::string& platform);
 // Only those where a Windows or macOS tag promises an architecture that the modules lack.

@@ -30,16 +30,15 @@ def test_a_published_wheel_links_and_needs_nothing(requirement, platform):
 
 
 @pytest.mark.parametrize(
-    ("requirement", "platform", "fault"),
+    ("requirement", "platform", "severity", "fault"),
     [
-        ("numpy==2.3.4", "win32", "needs MSVCP140.dll, which nothing provides"),
-        ("cryptography==46.0.3", "macosx_14_0_universal2", "_rust.abi3.so needs macOS 10.13"),
+        ("numpy==2.3.4", "win32", "error", "needs MSVCP140.dll, which nothing provides"),
+        ("cryptography==46.0.3", "macosx_14_0_universal2", "warning", "_rust.abi3.so needs macOS 10.13"),
     ],
 )
-def test_a_published_wheels_fault_is_found(requirement, platform, fault):
-    lines = wheelyard("check", download(requirement, platform), code=1).stdout.splitlines()
-    errors = [line for line in lines if line.startswith("error:")]
-    assert errors and all(line.endswith(fault) for line in errors)
+def test_a_published_wheels_fault_is_found(requirement, platform, severity, fault):
+    found = [one for one in findings(download(requirement, platform)) if one["severity"] in (severity, "error")]
+    assert found and all(one["severity"] == severity and one["message"].endswith(fault) for one in found)
 
 
 def test_llvmlite_is_loaded_by_ctypes():

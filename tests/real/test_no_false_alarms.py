@@ -1,8 +1,11 @@
 """Published wheels that are known to work get no error, and only the warnings that were read and found true."""
 
+import json
 import sys
+from collections import Counter
 
-from support.programs import run
+import pytest
+from support.programs import run, wheelyard
 from support.real import cached, platform_flags
 
 # For each machine: its Python, its platforms, and wheels that install together, with the compiled wheels they require.
@@ -64,3 +67,25 @@ def wheels_for(machine):
     pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--only-binary=:all:", *platforms]
     pip += [f"--python-version={python[2:]}", f"--abi={abi}", *requirements.split()]
     return sorted(cached(f"working-{machine}", lambda to: run(*pip, "-d", to, timeout=3600)).glob("*.whl"))
+
+
+# By machine: the project and the rule of each warning.
+WARNINGS = {
+    # It is tagged for the stable ABI of 3.9, which PyUnicode_AsUTF8AndSize joined only in 3.10.
+    "glibc-x86_64": {("protobuf", "stable-abi"): 1},
+    # It bundles msvcp140.dll 14.16 for a module from 14.41.
+    "windows-amd64": {("pandas", "old-msvc-runtime"): 1},
+    # It is tagged for macOS 10.9 and built for 10.13.
+    "macos-arm64": {("cryptography", "false-tag"): 1},
+}
+# Two modules of pywin32 load only where Microsoft's C++ runtime is installed, which Python does not bring.
+PROVIDED = {"windows-amd64": ["--provided", "msvcp140.dll"]}
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_working_wheels_pass(machine):
+    wheels = wheels_for(machine)
+    report = json.loads(wheelyard("check", "--json", *wheels, *PROVIDED.get(machine, [])).stdout)
+    assert (report["counts"]["wheels"], report["counts"]["errors"]) == (len(MACHINES[machine][2].split()), 0)
+    warnings = Counter((finding["wheel"].split("-")[0], finding["rule"]) for finding in report["findings"])
+    assert warnings == WARNINGS.get(machine, {})

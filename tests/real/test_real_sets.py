@@ -69,3 +69,8 @@ def test_diff_pairs_the_libraries_of_torchvision():
     diff = json.loads(wheelyard("diff", old, new, "--json").stdout)
     assert all(file["old_size"] and file["new_size"] for file in diff["files"] if ".libs/" in file["path"])
     assert {lost["library"] for lost in diff["symbols"]["lost"]} == {"torchvision/_C.so", "torchvision/image.so"}
+
+
+def test_a_published_wheel_from_before_numpy_2():
+    (finding,) = findings(download("shapely==2.0.1", python="3.11"))
+    assert (finding["rule"], finding["severity"]) == ("numpy-abi", "warning")
