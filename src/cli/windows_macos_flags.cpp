@@ -27,7 +27,8 @@ bool has_no_library_names(const std::string& path) {
 }
 
 bool is_pure_for_any_platform(const std::string& path) {
-  return path.ends_with("-any.whl") && has_no_library_names(path);
+  const auto name = packaging::WheelName::try_parse(fs::path(path).filename().string());
+  return name && name->platforms == Strings{"any"} && has_no_library_names(path);
 }
 
 // ";" separates items everywhere. So does ":", except on Windows, where it follows a drive letter.

@@ -85,6 +85,13 @@ NvidiaProperties NvidiaProperties::of(const VariantProperties& properties) {
   return nvidia;
 }
 
+VariantProperties NvidiaProperties::others_in(VariantProperties properties) {
+  properties[nvidia_namespace].erase(architecture_feature);
+  properties[nvidia_namespace].erase(min_cuda_feature);
+  if (properties[nvidia_namespace].empty()) properties.erase(nvidia_namespace);
+  return properties;
+}
+
 VariantProperties NvidiaProperties::to_properties() const {
   // An installer matches no suffix such as "a", and "_virtual" only for some architectures.
   Strings values = mapped(architectures, [](unsigned number) { return fmt::format("{}_real", number); });

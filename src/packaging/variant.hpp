@@ -28,8 +28,15 @@ struct NvidiaProperties {
   std::string min_cuda;  // the oldest CUDA version of the driver, as in "12.4"; empty for any
 
   static NvidiaProperties of(const VariantProperties& properties);
+  // All that `of` leaves out.
+  static VariantProperties others_in(VariantProperties properties);
   VariantProperties to_properties() const;
 };
+
+// Whether a variant that names one architecture fits a GPU of the other.
+inline bool architecture_fits(unsigned named, unsigned gpu) {
+  return named / 10 == gpu / 10 && named <= gpu;
+}
 
 // False only if it is known that no machine fits both.
 bool may_fit_one_machine(const VariantProperties& a, const VariantProperties& b);

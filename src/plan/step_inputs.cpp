@@ -165,6 +165,7 @@ void add_build_settings(Inputs& inputs, const stack::Stack& stack, const Package
 
 void add_repair_settings(Inputs& inputs, const stack::Settings& settings) {
   inputs.add("rename", settings.rename);
+  inputs.add("wheel-variant", settings.wheel_variant);
   inputs.add_list("add-requires", settings.add_requires);
   inputs.add_list("remove-requires", settings.remove_requires);
   inputs.add_list("run-needs", settings.run_needs);

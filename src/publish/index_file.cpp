@@ -11,6 +11,8 @@ namespace wheelyard::publish {
 namespace {
 
 constexpr uint64_t files_format = 1;
+// Only a list with variants gets this format. An older wheelyard would take their names for damage.
+constexpr uint64_t files_format_with_variants = 2;
 
 bool comes_before(const IndexFile& a, const IndexFile& b) {
   return std::tie(a.wheel.version, a.name) < std::tie(b.wheel.version, b.name);
@@ -45,6 +47,7 @@ Json stored_form(const IndexFile& file, RequirementTable& table) {
   entry["metadata_sha256"] = file.metadata_sha256;
   entry["upload_time"] = file.upload_time;
   entry["requirements"] = table.number_of(*file.requirements);
+  if (file.variant) entry["variant"] = file.variant->to_json();
   if (!file.origin.empty()) entry["origin"] = file.origin;
   if (!file.lock.empty()) entry["lock"] = file.lock;
   if (!file.builds.empty()) entry["builds"] = file.builds;
@@ -66,6 +69,11 @@ IndexFile from_stored_form(const Json& entry, const std::vector<std::shared_ptr<
   const size_t list = entry.at("requirements");
   if (list >= table.size()) throw Error(file.name + " refers to requirements that are not stored");
   file.requirements = table[list];
+  if (!file.wheel.variant.empty()) {
+    file.variant = std::make_shared<packaging::VariantMetadata>(
+        packaging::VariantMetadata::from_json(entry.at("variant"), file.name));
+    if (!file.variant->variants().contains(file.wheel.variant)) throw Error(file.name + " lacks its properties");
+  }
   file.origin = entry.value("origin", "");
   file.lock = entry.value("lock", "");
   if (entry.contains("builds")) entry.at("builds").get_to(file.builds);
@@ -106,14 +114,16 @@ bool any_listed(const Files& files) {
 std::string format_files(const Files& files) {
   RequirementTable table;
   Json entries = mapped(files, [&](const IndexFile& file) { return stored_form(file, table); });
-  Json document = {{"format", files_format}, {"requirements", table.lists}};
+  const bool has_variants =
+      std::ranges::any_of(files, [](const IndexFile& file) { return !file.wheel.variant.empty(); });
+  Json document = {{"format", has_variants ? files_format_with_variants : files_format}, {"requirements", table.lists}};
   document["files"] = std::move(entries);
   return dump_json(document, -1);
 }
 
 Files parse_files(std::string_view text, std::string_view what) {
   return decode_json(text, what, [&](const Json& document) {
-    check_format(document, files_format, what);
+    check_format(document, files_format_with_variants, what);
     return with_context(what, [&] {
       std::vector<std::shared_ptr<const Requirements>> table;
       for (const Json& list : document.at("requirements")) {

@@ -14,6 +14,7 @@
 #include "base/text/json_fwd.hpp"
 #include "packaging/requirement.hpp"
 #include "packaging/tag.hpp"
+#include "packaging/variant.hpp"
 
 namespace wheelyard::publish {
 
@@ -28,6 +29,7 @@ struct IndexFile {
   std::string metadata_sha256;
   std::string requires_python;
   std::shared_ptr<const Requirements> requirements = std::make_shared<Requirements>();
+  std::shared_ptr<const packaging::VariantMetadata> variant;  // null for a plain wheel, and once it is deleted
   int64_t upload_time = 0;
   std::optional<std::string> yanked;  // set if it is yanked: the reason, which may be empty
   std::string origin;                 // see is_same_origin; in a wheelhouse, the owner's name
@@ -42,6 +44,8 @@ struct IndexFile {
 
   bool is_listed() const { return listings.size() % 2 == 1; }
   bool was_listed_at(uint64_t serial) const;
+  // Only for a file that has `variant`.
+  const packaging::VariantProperties& variant_properties() const { return variant->variants().at(wheel.variant); }
 };
 
 // A project's files by rising version, then name.

@@ -67,11 +67,15 @@ void add_best_match(FileSet& files, const Resolver& resolver, const Catalog::Nee
 }  // namespace
 
 struct Installers::Model {
-  explicit Model(const Projects& projects) : catalog(projects), machines(distinct_machines(projects)) {
+  explicit Model(const Projects& projects)
+      : catalog(projects), machines(distinct_machines(projects)), variant_users(distinct_variant_users(projects)) {
     const bool has_prereleases = std::ranges::any_of(
         catalog.wheels, [](const auto& wheel) { return wheel.first->wheel.version.is_prerelease(); });
+    std::vector<Habits> all_habits(known_habits.begin(), known_habits.end());
+    for (const VariantUser& user : variant_users)
+      all_habits.push_back({false, Habits::Prereleases::always, true, &user});
     for (const Machine& machine : machines) {
-      for (Habits habits : known_habits) {
+      for (Habits habits : all_habits) {
         if (!has_prereleases && habits.prereleases != Habits::Prereleases::always) continue;
         resolvers.emplace_back(catalog, machine, habits);
         habits.has_other_index = false;
@@ -82,6 +86,7 @@ struct Installers::Model {
 
   Catalog catalog;
   std::vector<Machine> machines;
+  std::vector<VariantUser> variant_users;
   std::vector<Resolver> resolvers;
 };
 

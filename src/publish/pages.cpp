@@ -4,6 +4,7 @@
 
 #include "base/text/json.hpp"
 #include "base/text/time.hpp"
+#include "publish/variants.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -70,6 +71,11 @@ std::string project_html(const std::string& project, const Files& files, uint64_
   for (const IndexFile& file : files) {
     if (file.is_listed()) links += anchor_for(file);
   }
+  // A variants file changes, so a hash in a cached page would make installers refuse it.
+  for (const auto& [key, variants] : variants_files(files)) {
+    links += fmt::format("<a href=\"../{}\" data-upload-time=\"{}\">{}</a><br>\n", percent_encode(key),
+                         format_utc(variants.upload_time), html_escape(key));
+  }
   return html_page("Links for " + project, links, serial);
 }
 
@@ -82,6 +88,13 @@ std::string project_json(const std::string& project, const Files& files, uint64_
     if (last == nullptr || *last != file.wheel.version) versions.push_back(file.wheel.version.to_string());
     last = &file.wheel.version;
     links.push_back(json_link(file));
+  }
+  for (const auto& [key, variants] : variants_files(files)) {
+    links.push_back({{"filename", key},
+                     {"url", "../" + percent_encode(key)},
+                     {"hashes", Json::object()},
+                     {"size", variants.text.size()},
+                     {"upload-time", format_utc(variants.upload_time)}});
   }
   Json page = {
       {"meta", {{"api-version", "1.1"}, {"_wheelyard-serial", serial}}}, {"name", project}, {"versions", versions}};

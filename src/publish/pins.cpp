@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "publish/variants.hpp"
 #include "publish/wheel_interpreters.hpp"
 
 namespace wheelyard::publish {
@@ -86,8 +87,14 @@ class PinSolver {
   bool choose(const Choices& choices, const Demand& pin, const Files& files) {
     const std::string project = pin.requirement->project();
     const std::vector<const IndexFile*> matches = matching_files(*pin.requirement, files);
+    bool is_for_other_gpus = false;
     for (const IndexFile* candidate : matches) {
       if (!can_install(interpreter_, *candidate)) continue;
+      const auto fits = [&](const auto& chosen) { return may_share_machine(*chosen.second, *candidate); };
+      if (!std::ranges::all_of(choices.chosen, fits)) {
+        is_for_other_gpus = true;
+        continue;
+      }
       if (++steps_ > max_steps) return fail(pin, "but the search for a set that installs grew too large");
       const auto admits = [&](const Demand& earlier) {
         return earlier.requirement->project() != project || satisfies(earlier, *candidate);
@@ -98,6 +105,7 @@ class PinSolver {
       add_demands(extended, *candidate, pin.requirement->extras);
       if (solve(std::move(extended))) return true;
     }
+    if (is_for_other_gpus) return fail(pin, "but that has only variants for other GPUs");
     return fail(pin, matches.empty()
                          ? "but no such version is listed"
                          : "but that has no wheel for " + interpreter_.abi() + " on " + interpreter_.platform);

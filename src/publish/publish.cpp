@@ -27,6 +27,18 @@ void require_known_kinds(const std::vector<fs::path>& files, Service service) {
   }
 }
 
+// An upload has no way to send the variants file, without which installers ignore the variants. PyPI refuses their
+// names.
+void refuse_variants(const std::vector<fs::path>& files, const std::string& destination) {
+  Strings faults;
+  for (const fs::path& path : files) {
+    const auto name = packaging::WheelName::try_parse(path.filename().string());
+    if (name && !name->variant.empty()) faults.push_back(path.filename().string() + " is a wheel variant");
+  }
+  refuse_if_any(redact_url(destination) + " takes no wheel variants, so nothing was uploaded", faults,
+                "send only the plain wheels there, and publish the variants to a folder or to S3");
+}
+
 // Reads the metadata of each file, and drops duplicates. With `uploads_while_checking`, large wheels are not hashed
 // yet.
 Packages read_packages(const std::vector<fs::path>& files, bool uploads_while_checking) {
@@ -94,6 +106,7 @@ PublishResult publish_files(const std::vector<fs::path>& files, const std::strin
   const auto store =
       service == Service::folder || service == Service::s3 ? store::open_store(destination, options.store) : nullptr;
   require_known_kinds(files, service);
+  if (!store) refuse_variants(files, destination);
   const std::vector<FileStamp> stamps(files.begin(), files.end());
   const std::shared_future<void> checked = std::async(std::launch::async, [&] {
     for (const fs::path& path : files) {

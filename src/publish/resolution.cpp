@@ -68,8 +68,9 @@ Catalog::Catalog(const Projects& index) {
       if (project.releases.empty() || *project.releases.back().version != version)
         project.releases.push_back({&project, &version, {}});
       project.has_final_release |= !version.is_prerelease();
+      const std::string variant = file->variant ? packaging::describe_properties(file->variant_properties()) : "";
       const auto [kind, is_new_kind] =
-          kind_numbers.try_emplace(file->wheel.tag_set() + " " + file->requires_python, kinds.size());
+          kind_numbers.try_emplace(file->wheel.tag_set() + " " + file->requires_python + " " + variant, kinds.size());
       if (is_new_kind) kinds.push_back(file);
       const auto [needs, is_new_list] = needs_.try_emplace(file->requirements.get());
       if (is_new_list) add_to_graph(graph, *file);
@@ -207,10 +208,12 @@ class Resolver::Search {
 Resolver::Resolver(const Catalog& catalog, const Machine& machine, Habits habits)
     : catalog_(&catalog), machine_(&machine), habits_(habits) {
   for (const IndexFile* kind : catalog.kinds) {
-    const int rank = tag_rank(machine.interpreter, kind->wheel);
+    const bool fits = habits.variants == nullptr ? !kind->variant : habits.variants->fits(*kind);
+    const int rank = fits ? tag_rank(machine.interpreter, kind->wheel) : 0;
     const bool is_admitted =
         rank != 0 && machine.admits(packaging::SpecifierSet::parse(kind->requires_python), habits.is_pip);
     ranks_.push_back(is_admitted ? rank : 0);
+    variant_ranks_.push_back(habits.variants == nullptr ? VariantUser::Rank() : habits.variants->rank_of(*kind));
   }
 }
 
@@ -227,7 +230,10 @@ bool Resolver::applies(const Catalog::Need& need, const Strings& extras) const {
 // Installers look at one wheel of a version, and do not try another if its requirements cannot be met.
 const Catalog::Wheel* Resolver::best_of(const Catalog::Release& release, const FileSet& hidden) const {
   const auto is_better = [&](const Catalog::Wheel& a, const Catalog::Wheel& b) {
-    const auto order = std::tuple(!a.file->yanked, ranks_[a.kind]) <=> std::tuple(!b.file->yanked, ranks_[b.kind]);
+    if (a.file->yanked.has_value() != b.file->yanked.has_value()) return !a.file->yanked;
+    if (variant_ranks_[a.kind] != variant_ranks_[b.kind]) return variant_ranks_[a.kind] > variant_ranks_[b.kind];
+    if (a.file->wheel.variant != b.file->wheel.variant) return a.file->wheel.variant < b.file->wheel.variant;
+    const auto order = ranks_[a.kind] <=> ranks_[b.kind];
     return std::is_gt(std::is_eq(order) ? packaging::compare_build_tags(a.file->wheel.build, b.file->wheel.build)
                                         : order);
   };

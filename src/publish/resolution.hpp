@@ -10,6 +10,7 @@
 
 #include "publish/installers.hpp"
 #include "publish/machines.hpp"
+#include "publish/variant_users.hpp"
 
 namespace wheelyard::publish {
 
@@ -54,7 +55,7 @@ class Catalog {
   Project elsewhere{{}, SIZE_MAX, false};  // stands for all that the index does not have
   bool has_needs_elsewhere = false;
   std::map<const IndexFile*, const Wheel*> wheels;
-  std::vector<const IndexFile*> kinds;  // one file for each combination of tags and Requires-Python
+  std::vector<const IndexFile*> kinds;  // one file for each combination of tags, Requires-Python and variant
 
  private:
   std::map<const Requirements*, std::vector<Need>> needs_;
@@ -73,7 +74,8 @@ struct Habits {
   // pip takes a yanked wheel that another wheel pins, and obeys the upper bounds of Requires-Python. uv does neither.
   bool is_pip;
   Prereleases prereleases;
-  bool has_other_index = true;  // which is taken to meet every requirement on a project that this one lacks
+  bool has_other_index = true;            // which is taken to meet every requirement on a project that this one lacks
+  const VariantUser* variants = nullptr;  // null if it ignores wheel variants, as pip does, and uv by default
 };
 
 struct Resolution {
@@ -109,6 +111,7 @@ class Resolver {
   const Machine* machine_;
   Habits habits_;
   std::vector<int> ranks_;  // of each kind of wheel; 0 if it cannot be installed
+  std::vector<VariantUser::Rank> variant_ranks_;
 };
 
 }  // namespace wheelyard::publish

@@ -1,9 +1,12 @@
 #include "publish/wheel_file.hpp"
 
+#include <utility>
+
 #include "audit/tags.hpp"
 #include "base/io/hash.hpp"
 #include "base/os/system.hpp"
 #include "publish/outcome.hpp"
+#include "wheel/variant.hpp"
 #include "wheel/verify.hpp"
 
 namespace wheelyard::publish {
@@ -27,6 +30,8 @@ WheelFile describe_wheel_unhashed(const fs::path& path, const fs::path& shown_as
     entry.requirements = std::make_shared<Requirements>(packaging::requirements_of(wheel.metadata()));
     entry.requires_python =
         packaging::SpecifierSet::parse(wheel.metadata().get("Requires-Python").value_or("")).to_string();
+    if (auto variant = wheel::read_variant(wheel))
+      entry.variant = std::make_shared<packaging::VariantMetadata>(std::move(*variant));
   });
   return file;
 }

@@ -8,6 +8,7 @@
 #include "base/os/system.hpp"
 #include "publish/layout.hpp"
 #include "publish/pages.hpp"
+#include "publish/variants.hpp"
 #include "publish/wheel_file.hpp"
 #include "store/store.hpp"
 
@@ -43,7 +44,10 @@ class Wheelhouse {
       } else {
         to_copy.push_back(wheel);
       }
-      insert_file(passed.projects[wheel.entry.wheel.project()], wheel.entry);
+      Files& files = passed.projects[wheel.entry.wheel.project()];
+      if (const auto conflict = variant_conflict(files, wheel.entry))
+        throw Error(*conflict, "give wheels with other device code another 'wheel-variant'");
+      insert_file(files, wheel.entry);
     }
     WheelhousePlan plan = plan_wheelhouse(shelf_, passed, failed, owners_needed);
     shelf_ = std::move(plan.shelf);
@@ -83,6 +87,7 @@ class Wheelhouse {
     for (const auto& [project, files] : shelf_.projects) {
       if (any_listed(files)) {
         listed.push_back(project);
+        for (const auto& [key, variants] : variants_files(files)) write_file_atomic(folder_ / key, variants.text);
         write_file_atomic(folder_ / layout::html_of(project), project_html(project, files, 0));
         write_file_atomic(folder_ / layout::json_of(project), project_json(project, files, 0));
       } else {
@@ -100,6 +105,9 @@ class Wheelhouse {
     write_pages();
     for (const IndexFile& file : all_files(shelf_.projects)) {
       if (file.is_listed()) continue;
+      const std::string variants = variants_key(file.wheel);
+      if (file.variant && !variants_files(shelf_.projects.at(file.wheel.project())).contains(variants))
+        remove_tree(folder_ / variants);
       remove_tree(folder_ / file.name);
       remove_tree(folder_ / layout::metadata_of(file.name));
     }

@@ -38,6 +38,7 @@ const IndexFile* Shelf::choice_for(const Claim& claim, const Claim::Need& need) 
   }
   const auto is_better = [&](const packaging::WheelName& a, const packaging::WheelName& b) {
     if (a.version != b.version) return a.version > b.version;
+    if (a.variant.empty() != b.variant.empty()) return b.variant.empty();
     const auto order = tag_rank(interpreter, a) <=> tag_rank(interpreter, b);
     return std::is_gt(std::is_eq(order) ? packaging::compare_build_tags(a.build, b.build) : order);
   };
@@ -45,6 +46,9 @@ const IndexFile* Shelf::choice_for(const Claim& claim, const Claim::Need& need) 
   for (const IndexFile& file : projects.at(need.project)) {
     const auto admits = [&](const packaging::SpecifierSet* limit) { return limit->contains(file.wheel.version); };
     if (!file.is_listed() || !can_install(interpreter, file) || !std::ranges::all_of(limits, admits)) continue;
+    // The cell's GPU is not known, except that the variant which it was tested with fits it.
+    if (file.variant && identity_of(&file) != need.identity && find_by(claims, &Claim::identity, need.identity))
+      continue;
     if (best == nullptr || is_better(file.wheel, best->wheel)) best = &file;
   }
   return best;

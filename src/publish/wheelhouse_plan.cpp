@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "publish/pins.hpp"
+#include "publish/variants.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -19,6 +20,7 @@ class WheelhousePlanner {
     for (const std::string& name : failed) withdraw(name, "it has failed");
     add_passed();
     drop_unclaimed();
+    withdraw_contradicted_variants();
     std::set<std::string> resolved = resolving_files(before_.projects);
     for (const Claim& claim : passed_.claims) resolved.erase(claim.file);
     for (size_t count = SIZE_MAX; std::exchange(count, withdrawn_.size()) != withdrawn_.size();) {
@@ -72,6 +74,15 @@ class WheelhousePlanner {
       if (const Claim* orphan = find_by(orphans, &Claim::file, file.name))
         withdraw(file.name, orphan->owner + " is no longer in the stack");
       file.listings.clear();
+    }
+  }
+
+  // The variants of a version share one file, so those of earlier runs give way to a new one that contradicts them.
+  void withdraw_contradicted_variants() {
+    for (const auto& [project, passed] : passed_.projects) {
+      for (const IndexFile& file : shelf_.projects.at(project)) {
+        if (const auto conflict = variant_conflict(passed, file)) withdraw(file.name, *conflict);
+      }
     }
   }
 

@@ -180,7 +180,9 @@ void retag(const wheel::Wheel& wheel, const Strings& added_tags, const Strings& 
   for (const std::string& tag : added_tags) add_unique(name.platforms, tag);
   Strings sorted = name.platforms;
   std::ranges::sort(sorted);
-  plan.file_name = plan.file_name.substr(0, plan.file_name.rfind('-') + 1) + join(sorted, ".") + ".whl";
+  const std::string ending = (name.variant.empty() ? "" : "-" + name.variant) + ".whl";
+  const size_t platforms = plan.file_name.rfind('-', plan.file_name.size() - ending.size() - 1) + 1;
+  plan.file_name = plan.file_name.substr(0, platforms) + join(sorted, ".") + ending;
 
   // WHEEL must match the file name, which is what installers go by. The tags that it keeps stay in their order.
   const Strings wanted = mapped(name.tags(), &packaging::Tag::to_string);

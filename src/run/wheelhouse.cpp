@@ -11,6 +11,7 @@
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"
 #include "publish/wheelhouse.hpp"
+#include "run/install_words.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -78,7 +79,8 @@ std::string install_command(const fs::path& folder, const std::vector<const Cand
     }
   }
   const bool is_complete = std::ranges::includes(projects, required);
-  Strings words{"pip", "install", is_complete ? "--index-url" : "--extra-index-url", file_url(folder) + "/"};
+  Strings words = install_words_for(mapped(wheels, [](const Candidate* each) { return each->wheel.record.file; }));
+  append(words, {is_complete ? "--index-url" : "--extra-index-url", file_url(folder) + "/"});
   for (const Candidate* candidate : wheels) {
     const report::WheelRecord& record = candidate->wheel.record;
     const bool is_top = !required.contains(packaging::normalize_name(record.distribution));

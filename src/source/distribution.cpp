@@ -86,6 +86,9 @@ SearchResult search_indexes(const Requirement& requirement, const DistributionQu
       found.passed_over.emplace(*version, wants_wheel ? " (only an sdist)" : " (only wheels)");
     } else if (wheel && candidate.rank == supported.size()) {
       found.passed_over[*version] = " (for other Pythons or platforms)";
+    } else if (wheel && !wheel->variant.empty()) {
+      // Which variant fits depends on a GPU, and a lock must not.
+      found.passed_over[*version] = " (only wheel variants; name one by its URL)";
     } else if (!query.target.python.empty() && !allows_python(link.requires_python, query.target)) {
       found.passed_over[*version] = " (needs Python " + link.requires_python + ")";
     } else if (link.yanked && !requirement.specifiers.is_exact()) {

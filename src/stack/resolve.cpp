@@ -1,5 +1,6 @@
 // Applies the layers that match one cell, which gives the settings of each package in it.
 
+#include "packaging/tag.hpp"
 #include "stack/layers.hpp"
 #include "stack/source_spec.hpp"
 #include "stack/targets.hpp"
@@ -91,6 +92,10 @@ class CellResolver {
     for (Test& test : draft.tests) finish_image(test);
     finish_repair(draft);
     check_dependent_keys(draft);
+    if (!draft.wheel_variant.empty() && !packaging::is_variant_label(draft.wheel_variant)) {
+      fail(draft, {"wheel-variant"}, "wheel-variant '" + draft.wheel_variant + "' is not a valid label",
+           "use lower-case letters, digits, _ and .");
+    }
     if (!draft.conda.command.empty() && draft.conda.output.empty()) draft.conda.output = Template("{out}/*");
   }
 

@@ -89,6 +89,8 @@ std::vector<Key> package_keys() {
      WHEELYARD_SETS(draft->add_requires), any, Fill::package, Form::requirement},
     {"remove-requires", words, "Requirements to remove from the wheel's metadata, as project names or globs.",
      WHEELYARD_SETS(draft->remove_requires), any, Fill::package},
+    {"wheel-variant", string, "The label that makes the wheel a wheel variant, for the GPUs that its device code runs on. A pure wheel stays plain.",
+     WHEELYARD_SETS(draft->wheel_variant), any, Fill::package},
 
     {"env", table, "Environment variables for the build and the tests. In a value, `$NAME` is expanded, and `$$` is a dollar sign.",
      WHEELYARD_SETS(draft->shared.env), any, Fill::step, Form::variable},

@@ -169,7 +169,8 @@ struct Settings {
   Versioning versioning;
   std::string rename;  // the distribution's new name
   Strings add_requires;
-  Strings remove_requires;  // names or globs
+  Strings remove_requires;    // names or globs
+  std::string wheel_variant;  // its label; empty for a plain wheel
 
   Strings pass_env;  // variables taken from the caller; part of the cache key
   Strings secrets;   // likewise, but never stored, shown or part of a key

@@ -7,6 +7,7 @@
 #include "packaging/record.hpp"
 #include "packaging/requirement.hpp"
 #include "packaging/tag.hpp"
+#include "packaging/variant.hpp"
 
 namespace {
 
@@ -32,6 +33,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   round_trip(text, Version::parse, to_string);
   round_trip(text, Requirement::parse, to_string);
   round_trip(text, WheelName::parse, to_string);
+  round_trip(text, [](std::string_view json) { return VariantMetadata::parse(json, "variant.json"); }, to_string);
   round_trip(text, parse_record, write_record);
   for (const ScriptEntry& script : parse_entry_points(text).scripts) {
     if (script.name.empty() || script.module.empty()) std::abort();

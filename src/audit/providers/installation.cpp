@@ -1,7 +1,7 @@
 #include "audit/providers/installation.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <tuple>
 
 namespace wheelyard::audit {
 
@@ -11,7 +11,8 @@ Installation::Installation(const Package& wheel, const Packages& offered) : whee
     const bool admitted = std::ranges::all_of(requirements, [&](const packaging::Requirement& requirement) {
       return requirement.project() != package.project || requirement.specifiers.contains(package.version);
     });
-    return std::pair(fits_python(package), admitted);
+    const bool has_same_variant = !package.wheel_name || package.wheel_name->variant == wheel_.wheel_name->variant;
+    return std::tuple(fits_python(package), admitted, has_same_variant);
   };
   for (const Package* package : offered) {
     if (package->project == wheel_.project) continue;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/io/hash.hpp"
@@ -36,6 +37,16 @@ std::string read_installed_record(const Environment& environment, const std::str
 // Records which wheel of the project is installed, for the next step that reuses the environment.
 fs::path stamp_file(const Environment& environment, const std::string& project) {
   return environment.venv() / ("wheelyard-" + project + ".wheel");
+}
+
+// pip refuses a variant's file name, and uv wants to see the GPU. The stack has already chosen the wheel, so it is
+// installed under its plain name.
+fs::path installable_path(const fs::path& wheel, const Environment& environment) {
+  packaging::WheelName name = packaging::WheelName::parse(wheel.filename().string());
+  if (name.variant.empty()) return wheel;
+  const fs::path folder = environment.spec().scratch / "variants" / std::exchange(name.variant, {});
+  link_or_copy(wheel, folder / name.to_string());
+  return folder / name.to_string();
 }
 
 bool has_hash(const std::string& line) {
@@ -170,8 +181,9 @@ Strings Installer::stack_wheel_lines(const Strings& requirements) {
       uninstall.push_back(tracked.project);
       environment_.require(environment_.run(uninstall, {.folder = "/"}), "removing the earlier " + tracked.project);
     }
-    lines.push_back(tracked.project + (extras.empty() ? "" : "[" + join(extras, ",") + "]") +
-                    (is_installed ? "==" + tracked.version : " @ " + file_url(tracked.wheel.path)));
+    lines.push_back(
+        tracked.project + (extras.empty() ? "" : "[" + join(extras, ",") + "]") +
+        (is_installed ? "==" + tracked.version : " @ " + file_url(installable_path(tracked.wheel.path, environment_))));
   }
   return lines;
 }

@@ -218,7 +218,9 @@ std::vector<fs::path> convert_to_conda(const std::vector<fs::path>& wheels, cons
   for (const fs::path& path : wheels) {
     const packaging::WheelName name = wheel::Wheel(path).name();
     // A project with a local label is left out, because its versions may have different labels.
-    if (name.version.local.empty()) options.labels.emplace(name.project(), build_label(name.version, options.variant));
+    if (!name.version.local.empty()) continue;
+    options.labels.emplace(name.project() + (name.variant.empty() ? "" : " " + name.variant),
+                           build_label(name, options.variant));
   }
   std::vector<std::vector<CondaRecipe>> recipes;
   std::map<std::string, fs::path> sources;

@@ -125,7 +125,7 @@ class RecipePlanner {
                        "use lower-case letters, digits, '-', '_' and '.'");
     }
     Strings build = {add_python(recipe.depends, interpreters)};
-    if (const std::string label = build_label(wheel_.version, options_.variant); !label.empty()) build.push_back(label);
+    if (const std::string label = build_label(wheel_, options_.variant); !label.empty()) build.push_back(label);
     build.push_back(std::to_string(recipe.build_number));
     recipe.build = join(build, "_");
     if (!is_conda_word(recipe.build))
@@ -189,7 +189,8 @@ class RecipePlanner {
       const std::string label = clause.is_exact() ? Version::parse(clause.operand).local : "";
       if (!label.empty()) return spec + " *_" + label + "_*";
     }
-    const std::string label = value_or(options_.labels, requirement.project());
+    const std::string label = value_or(options_.labels, requirement.project() + " " + wheel_.variant,
+                                       value_or(options_.labels, requirement.project()));
     return !label.empty() && requirement.specifiers.is_exact() ? spec + " *_" + label + "_*" : spec;
   }
 
@@ -211,6 +212,12 @@ std::string build_label(const Version& version, const std::string& variant) {
   const std::string word = replace_all(variant, "-", "_");
   if (version.local.starts_with(to_lower(replace_all(word, "_", ".")))) return version.local;
   return version.local.empty() ? word : word + "_" + version.local;
+}
+
+std::string build_label(const packaging::WheelName& wheel, const std::string& variant) {
+  std::string label = build_label(wheel.version, variant);
+  if (wheel.variant.empty() || contains(split(label, '_'), wheel.variant) || label == wheel.variant) return label;
+  return label.empty() ? wheel.variant : label + "_" + wheel.variant;
 }
 
 std::string conda_subdir(const std::string& platform) {

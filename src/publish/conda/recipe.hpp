@@ -18,7 +18,7 @@ struct CondaOptions {
   std::map<std::string, std::string> names;
   std::string variant;  // goes into the build string, beside the wheel's local label
   // The `build_label` of each project that is converted for the same variant. A pin on such a project asks for that
-  // build.
+  // build. The key of a wheel variant is "PROJECT LABEL", and counts only for wheels of that label.
   std::map<std::string, std::string> labels;
   uint64_t build_number = 0;  // the number of the wheel's build tag is added
   // These narrow a wheel that is for many Pythons or platforms: "3.12" or "3.13t", and "linux-64".
@@ -51,6 +51,8 @@ std::vector<CondaRecipe> plan_conda(const packaging::WheelName& wheel, const pac
 
 // The middle of a build string, between the Python and the number. It is made of the variant and the local label.
 std::string build_label(const packaging::Version& version, const std::string& variant);
+// The same, followed by the label of a wheel variant unless that is in it already.
+std::string build_label(const packaging::WheelName& wheel, const std::string& variant);
 
 // Conda's name for a platform tag or a cell's platform, such as "linux-64"; empty if it has none.
 std::string conda_subdir(const std::string& platform);

@@ -7,6 +7,7 @@
 #include "publish/index/retention.hpp"
 #include "publish/nightly_order.hpp"
 #include "publish/release_warnings.hpp"
+#include "publish/variants.hpp"
 #include "publish/wheel_interpreters.hpp"
 
 namespace wheelyard::publish {
@@ -71,6 +72,7 @@ void warn_of_yanked_pins(Strings& warnings, const IndexFile& file, const Lookup&
       const auto can_stand_in = [&](const IndexFile* other) {
         return !other->yanked && other->wheel.project() == yanked->wheel.project() &&
                other->wheel.version.without_local() == yanked->wheel.version.without_local() &&
+               (!other->variant || other->wheel.variant == yanked->wheel.variant) &&
                share_an_interpreter(*other, *yanked);
       };
       if (!yanked->yanked || std::ranges::any_of(pinned, can_stand_in)) continue;
@@ -84,6 +86,13 @@ void warn_of_yanked_pins(Strings& warnings, const IndexFile& file, const Lookup&
   }
 }
 
+// A plain wheel that pins nothing but variants is of no more use to pip than they are.
+void warn_of_variants(Strings& warnings, const IndexFile& file, const Lookup& index) {
+  for (const IndexFile* each : file.variant ? std::vector{&file} : pinned_files(file, index)) {
+    if (const auto warning = variant_warning(*index(each->wheel.project()), *each)) add_unique(warnings, *warning);
+  }
+}
+
 }  // namespace
 
 const IndexFile* find_equivalent(const Files& files, const IndexFile& file) {
@@ -94,7 +103,8 @@ const IndexFile* find_equivalent(const Files& files, const IndexFile& file) {
   const auto version = [](const IndexFile& of) -> const Version& { return of.wheel.version; };
   for (auto at = std::ranges::lower_bound(files, file.wheel.version, {}, version);
        at != files.end() && at->wheel.version == file.wheel.version; ++at) {
-    if (at->wheel.build == file.wheel.build && tags(*at) == tags(file)) return &*at;
+    if (at->wheel.build == file.wheel.build && at->wheel.variant == file.wheel.variant && tags(*at) == tags(file))
+      return &*at;
   }
   return nullptr;
 }
@@ -119,6 +129,8 @@ PublishResult plan_addition(const Lookup& index, const Files& files, const std::
       throw Error(fmt::format("{} and {} are the same wheel to an installer", equivalent->name, files[i].name),
                   "publish only one of them");
     }
+    if (const auto conflict = variant_conflict(project->second, files[i]))
+      throw Error(*conflict, "the variants of a version share one file; use another label, or a new version");
     IndexFile listed = files[i];
     listed.listings = {0};
     insert_file(project->second, std::move(listed));
@@ -132,6 +144,7 @@ PublishResult plan_addition(const Lookup& index, const Files& files, const std::
     if (!plan.files[i].uploads()) continue;
     warn_of_other_metadata(plan.warnings, files[i], offered_beside(files[i], index, after));
     warn_of_yanked_pins(plan.warnings, files[i], after);
+    warn_of_variants(plan.warnings, files[i], after);
     if (const auto fault = unresolved_pin(files[i], after)) add_unique(faults, *fault);
     for (const auto& requirement : *files[i].requirements) {
       // PyPI takes no local versions, so this pin cannot resolve there either.

@@ -12,6 +12,7 @@
 #include "publish/index/upkeep.hpp"
 #include "publish/layout.hpp"
 #include "publish/origin_note.hpp"
+#include "publish/variants.hpp"
 #include "publish/wheel_file.hpp"
 
 namespace wheelyard::publish {
@@ -70,9 +71,17 @@ class Rebuilder {
     index.raise_serial_above_pages(new_projects);
     std::set<std::string> candidates;
     const std::map<std::string, std::string> origins = noted_origins(store_);
-    for (auto [name, file] : readable_) {
+    // Of two variants that disagree, the one that users could install stays.
+    Strings names = mapped(readable_, [](const auto& item) { return item.first; });
+    std::ranges::stable_partition(names, [&](const std::string& name) { return offered_->contains(name); });
+    for (const std::string& name : names) {
+      IndexFile file = readable_.at(name);
       Files& files = projects[file.wheel.project()];
       if (find_file(files, name) != nullptr) continue;
+      if (const auto conflict = variant_conflict(files, file)) {
+        result.ignored[name] = *conflict;
+        continue;
+      }
       file.listings = {index.next_serial()};
       if (origins.contains(file.sha256)) file.origin = origins.at(file.sha256);
       insert_file(files, std::move(file));
@@ -190,7 +199,9 @@ class Rebuilder {
     std::set<std::string> known;
     for (const IndexFile& file : all_files(projects)) known.insert(file.name);
     for (const auto& [name, yanked] : *offered_) {
-      if (known.contains(name) || (name.ends_with(".whl") && objects_.contains(name))) continue;
+      if (known.contains(name) || name.ends_with(variants_suffix) ||
+          (name.ends_with(".whl") && objects_.contains(name)))
+        continue;
       result.ignored[name] = name + " was on a page, but is no wheel that lies directly in the index";
     }
   }

@@ -66,17 +66,20 @@ void keep_what_they_need(const Projects& projects, const FileSet& superseded, Fi
 std::vector<const IndexFile*> newest_per_tag(const Files& files) {
   std::vector<const IndexFile*> newest;
   std::map<std::pair<packaging::Tag, std::string>, Strings> admitted;
-  std::map<packaging::Tag, std::map<std::string, const Generation*>> holders;
+  // By the tag and the variant's label, and then by the Python.
+  std::map<std::pair<packaging::Tag, std::string>, std::map<std::string, const Generation*>> holders;
   for (const Generation& generation : generations_of(files)) {
     for (const IndexFile* file : generation.files) {
       bool is_newest = false;
       for (const packaging::Tag& tag : file->wheel.tags()) {
         const auto [abis, is_new] = admitted.try_emplace({tag, file->requires_python});
         if (is_new) abis->second = mapped(admitted_pythons(tag, file->requires_python), &packaging::Interpreter::abi);
-        std::map<std::string, const Generation*>& by_abi = holders[tag];
+        std::map<std::string, const Generation*>& by_abi = holders[{tag, file->wheel.variant}];
+        const std::map<std::string, const Generation*>& plain = holders[{tag, ""}];
         for (const std::string& abi : abis->second) {
           if (!file->yanked) by_abi.try_emplace(abi, &generation);
-          is_newest |= value_or(by_abi, abi, &generation) == &generation;
+          is_newest |=
+              value_or(by_abi, abi, &generation) == &generation && value_or(plain, abi, &generation) == &generation;
         }
       }
       if (is_newest) newest.push_back(file);

@@ -12,7 +12,7 @@ namespace wheelyard::publish {
 
 // The listed files that are the newest version for one of their tags on at least one Python. Pythons count separately
 // because a pure or stable-ABI wheel can drop one through Requires-Python. A yanked file does not displace an older
-// one.
+// one. A variant displaces only those of its label, and a plain wheel displaces all.
 std::vector<const IndexFile*> newest_per_tag(const Files& files);
 
 // The files to unlist so that each project keeps its newest `keep` versions. Local labels do not make a version, unless

@@ -7,6 +7,7 @@
 #include "base/os/parallel.hpp"
 #include "base/os/system.hpp"
 #include "publish/dependency_levels.hpp"
+#include "publish/index/variants_writer.hpp"
 #include "publish/layout.hpp"
 #include "publish/pages.hpp"
 
@@ -174,6 +175,8 @@ void IndexSnapshot::write_page(const std::string& key, const std::string& text) 
 void IndexSnapshot::write_pages() {
   for (const Strings& group : state_.page_order) {
     for (const std::string& project : group) lookup()(project);
+    // An installer fails on a link to a variants file that is missing.
+    for (const std::string& project : group) write_variants_files(store_, projects_.at(project), state_.log.back());
     parallel_for(group.size() * 2, store::store_threads, [&](size_t i) {
       const std::string& project = group[i / 2];
       const Files& files = projects_.at(project);

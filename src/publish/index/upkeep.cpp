@@ -3,13 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/os/parallel.hpp"
 #include "base/os/system.hpp"
 #include "publish/index/retention.hpp"
 #include "publish/index/transaction.hpp"
+#include "publish/index/variants_writer.hpp"
 #include "publish/layout.hpp"
 #include "publish/origin_note.hpp"
+#include "publish/variants.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -55,6 +58,7 @@ size_t delete_unused_objects(store::Store& store, int64_t cutoff) {
   Strings to_delete;
   size_t locks = 0;
   std::set<std::string> known;
+  std::map<std::string, packaging::WheelName> of_deleted_variants;  // by the key of their variants file
   read_index(store, [&](IndexSnapshot& index) {
     to_delete = unused_locks(store, index, cutoff);
     locks = to_delete.size();
@@ -62,6 +66,8 @@ size_t delete_unused_objects(store::Store& store, int64_t cutoff) {
     known.clear();
     for (const IndexFile& file : all_files(index.all_projects())) {
       known.insert(file.name);
+      if (file.deleted && !file.wheel.variant.empty() && keys.contains(variants_key(file.wheel)))
+        of_deleted_variants.try_emplace(variants_key(file.wheel), file.wheel);
       for (const std::string& key : {file.name, layout::metadata_of(file.name)}) {
         if (file.deleted && keys.contains(key)) to_delete.push_back(key);
       }
@@ -78,6 +84,7 @@ size_t delete_unused_objects(store::Store& store, int64_t cutoff) {
   });
   append(to_delete, unneeded_origin_notes(store, known, cutoff));
   parallel_for(to_delete.size(), store::store_threads, [&](size_t i) { store.remove(to_delete[i]); });
+  for (const auto& [key, wheel] : of_deleted_variants) update_variants_file(store, wheel);
   return locks;
 }
 

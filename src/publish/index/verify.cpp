@@ -9,6 +9,7 @@
 #include "publish/installers.hpp"
 #include "publish/layout.hpp"
 #include "publish/pages.hpp"
+#include "publish/variants.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -134,6 +135,8 @@ class Verifier {
       const Files& files = projects[i]->second;
       check_page(layout::html_of(name), [&](uint64_t serial) { return project_html(name, files, serial); });
       check_page(layout::json_of(name), [&](uint64_t serial) { return project_json(name, files, serial); });
+      for (const auto& variants : variants_files(files))
+        check_page(variants.first, [&](uint64_t) { return variants.second.text; });
     });
     check_page(layout::root_page, [&](uint64_t) { return root_html(index.state().listed_projects(), result_.serial); });
   }

@@ -30,7 +30,7 @@ void convert_wheel(const StepArgs& step) {
     const std::string project = packaging::normalize_name(wheel.distribution);
     if (!theirs.name.empty()) options.names[project] = theirs.name;
     if (theirs.enabled && theirs.command.empty() && !options.variant.empty())
-      options.labels[project] = publish::build_label(packaging::Version::parse(wheel.version), variant_of(wheel));
+      options.labels[project] = publish::build_label(packaging::WheelName::parse(wheel.file), variant_of(wheel));
   }
   for (const auto& [project, name] : conda.dependencies) {
     const std::string key = packaging::normalize_name(project);

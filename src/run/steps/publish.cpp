@@ -11,6 +11,7 @@
 #include "ci_host/ci_host.hpp"
 #include "publish/conda/package.hpp"
 #include "publish/index/upkeep.hpp"
+#include "run/install_words.hpp"
 #include "run/steps/step.hpp"
 #include "source/git_command.hpp"
 
@@ -166,8 +167,9 @@ void prune_destination(const StepArgs& step, const std::string& to) {
 std::string command_to_install(const StepArgs& step, const std::vector<Upload>& uploads) {
   if (step.planned.destination->url.empty()) return {};
   const bool is_conda = step.planned.destination->kind == "conda";
-  Strings words = is_conda ? Strings{"conda", "install", "-c"} : Strings{"pip", "install", "--extra-index-url"};
-  words.push_back(url_of(step));
+  const Strings wheels = mapped(uploads, [](const Upload& upload) { return upload.wheel->record.file; });
+  Strings words = is_conda ? Strings{"conda", "install"} : install_words_for(wheels);
+  append(words, {is_conda ? "-c" : "--extra-index-url", url_of(step)});
   for (const Upload& upload : uploads) {
     if (is_conda) {
       const publish::CondaPackage package = publish::read_conda_package(upload.file);

@@ -16,6 +16,7 @@
 #include "run/steps/setting_names.hpp"
 #include "run/steps/step_environment.hpp"
 #include "stack/version.hpp"
+#include "wheel/device_variant.hpp"
 #include "wheel/edit.hpp"
 #include "wheel/prune.hpp"
 
@@ -168,17 +169,24 @@ RepairResult edit_and_repair(const RepairArgs& args) {
   return {args.built_wheel};
 }
 
-// It comes after the repair, so that bundled libraries are pruned too.
-fs::path prune_device_code(const StepArgs& step, const fs::path& file) {
+// It comes after the repair, so that bundled libraries are pruned too, and count for a variant's properties.
+fs::path prune_and_label(const StepArgs& step, const fs::path& file) {
   const auto gpus = binary::device::parse_gpus_to_keep(step.package.settings->repair.keep_targets);
-  if (gpus.empty()) return file;
+  std::optional<std::string> label;
+  if (!step.package.settings->wheel_variant.empty()) label = step.package.settings->wheel_variant;
+  if (gpus.empty() && !label) return file;
   const wheel::Wheel full(file);
   const wheel::Contents contents = wheel::scan(full, {.threads = step.jobs, .device_code = true});
   wheel::Rewrite rewrite{full.file_name()};
   const wheel::Pruning pruning = wheel::plan_pruning(contents, gpus, rewrite, step.jobs);
   for (const std::string& warning : pruning.warnings()) step.log.warn(warning);
-  step.log.line(pruning.summary());
-  return rewrite.patches.empty() ? file : wheel::write_wheel(contents, rewrite, step.folder(), {.threads = step.jobs});
+  if (!gpus.empty()) step.log.line(pruning.summary());
+  if (pruning.files.empty() && plan::is_pure_wheel(full.file_name())) label.reset();
+  const wheel::ProvedVariant proved = wheel::make_device_variant(full, pruning.device_files(), label, rewrite);
+  for (const std::string& warning : proved.warnings) step.log.warn(warning);
+  if (label) step.log.line("variant " + *label + ": " + packaging::describe_properties(proved.properties));
+  if (rewrite.patches.empty() && !label) return file;
+  return wheel::write_wheel(contents, rewrite, step.folder(), {.threads = step.jobs});
 }
 
 bool have_same_members(const fs::path& one, const fs::path& other) {
@@ -209,7 +217,8 @@ fs::path first_equal_wheel(const RepairArgs& args, const fs::path& wheel) {
 
 RepairResult run_repair(const RepairArgs& args) {
   RepairResult result = edit_and_repair(args);
-  result.wheel = prune_device_code(args.step, result.wheel);
+  const fs::path full = std::exchange(result.wheel, prune_and_label(args.step, result.wheel));
+  if (full != args.built_wheel && full.filename() != result.wheel.filename()) remove_tree(full);
   const fs::path chosen = first_equal_wheel(args, result.wheel);
   result.wheel = args.step.folder() / chosen.filename();
   link_or_copy(chosen, result.wheel);

@@ -17,10 +17,19 @@ TEST(WheelName, KeepsItsTagLists) {
   EXPECT_EQ(name.to_string(), text);
 }
 
+TEST(WheelName, TellsALabelFromABuildTag) {
+  EXPECT_EQ(WheelName::parse("a-1-2-py3-none-any.whl").variant, "");
+  for (const char* text : {"a-1-py3-none-any-9.0.whl", "a-1-2-py3-none-any-9.0.whl"}) {
+    EXPECT_EQ(WheelName::parse(text).variant, "9.0");
+    EXPECT_EQ(WheelName::parse(text).to_string(), text);
+  }
+}
+
 TEST(WheelName, RefusesWhatIsNone) {
-  for (const char* text : {"a-1-py3-none-any.zip", "a-1-none-any.whl", "a-x-py3-none-any.whl", "a-1-b-py3-none-any.whl",
-                           "../a-1-py3-none-any.whl", "a-1-py3-none-<b>.whl", "a-1-py3.-none-any.whl",
-                           "a-1-1/-py3-none-any.whl", "a- 1-py3-none-any.whl", "a-1--none-any.whl"}) {
+  for (const char* text :
+       {"a-1-py3-none-any.zip", "a-1-none-any.whl", "a-x-py3-none-any.whl", "a-1-b-py3-none-any-x.whl",
+        "a-1-py3-none-any-X.whl", "../a-1-py3-none-any.whl", "a-1-py3-none-<b>.whl", "a-1-py3.-none-any.whl",
+        "a-1-1/-py3-none-any.whl", "a- 1-py3-none-any.whl", "a-1--none-any.whl"}) {
     EXPECT_FALSE(WheelName::try_parse(text)) << text;
   }
   const std::string many = join(Strings(100, "a"), ".");
