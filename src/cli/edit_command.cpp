@@ -38,7 +38,8 @@ void edit(const EditFlags& flags) {
   const wheel::Contents contents = wheel::scan(input, {.device_code = !gpus.empty() || flags.variant});
   const wheel::Pruning pruning = wheel::plan_pruning(contents, gpus, plan.rewrite);
   for (const std::string& warning : pruning.warnings()) console::warning(warning);
-  const wheel::ProvedVariant proved = wheel::make_device_variant(input, pruning.device_files(), flags.variant, plan.rewrite);
+  const wheel::ProvedVariant proved =
+      wheel::make_device_variant(input, pruning.device_files(), flags.variant, plan.rewrite);
   for (const std::string& warning : proved.warnings) console::warning(warning);
   const std::string output = wheel::write_wheel(contents, plan.rewrite, flags.folder).string();
   Json result = {{"format", 1}, {"output", output}};
@@ -74,7 +75,7 @@ void add_edit_command(Command& program) {
   command.flag("--json", flags.json, "Print the result as JSON");
   command.examples({"wheelyard edit dist/demo-1.0-py3-none-any.whl -w out --local-version cu130",
                     "wheelyard edit torch-*.whl -w slim --keep-targets sm_90",
-"wheelyard edit torch-*.whl -w dist --keep-targets sm_90 --variant sm90",
+                    "wheelyard edit torch-*.whl -w dist --keep-targets sm_90 --variant sm90",
                     "wheelyard edit torch-*.whl -w out --remove-requires 'nvidia-*' --add-requires intel-sycl-rt"});
 }
 

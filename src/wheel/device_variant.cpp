@@ -122,7 +122,7 @@ class VariantProver {
 }  // namespace
 
 ProvedVariant make_device_variant(const Wheel& wheel, std::span<const binary::device::File> files,
-const std::optional<std::string>& label, Rewrite& rewrite) {
+                                  const std::optional<std::string>& label, Rewrite& rewrite) {
   ProvedVariant proved;
   if (!label) {
     if (wheel.name().variant.empty() || rewrite.patches.empty()) return proved;

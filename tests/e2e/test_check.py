@@ -357,7 +357,9 @@ def test_an_unreadable_wheel_is_reported_with_the_member_at_fault(tmp_path):
     misspelt = make_wheel(tmp_path, {}, name="b", requires=["x >>= 1"])
     damaged = tmp_path / "c-1.0-py3-none-any.whl"
     with zipfile.ZipFile(damaged, "w") as archive:
-        for name, content in members(make_wheel(tmp_path / "c", {"c.py": "intact"}, name="c", tag="py3-none-any")).items():
+        for name, content in members(
+            make_wheel(tmp_path / "c", {"c.py": "intact"}, name="c", tag="py3-none-any")
+        ).items():
             archive.writestr(name, content)
     damaged.write_bytes(damaged.read_bytes().replace(b"intact", b"broken"))
     found = [(error["wheel"], error["message"]) for error in errors(check(malformed, misspelt, damaged, code=1))]

@@ -6,8 +6,7 @@ import shutil
 
 import pytest
 from support.device import cuda_library, cuobjdump, hip_library
-from support.indexes import index, install
-from support.indexes import publish
+from support.indexes import index, install, publish
 from support.programs import run, wheelyard
 from support.stacks import Stack, cell, shared_library, write
 from support.variants import document, forced_gpu, gpu, installed_label, variant_wheel
