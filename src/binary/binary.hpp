@@ -97,7 +97,7 @@ struct Binary {
   std::optional<std::string> interpreter;
   std::optional<std::string> soname;
   Strings needed;
-  Strings filtees;  // libraries that the loader also loads, and asks first for this one's symbols
+  Strings filtees;  // of DT_AUXILIARY: the loader asks them first for this one's symbols, if they are there
   std::optional<std::string> rpath;
   std::optional<std::string> runpath;
   bool executable_stack = false;

@@ -298,3 +298,23 @@ def test_the_runtime_of_a_package_that_is_not_linked_to_is_named_if_that_is_requ
     _, messages = repair(wheel, "--against", core, libraries=tmp_path / "lib")
     assert "bundle " in messages
     assert ("there is also core/libgomp-0123abcd.so.1 of core 1.0" in messages) == bool(requires)
+
+
+def test_a_companion_whose_name_is_a_format_is_named(tmp_path):
+    def repaired(name_format):
+        rtc = library(tmp_path / "lib/librtc.so.12", OPENS.format(name_format))
+        return repair(binary_wheel(tmp_path, {"demo/e.so": uses_a(tmp_path, rtc)}), libraries=rtc.parent)[1]
+
+    library(tmp_path / "lib/librtc_avx2.so.2", "int answer = 42;")
+    assert "may open librtc_avx2.so.2 by name" in repaired("librtc_%s.so.2")
+    assert "warning" not in repaired("librtc_%s.so.3") + repaired("lib%s.so.2")
+
+
+def test_the_library_behind_a_filter_is_bundled_or_named(tmp_path):
+    def wheel_with(option):
+        a = library(tmp_path / "lib/liba.so", "int a(void) { return 1; }", f"-Wl,{option}=libreal.so")
+        return binary_wheel(tmp_path, {"demo/e.so": uses_a(tmp_path, a)})
+
+    folder = library(tmp_path / "lib/libreal.so", A).parent
+    assert "may open libreal.so by name" in repair(wheel_with("--auxiliary"), libraries=folder)[1]
+    assert_survives_strip(tmp_path, repair(wheel_with("--filter"), libraries=folder)[0])

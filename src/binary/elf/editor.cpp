@@ -43,11 +43,12 @@ void edit_dynamic(std::vector<DynamicEntry>& entries, const Changes& changes, St
   const auto set = [&](uint64_t tag, const std::string& text) {
     if (!set_tag(entries, tag, strings.find_or_add(text))) entries.push_back({tag, strings.find_or_add(text)});
   };
+  const auto is_need = [](const DynamicEntry& entry) { return entry.tag == dt::needed || entry.tag == dt::filter; };
   std::erase_if(entries, [&](const DynamicEntry& entry) {
-    return entry.tag == dt::needed && contains(changes.removed_needs, strings.at(entry.value));
+    return is_need(entry) && contains(changes.removed_needs, strings.at(entry.value));
   });
   for (DynamicEntry& entry : entries) {
-    if (entry.tag == dt::needed) rename_need(entry.value, changes, strings);
+    if (is_need(entry)) rename_need(entry.value, changes, strings);
   }
   if (changes.soname) set(dt::soname, *changes.soname);
   if (!changes.search_path) return;

@@ -14,7 +14,8 @@ namespace wheelyard::binary::elf {
 Binary read(const ByteSource& source, Exports exports, Code code = Code::skip);
 Patched patch(const ByteSource& source, const Changes& changes);
 
-// The names like "liba.so.1" among the strings in its data, sorted. One that ends in a dot lacks its version.
+// The names like "liba.so.1" among the strings in its data, sorted. One that ends in a dot lacks its version, and
+// "*" stands for a part that is filled in at run time.
 Strings named_libraries(const ByteSource& source);
 // Why the output of a strip program would not load as its input does. Empty if it would.
 std::string strip_damage(const ByteSource& original, const ByteSource& stripped);

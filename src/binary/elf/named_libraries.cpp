@@ -19,13 +19,20 @@ bool is_file_name_character(char c) {
 }
 
 // The name around the ".so" at `at`, if it ends a string or a format goes on from it, as in "liba.so.%d".
-std::string_view library_name_at(std::string_view bytes, size_t at) {
+std::string library_name_at(std::string_view bytes, size_t at) {
   size_t start = at;
   size_t end = at + 3;
   while (start > 0 && at - start < max_file_name && is_file_name_character(bytes[start - 1])) --start;
   while (end < bytes.size() && end - at < max_file_name && (is_digit(bytes[end]) || bytes[end] == '.')) ++end;
   if (start == at || end == bytes.size() || (bytes[end] != '\0' && bytes[end] != '%')) return "";
-  return bytes.substr(start, end - start);
+  std::string name(bytes.substr(start, end - start));
+  if (start == 0 || bytes[start - 1] != '%') return name;
+  // A format also gives part of the stem, as in "liba_%s.so". With "lib%s.so" it could be any library.
+  constexpr size_t shortest_stem = 5;
+  size_t first = start - 1;
+  while (first > 0 && at - first < max_file_name && is_file_name_character(bytes[first - 1])) --first;
+  const std::string stem(bytes.substr(first, start - 1 - first));
+  return stem.size() < shortest_stem ? "" : stem + "*" + name.substr(1);
 }
 
 }  // namespace
@@ -46,8 +53,8 @@ Strings named_libraries(const ByteSource& source) {
       const uint64_t length = std::min<uint64_t>(section.size - start, piece_size + max_file_name);
       const std::string bytes = source.read(section.offset + start - before, before + length, "a section");
       for (size_t at = bytes.find(".so", before); at < before + piece_size; at = bytes.find(".so", at + 1)) {
-        const std::string_view name = library_name_at(bytes, at);
-        if (!name.empty() && names.size() < max_named_libraries) names.emplace(name);
+        const std::string name = library_name_at(bytes, at);
+        if (!name.empty() && names.size() < max_named_libraries) names.insert(name);
       }
     }
   }

@@ -93,12 +93,13 @@ class NameTable {
 
 void read_names(const Image& image, NameTable& names, Binary& binary) {
   for (const DynamicEntry& entry : image.dynamic) {
-    if (entry.tag == dt::needed) binary.needed.emplace_back(names.at(entry.value, "DT_NEEDED"));
+    // glibc refuses a filter whose library is absent, and passes over an auxiliary one.
+    if (entry.tag == dt::needed || entry.tag == dt::filter)
+      binary.needed.emplace_back(names.at(entry.value, "DT_NEEDED"));
     if (entry.tag == dt::soname) binary.soname = names.at(entry.value, "DT_SONAME");
     if (entry.tag == dt::rpath) binary.rpath = names.at(entry.value, "DT_RPATH");
     if (entry.tag == dt::runpath) binary.runpath = names.at(entry.value, "DT_RUNPATH");
-    if (entry.tag == dt::filter || entry.tag == dt::auxiliary)
-      binary.filtees.emplace_back(names.at(entry.value, "DT_FILTER"));
+    if (entry.tag == dt::auxiliary) binary.filtees.emplace_back(names.at(entry.value, "DT_AUXILIARY"));
   }
 }
 

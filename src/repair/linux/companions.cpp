@@ -15,6 +15,11 @@
 namespace wheelyard::repair {
 namespace {
 
+// A name that ends in a dot gets its version at run time.
+std::string companion_pattern(const std::string& name) {
+  return name.ends_with('.') ? name + "*" : name;
+}
+
 class CompanionFinder {
  public:
   CompanionFinder(const audit::Survey& survey, const audit::Policy& policy, const TracedNeeds& needs,
@@ -35,6 +40,7 @@ class CompanionFinder {
         continue;
       }
       const std::string path = find_on_machine(opener, name);
+      if (!path.empty() && contains(name, '*') && is_supplied_by_users(posix::name_of(path))) continue;
       const std::string real = path.empty() ? "" : files_.real_path(path).value_or("");
       // Many libraries mention their own name.
       if (real.empty() || real == opener.place) continue;
@@ -62,10 +68,10 @@ class CompanionFinder {
            audit::is_libpython(name);
   }
 
-  // A name that ends in a dot gets its version at run time.
   const Library* shipped(const Library& opener, const std::string& name) const {
     const audit::InstalledLibraries& installed = loader_.installed();
-    for (const Library* library : name.ends_with('.') ? installed.with_name_prefix(name) : installed.named(name)) {
+    for (const Library* library : installed.with_name_prefix(name.substr(0, name.find('*')))) {
+      if (!glob_match(companion_pattern(name), posix::name_of(library->name))) continue;
       const auto is_linked = [&](const audit::TracedNeed& traced) {
         return traced.need.library != nullptr && traced.need.library->package == library->package;
       };
@@ -84,8 +90,8 @@ class CompanionFinder {
     add_unique(folders, posix::folder_of(opener.name));
     append(folders, options_.system.library_path);
     for (const std::string& folder : folders) {
-      const std::string path = posix::join(folder, name);
-      for (const std::string& found : name.ends_with('.') ? files_.glob(path + "*") : Strings{path}) {
+      const std::string path = posix::join(folder, companion_pattern(name));
+      for (const std::string& found : contains(path, '*') ? files_.glob(path) : Strings{path}) {
         if (!audit::is_stub(found) && files_.real_path(found)) return found;
       }
     }
@@ -110,12 +116,17 @@ class CompanionFinder {
 
 Companions find_companions(const audit::Survey& survey, const audit::Policy& policy, const TracedNeeds& needs,
                            const audit::Libraries& bundled, const FileSystem& files, const Options& options) {
-  const audit::Libraries openers =
-      filtered(bundled, [](const Library* library) { return audit::calls_dlopen(*library->binary); });
+  // The loader opens an auxiliary filter's library by name too, and does without it silently.
+  const audit::Libraries openers = filtered(bundled, [](const Library* library) {
+    return audit::calls_dlopen(*library->binary) || !library->binary->filtees.empty();
+  });
   if (openers.empty()) return {};
   std::vector<Strings> names(openers.size());
-  parallel_for(openers.size(), options.threads,
-               [&](size_t i) { names[i] = binary::elf::named_libraries(*files.open(openers[i]->place)); });
+  parallel_for(openers.size(), options.threads, [&](size_t i) {
+    const Library& opener = *openers[i];
+    if (audit::calls_dlopen(*opener.binary)) names[i] = binary::elf::named_libraries(*files.open(opener.place));
+    append(names[i], opener.binary->filtees);
+  });
   Companions companions;
   const CompanionFinder finder(survey, policy, needs, bundled, files, options);
   for (size_t i = 0; i < openers.size(); ++i) finder.add(*openers[i], names[i], companions);

@@ -158,6 +158,7 @@ TEST(Elf, EachKindOfFileHasItsProperties) {
     if (binary.has_trailer) words.emplace_back("trailer");
     if (binary.platform.isa_level > 1) words.push_back("v" + std::to_string(binary.platform.isa_level));
     append(words, binary.filtees);
+    if (contains(binary.needed, "liba.so")) words.emplace_back("needs liba.so");
     return join(words, " ");
   };
   const std::pair<std::string, const char*> table[] = {
@@ -168,7 +169,7 @@ TEST(Elf, EachKindOfFileHasItsProperties) {
       {"cc -shared -g; llvm-objcopy --only-keep-debug out", ""},
       {"cc -shared -Wl,-z,execstack", "loadable dynamic execstack"},
       {"cc -shared -Wl,-z,x86-64-v3", "loadable dynamic v3"},
-      {"cc -shared -Wl,--filter=liba.so", "loadable dynamic liba.so"},
+      {"cc -shared -Wl,--filter=liba.so", "loadable dynamic needs liba.so"},
       {"cc -shared -Wl,--auxiliary=libb.so", "loadable dynamic libb.so"},
       {"cc -shared; echo payload >>out", "loadable dynamic trailer"},
       {"cc -shared; head -c 100 /dev/zero >>out", "loadable dynamic"},
