@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "base/text/posix_path.hpp"
+#include "binary/dispatch.hpp"
 
 namespace wheelyard::check {
 
@@ -11,10 +12,22 @@ bool is_for_any_system(const JudgedWheel& wheel) {
   return contains(wheel.wheel.name().platforms, "any");
 }
 
+bool is_for_unknown_system(const JudgedWheel& wheel) {
+  static const Strings known = {"any", "*linux*", "android*", "win*", "macosx*"};
+  return std::ranges::none_of(wheel.wheel.name().platforms,
+                              [](const std::string& platform) { return matches_any(known, platform); });
+}
+
 std::string start_of(const JudgedWheel& wheel, const wheel::Member& member) {
   constexpr uint64_t length = 256;
   if (member.damage) return "";
   return wheel.contents.open(member)->read(0, std::min(member.entry->size, length), "its start");
+}
+
+bool starts_like_code(std::string_view start) {
+  using enum binary::Format;
+  return binary::has_binary_magic(start, elf) || binary::has_binary_magic(start, pe) ||
+         binary::has_binary_magic(start, macho) || start.starts_with(std::string_view("\0asm", 4));
 }
 
 bool is_lfs_pointer(const JudgedWheel& wheel, const wheel::Member& member) {

@@ -421,3 +421,48 @@ def test_a_program_whose_loader_is_only_on_the_build_machine(tmp_path):
     with pytest.raises(FileNotFoundError):
         run(program)
     assert verdict(packed(program)) == [("warning", "missing-interpreter")]
+
+
+CALLS_A = "int a(void); int b(void) { return a(); }"
+BESIDE = "-Wl,-rpath,$ORIGIN"
+
+
+@pytest.mark.parametrize(("option", "fails"), [("--filter", True), ("--auxiliary", False)])
+def test_a_filter_whose_library_is_absent(tmp_path, loader, option, fails):
+    a = library(tmp_path / "liba.so", A, f"-Wl,{option}=libabsent.so")
+    path = module(tmp_path, CALLS_A, a, BESIDE)
+    assert bool(loader(path)) == fails
+    assert verdict(packed(path, others=[a])) == [("error", "missing-library")] * fails
+
+
+def versioned(path):
+    path.with_suffix(".map").write_text("A_1 { a; };")
+    return library(path, A, f"-Wl,--version-script={path.with_suffix('.map')}")
+
+
+@pytest.mark.parametrize(("flags", "fails"), [(["-nostdlib"], True), ([], False)])
+def test_a_library_that_has_lost_its_versions(tmp_path, loader, flags, fails):
+    path = module(tmp_path, CALLS_A, versioned(tmp_path / "liba.so"), BESIDE)
+    a = library(tmp_path / "liba.so", A, *flags)
+    assert bool(loader(path)) == fails
+    assert verdict(packed(path, others=[a])) == [("error", "library-symbol-version")] * fails
+
+
+def test_versions_of_a_library_that_is_no_longer_linked(tmp_path, loader):
+    a, b = versioned(tmp_path / "liba.so"), versioned(tmp_path / "libb.so")
+    path = module(tmp_path, CALLS_A, a, b, BESIDE)
+    assert (loader(path), verdict(packed(path, others=[a, b]))) == ("", [])
+    run("patchelf", "--remove-needed", a.name, path)
+    assert "Inconsistency" in loader(path)
+    assert verdict(packed(path, others=[b])) == [("error", "library-symbol-version")]
+    assert verdict(packed(path, others=[a, b])) == [("warning", "library-symbol-version")]
+
+
+@pytest.mark.conda
+def test_segments_that_are_aligned_to_less_than_a_page(tmp_path, loader):
+    (folder,) = conda_environment("sysroot-2.28", "sysroot_linux-64=2.28").glob("*-gnu/sysroot/lib64")
+    path = module(tmp_path, A, "-nostdlib", "-Wl,-N")
+    old = run(folder / "ld-linux-x86-64.so.2", "--list", path, code=None)
+    assert "alignment not page-aligned" in old.stderr
+    assert verdict(packed(path, platform="manylinux_2_28_x86_64")) == [("error", "not-loadable")]
+    assert (loader(path), verdict(packed(path))) == ("", [])

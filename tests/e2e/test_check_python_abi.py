@@ -459,3 +459,31 @@ def test_bytecode_without_its_source(tmp_path):
         assert imports(wheel, tmp_path / str(number)) != finding.startswith("error")
     wheel = make_wheel(tmp_path, {**IMPORT, "demo/_e.pyc": own}, tag="py3-none-any")
     assert_findings(wheel, f"error python-bytecode: for Python 3.{MINOR}, but the tag py3-none promises")
+
+
+def test_a_hidden_entry_point_is_not_excused_by_an_absent_library(tmp_path):
+    (tmp_path / "hide").write_text("{ local: *; };")
+    for name in ("libcuda.so.1", "libsdk.so"):
+        absent = library(tmp_path / name, "")
+        module = extension(tmp_path / "_e.so", "", "1", absent, f"-Wl,--version-script={tmp_path / 'hide'}")
+        wheel = make_wheel(tmp_path, {**IMPORT, "demo/_e.so": module}, tag=LINUX_TAG)
+        findings = report_of(wheel, "--provided", "libsdk.so")["findings"]
+        assert [(each["severity"], each["rule"]) for each in findings] == [("error", "module-entry-point")]
+
+
+def test_a_compiled_package_without_its_entry_point(tmp_path, built):
+    wheel = make_wheel(tmp_path, {"demo/__init__.so": built["hidden"]}, tag=LINUX_TAG)
+    assert not imports(wheel, tmp_path)
+    assert_findings(wheel, "error module-entry-point: does not export PyInit_demo")
+
+
+def test_a_platform_that_no_python_accepts(tmp_path):
+    macos = {tag for arch in ("arm64", "x86_64") for tag in tags.mac_platforms((26, 0), arch)}
+    on_macos = "11_0_arm64 11_3_arm64 10_9_arm64 10_9_universal2 10_6_intel 14_2_x86_64 11_0_aarch64"
+    cases = {f"macosx_{end}": f"macosx_{end}" in macos for end in on_macos.split()}
+    right = "manylinux1_i686 manylinux_2_39_riscv64 musllinux_1_2_armv7l win32 manylinux_2_5_s390x.manylinux2014_s390x"
+    wrong = "manylinux_2_28_amd64 manylinux2_28_x86_64 manylinux_x86_64 manylinux2010_aarch64 linux_arm64 win_x86_64"
+    cases |= dict.fromkeys(right.split(), True) | dict.fromkeys(wrong.split(), False)
+    for platform, is_accepted in cases.items():
+        wheel = make_wheel(tmp_path, {}, tag=f"py3-none-{platform}")
+        assert_findings(wheel, "" if is_accepted else f"error python-tag: no Python accepts the platform {platform}")

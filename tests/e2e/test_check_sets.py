@@ -77,6 +77,40 @@ def test_sonames_that_collide(tmp_path):
     assert found("soname-collision", demo, package("core", library(tmp_path / "other/libsolve.so.4", A))) == []
 
 
+@pytest.mark.parametrize(("other", "fails"), [("int b;", True), (A + "int b;", False)])
+def test_sonames_that_collide_within_a_wheel(tmp_path, other, fails):
+    own, rival = library(tmp_path / "own/liba.so", A), library(tmp_path / "other/liba.so", other)
+    files = {
+        "demo/e.so": uses_a(tmp_path, own, "-Wl,-rpath,$ORIGIN"),
+        "demo/liba.so": own,
+        "demo/sub/f.so": extension(tmp_path / "f.so", "", "1", rival, "-Wl,-rpath,$ORIGIN"),
+        "demo/sub/liba.so": rival,
+    }
+    wheel = make_wheel(tmp_path, files, tag=LINUX_TAG)
+    run(sys.executable, "-c", "import demo.sub.f, demo.e", cwd=unpack(wheel, tmp_path / "site"), code=int(fails))
+    assert [text.split()[:2] for text in found("soname-collision", wheel)] == [["warning", "demo/liba.so"]] * fails
+
+
+@pytest.mark.parametrize(
+    ("requires", "fails"),
+    [
+        (["core<2", "Core>=2"], True),
+        (["core==1,==2"], True),
+        (["demo==2"], True),
+        (["core>=2", "core<=2", "demo>=1"], False),
+        (["core==2+cpu", "core==2"], False),
+        (["core<2; python_version < '3'", "core>=2"], False),
+    ],
+)
+def test_requirements_that_contradict_one_another(tmp_path, requires, fails):
+    for version in ("1", "2+cpu"):
+        pure(tmp_path, "core", {}, version=version)
+    wheel = pure(tmp_path, "demo", {}, requires=requires)
+    install = ["uv", "pip", "install", "--no-index", "-f", tmp_path, "--python", sys.executable, "--target"]
+    run(*install, tmp_path / "site", wheel, code=int(fails))
+    assert [text.split()[0] for text in found("conflicting-requirement", wheel)] == ["error"] * fails
+
+
 @pytest.mark.parametrize("tag", [WINDOWS_TAG, macho.TAG])
 def test_names_that_collide_on_other_systems(tmp_path, tag):
     def package(name, value, **options):

@@ -246,7 +246,8 @@ def test_check_and_diff_follow_reexports_and_name_a_changed_signature(tmp_path):
     (outer, old), (_, new) = core("1", "int"), core("2", "long")
     e = macho.module(tmp_path / "e.so", "_ZN1n1fEi()", outer, "-rpath", "@loader_path/../core")
     wheel = package(tmp_path, e, requires=["core"])
-    assert "0 errors, 0 warnings, 0 unverified" in wheelyard("check", wheel, "--against", old).stdout
+    report = wheelyard("check", wheel, "--against", old, "--allow", "loose-pin").stdout
+    assert "0 errors, 0 warnings, 1 allowed, 0 unverified" in report
     report = wheelyard("check", wheel, "--against", new, code=1).stdout
     assert "needs: n::f(int)" in report and "has:   n::f(long)" in report
     assert "n::f(long)" in wheelyard("diff", old, new, "--used-by", wheel).stdout

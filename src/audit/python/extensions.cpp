@@ -64,7 +64,10 @@ Strings module_suffixes(const Python& python) {
     return {python.is_cpython ? ".cp*" : ".[!c]*" + ending, ".abi3.so", ending};
   Strings suffixes;
   const auto add_for_platform = [&](const std::string& abi) {
-    for (const std::string& platform : suffix_platforms(python)) suffixes.push_back(abi + "-" + platform + ending);
+    for (const std::string& platform : suffix_platforms(python)) {
+      suffixes.push_back(abi + "-" + platform + ending);
+      if (platform == "*") suffixes.push_back(abi + ending);  // the BSDs name no platform
+    }
   };
   for (const std::string& abi : {python.abi, replace_all(python.abi, "d", "")})
     add_for_platform(on_windows ? "." + replace_all(abi, "m", "") : ".cpython-" + abi.substr(2));

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
+#include <string>
+
 #include "check/rules/rules.hpp"
 
 namespace wheelyard::check::rules {
@@ -15,9 +19,40 @@ bool surely_applies(const packaging::Requirement& requirement, const packaging::
   return !requirement.marker || requirement.marker->evaluate(environment).value_or(false);
 }
 
+// Whether one clause asks for a version, or for at least a version, that the other shuts out with all later ones.
+bool contradicts(const packaging::Specifier& lower, const packaging::Specifier& upper) {
+  const auto least = packaging::Version::try_parse(lower.operand);
+  const auto most = packaging::Version::try_parse(upper.operand);
+  if (!least || !most || !contains(Strings{">=", ">", "~=", "=="}, lower.op)) return false;
+  if (upper.op == "<") return *least >= *most;
+  // "==1" and "<=1" also admit "1+cpu", which is later.
+  return (upper.op == "<=" || upper.op == "==") && *least > *most && !upper.contains(*least);
+}
+
+// Only requirements without a marker are sure to hold together.
+void judge_own_requirements(const JudgedWheel& wheel, Reporter& report) {
+  const Package& package = wheel.package;
+  std::map<std::string, packaging::SpecifierSet> limits;
+  for (const packaging::Requirement& requirement : packaging::requirements_of(package.metadata)) {
+    if (!requirement.marker) append(limits[requirement.project()].clauses, requirement.specifiers.clauses);
+  }
+  for (const auto& entry : limits) {
+    const packaging::SpecifierSet& limit = entry.second;
+    const bool is_empty = std::ranges::any_of(limit.clauses, [&](const packaging::Specifier& lower) {
+      return std::ranges::any_of(limit.clauses, [&](const auto& upper) { return contradicts(lower, upper); });
+    });
+    if (!is_empty && (entry.first != package.project || limit.contains(package.version))) continue;
+    report.error(Kind::requirement, "",
+                 fmt::format("{} requires {}{}, which {}", package.label, entry.first, limit.to_string(),
+                             is_empty ? "no version meets" : "it does not meet itself"),
+                 "correct the requirements, because no installer can resolve them");
+  }
+}
+
 }  // namespace
 
 void compatible_requirements(const JudgedWheel& wheel, Reporter& report) {
+  judge_own_requirements(wheel, report);
   for (const Package* provider : wheel.installation.providers()) {
     if (provider->is_plain_folder()) continue;
     const auto require_admitted = [&](const Package& requirer, const Package& required) {

@@ -52,6 +52,7 @@ WHEELYARD_RULE(sanitizer_build, "sanitizer-build")
 // Python's ABI.
 WHEELYARD_RULE(python_tag, "python-tag")
 WHEELYARD_RULE(requires_python, "requires-python")
+WHEELYARD_RULE(missing_module, "missing-module")
 WHEELYARD_RULE(module_suffix, "module-suffix")
 WHEELYARD_RULE(module_entry_point, "module-entry-point")
 WHEELYARD_RULE(python_dll, "python-dll")

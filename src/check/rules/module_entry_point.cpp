@@ -7,6 +7,8 @@
 #include <optional>
 #include <string>
 
+#include "audit/policy.hpp"
+#include "base/text/posix_path.hpp"
 #include "check/rules/rules.hpp"
 #include "check/symbols/python_users.hpp"
 
@@ -19,10 +21,12 @@ bool exports_any_entry_point(const binary::Binary& binary, const std::string& na
 }
 
 // dlsym also searches the libraries that the file needs.
-bool may_borrow_entry_point(const JudgedWheel& wheel, const audit::Extension& file, const Library& library) {
+bool may_borrow_entry_point(const JudgedWheel& wheel, const audit::Extension& file, const Library& library,
+                            bool makes_module) {
   if (wheel.format == binary::Format::pe) return exports_any_entry_point(file.binary(), file.last_name());
   const Graph& graph = *find_first(wheel.graphs, [&](const Graph& one) { return one.has(library); });
-  return !absent_libraries_of(graph, library).empty() ||
+  // A file that makes the module itself has its own entry point, and a driver has none.
+  return (!makes_module && !std::ranges::all_of(absent_libraries_of(graph, library), audit::is_driver)) ||
          std::ranges::any_of(graph.closure(library), [&](const Library* loaded) {
            return exports_any_entry_point(*loaded->binary, file.last_name());
          });
@@ -46,7 +50,7 @@ void judge_missing_entry_point(const JudgedWheel& wheel, const audit::Extension&
   const bool makes_module = file.imports(audit::takes_module_definition);
   // Reading all the Python code is slow, and most wheels have libraries such as these.
   if (file.suffix == ".so" && name.starts_with("lib") && (is_needed || !makes_module)) return;
-  if (may_borrow_entry_point(wheel, file, library) || python.extensions.has_package(file.module)) return;
+  if (may_borrow_entry_point(wheel, file, library, makes_module) || python.extensions.has_package(file.module)) return;
 
   const std::optional<audit::Importer> importer = python.importers.of(file.module);
   // Windows' debug builds look for NAME_d.pyd.
@@ -54,7 +58,8 @@ void judge_missing_entry_point(const JudgedWheel& wheel, const audit::Extension&
       name.ends_with("_d") && exports_any_entry_point(file.binary(), name.substr(0, name.size() - 2));
   if (!importer && (!makes_module || is_needed || is_for_debug)) return;
   const std::string other = misnamed_entry_point(file);
-  report.add({.is_error = importer && !importer->is_optional,
+  const bool is_package = posix::name_of(file.path()).starts_with("__init__.");
+  report.add({.is_error = is_package || (importer && !importer->is_optional),
               .kind = Kind::symbol,
               .file = file.path(),
               .message = fmt::format("does not export PyInit_{}{}, so {}", name, other.empty() ? "" : ", only " + other,

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "base/text/posix_path.hpp"
-#include "binary/dispatch.hpp"
 #include "check/packed_files.hpp"
 #include "check/rules/rules.hpp"
 
@@ -20,10 +19,7 @@ std::string unloadable_kind(const wheel::Member& member) {
 
 // Empty if that is a fair use of the name.
 std::string non_binary_kind(const std::string& start, bool has_native_code) {
-  using enum binary::Format;
-  for (const binary::Format format : {elf, pe, macho}) {
-    if (binary::has_binary_magic(start, format)) return has_native_code ? "" : "a binary for another system";
-  }
+  if (starts_like_code(start)) return has_native_code ? "" : "a binary for another system";
   if (mentions_any(replace_all(start, " ", ""), {"INPUT(", "GROUP(", "OUTPUT_FORMAT(", "GNUldscript", "!tapi-tbd"}))
     return "";
   if (start.empty()) return "empty";
@@ -34,6 +30,7 @@ std::string non_binary_kind(const std::string& start, bool has_native_code) {
 }  // namespace
 
 void not_a_library(const JudgedWheel& wheel, Reporter& report) {
+  if (is_for_unknown_system(wheel)) return;
   const bool has_native_code = is_for_any_system(wheel) || !audit::binary_members(wheel.contents).empty();
   for (const wheel::Member& member : wheel.contents.members) {
     const std::string& path = member.name();

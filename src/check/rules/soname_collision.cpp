@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <string>
 
@@ -37,9 +38,46 @@ bool is_judged_and_requires(const Package& other, const JudgedWheel& wheel) {
                   wheel.package.project);
 }
 
+// A wheel may have several builds of a library, each with its own copy of a module, and import only one of those.
+bool is_one_of_several_builds(const JudgedWheel& wheel, const Library& root) {
+  return std::ranges::any_of(wheel.graphs, [&](const Graph& graph) {
+    return &graph.root() != &root && posix::name_of(graph.root().name) == posix::name_of(root.name);
+  });
+}
+
+// Within a Linux wheel, two modules may each find another build. That is reported only if a symbol would be missing.
+void judge_own_namesakes(const JudgedWheel& wheel, Reporter& report) {
+  std::map<std::string, audit::TracedNeeds> by_name;
+  for (const audit::TracedNeed& traced : wheel.needs) {
+    const Library* library = traced.need.library;
+    if (library != nullptr && library->in_wheel() && traced.graph.root().is_module())
+      by_name[traced.need.name].push_back(traced);
+  }
+  for (const auto& entry : by_name) {
+    const audit::TracedNeeds& uses = entry.second;
+    for (const audit::TracedNeed& use : uses) {
+      const Library& own = *use.need.library;
+      for (const audit::TracedNeed& other : uses) {
+        const Library& rival = *other.need.library;
+        if (rival.crc == own.crc || rival.binary->soname != entry.first) continue;
+        const binary::Symbol* lost = find_first(use.need.requester->binary->imports, [&](const binary::Symbol& symbol) {
+          return !symbol.weak && wheel.tables.exports_of(*own.binary).contains(symbol.name) &&
+                 !wheel.tables.exports_of(*rival.binary).contains(symbol.name);
+        });
+        if (lost == nullptr || is_one_of_several_builds(wheel, use.graph.root())) continue;
+        report.warning(Kind::library, own.name,
+                       fmt::format("and {} are different builds of {}; if that one is loaded first, {} is missing",
+                                   rival.name, entry.first, lost->name),
+                       "ship one build of the library, or give each its own soname");
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void soname_collision(const JudgedWheel& wheel, Reporter& report) {
+  if (wheel.format == binary::Format::elf) judge_own_namesakes(wheel, report);
   std::set<const Library*> seen;
   for (const auto& [graph, need] : wheel.needs) {
     if (need.library == nullptr || !need.library->in_wheel() || !seen.insert(need.library).second) continue;

@@ -330,7 +330,11 @@ TEST(Rules, LibrarySymbolVersions) {
                        module,
                        {"E e.so needs version A_2, but core/liba.so (core 1.0) ends at A_1"},
                        exporting("f@A_1")},
-                      {"no versions", linux_tag, module, {}, exporting("f")},
+                      {"no versions",
+                       linux_tag,
+                       module,
+                       {"E e.so needs version A_2, but core/liba.so (core 1.0) has no versions, so glibc aborts"},
+                       exporting("f")},
                   });
 }
 
