@@ -16,7 +16,8 @@ struct OpenWheel {
         contents(wheel::scan(wheel, {.binaries = binary::Exports::all,
                                      .threads = options.threads,
                                      .on_damage = wheel::OnDamage::record,
-                                     .device_code = is_observed || !options.targets.empty() || options.max_size != 0,
+                                     .device_code = is_observed || !options.targets.empty() || options.max_size != 0 ||
+                                                    !wheel.name().variant.empty(),
                                      .inspects_code = true})),
         package(audit::package_of(contents)) {
     with_context("METADATA", [&] { packaging::requirements_of(wheel.metadata()); }, "correct that requirement");

@@ -31,6 +31,7 @@ from support.device_samples import (
 )
 from support.native import extension, library
 from support.programs import wheelyard
+from support.pruning import target_findings
 from support.stable_torch import FUNCTIONS, HEADER, HEADER_PATH
 from support.stacks import Stack
 from support.wheels import make_wheel, unpack
@@ -160,6 +161,17 @@ def test_sycl_images(tmp_path, store):
     inspection, file = inspect_sections(tmp_path, {SYCL_SECTION: sycl_section([native, store(SPIRV)])})
     assert [code["target"] for code in file["device_code"]] == ["acm-g10", "pvc", "spir64"]
     assert [on(inspection, gpu)["needs_jit"] for gpu in ("pvc", "lnl-m")] == [False, True]
+
+
+def test_a_sycl_image_too_large_to_list_lacks_no_target(tmp_path):
+    def member(name, size):
+        return f"{name + '/':<48}{size:<10}`\n".encode() + bytes(size)
+
+    large = zstd(b"!<arch>\n" + member("64.12.60.7", 17 << 20) + member("64.12.55.8", 10))
+    found = statuses(inspect_sections(tmp_path, {SYCL_SECTION: large})[0])
+    assert found["pvc"] == "unverified"
+    wheel = next(tmp_path.glob("*.whl"))
+    assert [finding["severity"] for finding in target_findings(wheel, "--target", "acm-g10")] == ["warning"]
 
 
 def test_ascend_kernels(tmp_path):

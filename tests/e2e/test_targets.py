@@ -2,12 +2,14 @@
 
 import json
 import random
+import struct
 
 import pytest
 from support import device
+from support.device_oracles import cuobjdump_kernels
 from support.native import A, binary_wheel, library
 from support.programs import wheelyard
-from support.pruning import extracted, target_findings
+from support.pruning import extracted, keep_targets, target_findings, unbundled
 from support.stacks import Stack, cell
 from support.wheels import make_wheel, members, unpack
 
@@ -49,10 +51,70 @@ def test_each_fatbin_is_judged_and_not_their_union(tmp_path):
     assert rules_of(wheel, "sm_80", "--strict", code=1) == [("partial-target", "demo/libk.so")]
 
 
-def test_one_of_several_alternatives_is_enough(tmp_path):
-    wheel = binary_wheel(tmp_path, {"demo/libk_cuda128.so": whole(), "demo/libk_cuda130.so": hopper()})
-    assert rules_of(wheel, "sm_80", "--strict", code=0) == []
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_entry_without_kernels_is_a_risk_and_a_file_of_such_is_a_gap(tmp_path, order):
+    source = '#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900\nextern "C" __global__ void late() {}\n#endif\n'
+    fatbin = device.section(device.cuda_object("sm_80 sm_90", "late", source=source), ".nv_fatbin")
+    second = 16 + sum(struct.unpack_from("<IQ", fatbin, 20))
+    entries = [fatbin[16:second], fatbin[second:]]
+    for entry, kernels in zip(entries, [set(), {"late"}], strict=True):
+        (tmp_path / "one").write_bytes(fatbin[:8] + struct.pack("<Q", len(entry)) + entry)
+        assert cuobjdump_kernels(tmp_path / "one") == kernels
+
+    def wheel_with(others):
+        code = {".nv_fatbin": fatbin[:16] + b"".join(entries[::order]) + others}
+        files = {"demo/libmain.so": whole(), "demo/libk.so": device.with_sections(tmp_path / "k.so", code)}
+        return binary_wheel(tmp_path, files)
+
+    wheel = wheel_with(device.section(whole(), ".nv_fatbin"))
+    assert rules_of(wheel, "sm_90", "--strict", code=0) == []
+    (finding,) = target_findings(wheel, "--target", "sm_86", code=0)
+    assert "leaves some kernels out for sm_86" in finding["message"] and "the kernel late" in finding["message"]
+    assert keep_targets(wheel, "sm_86", tmp_path / "slim")[1]["demo/libk.so"]["refusal"] is None
+
+    wheel = wheel_with(b"")
+    for each in (wheel, keep_targets(wheel, "sm_86", tmp_path / "slim")[0]):
+        assert rules_of(each, "sm_86", code=1) == [("missing-target", "demo/libk.so")]
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize(("has", "lacks"), [("gfx908", "gfx90a"), ("gfx90a", "gfx908")])
+def test_a_hip_kernel_for_one_of_a_bundles_targets(tmp_path, compressed, has, lacks):
+    bundle = device.hip_bundle("gfx908 gfx90a", compressed=compressed, only_for=has)
+    assert {target: b"add.kd" in code for target, code in unbundled(bundle).items()} == {has: True, lacks: False}
+    wheel = binary_wheel(tmp_path, {"demo/libk.so": device.with_sections(tmp_path / "k.so", {".hip_fatbin": bundle})})
+    assert rules_of(wheel, has, "--strict", code=0) == []
+    assert rules_of(wheel, lacks, code=1) == [("missing-target", "demo/libk.so")]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "are_alternatives"),
+    [
+        ("libk_cuda128", "libk_cuda130", True),
+        ("cuda12.8/libk", "cuda13.0/libk", True),
+        ("libk_sm80", "libk_sm_90a", True),
+        ("sm80gemm", "sm90attention", False),
+    ],
+)
+def test_one_of_several_alternatives_is_enough(tmp_path, first, second, are_alternatives):
+    wheel = binary_wheel(tmp_path, {f"demo/{first}.so": whole(), f"demo/{second}.so": hopper()})
+    assert rules_of(wheel, "sm_80", code=None) == (
+        [] if are_alternatives else [("missing-target", f"demo/{second}.so")]
+    )
     assert [rule for rule, _ in rules_of(wheel, "sm_100", code=1)] == ["missing-target"]
+
+
+def test_device_code_that_cannot_be_judged_is_not_called_absent(tmp_path):
+    bundle = device.hip_bundle("gfx908 gfx90a", compressed=True)
+    files = {
+        "plain.co": device.hip_bundle("gfx908 gfx90a"),
+        "compressed.co": bundle,
+        "newer.co": bundle[:4] + b"\x09" + bundle[5:],
+        "gfx908.kpack": b"KPAK" + bytes(12),
+        "libomp.so": device.with_sections(tmp_path / "k.so", {".llvm.offloading": b"\x10\xff\x10\xad"}),
+    }
+    for name, content in files.items():
+        assert rules_of(binary_wheel(tmp_path, {name: content}), "gfx908", code=None) == [("unverified-target", name)]
 
 
 def test_another_vendor_and_no_device_code(tmp_path):

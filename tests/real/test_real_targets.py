@@ -28,7 +28,9 @@ def entries_of(fatbin):
 
 
 def test_torch_lacks_sm_75_in_one_library():
-    (error,) = errors_of(target_findings(real.download("torch==2.14.1"), "--target", "sm_75,sm_90"))
+    error, warning = target_findings(real.download("torch==2.14.1"), "--target", "sm_75,sm_90")
+    assert errors_of([error, warning]) == [error]
+    assert warning["files"] == ["torch/lib/libtorch_cuda.so"] and "tinygemm" in warning["message"]
     assert error["files"] == ["torch/lib/libtorch_cuda_linalg.so"]
     assert "no code for sm_75: nothing fits in its 65 fatbins, such as the one with the kernel" in error["message"]
 

@@ -103,9 +103,11 @@ def cuda_library(targets, storage="zstd", rdc=False, flags=()):
     return made_once("library", (objects, link), make) / "libkernels.so"
 
 
-def hip_bundle(targets, kernel="add", compressed=False):
-    """The bytes of a bundle for "gfx908 gfx90a:xnack+", by clang alone."""
+def hip_bundle(targets, kernel="add", compressed=False, only_for=None):
+    """The bytes of a bundle for "gfx908 gfx90a:xnack+", by clang alone. With `only_for`, the others have no kernel."""
     source = f'extern "C" __attribute__((global)) void {kernel}(int* values) {{ *values += 1; }}'
+    if only_for:
+        source = f"#ifdef __{only_for}__\n{source}\n#endif\n"
     flags = ["-x", "hip", "--cuda-device-only", "-nogpulib", "-nogpuinc", "-O1", "-c"]
     flags += [f"--offload-arch={target}" for target in targets.split()] + ["--offload-compress"] * compressed
 

@@ -114,7 +114,8 @@ def compare_hip(path, file, scratch):
             scale = sum(entry["bytes"] for entry, _ in objects) / sum(output.stat().st_size for _, output in objects)
             assert all(abs(entry["bytes"] - scale * output.stat().st_size) < 3 for entry, output in objects)
             assert 0 <= len(content) - sum(entry["bytes"] for entry in container["entries"]) <= len(ids) + 1
-        kernels = re.findall(r"(\S+)\.kd$", run("readelf", "-W", "--dyn-syms", objects[0][1]).stdout, re.MULTILINE)
+        symbols = run("readelf", "-W", "--dyn-syms", *(output for _, output in objects)).stdout
+        kernels = re.findall(r"(\S+)\.kd$", symbols, re.MULTILINE)
         assert container["has_kernels"] == bool(kernels)
         assert container["kernel"] in (kernels or [""])
     assert_sums_are_right(file)

@@ -49,7 +49,7 @@ class PlainBundleReader final : public ContainerReader {
     constexpr uint64_t fields_size = 24;
     constexpr uint64_t max_id_size = 1024;
     container.size = std::max(container.size, at_ - container.offset);
-    if (entries_left_ == 0) return look_for_kernel();
+    if (entries_left_ == 0) return look_for_kernels(0);
     budget_.count_entry();
     want(at_, fields_size, [this](std::string_view bytes) {
       ByteCursor fields(bytes, "a bundle's entry");
@@ -73,21 +73,31 @@ class PlainBundleReader final : public ContainerReader {
     next_entry();
   }
 
-  // The dynamic symbols of a code object follow only its notes.
-  void look_for_kernel() {
-    if (container.entries.empty()) return;
-    container.has_kernels = true;
-    const Entry& first = container.entries.front();
-    const bool is_whole = first.size <= max_stored_prefix;
-    want(first.offset, std::min(first.size, max_stored_prefix), [this, is_whole](std::string_view code) {
-      container.kernel = hip_kernel_in(code);
-      container.has_kernels = !container.kernel.empty() || !is_whole || !code.starts_with("\177ELF");
+  // Goes through the entries from `index` on. The dynamic symbols of a code object follow only its notes.
+  void look_for_kernels(size_t index) {
+    const std::vector<Entry>& entries = container.entries;
+    const auto is_passed_over = [&](const Entry& of) {
+      return has_seen_kernels_ && of.size > max_size_without_kernels;
+    };
+    while (index < entries.size() && is_passed_over(entries[index])) ++index;
+    // A compressed stream may reach its limit before the last entry.
+    container.has_kernels = has_seen_kernels_ || index < entries.size();
+    if (index == entries.size()) return;
+    want(entries[index].offset, std::min(entries[index].size, max_stored_prefix), [this, index](std::string_view code) {
+      budget_.count_expanded(code.size());  // entries may overlap
+      Entry& entry = container.entries[index];
+      const std::string kernel = hip_kernel_in(code);
+      entry.lacks_kernels = kernel.empty() && code.size() == entry.size && code.starts_with("\177ELF");
+      if (!entry.lacks_kernels) has_seen_kernels_ = true;
+      if (container.kernel.empty()) container.kernel = kernel;
+      look_for_kernels(index + 1);
     });
   }
 
   Budget& budget_;
   uint64_t at_;
   uint64_t entries_left_ = 0;
+  bool has_seen_kernels_ = false;  // or code that may have some
 };
 
 class CompressedBundleReader final : public ContainerReader {

@@ -27,6 +27,7 @@ struct Entry {
   uint64_t offset = 0;
   uint64_t size = 0;
   Compression compression = Compression::none;
+  bool lacks_kernels = false;  // all of it was read, and it has none
 
   // CUDA only.
   unsigned arch = 0;  // 90

@@ -12,6 +12,8 @@ namespace wheelyard::binary::device {
 
 // A container starts with this many bytes that tell its format, at a multiple of this.
 inline constexpr uint64_t container_magic_size = 8;
+// An entry of up to this size, expanded, is searched for a kernel even if the entries before it have one.
+inline constexpr uint64_t max_size_without_kernels = 32 << 10;
 
 class ContainerReader {
  public:

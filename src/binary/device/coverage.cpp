@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text/text.hpp"
@@ -15,6 +16,10 @@ namespace {
 
 bool is_judged(const Container& container) {
   return container.has_kernels && (container.role == Role::registered || container.role == Role::linked);
+}
+
+bool is_source(const Entry& entry) {
+  return entry.kind == Kind::ptx || entry.target == "spir64" || entry.target == "amdgcnspirv";
 }
 
 // How containers load on a GPU.
@@ -32,8 +37,7 @@ Loading loading_of(const Container& container, const Gpu& gpu) {
     return std::tuple(of.fit, !of.needs_jit, -static_cast<int64_t>(of.min_cuda));
   };
   for (const Entry& entry : container.entries) {
-    const bool is_source = entry.kind == Kind::ptx || entry.target == "spir64" || entry.target == "amdgcnspirv";
-    const Loading loading{fit(entry, gpu), entry.min_cuda, is_source};
+    const Loading loading{fit(entry, gpu), entry.min_cuda, is_source(entry)};
     if (rank(loading) > rank(best)) best = loading;
   }
   return best;
@@ -53,14 +57,17 @@ Loading relinking_of(const DeviceCode& code, const Gpu& gpu) {
   return has_inputs ? all : Loading{};
 }
 
-// The length of a word such as "cuda128", "sm_90a" or "gfx90a" at the start of the text, or 0.
+// The length of a word such as "cuda128", "rocm6.4", "sm_90a" or "gfx90a" at the start of the text, or 0. "sm90gemm"
+// is no such word: it also says what the file does.
 size_t accelerator_word_at(std::string_view text) {
+  const auto digit_at = [&](size_t at) { return at < text.size() && is_digit(text[at]); };
   for (const std::string_view word : {"cuda", "cu", "rocm", "hip", "xpu", "sm", "gfx"}) {
     if (!text.starts_with(word)) continue;
     size_t end = word.size() + (text.substr(word.size()).starts_with('_') ? 1 : 0);
-    if (end >= text.size() || !is_digit(text[end])) continue;
-    while (end < text.size() && is_letter_or_digit(text[end])) ++end;
-    return end;
+    if (!digit_at(end)) continue;
+    while (digit_at(end) || (text.substr(end).starts_with('.') && digit_at(end + 1))) ++end;
+    if (end < text.size() && is_letter_or_digit(text[end])) ++end;
+    return end < text.size() && is_letter_or_digit(text[end]) ? 0 : end;
   }
   return 0;
 }
@@ -80,6 +87,15 @@ Fit fit(const Container& container, const Gpu& gpu) {
   return loading_of(container, gpu).fit;
 }
 
+bool leaves_kernels_out(const Container& container, const Gpu& gpu) {
+  if (!is_judged(container) || std::ranges::none_of(container.entries, &Entry::lacks_kernels)) return false;
+  // The driver takes the nearest entry, whatever is in it.
+  const Entry& taken = *std::ranges::max_element(container.entries, {}, [&](const Entry& of) {
+    return std::tuple(fit(of, gpu), !is_source(of), of.arch, of.suffix == 'a', !of.lacks_kernels);
+  });
+  return taken.lacks_kernels && fit(taken, gpu) == Fit::yes;
+}
+
 bool picks_at_run_time(const DeviceCode& code) {
   return find_by(code.containers, &Container::role, Role::loose) != nullptr;
 }
@@ -87,6 +103,7 @@ bool picks_at_run_time(const DeviceCode& code) {
 Coverage coverage(const DeviceCode& code, const Gpu& gpu) {
   Coverage result;
   size_t lacking = 0;
+  std::vector<const Container*> left_out;
   const Loading relinking = relinking_of(code, gpu);
   for (const Container& container : code.containers) {
     if (container.vendor != gpu.vendor || !is_judged(container)) continue;
@@ -95,6 +112,7 @@ Coverage coverage(const DeviceCode& code, const Gpu& gpu) {
     ++result.total;
     if (loading.fit == Fit::yes) {
       ++result.fitting;
+      if (leaves_kernels_out(container, gpu)) left_out.push_back(&container);
       result.min_cuda = std::max(result.min_cuda, loading.min_cuda);
       result.needs_jit |= loading.needs_jit;
     } else if (loading.fit == Fit::no) {
@@ -105,6 +123,11 @@ Coverage coverage(const DeviceCode& code, const Gpu& gpu) {
                        ? "it has an entry of an unknown kind"
                        : fmt::format("{} is not promised to run code that was built for another GPU", gpu.name);
     }
+  }
+  // Libraries leave single kernels out on purpose, and then do not call them. But a file must have some.
+  if (!left_out.empty() && left_out.size() == result.fitting) {
+    lacking += std::exchange(result.fitting, 0);
+    result.kernel = left_out.front()->kernel;
   }
   const auto is_about_it = [&](const Unread& unread) { return unread.vendor.value_or(gpu.vendor) == gpu.vendor; };
   if (const Unread* unread = find_first(code.unread, is_about_it)) result.why = unread->why;

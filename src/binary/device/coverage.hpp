@@ -16,6 +16,9 @@ std::string_view name_of(Status status);
 // The best fit of any of its entries.
 Fit fit(const Container& container, const Gpu& gpu);
 
+// Whether it has kernels, but none in the entry that this GPU takes, as when they stand under an #if.
+bool leaves_kernels_out(const Container& container, const Gpu& gpu);
+
 struct Coverage {
   Status status = Status::not_needed;
   size_t fitting = 0;  // of `total` containers with kernels

@@ -86,12 +86,15 @@ class FatbinReader final : public ContainerReader {
     name_entry(entry, is_known ? field(0, 2) : 0);
     if (entry.kind == Kind::ptx) entry.min_cuda = cuda_that_wrote_ptx(field(26, 2), field(24, 2));
 
-    // One kernel and one cubin's toolkit answer for the whole fatbin, so most entries are never expanded.
-    const bool lacks_kernel = container.kernel.empty() && (entry.kind == Kind::cubin || entry.kind == Kind::ptx);
-    if (!lacks_kernel && (entry.kind != Kind::cubin || has_seen_cubin_)) return next_entry();
+    if (entry.kind == Kind::unknown) container.has_kernels = true;
+    if (entry.kind != Kind::cubin && entry.kind != Kind::ptx) return next_entry();
+
+    // One kernel and one cubin's toolkit answer for the whole fatbin, so most large entries are never expanded.
+    const uint64_t size = is_compressed ? field(56, 8) : payload_size;
+    const bool is_first_cubin = entry.kind == Kind::cubin && !has_seen_cubin_;
+    if (!container.kernel.empty() && !is_first_cubin && size > max_size_without_kernels) return next_entry();
     const uint64_t stored_size = is_compressed ? field(16, 4) : payload_size;
     check_range(0, stored_size, payload_size, "an entry's compressed data");
-    const uint64_t size = is_compressed ? field(56, 8) : payload_size;
     want(entry.offset + header_size, std::min(stored_size, max_stored_prefix), [this, size](std::string_view stored) {
       look_into({stored, container.entries.back().compression, size});
       next_entry();
@@ -111,29 +114,30 @@ class FatbinReader final : public ContainerReader {
   }
 
   void look_into(const Payload& payload) {
-    const bool is_ptx = container.entries.back().kind == Kind::ptx;
+    Entry& entry = container.entries.back();
+    const bool is_ptx = entry.kind == Kind::ptx;
     bool is_whole = false;
+    std::string kernel;
     expand_until(payload, budget_, [&](std::string_view start) {
       is_whole = start.size() == payload.expanded_size;
-      if (!is_ptx) return look_into_cubin(start, is_whole);
-      container.kernel = name_after(start, ".entry ");
-      return !container.kernel.empty();
+      kernel = is_ptx ? name_after(start, ".entry ") : look_into_cubin(start, is_whole);
+      if (container.kernel.empty()) container.kernel = kernel;
+      return !container.kernel.empty() && (is_ptx || cuda_major_ != 0);
     });
+    entry.lacks_kernels = is_whole && kernel.empty();
     if (is_whole) is_read_through_ = true;
-    if (!is_whole || !container.kernel.empty()) container.has_kernels = true;
+    if (!entry.lacks_kernels) container.has_kernels = true;
   }
 
-  bool look_into_cubin(std::string_view start, bool is_whole) {
+  // Returns the name of a kernel, if it finds one.
+  std::string look_into_cubin(std::string_view start, bool is_whole) {
     constexpr unsigned kernel_bit = 0x10;
     if (!start.starts_with(elf::magic)) throw Error("a cubin is not an ELF file");
     has_seen_cubin_ = true;
     if (cuda_major_ == 0) cuda_major_ = cuda_major_of_cubin(start);
     // The symbols are found through a table at the end. But the sections' names come first, and only a kernel has a
     // section for its parameters.
-    if (container.kernel.empty()) {
-      container.kernel = is_whole ? first_function(start, kernel_bit) : name_after(start, ".nv.constant0.");
-    }
-    return !container.kernel.empty() && cuda_major_ != 0;
+    return is_whole ? first_function(start, kernel_bit) : name_after(start, ".nv.constant0.");
   }
 
   void finish() {

@@ -123,13 +123,21 @@ Pruned prune(const std::shared_ptr<const ByteSource>& file, const DeviceCode& co
   Budget budget(file->size());
   Strings reasons;
   size_t unfitting = 0;
+  // Pruned to entries that have no kernels, a file that runs on none of the GPUs would pass for one that needs no GPU.
+  const bool has_no_kernels_for_them = std::ranges::all_of(gpus, [&](const Gpu& gpu) {
+    const Status status = coverage(code, gpu).status;
+    return status == Status::none || status == Status::not_needed;
+  });
   for (Container& container : result.code.containers) {
     if (!is_named(container.vendor)) continue;
     if (find_by(container.entries, &Entry::kind, Kind::unknown) != nullptr) {
       add_unique(reasons, "an entry of an unknown kind may refer to those beside it");
       continue;
     }
-    if (std::ranges::all_of(gpus, [&](const Gpu& gpu) { return fit(container, gpu) == Fit::no; })) {
+    const auto has_nothing_for = [&](const Gpu& gpu) {
+      return fit(container, gpu) == Fit::no || (has_no_kernels_for_them && leaves_kernels_out(container, gpu));
+    };
+    if (std::ranges::all_of(gpus, has_nothing_for)) {
       unfitting += container.has_kernels && container.role == Role::registered ? 1 : 0;
       continue;
     }

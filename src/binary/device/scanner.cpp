@@ -23,6 +23,13 @@ bool is_host_binary(std::string_view head) {
   return (head.starts_with(elf::magic) && !vendor_of_object(head)) || head.starts_with("MZ");
 }
 
+// The vendor of a file that is a fatbin or a bundle, in whatever version. A text may start with "CCOB" too.
+std::optional<Vendor> vendor_of_container(std::string_view head) {
+  if (head.starts_with(fatbin_magic)) return Vendor::nvidia;
+  const bool is_compressed_bundle = head.starts_with(compressed_bundle_magic) && head.size() > 5 && head[5] == 0;
+  return is_compressed_bundle || head.starts_with(bundle_magic) ? std::optional(Vendor::amd) : std::nullopt;
+}
+
 uint32_t native_word(const char* bytes) {
   uint32_t word = 0;
   std::memcpy(&word, bytes, sizeof word);
@@ -65,7 +72,7 @@ class SectionWalk {
   }
 
  private:
-  void attempt(const NamedSection& section, Vendor vendor, const std::function<void()>& read) {
+  void attempt(const NamedSection& section, std::optional<Vendor> vendor, const std::function<void()>& read) {
     try {
       // Each may cost inflating from a checkpoint.
       constexpr size_t max_sections = 4096;
@@ -99,6 +106,8 @@ class SectionWalk {
     } else if (name == ".rocm_kpack_ref" || name == ".rocm_kp") {
       code_.kpack = true;
       code_.unread.push_back({Vendor::amd, "its HIP code is in .kpack files, which other wheels supply"});
+    } else if (name == ".llvm.offloading") {
+      attempt(section, std::nullopt, [] { throw Error("LLVM's offload images, as for OpenMP, are not read"); });
     } else if (name.starts_with("__CLANG_OFFLOAD_BUNDLE__sycl-spir") || name == "__CLANG_") {
       if (sycl_.size == 0) sycl_.offset = section.offset;
       sycl_.size += section.size;
@@ -196,7 +205,7 @@ class SectionWalk {
 void Scanner::feed(std::string_view piece) {
   head_ += piece.substr(0, scanner_head_size - head_.size());
   const uint64_t end = position_ + piece.size();
-  const bool is_searched = head_.size() < scanner_head_size || is_host_binary(head_) || head_.starts_with(fatbin_magic);
+  const bool is_searched = head_.size() < scanner_head_size || is_host_binary(head_) || vendor_of_container(head_);
   while (is_searched && wanted_.offset + held_.size() <= end) {
     if (!reader_ && held_.empty()) search(piece);
     const std::string_view part = piece.substr(wanted_.offset + held_.size() - position_, wanted_.size - held_.size());
@@ -255,6 +264,12 @@ void Scanner::step(std::string_view bytes) {
 DeviceCode Scanner::finish(const ByteSource& source, std::string_view path) {
   if (is_host_binary(head_)) return SectionWalk(source, std::move(passed_)).walk();
   DeviceCode code;
+  if (const auto vendor = vendor_of_container(head_); vendor && !passed_.contains(0)) {
+    code.unread.push_back({vendor, "it is damaged, or of an unknown version"});
+  }
+  if (head_.starts_with("KPAK") && path.ends_with(".kpack")) {
+    code.unread.push_back({Vendor::amd, "the code in a .kpack file is not read"});
+  }
   for (auto& [offset, container] : passed_) {
     container.role = Role::loose;
     code.containers.push_back(std::move(container));

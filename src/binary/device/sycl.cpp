@@ -91,6 +91,8 @@ class SyclSection {
   }
 
   std::string kernel;
+  // The images of a section are for the same GPUs, so one that was read to its end names them all.
+  bool may_have_other_targets() const { return has_cut_archive_ && !has_whole_archive_; }
 
  private:
   Error unknown_image() const {
@@ -109,6 +111,7 @@ class SyclSection {
     const uint64_t size = ZSTD_getFrameContentSize(stored.data(), stored.size());
     if (size == ZSTD_CONTENTSIZE_UNKNOWN || size == ZSTD_CONTENTSIZE_ERROR) throw unknown_image();
     TargetSizes members;
+    bool is_whole_archive = false;
     expand_until({stored, Compression::zstd, size}, budget_, [&](std::string_view start) {
       if (const size_t at = start.find("_ZTS"); kernel.empty() && at != std::string_view::npos) {
         kernel = name_at(start, at);
@@ -122,8 +125,11 @@ class SyclSection {
       const auto read = [&](uint64_t offset, uint64_t length) {
         return std::string(start.substr(std::min<uint64_t>(offset, start.size()), length));
       };
-      return add_archive_members(read, members, budget_) >= size;
+      is_whole_archive = add_archive_members(read, members, budget_) >= size || start.size() == size;
+      return is_whole_archive;
     });
+    has_whole_archive_ |= is_whole_archive;
+    has_cut_archive_ |= !is_whole_archive && !members.contains("spir64");
     double total = 1;
     for (const auto& [target, bytes] : members) total += static_cast<double>(bytes);
     for (const auto& [target, bytes] : members) {
@@ -137,6 +143,8 @@ class SyclSection {
   Budget& budget_;
   uint64_t image_ = 0;  // its offset in the section
   bool is_in_spirv_ = false;
+  bool has_whole_archive_ = false;
+  bool has_cut_archive_ = false;
   TargetSizes sizes_;
 };
 
@@ -148,6 +156,7 @@ void read_sycl_images(const ByteSource& source, const NamedSection& section, Con
     container.entries.push_back({.kind = Kind::sycl, .target = target, .offset = section.offset, .size = size});
   }
   if (container.kernel.empty()) container.kernel = images.kernel;
+  if (images.may_have_other_targets()) throw Error("its images are too large to list all their targets");
 }
 
 }  // namespace wheelyard::binary::device
