@@ -38,8 +38,7 @@ void edit(const EditFlags& flags) {
   const wheel::Contents contents = wheel::scan(input, {.device_code = !gpus.empty() || flags.variant});
   const wheel::Pruning pruning = wheel::plan_pruning(contents, gpus, plan.rewrite);
   for (const std::string& warning : pruning.warnings()) console::warning(warning);
-  const wheel::ProvedVariant proved =
-      wheel::make_device_variant(input, pruning.device_files(), flags.variant, plan.rewrite);
+  const wheel::ProvedVariant proved = wheel::make_device_variant(contents, pruning, flags.variant, plan.rewrite);
   for (const std::string& warning : proved.warnings) console::warning(warning);
   const std::string output = wheel::write_wheel(contents, plan.rewrite, flags.folder).string();
   Json result = {{"format", 1}, {"output", output}};

@@ -26,9 +26,13 @@ bool has_no_library_names(const std::string& path) {
   });
 }
 
-bool is_pure_for_any_platform(const std::string& path) {
+bool is_for_any_platform(const std::string& path) {
   const auto name = packaging::WheelName::try_parse(fs::path(path).filename().string());
-  return name && name->platforms == Strings{"any"} && has_no_library_names(path);
+  return name && name->platforms == Strings{"any"};
+}
+
+bool is_pure_for_any_platform(const std::string& path) {
+  return is_for_any_platform(path) && has_no_library_names(path);
 }
 
 // ";" separates items everywhere. So does ":", except on Windows, where it follows a drive letter.
@@ -148,7 +152,7 @@ void WindowsMacosFlags::validate_flags(const Strings& wheels) const {
 }
 
 bool WindowsMacosFlags::passes_pure(const std::string& wheel, const Strings& wheels) const {
-  if (!wheel.ends_with("-any.whl")) return format_of_file(wheel) == Format::pe && has_no_library_names(wheel);
+  if (!is_for_any_platform(wheel)) return format_of_file(wheel) == Format::pe && has_no_library_names(wheel);
   const bool replaces_auditwheel =
       this_host().system.ends_with("linux") && std::ranges::all_of(wheels, is_linux_wheel) &&
       std::ranges::none_of(declared_, [](const Declared& flag) { return flag.is_given(); });

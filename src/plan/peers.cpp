@@ -20,7 +20,9 @@ bool is_only_for_its_python(const std::string& file, const stack::Cell& cell) {
 }  // namespace
 
 bool is_pure_wheel(const std::string& file) {
-  return file.ends_with("-any.whl");
+  // "any" may also be the label of a wheel variant.
+  const auto name = file.ends_with("-any.whl") ? packaging::WheelName::try_parse(file) : std::nullopt;
+  return name && name->variant.empty();
 }
 
 bool wheel_serves(const std::string& file, const stack::Cell& from, const stack::Cell& to) {

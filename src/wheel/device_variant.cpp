@@ -7,7 +7,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
+#include <span>
 #include <vector>
 
 #include "base/error.hpp"
@@ -16,20 +17,28 @@
 namespace wheelyard::wheel {
 namespace {
 
+using CubinCounts = std::map<unsigned, size_t>;  // by architecture
+
+CubinCounts count_cubins(std::span<const binary::device::File> files) {
+  CubinCounts counts;
+  for (const binary::device::File& file : files) {
+    for (const binary::device::Container& container : file.code->containers) {
+      for (const binary::device::Entry& entry : container.entries) {
+        if (container.has_kernels && entry.kind == binary::device::Kind::cubin) ++counts[entry.arch];
+      }
+    }
+  }
+  return counts;
+}
+
 class VariantProver {
  public:
   using Status = binary::device::Status;
 
-  explicit VariantProver(std::span<const binary::device::File> files) {
+  VariantProver(std::span<const binary::device::File> files, std::span<const binary::device::File> before_pruning)
+      : cubins_(count_cubins(files)), cubins_before_pruning_(count_cubins(before_pruning)) {
     for (const binary::device::Gpu& gpu : binary::device::candidate_gpus(files)) {
       if (gpu.vendor == binary::device::Vendor::nvidia) gpus_.push_back({gpu, binary::device::coverage(files, gpu)});
-    }
-    for (const binary::device::File& file : files) {
-      for (const binary::device::Container& container : file.code->containers) {
-        for (const binary::device::Entry& entry : container.entries) {
-          if (container.has_kernels && entry.kind == binary::device::Kind::cubin) compiled_for_.insert(entry.arch);
-        }
-      }
     }
   }
 
@@ -42,16 +51,24 @@ class VariantProver {
     binary::device::CudaVersion min_cuda = 0;
     ProvedVariant proved;
     Strings overreached;
+    Strings pruned;
     for (const Judged& each : gpus_) {
       const bool is_chosen = std::ranges::any_of(promised, [&](const Judged* p) { return stands_for(*p, each); });
       if (is_chosen && each.is_covered()) min_cuda = std::max(min_cuda, each.coverage.min_cuda);
       if (is_chosen && each.coverage.status < Status::unverified) overreached.push_back(each.gpu.name);
+      if (is_chosen && each.is_covered() && was_pruned(each)) pruned.push_back(each.gpu.name);
       if (!is_chosen && each.is_covered() && !each.coverage.needs_jit)
         proved.warnings.push_back(why_not_promised(each) + ", so the variant is not offered for it");
     }
     if (!overreached.empty()) {
       proved.warnings.push_back(fmt::format("installers also choose this variant on {}, which it does not run on",
                                             join(overreached, " and ")));
+    }
+    // The older code loads there, but a kernel that needs the later GPU may be a stub in it.
+    if (!pruned.empty()) {
+      proved.warnings.push_back(
+          fmt::format("the variant also fits {}, whose own code was dropped; keep that too, or give it its own variant",
+                      join(pruned, " and ")));
     }
     const auto architectures = mapped(promised, [](const Judged* each) { return each->gpu.arch; });
     proved.properties = packaging::NvidiaProperties{architectures, binary::device::cuda_name(min_cuda)}.to_properties();
@@ -70,6 +87,10 @@ class VariantProver {
     return packaging::architecture_fits(named.gpu.arch, other.gpu.arch);
   }
 
+  bool was_pruned(const Judged& of) const {
+    return value_or(cubins_, of.gpu.arch) < value_or(cubins_before_pruning_, of.gpu.arch);
+  }
+
   // A GPU that a promise for `named` would include, and that the wheel does not cover.
   const Judged* gap_after(const Judged& named) const {
     const binary::device::Entry ordinary{.kind = binary::device::Kind::cubin, .arch = named.gpu.arch / 10 * 10};
@@ -83,8 +104,7 @@ class VariantProver {
     std::vector<const Judged*> found;
     for (const Judged& each : gpus_) {
       if (!each.is_covered() || (each.coverage.needs_jit && !with_jit) || gap_after(each) != nullptr) continue;
-      if (found.empty() || !stands_for(*found.back(), each) || compiled_for_.contains(each.gpu.arch))
-        found.push_back(&each);
+      if (found.empty() || !stands_for(*found.back(), each) || cubins_.contains(each.gpu.arch)) found.push_back(&each);
     }
     return found;
   }
@@ -99,8 +119,10 @@ class VariantProver {
       return Error("it has no kernels for NVIDIA GPUs, the only accelerators that installers detect",
                    "leave this wheel plain, with no variant label");
     }
-    if (const Judged* covered = find_first(gpus_, [](const Judged& each) { return each.is_covered(); }))
-      return Error(why_not_promised(*covered), "build it for " + gap_after(*covered)->gpu.name + " too");
+    if (const Judged* covered = find_first(gpus_, [](const Judged& each) { return each.is_covered(); })) {
+      const Judged& gap = *gap_after(*covered);
+      return Error(why_not_promised(*covered), (was_pruned(gap) ? "keep " : "build it for ") + gap.gpu.name + " too");
+    }
     const Judged& best = *std::ranges::max_element(gpus_, {}, [](const Judged& each) { return each.coverage.status; });
     const auto* file = find_first(best.coverage.files, [](const binary::device::FileCoverage& each) {
       return each.decides && each.coverage.status != Status::covered;
@@ -116,13 +138,15 @@ class VariantProver {
   }
 
   std::vector<Judged> gpus_;  // oldest first
-  std::set<unsigned> compiled_for_;
+  CubinCounts cubins_;
+  CubinCounts cubins_before_pruning_;
 };
 
 }  // namespace
 
-ProvedVariant make_device_variant(const Wheel& wheel, std::span<const binary::device::File> files,
+ProvedVariant make_device_variant(const Contents& contents, const Pruning& pruning,
                                   const std::optional<std::string>& label, Rewrite& rewrite) {
+  const Wheel& wheel = *contents.wheel;
   ProvedVariant proved;
   if (!label) {
     if (wheel.name().variant.empty() || rewrite.patches.empty()) return proved;
@@ -131,7 +155,7 @@ ProvedVariant make_device_variant(const Wheel& wheel, std::span<const binary::de
   }
   if (!label->empty() && *label != packaging::null_variant) {
     proved = with_context(fmt::format("cannot make {} the variant {}", wheel.file_name(), *label),
-                          [&] { return VariantProver(files).prove(); });
+                          [&] { return VariantProver(pruning.device_files(), contents.device_files()).prove(); });
   }
   set_variant(wheel, *label, proved.properties, rewrite);
   return proved;

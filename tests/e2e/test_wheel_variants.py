@@ -8,8 +8,9 @@ import pytest
 from support.device import cuda_library, cuobjdump, hip_library
 from support.indexes import index, install, publish
 from support.programs import run, wheelyard
+from support.pruning import target_findings
 from support.stacks import Stack, cell, shared_library, write
-from support.variants import document, forced_gpu, gpu, installed_label, variant_wheel
+from support.variants import document, forced_gpu, gpu, installed_label, uv_takes, variant_wheel
 from support.wheels import assert_record_is_right, dist_info, make_wheel, members, only_wheel
 
 PLATFORM = "manylinux_2_34_x86_64"
@@ -185,6 +186,31 @@ def test_slim_variants_of_one_wheel_reach_their_gpus(tmp_path):
     wheelyard("check", "--strict", *wheels)
     assert "warning" not in publish(wheels, tmp_path / "index").stderr
     assert_each_machine_gets_its_wheel(tmp_path / "index", tmp_path / "sites")
+
+
+def test_a_slim_variant_says_which_gpus_lose_their_own_code(tmp_path):
+    full = cuda_wheel(tmp_path, "sm_80 sm_86")
+    slim = [full, tmp_path / "slim", "--variant", "a", "--keep-targets"]
+    assert "also fits sm_86, whose own code was dropped" in edit(*slim, "sm_80").stderr
+    assert "warning" not in edit(*slim, "sm_80,sm_86").stderr
+    cuda_wheel(tmp_path, "sm_100a sm_103a")
+    assert "hint: keep sm_103 too" in edit(*slim, "sm_100", code=1).stderr
+
+
+@pytest.mark.parametrize(("architecture", "rules"), [(86, []), (120, ["missing-target"])])
+def test_check_holds_a_variant_to_its_properties(tmp_path, architecture, rules):
+    files = {"demo/libkernels.so": cuda_library(FAT)}
+    wheel = variant_wheel(tmp_path, "a", gpu(architecture), files=files, tag=f"py3-none-{PLATFORM}")
+    assert [finding["rule"] for finding in target_findings(wheel, code=len(rules))] == rules
+    assert target_findings(variant_wheel(tmp_path, "b", gpu(architecture)), code=0) == []
+
+
+def test_the_label_any_is_no_platform(tmp_path):
+    stack = Stack(tmp_path / "stack")
+    dist = variant_wheel(tmp_path, "any", gpu(90), files={"liba.so": cuda_library(FAT)}, tag="py3-none-linux_x86_64")
+    stack.package("demo")
+    stack.file(f'package.demo = {{ path = "demo", build.command = "cp {dist} {{out}}" }}').run()
+    assert stack.wheel("demo").match("demo-1.0-py3-none-manylinux*-any.whl")
 
 
 def test_pruning_a_variant_needs_a_new_proof(tmp_path):

@@ -182,7 +182,7 @@ fs::path prune_and_label(const StepArgs& step, const fs::path& file) {
   for (const std::string& warning : pruning.warnings()) step.log.warn(warning);
   if (!gpus.empty()) step.log.line(pruning.summary());
   if (pruning.files.empty() && plan::is_pure_wheel(full.file_name())) label.reset();
-  const wheel::ProvedVariant proved = wheel::make_device_variant(full, pruning.device_files(), label, rewrite);
+  const wheel::ProvedVariant proved = wheel::make_device_variant(contents, pruning, label, rewrite);
   for (const std::string& warning : proved.warnings) step.log.warn(warning);
   if (label) step.log.line("variant " + *label + ": " + packaging::describe_properties(proved.properties));
   if (rewrite.patches.empty() && !label) return file;
