@@ -4,6 +4,8 @@
 #include <tuple>
 
 #include "base/io/hash.hpp"
+#include "base/os/parallel.hpp"
+#include "packaging/tag.hpp"
 #include "plan/passed_tests.hpp"
 #include "plan/peers.hpp"
 #include "plan/wheel_facts.hpp"
@@ -12,7 +14,9 @@ namespace wheelyard::plan {
 namespace {
 
 constexpr const char* history_condition = "git history";
-constexpr const char* libraries_condition = "a shared library that the build copies";
+// A requirement follows these.
+constexpr std::string_view local_offer = "what the local indexes have of ";
+constexpr std::string_view remote_offer = "what the indexes have of ";
 
 std::string machine_digest(const Surroundings& surroundings) {
   return sha256_hex(surroundings.on_machine.serialized() + surroundings.compilers.serialized() +
@@ -92,6 +96,25 @@ cache::Inputs FactFinder::conditions_now(const stack::PackageInCell& package, co
   if (contains(names, libraries_condition)) {
     conditions.add_opaque(libraries_condition, description(package).surroundings->libraries_digest);
   }
+  std::vector<cache::Inputs> offers(names.size());
+  parallel_for(names.size(), names.size() < 4 ? 1 : 8, [&](size_t i) {
+    const bool is_local = names[i].starts_with(local_offer);
+    if (!is_local && !names[i].starts_with(remote_offer)) return;
+    const std::string requirement = names[i].substr((is_local ? local_offer : remote_offer).size());
+    // An index that cannot be asked is taken to be as it was.
+    const auto offer = surroundings_.offer_for(package, requirement, is_local);
+    offers[i].insert({names[i], offer ? sha256_hex(*offer) : ""});
+  });
+  for (const cache::Inputs& offer : offers) conditions.merge(offer);
+  return conditions;
+}
+
+cache::Inputs FactFinder::conditions_of_requirements(const stack::PackageInCell& package, const Strings& requirements) {
+  Strings names;
+  for (const std::string& line : requirements)
+    append(names, {std::string(local_offer) + line, std::string(remote_offer) + line});
+  cache::Inputs conditions = conditions_now(package, names);
+  for (const std::string& name : conditions.unresolved()) conditions.add_opaque(name, "unknown");
   return conditions;
 }
 
@@ -202,7 +225,10 @@ Facts FactFinder::gather_for_build(const PlannedStep& step) {
     about.cell = peer.cell().id;
     about.has_same_key = !mine.key_digest.empty() && theirs.key_digest == mine.key_digest;
     about.has_same_inputs = theirs.sharing_digest == mine.sharing_digest && needs_look_alike(package, peer);
-    if (!theirs.file.empty()) about.tags_fit = wheel_serves(theirs.file, peer.cell(), package.cell());
+    if (!theirs.file.empty()) {
+      about.tags_fit =
+          wheel_serves(theirs.file, peer.cell(), package.cell()) && !has_wrong_label(package, peer, theirs.file);
+    }
     theirs.builder = peer;
     theirs.was_built_here = false;
     about.repair = repair_facts(package, theirs, theirs.needs_build_tree);
@@ -216,6 +242,21 @@ bool FactFinder::needs_look_alike(const stack::PackageInCell& package, const sta
     const std::string theirs = status_of(peer.sibling(name))->contents;
     return mine.empty() || theirs.empty() || mine == theirs;
   });
+}
+
+// A build that took its variant's label may have written it into the code too. That matters if the finished wheels are
+// to have labels; otherwise one file must serve all variants.
+bool FactFinder::has_wrong_label(const stack::PackageInCell& package, const stack::PackageInCell& peer,
+                                 const std::string& file) {
+  const std::string& label = peer.settings->versioning.local_version;
+  const auto name = packaging::WheelName::try_parse(file);
+  if (label.empty() || label == package.settings->versioning.local_version || !name || name->version.local.empty())
+    return false;
+  const auto has_label = [&](const std::string& need) {
+    const stack::Settings* settings = package.resolved->find(need);
+    return settings != nullptr && !settings->versioning.local_version.empty();
+  };
+  return std::ranges::any_of(package.settings->run_needs, has_label) || resolver_.metadata_differs_by_variant(package);
 }
 
 // A job that builds one package takes the wheels of its needs from the handover, if they are still right.

@@ -51,6 +51,8 @@ class FactFinder {
   bool correct(const stack::PackageInCell& package, Surroundings observed);
   // For the cache entry of a wheel that was just built.
   cache::Inputs conditions_of(const stack::PackageInCell& package, const fs::path& wheel, bool read_history);
+  // The same for the requirements of the build that have no pin: what the indexes offer for them.
+  cache::Inputs conditions_of_requirements(const stack::PackageInCell& package, const Strings& requirements);
   // Notes in the workspace which surroundings a finished wheel comes from, because the handover does not say.
   void note_surroundings(const stack::PackageInCell& package, const std::string& identity, bool are_known);
 
@@ -104,6 +106,7 @@ class FactFinder {
   cache::Inputs conditions_now(const stack::PackageInCell& package, const Strings& names);
   bool has_other_surroundings(const stack::PackageInCell& package, const std::string& identity);
   bool needs_look_alike(const stack::PackageInCell& package, const stack::PackageInCell& peer) const;
+  bool has_wrong_label(const stack::PackageInCell& package, const stack::PackageInCell& peer, const std::string& file);
   void add_need_wheels(const stack::PackageInCell& package, const Strings& needs, Facts& facts) const;
   Status status_before_build(const stack::PackageInCell& package, const cache::Inputs& inputs);
   Facts gather_for_build(const PlannedStep& step);
@@ -127,6 +130,9 @@ class FactFinder {
   std::unordered_map<const stack::Settings*, std::shared_ptr<const Status>> statuses_;
   std::unordered_map<const stack::Settings*, Description> corrected_;
 };
+
+// The name of a condition of a cached build.
+constexpr const char* libraries_condition = "a shared library that the build copies";
 
 cache::CacheSlot slot_of(const stack::PackageInCell& package, Stage stage);
 

@@ -81,6 +81,7 @@ FinishedWheel Handover::put_wheel(const stack::PackageInCell& package, FinishedW
                                                       {"recipe", wheel.old_recipe},
                                                       {"inputs", digests_of(wheel.recipe)},
                                                       {"surroundings", digests_of(wheel.surroundings)},
+                                                      {"tools", digests_of(wheel.tools)},
                                                       {"incremental", wheel.incremental},
                                                       {"settings", settings_json(wheel.settings)},
                                                       {"wheel", parse_json(to_json_text(wheel.record), "a wheel")}}));
@@ -103,7 +104,8 @@ std::optional<FinishedWheel> Handover::wheel(const stack::PackageInCell& package
                         .old_recipe = json.at("recipe"),
                         .incremental = json.at("incremental"),
                         .settings = settings_in(json),
-                        .surroundings = inputs_at(json, "surroundings")};
+                        .surroundings = inputs_at(json, "surroundings"),
+                        .tools = inputs_at(json, "tools")};
     wheel.record.file = fs::path(wheel.record.file).filename().string();
     wheel.path = folder_of(package) / wheel.record.file;
     return wheel;
@@ -207,6 +209,10 @@ std::string digest_of_wheels(const stack::PackageInCell& package, const CellWhee
   return sha256_hex(identities);
 }
 
+std::string describe_outdated(const std::string& title, const stack::PackageInCell& package, const Strings& changes) {
+  return fmt::format("{} of {} ran under other settings than today's: {}", title, package.name(), join(changes, "; "));
+}
+
 Verdict Handover::verdict(const stack::PackageInCell& package, const CellWheels& wheels,
                           lock::InputResolver& resolver) const {
   const stack::Settings& settings = *package.settings;
@@ -218,7 +224,7 @@ Verdict Handover::verdict(const stack::PackageInCell& package, const CellWheels&
     const Strings changes = then ? today.changes_since(*then) : Strings();
     if (changes.empty()) return false;
     verdict.missing.push_back(title);
-    verdict.outdated.push_back(fmt::format("{} ran under other settings than today's: {}", step, join(changes, "; ")));
+    verdict.outdated.push_back(describe_outdated(title, package, changes));
     return true;
   };
   const std::string digest = digest_of_wheels(package, wheels);

@@ -36,7 +36,8 @@ struct FinishedWheel {
   std::string old_recipe;  // see Use::old_recipe
   bool incremental = false;
   std::optional<StepSettings> settings;  // nothing in a handover of wheelyard 0.1.0
-  cache::Inputs surroundings;            // Surroundings::on_machine, where it was built
+  cache::Inputs surroundings;            // Surroundings::on_machine where it was built, and the libraries from there
+  cache::Inputs tools;                   // its compilers, its build requirements and other bundled libraries
 
   bool was_made_from(const WheelInputs& inputs) const;
 };
@@ -59,6 +60,9 @@ struct Verdict {
   Strings unverified;  // the steps whose settings wheelyard 0.1.0 did not record
 };
 
+// A sentence for Verdict::outdated.
+std::string describe_outdated(const std::string& title, const stack::PackageInCell& package, const Strings& changes);
+
 class Handover {
  public:
   explicit Handover(fs::path folder) : folder_(std::move(folder)) {}
@@ -78,6 +82,8 @@ class Handover {
                   const std::optional<StepSettings>& settings) const;
   std::optional<report::StepRecord> result(const stack::PackageInCell& package, const std::string& title,
                                            const std::string& wheels_digest) const;
+  // Of a result that exists.
+  std::optional<StepSettings> settings_of_result(const stack::PackageInCell& package, const std::string& title) const;
   Verdict verdict(const stack::PackageInCell& package, const CellWheels& wheels, lock::InputResolver& resolver) const;
 
   void put_lock(const stack::Lock& lock) const;
@@ -91,7 +97,6 @@ class Handover {
 
  private:
   fs::path result_file(const stack::PackageInCell& package, const std::string& title) const;
-  std::optional<StepSettings> settings_of_result(const stack::PackageInCell& package, const std::string& title) const;
 
   fs::path folder_;
 };

@@ -1,6 +1,7 @@
 #include "plan/origin.hpp"
 
 #include "base/io/hash.hpp"
+#include "plan/facts.hpp"
 #include "plan/peers.hpp"
 
 namespace wheelyard::plan {
@@ -26,6 +27,27 @@ std::string digest_of_lock_and_sources(lock::InputResolver& resolver, const stac
     }
   }
   return sha256_hex(text);
+}
+
+void add_machine_inputs(FinishedWheel& wheel, const Surroundings& surroundings, const cache::CacheEntry& built) {
+  for (const cache::Inputs::Part& part : surroundings.on_machine.parts()) {
+    if (!part.digest.empty()) wheel.surroundings.insert(part);
+  }
+  // The key has only the interfaces of the libraries in a followed folder, but the wheel ships their code.
+  for (const report::BundledLibrary& library : wheel.record.bundled) {
+    const std::string name = fs::path(library.source).filename().string();
+    if (is_in_build_tree(library)) continue;
+    (contains(surroundings.libraries, name) ? wheel.surroundings : wheel.tools)
+        .add_opaque("bundled library " + name, library.sha256);
+  }
+  for (const cache::Inputs::Part& part : built.conditions.parts()) {
+    if (part.name == libraries_condition) wheel.surroundings.insert(part);
+  }
+  for (const cache::Inputs::Part& part : built.inputs.parts()) {
+    const bool is_compiler = part.name == "compiler" || part.name == "image";
+    if (part.name == "build requirements" || (is_compiler && !is_pure_wheel(wheel.record.file)))
+      wheel.tools.insert(part);
+  }
 }
 
 const std::string& OriginFinder::settings_in_all_cells(const std::string& package) {
@@ -55,6 +77,7 @@ Origin OriginFinder::origin_of(const stack::PackageInCell& package, const CellWh
   std::string recipes = own.key();
   std::map<std::string, std::string> inputs;
   for (const cache::Inputs::Part& part : own.parts()) inputs[part.name] = part.digest;
+  for (const cache::Inputs::Part& part : wheel.tools.parts()) inputs[part.name] += part.digest;
   if (!variant.empty()) inputs["variant"] = variant;
   for (const auto& [name, identity] : wheel.needs) {
     const FinishedWheel& need = wheels.at(name);

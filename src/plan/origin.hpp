@@ -7,8 +7,10 @@
 #include <string>
 
 #include "base/memo.hpp"
+#include "cache/cache_entry.hpp"
 #include "lock/input_resolver.hpp"
 #include "plan/handover.hpp"
+#include "plan/surroundings.hpp"
 
 namespace wheelyard::plan {
 
@@ -16,7 +18,8 @@ namespace wheelyard::plan {
 struct Origin {
   std::string stored;    // goes into the index
   std::string accepted;  // only compared with what the index has
-  // A digest of each input that `stored` stands for, by name, and one of them all.
+  // A digest of each input that `stored` stands for, by name, and one of them all. The first also has the wheel's
+  // tools, which may differ within one origin.
   std::map<std::string, std::string> inputs;
   std::string recipe;
 };
@@ -24,6 +27,9 @@ struct Origin {
 // For FinishedWheel::locked_sources.
 std::string digest_of_lock_and_sources(lock::InputResolver& resolver, const stack::PackageInCell& package,
                                        const std::string& lock_id);
+
+// Sets the wheel's `surroundings` and `tools`, from those of its build and from what its record says is bundled.
+void add_machine_inputs(FinishedWheel& wheel, const Surroundings& surroundings, const cache::CacheEntry& built);
 
 // Safe to share among threads.
 class OriginFinder {

@@ -4,6 +4,7 @@
 
 #include "base/net/url.hpp"
 #include "base/os/system.hpp"
+#include "plan/named_files.hpp"
 #include "script/variables.hpp"
 #include "source/folder_listing.hpp"
 
@@ -33,7 +34,11 @@ std::string text_of_script(const fs::path& path) {
     return {};
   }
   if (contains(text, '\0')) return {};
-  const auto is_code = [](const std::string& line) { return !trim(line).starts_with("# ") && !line.starts_with("#!"); };
+  const auto is_code = [](const std::string& line) {
+    const std::string_view start = trim(line);
+    const bool is_comment = start.starts_with("# ") && !glob_match("include [\"<]*", trim(start.substr(1)));
+    return !is_comment && !line.starts_with("#!");
+  };
   return join(filtered(split_lines(text), is_code), "\n");
 }
 
@@ -94,6 +99,12 @@ bool is_too_general(const fs::path& path) {
          std::ranges::any_of(trees, [&](const std::string& tree) { return source::is_within(path, tree); });
 }
 
+bool asks_git_for_history(const std::string& script) {
+  return std::ranges::any_of(split_lines(script), [](const std::string& line) {
+    return matches_any({"*git*describe*", "*git*[ \"']HEAD*", "*git* log *", "*git*rev-list*"}, line);
+  });
+}
+
 fs::path PathSearch::resolve(std::string written) const {
   if (written.starts_with("file://")) written = local_path_of(written.substr(0, written.find('#'))).generic_string();
   if (written.starts_with('~')) written.replace(0, 1, home_folder().value_or("/"));
@@ -144,6 +155,7 @@ std::vector<PathSearch::Mention> PathSearch::mentions(const std::string& written
 }
 
 void PathSearch::add_text(const std::string& text, Reading reading, bool runs_in_root) {
+  asks_git_ = asks_git_ || asks_git_for_history(text);
   for (const Mention& mention : mentions(text)) {
     if (mention.is_output) {
       outputs_.insert(mention.path);
@@ -154,11 +166,75 @@ void PathSearch::add_text(const std::string& text, Reading reading, bool runs_in
   if (runs_in_root && build_.inputs.empty()) add_relative_names(text, root_, false);
 }
 
+void PathSearch::add_setup_script(const std::string& text) {
+  static const Strings before_a_folder = split("cd pushd -C -S -I -r -R -a --directory", ' ');
+  add_text(text, Reading::whole, true);
+  const Strings words = build_.inputs.empty() ? path_words(text) : Strings();
+  for (size_t i = 1; i < words.size(); ++i) {
+    std::error_code ignored;
+    const bool is_plain = !contains(words[i], '/') && !words[i].starts_with('.');
+    if (is_plain && contains(before_a_folder, words[i - 1]) && fs::is_directory(root_ / words[i], ignored)) {
+      add_path(root_ / words[i]);
+    }
+  }
+}
+
 void PathSearch::add_setting(const std::string& name, const std::string& value) {
-  if (!names_an_output(name))
-    return add_text(value, name.ends_with("LIBRARY_PATH") ? Reading::libraries : Reading::whole);
+  const bool is_output = names_an_output(name);
+  if (!is_output) add_text(value, name.ends_with("LIBRARY_PATH") ? Reading::libraries : Reading::whole);
   for (const Mention& mention : mentions(value)) {
-    if (!is_too_general(mention.path) && !source::is_within(root_, mention.path)) outputs_.insert(mention.path);
+    const fs::path& path = mention.path;
+    if (is_too_general(path)) continue;
+    if (is_output) {
+      if (!source::is_within(root_, path)) outputs_.insert(path);
+      continue;
+    }
+    if (name.ends_with("PATH") || name == "PKG_CONFIG_LIBDIR") search_folder_of_search_path(path);
+    // A CMake package in PREFIX/lib/cmake/NAME finds its files from there.
+    const fs::path holder = path.parent_path().parent_path();
+    if (path.parent_path().filename() == "cmake" &&
+        matches_any({"lib", "lib64", "share"}, holder.filename().string()) && !is_too_general(holder.parent_path())) {
+      add_path(holder.parent_path() / "include");
+      for (const char* folder : {"lib", "lib64"}) add_path(holder.parent_path() / folder, Reading::libraries);
+    }
+  }
+}
+
+// The build finds the files in it by their names, and they may lead further.
+void PathSearch::search_folder_of_search_path(const fs::path& folder) {
+  constexpr size_t most_scripts = 200;
+  const bool is_the_stacks = folder != root_ && source::is_within(folder, root_);
+  std::error_code ignored;
+  std::set<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) files.insert(entry.path());
+  size_t scripts = 0;
+  for (const fs::path& file : files) {
+    const std::string extension = file.extension().string();
+    if (extension == ".pc") search_pkg_config_file(file);
+    if (is_the_stacks && contains(Strings{"", ".sh", ".py", ".cmake"}, extension) && ++scripts <= most_scripts) {
+      search_script(file, text_of_script(file));
+    }
+  }
+}
+
+void PathSearch::search_pkg_config_file(const fs::path& file) {
+  constexpr size_t longest_line = 4096;
+  Variables values{{"pcfiledir", file.parent_path().generic_string()}};
+  for (const std::string& written : split_lines(text_of_script(file))) {
+    if (written.size() > longest_line) continue;
+    const std::string line = script::expand_variables(written, values).substr(0, longest_line);
+    const size_t mark = line.find_first_of("=:");
+    if (mark == std::string::npos) continue;
+    const std::string value(trim(line.substr(mark + 1)));
+    if (line[mark] == '=') values[std::string(trim(line.substr(0, mark)))] = value;
+    if (line.starts_with("Cflags")) add_text(value);
+    for (const Mention& folder : line.starts_with("Libs") ? mentions(value) : std::vector<Mention>()) {
+      for (const std::string& word : is_too_general(folder.path) ? Strings() : split(value, ' ')) {
+        const fs::path archive = word.starts_with("-l") ? folder.path / ("lib" + word.substr(2) + ".a") : folder.path;
+        std::error_code ignored;
+        if (fs::is_regular_file(archive, ignored)) add_path(archive);
+      }
+    }
   }
 }
 

@@ -29,6 +29,9 @@ bool is_kernel_path(const fs::path& path);
 // The folders that belong to the system or hold everything, such as /usr and the home folder. They are never followed.
 bool is_too_general(const fs::path& path);
 
+// Whether a line of the script may ask git for the commit or the tags.
+bool asks_git_for_history(const std::string& script);
+
 class PathSearch {
  public:
   // In the texts, "{root}" stands for `root`, unless the build has `build.inputs` and so gets a copy.
@@ -39,6 +42,8 @@ class PathSearch {
 
   // With `runs_in_root`, relative paths count too.
   void add_text(const std::string& text, Reading reading = Reading::whole, bool runs_in_root = false);
+  // A script that is sure to run in the root. A plain word is a folder there if a command takes it as one.
+  void add_setup_script(const std::string& text);
   // A name such as CCACHE_DIR says that the path is an output.
   void add_setting(const std::string& name, const std::string& value);
   // A path of the host. If it is a text file, so are the paths that it names.
@@ -50,6 +55,8 @@ class PathSearch {
   std::map<fs::path, Reading> paths() const;
   // What the build only writes.
   const std::set<fs::path>& outputs() const { return outputs_; }
+  // Whether one of the texts may ask a repository for its commit or its tags.
+  bool asks_git() const { return asks_git_; }
 
  private:
   struct Mention {
@@ -60,6 +67,8 @@ class PathSearch {
   std::vector<Mention> mentions(const std::string& text) const;
   fs::path resolve(std::string written) const;
   void search_script(const fs::path& script, const std::string& text);
+  void search_folder_of_search_path(const fs::path& folder);
+  void search_pkg_config_file(const fs::path& file);
   void add_relative_names(const std::string& text, const fs::path& folder, bool are_modules);
 
   const stack::Build& build_;
@@ -67,6 +76,7 @@ class PathSearch {
   Variables variables_;
   std::map<fs::path, Reading> paths_;
   std::set<fs::path> outputs_;
+  bool asks_git_ = false;
 };
 
 // More paths than this make a build uncacheable, and the search stops there.

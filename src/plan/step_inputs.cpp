@@ -9,6 +9,7 @@
 #include "base/version.hpp"
 #include "environment/provision/python.hpp"
 #include "packaging/name.hpp"
+#include "packaging/tag.hpp"
 #include "plan/path_search.hpp"
 
 namespace wheelyard::plan {
@@ -207,6 +208,7 @@ void add_container(Inputs& inputs, lock::InputResolver& resolver, const PackageI
     return replace_all(mount.host + ":" + mount.target, resolver.stack().root.string(), "{root}");
   };
   inputs.add_list("mounts", mapped(build.mounts, describe));
+  inputs.add_list("devices", build.devices);
 }
 
 void add_host_python(WheelInputs& inputs, const lock::InputResolver& resolver, const PackageInCell& package) {
@@ -309,6 +311,10 @@ WheelInputs describe_inputs(lock::InputResolver& resolver, const PackageInCell& 
     const bool is_file = source.local || has_scheme(source.location);
     Inputs& release = inputs[InputKind::taken_release];
     release.add("place", is_file ? fs::path(source.location).parent_path().string() : source.index);
+    const auto file = resolver.sources().locked(package).value_or(stack::LockedSource{});
+    if (const auto name = packaging::WheelName::try_parse(file.filename)) {
+      release.add_list("name", {name->project(), name->build, name->variant});
+    }
     add_indexes(release, settings);
     return inputs;
   }
@@ -329,6 +335,7 @@ WheelInputs describe_inputs(lock::InputResolver& resolver, const PackageInCell& 
   }
   add_placeholders(inputs[InputKind::build_setting], resolver, package, placeholders);
   inputs[InputKind::version].add_if_resolved("version", resolver.version_input(package));
+  if (contains(placeholders, "version")) inputs[InputKind::surroundings].merge(inputs[InputKind::version]);
   inputs[InputKind::python].add("target", cell.plain_id);
   if (contains(placeholders, "cell")) {
     inputs[InputKind::cell_name].add_list("platform and variant", {cell.platform, cell.variant});
@@ -336,6 +343,7 @@ WheelInputs describe_inputs(lock::InputResolver& resolver, const PackageInCell& 
 
   stack::Placeholders values = stack.placeholders(cell, package.name());
   values["root"] = stack.root.string();
+  TemplateInputs(inputs[InputKind::surroundings], values).add("build.probe", {settings.build.probe});
   if (settings.build.image.empty()) {
     add_host_python(inputs, resolver, package);
   } else {

@@ -162,6 +162,7 @@ StepSettings settings_of_build(const stack::Stack& stack, const stack::PackageIn
     if (part.name == "indexes" || part.shown.empty()) continue;
     writer.add(part.name, mapped(part.shown, [](const std::string& value) { return "=" + value; }));
   }
+  writer.add_templates("build.inputs", settings.build.inputs);
   const stack::Versioning& rules = settings.versioning;
   writer.add("version-file", {rules.version_file.package, rules.version_file.path});
   writer.add("local-version", {rules.local_version});
@@ -181,6 +182,23 @@ StepSettings settings_of_check(const stack::Stack& stack, const stack::PackageIn
   writer.add("targets", stack::targets_to_check(settings));
   writer.add("provided", settings.provided);
   writer.add("repair.exclude", settings.repair.exclude);
+  return std::move(writer).done();
+}
+
+StepSettings settings_of_conda(const stack::Stack& stack, const stack::PackageInCell& package) {
+  const stack::Conda& conda = package.settings->conda;
+  SettingsWriter writer(stack, package);
+  writer.add("conda.formats", conda.formats);
+  writer.add("conda.name", {conda.name});
+  writer.add("conda.build-number", {std::to_string(conda.build_number)});
+  writer.add("conda.dependencies",
+             mapped(conda.dependencies, [](const auto& named) { return named.first + "=" + named.second; }));
+  writer.add_templates("conda.command", {conda.command});
+  writer.add_templates("conda.output", {conda.output});
+  for (const std::string& name : package.resolved->run_closure(package.name())) {
+    const stack::Conda& theirs = package.resolved->at(name).conda;
+    writer.add("the conda package of " + name, {theirs.enabled ? "true" : "", theirs.name});
+  }
   return std::move(writer).done();
 }
 

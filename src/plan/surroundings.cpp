@@ -11,8 +11,11 @@
 #include "environment/provision/compiler.hpp"
 #include "packaging/name.hpp"
 #include "plan/step_spec.hpp"
+#include "plan/watches.hpp"
 #include "script/variables.hpp"
+#include "source/distribution.hpp"
 #include "source/git.hpp"
+#include "source/repository.hpp"
 
 namespace wheelyard::plan {
 namespace {
@@ -53,8 +56,8 @@ bool names_moving_commit(const std::string& line) {
 
 void search_settings(PathSearch& search, const stack::Settings& settings, const stack::Placeholders& values) {
   const stack::Build& build = settings.build;
-  for (const stack::Template& script : build.setup) search.add_text(script.partial(values), Reading::whole, true);
-  for (const stack::Template* script : {&build.before, &build.command, &settings.generated.command}) {
+  for (const stack::Template& script : build.setup) search.add_setup_script(script.partial(values));
+  for (const stack::Template* script : {&build.probe, &build.before, &build.command, &settings.generated.command}) {
     search.add_text(script->partial(values));
   }
   for (const stack::Template& line : build.requirements) search.add_text(line.partial(values), Reading::project);
@@ -84,6 +87,21 @@ void search_activation_scripts(PathSearch& search, const stack::Build& build, co
       search.add_siblings_of(script);
     }
   }
+}
+
+// The inherited variables that say who builds and where count only for a script that names them.
+void add_session_variables(cache::Inputs& inputs, const stack::Build& build, const Variables& all,
+                           const Variables& own) {
+  for (const std::string& name : script::variables_in(build.before.written() + "\n" + build.command.written())) {
+    if (own.contains(name) || !matches_any({"USER", "LOGNAME", "TZ", "LANG", "LC_*"}, name)) continue;
+    inputs.add_opaque("inherited variable " + name, value_of(all, name));
+  }
+}
+
+// Empty unless the folder is in a repository.
+std::string commit_and_tag_of(const fs::path& folder) {
+  const auto repository = source::enclosing_repository(folder);
+  return repository ? source::RepositoryState(repository->top).description() : "";
 }
 
 // Equal for two builds that have the same surroundings.
@@ -203,6 +221,30 @@ Strings SurroundingsFinder::local_files_of(const stack::PackageInCell& package, 
   return files;
 }
 
+std::optional<std::string> SurroundingsFinder::offer_for(const stack::PackageInCell& package,
+                                                         const std::string& requirement, bool local) try {
+  if (!local && resolver_.offline()) return std::nullopt;
+  const packaging::IndexSettings& indexes = resolver_.sources().indexes(*package.settings);
+  return offers_.get(fmt::format("{} {} {}", local, requirement, join(indexes.places(), "\n")), [&] {
+    const auto wanted = packaging::Requirement::parse(requirement);
+    const bool takes_prereleases = std::ranges::any_of(wanted.specifiers.clauses, [](const auto& clause) {
+      return packaging::Version::try_parse(clause.operand).value_or(packaging::Version{}).is_prerelease();
+    });
+    std::set<std::string> releases;
+    for (const source::IndexLink& link : listed_files(wanted.project(), indexes, local)) {
+      const auto version = source::version_of_file(file_name_of(link.url), wanted.project());
+      if (!version || link.yanked || !wanted.specifiers.contains(*version)) continue;
+      if (version->is_prerelease() && !takes_prereleases) continue;
+      // A local file may be replaced under its name.
+      const fs::path file = local_path_of(link.url);
+      releases.insert(version->to_string() + (file.empty() ? "" : look_at(file, Reading::whole, {}, false).digest));
+    }
+    return "=" + join(releases, " ");
+  });
+} catch (const std::runtime_error&) {
+  return std::nullopt;
+}
+
 SurroundingsFinder::Mentioned SurroundingsFinder::mentioned_elsewhere(const stack::PackageInCell& package) {
   const lock::Requirements requirements = resolver_.requirements(package, nullptr).value_or(lock::Requirements{});
   const auto has_path = [](const std::string& line) { return line.find_first_of("/\\") != std::string::npos; };
@@ -278,6 +320,7 @@ Surroundings SurroundingsFinder::describe(const stack::PackageInCell& package, c
     std::erase_if(inherited, [](const auto& variable) { return variable.first.ends_with("PATH"); });
     search_with(activation->changed, inherited);
     found.on_machine = activation->inputs;
+    add_session_variables(found.on_machine, build, activation->all, activation->changed);
     add_compilers(found, build, activation->all, as_of_now);
   } else if (build.image.empty()) {
     found.on_machine.add_unresolved("environment after activation");
@@ -300,6 +343,12 @@ Surroundings SurroundingsFinder::describe(const stack::PackageInCell& package, c
     if (const fs::path target = host_path_of(build, link, root); !target.empty()) search.add_path(target);
   }
 
+  // Set-up scripts run in the stack's folder.
+  const auto asks_git = [](const stack::Template& script) { return asks_git_for_history(script.written()); };
+  if (build.inputs.empty() && std::ranges::any_of(build.setup, asks_git)) {
+    found.on_machine.add_opaque("git history of {root}", commit_and_tag_of(root));
+  }
+
   found.outputs = search.outputs();
   const std::map<fs::path, Reading> paths = search.paths();
   if (paths.size() > most_followed_paths) {
@@ -316,11 +365,14 @@ Surroundings SurroundingsFinder::describe(const stack::PackageInCell& package, c
     }
     if (content.digest.empty()) continue;
     found.followed.push_back(name);
+    std::error_code ignored;
+    if (search.asks_git() && (path == root || fs::exists(path / ".git", ignored))) {
+      found.on_machine.add_opaque("git history of " + name, commit_and_tag_of(path));
+    }
     // CI jobs download other things into the stack's folder, so it is not alike as a whole.
     const bool is_alike =
         named.contains(path) && named.at(path) == reading && path != root && source::is_within(path, root);
     // A build may record where a link leads.
-    std::error_code ignored;
     (is_alike ? found.in_stack_folder : found.on_machine)
         .add_opaque("path " + name, content.digest + shown(fs::canonical(path, ignored)));
     append(found.libraries, content.libraries);

@@ -50,6 +50,9 @@ class SurroundingsFinder {
                        const stack::Placeholders& values);
   // Gives the watched paths the stamps that they have now, and returns those whose stamps differed.
   std::vector<fs::path> restamp(Surroundings& surroundings);
+  // The releases that satisfy the requirement, in the indexes on this machine or else in the others. It is looked up
+  // once in a run. Nothing if an index cannot be asked.
+  std::optional<std::string> offer_for(const stack::PackageInCell& package, const std::string& requirement, bool local);
   // The path as `plan` shows it.
   std::string shown(const fs::path& path) const;
   // Keeps the digests of the files for the next run.
@@ -89,6 +92,7 @@ class SurroundingsFinder {
   Memo<environment::Compilers> compilers_;
   Memo<PathContent> contents_;
   Memo<Strings> index_files_;
+  Memo<std::string> offers_;
 };
 
 }  // namespace wheelyard::plan

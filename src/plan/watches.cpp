@@ -13,7 +13,6 @@
 #include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 #include "packaging/name.hpp"
-#include "source/index_page.hpp"
 
 namespace wheelyard::plan {
 namespace {
@@ -65,7 +64,8 @@ void add_programs_to_stamp(Stamp& stamp, const fs::path& folder) {
   }
 }
 
-Stamp stamp_of_project(const std::string& project, const packaging::IndexSettings& indexes, bool local) {
+std::vector<source::IndexLink> ask_indexes(const std::string& project, const packaging::IndexSettings& indexes,
+                                           bool local) {
   std::vector<source::IndexLink> links;
   const Strings places = indexes.places();
   for (size_t i = 0; i < places.size(); ++i) {
@@ -80,8 +80,12 @@ Stamp stamp_of_project(const std::string& project, const packaging::IndexSetting
     append(links, source::project_links(project, one, {.retries = 0}));
   }
   std::ranges::sort(links, {}, &source::IndexLink::url);
+  return links;
+}
+
+Stamp stamp_of_project(const std::string& project, const packaging::IndexSettings& indexes, bool local) {
   Stamp stamp;
-  for (const source::IndexLink& link : links) {
+  for (const source::IndexLink& link : listed_files(project, indexes, local)) {
     const std::string file = file_name_of(link.url);
     if (!glob_match(project + "-[0-9v]*", packaging::normalize_name(file))) continue;
     // The rest of a URL may be signed anew for each request.
@@ -113,16 +117,21 @@ bool is_library_name(const std::string& name) {
   return name.ends_with(".so") || name.ends_with(".dylib") || name.find(".so.") != std::string::npos;
 }
 
+std::vector<source::IndexLink> listed_files(const std::string& project, const packaging::IndexSettings& indexes,
+                                            bool local) {
+  if (local) return ask_indexes(project, indexes, true);
+  static Memo<std::vector<source::IndexLink>> answers;
+  return answers.get(project + "\n" + join(indexes.places(), "\n"),
+                     [&] { return ask_indexes(project, indexes, false); });
+}
+
 const Stamp& Stamper::stamp(const std::string& name, const stack::Settings& package) {
   const auto kind = kind_of_watch(name);
   if (!kind) throw Error("'" + name + "' is not understood");
   const std::string subject = name.substr(name.find(' ') + 1);
   const bool is_project = kind == Watch::local_files || kind == Watch::remote_files;
   const packaging::IndexSettings& indexes = sources_.indexes(package);
-  // A run asks an index once, although it looks at a pass before and at the step, and then saves another.
-  static Memo<Stamp> of_remote_indexes;
-  Memo<Stamp>& known = kind == Watch::remote_files ? of_remote_indexes : stamps_;
-  return known.get(is_project ? name + "\n" + join(indexes.places(), "\n") : name, [&] {
+  return stamps_.get(is_project ? name + "\n" + join(indexes.places(), "\n") : name, [&] {
     try {
       Stamp found =
           is_project ? stamp_of_project(subject, indexes, kind == Watch::local_files) : stamp_on_disk(*kind, subject);

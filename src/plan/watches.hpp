@@ -8,9 +8,11 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "base/memo.hpp"
 #include "lock/sources.hpp"
+#include "source/index_page.hpp"
 
 namespace wheelyard::plan {
 
@@ -36,6 +38,10 @@ using Stamps = std::map<std::string, std::string>;
 
 // Whether the name is that of a shared library, on any system.
 bool is_library_name(const std::string& name);
+
+// What the indexes on this machine list for the project, or else the others, which a run asks once. Sorted by URL.
+std::vector<source::IndexLink> listed_files(const std::string& project, const packaging::IndexSettings& indexes,
+                                            bool local);
 
 // Looks at each thing once. Safe to share among threads.
 class Stamper {

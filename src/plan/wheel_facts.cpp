@@ -10,20 +10,30 @@
 #include "wheel/wheel.hpp"
 
 namespace wheelyard::plan {
+namespace {
 
-std::string contents_for_dependants(const fs::path& wheel) {
-  static const Strings by_python{"*.so",  "*.so.[0-9]*", "*.dylib", "*.pyd",         "*.dll",
-                                 "*.lib", "*.exe",       "*.pyc",   "*.dist-info/*", "*/"};
+std::string digest_of_members(const fs::path& wheel, Strings left_out) {
+  append(left_out, {"*.so", "*.so.[0-9]*", "*.dylib", "*.pyd", "*.dll", "*.exe", "*.pyc", "*.dist-info/*", "*/"});
   std::set<std::string> lines;
   try {
     const wheel::Wheel opened(wheel);
     for (const zip::Entry& entry : opened.archive().entries()) {
-      if (!matches_any(by_python, entry.name)) lines.insert(fmt::format("{} {} {}", entry.crc, entry.size, entry.name));
+      if (!matches_any(left_out, entry.name)) lines.insert(fmt::format("{} {} {}", entry.crc, entry.size, entry.name));
     }
   } catch (const Error&) {
     return {};  // the step that takes the wheel says what is wrong with it
   }
   return sha256_hex(join(lines, "\n"));
+}
+
+}  // namespace
+
+std::string contents_for_dependants(const fs::path& wheel) {
+  return digest_of_members(wheel, {"*.lib"});
+}
+
+std::string contents_for_compilers(const fs::path& wheel) {
+  return digest_of_members(wheel, {"*.py", "*.pyi"});
 }
 
 bool holds_copy_of(const fs::path& wheel, const Strings& libraries) {

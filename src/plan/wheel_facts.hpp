@@ -13,6 +13,9 @@ namespace wheelyard::plan {
 // left out, because each Python has its own, and the test in each cell loads them. Empty if the wheel cannot be read.
 std::string contents_for_dependants(const fs::path& wheel);
 
+// Likewise, of what a compiler or a linker may copy from it: not its Python files, but its static libraries.
+std::string contents_for_compilers(const fs::path& wheel);
+
 // Whether the wheel has one of these shared libraries, under any version number.
 bool holds_copy_of(const fs::path& wheel, const Strings& libraries);
 

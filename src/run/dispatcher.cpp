@@ -144,8 +144,11 @@ Dispatcher::StartedBuild Dispatcher::start_environment(const StepArgs& args, boo
            (before.in_stack_folder.has("path " + session_.surroundings.shown(path)) && fs::is_regular_file(path));
   });
 
-  // Build tools notice edited sources, but not that their flags or compilers have changed.
-  const std::string settings = facts_.description(package).inputs.digest_without_sources();
+  // Build tools notice edited sources, but not that their flags, their compilers or installed headers have changed.
+  std::string settings = facts_.description(package).inputs.digest_without_sources();
+  for (const fs::path& need : args.paths_of(package.resolved->build_closure(package.name()))) {
+    settings += plan::contents_for_compilers(need);
+  }
   if (has_tree && earlier_settings != settings) {
     args.log.line("starting from a clean folder, because more than the source has changed");
     const bool had_other_key = std::exchange(started, {}).has_other_key;
@@ -159,13 +162,19 @@ Dispatcher::StartedBuild Dispatcher::start_environment(const StepArgs& args, boo
 
 Dispatcher::StepWheel Dispatcher::build_anew(const StepArgs& args, const plan::Facts& facts,
                                              const StartedBuild& started) {
-  const fs::path wheel = watch_for_missed_history(args, [&] { return run_build(args, *started.environment); });
+  // The first answers are kept, so a release that appears during the build does not count as one that it has seen.
+  const auto ask_indexes = [&] {
+    return facts_.conditions_of_requirements(args.package, started.environment->installer().open_requirements());
+  };
+  const fs::path wheel =
+      watch_for_missed_history(args, [&] { return run_build(args, *started.environment, ask_indexes); });
   write_file_atomic(stack::build_stamp_in(args.folder()), facts.inputs.key());
   if (const std::string compiler = facts.inputs.shown("compiler"); !compiler.empty()) {
     args.log.record().environment["compiler"] = compiler;
   }
   StepWheel built{new_entry(args, facts, wheel), wheel};
   built.entry.conditions = facts_.conditions_of(args.package, wheel, started.environment->may_have_read_history());
+  built.entry.conditions.merge(ask_indexes());
 
   plan::Surroundings surroundings = *facts_.description(args.package).surroundings;
   std::vector<fs::path> changed = started.changed;
@@ -209,10 +218,8 @@ void Dispatcher::repair(size_t index, const StepArgs& args) {
 
   plan::FinishedWheel finished =
       describe_finished_wheel(args, repaired.path, entry.sha256, session_.lock_id, facts_.description(package).inputs);
-  for (const cache::Inputs::Part& part : facts_.description(package).surroundings->on_machine.parts()) {
-    if (!part.digest.empty()) finished.surroundings.insert(part);
-  }
   finished.record.bundled = entry.bundled;
+  plan::add_machine_inputs(finished, *facts_.description(package).surroundings, built.entry);
   finished.record.external = entry.external;
   finished.record.changes = built.changes.empty() ? repaired.changes : built.changes;
   finish(args, std::move(finished));

@@ -206,6 +206,12 @@ fs::path fetch_distribution(const Distribution& distribution, const packaging::I
   return download_distribution(distribution, indexes, options).path;
 }
 
+std::optional<Version> version_of_file(const std::string& filename, const std::string& project) {
+  const auto wheel = WheelName::try_parse(filename);
+  if (!wheel) return sdist_version(filename, project);
+  return wheel->project() == project ? std::optional(wheel->version) : std::nullopt;
+}
+
 std::optional<std::string> wheel_commit(const fs::path& wheel) {
   return with_context(wheel.filename().string(), [&]() -> std::optional<std::string> {
     const zip::Archive archive(std::make_shared<InputFile>(wheel));

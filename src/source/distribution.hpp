@@ -9,6 +9,7 @@
 #include "base/net/download.hpp"
 #include "packaging/index_settings.hpp"
 #include "packaging/interpreter.hpp"
+#include "packaging/version.hpp"
 
 namespace wheelyard::source {
 
@@ -38,6 +39,9 @@ std::vector<Distribution> list_distributions(const DistributionQuery& query, con
 // the indexes, that index's credentials are used.
 fs::path fetch_distribution(const Distribution& distribution, const packaging::IndexSettings& indexes,
                             const FetchOptions& options);
+
+// Nothing unless it is the name of a wheel or an sdist of the project.
+std::optional<packaging::Version> version_of_file(const std::string& filename, const std::string& project);
 
 // The commit that a wheel says it was built from, perhaps abbreviated: `git_version` in a package's version.py, as in
 // PyTorch's, setuptools-scm's `commit_id`, or a "git<sha>" or "g<sha>" label.

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support.programs import run
 from support.stacks import Stack, cell, commit_all, git, shared_library, write
+from support.stand_ins import index_wheel, serve
 from support.wheels import make_wheel, members
 
 BUILD = ("--stage", "build")
@@ -66,6 +67,7 @@ def relink(link, target):
         ("""build.before = 'sh {root}/ci/outer.sh'""", "cat got"),
         ("""build.before = 'python {root}/ci/outer.py'""", "cat got"),
         ("""build.setup = ['cat include/value > {source}/got']""", "cat got"),
+        ("""build.setup = ['cd include && cat value > {source}/got']""", "cat got"),
         ('build.config-settings.dir = "{root}/include"', 'cat "$(echo "$CONFIG_SETTINGS" | cut -d\\" -f4)/value"'),
         ('library-paths = ["include"]', 'cat "$LIBRARY_PATH/value"'),
         ('activate = ["ci/env.sh"]', 'echo "$VALUE"'),
@@ -86,6 +88,50 @@ def test_a_file_that_a_setting_leads_to_is_in_the_key(stack, setting, script):
     stack.package("p", script=f"({script}) > files/p/seen")
     stack.file(f'package.p.path = "p"\n{setting}')
     assert_follows(stack, lambda: value.write_text("new"))
+
+
+@pytest.mark.parametrize(
+    ("setting", "script"),
+    [
+        ('env.PATH = "{root}/bin:$PATH"', "generate"),
+        ('env.PKG_CONFIG_PATH = "{root}/pkgconfig"', 'cat "$PKG_CONFIG_PATH/../sdk/include/value.h"'),
+        ('env.Sdk_DIR = "{root}/sdk/lib/cmake/Sdk"', 'cat "$Sdk_DIR/../../../include/value.h"'),
+        ('env.FIRST = "{root}/sdk/include/first.h"', 'cc -E -P "$FIRST"'),
+    ],
+)
+def test_a_file_that_is_found_through_a_search_path_is_in_the_key(stack, setting, script):
+    value = write(stack.root / "sdk/include/value.h", "old\n")
+    write(stack.root / "sdk/include/first.h", '#  include "value.h"\n')
+    write(stack.root / "sdk/lib/cmake/Sdk/SdkConfig.cmake", "")
+    write(stack.root / "pkgconfig/sdk.pc", "prefix=${pcfiledir}/../sdk\nCflags: -I${prefix}/include\n")
+    program(stack.root / "bin/generate", 'cat "$(dirname "$0")/../sdk/include/value.h"')
+    stack.package("p", script=f"{script} > files/p/seen")
+    stack.file(f'package.p.path = "p"\n{setting}')
+    assert_follows(stack, lambda: value.write_text("new\n"))
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["build.before = 'git -C {root} describe --tags > got'", "build.setup = ['git describe --tags > {source}/got']"],
+)
+def test_the_history_of_another_repository_counts_if_a_script_asks_for_it(stack, tmp_path, setting):
+    folder = stack.package("p", script="cp got files/p/seen", folder=tmp_path / "p")
+    commit_all(stack.file(f'package.p.path = "{folder}"\n{setting}').root)
+    git(stack.root, "tag", "old")
+    assert_follows(stack, lambda: (commit_all(stack.root), git(stack.root, "tag", "new")))
+
+
+def test_a_script_that_names_the_user_is_built_for_each(stack):
+    stack.package("p")
+    stack.file("""package.p = { path = "p", build.before = 'echo "$USER" > files/p/seen' }""")
+    stack.env["USER"] = "old"
+    assert_follows(stack, lambda: stack.env.update(USER="new"))
+
+
+def test_a_new_probe_is_run_although_the_wheel_is_cached(stack):
+    stack.package("p")
+    stack.file('package.p.path = "p"').run(*BUILD)
+    assert "build.probe failed" in stack.run(*BUILD, "--set", "build.probe=false", code=1).stderr
 
 
 def test_a_file_that_keeps_its_size_and_time_is_still_seen_to_change(stack):
@@ -224,6 +270,56 @@ def test_a_constraint_file_is_obeyed_and_in_the_key(stack, tmp_path, setting, in
     if installer == "pip":
         stack.env["PATH"] = "/usr/bin:/bin"
     assert_follows(stack, lambda: limits.write_text("helper<3"))
+
+
+@pytest.mark.parametrize("named_by", ["a wheel source", "a built wheel", "the back end"])
+def test_a_package_without_a_pin_counts_by_what_the_installer_could_take(stack, tmp_path, named_by):
+    def release(version, text):
+        make_wheel(tmp_path / "index", {"dep.py": text}, "dep", version, "py3-none-any")
+
+    release("1", "old")
+    folder = stack.package("p", script='cp "$SITE/dep.py" files/p/seen')
+    if named_by == "the back end":
+        with open(folder / "tiny_backend.py", "a") as backend:
+            backend.write("def get_requires_for_build_wheel(config_settings=None): return ['dep<3']")
+        stack.file('package.p.path = "p"')
+    else:
+        stack.package("up", requires=["dep<3"])
+        wheel = make_wheel(tmp_path, {"up.py": ""}, "up", "1", "py3-none-any", ["dep<3"])
+        up = 'path = "up"' if named_by == "a built wheel" else f'wheel = "{wheel}"'
+        stack.file(f'package.up.{up}\npackage.p = {{ path = "p", needs = ["up"] }}')
+    assert_follows(stack, lambda: release("2", "new"))
+    for version in ("1.5", "2.1rc1", "3"):
+        release(version, "not taken")
+    assert planned(stack)["action"] == "reuse"
+    release("2", "replaced")
+    assert seen(stack) == "replaced"
+
+
+def test_so_does_one_from_a_remote_index_as_long_as_that_answers(stack, tmp_path):
+    index_wheel(tmp_path / "remote", "dep", "1", {"dep.txt": "old"})
+    wheel = make_wheel(tmp_path, {"up.py": ""}, "up", "1", "py3-none-any", ["dep"])
+    stack.package("p", script='cp "$SITE/dep.txt" files/p/seen')
+    stack.env = {"UV_CACHE_DIR": tmp_path / "uv"}
+    with serve(tmp_path / "remote") as url:
+        stack.file(f'index-url = "{url}"\npackage.up.wheel = "{wheel}"\npackage.p = {{ path = "p", needs = ["up"] }}')
+        assert seen(stack) == "old"
+        assert seen(stack) == "old" and stack.did() == []
+        index_wheel(tmp_path / "remote", "dep", "2", {"dep.txt": "new"})
+        assert seen(stack) == "new"
+    assert seen(stack) == "new" and stack.did() == []
+
+
+def test_the_callers_own_constraints_are_not_hidden_by_a_recent_resolution(stack, tmp_path):
+    for version, text in (("1", "old"), ("2", "new")):
+        make_wheel(tmp_path / "index", {"helper.py": text}, "helper", version, "py3-none-any")
+    stack.package("p", script='cp "$SITE/helper.py" files/p/seen', build_requires=["helper"])
+    stack.file('package.p.path = "p"')
+    limits = write(tmp_path / "limits.txt", "helper<2")
+    stack.env |= {"PIP_CONSTRAINT": limits, "UV_CONSTRAINT": limits}
+    assert seen(stack) == "old"
+    limits.write_text("helper<3")
+    assert seen(stack) == "new"
 
 
 def test_a_library_that_the_build_copies_counts_with_all_its_bytes(stack, tmp_path):
@@ -396,6 +492,18 @@ def test_an_incremental_build_starts_clean_when_more_than_its_source_changed(sta
     assert seen(stack, "--incremental") == "kept"
     assert seen(stack, "--incremental", "--fresh") == "old"
     stack.env["V"] = "new"
+    assert seen(stack, "--incremental") == "new"
+
+
+def test_an_incremental_build_starts_clean_when_a_header_of_a_need_changed(stack):
+    header = write(stack.package("up") / "files/up/up.h", "old")
+    stack.package("p", script='[ -e object ] || cp "$SITE/up/up.h" object; cp object files/p/seen')
+    stack.file('package.up.path = "up"\npackage.p = { path = "p", needs = ["up"] }')
+    assert seen(stack, "--incremental") == "old"
+    write(stack.root / f".wheelyard/work/{cell()}/p/build/source/object", "kept")
+    write(header.with_name("more.py"), "")
+    assert seen(stack, "--incremental") == "kept"
+    header.write_text("new")
     assert seen(stack, "--incremental") == "new"
 
 

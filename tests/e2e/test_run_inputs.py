@@ -63,6 +63,37 @@ def test_a_package_that_is_native_only_beside_the_gpu_build_of_its_need_is_built
         assert not handed_over(stack, "p", cell("gpu")).name.endswith("-any.whl")
 
 
+@pytest.mark.parametrize("told_by", ["BUILD_VERSION", "MY_VERSION"])
+def test_a_pure_wheel_that_is_told_its_label_is_built_for_each_variant(stack, told_by):
+    stack.native_package("up", "int f(void) { return 1; }")
+    stack.package("p", script=f'echo "${told_by}" > files/p/seen', version_variable="BUILD_VERSION")
+    stack.file(f"""
+        matrix.variant = ["cpu", "gpu"]
+        local-version = "{{variant}}"
+        package.up.path = "up"
+        package.p = {{ path = "p", run-needs = ["up"] }}
+        {'env.MY_VERSION = "{version}"' * (told_by == "MY_VERSION")}
+    """)
+    for _ in ("with an empty cache", "with a full one"):
+        stack.run(*BUILD)
+        for variant in ("cpu", "gpu"):
+            assert members(handed_over(stack, "p", cell(variant)))["p/seen"] == f"1.0+{variant}\n".encode()
+    assert stack.did() == []
+
+
+def test_two_files_of_one_release_that_differ_only_in_binaries_are_not_the_same_need(stack, tmp_path):
+    for variant in ("cpu", "gpu"):
+        wheel = make_wheel(tmp_path, {f"up/lib{variant}.so": ""}, name="up", tag="py3-none-any")
+        wheel.rename(tmp_path / f"up-1.0-1{variant}-py3-none-any.whl")
+    stack.package("p", script='ls "$SITE/up" > files/p/seen')
+    stack.file(f"""
+        matrix.variant = ["cpu", "gpu"]
+        package.up.wheel = "{tmp_path}/up-1.0-1{{variant}}-py3-none-any.whl"
+        package.p = {{ path = "p", needs = ["up"] }}
+    """).run(*BUILD)
+    assert members(handed_over(stack, "p", cell("gpu")))["p/seen"] == b"libgpu.so\n"
+
+
 def test_variants_share_a_pure_wheel_that_is_built_on_the_same_pure_need(stack):
     stack.package("up")
     stack.package("p")

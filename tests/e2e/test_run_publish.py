@@ -7,7 +7,7 @@ import shutil
 import pytest
 from support.indexes import index, install, links, publish, pure_wheel, versions
 from support.programs import run
-from support.stacks import Stack, cell, commit_all, write
+from support.stacks import Stack, cell, commit_all, shared_library, write
 from support.web import Server
 
 PACKAGES = """
@@ -251,6 +251,8 @@ def test_conda_packages(stack, site):
         """
     )
     stack.run()
+    refusal = stack.run("--stage", "publish", "--publish", "--set", "package.app.conda.build-number=3", code=1).stderr
+    assert "conda of app ran under other settings than today's: conda.build-number changed" in refusal
     stack.run("--stage", "publish", "--publish")
     assert stack.step("publish:channel", cell("xpu"))["state"] == "passed"
     packages = {}
@@ -327,6 +329,36 @@ def test_a_changed_file_outside_the_checkout_is_not_already_published(stack, sit
     assert stack.step("publish:out")["reasons"] == ["already published"]
     header.write_text("#define SDK 2")
     assert f"path {header.parent} changed" in stack.run("--publish", code=1).stderr
+
+
+@pytest.mark.parametrize("shipped_by", ["the repair", "the build"])
+def test_a_wheel_with_a_corrected_library_is_not_already_published(stack, site, tmp_path, shipped_by):
+    library = shared_library(tmp_path / "lib/libx.so", "int x(void) { return 1; }")
+    if shipped_by == "the repair":
+        stack.native_package("core", "int x(void); int f(void) { return x(); }", "-lx")
+    else:
+        stack.package("core", script='cp "$LIBRARY_PATH/libx.so" files/core/', kind="native")
+    stack.file(f'library-paths = ["{library.parent}"]\npackage.core.path = "core"\npublish.out.to = "{site}"')
+    stack.run("--publish")
+    stack.run("--publish", "--fresh")
+    assert stack.step("publish:out")["reasons"] == ["already published"]
+    shared_library(library, "int x(void) { return 2; }")
+    words = "bundled library libx.so" if shipped_by == "the repair" else "a shared library that the build copies"
+    assert f"since it was published: {words} changed" in stack.run("--publish", code=1).stderr
+
+
+def test_a_wheel_from_another_compiler_counts_as_published_with_a_warning(stack, site, tmp_path):
+    compiler = write(tmp_path / "bin/gfortran", "#!/bin/sh\necho 1")
+    compiler.chmod(0o755)
+    stack.env["PATH"] = f"{compiler.parent}:{os.environ['PATH']}"
+    stack.package("core", script=UNREPRODUCIBLE, kind="native")
+    stack.file(f'repair.enabled = false\npackage.core.path = "core"\npublish.out.to = "{site}"').run("--publish")
+    stack.run("--publish", "--fresh")
+    assert stack.step("publish:out")["warnings"] == []
+    compiler.write_text("#!/bin/sh\necho 2")
+    stack.run("--publish")
+    (warning,) = stack.step("publish:out")["warnings"]
+    assert "keeps its earlier build of core-1.0-" in warning and "compiler changed" in warning
 
 
 def test_a_cell_that_shares_a_published_wheel_is_held_to_its_own_inputs(stack, site, tmp_path):

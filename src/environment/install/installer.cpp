@@ -224,6 +224,7 @@ Strings Installer::constraint_lines(const Strings& requirements) const {
 
 void Installer::install_lines(const Strings& requirements, const fs::path& folder, bool isolated) {
   check_stack_wheels();
+  append(asked_, requirements);
   if (is_satisfied(requirements)) return;
   const Strings projects = mapped(wheels_, &TrackedWheel::project);
   Strings lines = without_projects(requirements, projects);
@@ -259,6 +260,48 @@ void Installer::install_lines(const Strings& requirements, const fs::path& folde
                       tracked.record_digest + sha256_hex(tracked.installed_record));
   }
   check_stack_wheels();
+}
+
+Strings Installer::open_requirements() const {
+  const auto folders = installed_folders(environment_);
+  std::multimap<std::string, packaging::Requirement> demands;
+  const auto demand = [&](const Strings& lines) {
+    for (const std::string& line : lines) {
+      const auto requirement = parse_requirement_line(replace_all(line, constraint_mark, ""));
+      if (requirement) demands.emplace(requirement->project(), *requirement);
+    }
+  };
+  demand(asked_);
+  demand(constraints_);
+  for (const auto& [project, folder] : folders) {
+    try {
+      demand(packaging::Metadata::parse(read_file(folder / "METADATA")).get_all("Requires-Dist"));
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a build may install anything
+    }
+  }
+
+  const auto pins = mapped(pins_, [](const std::string& line) { return packaging::Requirement::parse(line); });
+  Strings open;
+  for (const auto& installed : installed_packages(environment_)) {
+    const std::string& project = installed.first;
+    const auto version = packaging::Version::try_parse(installed.second);
+    const auto pins_it = [&](const auto& pin) { return pin.project() == project && pin.specifiers.contains(*version); };
+    if (!version || !demands.contains(project) || find_by(wheels_, &TrackedWheel::project, project) != nullptr ||
+        std::ranges::any_of(pins, pins_it) || fs::exists(folders.at(project) / "direct_url.json")) {
+      continue;
+    }
+    Strings clauses{">=" + version->without_local().to_string()};
+    for (auto [at, end] = demands.equal_range(project); at != end; ++at) {
+      // One with a marker may not apply, unless it names just the version that was installed.
+      const packaging::SpecifierSet& limits = at->second.specifiers;
+      if (!limits.contains(*version) || (at->second.marker && !limits.is_exact())) continue;
+      for (const packaging::Specifier& clause : limits.clauses) {
+        if (!clause.op.starts_with('>')) add_unique(clauses, clause.op + clause.operand);
+      }
+    }
+    open.push_back(project + join(clauses, ","));
+  }
+  return open;
 }
 
 void Installer::check_stack_wheels() const {

@@ -31,6 +31,10 @@ class Installer {
   // Throws if one of the stack's wheels has been removed or replaced. Call it after a script that may install things.
   void check_stack_wheels() const;
 
+  // A requirement for each installed package whose version the installer chose, because no pin names it. Each admits
+  // the releases that the installer might take in its place, as in "numpy>=2.1,<3".
+  Strings open_requirements() const;
+
   Environment& environment() const { return environment_; }
 
  private:
@@ -56,6 +60,7 @@ class Installer {
   std::vector<TrackedWheel> wheels_;
   Strings pins_;
   Strings constraints_;
+  Strings asked_;  // all requirements so far
   bool has_uv_;
 };
 

@@ -43,15 +43,32 @@ Strings lines_to_resolve(const ResolveRequest& request) {
   return has_requirement ? lines : Strings();
 }
 
+// The caller's variables that change which versions the installer chooses, with the files that they name.
+Strings inherited_rules() {
+  Strings rules;
+  for (const auto& [name, value] : current_variables()) {
+    if (!matches_any({"PIP_CONSTRAINT", "PIP_PRE", "PIP_*_BINARY", "PIP_UPLOADED_PRIOR_TO", "UV_CONSTRAINT",
+                      "UV_OVERRIDE", "UV_EXCLUDE_NEWER", "UV_PRERELEASE", "UV_RESOLUTION", "UV_INDEX_STRATEGY"},
+                     name)) {
+      continue;
+    }
+    std::string text = value + try_read_file(local_path_of(value)).value_or("");
+    for (const std::string& word : split(value, ' ')) text += try_read_file(local_path_of(word)).value_or("");
+    rules.push_back(name + "=" + sha256_hex(text));
+  }
+  return rules;
+}
+
 fs::path resolution_path(const Strings& lines, const ResolveRequest& request, const fs::path& cache) {
-  const Json key = {1,
-                    lines,
-                    request.provided,
-                    request.target.python,
-                    request.target.platform,
-                    request.target.effective_system_version(),
-                    request.indexes.indexes(),
-                    request.indexes.find_links};
+  Json key = {1,
+              lines,
+              request.provided,
+              request.target.python,
+              request.target.platform,
+              request.target.effective_system_version(),
+              request.indexes.indexes(),
+              request.indexes.find_links};
+  for (const std::string& rule : inherited_rules()) key.push_back(rule);
   return cache / "resolutions" / sha256_hex(dump_json(key, -1)).substr(0, 32);
 }
 

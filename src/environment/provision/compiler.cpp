@@ -16,14 +16,19 @@ struct CompilerChoice {
   const char* programs;
 };
 
-constexpr std::array<CompilerChoice, 10> compiler_choices{{
+constexpr std::array<CompilerChoice, 15> compiler_choices{{
     {"CC", "cc gcc"},
     {"CXX", "c++ g++"},
     {"FC", "gfortran flang ifx"},
     {"F77", ""},
+    {"F90", ""},
     {"RUSTC", "rustc"},
     {"CUDACXX", "nvcc /usr/local/cuda/bin/nvcc"},
     {"CUDAHOSTCXX", ""},
+    {"NVCC", ""},
+    {"PYTORCH_NVCC", ""},
+    {"HIPCC", ""},
+    {"CARGO_BUILD_RUSTC", ""},
     {"HIPCXX", "hipcc /opt/rocm/bin/hipcc"},
     {"SYCLCXX", "icpx icx"},
     {"", "clang clang++"},

@@ -43,6 +43,17 @@ Outcome judge_addition(const IndexFile& file, const FileOrigin& origin, const Fi
   return outcome;
 }
 
+// Of a file that counts as published, although the index has other bytes.
+void warn_of_other_tools(Strings& warnings, const IndexFile& file, const FileOrigin& origin, const Files& known) {
+  const IndexFile* old = find_file(known, file.name);
+  if (old == nullptr || old->sha256 == file.sha256) return;
+  const Strings changes = changed_inputs(value_or(old->builds, origin.cell), origin.note);
+  if (changes.empty()) return;
+  add_unique(warnings, fmt::format("the index keeps its earlier build of {} (since it was published: {}); --respin N "
+                                   "publishes this one under a new name",
+                                   file.name, join(changes, "; ")));
+}
+
 void warn_of_higher_release(Strings& warnings, const IndexFile& file, const Lookup& index) {
   const Files* files = file.wheel.version.dev ? index(file.wheel.project()) : nullptr;
   if (files == nullptr) return;
@@ -141,6 +152,9 @@ PublishResult plan_addition(const Lookup& index, const Files& files, const std::
   Strings faults;
   for (size_t i = 0; i < files.size(); ++i) {
     if (plan.files[i].status != Outcome::Status::skipped) warn_of_higher_release(plan.warnings, files[i], after);
+    if (plan.files[i].status == Outcome::Status::present) {
+      warn_of_other_tools(plan.warnings, files[i], options.origin_of(files[i].name), *index(files[i].wheel.project()));
+    }
     if (!plan.files[i].uploads()) continue;
     warn_of_other_metadata(plan.warnings, files[i], offered_beside(files[i], index, after));
     warn_of_yanked_pins(plan.warnings, files[i], after);

@@ -184,11 +184,12 @@ std::shared_ptr<StepEnvironment> start_build(const StepArgs& step, bool keep) {
   return environment;
 }
 
-fs::path run_build(const StepArgs& step, StepEnvironment& environment) {
+fs::path run_build(const StepArgs& step, StepEnvironment& environment, const std::function<void()>& on_installed) {
   const stack::Build& build = step.package.settings->build;
   fs::path file;
   environment.with_evidence(step, [&] {
     environment.install(step);
+    on_installed();
     if (!build.probe.empty() && !environment.probe("probe", build.probe, step.log.record())) {
       throw Error("build.probe failed");
     }

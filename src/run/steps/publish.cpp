@@ -42,6 +42,9 @@ plan::Verdict verdict_with_conda(const StepArgs& step, const stack::PackageInCel
     (conda->allowed_failure ? verdict.allowed_failures : verdict.failed).emplace_back("conda");
   } else if (needs_conda && (!conda || conda->state == report::State::interrupted)) {
     verdict.missing.emplace_back("conda");
+  } else if (const auto then = needs_conda ? step.handover.settings_of_result(package, "conda") : std::nullopt) {
+    const Strings changes = plan::settings_of_conda(step.resolver.stack(), package).changes_since(*then);
+    if (!changes.empty()) verdict.outdated.push_back(plan::describe_outdated("conda", package, changes));
   }
   return verdict;
 }

@@ -3,6 +3,7 @@
 // The steps of a run, each in the file that is named after its stage. A step is a function from a struct of arguments
 // to a result, and throws an Error to fail. It sees nothing of other steps but the wheels that it is given.
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -79,7 +80,8 @@ StepResult run_image(const StepArgs& step);
 // A build has two halves, because only its started environment shows all that its key holds. With `keep`, what an
 // earlier build left in the folder stays. The environment is still running afterwards, for the repair.
 std::shared_ptr<StepEnvironment> start_build(const StepArgs& step, bool keep);
-fs::path run_build(const StepArgs& step, StepEnvironment& environment);
+// `on_installed` is called when the requirements are installed, before the build itself.
+fs::path run_build(const StepArgs& step, StepEnvironment& environment, const std::function<void()>& on_installed);
 RepairResult run_repair(const RepairArgs& args);
 StepResult run_check(const StepArgs& step);
 StepResult run_test(const StepArgs& step, bool may_be_reused);
