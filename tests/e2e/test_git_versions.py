@@ -354,8 +354,9 @@ def test_all_that_changes_a_checkouts_version_is_in_the_key(yard, tmp_path):
         git(checkout, *change)
         yard.run()
         assert yard.facts("pkg") == answers(checkout, DESCRIBE)
-    git(checkout, "checkout", "-b", "topic")
     assert step(yard.run(), "pkg/build")["reused"] == "cache"
+    git(checkout, "checkout", "-b", "topic")  # some version schemes read the branch
+    assert step(yard.run(), "pkg/build")["reused"] == ""
 
 
 @pytest.mark.parametrize("asks", [True, False])

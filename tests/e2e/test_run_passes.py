@@ -22,11 +22,11 @@ def assert_reused(stack):
     assert (planned, stack.did("test")) == ({"reuse"}, [])
 
 
-def assert_fails_now(stack, test="a/test", predicted=True):
+def assert_fails_now(stack, test="a/test", predicted=True, rebuilt=()):
     if predicted:
         assert stack.plan()[f"{cell()}/{test}"]["action"] == "run"
     stack.run(code=1)
-    assert (stack.step(test)["state"], stack.did()) == ("failed", [])
+    assert (stack.step(test)["state"], stack.did()) == ("failed", list(rebuilt))
 
 
 def keeping_times(path, change):
@@ -104,14 +104,20 @@ def test_a_library_of_the_machine(stack, tmp_path, way):
     else:
         stack.native_package("up", code, link if way == "search path of a need" else str(library))
         stack.package("a", "import os, up; os._exit(up.lib.main())")
-        text = 'pass-env = ["LD_LIBRARY_PATH"]\n' * (way == "hidden by another") + 'package.up.path = "up"\n' + text
+        passed = 'pass-env = ["LD_LIBRARY_PATH"]\nenv.SAME_BYTES = "1"\n' * (way == "hidden by another")
+        text = passed + 'package.up.path = "up"\n' + text
         text += 'needs = ["up"]\n'
     stack.file(text + f'test.command = "{command}"').run()
     assert_reused(stack)
 
     if way == "hidden by another":
         vendor("first", 1)
-    elif way == "opened by its path":
+        need = stack.wheel("up").read_bytes()
+        # The builds see the search path too. They make the same wheels, so only the library can end the pass.
+        assert_fails_now(stack, predicted=False, rebuilt=["a", "up"])
+        assert stack.wheel("up").read_bytes() == need
+        return
+    if way == "opened by its path":
         keeping_times(library, lambda: library.write_bytes(vendor("2.0", 1).read_bytes()))
     else:
         vendor("2.0", 1)
@@ -157,7 +163,7 @@ def test_every_way_to_reach_a_script(stack, tmp_path):
     scripts(0)
     stack.env |= {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "SCRIPTS": outside}
     tests = "".join(f"tests.{name}.command = '{command}'\n" for name, command in commands.items())
-    stack.file(f'[package.a]\npath = "a"\npass-env = ["SCRIPTS"]\n{tests}').run()
+    stack.file(f'[package.a]\npath = "a"\npass-env = ["SCRIPTS"]\nenv.SAME_BYTES = "1"\n{tests}').run()
 
     # The programs on PATH stay as they are at first, since a change to those ends every pass.
     write(outside / "verify", "exit 1")

@@ -1,6 +1,7 @@
 """A PEP 517 back end that builds in milliseconds. tests/support/stacks.py copies it into each package.
 
-It runs the shell script of recipe.json in the source, then packs the folder files/ as a wheel.
+It runs the shell script of recipe.json in the source, then packs the folder files/ as a wheel. With the variable
+SAME_BYTES, the wheel has no timestamps.
 """
 
 import base64
@@ -43,5 +44,5 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
     name = f"{stem}-{tag}.whl"
     with zipfile.ZipFile(Path(wheel_directory, name), "w", zipfile.ZIP_DEFLATED) as archive:
         for member, data in files.items():
-            archive.writestr(member, data)
+            archive.writestr(zipfile.ZipInfo(member) if "SAME_BYTES" in os.environ else member, data)
     return name
