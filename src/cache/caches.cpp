@@ -39,6 +39,15 @@ void Caches::store_locally(const CacheEntry& entry, const fs::path& wheel, Cache
   }
 }
 
+void Caches::note_failure(const CacheSlot& slot, const Inputs& inputs) const {
+  if (!fresh_) return;
+  try {
+    local_.disown(slot.package);
+    local_.remove(inputs.key());
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the step's own error is the one to report
+  }
+}
+
 void Caches::set_latest(const CacheSlot& slot, const CacheEntry& entry) const {
   try {
     if (may_store_) local_.remember(slot, entry);

@@ -30,6 +30,9 @@ class Caches {
   // Puts the entry's wheel into `folder`, if its checksum is right.
   std::optional<Hit> fetch(const std::string& key, const fs::path& folder, CacheMessages& messages);
   void store(const CacheEntry& entry, const fs::path& wheel, CacheMessages& messages);
+  // Notes that a step could not make the wheel of these inputs. If that was a fresh attempt, no later run on this
+  // machine takes the wheel that it was to replace.
+  void note_failure(const CacheSlot& slot, const Inputs& inputs) const;
 
   std::optional<CacheEntry> latest(const CacheSlot& slot) const { return local_.latest(slot); }
   // Notes that the slot's step used this entry, which another step may have made.

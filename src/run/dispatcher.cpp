@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/error.hpp"
 #include "base/io/hash.hpp"
 #include "plan/passed_tests.hpp"
 #include "plan/wheel_facts.hpp"
@@ -48,6 +49,16 @@ cache::CacheEntry new_entry(const StepArgs& args, const plan::Facts& facts, cons
 }
 
 }  // namespace
+
+template <typename Work>
+auto Dispatcher::attempt(const StepArgs& args, const plan::Facts& facts, const Work& work) {
+  try {
+    return work();
+  } catch (const Error&) {
+    session_.caches.note_failure(plan::slot_of(args.package, args.planned.stage), facts.inputs);
+    throw;
+  }
+}
 
 StepResult Dispatcher::run_step(size_t index, unsigned jobs, StepLog& log) {
   const plan::PlannedStep& step = session_.plan.steps[index];
@@ -94,7 +105,8 @@ void Dispatcher::build(size_t index, const StepArgs& args) {
   StartedBuild started;
   if (decision.action == Action::run) {
     args.log.announce(decision.reasons);
-    started = start_environment(args, args.request.incremental && !args.request.fresh);
+    started =
+        attempt(args, facts, [&] { return start_environment(args, args.request.incremental && !args.request.fresh); });
   }
   // The key so far was a prediction. The set-up may have installed compilers, and the user may have changed a file.
   if (started.has_other_key) {
@@ -116,7 +128,7 @@ void Dispatcher::build(size_t index, const StepArgs& args) {
     built = {*facts.cached, folder / facts.cached->file};
     for (const std::string& warning : built.entry.warnings) args.log.warn(warning);
   } else {
-    built = build_anew(args, facts, started);
+    built = attempt(args, facts, [&] { return build_anew(args, facts, started); });
     built.changes = decision.reasons;
   }
   session_.caches.set_latest(plan::slot_of(package, step.stage), built.entry);
@@ -208,7 +220,7 @@ void Dispatcher::repair(size_t index, const StepArgs& args) {
     repaired = {*facts.cached, args.folder() / facts.cached->file};
     args.log.record().warnings = repaired.entry.warnings;
   } else {
-    repaired = repair_anew(args, facts, built);
+    repaired = attempt(args, facts, [&] { return repair_anew(args, facts, built); });
     repaired.changes = decision.reasons;
     store(repaired, args.log);
   }

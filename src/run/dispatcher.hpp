@@ -57,6 +57,9 @@ class Dispatcher {
     bool has_other_key = false;
   };
 
+  // Does a step's work, and tells the caches if it fails.
+  template <typename Work>
+  auto attempt(const StepArgs& args, const plan::Facts& facts, const Work& work);
   StartedBuild start_environment(const StepArgs& args, bool keep);
   StepWheel build_anew(const StepArgs& args, const plan::Facts& facts, const StartedBuild& started);
   plan::Decision decide_and_fetch(const StepArgs& args, const fs::path& folder, plan::Facts& facts);

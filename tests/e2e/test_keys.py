@@ -526,6 +526,18 @@ def test_a_wheel_can_be_replaced_in_both_caches(stack, tmp_path, how):
         assert seen(stack) == "new" and stack.did() == []
 
 
+@pytest.mark.parametrize("setting", ["build.setup", "build.before", "test.command"])
+def test_a_failed_fresh_run_is_not_followed_by_a_green_one(stack, tmp_path, setting):
+    stack.package("p")
+    hidden = write(tmp_path / "hidden", "")
+    command = f"python3 -c \\\"open(bytes.fromhex('{bytes(hidden).hex()}'))\\\""
+    stack.file(f'package.p.path = "p"\n{setting} = "{command}"\ncache.shared = "{tmp_path}/shared"').run()
+    hidden.unlink()
+    stack.run()
+    stack.run("--fresh", code=1)
+    stack.run(code=1)
+
+
 def test_a_fresh_run_tests_again_installs_its_sdk_again_and_compiles_again(stack, tmp_path):
     installer = write(tmp_path / "sdk.sh", 'echo right > "$1/value"')
     stack.package("p", script='cp "$SDK/value" files/p/seen; echo "int x;" > x.c; ccache gcc -c x.c')
