@@ -1,9 +1,11 @@
 #include "check/check.hpp"
 
 #include <algorithm>
-#include <list>
+#include <memory>
+#include <optional>
 #include <set>
 
+#include "base/os/parallel.hpp"
 #include "binary/device/gpu_list.hpp"
 #include "check/rules/rules.hpp"
 
@@ -34,6 +36,34 @@ std::string why_unreadable(const fs::path& path, const Error& error) {
   std::erase(parts, path.string());
   parts.emplace_back(error.cause());
   return join(parts, ": ");
+}
+
+// Those that can be read, in order; the others become findings. One library is most of many a wheel, and inflates on
+// one core, so a few wheels are read at once.
+std::vector<std::unique_ptr<OpenWheel>> open_wheels(const std::vector<fs::path>& paths, const CheckOptions& options,
+                                                    bool is_observed, CheckResult& result) {
+  constexpr unsigned most_at_once = 4;
+  const unsigned at_once = std::min(options.threads == 0 ? core_count() : options.threads, most_at_once);
+  std::vector<std::unique_ptr<OpenWheel>> opened(paths.size());
+  std::vector<std::optional<Error>> errors(paths.size());
+  parallel_for(paths.size(), at_once, [&](size_t i) {
+    try {
+      opened[i] = std::make_unique<OpenWheel>(paths[i], options, is_observed);
+    } catch (const Error& error) {
+      errors[i] = error;
+    }
+  });
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const std::optional<Error>& error = errors[i];
+    if (!error) continue;
+    // Nothing in it was checked, so no allowance applies.
+    Reporter reporter(paths[i].filename().string(), result);
+    reporter.start_rule("bad-archive");
+    reporter.error(Kind::archive, "", why_unreadable(paths[i], *error),
+                   error->hint().empty() ? "build or download the wheel again" : error->hint());
+  }
+  std::erase(opened, nullptr);
+  return opened;
 }
 
 // Which files of a folder are libraries depends on the system, so one check can use a folder for only one system.
@@ -83,23 +113,13 @@ CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions
   for (const Package& package : against) providers.against.push_back(&package);
 
   CheckResult result{.wheels = wheels.size(), .strict = options.strict};
-  std::list<OpenWheel> opened;
-  for (const fs::path& path : wheels) {
-    try {
-      providers.judged.push_back(&opened.emplace_back(path, options, observe != nullptr).package);
-    } catch (const Error& error) {
-      // Nothing in it was checked, so no allowance applies.
-      Reporter reporter(path.filename().string(), result);
-      reporter.start_rule("bad-archive");
-      reporter.error(Kind::archive, "", why_unreadable(path, error),
-                     error.hint().empty() ? "build or download the wheel again" : error.hint());
-    }
-  }
+  const auto opened = open_wheels(wheels, options, observe != nullptr, result);
+  for (const auto& open : opened) providers.judged.push_back(&open->package);
 
   SymbolTables tables;
-  for (const OpenWheel& open : opened) {
-    const JudgedWheel wheel(open.contents, open.package, providers, tables, options);
-    Reporter reporter(open.wheel.file_name(), result, options.allow);
+  for (const auto& open : opened) {
+    const JudgedWheel wheel(open->contents, open->package, providers, tables, options);
+    Reporter reporter(open->wheel.file_name(), result, options.allow);
     for (const rules::NamedRule& rule : rules::all) {
       reporter.start_rule(rule.name);
       rule.judge(wheel, reporter);
