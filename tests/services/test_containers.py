@@ -81,7 +81,7 @@ def test_what_a_container_reads_of_the_host_is_in_the_key(podman_yard, tmp_path,
     yard = podman_yard
     files = {"sdk/more.sh": "export V=old", "sdk/env.sh": ". /sdk/more.sh", "a stack/include/a.h": "old"}
     write_files(tmp_path, {**files, "a stack/NOTES": ""})
-    facts = {"seen": 'echo $V $(cat "$CPATH/a.h")', "notes": f"ls '{yard.folder}/NOTES' 2>/dev/null | wc -l"}
+    facts = {"seen": 'echo $V $(cat "$CPATH/a.h")', "notes": f"test -e '{yard.folder}/NOTES' && echo 1 || echo 0"}
     project(yard.folder / "pkg", facts=facts)
     yard.write(f"""{IN_IMAGE}{UNTESTED}{inputs}
         build.mounts = ["../sdk:/sdk"]
