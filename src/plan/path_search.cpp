@@ -57,6 +57,12 @@ size_t path_start_at(std::string_view text, size_t at) {
   return has_drive ? 2 : 1;
 }
 
+bool is_folder_of_windows(const std::string& path) {
+  return matches_any(
+      {"?:/windows", "?:/windows/*", "?:/users", "?:/programdata", "?:/program files", "?:/program files (x86)"},
+      to_lower(path));
+}
+
 bool names_an_output(const std::string& name) {
   if (contains(Strings{"HOME", "CARGO_HOME", "CARGO_TARGET_DIR", "build-dir"}, name)) return true;
   Strings words = split(to_lower(replace_all(name, "-", "_")), '_');
@@ -87,14 +93,14 @@ bool is_too_general(const fs::path& path) {
   static const Strings folders = split(
       "/bin /sbin /lib /lib64 /etc /home /mnt /opt /tmp /var /var/tmp /usr /usr/bin /usr/sbin /usr/lib /usr/lib64 "
       "/usr/libexec /usr/include /usr/share /usr/local /usr/local/bin /usr/local/sbin /opt/homebrew /opt/homebrew/bin "
-      "/run /var/run /var/cache",
+      "/run /var/run /var/cache /Users /Applications /Library /System /private/tmp",
       ' ');
   static const Strings trees =
       split("/run/secrets /var/run/secrets /var/cache/apt /var/cache/dnf /var/log /var/lib/apt /var/lib/dpkg", ' ');
   const std::string text = path.generic_string();
   const std::string parent = path.parent_path().generic_string();
-  return path == path.root_path() || contains(folders, text) || home_folder() == path.string() ||
-         get_env("TMPDIR") == text || parent == "/run/user" || is_kernel_path(path) ||
+  return path == path.root_path() || contains(folders, text) || path == home_folder().value_or("/") ||
+         get_env("TMPDIR") == text || parent == "/run/user" || is_kernel_path(path) || is_folder_of_windows(text) ||
          ((parent == "/usr/lib" || parent == "/lib") && glob_match("*-linux-*", path.filename().string())) ||
          std::ranges::any_of(trees, [&](const std::string& tree) { return source::is_within(path, tree); });
 }

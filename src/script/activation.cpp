@@ -44,6 +44,8 @@ Variables parse_activated_variables(const std::string& output) {
                            "wheelyard_pipe", process_mark_variable}) {
     variables.erase(name);
   }
+  // Wine tells every process of its own folders, the user's home among them. No script set those.
+  std::erase_if(variables, [](const auto& variable) { return glob_match("WINE*DIR*", variable.first); });
   return variables;
 }
 
