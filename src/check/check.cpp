@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "audit/sdks.hpp"
 #include "base/os/parallel.hpp"
 #include "binary/device/gpu_list.hpp"
 #include "check/rules/rules.hpp"
@@ -108,8 +109,8 @@ CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions
                          const std::function<void(const JudgedWheel&)>& observe) {
   std::ranges::for_each(options.allow, require_valid_allowance);
   binary::device::parse_gpus(options.targets);  // refuses a wrong name before any wheel is read
+  Providers providers{.provided = audit::with_sdks_expanded(options.provided)};
   const std::vector<Package> against = open_providers(wheels, options.against);
-  Providers providers{.provided = options.provided};
   for (const Package& package : against) providers.against.push_back(&package);
 
   CheckResult result{.wheels = wheels.size(), .strict = options.strict};

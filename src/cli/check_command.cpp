@@ -35,7 +35,7 @@ void add_check_command(Command& program) {
   command.option("--against PATH", flags.options.against,
                  "A wheel, folder of wheels, environment or SDK that provides; repeatable");
   command.option("--provided GLOB", flags.options.provided,
-                 "A library that users have and this machine may not; repeatable");
+                 "A library that users have, or sdk:cann, sdk:oneapi or sdk:rocm; repeatable");
   command.option("--allow RULE[:GLOB]", flags.options.allow,
                  "Accept a rule's findings, or those about matching files; repeatable");
   command.option("--target GPUS", flags.options.targets,
@@ -45,7 +45,7 @@ void add_check_command(Command& program) {
   command.flag("--json", flags.json, "Print the result as JSON");
   command.examples({"wheelyard check wheelhouse/*.whl",
                     "wheelyard check dist/*.whl --target sm_80,sm_90 --max-size 300MB",
-                    "wheelyard check torch_npu-*.whl --against torch-*.whl --provided 'libascend*'"});
+                    "wheelyard check torch_npu-*.whl --against torch-*.whl --provided sdk:cann"});
 }
 
 }  // namespace wheelyard::cli

@@ -37,6 +37,8 @@ audit::BuildMachineOptions SearchFlags::machine_options(const std::string& wheel
 void add_library_flags(Command& command, repair::Options& options, SearchFlags& search) {
   command.option("-e,--exclude,--no-dll GLOB", options.exclude,
                  "A library that users have, by needed name or path; repeatable");
+  command.option("--provided GLOB", options.provided,
+                 "The same, or sdk:cann, sdk:oneapi or sdk:rocm; it need not match anything; repeatable");
   command.option("--against PATH", options.against, "Wheels whose libraries are linked to, not bundled; repeatable");
   command.option("--bundle GLOB", options.bundle,
                  "A driver, a stub, a runtime or, on macOS, Python's library to bundle after all; repeatable");

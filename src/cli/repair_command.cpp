@@ -44,7 +44,8 @@ void report_repair(const repair::Result& result, const RepairFlags& flags) {
   console::message((result.pure ? "Pure wheel copied to " : "\nFixed-up wheel written to ") + result.output.string());
 }
 
-void repair_all(const RepairFlags& flags) {
+void repair_all(RepairFlags& flags) {
+  flags.options.expand_sdks();
   flags.windows_macos.validate_flags(flags.wheels);
   const repair::Options& given = flags.options;
   if (std::ranges::none_of(flags.wheels, is_linux_wheel)) {

@@ -21,9 +21,11 @@ constexpr int show_indent = 4;
 void show_linux(const ShowFlags& flags, const wheel::Contents& contents, const std::vector<audit::Package>& packages) {
   const repair::Options& options = flags.options;
   audit::BuildMachine machine(flags.search.machine_options(flags.wheel));
-  const audit::LinuxReport report = audit::examine_linux_wheel(
-      contents, machine, {options.exclude, options.bundle, audit::packages_to_link(contents.wheel->name(), packages)},
-      options.check_isa);
+  const audit::LinuxReport report =
+      audit::examine_linux_wheel(contents, machine,
+                                 {options.exclude, options.bundle,
+                                  audit::packages_to_link(contents.wheel->name(), packages), false, options.provided},
+                                 options.check_isa);
   print_warnings(report.warnings);
   console::print(flags.json ? dump_json(audit::show_json(report), show_indent)
                             : audit::show_text(report, console::verbosity() > 0));
@@ -46,7 +48,8 @@ void show_windows_or_macos(const ShowFlags& flags, const wheel::Contents& conten
   console::print(flags.json ? dump_json(audit::show_json(report), show_indent) : audit::show_text(report));
 }
 
-void show(const ShowFlags& flags) {
+void show(ShowFlags& flags) {
+  flags.options.expand_sdks();
   require_file(flags.wheel);
   const wheel::Wheel input(flags.wheel);
   flags.windows_macos.validate_flags({flags.wheel});

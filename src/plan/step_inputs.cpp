@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "audit/sdks.hpp"
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
 #include "base/os/system.hpp"
@@ -171,7 +172,7 @@ void add_repair_settings(Inputs& inputs, const stack::Settings& settings) {
   inputs.add_list("remove-requires", settings.remove_requires);
   inputs.add_list("run-needs", settings.run_needs);
   inputs.add("pin-needs", settings.pin_needs);
-  inputs.add_list("provided", settings.provided);
+  inputs.add_list("provided", audit::with_sdks_expanded(settings.provided));
   inputs.add("repair.enabled", settings.repair.enabled ? "" : "false");
   inputs.add("repair.plat", settings.repair.plat);
   inputs.add_list("repair.exclude", settings.repair.exclude);

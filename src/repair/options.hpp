@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "audit/graph/whole_wheel_loader.hpp"
+#include "audit/sdks.hpp"
 
 namespace wheelyard::repair {
 
@@ -53,8 +54,9 @@ struct Options {
   std::optional<std::string> lib_sdir;  // the suffix of the folder for bundled libraries, if not the system's usual one
 
   Strings exclude;
-  Strings provided;  // like `exclude`, but there is no warning if one matches nothing
-  Strings bundle;    // drivers, stubs and runtimes to bundle after all
+  // Like `exclude`, but a library that one of `against` ships is linked to, and a pattern need not match anything.
+  Strings provided;
+  Strings bundle;  // drivers, stubs and runtimes to bundle after all
   // Wheels, folders of wheels and environments whose libraries are linked to, not bundled.
   std::vector<fs::path> against;
   bool require_against = true;  // adds a requirement on each one that is used, unless the wheel has one that admits it
@@ -72,6 +74,13 @@ struct Options {
   audit::SearchOptions search;
   WindowsOptions windows;
   MacosOptions macos;
+
+  // Replaces each `sdk:NAME`, in `provided` or in `exclude`, by that SDK's patterns in `provided`.
+  void expand_sdks() {
+    append(provided, filtered(exclude, audit::names_sdk));
+    std::erase_if(exclude, audit::names_sdk);
+    provided = audit::with_sdks_expanded(provided);
+  }
 
   // `search`, with the patterns above and the build machine's library path added.
   audit::SearchOptions full_search() const {

@@ -42,9 +42,8 @@ Result copy_pure(const wheel::Wheel& wheel, const Options& options) {
 Result repair_linux_wheel(const wheel::Wheel& wheel, const std::vector<audit::Package>& packages,
                           const Options& options) {
   const auto plat = requested_platform(options.plat, wheel.name());
-  audit::LinuxSearchOptions search{options.exclude, options.bundle, audit::packages_to_link(wheel.name(), packages),
-                                   true};
-  append(search.exclude, options.provided);
+  const audit::LinuxSearchOptions search{options.exclude, options.bundle,
+                                         audit::packages_to_link(wheel.name(), packages), true, options.provided};
 
   const wheel::Contents contents = scan_for_repair(wheel, options);
   audit::BuildMachine machine(options.system);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "audit/sdks.hpp"
 #include "base/limit.hpp"
 #include "base/process/process.hpp"
 #include "binary/device/gpu_list.hpp"
@@ -84,6 +85,9 @@ void check_form(Form form, const std::string& text, const Strings& packages) {
       return require(parse_mount(text).has_value(), text, "a mount", "write HOST, HOST:/TARGET or HOST:/TARGET:ro");
     case Form::allowance:
       return check::require_valid_allowance(text);
+    case Form::library:
+      audit::with_sdks_expanded({text});
+      break;
     case Form::kept_target:
       binary::device::parse_gpus_to_keep(Strings{text});
       [[fallthrough]];
@@ -189,7 +193,9 @@ struct ValueChecker {
         require(contains(key.choices, value.text), value.text, "one of " + join(key.choices, ", "),
                 suggest(value.text, key.choices, "choices"));
       }
-      check_form(form, check_placeholders(key, value.text, packages), packages);
+      const std::string sample = check_placeholders(key, value.text, packages);
+      // Which SDK "sdk:{variant}" names is only known in a cell.
+      if (form != Form::library || sample == value.text) check_form(form, sample, packages);
       if (form == Form::input) parse_input_glob(Template(value.text), {});
     });
   }

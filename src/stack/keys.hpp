@@ -44,6 +44,7 @@ enum class Form {
   mount,
   cron,
   allowance,    // RULE or RULE:GLOB, for a rule of `check`
+  library,      // a glob, or sdk:NAME
   target,       // the name of a GPU
   kept_target,  // that of one to prune for
 };

@@ -6,9 +6,7 @@ import pytest
 from support import real
 from support.programs import wheelyard
 
-# The Ascend SDK's libraries, which are not on PyPI.
-ASCEND = "libascend* libacl* libhccl* libge_* libgraph* libatb* libfmk_*"
-ASCEND_FLAGS = [f"--provided={pattern}" for pattern in ASCEND.split()]
+ASCEND_FLAGS = ["--provided=sdk:cann"]
 # torch's CUDA wheels take several GB, so they are left out.
 CUDA_FLAGS = ["--provided=libcu*", "--provided=libnv*", "--provided=libnccl*"]
 

@@ -79,10 +79,15 @@ void WholeWheelLoader::locate(const Graph& graph, Need& need) {
   const auto names_file = [&](const std::string& pattern) {
     return glob_match(to_lower(pattern), to_lower(file_name_of(need.name))) || glob_match(pattern, need.name);
   };
+  const auto is_provided = [&] {
+    return std::ranges::any_of(options_.provided, matches) &&
+           (unsafe_to_bundle(graph, need) ||
+            std::ranges::none_of(installed().named(file_name_of(need.name)), &Library::in_provider));
+  };
   if (is_system_library(need.name)) {
     need.state = Need::State::system;
     need.found_by_loader = true;
-  } else if (std::ranges::any_of(options_.exclude, matches) || std::ranges::any_of(options_.provided, matches)) {
+  } else if (std::ranges::any_of(options_.exclude, matches) || is_provided()) {
     need.state = Need::State::excluded;
   } else if (const auto unsafe = unsafe_to_bundle(graph, need);
              unsafe && std::ranges::none_of(options_.bundle, matches)) {

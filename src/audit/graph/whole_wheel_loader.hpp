@@ -14,7 +14,7 @@ namespace wheelyard::audit {
 
 struct SearchOptions {
   Strings exclude;              // patterns; on macOS also any part of a path
-  Strings provided;             // like `exclude`, but there is no warning if one matches nothing
+  Strings provided;             // like `exclude`, but a provider's copy is used, and one need not match anything
   Strings provided_if_missing;  // patterns that only apply to a library that is not found
   Strings bundle;               // drivers, and on macOS Python's library, to bundle after all
   Strings folders;              // of the build machine, in the order of the search

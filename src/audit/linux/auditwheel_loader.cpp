@@ -56,8 +56,10 @@ AuditwheelLoader::AuditwheelLoader(const Members& members, BuildMachine& machine
 }
 
 std::vector<Graph> AuditwheelLoader::trace_wheel() {
+  Strings not_followed = options_.exclude;
+  append(not_followed, options_.provided);
   const auto trace = [&] {
-    return trace_processes(installed().in_wheel(), &Library::is_module, options_.exclude, options_.for_repair);
+    return trace_processes(installed().in_wheel(), &Library::is_module, not_followed, options_.for_repair);
   };
   // Only the whole wheel's graphs tell which providers it links to.
   shared_runtimes_.clear();
@@ -71,7 +73,13 @@ bool AuditwheelLoader::is_excluded(const std::string& name_or_path) {
   const Strings matched =
       filtered(options_.exclude, [&](const auto& pattern) { return glob_match(pattern, name_or_path); });
   matched_excludes_.insert(matched.begin(), matched.end());
-  return !matched.empty();
+  return !matched.empty() || is_provided(name_or_path);
+}
+
+// A driver must be the machine's own, so a provider's copy of one does not count.
+bool AuditwheelLoader::is_provided(const std::string& name_or_path) {
+  if (!matches_any(options_.provided, name_or_path)) return false;
+  return contains(name_or_path, '/') || is_driver(name_or_path) || in_provider(name_or_path) == nullptr;
 }
 
 std::vector<AuditwheelLoader::Folder> AuditwheelLoader::folders_for(const Library& root,

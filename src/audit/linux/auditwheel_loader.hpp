@@ -23,6 +23,7 @@ struct LinuxSearchOptions {
   // For a repair, a library that the wheel ships counts even if no search path leads to it, drivers and stubs are left
   // out, and every binary of the wheel is in some graph.
   bool for_repair = false;
+  Strings provided;  // like `exclude`, but a provider's copy of such a library is used
 };
 
 // The folders that the library's RPATH or RUNPATH names: installed paths, and absolute ones on the build machine.
@@ -53,6 +54,7 @@ class AuditwheelLoader final : public Loader {
   void search(const std::vector<Folder>& folders, bool in_wheel_only, Need& need);
   const Library* shipped_off_search_path(const Need& need) const;
   const Library* in_provider(const std::string& needed);
+  bool is_provided(const std::string& name_or_path);
 
   BuildMachine& machine_;
   Libc libc_;

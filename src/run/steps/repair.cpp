@@ -110,6 +110,7 @@ repair::Options repair_options(const StepArgs& step, environment::Environment& e
                           .require_against = false,
                           .strip = settings.repair.strip,
                           .threads = step.jobs};
+  options.expand_sdks();
   options.against = step.paths_of(step.package.resolved->run_closure(step.package.name()));
   options.system.library_path = environment.library_paths();
   options.search.include = settings.repair.include;
