@@ -21,7 +21,7 @@ std::string describe_cache(const fs::path& folder, bool as_json);
 
 struct CacheCleaning {
   Strings packages;                  // only the wheels of these
-  std::optional<uint64_t> max_size;  // only the least recently used wheels beyond this size
+  std::optional<uint64_t> max_size;  // only what was least recently used, until the whole cache fits this size
 };
 
 struct CacheCleaned {

@@ -41,10 +41,11 @@ void add_cache_command(Command& program) {
   listing.flag("--json", list_flags.json, "Print JSON");
   listing.examples({"wheelyard cache list", "wheelyard cache list --json"});
 
-  Command clean = cache.subcommand("clean", "Empty the cache, or remove some of its wheels");
+  Command clean = cache.subcommand("clean", "Empty the cache, or remove a part of it");
   CacheFlags& clean_flags = clean.action(clean_cache);
   clean.option("PACKAGE", clean_flags.packages, "Remove only the wheels of these packages");
-  clean.option("--max-size SIZE", clean_flags.max_size, "Remove only the least recently used wheels beyond this size");
+  clean.option("--max-size SIZE", clean_flags.max_size,
+               "Remove what was least recently used, until the cache fits this size");
   clean.examples({"wheelyard cache clean", "wheelyard cache clean --max-size 5GB", "wheelyard cache clean torch"});
 }
 

@@ -1,5 +1,7 @@
 #include "lock/input_resolver.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/io/console.hpp"
@@ -130,14 +132,40 @@ std::optional<Strings> InputResolver::read_requirement_files(const stack::Packag
   return known ? std::optional(lines) : std::nullopt;
 }
 
+std::optional<Strings> InputResolver::resolve_lines(const stack::PackageInCell& package, const Strings& lines,
+                                                    const Strings& provided, bool has_large_wheels) {
+  environment::ResolveRequest request{environment::without_projects(lines, provided), provided, interpreter_of(package),
+                                      sources_.indexes(*package.settings)};
+  if (request.requirements.empty()) return Strings{};
+  if (offline()) return environment::remembered_resolution(request, sources_.fetch_options().cache);
+  if (sources_.options().fresh() || is_fresh_run_) request.max_age = {};
+  const auto shortcut = [&]() -> std::optional<Strings> {
+    SetQuery query{.target = request.target, .requirements = request.requirements, .takes_newest = true};
+    for (const std::string& project : provided) query.supplied.push_back({project});
+    const InstalledSet set = installed_sets_.find(query, *package.settings);
+    Strings found = mapped(set.wheels, [](const IndexWheel& wheel) { return wheel.project + "==" + wheel.version; });
+    std::ranges::sort(found);
+    return set.is_whole() ? std::optional(found) : std::nullopt;
+  };
+  if (has_large_wheels) request.shortcut = shortcut;
+  return with_context("the requirements of " + package.name() + " for " + package.cell().plain_id,
+                      [&] { return environment::resolve_requirements(request, sources_.fetch_options()); });
+}
+
 // The stack provides `packages`. What their wheels will require is resolved too, as far as it is known before a build.
 std::optional<Strings> InputResolver::resolve(const stack::PackageInCell& package, Strings lines,
-                                              const Strings& packages) {
-  Strings provided;
+                                              const Strings& packages, bool is_for_step) {
+  Strings provided = is_for_step ? Strings() : project_names(package);
+  Strings of_wheels;
   for (const std::string& name : packages) {
     const stack::PackageInCell other = package.sibling(name);
     append(provided, project_names(other));
-    if (!other.settings->is_built()) continue;
+    if (!other.settings->is_built()) {
+      const auto required = installed_sets_.requirements_of_source(other);
+      if (!required) return std::nullopt;
+      append(of_wheels, *required);
+      continue;
+    }
     for (const std::string& line : sources_.project(other).value_or(packaging::PyProject{}).dependencies) {
       const std::string project = packaging::Requirement::parse(line).project();
       const auto removes = [&](const std::string& glob) {
@@ -146,31 +174,39 @@ std::optional<Strings> InputResolver::resolve(const stack::PackageInCell& packag
       if (std::ranges::none_of(other.settings->remove_requires, removes)) lines.push_back(line);
     }
   }
-  environment::ResolveRequest request{environment::without_projects(lines, provided), provided, interpreter_of(package),
-                                      sources_.indexes(*package.settings)};
-  if (request.requirements.empty()) return Strings{};
-  if (offline()) return environment::remembered_resolution(request, sources_.fetch_options().cache);
-  if (sources_.options().fresh() || is_fresh_run_) request.max_age = {};
-  return with_context("the requirements of " + package.name() + " for " + package.cell().plain_id,
-                      [&] { return environment::resolve_requirements(request, sources_.fetch_options()); });
+  if (of_wheels.empty() && is_for_step) return resolve_lines(package, lines, provided, false);
+  append(of_wheels, lines);
+  try {
+    return resolve_lines(package, of_wheels, provided, true);
+  } catch (const Error& error) {
+    // A step may have other ways to install them, such as an index that only its image knows.
+    auto rest = is_for_step ? resolve_lines(package, lines, provided, false) : Strings();
+    warned_.get(package.name(), [&] {
+      console::warning(mask_secrets(
+          fmt::format("the lock does not hold all that is installed with {}: {}", package.name(), error.what())));
+      return true;
+    });
+    return rest;
+  }
 }
 
 // The lock's key is made without reading a source, so a machine that only tests need not fetch any.
-std::optional<Strings> InputResolver::pins(const stack::PackageInCell& package, Strings lines,
-                                           const Strings& packages) {
+std::optional<Strings> InputResolver::pins(const stack::PackageInCell& package, Strings lines, const Strings& packages,
+                                           bool is_for_step) {
   if (lines.empty() && packages.empty()) return Strings{};
   for (const std::string& name : packages) append(lines, package.resolved->at(name).add_requires);
   const stack::Settings& settings = *package.settings;
   Strings words{package.cell().plain_id + ":"};
   if (!lines.empty()) words.push_back(join(lines, ", "));
   if (!packages.empty()) words.push_back("with " + join(packages, ", "));
+  if (!is_for_step) words.emplace_back("to link to");
   if (!settings.index_url.empty()) words.push_back("from " + without_credentials(settings.index_url));
   for (const std::string& url : settings.extra_index_urls) words.push_back("or " + without_credentials(url));
   const std::string key = mask_secrets(replace_all(join(words, " "), stack_.root.string(), "{root}"));
 
   return pins_.get(key, [&]() -> std::optional<Strings> {
     if (const std::scoped_lock lock(mutex_); lock_.requirements.contains(key)) return lock_.requirements.at(key);
-    auto found = resolve(package, lines, packages);
+    auto found = resolve(package, lines, packages, is_for_step);
     if (!found) return find_entry(sources_.options().last_run.requirements, key);
     if (lock_is_complete_ && !found->empty()) console::warning("the lock does not freeze the requirements for " + key);
     const std::scoped_lock lock(mutex_);
@@ -189,9 +225,15 @@ std::optional<Requirements> InputResolver::requirements(const stack::PackageInCe
     if (std::ranges::all_of(line.names(), is_known)) lines->push_back(line.text(values));
   }
   const Strings packages = test ? package.with_run_needs() : package.resolved->build_closure(package.name());
-  auto found = pins(package, *lines, packages);
+  auto found = pins(package, *lines, packages, true);
   if (!found) return std::nullopt;
   return Requirements{std::move(*lines), std::move(*found)};
+}
+
+std::optional<Strings> InputResolver::pins_of_installed_set(const stack::PackageInCell& package) {
+  const stack::Settings& settings = *package.settings;
+  if (!settings.is_built()) return Strings();
+  return pins(package, settings.add_requires, package.resolved->run_closure(package.name()), false);
 }
 
 environment::ImageRecipe InputResolver::recipe(const stack::Image& image, const stack::Cell& cell) const {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "environment/machine/engine.hpp"
+#include "lock/installed_set.hpp"
 #include "lock/sources.hpp"
 #include "stack/request.hpp"
 
@@ -34,6 +35,10 @@ class InputResolver {
 
   // For the build if `test` is null.
   std::optional<Requirements> requirements(const stack::PackageInCell& package, const stack::Test* test);
+  // The pins of what is installed with the package's run needs and its `add-requires`. Repair and check see those
+  // wheels.
+  std::optional<Strings> pins_of_installed_set(const stack::PackageInCell& package);
+  InstalledSets& installed_sets() { return installed_sets_; }
   // The lines of the project's and the step's requirement files.
   std::optional<Strings> listed_requirements(const stack::PackageInCell& package, const stack::Test* test);
   // Those of the constraint files that the step's `env` or `pass-env` names, as in PIP_CONSTRAINT.
@@ -69,14 +74,20 @@ class InputResolver {
   std::optional<Strings> read_requirement_files(const stack::PackageInCell& package, const Strings& paths);
   Sources::FileText read_file_at(const stack::PackageInCell& package, const std::string& path);
   std::string pin_image(const std::string& name, const std::string& arch) const;
-  std::optional<Strings> resolve(const stack::PackageInCell& package, Strings lines, const Strings& packages);
-  std::optional<Strings> pins(const stack::PackageInCell& package, Strings lines, const Strings& packages);
+  std::optional<Strings> resolve(const stack::PackageInCell& package, Strings lines, const Strings& packages,
+                                 bool is_for_step);
+  std::optional<Strings> resolve_lines(const stack::PackageInCell& package, const Strings& lines,
+                                       const Strings& provided, bool has_large_wheels);
+  std::optional<Strings> pins(const stack::PackageInCell& package, Strings lines, const Strings& packages,
+                              bool is_for_step);
 
   const stack::Stack& stack_;
   stack::Lock lock_;       // its sources are kept up to date in `sources_`, not here
   bool lock_is_complete_;  // the given lock should have every answer, so a missing one causes a warning
   bool is_fresh_run_;
   Sources sources_;
+  InstalledSets installed_sets_{sources_, is_fresh_run_ || sources_.options().fresh()};
+  Memo<bool> warned_;
   mutable std::mutex mutex_;
   Memo<stack::ResolvedCell> cells_;
   Memo<std::optional<Strings>> pins_;

@@ -88,6 +88,9 @@ class Sources {
   source::DistributionQuery query(const stack::PackageInCell& package);
   FetchOptions fetch_options(Log* log = nullptr) const;
   const LookUpOptions& options() const { return options_; }
+  // Answers about remote sources are kept in the cache, so that planning and reruns need not open the source.
+  FileText remembered(const std::string& question) const;
+  void remember(const std::string& question, const std::optional<std::string>& answer) const;
   // Those given, and those found so far.
   std::map<std::string, stack::LockedSource> entries() const;
 
@@ -100,9 +103,6 @@ class Sources {
   std::string build_tree_key(const stack::PackageInCell& package) const;
   // Each folder's is taken once, so all steps of a run see the same files.
   std::shared_ptr<const source::Snapshot> snapshot(const fs::path& folder, const PathGlobs* only = nullptr);
-  // Answers about remote sources are kept in the cache, so that planning and reruns need not open the source.
-  FileText remembered(const std::string& question) const;
-  void remember(const std::string& question, const std::optional<std::string>& answer) const;
   FileText read_own_file(const stack::PackageInCell& package, const std::string& path);
   std::optional<stack::LockedSource> look_up(const stack::PackageInCell& package);
   std::optional<std::string> pinned_ref(const stack::PackageInCell& package);

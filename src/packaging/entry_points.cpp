@@ -24,7 +24,7 @@ void add_script(std::string_view name, std::string_view value, EntryPoints& entr
   } else if (contains(name, '/') || is_reserved_script_name(name)) {
     entries.faults.push_back(fmt::format("has a script named {}, which uv does not allow", name));
   } else {
-    entries.scripts.push_back({std::string(name), std::string(module)});
+    entries.scripts.push_back({std::string(name), std::string(module), std::string(target.substr(colon + 1))});
   }
 }
 

@@ -14,6 +14,7 @@ namespace wheelyard::packaging {
 struct ScriptEntry {
   std::string name;
   std::string module;
+  std::string function;
 };
 
 struct EntryPoints {

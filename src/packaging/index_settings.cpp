@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "base/error.hpp"
@@ -96,7 +97,18 @@ std::string with_uv_credentials(const std::string& url, const std::string& name,
                      url.substr(host + 3));
 }
 
+bool is_other_rule(std::string_view key) {
+  static const Strings rules = split(
+      "constraint* requirement pre prerelease resolution *-binary* no-deps require-hashes override* exclude* "
+      "uploaded-prior-to dependency-metadata torch-backend offline",
+      ' ');
+  return matches_any(rules, key);
+}
+
 void read_uv_table(const toml::table& table, const Variables& variables, InstallerOptions& options) {
+  for (const auto& [key, value] : table) {
+    if (is_other_rule(key.str())) options[std::string(key.str())] = "set";
+  }
   for (const std::string key : {"index-url", "extra-index-url", "find-links", "no-index", "allow-insecure-host"}) {
     const auto value = table[key];
     if (!value) continue;
@@ -202,7 +214,8 @@ IndexSettings read_index_settings(const Variables& variables) {
           .find_links = absolute_locations(options["find-links"]),
           .trusted_hosts = words_of(options["trusted-host"]),
           .certificate = options["cert"].empty() ? "" : fs::absolute(options["cert"]).string(),
-          .no_index = contains(Strings{"1", "true", "yes", "on"}, to_lower(options["no-index"]))};
+          .no_index = contains(Strings{"1", "true", "yes", "on"}, to_lower(options["no-index"])),
+          .has_other_rules = std::ranges::any_of(options, is_other_rule, &InstallerOptions::value_type::first)};
 }
 
 IndexSettings user_index_settings(const std::string& index_url, const Strings& extra_index_urls) {

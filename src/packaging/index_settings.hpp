@@ -17,6 +17,8 @@ struct IndexSettings {
   Strings trusted_hosts;
   std::string certificate;  // a file of CA certificates
   bool no_index = false;
+  // Whether a configuration file has a setting, such as `no-binary`, that changes what an installer takes from them.
+  bool has_other_rules = false;
 
   // The indexes to ask, the main one first.
   Strings indexes() const;

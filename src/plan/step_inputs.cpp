@@ -356,6 +356,11 @@ WheelInputs describe_inputs(lock::InputResolver& resolver, const PackageInCell& 
   add_git_history(inputs[InputKind::build_context], resolver, package);
 
   inputs[InputKind::repair_tool].add("wheelyard", program_version());
+  if (const auto pins = resolver.pins_of_installed_set(package)) {
+    inputs[InputKind::repair_tool].add_list("wheels to link to", *pins);
+  } else {
+    inputs[InputKind::repair_tool].add_unresolved("wheels to link to");
+  }
   if (!settings.versioning.local_version.empty() && resolver.metadata_differs_by_variant(package)) {
     inputs[InputKind::repair_tool].add("metadata by variant", "differs");
   }

@@ -33,7 +33,7 @@ enum class InputKind {
   python,          // the cell, its interpreter and all the packages installed for it
   requested_pins,  // the versions of the requirements that the build itself asks for
   cell_name,       // the platform and variant, for a build that uses {cell}
-  repair_tool,     // wheelyard's version, and what it knows of other variants
+  repair_tool,     // wheelyard's version, the pins of the installed set, and what it knows of other variants
   absent_script,   // an activation script that only the machine that builds the package has
   taken_file,      // the checksum of a wheel that is taken as it is
   taken_release,   // where that wheel comes from, which is the same for the files of other Pythons

@@ -1,10 +1,12 @@
 #include "publish/wheelhouse.hpp"
 
 #include <functional>
+#include <set>
 #include <utility>
 
 #include "base/io/file_lock.hpp"
 #include "base/io/hash.hpp"
+#include "base/io/known_digests.hpp"
 #include "base/os/system.hpp"
 #include "publish/layout.hpp"
 #include "publish/pages.hpp"
@@ -19,7 +21,8 @@ namespace {
 // so the next update removes what a killed one left.
 class Wheelhouse {
  public:
-  explicit Wheelhouse(fs::path folder) : folder_(std::move(folder)), lock_(folder_ / store::write_lock_key) {
+  Wheelhouse(fs::path folder, fs::path cache)
+      : folder_(std::move(folder)), cache_(std::move(cache)), lock_(folder_ / store::write_lock_key) {
     const fs::path manifest = folder_ / layout::wheelhouse;
     if (!fs::exists(manifest)) return;
     const auto read = [&] { return parse_manifest(read_file(manifest), manifest.string()); };
@@ -33,10 +36,14 @@ class Wheelhouse {
                                             const OwnersNeeded& owners_needed) {
     Shelf passed;
     std::vector<WheelFile> to_copy;
+    std::set<fs::path> to_link;
     for (const WheelhouseEntry& entry : entries) {
       passed.claims.push_back(entry.claim);
       if (passed.listed(entry.claim.file) != nullptr) continue;
-      WheelFile wheel = describe_wheel(entry.path);
+      WheelFile wheel = describe_wheel_unhashed(entry.path);
+      wheel.entry.sha256 = known_sha256_hex(entry.path, cache_);
+      wheel.stamp.require_unchanged();
+      if (entry.may_link) to_link.insert(entry.path);
       wheel.entry.origin = entry.claim.owner;
       wheel.entry.listings = {0};
       if (holds(wheel.entry)) {
@@ -57,7 +64,12 @@ class Wheelhouse {
       set_listings(to_copy, {});
       remove_unlisted();
       for (const WheelFile& wheel : to_copy) {
-        write_file_atomic(folder_ / wheel.entry.name, InputFile(wheel.path));
+        if (to_link.contains(wheel.path)) {
+          link_or_copy(wheel.path, folder_ / wheel.entry.name);
+        } else {
+          write_file_atomic(folder_ / wheel.entry.name, InputFile(wheel.path));
+        }
+        note_sha256_hex(folder_ / wheel.entry.name, wheel.entry.sha256, cache_);
         write_file_atomic(folder_ / layout::metadata_of(wheel.entry.name), wheel.metadata);
       }
       set_listings(to_copy, {0});
@@ -71,7 +83,8 @@ class Wheelhouse {
  private:
   bool holds(const IndexFile& file) const {
     const IndexFile* old = shelf_.listed(file.name);
-    return old != nullptr && old->sha256 == file.sha256 && file_sha256_hex(folder_ / file.name) == file.sha256 &&
+    return old != nullptr && old->sha256 == file.sha256 &&
+           known_sha256_hex(folder_ / file.name, cache_) == file.sha256 &&
            sha256_hex(try_read_file(folder_ / layout::metadata_of(file.name)).value_or("")) == file.metadata_sha256;
   }
 
@@ -114,6 +127,7 @@ class Wheelhouse {
   }
 
   fs::path folder_;
+  fs::path cache_;
   FileLock lock_;
   Shelf shelf_;
 };
@@ -121,7 +135,8 @@ class Wheelhouse {
 }  // namespace
 
 std::map<std::string, std::string> update_wheelhouse(const fs::path& folder, const std::vector<WheelhouseEntry>& passed,
-                                                     const Strings& failed, const OwnersNeeded& owners_needed) {
+                                                     const Strings& failed, const OwnersNeeded& owners_needed,
+                                                     const fs::path& cache) {
   if (passed.empty() && !fs::exists(folder / layout::wheelhouse)) return {};
   if (fs::exists(folder / layout::state)) {
     if (passed.empty()) return {};
@@ -129,7 +144,7 @@ std::map<std::string, std::string> update_wheelhouse(const fs::path& folder, con
                 "publish to another folder");
   }
   store::open_store(folder.string())->abort_uploads("", unix_now());
-  return Wheelhouse(folder).update(passed, failed, owners_needed);
+  return Wheelhouse(folder, cache).update(passed, failed, owners_needed);
 }
 
 }  // namespace wheelyard::publish

@@ -62,8 +62,20 @@ auto Dispatcher::attempt(const StepArgs& args, const plan::Facts& facts, const W
 
 StepResult Dispatcher::run_step(size_t index, unsigned jobs, StepLog& log) {
   const plan::PlannedStep& step = session_.plan.steps[index];
-  const StepArgs args{step, session_.request, wheels_for(step.package), jobs, session_.resolver, session_.workspace,
-                      log};
+  StepArgs args{step, session_.request, wheels_for(step.package), jobs, session_.resolver, session_.workspace, log};
+  try {
+    return dispatch(index, args);
+  } catch (const environment::SharedFileChanged& change) {
+    log.warn(fmt::format("the step was done again with copies, because {}", change.what()));
+  }
+  log.record().probes.clear();
+  log.record().excerpt.clear();
+  args.may_link = false;
+  return dispatch(index, args);
+}
+
+StepResult Dispatcher::dispatch(size_t index, const StepArgs& args) {
+  const plan::PlannedStep& step = args.planned;
   if (step.stage == Stage::image) return run_image(args);
   if (step.stage == Stage::check) return run_check(args);
   if (step.stage == Stage::test) return test(args);
@@ -222,7 +234,7 @@ void Dispatcher::repair(size_t index, const StepArgs& args) {
   } else {
     repaired = attempt(args, facts, [&] { return repair_anew(args, facts, built); });
     repaired.changes = decision.reasons;
-    store(repaired, args.log);
+    if (repaired.is_true_to_key) store(repaired, args.log);
   }
   const cache::CacheEntry& entry = repaired.entry;
   require_one_version(package, entry.version);
@@ -285,12 +297,13 @@ Dispatcher::StepWheel Dispatcher::repair_anew(const StepArgs& args, const plan::
     if (const auto theirs = wheel_of_step(plan::repair_after(peer)))
       others.push_back({&steps[peer].package.cell(), theirs->path});
   }
+  const std::shared_ptr<StepEnvironment> environment = take_build_environment(args.package);
   const RepairResult result = run_repair({
       .step = args,
       .built_wheel = built.path,
       .may_have_other_label =
           built.builder && !steps[*built.builder].package.settings->versioning.local_version.empty(),
-      .build_environment = take_build_environment(args.package),
+      .build_environment = environment,
       .keep_build_folder = args.request.incremental || args.workspace.has_build_tree(args.package, built.entry.key()),
       .others = std::move(others),
   });
@@ -299,7 +312,8 @@ Dispatcher::StepWheel Dispatcher::repair_anew(const StepArgs& args, const plan::
   entry.external = result.external;
   entry.contents = plan::contents_for_dependants(result.wheel);
   entry.needs_build_tree = std::ranges::any_of(entry.bundled, plan::is_in_build_tree);
-  return {std::move(entry), result.wheel};
+  if (environment && !args.request.incremental && !entry.needs_build_tree) environment->unlink_wheels();
+  return {.entry = std::move(entry), .path = result.wheel, .is_true_to_key = result.may_be_cached};
 }
 
 void Dispatcher::require_one_version(const stack::PackageInCell& package, const std::string& version) {

@@ -44,6 +44,7 @@ class Dispatcher {
     std::optional<size_t> builder;  // the build step of the other cell whose wheel is shared
   };
 
+  StepResult dispatch(size_t index, const StepArgs& args);
   void build(size_t index, const StepArgs& args);
   void repair(size_t index, const StepArgs& args);
   StepResult test(const StepArgs& args);

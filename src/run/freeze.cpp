@@ -47,6 +47,7 @@ void freeze_step(lock::InputResolver& resolver, const plan::PlannedStep& step) {
   freeze_sources(resolver, package);
   resolver.requirements(package, step.test);
   if (step.stage != report::Stage::build) return;
+  resolver.pins_of_installed_set(package);
   resolver.sources().content_id(package);
   resolver.sources().histories().seen_by_build(package);
   resolver.stated_version(package);
@@ -89,8 +90,10 @@ stack::Lock make_lock(const stack::Request& request) {
     freeze_sources(resolver, step.package);
     if (!step.environment) return;
     attempt([&] { resolver.requirements(step.package, step.test); });
-    if (step.stage == report::Stage::build)
+    if (step.stage == report::Stage::build) {
+      attempt([&] { resolver.pins_of_installed_set(step.package); });
       attempt([&] { resolver.sources().histories().seen_by_build(step.package); });
+    }
     if (step.environment->image.empty() || step.environment->recipe) return;
     attempt([&] { resolver.image(*step.environment, step.package.cell()); });
   });

@@ -11,6 +11,7 @@
 #include "base/io/console.hpp"
 #include "base/os/system.hpp"
 #include "base/version.hpp"
+#include "cache/cache_parts.hpp"
 #include "ci_host/ci_host.hpp"
 #include "plan/host.hpp"
 #include "plan/plan_output.hpp"
@@ -78,6 +79,8 @@ void tidy_up(Session& session) {
   try {
     session.handover.drop_unused_locks();
     session.caches.trim();
+    cache::trim_parts(session.resolver.sources().fetch_options().cache, session.request.stack.cache.max_size,
+                      cache::Trimmed::derived_parts);
     session.surroundings.save();
     session.resolver.sources().options().snapshots.drop_unused();
   } catch (const std::exception& error) {
@@ -141,8 +144,7 @@ report::RunRecord run_stack(const stack::Request& request) {
   };
   // Saved twice, so that there is a record even if the wheelhouse cannot be written.
   save();
-  if (!record.interrupted)
-    fill_wheelhouse(request.stack, workspace, session.plan, results.wheels, session.resolver, record);
+  if (!record.interrupted) fill_wheelhouse(workspace, session.plan, results.wheels, session.resolver, record);
   record_install_commands(session.plan, results, record);
   save();
   if (is_green(request, record)) write_file_atomic(workspace.last_green(), stack::format_lock(session.resolver.lock()));

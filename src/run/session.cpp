@@ -1,5 +1,6 @@
 #include "run/session.hpp"
 
+#include "base/io/known_digests.hpp"
 #include "plan/facts.hpp"
 #include "plan/host.hpp"
 #include "run/folder_names.hpp"
@@ -28,6 +29,7 @@ Session::Session(const stack::Request& asked)
       surroundings(resolver, request.jobs),
       caches(request.stack.cache, !request.incremental, request.fresh) {
   check_folder_names(plan, workspace.root(), resolver.sources().fetch_options().cache);
+  if (request.fresh) stack::discard_folder(resolver.sources().fetch_options().cache / known_digests_part);
 }
 
 void Session::lock_and_forecast() {

@@ -136,9 +136,10 @@ publish::Claim claim_of(const stack::Stack& stack, const Candidate& candidate, c
   return claim;
 }
 
-void fill_variant(const stack::Stack& stack, const stack::Workspace& workspace, const plan::Plan& plan,
+void fill_variant(lock::InputResolver& resolver, const stack::Workspace& workspace, const plan::Plan& plan,
                   const plan::WheelsByCell& finished, const std::string& variant,
                   const std::vector<Candidate>& candidates, report::RunRecord& record) {
+  const stack::Stack& stack = resolver.stack();
   const fs::path folder = workspace.wheelhouse(variant);
   Strings failed;
   std::map<std::string, const Candidate*> by_file;
@@ -159,11 +160,13 @@ void fill_variant(const stack::Stack& stack, const stack::Workspace& workspace, 
   for (const auto& [cell, listed] : by_cell) {
     for (const Candidate* candidate : listed) {
       passed.push_back({by_file.at(candidate->wheel.record.file)->wheel.path,
-                        claim_of(stack, *candidate, finished.at(cell), by_file)});
+                        claim_of(stack, *candidate, finished.at(cell), by_file),
+                        !candidate->package.settings->is_built()});
     }
   }
   const auto owners_needed = [&](const publish::Claim& claim) { return owners_needed_by(stack, claim); };
-  for (const auto& [file, reason] : publish::update_wheelhouse(folder, passed, failed, owners_needed))
+  for (const auto& [file, reason] :
+       publish::update_wheelhouse(folder, passed, failed, owners_needed, resolver.sources().fetch_options().cache))
     console::message("withdrew " + workspace.relative(folder / file) + ": " + reason);
 
   for (report::WheelRecord& wheel : record.wheels) {
@@ -195,8 +198,8 @@ void record_wheels(const plan::Plan& plan, const plan::WheelsByCell& wheels, rep
   }
 }
 
-void fill_wheelhouse(const stack::Stack& stack, const stack::Workspace& workspace, const plan::Plan& plan,
-                     const plan::WheelsByCell& wheels, lock::InputResolver& resolver, report::RunRecord& record) {
+void fill_wheelhouse(const stack::Workspace& workspace, const plan::Plan& plan, const plan::WheelsByCell& wheels,
+                     lock::InputResolver& resolver, report::RunRecord& record) {
   std::vector<Candidate> candidates = candidates_of(plan, wheels);
   judge_candidates(plan::Handover(workspace.handover()), wheels, resolver, candidates);
   Strings variants;
@@ -207,7 +210,8 @@ void fill_wheelhouse(const stack::Stack& stack, const stack::Workspace& workspac
   for (const fs::directory_entry& entry : fs::directory_iterator(workspace.wheelhouse(), missing)) {
     if (entry.is_directory(missing)) add_unique(variants, entry.path().filename().string());
   }
-  for (const std::string& variant : variants) fill_variant(stack, workspace, plan, wheels, variant, candidates, record);
+  for (const std::string& variant : variants)
+    fill_variant(resolver, workspace, plan, wheels, variant, candidates, record);
 }
 
 }  // namespace wheelyard::run

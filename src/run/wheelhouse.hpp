@@ -13,7 +13,7 @@ void record_wheels(const plan::Plan& plan, const plan::WheelsByCell& wheels, rep
 
 // Lists each wheel that passed in every cell that used it, if all that it needs to run passed too. Adds the paths and
 // the install commands to the record. Withdraws the earlier wheels that no longer fit the others, or the stack file.
-void fill_wheelhouse(const stack::Stack& stack, const stack::Workspace& workspace, const plan::Plan& plan,
-                     const plan::WheelsByCell& wheels, lock::InputResolver& resolver, report::RunRecord& record);
+void fill_wheelhouse(const stack::Workspace& workspace, const plan::Plan& plan, const plan::WheelsByCell& wheels,
+                     lock::InputResolver& resolver, report::RunRecord& record);
 
 }  // namespace wheelyard::run

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/net/http.hpp"
 #include "base/net/url.hpp"
 #include "packaging/name.hpp"
 #include "packaging/requirement.hpp"
@@ -30,6 +31,7 @@ struct Candidate {
 struct SearchResult {
   std::map<Version, Candidate> fitting;
   std::map<Version, std::string> passed_over;  // each with the reason
+  std::optional<Version> newest_sdist;         // of the final releases that match
 };
 
 // The version in NAME-VERSION.tar.gz. Older sdists have dashes in NAME, so each dash is tried. An empty `project`
@@ -83,6 +85,9 @@ SearchResult search_indexes(const Requirement& requirement, const DistributionQu
     if (!requirement.specifiers.contains(*version)) {
       found.passed_over.emplace(*version, "");
     } else if (wheel.has_value() != wants_wheel) {
+      if (!wheel && !link.yanked && !version->is_prerelease() && allows_python(link.requires_python, query.target)) {
+        found.newest_sdist = std::max(found.newest_sdist, version);
+      }
       found.passed_over.emplace(*version, wants_wheel ? " (only an sdist)" : " (only wheels)");
     } else if (wheel && candidate.rank == supported.size()) {
       found.passed_over[*version] = " (for other Pythons or platforms)";
@@ -151,6 +156,24 @@ Download download_distribution(const Distribution& distribution, const packaging
   return download(with_index_credentials(distribution.url, indexes), distribution.sha256, options);
 }
 
+Distribution best_of(const SearchResult& found, const Requirement& requirement, const DistributionQuery& query,
+                     const FetchOptions& options) {
+  const bool prerelease =
+      query.prerelease || std::ranges::any_of(requirement.specifiers.clauses, [](const packaging::Specifier& clause) {
+        const auto version = Version::try_parse(clause.operand);
+        return clause.op != "!=" && version && version->is_prerelease();
+      });
+  const auto best = std::find_if(found.fitting.rbegin(), found.fitting.rend(),
+                                 [&](const auto& entry) { return prerelease || !entry.first.is_prerelease(); });
+  Distribution file = (best == found.fitting.rend() ? found.fitting.rbegin() : best)->second.file;
+  const bool is_known = !file.sha256.empty() && (query.sha256.empty() || to_lower(query.sha256) == file.sha256);
+  if (!is_known) {
+    file.sha256 = query.sha256;
+    file.sha256 = download_distribution(file, query.indexes, options).sha256;
+  }
+  return file;
+}
+
 // The digits of "abc1234", "gabc1234" or "gitabc1234".
 std::optional<std::string> commit_in(std::string_view word) {
   word.remove_prefix(word.starts_with("git") ? 3 : word.starts_with('g') ? 1 : 0);
@@ -180,20 +203,25 @@ Distribution find_distribution(const DistributionQuery& query, const FetchOption
 
   const SearchResult found = search_indexes(requirement, query, options);
   if (found.fitting.empty()) throw no_match_error(found, query);
-  const bool prerelease =
-      query.prerelease || std::ranges::any_of(requirement.specifiers.clauses, [](const packaging::Specifier& clause) {
-        const auto version = Version::try_parse(clause.operand);
-        return clause.op != "!=" && version && version->is_prerelease();
-      });
-  const auto best = std::find_if(found.fitting.rbegin(), found.fitting.rend(),
-                                 [&](const auto& entry) { return prerelease || !entry.first.is_prerelease(); });
-  Distribution file = (best == found.fitting.rend() ? found.fitting.rbegin() : best)->second.file;
-  const bool is_known = !file.sha256.empty() && (query.sha256.empty() || to_lower(query.sha256) == file.sha256);
-  if (!is_known) {
-    file.sha256 = query.sha256;
-    file.sha256 = download_distribution(file, query.indexes, options).sha256;
-  }
-  return file;
+  return best_of(found, requirement, query, options);
+}
+
+std::optional<BestWheel> find_best_wheel(const DistributionQuery& query, const FetchOptions& options) {
+  const Requirement requirement = Requirement::parse(query.location);
+  const SearchResult found = search_indexes(requirement, query, options);
+  if (found.fitting.empty()) return std::nullopt;
+  BestWheel best{best_of(found, requirement, query, options)};
+  best.has_newer_sdist = found.newest_sdist && *found.newest_sdist > Version::parse(best.file.version);
+  return best;
+}
+
+std::optional<std::string> fetch_metadata(const Distribution& wheel, const packaging::IndexSettings& indexes,
+                                          const FetchOptions& options) {
+  const std::string url = options.mirrored(with_index_credentials(wheel.url, indexes));
+  if (!is_web_url(url) || !url.ends_with(".whl")) return std::nullopt;
+  const http::Response response =
+      http::send({.url = url + ".metadata", .retries = options.retries, .ca_file = indexes.certificate});
+  return response.ok() && response.body.starts_with("Metadata-Version:") ? std::optional(response.body) : std::nullopt;
 }
 
 std::vector<Distribution> list_distributions(const DistributionQuery& query, const FetchOptions& options) {

@@ -33,6 +33,18 @@ struct DistributionQuery {
 
 // The file that an installer would pick. It is downloaded only if that is the one way to learn its checksum.
 Distribution find_distribution(const DistributionQuery& query, const FetchOptions& options);
+
+struct BestWheel {
+  Distribution file;
+  bool has_newer_sdist = false;  // which an installer would build instead
+};
+
+// The same for a requirement with no URL, but nothing if no wheel matches.
+std::optional<BestWheel> find_best_wheel(const DistributionQuery& query, const FetchOptions& options);
+// The METADATA that an index keeps beside a wheel; nothing if it has none.
+std::optional<std::string> fetch_metadata(const Distribution& wheel, const packaging::IndexSettings& indexes,
+                                          const FetchOptions& options);
+
 // The best file of each version that matches a requirement, oldest first. A checksum may be empty.
 std::vector<Distribution> list_distributions(const DistributionQuery& query, const FetchOptions& options);
 // Downloads the file unless it is cached, verifies its checksum, and returns its path. If it is on the host of one of

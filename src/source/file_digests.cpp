@@ -10,13 +10,6 @@
 namespace wheelyard::source {
 namespace {
 
-// A second write within one tick of the file system's clock leaves the stamp as it is. So the stamp of a file that has
-// only just changed proves nothing. Times without a fraction come from a clock that may tick every two seconds.
-bool has_settled(const os::FileState& state) {
-  const int64_t tick_ms = state.changed % 1'000'000'000 == 0 ? 2100 : 50;
-  return std::max(state.changed, state.modified) / 1'000'000 + tick_ms < unix_now_ms();
-}
-
 // The text up to the next NUL, which is removed from `rest`.
 std::string take_field(std::string_view& rest) {
   const std::string_view field = rest.substr(0, rest.find('\0'));
@@ -68,7 +61,7 @@ std::string FileDigests::digest(const std::string& name, const os::FileState& st
       return found->second.digest;
     }
   }
-  if (!has_settled(state)) stamp.clear();
+  if (!state.has_settled(unix_now_ms())) stamp.clear();
   std::string digest = compute();
   const std::scoped_lock lock(mutex_);
   known_[name] = {std::move(stamp), digest, true};

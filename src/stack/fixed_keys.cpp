@@ -48,7 +48,7 @@ std::vector<Key> stack_keys() {
     {"fetch.retries", integer, "How many times a failed fetch is retried. Default: 3.",
      WHEELYARD_SETS(stack->fetch.retries), fixed, Fill::none, Form::any, {}, 100},
 
-    {"cache.max-size", size, "The size limit of the local wheel cache. Default: `\"20GB\"`.",
+    {"cache.max-size", size, "The size limit of the cached wheels, and another of what is unpacked or derived. Default: `\"20GB\"`.",
      WHEELYARD_SETS(stack->cache.max_size)},
     {"cache.shared", string, "A wheel cache that several machines use: a folder or `s3://bucket/prefix`.",
      WHEELYARD_SETS(stack->cache.shared)},

@@ -4,29 +4,28 @@
 
 #include "base/error.hpp"
 #include "base/io/hash.hpp"
+#include "base/io/known_digests.hpp"
 #include "base/net/http.hpp"
 #include "base/net/url.hpp"
 
 namespace wheelyard {
 namespace {
 
-// A cached file is hashed again only if its size or time has changed since it was last checked.
-std::string download_stamp(const fs::path& file) {
-  return fmt::format("{} {}", fs::file_size(file),
-                     static_cast<int64_t>(fs::last_write_time(file).time_since_epoch().count()));
-}
-
-fs::path download_stamp_path(const fs::path& file) {
-  return file.string() + ".checked";
-}
-
-bool is_cached_intact(const fs::path& file, const std::string& sha256) {
-  if (!fs::is_regular_file(file)) return false;
-  const fs::path stamp = download_stamp_path(file);
-  if (try_read_file(stamp) == download_stamp(file)) return true;
-  if (file_sha256_hex(file) != sha256) return false;
-  write_file_atomic(stamp, download_stamp(file));
+// It also marks the file as used, for cleaning the cache.
+bool is_cached_intact(const fs::path& file, const std::string& sha256, const fs::path& cache) {
+  if (!fs::is_regular_file(file) || known_sha256_hex(file, cache) != sha256) return false;
+  std::error_code ignored;
+  fs::last_write_time(file.parent_path(), fs::file_time_type::clock::now(), ignored);
   return true;
+}
+
+// For an address with no checksum: what the server says of the file without sending it. Empty if that is too little to
+// tell a change.
+std::string validators_of(http::Request request) {
+  request.method = "HEAD";
+  const http::Response response = http::send(request);
+  const std::string version = response.header("etag").value_or("") + response.header("last-modified").value_or("");
+  return response.ok() && !version.empty() ? version + " " + response.header("content-length").value_or("") : "";
 }
 
 void require_checksum(const std::string& what, const std::string& actual, const std::string& expected) {
@@ -52,25 +51,38 @@ Download download(const std::string& location, const std::string& sha256, const 
   }
   const std::string url = options.mirrored(location);
   if (const fs::path path = local_path_of(url); !path.empty()) {
-    Download found{path, file_sha256_hex(path)};
+    Download found{path, known_sha256_hex(path, options.cache)};
     require_checksum(path.string(), found.sha256, expected);
     return found;
   }
   const fs::path downloads = options.cache / "downloads";
   const std::string name = file_name_of(location);
-  if (!expected.empty() && is_cached_intact(downloads / expected / name, expected)) {
+  if (!expected.empty() && is_cached_intact(downloads / expected / name, expected, options.cache)) {
     return {downloads / expected / name, expected};
+  }
+  const http::Request request{.url = url, .retries = options.retries, .ca_file = options.certificate};
+  // It holds the checksum of a large file, and then its validators.
+  const fs::path note = options.cache / known_digests_part / sha256_hex(without_credentials(url));
+  if (const auto noted = expected.empty() ? try_read_file(note) : std::nullopt) {
+    const std::string earlier = noted->substr(0, 64);
+    if (is_hex(earlier) && *noted == earlier + validators_of(request) &&
+        is_cached_intact(downloads / earlier / name, earlier, options.cache)) {
+      return {downloads / earlier / name, earlier};
+    }
   }
 
   if (options.log != nullptr) options.log->line("Downloading " + redact_url(url));
   const TempDir staging(downloads);
-  const std::string actual =
-      http::download({.url = url, .retries = options.retries, .ca_file = options.certificate}, staging.path() / name);
+  const std::string actual = http::download(request, staging.path() / name);
   require_checksum(redact_url(url), actual, expected);
   const fs::path path = downloads / actual / name;
   make_folders(path.parent_path());
   rename_path(staging.path() / name, path);
-  write_file_atomic(download_stamp_path(path), download_stamp(path));
+  note_sha256_hex(path, actual, options.cache);
+  if (const uint64_t size = fs::file_size(path); expected.empty() && size >= 10'000'000) {
+    const std::string validators = validators_of(request);
+    if (validators.ends_with(fmt::format(" {}", size))) write_file_atomic(note, actual + validators);
+  }
   return {path, actual};
 }
 

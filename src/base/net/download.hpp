@@ -27,7 +27,8 @@ struct Download {
 };
 
 // The file at a URL or path, checked against `sha256` unless that is empty. A remote one is kept under the cache's
-// downloads/, and with a checksum it is not fetched again.
+// downloads/, and with a checksum it is not fetched again. Nor is a large one without, while its server says that it is
+// unchanged.
 Download download(const std::string& location, const std::string& sha256, const FetchOptions& options);
 
 }  // namespace wheelyard

@@ -26,6 +26,12 @@ struct FileState {
     return std::to_string(id) + ":" + std::to_string(size) + ":" + std::to_string(modified) + ":" +
            std::to_string(changed);
   }
+  // A second write within one tick of the file system's clock leaves the stamp as it is. So the stamp of a file that
+  // has only just changed proves nothing. Times without a fraction come from a clock that may tick every two seconds.
+  bool has_settled(int64_t now_ms) const {
+    const int64_t tick_ms = changed % 1'000'000'000 == 0 ? 2100 : 50;
+    return (changed > modified ? changed : modified) / 1'000'000 + tick_ms < now_ms;
+  }
 };
 
 // Of a link itself, not of its target.

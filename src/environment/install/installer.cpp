@@ -8,10 +8,12 @@
 #include "base/error.hpp"
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
+#include "base/os/platform.hpp"
 #include "environment/install/constraints.hpp"
 #include "environment/install/requirement_lines.hpp"
 #include "packaging/interpreter.hpp"
 #include "packaging/name.hpp"
+#include "packaging/record.hpp"
 #include "zip/archive.hpp"
 
 namespace wheelyard::environment {
@@ -47,6 +49,19 @@ fs::path installable_path(const fs::path& wheel, const Environment& environment)
   const fs::path folder = environment.spec().scratch / "variants" / std::exchange(name.variant, {});
   link_or_copy(wheel, folder / name.to_string());
   return folder / name.to_string();
+}
+
+// The rows of an installed RECORD that are the same whichever installer wrote it.
+Strings payload_of(const std::string& record) {
+  Strings rows;
+  for (const packaging::RecordRow& row : packaging::parse_record(record)) {
+    const bool is_installers =
+        row.hash.empty() || row.path.starts_with("../") ||
+        matches_any({"*.dist-info/INSTALLER", "*.dist-info/REQUESTED", "*.dist-info/*.json"}, row.path);
+    if (!is_installers) rows.push_back(row.path + "," + row.hash);
+  }
+  std::ranges::sort(rows);
+  return rows;
 }
 
 bool has_hash(const std::string& line) {
@@ -94,6 +109,69 @@ Installer::Installer(Environment& environment, std::vector<StackWheel> wheels, S
   for (StackWheel& wheel : wheels) wheels_.push_back(read_wheel(std::move(wheel)));
 }
 
+bool Installer::chooses_as_usual() const {
+  static const Strings places = split("*INDEX *INDEX_URL *FIND_LINKS *CONFIG_FILE UV_NO_CONFIG", ' ');
+  static const Strings rules = split(
+      "*_BINARY* *_NO_DEPS *_REQUIRE_HASHES PIP_REQUIREMENT UV_OVERRIDE UV_EXCLUDE* UV_TORCH_BACKEND UV_OFFLINE", ' ');
+  Variables usual = current_variables();
+  set_installer_variables(usual, environment_.spec().indexes);
+  const auto is_usual = [&](const Variables::value_type& variable) {
+    const auto& [name, value] = variable;
+    if (value.empty() || (!name.starts_with("PIP_") && !name.starts_with("UV_"))) return true;
+    if (name == "UV_OFFLINE" && environment_.spec().indexes.no_index) return true;
+    return matches_any(places, name) ? value == value_of(usual, name) : !matches_any(rules, name);
+  };
+  return !environment_.spec().indexes.has_other_rules && std::ranges::all_of(environment_.variables(), is_usual);
+}
+
+void Installer::link(std::unique_ptr<LinkedWheels> linked, const std::vector<ChosenWheel>& chosen, bool is_all) {
+  linked_ = std::move(linked);
+  const auto installed = installed_folders(environment_);
+  Strings done;
+  const auto add = [&](const fs::path& path, const std::string& sha256) {
+    const auto name = packaging::WheelName::parse(path.filename().string());
+    const std::string record =
+        installed.contains(name.project()) ? read_installed_record(environment_, name.project()) : "";
+    const bool is_linked = with_context(path.filename().string(), [&] { return linked_->add(path, sha256, record); });
+    if (is_linked) done.push_back(name.project() + "==" + name.version.to_string());
+    is_all = is_all && is_linked;
+    return is_linked;
+  };
+  for (const ChosenWheel& wheel : chosen) add(wheel.path, wheel.sha256);
+  for (TrackedWheel& tracked : wheels_) {
+    if (!tracked.wheel.sha256.empty() && add(tracked.wheel.path, tracked.wheel.sha256)) note_installed(tracked);
+  }
+  if (!done.empty()) environment_.log().line("Installed from the store: " + join(done, ", "));
+  // Only the installer knows what the machine's own constraints say.
+  const auto is_set = [&](const std::string& name) { return !value_of(environment_.variables(), name).empty(); };
+  needs_no_index_ = is_all && std::ranges::none_of(Strings{"PIP_CONSTRAINT", "UV_CONSTRAINT"}, is_set);
+}
+
+void Installer::note_installed(TrackedWheel& tracked) {
+  tracked.installed_record = read_installed_record(environment_, tracked.project);
+  write_file_atomic(stamp_file(environment_, tracked.project),
+                    tracked.record_digest + sha256_hex(tracked.installed_record));
+}
+
+Variables Installer::variables_for_other_installers() const {
+  if (wheels_.empty()) return {};
+  std::string lines;
+  for (const TrackedWheel& tracked : wheels_) {
+    lines += fmt::format("{} @ {}\n", tracked.project, file_url(installable_path(tracked.wheel.path, environment_)));
+  }
+  const fs::path file = environment_.spec().scratch / "stack-constraints.txt";
+  write_file_atomic(file, lines);
+  Variables variables;
+  for (const std::string& name : constraint_variables(true)) {
+    variables[name] = trim(value_of(environment_.variables(), name) + " " + file_url(file));
+  }
+  // pip gives its constraints to a build only while there are no build constraints.
+  if (value_of(environment_.variables(), "PIP_BUILD_CONSTRAINT").empty()) {
+    variables["PIP_BUILD_CONSTRAINT"] = variables.at("PIP_CONSTRAINT");
+  }
+  return variables;
+}
+
 void Installer::install(const Strings& requirements, const fs::path& folder) {
   install_lines(requirements, folder, true);
 }
@@ -135,6 +213,9 @@ ProcessResult Installer::run_installer(const Strings& lines, const fs::path& fol
   if (has_uv_ && environment_.spec().indexes.no_index) argv.emplace_back("--no-index");
   if (!has_uv_ && environment_.spec().fresh) argv.emplace_back("--no-cache-dir");
   if (has_uv_ && may_get_stale_files(lines) && !contains(flags, "--no-cache-dir")) argv.emplace_back("--refresh");
+  // Through a hard link, a step could change uv's cache, and nothing would notice.
+  if (has_uv_ && !on_windows && !environment_.variables().contains("UV_LINK_MODE"))
+    argv.emplace_back("--link-mode=copy");
   append(argv, flags);
   append(argv, write_requirements(lines, files.path()));
   const Strings shown = filtered(lines, [](const std::string& line) { return !line.starts_with(constraint_mark); });
@@ -151,14 +232,13 @@ ProcessResult Installer::run_installer(const Strings& lines, const fs::path& fol
 
 bool Installer::is_satisfied(const Strings& requirements) const {
   const auto installed = installed_packages(environment_);
-  return std::ranges::all_of(wheels_, [](const TrackedWheel& tracked) { return !tracked.installed_record.empty(); }) &&
-         std::ranges::all_of(requirements, [&](const std::string& line) {
-           const auto wanted = parse_requirement_line(line);
-           if (!wanted || !wanted->extras.empty() || !wanted->url.empty() || !installed.contains(wanted->project()))
-             return false;
-           const auto version = packaging::Version::try_parse(installed.at(wanted->project()));
-           return version && wanted->specifiers.contains(*version);
-         });
+  return std::ranges::all_of(requirements, [&](const std::string& line) {
+    const auto wanted = parse_requirement_line(line);
+    if (!wanted || !wanted->extras.empty() || !wanted->url.empty() || !installed.contains(wanted->project()))
+      return false;
+    const auto version = packaging::Version::try_parse(installed.at(wanted->project()));
+    return version && wanted->specifiers.contains(*version);
+  });
 }
 
 // A wheel that a reused environment already has is not installed again. That would change the times of its headers, and
@@ -225,7 +305,13 @@ Strings Installer::constraint_lines(const Strings& requirements) const {
 void Installer::install_lines(const Strings& requirements, const fs::path& folder, bool isolated) {
   check_stack_wheels();
   append(asked_, requirements);
-  if (is_satisfied(requirements)) return;
+  const bool is_first = !std::exchange(has_installed_, true);
+  const bool needs_no_index = std::exchange(needs_no_index_, false);
+  const bool has_stack_wheels =
+      std::ranges::all_of(wheels_, [](const TrackedWheel& tracked) { return !tracked.installed_record.empty(); });
+  // A linked wheel may still lack what it requires.
+  const bool lacks_nothing = !is_first || (wheels_.empty() && !linked_) || (wheels_.empty() && requirements.empty());
+  if (has_stack_wheels && (needs_no_index || (lacks_nothing && is_satisfied(requirements)))) return;
   const Strings projects = mapped(wheels_, &TrackedWheel::project);
   Strings lines = without_projects(requirements, projects);
   const std::string hint =
@@ -243,7 +329,9 @@ void Installer::install_lines(const Strings& requirements, const fs::path& folde
   append(lines, without_projects(constraint_lines(lines), projects));
   append(lines, stack_wheel_lines(requirements));
   // An installer's cache may hold a wheel that was built against another stack.
-  const Strings flags = isolated ? Strings() : Strings{"--no-build-isolation", "--no-cache-dir"};
+  Strings flags = isolated ? Strings() : Strings{"--no-build-isolation", "--no-cache-dir"};
+  // uv would keep the tested wheel for good, and it is never installed from that path again.
+  if (has_uv_ && needs_no_index) flags = {"--no-cache-dir"};
   ProcessResult result = run_installer(lines, folder, flags);
   // Without isolation, nothing installs setuptools for an sdist that assumes it.
   if (!result.ok() && !isolated && !installed_packages(environment_).contains("setuptools") &&
@@ -254,10 +342,7 @@ void Installer::install_lines(const Strings& requirements, const fs::path& folde
   environment_.require(result, "installing the requirements", hint);
 
   for (TrackedWheel& tracked : wheels_) {
-    if (!tracked.installed_record.empty()) continue;
-    tracked.installed_record = read_installed_record(environment_, tracked.project);
-    write_file_atomic(stamp_file(environment_, tracked.project),
-                      tracked.record_digest + sha256_hex(tracked.installed_record));
+    if (tracked.installed_record.empty()) note_installed(tracked);
   }
   check_stack_wheels();
 }
@@ -306,9 +391,9 @@ Strings Installer::open_requirements() const {
 
 void Installer::check_stack_wheels() const {
   for (const TrackedWheel& tracked : wheels_) {
-    if (tracked.installed_record.empty() ||
-        read_installed_record(environment_, tracked.project) == tracked.installed_record)
-      continue;
+    if (tracked.installed_record.empty()) continue;
+    const std::string record = read_installed_record(environment_, tracked.project);
+    if (record == tracked.installed_record || payload_of(record) == payload_of(tracked.installed_record)) continue;
     const std::string now = installed_packages(environment_)[tracked.project];
     throw Error(fmt::format("the stack's {} {} was {}", tracked.project, tracked.version,
                             now.empty() ? "uninstalled" : "replaced by another build, of version " + now),

@@ -4,9 +4,11 @@
 // pip.
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "environment/install/linked_wheels.hpp"
 #include "environment/provision/environment.hpp"
 
 namespace wheelyard::environment {
@@ -14,6 +16,13 @@ namespace wheelyard::environment {
 struct StackWheel {
   fs::path path;  // under Spec::work, or mounted
   Strings extras;
+  std::string sha256;  // empty if it must be installed by the installer itself, because that is being tested
+};
+
+// A wheel that the installer would take from an index.
+struct ChosenWheel {
+  fs::path path;
+  std::string sha256;
 };
 
 // The stack's wheels are installed together with the first requirements, and replace any requirement of the same name.
@@ -24,12 +33,23 @@ class Installer {
   // lines of the user's own constraint files.
   Installer(Environment& environment, std::vector<StackWheel> wheels, Strings pins = {}, Strings constraints = {});
 
+  // Whether no setting of pip or uv makes the installer choose otherwise than wheelyard's own reading of the indexes.
+  bool chooses_as_usual() const;
+  // Before the first `install`: takes the stack's wheels and these from the store. With `is_all`, they are everything
+  // that this `install` will need, and no installer runs for them.
+  void link(std::unique_ptr<LinkedWheels> linked, const std::vector<ChosenWheel>& chosen, bool is_all);
+  // Null if nothing was linked.
+  LinkedWheels* linked() const { return linked_.get(); }
+
   // Relative paths among the requirements are under `folder`.
   void install(const Strings& requirements, const fs::path& folder = {});
   // The same, but sdists are built against what is installed, not in isolation.
   void install_after(const Strings& requirements, const fs::path& folder = {});
   // Throws if one of the stack's wheels has been removed or replaced. Call it after a script that may install things.
   void check_stack_wheels() const;
+  // For a script that may build in an environment of its own, as `pip wheel .` does. With these variables, an installer
+  // that wants one of the stack's projects gets the stack's wheel, or fails.
+  Variables variables_for_other_installers() const;
 
   // A requirement for each installed package whose version the installer chose, because no pin names it. Each admits
   // the releases that the installer might take in its place, as in "numpy>=2.1,<3".
@@ -49,6 +69,7 @@ class Installer {
 
   static TrackedWheel read_wheel(StackWheel wheel);
   void install_lines(const Strings& requirements, const fs::path& folder, bool isolated);
+  void note_installed(TrackedWheel& tracked);
   bool is_satisfied(const Strings& requirements) const;
   Strings stack_wheel_lines(const Strings& requirements);
   Strings constraint_lines(const Strings& requirements) const;
@@ -62,6 +83,9 @@ class Installer {
   Strings constraints_;
   Strings asked_;  // all requirements so far
   bool has_uv_;
+  std::unique_ptr<LinkedWheels> linked_;
+  bool has_installed_ = false;
+  bool needs_no_index_ = false;  // for the next installation
 };
 
 // The installed versions, by normalised name. This only reads site-packages, and runs nothing.

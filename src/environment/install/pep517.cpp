@@ -40,7 +40,9 @@ Json call_hook(Environment& environment, const BackendCall& call, const std::str
   return parse_json(read_file(answer), what);
 }
 
-void install_dynamic_requirements(Installer& installer, const BackendCall& call) {
+}  // namespace
+
+void install_backend_requirements(Installer& installer, const BackendCall& call) {
   const Json answer = call_hook(installer.environment(), call, "get_requires_for_build_wheel", {});
   Strings requirements;
   for (const Json& item : answer) {
@@ -51,10 +53,7 @@ void install_dynamic_requirements(Installer& installer, const BackendCall& call)
   installer.install(requirements, call.project);
 }
 
-}  // namespace
-
 fs::path build_wheel(Installer& installer, const BackendCall& call, const fs::path& out) {
-  install_dynamic_requirements(installer, call);
   make_folders(out);
   const Json name = call_hook(installer.environment(), call, "build_wheel", {out.string()});
   installer.check_stack_wheels();
@@ -66,7 +65,6 @@ fs::path build_wheel(Installer& installer, const BackendCall& call, const fs::pa
 }
 
 std::optional<std::string> prepare_metadata(Installer& installer, const BackendCall& call) {
-  install_dynamic_requirements(installer, call);
   const TempDir out(installer.environment().spec().scratch);
   const Json name = call_hook(installer.environment(), call, "prepare_metadata_for_build_wheel", {out.path().string()});
   if (!name.is_string()) return std::nullopt;

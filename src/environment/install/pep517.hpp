@@ -17,7 +17,10 @@ struct BackendCall {
   Variables variables;  // added to the environment's
 };
 
-// Installs what the back end asks for, then builds. Returns the wheel, which is in `out`.
+// Installs what the back end asks for. Call it once, before the other two.
+void install_backend_requirements(Installer& installer, const BackendCall& call);
+
+// Returns the wheel, which is in `out`.
 fs::path build_wheel(Installer& installer, const BackendCall& call, const fs::path& out);
 
 // The project's METADATA without a build; nothing if the back end cannot tell.

@@ -222,7 +222,12 @@ Strings resolve_requirements(const ResolveRequest& request, const FetchOptions& 
   }
   Strings pins = with_context(
       fmt::format("cannot resolve the requirements for {}-{}", request.target.abi(), request.target.platform),
-      [&] { return RequirementResolver(request, lines, options).resolve(); },
+      [&] {
+        const bool takes_shortcut =
+            request.shortcut && !find_program("uv") && !request.indexes.has_other_rules && inherited_rules().empty();
+        const auto found = takes_shortcut ? request.shortcut() : std::nullopt;
+        return found ? *found : RequirementResolver(request, lines, options).resolve();
+      },
       "check their names and versions, and `index-url` and `extra-index-urls`");
   write_file_atomic(path, with_checksum(join(pins, "\n")));
   return pins;

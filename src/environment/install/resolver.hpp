@@ -3,6 +3,7 @@
 // Resolves requirements to exact versions, for the lock.
 
 #include <chrono>
+#include <functional>
 #include <optional>
 
 #include "base/net/download.hpp"
@@ -12,13 +13,19 @@
 
 namespace wheelyard::environment {
 
+// For how long an answer from remote indexes is reused.
+inline constexpr std::chrono::seconds recent_answer_age{600};
+
 struct ResolveRequest {
   Strings requirements;
   Strings provided;  // projects that the stack supplies: they get no pin
   packaging::Interpreter target;
   packaging::IndexSettings indexes;
   // A cached result from remote indexes is reused up to this age. With 0 it is never reused.
-  std::chrono::seconds max_age{600};
+  std::chrono::seconds max_age = recent_answer_age;
+  // Tried before pip, which downloads every wheel each time that it resolves. It gives nothing unless the pins are sure
+  // to be pip's.
+  std::function<std::optional<Strings>()> shortcut = nullptr;
 };
 
 // Sorted "name==version" lines for the requirements and all their dependencies. It runs on the host, whatever the

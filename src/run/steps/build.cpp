@@ -93,7 +93,14 @@ Variables variables_offering(const std::string& version) {
 }
 
 fs::path run_build_command(StepEnvironment& environment, const stack::Build& build) {
-  environment.run(build.command, "build.command");
+  const Variables held_to_stack = environment.installer().variables_for_other_installers();
+  environment.run(build.before, "build.before", {}, held_to_stack);
+  environment.run(build.command, "build.command",
+                  held_to_stack.empty()
+                      ? ""
+                      : "a build in isolation must accept the wheels of the package's needs; to build "
+                        "in the step's environment, pass --no-build-isolation and set 'build.requires'",
+                  held_to_stack);
   const stack::Template glob = build.output.empty() ? stack::Template("{out}/*.whl") : build.output;
   const std::vector<fs::path> files = stack::files_named_by(glob, environment.working_folder(), environment.values());
   if (files.size() == 1) return files.front();
@@ -107,9 +114,11 @@ fs::path run_build_command(StepEnvironment& environment, const stack::Build& bui
 
 fs::path run_backend(const StepArgs& step, StepEnvironment& environment) {
   const stack::Settings& settings = *step.package.settings;
+  environment.run(settings.build.before, "build.before");
   environment::BackendCall call{.project = environment.working_folder()};
   for (const auto& [name, values] : settings.build.config_settings)
     call.config_settings[name] = stack::texts(values, environment.values());
+  environment::install_backend_requirements(environment.installer(), call);
   // If the source states no version, the back end is asked for it, so that the build can still be given the stack's.
   if (!environment.values().contains("version") &&
       stack::changes_version(settings.versioning, step.resolver.stack().choices.channel)) {
@@ -194,7 +203,6 @@ fs::path run_build(const StepArgs& step, StepEnvironment& environment, const std
       throw Error("build.probe failed");
     }
     check_generated_files(step, environment);
-    environment.run(build.before, "build.before");
     file = build.command.empty() ? run_backend(step, environment) : run_build_command(environment, build);
     environment.installer().check_stack_wheels();
     require_valid_wheel(file, step.package.cell());

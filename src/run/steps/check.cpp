@@ -8,6 +8,7 @@
 #include "plan/step_spec.hpp"
 #include "report/inspect.hpp"
 #include "run/leftovers.hpp"
+#include "run/steps/installed_set.hpp"
 #include "run/steps/setting_names.hpp"
 #include "run/steps/step.hpp"
 #include "stack/targets.hpp"
@@ -56,6 +57,7 @@ StepResult run_check(const StepArgs& step) {
   options.targets = stack::targets_to_check(settings);
   options.max_size = settings.check.max_size;
   append(options.against, step.paths_of(step.package.resolved->run_closure(step.package.name())));
+  append(options.against, installed_with_needs(step, step.wheel().record.file).paths);
   append(options.provided, settings.repair.exclude);
   append(options.provided, step.wheel().record.external);
   const audit::SettingNames& names = stack_file_names();

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/io/hash.hpp"
+#include "base/io/known_digests.hpp"
+#include "base/version.hpp"
 #include "plan/origin.hpp"
 #include "run/steps/step.hpp"
 #include "wheel/edit.hpp"
@@ -19,6 +21,19 @@ Error missing_wheel_error(const plan::Handover& handover, const stack::PackageIn
   }
   return Error(fmt::format("there is no wheel in {}", stack::path_for_user(handover.folder_of(package))),
                "run the build stage first, or copy its .wheelyard/handover here");
+}
+
+void warn_if_malformed(const StepArgs& step, const fs::path& file, const std::string& sha256) {
+  const lock::Sources& sources = step.resolver.sources();
+  const std::string question =
+      fmt::format("{}\nfault of {} by {}", sha256, file.filename().string(), program_version());
+  auto fault = step.request.fresh ? std::nullopt : sources.remembered(question);
+  if (!fault) {
+    const Strings faults = wheel::verify(wheel::Wheel(file));
+    fault.emplace(faults.empty() ? std::nullopt : std::optional(faults.front()));
+    sources.remember(question, *fault);
+  }
+  if (*fault) step.log.warn(**fault);
 }
 
 }  // namespace
@@ -69,19 +84,32 @@ plan::FinishedWheel hand_over(const StepArgs& step, plan::FinishedWheel finished
 }
 
 fs::path take_source_wheel(const StepArgs& step) {
-  step.handover.clear(step.package);
-  const fs::path file = step.resolver.sources().fetch_file(step.package);
-  fs::path taken = step.handover.folder_of(step.package) / file.filename();
-  if (step.package.settings->source.local) {
-    // With a link, a later change to the user's file would change the wheel that was tested.
-    write_file_atomic(taken, InputFile(file));
-    if (file_sha256_hex(taken) != step.resolver.sources().content_id(step.package)) {
-      throw Error(stack::path_for_user(file) + " has changed since the run began", "run again");
-    }
-    if (const Strings faults = wheel::verify(wheel::Wheel(file)); !faults.empty()) step.log.warn(faults.front());
-  } else {
-    link_or_copy(file, taken);
+  lock::Sources& sources = step.resolver.sources();
+  const fs::path cache = sources.fetch_options().cache;
+  const fs::path folder = step.handover.folder_of(step.package);
+  // The wheel of the last run may stay. Without its record, no later stage finds it.
+  std::error_code missing;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, missing)) {
+    if (entry.path().extension() != ".whl") remove_tree(entry.path());
   }
+  const std::string name = sources.locked(step.package).value().filename;
+  const std::string sha256 = sources.content_id(step.package).value();
+  fs::path taken = folder / name;
+  if (!fs::is_regular_file(taken) || known_sha256_hex(taken, cache) != sha256) {
+    remove_tree(taken);
+    const fs::path file = sources.fetch_file(step.package);
+    if (file.parent_path().parent_path() == cache / "downloads") {
+      link_or_copy(file, taken);
+    } else {
+      // With a link, a later change to the user's file would change the wheel that was tested.
+      write_file_atomic(taken, InputFile(file));
+      if (file_sha256_hex(taken) != sha256) {
+        throw Error(stack::path_for_user(file) + " has changed since the run began", "run again");
+      }
+    }
+    note_sha256_hex(taken, sha256, cache);
+  }
+  if (step.package.settings->source.local) warn_if_malformed(step, taken, sha256);
   return taken;
 }
 

@@ -13,6 +13,7 @@
 #include "audit/platform_tags.hpp"
 #include "binary/device/gpu_list.hpp"
 #include "plan/peers.hpp"
+#include "run/steps/installed_set.hpp"
 #include "run/steps/setting_names.hpp"
 #include "run/steps/step_environment.hpp"
 #include "stack/version.hpp"
@@ -133,13 +134,17 @@ repair::Options repair_options(const StepArgs& step, environment::Environment& e
 std::optional<RepairResult> bundle_libraries(const StepArgs& step, const wheel::Wheel& wheel,
                                              StepEnvironment& environment) {
   std::optional<repair::Result> repaired;
+  const InstalledWithNeeds installed = installed_with_needs(step, wheel.file_name());
+  repair::Options options = repair_options(step, environment.runner());
+  append(options.against, installed.paths);
   try {
-    repaired = repair::repair_wheel(wheel, repair_options(step, environment.runner()));
+    repaired = repair::repair_wheel(wheel, options);
   } catch (const audit::NotPlatformWheel&) {
     step.log.warn("the wheel has a platform tag and no binaries, so it is left as it is");
     return std::nullopt;
   }
-  RepairResult result{repaired->output};
+  // A wheel that could not be fetched may ship a library that was bundled.
+  RepairResult result{.wheel = repaired->output, .may_be_cached = installed.is_known || repaired->plan.grafts.empty()};
   for (const std::string& line : repair::describe_plan(repaired->plan, true)) step.log.line(line);
   // The path is the one that the search found, so that pointing a symbolic link at a newer file counts as a change.
   for (const repair::Graft& graft : repaired->plan.grafts) {

@@ -29,6 +29,7 @@ struct StepArgs {
   StepLog& log;
   const stack::PackageInCell& package = planned.package;
   const plan::Handover handover{workspace.handover()};
+  bool may_link = !request.fresh;  // whether its environment may share files with the store of unpacked wheels
 
   fs::path folder() const { return workspace.step_folder(planned.id); }
   const plan::FinishedWheel& wheel() const { return wheels.at(package.name()); }
@@ -69,6 +70,7 @@ struct RepairResult {
   fs::path wheel;  // in the step's folder
   std::vector<report::BundledLibrary> bundled;
   Strings external;  // the libraries that were left out
+  bool may_be_cached = true;
 };
 
 struct PublishArgs {

@@ -8,6 +8,7 @@
 #include "environment/install/constraints.hpp"
 #include "plan/step_spec.hpp"
 #include "run/leftovers.hpp"
+#include "run/steps/installed_set.hpp"
 #include "stack/template_paths.hpp"
 
 namespace wheelyard::run {
@@ -93,8 +94,10 @@ void StepEnvironment::write_sources(lock::Sources& sources) {
 
 void StepEnvironment::install(const StepArgs& step) {
   const Strings packages = test_ ? package_.with_run_needs() : package_.resolved->build_closure(package_.name());
-  auto wheels = mapped(step.paths_of(packages), [](const fs::path& path) { return environment::StackWheel{path}; });
-  if (test_) wheels.back().extras = test_->extras;
+  auto wheels = mapped(packages, [&](const std::string& name) {
+    return environment::StackWheel{.path = step.wheels.at(name).path, .sha256 = step.wheels.at(name).record.sha256};
+  });
+  if (test_) wheels.back() = {wheels.back().path, test_->extras};
 
   const Strings pins = step.resolver.requirements(package_, test_).value().pins;
   const Strings constraints = environment::read_constraints(*environment_, test_ == nullptr, working_folder_);
@@ -102,12 +105,42 @@ void StepEnvironment::install(const StepArgs& step) {
   Strings lines = step.resolver.listed_requirements(package_, test_).value();
   const fs::path& folder = test_ ? step.workspace.root() : working_folder_;
   append(lines, stack::requirement_texts(settings_.requirements, folder, values_));
+  if (step.may_link && (!lines.empty() || !packages.empty())) {
+    Strings constrained = lines;
+    append(constrained, constraints);
+    link_wheels(step, packages, constrained, pins);
+  }
   installer_->install(lines, folder);
 }
 
-void StepEnvironment::run(const stack::Template& script, const std::string& what, const std::string& hint) {
+void StepEnvironment::link_wheels(const StepArgs& step, const Strings& packages, const Strings& lines,
+                                  const Strings& pins) {
+  const auto target = environment::target_for_links(*environment_);
+  if (!target) return;
+  lock::InstalledSet set{.conflicts = {"it has settings of its own"}};
+  if (installer_->chooses_as_usual()) {
+    lock::SetQuery query{*target, lines, supplied_wheels(step, packages), pins};
+    if (test_) query.supplied.back().extras = test_->extras;
+    set = step.resolver.installed_sets().find(query, *package_.settings);
+  }
+  if (!set.is_whole())
+    log_->line("The installer decides, because " + (set.conflicts.empty() ? set.gaps : set.conflicts).front());
+  if (!set.conflicts.empty()) set.wheels.clear();
+  const auto as_chosen = [](const lock::IndexWheel& wheel) {
+    return environment::ChosenWheel{wheel.path, wheel.sha256};
+  };
+  installer_->link(std::make_unique<environment::LinkedWheels>(*environment_, *target, step.jobs),
+                   mapped(set.wheels, as_chosen), set.is_whole());
+}
+
+void StepEnvironment::unlink_wheels() {
+  if (installer_ && installer_->linked()) installer_->linked()->remove();
+}
+
+void StepEnvironment::run(const stack::Template& script, const std::string& what, const std::string& hint,
+                          const Variables& variables) {
   if (script.empty()) return;
-  environment_->require(environment_->run_script(script_of(script), {.folder = working_folder_}), what, hint);
+  environment_->require(environment_->run_script(script_of(script), {working_folder_, variables}), what, hint);
 }
 
 bool StepEnvironment::probe(const std::string& name, const stack::Template& script, report::StepRecord& record) {
@@ -152,6 +185,7 @@ void StepEnvironment::gather_evidence(const StepArgs& step, bool with_reports) {
 }
 
 void StepEnvironment::with_evidence(const StepArgs& step, const std::function<bool()>& body) {
+  const auto linked = [&] { return installer_ ? installer_->linked() : nullptr; };
   bool with_reports = true;
   try {
     with_reports = body();
@@ -159,13 +193,16 @@ void StepEnvironment::with_evidence(const StepArgs& step, const std::function<bo
     // First, because the output of the reports would push the failure out of the excerpt.
     step.log.take_excerpt();
     try {
+      if (linked()) linked()->check_unshared_changes();
       gather_evidence(step, with_reports);
     } catch (const Error& second) {
       log_->line(second.what());
     }
     throw;
   }
+  if (linked()) linked()->check_unshared_changes();
   gather_evidence(step, with_reports);
+  if (linked()) linked()->keep_bytecode();
 }
 
 }  // namespace wheelyard::run

@@ -32,12 +32,16 @@ class StepEnvironment {
   // For the step's shell, with the placeholders filled in.
   script::Script script_of(const stack::Template& script) const { return script.script(settings_.shell, values_); }
   // Runs a script in the working folder; `what` names it if it fails.
-  void run(const stack::Template& script, const std::string& what, const std::string& hint = {});
+  void run(const stack::Template& script, const std::string& what, const std::string& hint = {},
+           const Variables& variables = {});
   // Runs a script and records what it prints.
   bool probe(const std::string& name, const stack::Template& script, report::StepRecord& record);
   // Runs `body`, and then, even if it fails, keeps the artifacts and records what is installed. The `report` scripts
-  // run too, unless `body` returns false because the step is skipped.
+  // run too, unless `body` returns false because the step is skipped. It may throw environment::SharedFileChanged.
   void with_evidence(const StepArgs& step, const std::function<bool()>& body);
+
+  // Call it when the environment is about to be removed.
+  void unlink_wheels();
 
   // Whether a program may have looked into the git repository of a source since it was written.
   bool may_have_read_history() const;
@@ -53,6 +57,7 @@ class StepEnvironment {
  private:
   void write_sources(lock::Sources& sources);
   environment::Spec spec(const StepArgs& step);
+  void link_wheels(const StepArgs& step, const Strings& packages, const Strings& lines, const Strings& pins);
   void gather_evidence(const StepArgs& step, bool with_reports);
 
   stack::PackageInCell package_;

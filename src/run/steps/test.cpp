@@ -75,6 +75,7 @@ StepResult run_test(const StepArgs& step, bool may_be_reused) {
       if (may_be_reused) result.watches = reach_of_test(step, environment, loaded.notes());
       return result.skipped.empty();
     });
+    environment.unlink_wheels();
   }
   stack::discard_folder(step.folder());
   return result;

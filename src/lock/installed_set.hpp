@@ -1,0 +1,80 @@
+#pragma once
+
+// Finds the files of all that an installer would put beside the stack's wheels, by following their requirements. It
+// never goes back on a choice: where that would take a resolver, the result says so.
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/memo.hpp"
+#include "lock/sources.hpp"
+#include "packaging/requirement.hpp"
+
+namespace wheelyard::lock {
+
+struct SetQuery {
+  // A project that the stack supplies, whatever version a line of `requirements` asks for.
+  struct Supplied {
+    std::string project;
+    std::string version;  // empty if it is not known
+    Strings requirements;
+    Strings extras;
+  };
+
+  packaging::Interpreter target;
+  Strings requirements;  // lines of a requirements file
+  std::vector<Supplied> supplied;
+  Strings pins;
+  // Whether a project with no pin that fits gets its newest release. Otherwise it is left out.
+  bool takes_newest = false;
+  // Whether an index's answer of the last ten minutes will do.
+  bool takes_recent_answers = false;
+};
+
+struct IndexWheel {
+  std::string project;
+  std::string version;
+  fs::path path;
+  std::string sha256;
+  Strings requirements;
+  bool is_disputed = false;  // an installer may take another file: an sdist, or one of the same version from elsewhere
+};
+
+struct InstalledSet {
+  std::vector<IndexWheel> wheels;  // without the supplied ones
+  Strings gaps;                    // why an installer may need more than these
+  Strings conflicts;               // why it may not want these at all
+  Strings failures;                // the gaps that come from an index that could not be read
+
+  bool is_whole() const { return gaps.empty() && conflicts.empty(); }
+};
+
+// Downloads the wheels. Safe to share among threads.
+class InstalledSets {
+ public:
+  // With `fresh`, it takes no answer of an earlier run.
+  InstalledSets(Sources& sources, bool fresh) : sources_(sources), fresh_(fresh) {}
+
+  InstalledSet find(const SetQuery& query, const stack::Settings& settings);
+  // The requirements of a package that is taken as a wheel. Nothing if that would need a fetch while offline.
+  std::optional<Strings> requirements_of_source(const stack::PackageInCell& package);
+
+ private:
+  class Walk;
+
+  // Nothing if no index has a wheel for it.
+  const std::optional<IndexWheel>& best_wheel(const std::string& requirement, const SetQuery& query,
+                                              const packaging::IndexSettings& indexes);
+  std::optional<source::BestWheel> ask(const source::DistributionQuery& query, bool takes_recent_answer);
+  Strings requirements_in(const std::string& sha256, const std::function<std::string()>& read_metadata);
+
+  Sources& sources_;
+  bool fresh_;
+  Memo<std::optional<IndexWheel>> wheels_;
+  Memo<std::optional<source::BestWheel>> answers_;
+  Memo<fs::path> files_;
+};
+
+}  // namespace wheelyard::lock
