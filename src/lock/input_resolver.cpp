@@ -33,6 +33,7 @@ InputResolver::InputResolver(const stack::Request& request, LookUpOptions option
       lock_(request.lock.value_or(stack::Lock{.date = format_utc(unix_now(), "%Y%m%d")})),
       lock_is_complete_(!request.lock_file.empty() && request.choice_flags.empty()),
       is_fresh_run_(request.fresh),
+      builds_(request.stages.build),
       sources_(stack_, lock_.sources, std::move(options)) {
   sources_.histories().start_from(lock_, lock_is_complete_);
 }
@@ -206,7 +207,10 @@ std::optional<Strings> InputResolver::pins(const stack::PackageInCell& package, 
 
   return pins_.get(key, [&]() -> std::optional<Strings> {
     if (const std::scoped_lock lock(mutex_); lock_.requirements.contains(key)) return lock_.requirements.at(key);
+    // The lock has no entry for a set that is empty, and a machine that only checks need not find that out again.
+    if (!is_for_step && !builds_) return Strings();
     auto found = resolve(package, lines, packages, is_for_step);
+    if (!is_for_step && lines.empty() && found == Strings()) return found;
     if (!found) return find_entry(sources_.options().last_run.requirements, key);
     if (lock_is_complete_ && !found->empty()) console::warning("the lock does not freeze the requirements for " + key);
     const std::scoped_lock lock(mutex_);

@@ -85,6 +85,7 @@ class InputResolver {
   stack::Lock lock_;       // its sources are kept up to date in `sources_`, not here
   bool lock_is_complete_;  // the given lock should have every answer, so a missing one causes a warning
   bool is_fresh_run_;
+  bool builds_;
   Sources sources_;
   InstalledSets installed_sets_{sources_, is_fresh_run_ || sources_.options().fresh()};
   Memo<bool> warned_;

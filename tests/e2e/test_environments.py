@@ -2,10 +2,8 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
-import sys
 import tarfile
 import time
 from pathlib import Path
@@ -13,7 +11,7 @@ from pathlib import Path
 import pytest
 from support.programs import PROGRAM, conda_environment, run
 from support.stacks import PYTHON
-from support.stand_ins import Yard, add_to_index, index_wheel, project, sha256_of, step, write_files
+from support.stand_ins import Yard, add_to_index, index_wheel, project, sha256_of, step, use_installer, write_files
 from support.wheels import members
 
 UNTESTED = "test.enabled = false\n"
@@ -26,11 +24,7 @@ def yard(tmp_path):
 
 @pytest.fixture(params=["uv", "pip"])
 def installing_yard(request, yard):
-    assert shutil.which("uv")
-    if request.param == "pip":
-        folders = [folder for folder in os.environ["PATH"].split(":") if not Path(folder, "uv").exists()]
-        yard.variables["PATH"] = ":".join([str(Path(sys.executable).resolve().parent), *folders])
-    yield yard
+    yield use_installer(yard, request.param)
     assert {"uv": "-m pip install", "pip": "$ uv pip install"}[request.param] not in yard.logs()
 
 

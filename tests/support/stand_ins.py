@@ -5,6 +5,9 @@ import functools
 import hashlib
 import http.server
 import json
+import os
+import shutil
+import sys
 import threading
 from pathlib import Path
 from urllib.parse import quote
@@ -129,6 +132,15 @@ class Yard(Stack):
 
     def logs(self):
         return "".join(path.read_text() for path in sorted(self.root.glob(".wheelyard/logs/**/*.log")))
+
+
+def use_installer(yard, installer):
+    """wheelyard takes pip only where it finds no uv."""
+    assert shutil.which("uv")
+    if installer == "pip":
+        folders = [folder for folder in os.environ["PATH"].split(":") if not Path(folder, "uv").exists()]
+        yard.env["PATH"] = ":".join([str(Path(sys.executable).resolve().parent), *folders])
+    return yard
 
 
 def step(record, suffix):
