@@ -1,4 +1,4 @@
-"""A small CUDA extension of the torch that PyPI ships, as a stack. It needs nvcc 13, ccache and Python 3.12."""
+"""A small CUDA extension of the torch that PyPI ships, as a stack. It needs nvcc 13, ccache, ninja and Python 3.12."""
 
 import os
 import shutil
@@ -26,7 +26,7 @@ FILES = {
             packages=["scale"],
             install_requires=["torch"],
             ext_modules=[kernels],
-            cmdclass={"build_ext": BuildExtension.with_options(use_ninja=False)},
+            cmdclass={"build_ext": BuildExtension},
         )
     """,
     "csrc/ops.cpp": """
@@ -64,7 +64,7 @@ STACK = f"""
     needs = ["torch"]
     local-version = "{{variant}}"
     build.compiler-cache = "ccache"
-    build.env = {{ TORCH_CUDA_ARCH_LIST = "9.0", CC = "ccache gcc", CXX = "ccache g++", PYTORCH_NVCC = "ccache nvcc" }}
+    build.env = {{ TORCH_CUDA_ARCH_LIST = "9.0", PYTORCH_NVCC = "ccache nvcc" }}
     test.command = "python -c 'import scale, torch; assert torch.ops.scale.count(torch.ones(6, 7)) == 42'"
 """
 
@@ -79,7 +79,7 @@ def cuda_stack(folder, installer):
         (folder / "bin").mkdir()
         (folder / "bin/uv").symlink_to(shutil.which("uv"))
     stack.env = ISOLATED | {
-        "PATH": os.pathsep.join([str(folder / "bin"), str(Path(sys.executable).resolve().parent), *folders]),
+        "PATH": os.pathsep.join([str(folder / "bin"), "/usr/lib/ccache", str(Path(sys.executable).resolve().parent), *folders]),
         "PIP_NO_INDEX": "1",
         "PIP_FIND_LINKS": download_set(TORCH),
         "UV_CACHE_DIR": folder / "uv-cache",
