@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import hashlib
 import shutil
 import tempfile
+import time
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +16,7 @@ from support import native, real
 from support.programs import PROGRAM, run
 from support.wheels import make_wheel, multiply, only_wheel, unpack
 
-from bench.timing import Timing, measure, print_heading, print_row
+from bench.timing import Timing, measure, print_heading, print_row, time_once
 
 
 @dataclass
@@ -29,8 +31,8 @@ class Bench:
         timing = measure(command, runs, {"LD_LIBRARY_PATH": "", "AUDITWHEEL_LD_LIBRARY_PATH": libraries or ""}, out)
         return timing, sum(wheel.stat().st_size for wheel in out.glob("*.whl"))
 
-    def compare(self, title: str, wheel: Path, libraries: Path | None = None, show: bool = False) -> None:
-        """Leaves wheelyard's result in work/out."""
+    def compare(self, title: str, wheel: Path, libraries: Path | None = None, show: bool = False) -> dict[str, Timing]:
+        """Leaves wheelyard's result in work/out, and returns the peers' timings."""
         out = self.work / "out"
         arguments = ["show", wheel] if show else ["repair", wheel, "-w", out]
         peer_runs = self.runs if wheel.stat().st_size < 1e6 and not libraries else 1
@@ -48,6 +50,7 @@ class Bench:
             sizes = f"{their_size:,} (ours {size / their_size - 1:+.1%})" if size else ""
             ratio = f"**{timing.seconds / ours.seconds:.1f}x**"
             print_row("", name, f"{timing.seconds:.3f} s", ratio, f"{timing.peak_mb:.0f} MB", sizes)
+        return {name: timing for name, (timing, _) in peers.items()}
 
 
 def torch_patched(bench: Bench) -> None:
@@ -94,14 +97,62 @@ def torch_checked(bench: Bench) -> None:
         print_row(work, "wheelyard", f"{checked.seconds:.3f} s", share, f"{checked.peak_mb:.0f} MB", "")
 
 
+def torch_checked_again(bench: Bench) -> None:
+    vision = real.download("torchvision==0.29.1")
+    for title, provider in [
+        ("alone", real.download("torch==2.14.1")),
+        ("and all it requires", real.download_set("torch==2.14.1")),
+    ]:
+        command = [PROGRAM, "check", vision, "--against", provider, "--provided", "libcudart.so.13"]
+        warm = {"WHEELYARD_CACHE_DIR": bench.work / title}
+        first, again = time_once(command, warm), measure(command, bench.runs, warm)
+        work = f"`check` torchvision against torch 2.14.1 {title}, in CPU time"
+        print_row(work, "the first time", f"{first.cpu_seconds:.3f} s", "", f"{first.peak_mb:.0f} MB", "")
+        ratio = f"**{first.cpu_seconds / again.cpu_seconds:.1f}x**"
+        print_row("", "again", f"{again.cpu_seconds:.3f} s", ratio, f"{again.peak_mb:.0f} MB", "")
+
+
 def small_extension(folder: Path, *links: object) -> Path:
     return Path(native.binary_wheel(folder, {"demo/e.so": native.extension(folder / "e.so", "", "1", *links)}))
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def cublas(bench: Bench) -> None:
     site = unpack(real.download("nvidia-cublas==13.0.0.19"), bench.work / "cublas")
     library = next(site.rglob("libcublas.so.*"))
-    bench.compare("Extension that grafts cuBLAS", small_extension(bench.work, library), library.parent)
+    wheel = small_extension(bench.work, library)
+    peers = bench.compare("Extension that grafts cuBLAS", wheel, library.parent)
+    uncached = file_digest(only_wheel(bench.work / "out"))
+
+    command = [PROGRAM, "repair", wheel, "-w", bench.work / "out"]
+    env = {"AUDITWHEEL_LD_LIBRARY_PATH": library.parent, "WHEELYARD_CACHE_DIR": bench.work / "cache"}
+    time_once(command, env)
+    # Another cell may have installed the libraries anew, and then they are hashed again.
+    for title, is_new in [("the same files", False), ("its own copy", True)]:
+        timings = []
+        for _ in range(bench.runs):
+            for path in library.parent.iterdir() if is_new else ():
+                path.touch()
+            time.sleep(0.1)
+            timings.append(measure(command, 1, env, bench.work / "out"))
+        assert file_digest(only_wheel(bench.work / "out")) == uncached
+        ours = sorted(timings, key=lambda timing: timing.seconds)[bench.runs // 2]
+        ratio = ""
+        if peer := peers.get("auditwheel"):
+            in_cpu_time = peer.cpu_seconds / ours.cpu_seconds
+            ratio = f"**{peer.seconds / ours.seconds:.1f}x** auditwheel; {in_cpu_time:.1f}x in CPU time"
+        print_row(
+            f"The same after another cell, from {title}",
+            "wheelyard",
+            f"{ours.seconds:.3f} s",
+            ratio,
+            f"{ours.peak_mb:.0f} MB",
+            "",
+        )
 
 
 def libffi(bench: Bench) -> None:
@@ -130,6 +181,7 @@ CASES: dict[str, Callable[[Bench], None]] = {
     "cublas": cublas,
     "libffi": libffi,
     "check": torch_checked,
+    "check-again": torch_checked_again,
     "tenfold": tenfold,
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -10,6 +11,11 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+# No benchmark uses the user's cache. This one is emptied before each timed run, so a benchmark of a warm cache names
+# another.
+COLD_CACHE = tempfile.TemporaryDirectory()
+os.environ["WHEELYARD_CACHE_DIR"] = f"{COLD_CACHE.name}/cache"
 
 
 @dataclass(frozen=True)
@@ -21,16 +27,20 @@ class Timing:
 
 def time_once(command: Sequence[object], env: Mapping[str, object] | None = None) -> Timing:
     """GNU time reports the memory: a child forked from this process would inherit its peak."""
+    shutil.rmtree(f"{COLD_CACHE.name}/cache", ignore_errors=True)
     variables = {name: str(value) for name, value in {**os.environ, **(env or {})}.items()}
     with tempfile.NamedTemporaryFile("r") as usage:
-        words = ["time", "-o", usage.name, "-f", "%U %S %M", *map(str, command)]
+        words = ["time", "-o", usage.name, "-f", "%M", *map(str, command)]
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
         start = time.perf_counter()
         result = subprocess.run(words, env=variables, capture_output=True, text=True, errors="replace", check=False)
         seconds = time.perf_counter() - start
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
         if result.returncode != 0:
             raise RuntimeError(f"{' '.join(words[5:])} failed:\n{result.stdout[-2000:]}{result.stderr[-2000:]}")
-        user, system, peak_kb = map(float, usage.read().split())
-    return Timing(seconds, user + system, peak_kb * 1024 / 1e6)
+        peak_kb = float(usage.read())
+    # GNU time gives CPU time only in hundredths.
+    return Timing(seconds, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, peak_kb * 1024 / 1e6)
 
 
 def measure(

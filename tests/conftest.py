@@ -19,6 +19,14 @@ OUTSIDE_SETTINGS = (
 )
 
 
+@pytest.fixture(autouse=True, scope="session")
+def cache_for_shared_fixtures(tmp_path_factory):
+    """A fixture of a module or a session is made before any test has a cache of its own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WHEELYARD_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def isolated_settings(tmp_path_factory, monkeypatch):
     """Keeps the user's cache, and the settings of the CI system that runs the tests, away from every test."""

@@ -18,11 +18,12 @@ enum class Setting {
   exclude,
   provided,
   bundle,
-  against,       // the packages that provide libraries to the wheel
-  against_path,  // a path that was given for such a package
-  library_path,  // where Linux libraries are searched
-  dll_path,      // where Windows libraries are searched
-  dylib_path,    // where macOS libraries are searched
+  against,              // the packages that provide libraries to the wheel
+  against_path,         // a path that was given for such a package
+  against_requirement,  // a requirement that fetches such packages
+  library_path,         // where Linux libraries are searched
+  dll_path,             // where Windows libraries are searched
+  dylib_path,           // where macOS libraries are searched
   // Options of a repair
   plat,
   plat_variable,

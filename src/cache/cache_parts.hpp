@@ -19,9 +19,9 @@ struct CachePart {
 
 // Unlike the wheel cache, these must be writable to be of any use.
 inline constexpr std::array cache_parts{
-    CachePart{"git"},           CachePart{"downloads"},      CachePart{"sdks"},   CachePart{"resolutions"},
-    CachePart{"installer"},     CachePart{"source-files"},   CachePart{"ccache"}, CachePart{"sccache"},
-    CachePart{"digests", true}, CachePart{"unpacked", true},
+    CachePart{"git"},           CachePart{"downloads"},      CachePart{"sdks"},           CachePart{"resolutions"},
+    CachePart{"installer"},     CachePart{"source-files"},   CachePart{"ccache"},         CachePart{"sccache"},
+    CachePart{"digests", true}, CachePart{"unpacked", true}, CachePart{"binaries", true}, CachePart{"compressed", true},
 };
 
 uint64_t tree_size(const fs::path& path);

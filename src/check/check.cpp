@@ -13,9 +13,15 @@
 namespace wheelyard::check {
 namespace {
 
+wheel::Wheel open_with_cache(const fs::path& path, const CheckOptions& options) {
+  wheel::Wheel wheel(path);
+  wheel.use_cache(options.cache);
+  return wheel;
+}
+
 struct OpenWheel {
   OpenWheel(const fs::path& path, const CheckOptions& options, bool is_observed)
-      : wheel(path),
+      : wheel(open_with_cache(path, options)),
         contents(wheel::scan(wheel, {.binaries = binary::Exports::all,
                                      .threads = options.threads,
                                      .on_damage = wheel::OnDamage::record,
@@ -68,14 +74,15 @@ std::vector<std::unique_ptr<OpenWheel>> open_wheels(const std::vector<fs::path>&
 }
 
 // Which files of a folder are libraries depends on the system, so one check can use a folder for only one system.
-std::vector<Package> open_providers(const std::vector<fs::path>& wheels, const std::vector<fs::path>& paths) {
+std::vector<Package> open_providers(const std::vector<fs::path>& wheels, const CheckOptions& options) {
   std::set<binary::Format> formats;
   for (const fs::path& path : wheels) {
     const auto name = packaging::WheelName::try_parse(path.filename().string());
     if (name && !contains(name->platforms, "any")) formats.insert(wheel::format_of(*name));
   }
-  if (formats.size() <= 1) return audit::open_packages(paths, formats.empty() ? binary::Format::elf : *formats.begin());
-  std::vector<Package> packages = audit::open_packages(paths);
+  std::vector<Package> packages = audit::open_packages(
+      options.against, formats.size() == 1 ? *formats.begin() : binary::Format::elf, options.cache);
+  if (formats.size() <= 1) return packages;
   const Package* unpacked = find_first(packages, [](const Package& package) { return !package.wheel_name; });
   if (unpacked == nullptr) return packages;
   throw UsageError("the wheels are for several systems, and " + unpacked->label + " can provide for only one",
@@ -110,7 +117,7 @@ CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions
   std::ranges::for_each(options.allow, require_valid_allowance);
   binary::device::parse_gpus(options.targets);  // refuses a wrong name before any wheel is read
   Providers providers{.provided = audit::with_sdks_expanded(options.provided)};
-  const std::vector<Package> against = open_providers(wheels, options.against);
+  const std::vector<Package> against = open_providers(wheels, options);
   for (const Package& package : against) providers.against.push_back(&package);
 
   CheckResult result{.wheels = wheels.size(), .strict = options.strict};

@@ -81,7 +81,7 @@ std::string qualified_name(std::string_view readable) {
   return name;
 }
 
-Strings leading_scopes(std::string_view symbol) {
+Strings leading_scopes(std::string_view symbol, size_t most) {
   Strings scopes;
   if (!symbol.starts_with("_Z")) return scopes;
   symbol.remove_prefix(2);
@@ -95,8 +95,7 @@ Strings leading_scopes(std::string_view symbol) {
   const bool nested = symbol.starts_with('N');
   if (nested) symbol.remove_prefix(std::min(symbol.find_first_not_of("rVKRO", 1), symbol.size()));
   if (symbol.starts_with('S')) return {"std"};
-  constexpr size_t max_scopes = 32;  // callers join each prefix of the list
-  while ((nested || scopes.empty()) && scopes.size() < max_scopes) {
+  while ((nested || scopes.empty()) && scopes.size() < most) {
     const size_t digits = std::min(symbol.find_first_not_of("0123456789"), symbol.size());
     const auto length = parse_unsigned(symbol.substr(0, digits));
     if (!length || *length > symbol.size() - digits) break;
@@ -107,7 +106,7 @@ Strings leading_scopes(std::string_view symbol) {
 }
 
 std::string owning_namespace(std::string_view symbol) {
-  const Strings scopes = leading_scopes(symbol);
+  const Strings scopes = leading_scopes(symbol, 1);
   const bool global_function = symbol.size() > 2 && is_digit(symbol[2]);
   if (scopes.empty() || global_function || scopes[0] == "std" || scopes[0].starts_with("__")) return "";
   return scopes[0];

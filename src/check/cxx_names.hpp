@@ -2,6 +2,7 @@
 
 // Reads C++ symbol names, as the Itanium ABI mangles them.
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -16,7 +17,7 @@ std::string readable_name(const std::string& symbol);
 std::string qualified_name(std::string_view readable);
 // The leading identifiers of a mangled name, found without demangling: {"torch", "autograd", "deleteNode"}. They end
 // at a constructor, an operator or a template's arguments. Empty for a C name.
-Strings leading_scopes(std::string_view symbol);
+Strings leading_scopes(std::string_view symbol, size_t most = 32);
 // The outermost namespace or class of a symbol; empty for a global, or one of the standard library's.
 std::string owning_namespace(std::string_view symbol);
 // Whether it involves the std::string or std::list that _GLIBCXX_USE_CXX11_ABI=1 selects.

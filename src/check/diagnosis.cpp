@@ -75,15 +75,21 @@ Strings Diagnosis::explain(std::string_view wanted_label, std::string_view found
 }
 
 void ExportIndex::add(std::string label, const binary::Binary& library) {
-  const size_t number = libraries_.size();
   libraries_.emplace_back(std::move(label), &library);
-  for (const binary::Symbol& symbol : library.exports) {
-    const Strings scopes = leading_scopes(symbol.name);
-    by_scopes_[scope_key(symbol.name, scopes)].push_back({number, &symbol});
-    // Inline functions and templates leave weak copies in every library that uses them, so those are not counted.
-    std::string scope;
-    for (size_t depth = 0; !symbol.weak && depth + 1 < scopes.size(); ++depth)
-      ++strong_counts_[scope += "::" + scopes[depth]][number];
+}
+
+void ExportIndex::index_names_like(const std::string& symbol) const {
+  const bool is_cxx = symbol.starts_with("_Z");
+  for (size_t& number = is_cxx ? with_cxx_names_ : with_c_names_; number < libraries_.size(); ++number) {
+    for (const binary::Symbol& other : libraries_[number].second->exports) {
+      if (other.name.starts_with("_Z") != is_cxx) continue;
+      const Strings scopes = leading_scopes(other.name);
+      by_scopes_[scope_key(other.name, scopes)].push_back({number, &other});
+      // Inline functions and templates leave weak copies in every library that uses them, so those are not counted.
+      std::string scope;
+      for (size_t depth = 0; !other.weak && depth + 1 < scopes.size(); ++depth)
+        ++strong_counts_[scope += "::" + scopes[depth]][number];
+    }
   }
 }
 
@@ -100,6 +106,7 @@ std::optional<size_t> ExportIndex::main_library_of_namespace(const std::string& 
 
 Diagnosis ExportIndex::diagnose(const std::string& symbol, const std::string& version) const {
   using Cause = Diagnosis::Cause;
+  index_names_like(symbol);
   Diagnosis best{Cause::unknown, symbol, readable_name(symbol)};
   if (const auto library = main_library_of_namespace(symbol)) {
     best.cause = Cause::removed;

@@ -46,11 +46,15 @@ class ExportIndex {
     const binary::Symbol* symbol;
   };
 
+  void index_names_like(const std::string& symbol) const;
   std::optional<size_t> main_library_of_namespace(const std::string& symbol) const;
 
   std::vector<std::pair<std::string, const binary::Binary*>> libraries_;
-  std::unordered_map<std::string, std::vector<Export>> by_scopes_;
-  std::unordered_map<std::string, std::map<size_t, size_t>> strong_counts_;  // by namespace, then by library
+  // They are filled on demand, because C++ names are many and slow to read.
+  mutable size_t with_c_names_ = 0;  // how many of the libraries have those indexed
+  mutable size_t with_cxx_names_ = 0;
+  mutable std::unordered_map<std::string, std::vector<Export>> by_scopes_;
+  mutable std::unordered_map<std::string, std::map<size_t, size_t>> strong_counts_;  // by namespace, then by library
 };
 
 }  // namespace wheelyard::check

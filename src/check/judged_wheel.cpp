@@ -103,12 +103,7 @@ std::string JudgedWheel::label_of(const Library& library) const {
 }
 
 const SymbolTables::Exports& SymbolTables::exports_of(const binary::Binary& binary) {
-  const auto [entry, is_new] = exports_.try_emplace(&binary);
-  if (is_new) {
-    entry->second.reserve(binary.exports.size());
-    for (const binary::Symbol& symbol : binary.exports) entry->second.emplace(symbol.name, &symbol);
-  }
-  return entry->second;
+  return exports_.try_emplace(&binary, binary.exports).first->second;
 }
 
 const SymbolTables::Names* SymbolTables::host_exports(const std::string& library) {

@@ -16,6 +16,7 @@
 #include "audit/graph/build_machine.hpp"
 #include "audit/linux/ldso_loader.hpp"
 #include "audit/providers/installation.hpp"
+#include "check/export_table.hpp"
 #include "check/options.hpp"
 
 namespace wheelyard::check {
@@ -29,8 +30,7 @@ using audit::Packages;
 // Lookup tables of exported symbols. They are slow to build, so one set serves all the wheels of a check.
 class SymbolTables {
  public:
-  // A name has several entries if it has several versions.
-  using Exports = std::unordered_multimap<std::string_view, const binary::Symbol*>;
+  using Exports = ExportTable;
   using Names = std::unordered_set<std::string>;
 
   explicit SymbolTables(audit::BuildMachineOptions host = {}) : host_(std::move(host)) {}

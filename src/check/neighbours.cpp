@@ -5,6 +5,11 @@
 
 #include "base/io/file.hpp"
 #include "base/io/hash.hpp"
+#include "wheel/remembered.hpp"
+
+namespace wheelyard {
+WHEELYARD_FIELDS(binary::BindingMarks, needs_numpy_1, oldest_numpy, pybind11_abis, nanobind_abis);
+}
 
 namespace wheelyard::check {
 
@@ -75,14 +80,18 @@ bool calls_python(const binary::Binary& binary) {
 }
 
 binary::BindingMarks binding_marks_of(const JudgedWheel& wheel, const Library& library) {
+  constexpr std::string_view what = "the binding marks";
   if (library.in_wheel()) {
-    return binary::read_binding_marks(
-        *wheel.contents.open(*find_by(wheel.contents.members, &wheel::Member::name, library.name)));
+    const wheel::Member& member = *find_by(wheel.contents.members, &wheel::Member::name, library.name);
+    return wheel::remembered(wheel.wheel, *member.entry, what,
+                             [&] { return binary::read_binding_marks(*wheel.contents.open(member)); });
   }
   const auto& archive = library.package->wheel;
   if (!archive) return binary::read_binding_marks(InputFile(library.name));
-  return binary::read_binding_marks(
-      *archive->scan(*archive->archive().find(library.name), [](std::string_view) {}).content);
+  const zip::Entry& entry = *archive->archive().find(library.name);
+  return wheel::remembered(*archive, entry, what, [&] {
+    return binary::read_binding_marks(*archive->scan(entry, [](std::string_view) {}).content);
+  });
 }
 
 }  // namespace wheelyard::check

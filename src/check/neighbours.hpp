@@ -29,7 +29,7 @@ bool has_same_content(const wheel::Member& member, const Package& package, const
 
 // Whether it calls Python's C API.
 bool calls_python(const binary::Binary& binary);
-// This inflates the file again.
+// This inflates the file again, unless the cache has the answer.
 binary::BindingMarks binding_marks_of(const JudgedWheel& wheel, const Library& library);
 
 }  // namespace wheelyard::check

@@ -3,10 +3,15 @@
 // What the user asks of a check. The rules see it as `JudgedWheel::options`.
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "base/io/file.hpp"
 #include "base/text/text.hpp"
+
+namespace wheelyard::zip {
+class ContentCache;
+}
 
 namespace wheelyard::check {
 
@@ -19,6 +24,7 @@ struct CheckOptions {
   bool strict = false;    // whether a warning fails the check
   Strings targets;        // the GPUs that each wheel must run on; see binary::device::parse_gpus
   uint64_t max_size = 0;  // of a wheel's file; 0 is no limit
+  std::shared_ptr<const zip::ContentCache> cache = nullptr;  // of what is learnt of binaries
 };
 
 }  // namespace wheelyard::check

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 
 #include "base/text/posix_path.hpp"
 #include "binary/dispatch.hpp"
@@ -21,7 +22,14 @@ bool is_for_unknown_system(const JudgedWheel& wheel) {
 std::string start_of(const JudgedWheel& wheel, const wheel::Member& member) {
   constexpr uint64_t length = 256;
   if (member.damage) return "";
-  return wheel.contents.open(member)->read(0, std::min(member.entry->size, length), "its start");
+  // Opening a large member that the cache knew would inflate all of it.
+  const zip::Entry& entry = *member.entry;
+  std::shared_ptr<const ByteSource> content = wheel.wheel.archive().raw(entry);
+  if (entry.method == zip::Method::deflated) {
+    content = zip::open_stream(
+        std::make_shared<zip::IndexedStream>(zip::IndexedStream{content, entry.size, {zip::Checkpoint{}}}));
+  }
+  return content->read(0, std::min(entry.size, length), "its start");
 }
 
 bool starts_like_code(std::string_view start) {

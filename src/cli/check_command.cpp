@@ -4,6 +4,7 @@
 #include "base/io/console.hpp"
 #include "base/text/json.hpp"
 #include "check/check.hpp"
+#include "cli/against_flag.hpp"
 #include "cli/library_flags.hpp"
 #include "cli/size_flag.hpp"
 
@@ -20,6 +21,8 @@ struct CheckFlags {
 int check_all(CheckFlags& flags) {
   if (flags.max_size) flags.options.max_size = parse_max_size(*flags.max_size);
   for (const fs::path& wheel : flags.wheels) require_file(wheel);
+  flags.options.against = resolve_against(flags.options.against, flags.wheels);
+  flags.options.cache = user_content_cache();
   const check::CheckResult result = check::check_wheels(flags.wheels, flags.options);
   console::print(flags.json ? dump_json(check::check_json(result, command_line_names()))
                             : check::check_text(result, command_line_names()));
@@ -33,7 +36,7 @@ void add_check_command(Command& program) {
   CheckFlags& flags = command.action(check_all);
   command.option("WHEEL", flags.wheels, "The wheels to judge; they also provide for each other").required();
   command.option("--against PATH", flags.options.against,
-                 "A wheel, folder of wheels, environment or SDK that provides; repeatable");
+                 "A wheel, folder, environment or SDK that provides, or a requirement; repeatable");
   command.option("--provided GLOB", flags.options.provided,
                  "A library that users have, or sdk:cann, sdk:oneapi or sdk:rocm; repeatable");
   command.option("--allow RULE[:GLOB]", flags.options.allow,
@@ -45,7 +48,7 @@ void add_check_command(Command& program) {
   command.flag("--json", flags.json, "Print the result as JSON");
   command.examples({"wheelyard check wheelhouse/*.whl",
                     "wheelyard check dist/*.whl --target sm_80,sm_90 --max-size 300MB",
-                    "wheelyard check torch_npu-*.whl --against torch-*.whl --provided sdk:cann"});
+                    "wheelyard check torch_npu-*.whl --against torch==2.14.1 --provided sdk:cann"});
 }
 
 }  // namespace wheelyard::cli

@@ -2,6 +2,7 @@
 
 #include "base/io/console.hpp"
 #include "base/text/json.hpp"
+#include "cli/against_flag.hpp"
 #include "cli/library_flags.hpp"
 #include "report/inspect.hpp"
 
@@ -28,13 +29,14 @@ void add_containers(const wheel::Contents& contents, Json& inspection) {
 void inspect_wheels(const InspectFlags& flags) {
   if (flags.entries && !flags.json) throw UsageError("--entries lists them only in JSON", "add --json");
   for (const fs::path& path : flags.wheels) require_file(path);
+  const std::vector<fs::path> providers = resolve_against(flags.against, flags.wheels);
   std::map<binary::Format, std::vector<audit::Package>> against;
   std::vector<report::Inspection> inspections;
   Json listed = Json::array();
   for (const fs::path& path : flags.wheels) {
     const wheel::Wheel wheel(path);
     const binary::Format format = wheel::format_of(wheel.name());
-    if (!against.contains(format)) against[format] = audit::open_packages(flags.against, format);
+    if (!against.contains(format)) against[format] = audit::open_packages(providers, format, user_content_cache());
     const wheel::Contents contents =
         wheel::scan(wheel, {.hashes = false, .binaries = binary::Exports::all, .device_code = true});
     for (const std::string& warning : contents.warnings) console::warning(warning);
@@ -59,7 +61,7 @@ void add_inspect_command(Command& program) {
   command.option("WHEEL", flags.wheels, "The wheels to describe").required();
   command.option(
       "--against PATH", flags.against,
-      "A wheel, folder of wheels or environment with PyTorch, whose headers date its stable ABI; repeatable");
+      "A wheel, folder, environment or requirement with PyTorch, whose headers date its stable ABI; repeatable");
   command.flag("--json", flags.json, "Print the result as JSON");
   command.flag("--entries", flags.entries, "With --json, also list each fatbin or bundle and its entries");
   command.option("--html FILE", flags.html, "Also write a page with a size map and a grid of files by GPU");

@@ -39,7 +39,8 @@ void add_library_flags(Command& command, repair::Options& options, SearchFlags& 
                  "A library that users have, by needed name or path; repeatable");
   command.option("--provided GLOB", options.provided,
                  "The same, or sdk:cann, sdk:oneapi or sdk:rocm; it need not match anything; repeatable");
-  command.option("--against PATH", options.against, "Wheels whose libraries are linked to, not bundled; repeatable");
+  command.option("--against PATH", options.against,
+                 "Wheels to link to, not bundle from, or a requirement such as torch==2.14.1; repeatable");
   command.option("--bundle GLOB", options.bundle,
                  "A driver, a stub, a runtime or, on macOS, Python's library to bundle after all; repeatable");
   search.declare(command);
@@ -60,6 +61,7 @@ const audit::SettingNames& command_line_names() {
       {bundle, "--bundle"},
       {against, "--against"},
       {against_path, "--against"},
+      {against_requirement, "--against"},
       {library_path, "LD_LIBRARY_PATH"},
       {dll_path, "--add-path"},
       {dylib_path, "--ldpaths"},

@@ -2,6 +2,7 @@
 
 #include "base/io/console.hpp"
 #include "base/text/json.hpp"
+#include "cli/against_flag.hpp"
 #include "cli/library_flags.hpp"
 #include "cli/windows_macos_flags.hpp"
 #include "repair/repair.hpp"
@@ -23,6 +24,8 @@ struct RepairFlags {
 repair::Options repair_options(const RepairFlags& flags, const std::string& wheel) {
   repair::Options options = flags.options;
   options.system = flags.search.machine_options(wheel);
+  options.against = resolve_against(options.against, {wheel});
+  options.cache = user_content_cache();
   options.may_patch = flags.patcher != "none";
   if (flags.level) options.level = std::stoi(*flags.level);
   if (flags.search.sysroot) options.query = repair::query_sysroot(*flags.search.sysroot);

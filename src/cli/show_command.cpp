@@ -1,8 +1,10 @@
 #include "audit/linux/show.hpp"
+#include "audit/providers/shippers.hpp"
 #include "audit/whole_wheel.hpp"
 #include "audit/windows/msvc_runtime.hpp"
 #include "base/io/console.hpp"
 #include "base/text/json.hpp"
+#include "cli/against_flag.hpp"
 #include "cli/windows_macos_flags.hpp"
 
 namespace wheelyard::cli {
@@ -18,6 +20,12 @@ struct ShowFlags {
 
 constexpr int show_indent = 4;
 
+std::string hints_text(const audit::Messages& hints) {
+  std::string text = hints.empty() ? "" : "\nLibraries that other projects ship count as missing above.\n";
+  for (const audit::Message& hint : hints) text += "hint: " + hint.spell(command_line_names()) + "\n";
+  return text;
+}
+
 void show_linux(const ShowFlags& flags, const wheel::Contents& contents, const std::vector<audit::Package>& packages) {
   const repair::Options& options = flags.options;
   audit::BuildMachine machine(flags.search.machine_options(flags.wheel));
@@ -28,7 +36,7 @@ void show_linux(const ShowFlags& flags, const wheel::Contents& contents, const s
                                  options.check_isa);
   print_warnings(report.warnings);
   console::print(flags.json ? dump_json(audit::show_json(report), show_indent)
-                            : audit::show_text(report, console::verbosity() > 0));
+                            : audit::show_text(report, console::verbosity() > 0) + hints_text(report.hints));
 }
 
 void show_windows_or_macos(const ShowFlags& flags, const wheel::Contents& contents,
@@ -39,13 +47,15 @@ void show_windows_or_macos(const ShowFlags& flags, const wheel::Contents& conten
   flags.windows_macos.apply(flags.wheel, flags.search, options);
   if (audit::binary_members(contents).empty()) throw audit::no_binaries_error(wheel::format_of(name));
   audit::BuildMachine machine(options.system);
-  const auto loader =
-      audit::whole_wheel_loader(contents, audit::packages_to_link(name, packages), &machine, options.full_search());
+  const audit::Packages providers = audit::packages_to_link(name, packages);
+  const auto loader = audit::whole_wheel_loader(contents, providers, &machine, options.full_search());
   const audit::Graph graph = loader->trace();
   print_warnings(loader->warnings());
   print_warnings(audit::msvc_runtime_warnings(graph));
-  const audit::WholeWheelReport report = audit::examine_whole_wheel(contents, graph, options.macos.target);
-  console::print(flags.json ? dump_json(audit::show_json(report), show_indent) : audit::show_text(report));
+  audit::WholeWheelReport report = audit::examine_whole_wheel(contents, graph, options.macos.target);
+  const audit::Messages hints = audit::explain_missing(report.actions, *contents.wheel, providers);
+  console::print(flags.json ? dump_json(audit::show_json(report), show_indent)
+                            : audit::show_text(report) + hints_text(hints));
 }
 
 void show(ShowFlags& flags) {
@@ -54,7 +64,8 @@ void show(ShowFlags& flags) {
   const wheel::Wheel input(flags.wheel);
   flags.windows_macos.validate_flags({flags.wheel});
   const binary::Format format = wheel::format_of(input.name());
-  const auto packages = audit::open_packages(flags.options.against, format);
+  const auto packages =
+      audit::open_packages(resolve_against(flags.options.against, {input.path()}), format, user_content_cache());
 
   const wheel::Contents contents = wheel::scan(input, {false, binary::Exports::python_entry_points});
   try {
@@ -81,7 +92,7 @@ void add_show_command(Command& program) {
   add_library_flags(command, flags.options, flags.search);
   flags.windows_macos.declare_search(command);
   command.examples({"wheelyard show dist/demo-1.0-cp312-cp312-linux_x86_64.whl",
-                    "wheelyard show dist/*.whl --against torch-*.whl --json"});
+                    "wheelyard show dist/*.whl --against torch==2.14.1 --json"});
 }
 
 }  // namespace wheelyard::cli

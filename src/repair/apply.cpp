@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "audit/linux/skewed_segments.hpp"
+#include "base/io/hash.hpp"
 #include "base/os/parallel.hpp"
 #include "base/os/system.hpp"
 #include "base/process/process.hpp"
@@ -227,7 +228,22 @@ os.execv(os.path.join(sysconfig.get_path("platlib"), {}), sys.argv)
                      dump_json(program, -1));
 }
 
-void add_binary(BinaryJob& job, const FileSystem& files, wheel::Rewrite& rewrite) {
+// The job's content and its patch. A graft that is not stripped has been hashed already.
+zip::ContentKey content_key(const BinaryJob& job, const Options& options) {
+  if (!options.cache || job.content->size() < zip::ContentCache::smallest_content) return {};
+  const auto digest = [cache = options.cache, content = job.content] { return to_hex(cache->digest(*content)); };
+  const std::string source = job.graft != nullptr && !options.strip ? job.graft->sha256 : digest();
+  Hasher patch;
+  for (const Edit& edit : job.patched.patch) {
+    const auto& [offset, length, bytes, copy_offset, copy_length] = edit;
+    patch.update(fmt::format("{} {} {} {} {} ", offset, length, copy_offset, copy_length, bytes.size()));
+    patch.update(bytes);
+  }
+  return {source + " with the patch " + to_hex(patch.finish()),
+          [digest, source](const std::string& /*sha256*/) { return digest() == source; }};
+}
+
+void add_binary(BinaryJob& job, const FileSystem& files, const Options& options, wheel::Rewrite& rewrite) {
   if (job.original != nullptr && job.member != job.original->name()) {
     rewrite.renamed[job.original->name()] = job.member;
     rewrite.files[job.original->name()] = {std::make_shared<MemorySource>(launcher_for(job.member)),
@@ -238,7 +254,9 @@ void add_binary(BinaryJob& job, const FileSystem& files, wheel::Rewrite& rewrite
     return;
   }
   const unsigned mode = job.graft != nullptr ? files.node(job.graft->real_path).mode | 0200 : job.original->entry->mode;
-  rewrite.files[job.member] = {std::make_shared<PatchedSource>(job.content, std::move(job.patched.patch)), mode};
+  zip::ContentKey key = content_key(job, options);
+  rewrite.files[job.member] = {std::make_shared<PatchedSource>(job.content, std::move(job.patched.patch)), mode,
+                               std::move(key)};
 }
 
 }  // namespace
@@ -259,7 +277,7 @@ fs::path apply_plan(const wheel::Contents& contents, const std::string& arch, co
     for (const std::string& warning : job.patched.warnings) plan.warnings.push_back(job.member + ": " + warning);
     if (!job.strip_damage.empty())
       plan.warnings.emplace_back(job.member + " is not stripped, because strip damages it: " + job.strip_damage);
-    add_binary(job, files, rewrite);
+    add_binary(job, files, options, rewrite);
   }
   for (const PythonEdit& edit : plan.python_edits) rewrite.set_text(edit.member, edit.text);
   const std::string info = contents.wheel->dist_info() + "/";
@@ -267,7 +285,8 @@ fs::path apply_plan(const wheel::Contents& contents, const std::string& arch, co
   if (plan.wheel_file) rewrite.set_text(info + "WHEEL", *plan.wheel_file);
   const Query query = options.query || options.system.files ? options.query : query_host;
   if (const auto sbom = make_sbom(plan, files, query)) rewrite.set_text(info + std::string(sbom_path), *sbom);
-  return wheel::write_wheel(contents, rewrite, options.output_folder, {options.level, options.threads});
+  return wheel::write_wheel(contents, rewrite, options.output_folder,
+                            {options.level, options.threads, options.cache.get()});
 }
 
 }  // namespace wheelyard::repair

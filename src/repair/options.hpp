@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -59,7 +60,11 @@ struct Options {
   Strings bundle;  // drivers, stubs and runtimes to bundle after all
   // Wheels, folders of wheels and environments whose libraries are linked to, not bundled.
   std::vector<fs::path> against;
-  bool require_against = true;  // adds a requirement on each one that is used, unless the wheel has one that admits it
+  // The wheel comes to require each of those that it links to. With `pin_against` that is a pin, unless the wheel has a
+  // range or the project comes through another requirement. Without, it is the name alone, unless `never_require`
+  // matches that.
+  bool pin_against = true;
+  Strings never_require = {};
 
   audit::BuildMachineOptions system;
   Query query;  // asks rpm for the SBOM; by default it runs here, if the build machine is the host
@@ -69,6 +74,7 @@ struct Options {
   std::optional<int> level;  // compresses every member again
   unsigned threads = 0;      // one per core
   bool dry_run = false;
+  std::shared_ptr<const zip::ContentCache> cache = nullptr;  // of what is learnt of binaries, and what is compressed
 
   // These only apply to Windows and macOS wheels.
   audit::SearchOptions search;

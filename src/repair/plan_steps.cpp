@@ -6,11 +6,14 @@
 #include <utility>
 
 #include "audit/macos/minimum_version.hpp"
+#include "audit/providers/shippers.hpp"
 #include "audit/tags.hpp"
 #include "base/io/hash.hpp"
 #include "base/os/parallel.hpp"
 #include "base/text/posix_path.hpp"
+#include "repair/provider_requirements.hpp"
 #include "wheel/layout.hpp"
+#include "zip/content_cache.hpp"
 
 namespace wheelyard::repair {
 namespace {
@@ -33,14 +36,15 @@ void refuse_unmet_needs(const WholeWheelInput& input, const TracedNeeds& needs, 
       missing.push_back({graph, need});
     }
   }
-  refuse_missing(missing, {"name the folder that has it for " + join(input.archs, " and ") + " with ",
-                           is_windows ? Setting::dll_path : Setting::dylib_path});
+  refuse_missing(*input.contents.wheel, input.providers, missing,
+                 {"name the folder that has it for " + join(input.archs, " and ") + " with ",
+                  is_windows ? Setting::dll_path : Setting::dylib_path});
 }
 
 Grafts start_grafts(const WholeWheelInput& input) {
   const audit::Libraries bundled = filtered(input.graph.libraries(), &Library::on_build_machine);
   Grafts grafts;
-  for (const auto& [library, hash] : hash_libraries(bundled, input.files, input.options.threads)) {
+  for (const auto& [library, hash] : hash_libraries(bundled, input.files, input.options)) {
     const Need* need = input.graph.loaded_for(*library);
     grafts[library] = {need != nullptr ? need->name : posix::name_of(library->name),
                        input.graph.chain_to(*library),
@@ -59,25 +63,6 @@ void record_left_out(const Graph& graph, const Need& need, Plan& plan) {
   plan.warnings.push_back({fmt::format("{} is not bundled: {} ({}). Confirm this with ", need.name, need.why_left_out(),
                                        graph.chain_to(need)),
                            Setting::exclude, Message::if_available({", or overrule it with ", Setting::bundle})});
-}
-
-void require_providers(const wheel::Wheel& wheel, const audit::Packages& providers, Plan& plan) {
-  packaging::Metadata metadata = wheel.metadata();
-  for (const audit::Package* provider : providers) {
-    // A range that admits the provider is the author's choice, and stays. A bare name says nothing about the ABI.
-    const auto suffices = [&](const packaging::Requirement& requirement) {
-      return requirement.project() == provider->project &&
-             (!requirement.url.empty() ||
-              (!requirement.specifiers.empty() && requirement.specifiers.contains(provider->version)));
-    };
-    if (std::ranges::any_of(audit::active_requirements(metadata, wheel.name()), suffices)) continue;
-    packaging::pin_requirement(metadata, provider->project, provider->version.without_local());
-    plan.pins.push_back(provider->project + "==" + provider->version.without_local().to_string());
-    // The requirement that was pinned may have a marker for another system.
-    if (std::ranges::none_of(audit::active_requirements(metadata, wheel.name()), suffices))
-      metadata.add("Requires-Dist", plan.pins.back());
-  }
-  if (!plan.pins.empty()) plan.metadata = metadata.to_string();
 }
 
 // For a repair that may not patch: throws if the wheel would not work without the edits, and drops them. The wheel
@@ -105,15 +90,18 @@ void drop_edits(Plan& plan) {
 
 }  // namespace
 
-Hashes hash_libraries(const audit::Libraries& libraries, const FileSystem& files, unsigned threads) {
+Hashes hash_libraries(const audit::Libraries& libraries, const FileSystem& files, const Options& options) {
   Hashes hashes;
   for (const Library* library : libraries) hashes[library];
-  parallel_for(libraries.size(), threads,
-               [&](size_t i) { hashes.at(libraries[i]) = to_hex(sha256(*files.open(libraries[i]->place))); });
+  parallel_for(libraries.size(), options.threads, [&](size_t i) {
+    const auto file = files.open(libraries[i]->place);
+    hashes.at(libraries[i]) = to_hex(options.cache ? options.cache->digest(*file) : sha256(*file));
+  });
   return hashes;
 }
 
-void refuse_missing(const TracedNeeds& needs, const Message& how_to_find) {
+void refuse_missing(const wheel::Wheel& wheel, const audit::Packages& providers, const TracedNeeds& needs,
+                    const Message& how_to_find) {
   std::map<std::string, std::string> messages;  // by needed name
   for (const auto& [graph, need] : needs) {
     if (need.state != Need::State::missing) continue;
@@ -128,8 +116,17 @@ void refuse_missing(const TracedNeeds& needs, const Message& how_to_find) {
   }
   if (messages.empty()) return;
   const Strings lines = mapped(messages, [](const auto& entry) { return entry.second; });
-  throw SettingError(join(lines, "\n"), {how_to_find, "; if another wheel ships it, use ", Setting::against,
-                                         "; if users have it, ", Setting::exclude});
+  // The usual advice would lead to bundling a second PyTorch.
+  Strings others = mapped(messages, [](const auto& entry) { return entry.first; });
+  Messages clauses = audit::take_shipper_hints(others, wheel, providers);
+  if (!others.empty()) {
+    clauses.push_back({clauses.empty() ? "" : "for " + join(others, ", ") + ", ", how_to_find,
+                       "; if another wheel ships it, use ", Setting::against, "; if users have it, ",
+                       Setting::exclude});
+  }
+  Message hint = clauses.front();
+  for (size_t i = 1; i < clauses.size(); ++i) hint = {hint, "; ", clauses[i]};
+  throw SettingError(join(lines, "\n"), hint);
 }
 
 std::string libraries_folder(const std::string& stem, const Options& options, const std::string& usual_suffix) {
@@ -159,9 +156,10 @@ void warn_of_duplicates(const wheel::Contents& contents, Plan& plan) {
   }
 }
 
-void finish_links(const wheel::Wheel& wheel, const TracedNeeds& needs, const Options& options, Plan& plan) {
+void finish_links(const wheel::Wheel& wheel, const audit::Packages& providers, const TracedNeeds& needs,
+                  const Options& options, Plan& plan) {
   if (!options.may_patch) drop_edits(plan);
-  audit::Packages providers;
+  audit::Packages linked;
   for (const auto& [graph, need] : needs) {
     if (need.is_left_out()) record_left_out(graph, need, plan);
     if (need.library == nullptr || !need.library->in_provider()) continue;
@@ -169,9 +167,9 @@ void finish_links(const wheel::Wheel& wheel, const TracedNeeds& needs, const Opt
     const audit::Package* provider = need.library->package;
     plan.links.push_back({need.name, provider->project, provider->version.to_string(),
                           wheel::within_site(need.library->place).value_or(need.library->place)});
-    if (!contains(providers, provider)) providers.push_back(provider);
+    if (!contains(linked, provider)) linked.push_back(provider);
   }
-  if (options.require_against) require_providers(wheel, providers, plan);
+  require_providers(wheel, linked, providers, options, plan);
 }
 
 void retag(const wheel::Wheel& wheel, const Strings& added_tags, const Strings& removed_tags, Plan& plan) {
@@ -229,7 +227,7 @@ Plan plan_whole_wheel(const WholeWheelInput& input, Messages warnings, LinkPlann
   warn_of_duplicates(input.contents, plan);
   refuse_unmet_needs(input, needs, plan);
   plan_links(input, start_grafts(input), plan);
-  finish_links(wheel, needs, input.options, plan);
+  finish_links(wheel, input.providers, needs, input.options, plan);
 
   const Strings platforms = audit::platforms_after_repair(input.contents, input.graph, input.options.macos.target);
   plan.policy = join(platforms, ".");

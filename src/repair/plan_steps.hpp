@@ -12,10 +12,11 @@ namespace wheelyard::repair {
 
 // The SHA-256, in hex, of each library that is bundled.
 using Hashes = std::map<const Library*, std::string>;
-Hashes hash_libraries(const audit::Libraries& libraries, const FileSystem& files, unsigned threads);
+Hashes hash_libraries(const audit::Libraries& libraries, const FileSystem& files, const Options& options);
 
 // Throws if any of them is missing. `how_to_find` starts the hint.
-void refuse_missing(const TracedNeeds& needs, const Message& how_to_find);
+void refuse_missing(const wheel::Wheel& wheel, const audit::Packages& providers, const TracedNeeds& needs,
+                    const Message& how_to_find);
 // The folder for bundled libraries: `stem`, and then the suffix that the options give, or else `usual_suffix`.
 std::string libraries_folder(const std::string& stem, const Options& options, const std::string& usual_suffix);
 // Where a binary of .data/scripts goes if it must be in site-packages, beside its libraries.
@@ -24,7 +25,8 @@ std::string moved_member(const wheel::Wheel& wheel, const Library& script);
 void warn_of_duplicates(const wheel::Contents& contents, Plan& plan);
 // Drops the edits if the repair may not patch, lists the libraries that are left out or linked to, and adds the
 // requirements on their providers.
-void finish_links(const wheel::Wheel& wheel, const TracedNeeds& needs, const Options& options, Plan& plan);
+void finish_links(const wheel::Wheel& wheel, const audit::Packages& providers, const TracedNeeds& needs,
+                  const Options& options, Plan& plan);
 // Sets the file name and WHEEL.
 void retag(const wheel::Wheel& wheel, const Strings& added_tags, const Strings& removed_tags, Plan& plan);
 
@@ -34,6 +36,7 @@ struct WholeWheelInput {
   const Strings& archs;
   const FileSystem& files;  // of the build machine
   const Options& options;
+  audit::Packages providers = {};
 };
 
 // A graft for each library that is bundled, complete except for `member` and `changes`.

@@ -67,11 +67,11 @@ Result repair_windows_or_macos_wheel(const wheel::Wheel& wheel, const std::vecto
     throw audit::no_binaries_error(format);
   }
   audit::BuildMachine machine(options.system);
-  const auto loader = audit::whole_wheel_loader(contents, audit::packages_to_link(wheel.name(), packages), &machine,
-                                                options.full_search());
+  const audit::Packages providers = audit::packages_to_link(wheel.name(), packages);
+  const auto loader = audit::whole_wheel_loader(contents, providers, &machine, options.full_search());
   const Graph graph = loader->trace();
   const Strings archs = audit::archs_of(wheel.name());
-  Plan plan = plan_whole_wheel({contents, graph, archs, machine.files(), options}, loader->warnings(),
+  Plan plan = plan_whole_wheel({contents, graph, archs, machine.files(), options, providers}, loader->warnings(),
                                format == binary::Format::pe ? plan_windows_links : plan_macos_links);
   return carry_out(std::move(plan), contents, archs.front(), machine.files(), options);
 }
@@ -80,7 +80,7 @@ Result repair_windows_or_macos_wheel(const wheel::Wheel& wheel, const std::vecto
 
 Result repair_wheel(const wheel::Wheel& wheel, const Options& options) {
   const binary::Format format = wheel::format_of(wheel.name());
-  const std::vector<audit::Package> packages = audit::open_packages(options.against, format);
+  const std::vector<audit::Package> packages = audit::open_packages(options.against, format, options.cache);
   return format == binary::Format::elf ? repair_linux_wheel(wheel, packages, options)
                                        : repair_windows_or_macos_wheel(wheel, packages, options);
 }

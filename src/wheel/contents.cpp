@@ -12,6 +12,8 @@
 #include "binary/device/scanner.hpp"
 #include "binary/dispatch.hpp"
 #include "binary/macho/verification.hpp"
+#include "wheel/packed_member.hpp"
+#include "zip/content_cache.hpp"
 
 namespace wheelyard::wheel {
 namespace {
@@ -45,7 +47,9 @@ bool has_library_name(std::string_view path, binary::Format format) {
   return name.ends_with(".so") || (at != std::string_view::npos && name.find_first_of("0123456789", at) == at + 4);
 }
 
-Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOptions& options, std::string& warning,
+namespace {
+
+Member read_member(const Wheel& wheel, const zip::Entry& entry, const ScanOptions& options, std::string& warning,
                    const std::function<void(uint64_t)>& progress) {
   std::optional<BackgroundHasher> hasher;
   if (options.hashes) hasher.emplace(entry.size >= background_hash_size && options.threads != 1);
@@ -87,6 +91,27 @@ Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOption
     }
     warning = fmt::format("{} starts like a binary but is treated as data: {}", entry.name, error.what());
   }
+  return member;
+}
+
+}  // namespace
+
+Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOptions& options, std::string& warning,
+                   const std::function<void(uint64_t)>& progress) {
+  const std::string content = wheel.content_key(entry);
+  if (content.empty()) return read_member(wheel, entry, options, warning, progress);
+  // A new option stops the build here, until it is in the key or known not to matter.
+  const auto& [hashes, binaries, threads, on_damage, device_code, inspects_code] = options;
+  const std::string key =
+      fmt::format("the scan {} {} {} {} {} of {}", static_cast<int>(format_of(wheel.name())), hashes,
+                  binaries ? static_cast<int>(*binaries) : -1, device_code, inspects_code, content);
+  constexpr auto part = zip::ContentCache::Part::binaries;
+  if (auto known = unpack_member(entry, wheel.cache()->get(part, key))) {
+    if (progress) progress(entry.size);
+    return std::move(*known);
+  }
+  Member member = read_member(wheel, entry, options, warning, progress);
+  if (!member.damage && warning.empty()) wheel.cache()->put(part, key, pack_member(member));
   return member;
 }
 

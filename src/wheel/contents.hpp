@@ -34,7 +34,7 @@ struct Member {
 
   const zip::Entry* entry = nullptr;
   std::string sha256;                                // the 32 bytes, not hex
-  std::shared_ptr<const zip::IndexedStream> stream;  // for a large deflated member
+  std::shared_ptr<const zip::IndexedStream> stream;  // for a large deflated member, unless the cache knew it
   std::shared_ptr<const binary::Binary> binary;
   std::optional<Damage> damage;  // it then has no binary, and no hash if it does not inflate
   std::shared_ptr<const binary::device::DeviceCode> device_code;  // null if it has none, or the scan did not look
@@ -57,7 +57,7 @@ struct Contents {
 Contents scan(const Wheel& wheel, const ScanOptions& options);
 
 // Scans one member. A malformed binary is an error if it is named like a library or is executable; otherwise it is
-// taken for data, such as a test case, with a warning.
+// taken for data, such as a test case, with a warning. The wheel's cache may spare it the reading.
 Member scan_member(const Wheel& wheel, const zip::Entry& entry, const ScanOptions& options, std::string& warning,
                    const std::function<void(uint64_t)>& progress = {});
 

@@ -96,8 +96,9 @@ size_t queue_member(zip::Writer& writer, const zip::Header& header, const Conten
   if (!recompress && patched && member.stream) return writer.add_spliced(header, member.stream, patch->second);
   std::shared_ptr<const ByteSource> content =
       member.stream ? contents.open(member) : std::make_shared<DeferredMember>(contents, member);
-  if (patched) content = std::make_shared<PatchedSource>(content, patch->second);
-  return writer.add(header, content);
+  if (patched) return writer.add(header, std::make_shared<PatchedSource>(content, patch->second));
+  const auto is_unchanged = [&member](const std::string& sha256) { return sha256 == member.sha256; };
+  return writer.add(header, content, zip::Method::deflated, {to_hex(member.sha256), is_unchanged});
 }
 
 }  // namespace
@@ -115,7 +116,7 @@ fs::path write_wheel(const Contents& contents, const Rewrite& rewrite, const fs:
   AtomicFile file(target);
   console::Progress bar("writing " + rewrite.file_name, total);
   zip::Writer writer(file, {options.level.value_or(zip::WriterOptions().level), options.threads,
-                            [&](uint64_t bytes) { bar.advance(bytes); }});
+                            [&](uint64_t bytes) { bar.advance(bytes); }, options.cache});
   std::vector<std::pair<const OutputEntry*, size_t>> written;
   for (const auto& [key, item] : items) {
     const zip::Entry* old = item.member != nullptr ? item.member->entry : nullptr;
@@ -123,7 +124,7 @@ fs::path write_wheel(const Contents& contents, const Rewrite& rewrite, const fs:
                        fixed_time.value_or(old != nullptr ? old->dos_time : latest)};
     if (item.file != nullptr) {
       header.mode = item.file->mode.value_or(header.mode);
-      written.emplace_back(&item, writer.add(header, item.file->content));
+      written.emplace_back(&item, writer.add(header, item.file->content, zip::Method::deflated, item.file->key));
     } else if (item.member != nullptr) {
       written.emplace_back(&item,
                            queue_member(writer, header, contents, *item.member, rewrite, options.level.has_value()));

@@ -7,12 +7,14 @@
 #include <set>
 
 #include "wheel/contents.hpp"
+#include "zip/kept_pieces.hpp"
 
 namespace wheelyard::wheel {
 
 struct NewFile {
   std::shared_ptr<const ByteSource> content;
   std::optional<unsigned> mode;  // by default that of the member it replaces, or 0644
+  zip::ContentKey key = {};
 };
 
 struct Rewrite {
@@ -29,8 +31,9 @@ struct Rewrite {
 };
 
 struct WriteOptions {
-  std::optional<int> level;  // compresses every member again, at this level
-  unsigned threads = 0;      // 0 means one per core
+  std::optional<int> level;                  // compresses every member again, at this level
+  unsigned threads = 0;                      // 0 means one per core
+  const zip::ContentCache* cache = nullptr;  // for what is compressed
 };
 
 // Writes the wheel into `folder`, atomically, and returns its absolute path. The contents must have been scanned with

@@ -1,6 +1,10 @@
 #include "wheel/wheel.hpp"
 
+#include <fmt/core.h>
+
 #include "base/error.hpp"
+#include "base/text/text.hpp"
+#include "zip/content_cache.hpp"
 
 namespace wheelyard::wheel {
 namespace {
@@ -57,6 +61,23 @@ std::optional<std::string> Wheel::read(const std::string& member) const {
 
 zip::Verified Wheel::scan(const zip::Entry& entry, const zip::Consumer& consume) const {
   return with_context(path_.string(), [&] { return archive_->scan(entry, consume); }, damaged_hint);
+}
+
+void Wheel::use_cache(std::shared_ptr<const zip::ContentCache> cache) {
+  cache_ = std::move(cache);
+  identity_ = cache_ ? cache_->identity_of(path_) : "";
+}
+
+std::string Wheel::content_key(const zip::Entry& entry) const {
+  if (!cache_ || entry.size < zip::ContentCache::smallest_content) return "";
+  const std::string declared = fmt::format("{} {} {} {} {}", static_cast<int>(entry.method), entry.crc, entry.size,
+                                           entry.compressed_size, entry.name);
+  const std::string place = identity_.empty() ? "" : fmt::format("{} {} {}", identity_, entry.header_offset, declared);
+  try {
+    return to_hex(cache_->digest(place, *archive_->raw(entry))) + " " + declared;
+  } catch (const Error&) {
+    return "";  // reading the member gives the error
+  }
 }
 
 }  // namespace wheelyard::wheel

@@ -2,6 +2,7 @@
 
 // Opens a wheel: its file name, zip directory, METADATA and WHEEL are read at once, and the other members on demand.
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -9,6 +10,10 @@
 #include "packaging/metadata.hpp"
 #include "packaging/tag.hpp"
 #include "zip/archive.hpp"
+
+namespace wheelyard::zip {
+class ContentCache;
+}
 
 namespace wheelyard::wheel {
 
@@ -37,6 +42,12 @@ class Wheel {
   // Archive::scan, with errors that name the wheel.
   zip::Verified scan(const zip::Entry& entry, const zip::Consumer& consume) const;
 
+  // From now on, what is learnt of large members is taken from that cache and kept there. Call it right after opening.
+  void use_cache(std::shared_ptr<const zip::ContentCache> cache);
+  const zip::ContentCache* cache() const { return cache_.get(); }
+  // The same only for members of the same name and compressed bytes. Empty if the member is not to be cached.
+  std::string content_key(const zip::Entry& entry) const;
+
  private:
   fs::path path_;
   packaging::WheelName name_;
@@ -44,6 +55,8 @@ class Wheel {
   std::string dist_info_;
   packaging::Metadata metadata_;
   packaging::Metadata wheel_file_;
+  std::shared_ptr<const zip::ContentCache> cache_;
+  std::string identity_;  // of the file; see ContentCache::identity_of
 };
 
 }  // namespace wheelyard::wheel

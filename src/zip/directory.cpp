@@ -65,9 +65,9 @@ void check_name(const std::string& name) {
                             max_name_size, max_name_depth));
   }
   // Windows reads a backslash as a separator and "C:" as a root.
-  const std::string path = replace_all(name, "\\", "/");
-  if (path.starts_with('/') || (path.size() > 1 && path[1] == ':') ||
-      ("/" + path + "/").find("/../") != std::string::npos) {
+  const bool goes_up = name.find("..") != std::string::npos &&
+                       ("/" + replace_all(name, "\\", "/") + "/").find("/../") != std::string::npos;
+  if (name[0] == '/' || name[0] == '\\' || (name.size() > 1 && name[1] == ':') || goes_up) {
     throw Error(fmt::format("member {} has a path that leaves the archive", name));
   }
 }

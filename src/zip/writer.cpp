@@ -39,9 +39,13 @@ size_t Writer::add_folder(const Header& header) {
   return members_.size() - 1;
 }
 
-size_t Writer::add(const Header& header, std::shared_ptr<const ByteSource> content, Method method) {
+size_t Writer::add(const Header& header, std::shared_ptr<const ByteSource> content, Method method, ContentKey key) {
   Member& member = queue(header, method, content->size());
   member.pieces = plan_fresh(content->size());
+  if (options_.cache != nullptr && !key.text.empty() && method == Method::deflated &&
+      content->size() >= ContentCache::smallest_content) {
+    member.kept = std::make_unique<KeptPieces>(*options_.cache, std::move(key), options_.level, member.pieces.size());
+  }
   member.content = std::move(content);
   return members_.size() - 1;
 }
@@ -70,6 +74,28 @@ void Writer::write_copy(Member& member) {
   if (options_.progress) options_.progress(member.entry.size);
 }
 
+// Does what can be done on any thread, and returns the rest.
+std::function<void()> Writer::prepare_piece(Member& member, size_t index) {
+  const Piece& piece = member.pieces[index];
+  const auto read = [&] { return member.content->read(piece.offset, piece.length, member.entry.name); };
+  std::string content;
+  std::string compressed;
+  if (member.kept && member.kept->summary() != nullptr) {
+    compressed = member.kept->compressed(index, read);
+  } else {
+    content = read();
+    if (member.kept) {
+      compressed = member.kept->compress(index, content);
+    } else if (piece.kind == Piece::Kind::compress && member.entry.method == Method::deflated) {
+      compressed = deflate_part(content, options_.level, index + 1 == member.pieces.size());
+    }
+  }
+  return [this, &member, index, content = std::move(content), compressed = std::move(compressed)] {
+    write_piece(member, index, content, compressed);
+  };
+}
+
+// `content` is empty if the cache has the member's CRC and digest.
 void Writer::write_piece(Member& member, size_t index, std::string_view content, std::string_view compressed) {
   Entry& entry = member.entry;
   const Piece& piece = member.pieces[index];
@@ -87,14 +113,21 @@ void Writer::write_piece(Member& member, size_t index, std::string_view content,
   } else {
     out_.append(entry.method == Method::stored ? content : compressed);
   }
-  if (options_.progress) options_.progress(content.size());
+  if (options_.progress) options_.progress(piece.length);
   if (index + 1 < member.pieces.size()) return;
 
+  std::string sha256 = hasher_.finish();
+  if (const KeptPieces::Summary* summary = member.kept ? member.kept->summary() : nullptr) {
+    entry.crc = summary->crc;
+    sha256 = summary->sha256;
+  } else if (member.kept) {
+    member.kept->finish(entry.crc, sha256);
+  }
   entry.compressed_size = out_.size() - data_offset_;
   const std::string header = local_header(entry);
   if (header.size() != data_offset_ - entry.header_offset) throw Error(entry.name + " grew too much when compressed");
   out_.overwrite(entry.header_offset, header);
-  member = {std::move(entry), hasher_.finish()};
+  member = {std::move(entry), std::move(sha256)};
 }
 
 void Writer::flush() {
@@ -120,16 +153,7 @@ void Writer::flush() {
         for (size_t copy = 0; copy < job.copies; ++copy) write_copy(members_[job.member + copy]);
       };
     }
-    Member& member = members_[job.member];
-    const Piece& piece = member.pieces[job.piece];
-    std::string content = member.content->read(piece.offset, piece.length, member.entry.name);
-    std::string compressed;
-    if (piece.kind == Piece::Kind::compress && member.entry.method == Method::deflated) {
-      compressed = deflate_part(content, options_.level, job.piece + 1 == member.pieces.size());
-    }
-    return [this, &member, job, content = std::move(content), compressed = std::move(compressed)] {
-      write_piece(member, job.piece, content, compressed);
-    };
+    return prepare_piece(members_[job.member], job.piece);
   };
   const unsigned threads = options_.threads == 0 ? core_count() : options_.threads;
   ordered_pipeline(jobs.size(), std::min<unsigned>(threads, max_pieces_in_flight), max_pieces_in_flight, produce);

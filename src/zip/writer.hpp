@@ -10,6 +10,7 @@
 #include "base/io/file.hpp"
 #include "base/io/hash.hpp"
 #include "zip/archive.hpp"
+#include "zip/kept_pieces.hpp"
 #include "zip/splice.hpp"
 
 namespace wheelyard::zip {
@@ -27,6 +28,7 @@ struct WriterOptions {
   int level = 5;                           // libdeflate's 5 is within 1% of zlib's 6 in size
   unsigned threads = 0;                    // 0 means one per core
   std::function<void(uint64_t)> progress;  // called with each amount of content written
+  const ContentCache* cache = nullptr;     // for the members that have a key
 };
 
 // Members are queued, then compressed on all cores and written in the order given. The bytes do not depend on the
@@ -36,7 +38,8 @@ class Writer {
   explicit Writer(AtomicFile& out, WriterOptions options = {}) : out_(out), options_(std::move(options)) {}
 
   size_t add_folder(const Header& header);
-  size_t add(const Header& header, std::shared_ptr<const ByteSource> content, Method method = Method::deflated);
+  size_t add(const Header& header, std::shared_ptr<const ByteSource> content, Method method = Method::deflated,
+             ContentKey key = {});
   // Copies the compressed bytes of a member that has been verified. The archive must outlive the next flush.
   size_t add_copy(const Header& header, const Archive& archive, const Entry& entry);
   // Writes the patched content, compressing only around the edits.
@@ -59,10 +62,12 @@ class Writer {
     std::shared_ptr<const ByteSource> content;
     std::shared_ptr<const IndexedStream> stream;
     std::vector<Piece> pieces;
+    std::unique_ptr<KeptPieces> kept;
   };
 
   Member& queue(const Header& header, Method method, uint64_t size);
   void write_copy(Member& member);
+  std::function<void()> prepare_piece(Member& member, size_t index);
   void write_piece(Member& member, size_t index, std::string_view content, std::string_view compressed);
 
   AtomicFile& out_;

@@ -40,6 +40,7 @@ class AuditwheelLoader final : public Loader {
   bool is_excluded(const std::string& name_or_path);
   // Whether that pattern of `exclude` has matched so far.
   bool has_matched(const std::string& pattern) const { return matched_excludes_.contains(pattern); }
+  const Packages& providers() const { return options_.providers; }
   const Strings& system_folders() const { return system_folders_; }
 
  private:

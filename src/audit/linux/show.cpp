@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "audit/providers/shippers.hpp"
 #include "base/text/json.hpp"
 
 namespace wheelyard::audit {
@@ -132,6 +133,7 @@ LinuxReport examine_linux_wheel(const wheel::Contents& contents, BuildMachine& m
       if (action && listed.insert(need.name).second) report.actions.push_back(*action);
     }
   }
+  report.hints = explain_missing(report.actions, *contents.wheel, options.providers);
   report.warnings = survey_warnings(repaired, options.exclude);
   return report;
 }

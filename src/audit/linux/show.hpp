@@ -20,6 +20,7 @@ struct LinuxReport {
   std::vector<Blocker> blockers;  // what rules out the next more portable policy
   std::vector<RepairAction> actions;
   Messages warnings;
+  Messages hints;  // about the missing libraries that other projects ship
 };
 
 LinuxReport examine_linux_wheel(const wheel::Contents& contents, BuildMachine& machine, LinuxSearchOptions options,

@@ -29,12 +29,14 @@ Package package_without_files(const wheel::Wheel& wheel) {
   return {name.project() + " " + name.version.to_string(), name.project(), name.version, wheel.metadata(), name};
 }
 
-Package open_wheel_package(const fs::path& path) {
+Package open_wheel_package(const fs::path& path, const std::shared_ptr<const zip::ContentCache>& cache) {
   const auto wheel = std::make_shared<wheel::Wheel>(path);
+  wheel->use_cache(cache);
+  const binary::Format format = wheel::format_of(wheel->name());
   Package package = package_without_files(*wheel);
   package.wheel = wheel;
   for (const zip::Entry& entry : wheel->archive().entries()) {
-    if (!wheel::has_library_name(entry.name, wheel::format_of(wheel->name()))) continue;
+    if (!wheel::has_library_name(entry.name, format)) continue;
     package.files.push_back({entry.name, wheel::installed_path(entry.name), [wheel, &entry] {
                                std::string warning;
                                return wheel::scan_member(*wheel, entry, {false, binary::Exports::all}, warning).binary;
@@ -88,12 +90,13 @@ Package open_library_folder(const fs::path& folder, int max_depth, binary::Forma
   return package;
 }
 
-void open_folder(const fs::path& folder, binary::Format format, std::vector<Package>& packages) {
+void open_folder(const fs::path& folder, binary::Format format, const std::shared_ptr<const zip::ContentCache>& cache,
+                 std::vector<Package>& packages) {
   constexpr int sdk_depth = 4;
   const RootedFileSystem host;
   const std::string root = fs::absolute(folder).string();
   const size_t before = packages.size();
-  for (const std::string& path : host.glob(root + "/*.whl")) packages.push_back(open_wheel_package(path));
+  for (const std::string& path : host.glob(root + "/*.whl")) packages.push_back(open_wheel_package(path, cache));
   if (packages.size() > before) return;
 
   Strings site_packages = {root};
@@ -145,13 +148,14 @@ Package package_of(const wheel::Contents& contents) {
   return package;
 }
 
-std::vector<Package> open_packages(const std::vector<fs::path>& paths, binary::Format format) {
+std::vector<Package> open_packages(const std::vector<fs::path>& paths, binary::Format format,
+                                   const std::shared_ptr<const zip::ContentCache>& cache) {
   std::vector<Package> packages;
   for (const fs::path& path : paths) {
     if (fs::is_directory(path)) {
-      open_folder(path, format, packages);
+      open_folder(path, format, cache, packages);
     } else if (fs::exists(path)) {
-      packages.push_back(open_wheel_package(path));
+      packages.push_back(open_wheel_package(path, cache));
     } else {
       throw bad_provider_path("cannot access " + path.string() + ". No such file");
     }

@@ -44,7 +44,8 @@ Package package_of(const wheel::Contents& contents);
 
 // Each path is a wheel, a folder of wheels, an environment or its site-packages, or else a folder of libraries.
 // No library is read yet. Outside wheels, only libraries in `format` count.
-std::vector<Package> open_packages(const std::vector<fs::path>& paths, binary::Format format = binary::Format::elf);
+std::vector<Package> open_packages(const std::vector<fs::path>& paths, binary::Format format = binary::Format::elf,
+                                   const std::shared_ptr<const zip::ContentCache>& cache = nullptr);
 
 // The packages that a repair of `wheel` may link to: those for its platform and Python, except its own project. Throws
 // if that leaves two versions of one project, or if all are plain folders, which nothing would install beside it.

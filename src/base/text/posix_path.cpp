@@ -7,6 +7,11 @@
 namespace wheelyard::posix {
 
 std::string normal(std::string_view path) {
+  // Nearly all paths are normal already, and a wheel has many.
+  if (!path.starts_with('.') && !path.ends_with('/') && path.find("/.") == std::string_view::npos &&
+      path.find("//") == std::string_view::npos) {
+    return std::string(path);
+  }
   const bool absolute = path.starts_with('/');
   Strings parts;
   for (std::string& part : split(path, '/')) {

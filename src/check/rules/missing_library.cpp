@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "audit/providers/shippers.hpp"
 #include "check/rules/rules.hpp"
 
 namespace wheelyard::check::rules {
@@ -25,6 +26,20 @@ Message repair_that_bundles(const JudgedWheel& wheel, const std::string& needed)
   return Message::if_available({Setting::repair, " and ", flags}, Setting::include);
 }
 
+// One hint serves all the missing libraries of that project. Empty if no project is known to ship it.
+audit::Messages hints_of_shipper(const JudgedWheel& wheel, const std::string& needed) {
+  const Packages& providers = wheel.installation.providers();
+  const auto shipper = audit::shipper_of(needed, wheel.wheel, providers);
+  if (!shipper) return {};
+  Strings names;
+  for (const auto& [graph, need] : wheel.needs) {
+    if (need.state != Need::State::missing || contains(names, need.name)) continue;
+    const auto other = audit::shipper_of(need.name, wheel.wheel, providers);
+    if (other && other->project == shipper->project) names.push_back(need.name);
+  }
+  return audit::take_shipper_hints(names, wheel.wheel, providers);
+}
+
 }  // namespace
 
 void missing_library(const JudgedWheel& wheel, Reporter& report) {
@@ -35,12 +50,15 @@ void missing_library(const JudgedWheel& wheel, Reporter& report) {
   for (const auto& [graph, need] : wheel.needs) {
     if (need.state != Need::State::missing) continue;
     const bool optional = contains(need.requester->binary->optional_needs, need.name);
+    const audit::Messages hints = hints_of_shipper(wheel, need.name);
     report.add(
         {.is_error = !optional,
          .kind = Kind::library,
          .file = need.requester->name,
          .message = "needs " + need.name + ", which nothing provides" + (optional ? "; it loads without it" : ""),
-         .hint = {"bundle a missing library with ", repair_that_bundles(wheel, need.name), or_provide}});
+         .hint = !hints.empty()
+                     ? hints.front()
+                     : Message{"bundle a missing library with ", repair_that_bundles(wheel, need.name), or_provide}});
   }
 }
 

@@ -10,6 +10,7 @@
 #include "base/text/posix_path.hpp"
 #include "binary/elf/elf.hpp"
 #include "check/rules/rules.hpp"
+#include "wheel/remembered.hpp"
 
 namespace wheelyard::check::rules {
 
@@ -33,7 +34,9 @@ void renamed_companion(const JudgedWheel& wheel, Reporter& report) {
     });
     if (likely.empty()) continue;
     const wheel::Member& member = *find_by(wheel.contents.members, &wheel::Member::name, opener->name);
-    for (const std::string& name : binary::elf::named_libraries(*wheel.contents.open(member))) {
+    const Strings names = wheel::remembered(wheel.wheel, *member.entry, "the named libraries",
+                                            [&] { return binary::elf::named_libraries(*wheel.contents.open(member)); });
+    for (const std::string& name : names) {
       const auto* copy =
           find_first(likely, [&](const Library* library) { return audit::is_renamed_copy(file_name(library), name); });
       const audit::InstalledLibraries& installed = wheel.installed();

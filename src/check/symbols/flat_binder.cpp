@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "audit/python/c_api.hpp"
-#include "check/cxx_names.hpp"
 #include "check/symbols/binder.hpp"
+#include "check/symbols/symbol_owners.hpp"
 
 namespace wheelyard::check {
 namespace {
@@ -25,7 +25,7 @@ bool is_only_in_musl(const std::string& name) {
 
 class FlatBinder final : public SymbolBinder {
  public:
-  explicit FlatBinder(const JudgedWheel& wheel) : wheel_(wheel) {}
+  explicit FlatBinder(const JudgedWheel& wheel) : wheel_(wheel), owners_(wheel) {}
 
   Binding bind(const Import& import) override {
     const std::string& name = import.symbol.name;
@@ -43,11 +43,7 @@ class FlatBinder final : public SymbolBinder {
 
     std::optional<Strings> absent = absent_sources(import);
     if (!absent) return {};
-    // An absent library is no excuse for a symbol whose C++ namespace belongs to one that is present.
-    const std::string space = owning_namespace(name);
-    const auto owns = [&](const Library* other) { return other != &import.requester && has_namespace(*other, space); };
-    if (absent->empty() || (!space.empty() && std::ranges::any_of(scope, owns)))
-      return {.undefined = diagnose(import, version)};
+    if (absent->empty() || owners_.is_owed_by_present_library(import)) return {.undefined = diagnose(import, version)};
     return {.absent_libraries = std::move(*absent)};
   }
 
@@ -110,17 +106,6 @@ class FlatBinder final : public SymbolBinder {
     return absent;
   }
 
-  bool has_namespace(const Library& library, const std::string& name) {
-    const auto [entry, is_new] = namespaces_.try_emplace(&library);
-    if (is_new) {
-      for (const binary::Symbol& symbol : library.binary->exports) {
-        if (!symbol.weak && symbol.kind == binary::Symbol::Kind::function)
-          entry->second.insert(owning_namespace(symbol.name));
-      }
-    }
-    return entry->second.contains(name);
-  }
-
   // Adds the graph's libraries to the index, and all those of the wheel and of the providers that it requires or loads
   // from. A plain folder may hold a whole SDK, so only what is loaded from it counts.
   void index_libraries(const Graph& graph) {
@@ -141,7 +126,7 @@ class FlatBinder final : public SymbolBinder {
   }
 
   const JudgedWheel& wheel_;
-  std::map<const Library*, std::set<std::string>> namespaces_;
+  SymbolOwners owners_;
   ExportIndex index_;
   std::map<const binary::Binary*, const Library*> indexed_;
 };

@@ -11,6 +11,7 @@
 #include "base/text/posix_path.hpp"
 #include "binary/elf/elf.hpp"
 #include "wheel/layout.hpp"
+#include "wheel/remembered.hpp"
 
 namespace wheelyard::repair {
 namespace {
@@ -18,6 +19,18 @@ namespace {
 // A name that ends in a dot gets its version at run time.
 std::string companion_pattern(const std::string& name) {
   return name.ends_with('.') ? name + "*" : name;
+}
+
+Strings names_in(const FileSystem& files, const std::string& path, const std::string& sha256,
+                 const zip::ContentCache* cache) {
+  const auto file = files.open(path);
+  const bool is_large = file->size() >= zip::ContentCache::smallest_content;
+  return wheel::remembered(cache, is_large ? sha256 : "", "the named libraries", [&] {
+    Strings names = binary::elf::named_libraries(*file);
+    if (cache != nullptr && is_large && to_hex(cache->digest(*file)) != sha256)
+      throw Error(path + " changed while it was being read", "try again");
+    return names;
+  });
 }
 
 class CompanionFinder {
@@ -115,7 +128,8 @@ class CompanionFinder {
 }  // namespace
 
 Companions find_companions(const audit::Survey& survey, const audit::Policy& policy, const TracedNeeds& needs,
-                           const audit::Libraries& bundled, const FileSystem& files, const Options& options) {
+                           const audit::Libraries& bundled, const Hashes& hashes, const FileSystem& files,
+                           const Options& options) {
   // The loader opens an auxiliary filter's library by name too, and does without it silently.
   const audit::Libraries openers = filtered(bundled, [](const Library* library) {
     return audit::calls_dlopen(*library->binary) || !library->binary->filtees.empty();
@@ -124,7 +138,8 @@ Companions find_companions(const audit::Survey& survey, const audit::Policy& pol
   std::vector<Strings> names(openers.size());
   parallel_for(openers.size(), options.threads, [&](size_t i) {
     const Library& opener = *openers[i];
-    if (audit::calls_dlopen(*opener.binary)) names[i] = binary::elf::named_libraries(*files.open(opener.place));
+    if (audit::calls_dlopen(*opener.binary))
+      names[i] = names_in(files, opener.place, hashes.at(&opener), options.cache.get());
     append(names[i], opener.binary->filtees);
   });
   Companions companions;

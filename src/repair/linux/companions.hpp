@@ -6,7 +6,7 @@
 #include <map>
 
 #include "audit/linux/survey.hpp"
-#include "repair/options.hpp"
+#include "repair/plan_steps.hpp"
 
 namespace wheelyard::repair {
 
@@ -18,6 +18,7 @@ struct Companions {
 
 // Reads the data of each bundled library that calls dlopen.
 Companions find_companions(const audit::Survey& survey, const audit::Policy& policy, const TracedNeeds& needs,
-                           const audit::Libraries& bundled, const FileSystem& files, const Options& options);
+                           const audit::Libraries& bundled, const Hashes& hashes, const FileSystem& files,
+                           const Options& options);
 
 }  // namespace wheelyard::repair

@@ -292,10 +292,11 @@ Plan plan_linux_wheel(const wheel::Contents& contents, const audit::Survey& surv
         bundled.push_back(need.library);
     }
   }
-  refuse_missing(needs, {"add its folder to ", Setting::library_path});
+  refuse_missing(wheel, survey.loader->providers(), needs, {"add its folder to ", Setting::library_path});
+  const Hashes hashes = hash_libraries(bundled, files, options);
 
   // This comes before the warnings about unused patterns, because a companion may be what one is for.
-  const Companions companions = find_companions(survey, policy, needs, bundled, files, options);
+  const Companions companions = find_companions(survey, policy, needs, bundled, hashes, files, options);
   Plan plan{.file_name = wheel.file_name(),
             .policy = policy.name,
             .warnings = audit::survey_warnings(survey, options.exclude)};
@@ -306,9 +307,8 @@ Plan plan_linux_wheel(const wheel::Contents& contents, const audit::Survey& surv
     if (audit::needs_executable_stack(*library->binary))
       plan.warnings.emplace_back(library->name + " " + audit::executable_stack_warning);
   }
-  const Hashes hashes = hash_libraries(bundled, files, options.threads);
   LinkagePlanner(wheel, survey, policy, hashes, companions, options, plan).run();
-  finish_links(wheel, needs, options, plan);
+  finish_links(wheel, survey.loader->providers(), needs, options, plan);
   warn_of_second_copies(contents, survey.loader->installed(), needs, options, plan);
   warn_of_skewed_segments(survey, plan);
   if (options.update_tags) retag(wheel, chosen.added_tags, chosen.removed_tags, plan);

@@ -8,6 +8,7 @@
 #include "plan/step_spec.hpp"
 #include "report/inspect.hpp"
 #include "run/leftovers.hpp"
+#include "run/steps/content_cache.hpp"
 #include "run/steps/installed_set.hpp"
 #include "run/steps/setting_names.hpp"
 #include "run/steps/step.hpp"
@@ -52,6 +53,7 @@ StepResult run_check(const StepArgs& step) {
   const stack::Settings& settings = *step.package.settings;
   step.log.announce();
   check::CheckOptions options{paths_to_check_against(step), settings.provided, step.jobs};
+  options.cache = content_cache_for(step);
   options.allow = settings.check.allow;
   options.strict = settings.check.strict;
   options.targets = stack::targets_to_check(settings);

@@ -13,6 +13,7 @@
 #include "audit/platform_tags.hpp"
 #include "binary/device/gpu_list.hpp"
 #include "plan/peers.hpp"
+#include "run/steps/content_cache.hpp"
 #include "run/steps/installed_set.hpp"
 #include "run/steps/setting_names.hpp"
 #include "run/steps/step_environment.hpp"
@@ -108,10 +109,16 @@ repair::Options repair_options(const StepArgs& step, environment::Environment& e
                           .plat = settings.repair.plat.empty() ? "auto" : settings.repair.plat,
                           .exclude = settings.repair.exclude,
                           .provided = settings.provided,
-                          .require_against = false,
+                          .pin_against = false,
                           .strip = settings.repair.strip,
                           .threads = step.jobs};
   options.expand_sdks();
+  options.cache = content_cache_for(step);
+  // `pin-needs` says how the needs themselves are required.
+  options.never_require = settings.remove_requires;
+  for (const std::string& name : settings.run_needs) {
+    if (step.wheels.contains(name)) options.never_require.push_back(step.wheels.at(name).record.distribution);
+  }
   options.against = step.paths_of(step.package.resolved->run_closure(step.package.name()));
   options.system.library_path = environment.library_paths();
   options.search.include = settings.repair.include;
