@@ -6,7 +6,6 @@
 #include <map>
 
 #include "audit/python/python_floor.hpp"
-#include "audit/torch/torch_floor.hpp"
 #include "base/text/json.hpp"
 #include "check/cxx_names.hpp"
 
@@ -71,6 +70,16 @@ void add_gpus(const std::vector<device::File>& files, Inspection& inspection) {
 
 }  // namespace
 
+std::vector<UnstableTorchFile> unstable_torch_files(const audit::TorchFloor& floor) {
+  constexpr size_t most_symbols = 3;
+  return mapped(floor.unstable, [&](const audit::UnstableFile& file) {
+    UnstableTorchFile listed{file.file, file.symbols.size(), {}};
+    for (size_t i = 0; i < std::min(file.symbols.size(), most_symbols); ++i)
+      listed.symbols.push_back(check::readable_name(file.symbols[i]));
+    return listed;
+  });
+}
+
 Inspection inspect(const wheel::Contents& contents, const audit::Packages& providers) {
   Inspection inspection{.wheel = contents.wheel->file_name(),
                         .size = fs::file_size(contents.wheel->path()),
@@ -87,8 +96,10 @@ Inspection inspect(const wheel::Contents& contents, const audit::Packages& provi
   inspection.python_floor = audit::python_floor(contents);
   const audit::TorchFloor torch = audit::torch_floor(contents, providers);
   inspection.torch_floor = torch.version;
+  inspection.torch_floor_confirmed_by = torch.confirmed_by;
+  inspection.unstable_torch_files = unstable_torch_files(torch);
   if (!torch.why_none.empty()) {
-    inspection.why_no_torch_floor = torch.why_none + ", such as " + check::readable_name(torch.symbol);
+    inspection.why_no_torch_floor = torch.why_none + ", such as " + inspection.unstable_torch_files[0].symbols[0];
   }
   return inspection;
 }
@@ -102,6 +113,7 @@ Inspection abridged(Inspection inspection) {
   };
   shorten(inspection.files, [](const InspectedFile& file) { return !file.unread.empty(); });
   std::ranges::stable_sort(inspection.files, std::greater(), &InspectedFile::size);
+  shorten(inspection.unstable_torch_files, [](const UnstableTorchFile&) { return true; });
   for (GpuSupport& gpu : inspection.gpus) {
     shorten(gpu.files, [](const FileSupport& file) { return file.decides && file.status != "covered"; });
   }

@@ -50,6 +50,13 @@ struct GpuSupport {
   std::vector<FileSupport> files;
 };
 
+// What keeps one file from PyTorch's stable ABI.
+struct UnstableTorchFile {
+  std::string file;
+  uint64_t count = 0;
+  Strings symbols;  // the first few, readable
+};
+
 struct Inspection {
   std::string wheel;
   uint64_t size = 0;
@@ -63,7 +70,9 @@ struct Inspection {
   std::string min_cuda;
   std::string python_floor;
   std::string torch_floor;
-  std::string why_no_torch_floor;  // empty too if the wheel takes nothing from PyTorch
+  std::string why_no_torch_floor;        // empty too if the wheel takes nothing from PyTorch
+  std::string torch_floor_confirmed_by;  // the release of the floor, if it is at hand and exports all the functions
+  std::vector<UnstableTorchFile> unstable_torch_files;
 };
 
 Json inspection_json(const Inspection& inspection);
@@ -74,6 +83,8 @@ std::string inspection_page(const std::vector<Inspection>& inspections);
 
 // "libx.so has code in 3 of 65 units, and none for add(int)", or why it is unverified.
 std::string support_words(const FileSupport& file);
+// "libx.so: at::empty(), c10::warn() and 12 more"
+std::string describe_unstable(const UnstableTorchFile& file);
 // The driver, the Python and the PyTorch that it needs, as pairs of a term and a phrase.
 std::vector<std::pair<std::string, std::string>> floors_of(const Inspection& inspection);
 uint64_t device_bytes(const std::vector<TargetSize>& code);

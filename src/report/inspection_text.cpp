@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "check/cxx_names.hpp"
 #include "report/inspection.hpp"
 #include "report/terminal.hpp"
 
@@ -47,6 +48,7 @@ class InspectionText {
     add_gpus("Not on", [](const GpuSupport& gpu) { return gpu.status == "none"; });
     add_unread();
     for (const auto& [term, phrase] : floors_of(wheel_)) add_paragraphs(term, {phrase});
+    add_paragraphs("Not stable", mapped(wheel_.unstable_torch_files, describe_unstable), 3);
     return text_;
   }
 
@@ -171,6 +173,17 @@ std::string support_words(const FileSupport& file) {
   return file.kernel.empty() ? words : words + ", and none for " + file.kernel;
 }
 
+std::string describe_unstable(const UnstableTorchFile& file) {
+  // The parameters of PyTorch's functions would fill a screen.
+  const Strings names = mapped(file.symbols, [](const std::string& symbol) {
+    constexpr size_t longest = 60;
+    return symbol.size() > longest ? check::qualified_name(symbol) : symbol;
+  });
+  const bool has_more = file.count > names.size();
+  return file.file + ": " + join(names, ", ") +
+         (has_more ? fmt::format(" and {} more", file.count - names.size()) : "");
+}
+
 std::vector<std::pair<std::string, std::string>> floors_of(const Inspection& inspection) {
   std::vector<std::pair<std::string, std::string>> floors;
   if (!inspection.min_driver.empty()) {
@@ -192,7 +205,10 @@ std::vector<std::pair<std::string, std::string>> floors_of(const Inspection& ins
   }
   const std::string by_symbols = "its imports fit the stable ABI of ";
   if (!inspection.python_floor.empty()) floors.emplace_back("Python", by_symbols + inspection.python_floor);
-  if (!inspection.torch_floor.empty()) floors.emplace_back("PyTorch", by_symbols + inspection.torch_floor);
+  if (const std::string& exporter = inspection.torch_floor_confirmed_by; !inspection.torch_floor.empty()) {
+    floors.emplace_back("PyTorch", by_symbols + inspection.torch_floor +
+                                       (exporter.empty() ? "" : ", and " + exporter + " exports them"));
+  }
   if (!inspection.why_no_torch_floor.empty())
     floors.emplace_back("PyTorch", "no floor: " + inspection.why_no_torch_floor);
   return floors;

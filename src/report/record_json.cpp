@@ -51,9 +51,13 @@ void fields(Is<GpuSupport> auto& value, auto& field) {
   WHEELYARD_FIELDS(gpu, vendor, status, min_driver, needs_jit, files);
 }
 
+void fields(Is<UnstableTorchFile> auto& value, auto& field) {
+  WHEELYARD_FIELDS(file, count, symbols);
+}
+
 void fields(Is<Inspection> auto& value, auto& field) {
   WHEELYARD_FIELDS(wheel, size, installed_size, file_count, runs_on, min_driver, min_cuda, python_floor, torch_floor,
-                   why_no_torch_floor, device_code, gpus, files);
+                   why_no_torch_floor, torch_floor_confirmed_by, unstable_torch_files, device_code, gpus, files);
 }
 
 void fields(Is<StepRecord> auto& value, auto& field) {

@@ -79,7 +79,9 @@ def cuda_stack(folder, installer):
         (folder / "bin").mkdir()
         (folder / "bin/uv").symlink_to(shutil.which("uv"))
     stack.env = ISOLATED | {
-        "PATH": os.pathsep.join([str(folder / "bin"), "/usr/lib/ccache", str(Path(sys.executable).resolve().parent), *folders]),
+        "PATH": os.pathsep.join(
+            [str(folder / "bin"), "/usr/lib/ccache", str(Path(sys.executable).resolve().parent), *folders]
+        ),
         "PIP_NO_INDEX": "1",
         "PIP_FIND_LINKS": download_set(TORCH),
         "UV_CACHE_DIR": folder / "uv-cache",

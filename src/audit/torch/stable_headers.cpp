@@ -8,7 +8,6 @@
 namespace wheelyard::audit {
 namespace {
 
-constexpr TorchRelease first_stable_torch{2, 9};
 constexpr std::array<std::string_view, 3> stable_header_folders{
     "torch/csrc/stable/c", "torch/csrc/inductor/aoti_torch/c", "torch/csrc/inductor/aoti_torch/generated"};
 
@@ -64,6 +63,16 @@ bool is_stable_header(const std::string& member) {
 }
 
 }  // namespace
+
+TorchRelease release_of(const packaging::Version& version) {
+  std::vector<uint64_t> numbers = version.release;
+  numbers.resize(2);
+  return {numbers[0], numbers[1]};
+}
+
+std::string name_of_release(TorchRelease release) {
+  return std::to_string(release.first) + "." + std::to_string(release.second);
+}
 
 void add_stable_functions(std::string_view header, StableFunctions& functions) {
   std::vector<TorchRelease> guards{first_stable_torch};  // the date inside each open #if

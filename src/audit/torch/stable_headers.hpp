@@ -16,6 +16,12 @@ namespace wheelyard::audit {
 using TorchRelease = std::pair<uint64_t, uint64_t>;  // major and minor
 using StableFunctions = std::map<std::string, TorchRelease>;
 
+constexpr TorchRelease first_stable_torch{2, 9};
+
+TorchRelease release_of(const packaging::Version& version);
+// As in "2.13".
+std::string name_of_release(TorchRelease release);
+
 void add_stable_functions(std::string_view header, StableFunctions& functions);
 
 // Empty if it has none of the headers.

@@ -1,152 +1,194 @@
 #include "audit/torch/torch_floor.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
-#include <optional>
 #include <set>
-#include <string_view>
+#include <tuple>
+#include <utility>
 
-#include "audit/binaries.hpp"
-#include "audit/python/c_api.hpp"
-#include "audit/torch/stable_headers.hpp"
+#include "audit/torch/torch_symbols.hpp"
 
 namespace wheelyard::audit {
 namespace {
 
-std::string lower_file_name(std::string_view path) {
-  return to_lower(path.substr(path.rfind('/') + 1));
+// The first release with any of the functions.
+constexpr TorchRelease first_torch_with_shim{2, 1};
+
+bool is_cxx_symbol(const std::string& symbol) {
+  return symbol.starts_with("_Z") || symbol.starts_with('?');
 }
 
-bool is_torch_library(std::string_view path) {
-  static const Strings names{"torch",        "torch_cpu", "torch_cuda", "torch_hip", "torch_xpu", "torch_cuda_linalg",
-                             "torch_python", "c10",       "c10_cuda",   "c10_hip",   "c10_xpu"};
-  const std::string name = lower_file_name(path);
-  const size_t start = name.starts_with("lib") ? 3 : 0;
-  return contains(names, name.substr(start, name.find('.') - start));
-}
+// Dates the functions among a wheel's imports by the PyTorches at hand.
+class TorchDates {
+ public:
+  TorchDates(const wheel::Contents& contents, const Packages& providers, const std::vector<TorchSymbol>& imports)
+      : name_(contents.wheel->name()) {
+    for (const Package* package : providers) {
+      if (package->project == "torch") torches_.push_back({package, release_of(package->version), {}});
+    }
+    std::ranges::stable_sort(torches_, {}, &Torch::release);
+    if (std::ranges::all_of(imports, is_cxx_symbol, &TorchSymbol::name)) return;
+    for (Torch& torch : torches_) {
+      torch.declared = stable_functions_of(*torch.package);
+      read_guards(torch.declared, imports);
+    }
+    if (!has_headers_) read_guards(stable_functions_of(*contents.wheel), imports);
+    for (const Torch& torch : torches_) overrule_guards(torch);
+  }
 
-// Whether a mangled name lies in one of these namespaces, which follows the letters for a nested name, a const method,
-// a vtable and the like.
-bool is_in_namespace(std::string_view symbol, const Strings& mangled_names) {
-  return symbol.starts_with("_Z") && std::ranges::any_of(mangled_names, [&](const std::string& name) {
-           const size_t at = symbol.find(name);
-           return at != std::string_view::npos && symbol.find_first_not_of("_ZNKROTVISHW") >= at;
-         });
-}
+  bool has_headers() const { return has_headers_; }
+  const std::map<std::string, TorchRelease>& dates() const { return dates_; }
 
-// For a symbol that no PyTorch at hand exports, such as one of CUDA's when that is a CPU build.
-bool is_named_like_torch(std::string_view symbol) {
-  static const Strings namespaces{"2at", "3c10", "5torch", "6caffe2"};
-  return symbol.starts_with("aoti_") || symbol.starts_with("torch_") || is_in_namespace(symbol, namespaces);
-}
+  // A PyTorch of that release that exports every dated function, or null.
+  const Package* exporter_in(TorchRelease release) const {
+    const Torch* found = find_first(torches_, [&](const Torch& torch) {
+      return torch.release == release && is_for_wheel(torch) && not_exported_by(*torch.package, functions()).empty();
+    });
+    return found == nullptr ? nullptr : found->package;
+  }
 
-// PyTorch exports the parts of a newer libstdc++ that were linked into it, and a linker takes them from there.
-bool is_of_cxx_library(std::string_view symbol) {
-  static const Strings namespaces{"St", "Ss", "Sa", "Si", "So", "Sd", "9__gnu_cxx", "10__cxxabiv1"};
-  return is_in_namespace(symbol, namespaces);
-}
+  // The functions that every PyTorch of that release at hand is proved to lack. A nightly says nothing about the
+  // release that follows it.
+  std::set<std::string> lacking_in(TorchRelease release) const {
+    std::set<std::string> lacking;
+    bool is_first = true;
+    for (const Torch& torch : torches_) {
+      if (torch.release != release || torch.package->version.is_prerelease()) continue;
+      const std::set<std::string> own = lacking_in(torch);
+      if (std::exchange(is_first, false)) lacking = own;
+      std::erase_if(lacking, [&](const std::string& function) { return !own.contains(function); });
+    }
+    return lacking;
+  }
 
-// What the wheel's binaries may take from PyTorch. Each name maps to whether it is known to come from there.
-std::map<std::string, bool> imports_from_outside(const wheel::Contents& contents) {
-  std::set<std::string> own_files;
-  for (const wheel::Member* member : binary_members(contents)) own_files.insert(lower_file_name(member->name()));
-  const auto is_outside_torch = [&](const std::string& library) {
-    return is_torch_library(library) && !own_files.contains(lower_file_name(library));
+  // Those of the symbols that some PyTorch at hand exports.
+  std::set<std::string> exported_among(std::set<std::string> symbols) const {
+    std::set<std::string> foreign = symbols;
+    for (const Torch& torch : torches_) foreign = not_exported_by(*torch.package, foreign);
+    std::erase_if(symbols, [&](const std::string& symbol) { return foreign.contains(symbol); });
+    return symbols;
+  }
+
+ private:
+  struct Torch {
+    const Package* package;
+    TorchRelease release;
+    StableFunctions declared;
   };
-  std::map<std::string, bool> imports;
-  for (const wheel::Member* member : binary_members(contents)) {
-    const bool links_torch = std::ranges::any_of(member->binary->needed, is_outside_torch);
-    for (const binary::Binary& slice : member->binary->per_arch()) {
-      for (const binary::Symbol& symbol : slice.imports) {
-        const binary::SymbolVersion* version = slice.version_of(symbol);
-        if (symbol.weak || is_surely_python_api(symbol.name) || is_of_cxx_library(symbol.name)) continue;
-        if (version != nullptr && !version->library.empty()) {
-          if (is_outside_torch(version->library)) imports[symbol.name] = true;
-        } else if (links_torch || is_named_like_torch(symbol.name)) {
-          imports.emplace(symbol.name, false);
-        }
+
+  bool is_for_wheel(const Torch& torch) const {
+    return !torch.package->wheel_name || share_platform(name_, *torch.package->wheel_name);
+  }
+
+  std::set<std::string> functions() const {
+    std::set<std::string> names;
+    for (const auto& [name, date] : dates_) names.insert(name);
+    return names;
+  }
+
+  void read_guards(const StableFunctions& declared, const std::vector<TorchSymbol>& imports) {
+    has_headers_ = has_headers_ || !declared.empty();
+    for (const TorchSymbol& symbol : imports) {
+      const auto found = declared.find(symbol.name);
+      if (found == declared.end()) continue;
+      TorchRelease& date = dates_[symbol.name];
+      date = std::max(date, found->second > first_stable_torch ? found->second : first_torch_with_shim);
+    }
+  }
+
+  std::set<std::string> lacking_in(const Torch& torch) const {
+    std::set<std::string> lacking;
+    std::set<std::string> expected;
+    for (const std::string& function : functions()) {
+      if (!torch.declared.empty() && !torch.declared.contains(function)) {
+        lacking.insert(function);
+      } else if (is_for_wheel(torch) && is_built_with(*torch.package, function)) {
+        expected.insert(function);
       }
     }
+    lacking.merge(not_exported_by(*torch.package, expected));
+    return lacking;
   }
-  for (const wheel::Member* member : binary_members(contents)) {
-    if (imports.empty()) break;
-    for (const binary::Symbol& symbol : member->binary->exports) {
-      if (const auto found = imports.find(symbol.name); found != imports.end() && !found->second) imports.erase(found);
+
+  // The guards date some functions too early. Only an older PyTorch than the newest at hand can show that.
+  void overrule_guards(const Torch& torch) {
+    if (torch.release == torches_.back().release) return;
+    if (std::ranges::none_of(dates_, [&](const auto& dated) { return dated.second <= torch.release; })) return;
+    for (const std::string& function : lacking_in(torch.release)) {
+      dates_[function] = std::max(dates_[function], {torch.release.first, torch.release.second + 1});
     }
   }
-  return imports;
-}
 
-struct DatedHeaders {
-  std::optional<TorchRelease> release;
-  StableFunctions functions;
+  const packaging::WheelName& name_;
+  std::vector<Torch> torches_;  // oldest first
+  bool has_headers_ = false;
+  std::map<std::string, TorchRelease> dates_;
 };
 
-// The guards date some functions too early. So a release at hand that does not declare one overrules them.
-std::optional<TorchRelease> date_of_function(const std::string& name, const std::vector<DatedHeaders>& headers) {
-  std::optional<TorchRelease> date;
-  TorchRelease after_last_without;
-  for (const auto& [release, functions] : headers) {
-    if (const auto found = functions.find(name); found != functions.end()) {
-      date = std::max(date.value_or(found->second), found->second);
-    } else if (release) {
-      after_last_without = std::max(after_last_without, {release->first, release->second + 1});
-    }
+std::vector<UnstableFile> by_file(const std::vector<TorchSymbol>& symbols) {
+  std::vector<UnstableFile> files;
+  std::set<std::pair<std::string, std::string>> seen;
+  for (const TorchSymbol& symbol : symbols) {
+    if (!seen.emplace(symbol.file, symbol.name).second) continue;
+    UnstableFile* file = find_by(files, &UnstableFile::file, symbol.file);
+    (file != nullptr ? *file : files.emplace_back(UnstableFile{symbol.file, {}})).symbols.push_back(symbol.name);
   }
-  return date ? std::optional(std::max(*date, after_last_without)) : std::nullopt;
+  return files;
 }
 
-// The first of the symbols that a library of this PyTorch exports. Reading those libraries takes seconds.
-const std::string* first_exported_by(const Package& torch, const std::set<std::string>& symbols) {
-  for (const Package::File& file : torch.files) {
-    if (symbols.empty() || !is_torch_library(file.name) || file.binary() == nullptr) continue;
-    for (const binary::Symbol& symbol : file.binary()->exports) {
-      if (symbols.contains(symbol.name)) return &symbol.name;
-    }
+// C++ symbols come first, because they are the ones that no other PyTorch would make stable.
+std::vector<TorchSymbol> unstable_torch_symbols(const wheel::Contents& contents, std::vector<TorchSymbol> imports,
+                                                const TorchDates& dates) {
+  std::erase_if(imports, [&](const TorchSymbol& symbol) { return dates.dates().contains(symbol.name); });
+  const auto has_sign = [](const TorchSymbol& symbol) { return symbol.sign != TorchSymbol::Sign::none; };
+  std::vector<TorchSymbol> beyond = filtered(imports, has_sign);
+  if (beyond.empty()) {
+    const Strings names = mapped(imports, &TorchSymbol::name);
+    const std::set<std::string> exported = dates.exported_among({names.begin(), names.end()});
+    beyond = filtered(imports, [&](const TorchSymbol& symbol) { return exported.contains(symbol.name); });
   }
-  return nullptr;
+  std::ranges::sort(beyond, {}, [](const TorchSymbol& symbol) { return std::tie(symbol.file, symbol.name); });
+  append(beyond, symbols_naming_torch_classes(contents));
+  std::ranges::stable_partition(beyond, is_cxx_symbol, &TorchSymbol::name);
+  return beyond;
 }
 
 }  // namespace
 
-TorchFloor torch_floor(const wheel::Contents& contents, const Packages& providers) {
-  const std::map<std::string, bool> imports = imports_from_outside(contents);
-  if (imports.empty()) return {};
-  const Packages torches = filtered(providers, [](const Package* package) { return package->project == "torch"; });
-  std::vector<DatedHeaders> headers;
-  for (const Package* torch : torches) {
-    std::vector<uint64_t> numbers(torch->version.release.begin(), torch->version.release.end());
-    numbers.resize(2);
-    headers.push_back({TorchRelease(numbers[0], numbers[1]), stable_functions_of(*torch)});
-  }
-  std::erase_if(headers, [](const DatedHeaders& of) { return of.functions.empty(); });
-  if (headers.empty()) headers.push_back({std::nullopt, stable_functions_of(*contents.wheel)});
-  const bool has_headers = !headers.front().functions.empty();
+std::vector<DatedImport> dated_torch_imports(const wheel::Contents& contents, const Packages& providers) {
+  const std::vector<TorchSymbol> imports = possible_torch_imports(contents, providers);
+  const TorchDates dates(contents, providers, imports);
+  return filtered(
+      imports, [&](const TorchSymbol& symbol) { return dates.dates().contains(symbol.name); },
+      [&](const TorchSymbol& symbol) { return DatedImport{symbol.file, symbol.name, dates.dates().at(symbol.name)}; });
+}
 
-  const auto beyond_stable_abi = [&](const std::string& symbol) -> TorchFloor {
-    const bool is_cxx = symbol.starts_with("_Z") || symbol.starts_with('?');
-    if (is_cxx) return {"", "it uses PyTorch's C++ ABI", symbol};
-    if (!has_headers) return {"", "no PyTorch with headers is at hand to date its imports", symbol};
-    return {"", "it imports what the stable ABI of the PyTorch at hand lacks", symbol};
-  };
-  std::optional<TorchRelease> floor;
-  std::set<std::string> others;
-  for (const auto& [symbol, is_from_torch] : imports) {
-    if (const auto date = date_of_function(symbol, headers)) {
-      floor = std::max(floor, date);
-    } else if (is_from_torch || is_named_like_torch(symbol)) {
-      return beyond_stable_abi(symbol);
-    } else {
-      others.insert(symbol);
-    }
+TorchFloor torch_floor(const wheel::Contents& contents, const Packages& providers) {
+  const std::vector<TorchSymbol> imports = possible_torch_imports(contents, providers);
+  const TorchDates dates(contents, providers, imports);
+  TorchFloor floor;
+  if (const auto beyond = unstable_torch_symbols(contents, imports, dates); !beyond.empty()) {
+    floor.why_none = is_cxx_symbol(beyond.front().name) ? "it uses PyTorch's C++ ABI"
+                     : dates.has_headers()              ? "it imports what the stable ABI of the PyTorch at hand lacks"
+                                                        : "no PyTorch with headers is at hand to date its imports";
+    floor.unstable = by_file(beyond);
+    return floor;
   }
-  if (!floor) return {};
-  for (const Package* torch : torches) {
-    if (const std::string* symbol = first_exported_by(*torch, others)) return beyond_stable_abi(*symbol);
+  if (dates.dates().empty()) return floor;
+  TorchRelease newest = first_stable_torch;
+  for (const auto& [function, date] : dates.dates()) {
+    newest = std::max(newest, date);
+    floor.calls_operators_by_name = floor.calls_operators_by_name || function.ends_with("_call_dispatcher");
   }
-  return {fmt::format("{}.{}", floor->first, floor->second)};
+  if (const Package* exporter = dates.exporter_in(newest)) {
+    floor.confirmed_by = exporter->label;
+  } else if (const std::set<std::string> lacking = dates.lacking_in(newest); !lacking.empty()) {
+    floor.why_none = "it imports what torch " + name_of_release(newest) + " does not export";
+    floor.unstable = by_file(filtered(imports, [&](const TorchSymbol& one) { return lacking.contains(one.name); }));
+    return floor;
+  }
+  floor.version = name_of_release(newest);
+  return floor;
 }
 
 }  // namespace wheelyard::audit

@@ -26,6 +26,7 @@ Html inspection_facts(const Inspection& wheel) {
   add("Files", std::to_string(wheel.file_count));
   add("Device code", wheel.device_code.empty() ? "none found" : human_size(device_bytes(wheel.device_code)));
   for (const auto& [term, phrase] : floors_of(wheel)) add(term, phrase);
+  for (const UnstableTorchFile& file : wheel.unstable_torch_files) add("Not stable", describe_unstable(file));
   return tag("dl.facts", facts);
 }
 
