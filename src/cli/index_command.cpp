@@ -159,7 +159,13 @@ void yank_files(const IndexFlags& flags) {
     console::warning("installers still take a yanked wheel that is pinned, as by " +
                      publish::summarize_files(result.dependants));
   }
-  flags.report({{flags.undo ? "unyanked" : "yanked", result.changed}}, {{"dependants", result.dependants}});
+  if (!result.stranded.empty()) {
+    console::warning("the index offers no other torch that is new enough for " +
+                     publish::summarize_files(result.stranded));
+  }
+  Strings dependants = result.dependants;
+  for (const std::string& name : result.stranded) add_unique(dependants, name);
+  flags.report({{flags.undo ? "unyanked" : "yanked", result.changed}}, {{"dependants", dependants}});
 }
 
 void promote_files(const IndexFlags& flags) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "publish/floors.hpp"
+
 namespace wheelyard::publish {
 
 std::vector<Strings> dependency_levels(const DependencyGraph& graph) {
@@ -44,7 +46,8 @@ std::vector<Strings> dependency_levels(const DependencyGraph& graph) {
 void add_to_graph(DependencyGraph& graph, const IndexFile& file) {
   Dependencies& needs = graph[file.wheel.project()];
   for (const packaging::Requirement& requirement : *file.requirements) {
-    const bool is_pinned = requirement.specifiers.is_exact() && requirement.may_apply({{"extra", ""}});
+    const bool is_pinned =
+        (requirement.specifiers.is_exact() || is_floor(requirement)) && requirement.may_apply({{"extra", ""}});
     (is_pinned ? needs.pinned : needs.unpinned).insert(requirement.project());
   }
 }

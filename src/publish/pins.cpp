@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "publish/floors.hpp"
 #include "publish/variants.hpp"
 #include "publish/wheel_interpreters.hpp"
 
@@ -18,9 +19,15 @@ bool is_pin(const Requirement& requirement) {
   return requirement.specifiers.is_exact();
 }
 
-// The listed files that match a pin, newest first.
+// The listed files that match a pin or a floor, newest first.
 std::vector<const IndexFile*> matching_files(const Requirement& pin, const Files& files) {
   std::vector<const IndexFile*> matches;
+  if (!is_pin(pin)) {
+    for (auto file = files.rbegin(); file != files.rend(); ++file) {
+      if (file->is_listed() && pin.specifiers.contains(file->wheel.version)) matches.push_back(&*file);
+    }
+    return matches;
+  }
   const auto exact = std::ranges::find_if(pin.specifiers.clauses, &packaging::Specifier::is_exact);
   const auto version = packaging::Version::try_parse(exact->operand);
   if (!version) return matches;
@@ -36,8 +43,8 @@ std::vector<const IndexFile*> matching_files(const Requirement& pin, const Files
 // A backtracking search for one wheel of each pinned project, such that all of them install on one interpreter.
 class PinSolver {
  public:
-  PinSolver(const Interpreter& interpreter, const Lookup& lookup)
-      : interpreter_(interpreter), environment_(markers_of(interpreter)), lookup_(lookup) {}
+  PinSolver(const Interpreter& interpreter, const Lookup& lookup, Followed followed)
+      : interpreter_(interpreter), environment_(markers_of(interpreter)), lookup_(lookup), followed_(followed) {}
 
   std::optional<std::string> fault_of(const IndexFile& root) {
     Choices choices;
@@ -80,6 +87,12 @@ class PinSolver {
       } else if (const Files* files = is_pin(*next.requirement) ? lookup_(project) : nullptr) {
         return choose(choices, next, *files);
       }
+    }
+    // The floors come last, because a pin leaves less to try.
+    for (const Demand& demand : choices.demands) {
+      const Requirement& floor = *demand.requirement;
+      if (followed_ == Followed::pins || !is_floor(floor) || choices.chosen.contains(floor.project())) continue;
+      if (const Files* files = lookup_(floor.project())) return choose(choices, demand, *files);
     }
     return true;
   }
@@ -130,6 +143,7 @@ class PinSolver {
   const Interpreter& interpreter_;
   packaging::MarkerEnvironment environment_;
   const Lookup& lookup_;
+  Followed followed_;
   size_t steps_ = 0;
   std::string fault_;
 };
@@ -137,14 +151,14 @@ class PinSolver {
 // A group is sound if each pin that applies to any of its interpreters also applies to one on which everything
 // resolves.
 std::optional<std::string> fault_in_group(const IndexFile& file, std::vector<const Requirement*> pins,
-                                          const Interpreters& group, const Lookup& lookup) {
+                                          const Interpreters& group, const Lookup& lookup, Followed followed) {
   std::map<const Requirement*, std::string> faults;
   for (const Interpreter& interpreter : group) {
     if (pins.empty()) break;
     const auto environment = markers_of(interpreter);
     const auto applies = [&](const Requirement* pin) { return pin->may_apply(environment); };
     if (std::ranges::none_of(pins, applies)) continue;
-    if (const auto fault = PinSolver(interpreter, lookup).fault_of(file)) {
+    if (const auto fault = PinSolver(interpreter, lookup, followed).fault_of(file)) {
       for (const Requirement* pin : pins) {
         if (applies(pin)) faults.emplace(pin, *fault);
       }
@@ -174,14 +188,15 @@ Lookup lookup_in(const Projects& projects) {
   };
 }
 
-std::optional<std::string> unresolved_pin(const IndexFile& file, const Lookup& lookup) {
+std::optional<std::string> unresolved_pin(const IndexFile& file, const Lookup& lookup, Followed followed) {
   const auto is_followed = [&](const Requirement& pin) {
-    return is_pin(pin) && pin.may_apply({{"extra", ""}}) && lookup(pin.project()) != nullptr;
+    const bool counts = is_pin(pin) || (followed == Followed::pins_and_floors && is_floor(pin));
+    return counts && pin.may_apply({{"extra", ""}}) && lookup(pin.project()) != nullptr;
   };
   const auto pins = filtered(*file.requirements, is_followed, [](const Requirement& pin) { return &pin; });
   if (pins.empty()) return std::nullopt;
   for (const Interpreters& group : interpreter_groups(file.wheel, file.requires_python)) {
-    if (auto fault = fault_in_group(file, pins, group, lookup)) return fault;
+    if (auto fault = fault_in_group(file, pins, group, lookup, followed)) return fault;
   }
   return std::nullopt;
 }

@@ -18,8 +18,11 @@ using Lookup = std::function<const Files*(const std::string& project)>;
 Lookup lookup_in(const Projects& projects);
 
 // Why the listed wheels cannot satisfy the pins of `file`, followed transitively, on one of the Pythons and platforms
-// that it is for. Nothing if they can.
-std::optional<std::string> unresolved_pin(const IndexFile& file, const Lookup& lookup);
+// that it is for. Nothing if they can. Floors (publish/floors.hpp) count for a wheel that is yet to be listed: one that
+// an index already has may have been meant for a torch from elsewhere.
+enum class Followed { pins, pins_and_floors };
+std::optional<std::string> unresolved_pin(const IndexFile& file, const Lookup& lookup,
+                                          Followed followed = Followed::pins);
 
 // Every listed wheel that a pin of `file` may install, whatever the extras.
 std::vector<const IndexFile*> pinned_files(const IndexFile& file, const Lookup& lookup);

@@ -6,6 +6,7 @@
 #include "base/io/console.hpp"
 #include "base/os/parallel.hpp"
 #include "base/os/system.hpp"
+#include "publish/floors.hpp"
 #include "publish/index/plans.hpp"
 #include "publish/index/transaction.hpp"
 #include "publish/layout.hpp"
@@ -241,7 +242,16 @@ PublishResult promote(store::Store& from, store::Store& to, const Strings& selec
     const auto selected =
         filtered(select_files(index.all_projects(), selectors), [](const IndexFile* file) { return !file->yanked; });
     if (selected.empty()) throw Error("all of the selected wheels are yanked", "`index yank --undo` takes that back");
-    entries = mapped(with_pinned_files(selected, index.lookup()), [](const IndexFile* file) { return *file; });
+    std::set<const IndexFile*> files = with_pinned_files(selected, index.lookup());
+    const auto has_floor = [](const IndexFile* file) { return std::ranges::any_of(*file->requirements, is_floor); };
+    if (std::ranges::any_of(files, has_floor)) {
+      Projects theirs;
+      read_index(to, [&](IndexSnapshot& destination) {
+        if (const Files* torch = destination.lookup()("torch")) theirs["torch"] = *torch;
+      });
+      add_matches_of_floors(files, index.lookup(), lookup_in(theirs));
+    }
+    entries = mapped(files, [](const IndexFile* file) { return *file; });
   });
   std::ranges::sort(entries, {}, &IndexFile::name);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "publish/floors.hpp"
 #include "publish/index/retention.hpp"
 #include "publish/nightly_order.hpp"
 #include "publish/release_warnings.hpp"
@@ -97,6 +98,16 @@ void warn_of_yanked_pins(Strings& warnings, const IndexFile& file, const Lookup&
   }
 }
 
+// If a floor has no match at all, the wheel is refused.
+void warn_of_yanked_floors(Strings& warnings, const IndexFile& file, const Lookup& index) {
+  for (const UnmetFloor& floor : unmet_floors(file, index)) {
+    const packaging::Requirement& requirement = *floor.requirement;
+    if (index(requirement.project()) == nullptr) continue;
+    add_unique(warnings, fmt::format("{} requires {}{}, and every match is yanked: installers will find none here",
+                                     file.name, requirement.name, requirement.specifiers.to_string()));
+  }
+}
+
 // A plain wheel that pins nothing but variants is of no more use to pip than they are.
 void warn_of_variants(Strings& warnings, const IndexFile& file, const Lookup& index) {
   for (const IndexFile* each : file.variant ? std::vector{&file} : pinned_files(file, index)) {
@@ -158,8 +169,9 @@ PublishResult plan_addition(const Lookup& index, const Files& files, const std::
     if (!plan.files[i].uploads()) continue;
     warn_of_other_metadata(plan.warnings, files[i], offered_beside(files[i], index, after));
     warn_of_yanked_pins(plan.warnings, files[i], after);
+    warn_of_yanked_floors(plan.warnings, files[i], after);
     warn_of_variants(plan.warnings, files[i], after);
-    if (const auto fault = unresolved_pin(files[i], after)) add_unique(faults, *fault);
+    if (const auto fault = unresolved_pin(files[i], after, Followed::pins_and_floors)) add_unique(faults, *fault);
     for (const auto& requirement : *files[i].requirements) {
       // PyPI takes no local versions, so this pin cannot resolve there either.
       const std::string pin = requirement.name + requirement.specifiers.to_string();

@@ -7,6 +7,7 @@
 
 #include "base/os/parallel.hpp"
 #include "base/os/system.hpp"
+#include "publish/floors.hpp"
 #include "publish/index/retention.hpp"
 #include "publish/index/transaction.hpp"
 #include "publish/index/variants_writer.hpp"
@@ -131,10 +132,12 @@ YankResult yank(store::Store& store, const Strings& selectors, const std::option
     const std::set<const IndexFile*> chosen(selected.begin(), selected.end());
     const auto is_chosen = [&](const IndexFile* file) { return chosen.contains(file); };
     for (const IndexFile& file : all_files(index.all_projects())) {
-      if (reason && file.is_listed() && !file.yanked &&
-          std::ranges::any_of(pinned_files(file, index.lookup()), is_chosen)) {
-        result.dependants.push_back(file.name);
-      }
+      if (!reason || !file.is_listed() || file.yanked) continue;
+      if (std::ranges::any_of(pinned_files(file, index.lookup()), is_chosen)) result.dependants.push_back(file.name);
+      const auto was_met = [&](const UnmetFloor& floor) {
+        return std::ranges::any_of(selected, [&](const IndexFile* yanked) { return floor.is_met_by(*yanked); });
+      };
+      if (std::ranges::any_of(unmet_floors(file, index.lookup()), was_met)) result.stranded.push_back(file.name);
     }
     if (result.changed.empty()) return std::nullopt;
     return Change{{.action = reason ? "yank" : "unyank", .summary = summarize_files(result.changed)}, {projects}};

@@ -28,6 +28,7 @@ PruneResult prune(store::Store& store, const PruneOptions& options);
 struct YankResult {
   Strings changed;
   Strings dependants;  // files that pin a yanked one, which makes installers take it despite the yank
+  Strings stranded;    // files whose floor has lost its last match
 };
 // Yanks the selected files. If `reason` is unset, as opposed to empty, it undoes their yank.
 YankResult yank(store::Store& store, const Strings& selectors, const std::optional<std::string>& reason, bool dry_run);
