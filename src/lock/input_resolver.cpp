@@ -26,6 +26,12 @@ bool has_digest(const std::string& image) {
   return image.find("@sha256:") != std::string::npos;
 }
 
+// The wheel will not have such a pin, so it must not keep a test from another torch.
+bool is_replaced_by_floor(const stack::Settings& settings, const std::string& line) {
+  return settings.pin_needs == "stable" && packaging::project_required_by(line) == "torch" &&
+         mentions_any(packaging::Requirement::parse(line).specifiers.to_string(), {"==", "~="});
+}
+
 }  // namespace
 
 InputResolver::InputResolver(const stack::Request& request, LookUpOptions options)
@@ -69,6 +75,7 @@ std::optional<Strings> InputResolver::listed_requirements(const stack::PackageIn
     if (!project) return std::nullopt;
     lines = project->build_requirements;
   }
+  if (test) append(lines, mapped(test->replace_needs, [](const auto& replaced) { return replaced.second; }));
   if (step.requirements_files.empty()) return lines;
 
   const auto listed =
@@ -169,6 +176,7 @@ std::optional<Strings> InputResolver::resolve(const stack::PackageInCell& packag
     }
     for (const std::string& line : sources_.project(other).value_or(packaging::PyProject{}).dependencies) {
       const std::string project = packaging::Requirement::parse(line).project();
+      if (is_replaced_by_floor(*other.settings, line)) continue;
       const auto removes = [&](const std::string& glob) {
         return glob_match(replace_all(to_lower(glob), "_", "-"), project);
       };
@@ -228,7 +236,7 @@ std::optional<Requirements> InputResolver::requirements(const stack::PackageInCe
     const auto is_known = [&](const std::string& name) { return name != "root" && values.contains(name); };
     if (std::ranges::all_of(line.names(), is_known)) lines->push_back(line.text(values));
   }
-  const Strings packages = test ? package.with_run_needs() : package.resolved->build_closure(package.name());
+  const Strings packages = test ? package.installed_for(*test) : package.resolved->build_closure(package.name());
   auto found = pins(package, *lines, packages, true);
   if (!found) return std::nullopt;
   return Requirements{std::move(*lines), std::move(*found)};

@@ -39,7 +39,7 @@ class InputResolver {
   // wheels.
   std::optional<Strings> pins_of_installed_set(const stack::PackageInCell& package);
   InstalledSets& installed_sets() { return installed_sets_; }
-  // The lines of the project's and the step's requirement files.
+  // The lines of the project's and the step's requirement files, and what a test installs in place of its needs.
   std::optional<Strings> listed_requirements(const stack::PackageInCell& package, const stack::Test* test);
   // Those of the constraint files that the step's `env` or `pass-env` names, as in PIP_CONSTRAINT.
   std::optional<Strings> constraints(const stack::PackageInCell& package, const stack::Test* test);

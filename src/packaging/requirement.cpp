@@ -1,5 +1,7 @@
 #include "packaging/requirement.hpp"
 
+#include <algorithm>
+
 #include "base/limit.hpp"
 #include "packaging/name.hpp"
 #include "packaging/scanner.hpp"
@@ -28,6 +30,21 @@ Strings scan_extras(Scanner& in) {
   } while (in.accept(","));
   if (!in.accept("]")) in.fail("',' or ']'");
   return extras;
+}
+
+// Gives every requirement on `name` the specifiers that `change` makes of its own, and adds one if none always applies.
+template <class Change>
+void rewrite_specifiers(Metadata& metadata, std::string_view name, const Change& change) {
+  bool required = false;
+  metadata.rewrite(requires_dist, [&](const std::string& text) {
+    if (project_required_by(text) != normalize_name(name)) return text;
+    Requirement requirement = Requirement::parse(text);
+    required |= requirement.may_apply({{"extra", ""}});
+    requirement.specifiers = change(requirement.specifiers);
+    requirement.url.clear();
+    return requirement.to_string();
+  });
+  if (!required) metadata.add(requires_dist, std::string(name) + change(SpecifierSet()).to_string());
 }
 
 }  // namespace
@@ -85,17 +102,20 @@ std::vector<Requirement> requirements_of(const Metadata& metadata) {
 }
 
 void pin_requirement(Metadata& metadata, std::string_view name, const Version& version) {
-  const SpecifierSet pin{{{"==", version.to_string()}}};
-  bool required = false;
-  metadata.rewrite(requires_dist, [&](const std::string& text) {
-    if (project_required_by(text) != normalize_name(name)) return text;
-    Requirement requirement = Requirement::parse(text);
-    required |= requirement.may_apply({{"extra", ""}});
-    requirement.specifiers = pin;
-    requirement.url.clear();
-    return requirement.to_string();
+  rewrite_specifiers(metadata, name, [&](const SpecifierSet&) { return SpecifierSet{{{"==", version.to_string()}}}; });
+}
+
+void require_floor(Metadata& metadata, const Floor& floor) {
+  rewrite_specifiers(metadata, floor.name, [&](const SpecifierSet& old) {
+    SpecifierSet kept{filtered(old.clauses, [&](const Specifier& clause) {
+      if (!clause.contains(floor.built_on)) return false;
+      return clause.op.starts_with('>') ? !clause.contains(floor.lowest)
+                                        : clause.op.starts_with('<') || clause.op == "!=";
+    })};
+    if (std::ranges::none_of(kept.clauses, [](const Specifier& clause) { return clause.op.starts_with('>'); }))
+      kept.clauses.insert(kept.clauses.begin(), {">=", floor.lowest.to_string()});
+    return kept;
   });
-  if (!required) metadata.add(requires_dist, std::string(name) + pin.to_string());
 }
 
 size_t remove_requirement(Metadata& metadata, std::string_view pattern) {

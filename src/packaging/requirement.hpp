@@ -41,6 +41,17 @@ std::vector<Requirement> requirements_of(const Metadata& metadata);
 // if there is none, or if only extras ask for the project. Pass `version.without_local()` for a public pin.
 void pin_requirement(Metadata& metadata, std::string_view name, const Version& version);
 
+// The oldest release that a wheel works with.
+struct Floor {
+  std::string name;
+  Version lowest;
+  Version built_on;
+};
+
+// Like pin_requirement, with ">=". A bound or an exclusion that the requirement has stays, if it narrows the choice
+// further and admits the release that the wheel was built on.
+void require_floor(Metadata& metadata, const Floor& floor);
+
 // Removes every requirement on a project whose name matches the pattern, and returns how many there were.
 size_t remove_requirement(Metadata& metadata, std::string_view pattern);
 

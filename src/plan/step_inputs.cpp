@@ -162,6 +162,10 @@ void add_build_settings(Inputs& inputs, const stack::Stack& stack, const Package
   inputs.add("shell", shell_input(build, package.cell()));
   inputs.add("visual-studio", build.visual_studio);
   inputs.add("msvc-toolset", build.msvc_toolset);
+  if (has_torch_target(settings))
+    inputs.add("torch-target", build.torch_target.empty() ? "default" : build.torch_target);
+  // Only then is the build judged by whether its compilers took the target.
+  if (has_torch_target(settings) && settings.pin_needs == "stable") inputs.add("stable ABI", "required");
   inputs.add_list("build needs", package.resolved->build_closure(package.name()));
 }
 
@@ -383,6 +387,7 @@ Inputs test_inputs(lock::InputResolver& resolver, const PackageInCell& package, 
   inputs.add("shell", shell_input(test, cell));
   inputs.add_list("imports", test.imports);
   inputs.add_list("extras", test.extras);
+  for (const auto& [name, line] : test.replace_needs) inputs.add("in place of " + name, mask_secrets(line));
   inputs.add("timeout", std::to_string(test.timeout));
   const auto machine = [&]() -> std::optional<std::string> {
     if (test.image.empty()) return environment::find_host_python(cell.python, cell.arch).identity;

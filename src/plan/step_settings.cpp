@@ -216,6 +216,7 @@ StepSettings settings_of_test(lock::InputResolver& resolver, const stack::Packag
   writer.add_templates(key + ".requires-after", test.requires_after);
   writer.add(key + ".imports", test.imports);
   writer.add(key + ".extras", test.extras);
+  for (const auto& [name, line] : test.replace_needs) writer.add(key + ".replace-needs." + name, {line});
   writer.add(key + ".image", {test.image});
   writer.add(key + ".shell", {std::to_string(static_cast<int>(test.shell))});
   writer.add(key + ".needs-hardware", {test.needs_hardware ? "true" : ""});

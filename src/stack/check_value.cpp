@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "audit/sdks.hpp"
+#include "audit/torch/stable_headers.hpp"
 #include "base/limit.hpp"
 #include "base/process/process.hpp"
 #include "binary/device/gpu_list.hpp"
@@ -38,6 +39,14 @@ void require_inner_path(const std::string& text) {
 bool is_cron(const std::string& text) {
   const auto is_allowed = [](char c) { return is_letter_or_digit(c) || contains(std::string_view(" *,-/"), c); };
   return script::split_words(text).size() == 5 && std::ranges::all_of(text, is_allowed);
+}
+
+// TORCH_TARGET_VERSION has a byte for each number.
+bool is_stable_torch_release(const std::string& text) {
+  const auto version = packaging::Version::try_parse(text);
+  const audit::TorchRelease release = version ? audit::release_of(*version) : audit::TorchRelease();
+  return text == audit::name_of_release(release) && release >= audit::first_stable_torch &&
+         std::max(release.first, release.second) <= 255;
 }
 
 void check_form(Form form, const std::string& text, const Strings& packages) {
@@ -94,6 +103,9 @@ void check_form(Form form, const std::string& text, const Strings& packages) {
     case Form::target:
       binary::device::parse_gpu(text);
       break;
+    case Form::torch_release:
+      return require(is_stable_torch_release(text), text, "a release of torch that has a stable ABI",
+                     "write its first two numbers, as in \"2.10\"; the oldest is 2.9");
     case Form::cron:
       return require(is_cron(text), text, "a time in cron's notation", "write five fields, as in \"30 2 * * *\"");
   }

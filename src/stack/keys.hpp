@@ -43,10 +43,11 @@ enum class Form {
   sha256,
   mount,
   cron,
-  allowance,    // RULE or RULE:GLOB, for a rule of `check`
-  library,      // a glob, or sdk:NAME
-  target,       // the name of a GPU
-  kept_target,  // that of one to prune for
+  allowance,      // RULE or RULE:GLOB, for a rule of `check`
+  library,        // a glob, or sdk:NAME
+  target,         // the name of a GPU
+  kept_target,    // that of one to prune for
+  torch_release,  // MAJOR.MINOR, of one that has a stable ABI
 };
 
 // The placeholders that a key takes. Each level up to `wheel` adds to the one before. `installer` adds {root}, {sdk}

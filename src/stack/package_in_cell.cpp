@@ -21,6 +21,18 @@ Strings PackageInCell::with_run_needs() const {
   return packages;
 }
 
+Strings PackageInCell::installed_for(const Test& test) const {
+  Strings packages = with_run_needs();
+  if (test.replace_needs.empty()) return packages;
+  Strings reached{name()};
+  for (size_t i = 0; i < reached.size(); ++i) {
+    for (const std::string& need : resolved->at(reached[i]).run_needs) {
+      if (!test.replace_needs.contains(need)) add_unique(reached, need);
+    }
+  }
+  return filtered(packages, [&](const std::string& package) { return contains(reached, package); });
+}
+
 Templates build_templates(const Settings& settings) {
   Templates all = step_templates(settings.build);
   append(all, {settings.build.before, settings.build.output, settings.generated.command});

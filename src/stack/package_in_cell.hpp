@@ -19,6 +19,8 @@ struct PackageInCell {
   PackageInCell sibling(std::string_view package) const { return {resolved, &resolved->at(package)}; }
   // The packages that are installed to run it: all its run needs, and then itself.
   Strings with_run_needs() const;
+  // Those of them that the test installs: not the ones that it replaces, nor what only these need.
+  Strings installed_for(const Test& test) const;
 };
 
 // Every template that the step evaluates.

@@ -1,5 +1,6 @@
 // Applies the layers that match one cell, which gives the settings of each package in it.
 
+#include "packaging/requirement.hpp"
 #include "packaging/tag.hpp"
 #include "stack/layers.hpp"
 #include "stack/source_spec.hpp"
@@ -11,6 +12,13 @@ namespace {
 // "build" or "test" for a key of that step; empty for a key of the whole package.
 std::string_view step_of(const Key& key) {
   return key.path.starts_with("build.") ? "build" : key.path.starts_with("test.") ? "test" : "";
+}
+
+// A bare version would pass for the name of a project.
+bool is_plain_requirement(const std::string& line) try {
+  return !packaging::Requirement::parse(line).marker && !packaging::Version::try_parse(line);
+} catch (const Error&) {
+  return false;
 }
 
 class CellResolver {
@@ -38,6 +46,7 @@ class CellResolver {
       resolved.packages.push_back(std::move(static_cast<Settings&>(draft)));
     }
     order_packages(resolved, [&](const std::string& package, const Strings& keys) { return origin_of(package, keys); });
+    for (const Settings& package : resolved.packages) check_replaced_needs(resolved, package);
     return resolved;
   }
 
@@ -58,7 +67,7 @@ class CellResolver {
     return origin;
   }
 
-  [[noreturn]] void fail(const Draft& draft, const Strings& keys, const std::string& what,
+  [[noreturn]] void fail(const Settings& draft, const Strings& keys, const std::string& what,
                          const std::string& hint) const {
     UsageError error(what, hint);
     error.add_context(origin_of(draft.name, keys).to_string() + ": package '" + draft.name + "' in " + cell_.id);
@@ -149,6 +158,12 @@ class CellResolver {
       fail(draft, {"test.needs-hardware"}, "test.needs-hardware has no probe and no devices",
            "add test.probe, which fails without the device");
     }
+    std::erase_if(test.replace_needs, [](const auto& replaced) { return replaced.second.empty(); });
+    for (const auto& [name, line] : test.replace_needs) {
+      if (is_plain_requirement(line)) continue;
+      fail(draft, {"test.replace-needs"}, "test.replace-needs: '" + line + "' is not a requirement without a marker",
+           "write it as in { " + name + " = \"" + name + "==2.10.*\" }; an [[override]] can change it for some cells");
+    }
     fit_to_system(draft, test, "test.shell");
     draft.tests.push_back(std::move(test));
   }
@@ -208,6 +223,16 @@ class CellResolver {
              "leave the architecture out, as in manylinux_2_28");
       }
       plat += "_" + cell_.arch;
+    }
+  }
+
+  void check_replaced_needs(const ResolvedCell& resolved, const Settings& package) const {
+    for (const Test& test : package.tests) {
+      for (const auto& [name, line] : test.replace_needs) {
+        if (contains(resolved.run_closure(package.name), name)) continue;
+        fail(package, {"test.replace-needs"}, "test.replace-needs names '" + name + "', which it does not need to run",
+             "set the key only for the packages that need '" + name + "'");
+      }
     }
   }
 

@@ -69,7 +69,7 @@ std::vector<Key> package_keys() {
     {"run-needs", words, "The packages of the stack that this package needs only at run time.",
      WHEELYARD_SETS(draft->run_needs), own, Fill::none, Form::package},
     {"pin-needs", string, "How the wheel pins the packages that it needs at run time. Default: `exact` for those that the stack builds, else `public`.",
-     WHEELYARD_SETS(draft->pin_needs), any, Fill::none, Form::any, {"exact", "public", "none"}},
+     WHEELYARD_SETS(draft->pin_needs), any, Fill::none, Form::any, {"exact", "public", "none", "stable"}},
     {"publish", boolean, "Whether the package's wheel is published. Default: `true`, but `false` for a `wheel` source.",
      WHEELYARD_SETS(draft->publish_key), Scope::nested},
 
@@ -183,6 +183,8 @@ std::vector<Key> stage_keys() {
      WHEELYARD_SETS(draft->build.visual_studio), any},
     {"build.msvc-toolset", string, "Windows: the MSVC toolset to use, such as `14.29`. Default: the newest in that Visual Studio.",
      WHEELYARD_SETS(draft->build.msvc_toolset), any},
+    {"build.torch-target", string, "The oldest torch whose stable ABI the build may use, such as `2.10`. It sets `TORCH_TARGET_VERSION`.",
+     WHEELYARD_SETS(draft->build.torch_target), any, Fill::none, Form::torch_release},
 
     {"generated.command", string, "A script that regenerates checked-in files. It runs on a separate copy of the source.",
      WHEELYARD_SETS(draft->generated.command), any, Fill::step},
@@ -225,6 +227,8 @@ std::vector<Key> stage_keys() {
      WHEELYARD_SETS(test->extras), any, Fill::package, Form::name},
     {"test.requires-after", list, "Requirements to install after the stack's wheels. Their sdists are built against those wheels.",
      WHEELYARD_SETS(test->requires_after), any, Fill::step},
+    {"test.replace-needs", table, "For a needed package, a requirement to install in its place, such as another release of it.",
+     WHEELYARD_SETS(test->replace_needs), any, Fill::package, Form::package},
     {"test.needs-hardware", boolean, "Skip the test, instead of failing it, if the probe fails or a device is missing. Default: `false`.",
      WHEELYARD_SETS(test->needs_hardware), any},
 

@@ -90,6 +90,7 @@ struct Build : Step {
   std::string compiler_cache = "none";  // none, ccache, sccache
   std::string visual_studio;            // both are empty outside Windows cells
   std::string msvc_toolset;
+  std::string torch_target;  // "2.10"; may be empty
 };
 
 struct Test : Step {
@@ -97,6 +98,7 @@ struct Test : Step {
   bool enabled = true;
   Strings imports;
   Strings extras;
+  StringMap replace_needs;      // a package to the requirement that is installed in its place
   Templates requires_after;     // installed after the stack's wheels; sdists are built against them
   bool needs_hardware = false;  // a failed probe skips the test instead of failing it
 };
@@ -164,7 +166,7 @@ struct Settings {
   // Direct needs. Both lists include those of the key `needs`. ResolvedCell gives the transitive ones.
   Strings build_needs;
   Strings run_needs;
-  std::string pin_needs;  // exact, public, none; empty: exact for a built package and public for a `wheel` source
+  std::string pin_needs;  // exact, public, none, stable; empty: exact for a built package, else public
 
   Versioning versioning;
   std::string rename;  // the distribution's new name
@@ -193,6 +195,11 @@ struct Settings {
 
   bool is_built() const { return !source_only && source.kind != Source::Kind::wheel; }
 };
+
+// Whether its build gets TORCH_TARGET_VERSION, provided that it is built on torch.
+inline bool has_torch_target(const Settings& settings) {
+  return !settings.build_needs.empty() && (settings.pin_needs == "stable" || !settings.build.torch_target.empty());
+}
 
 // The tests to run for the package. A `wheel` source is only tested if the stack file says what to test.
 inline std::vector<const Test*> tests_of(const Settings& settings) {

@@ -64,7 +64,9 @@ StringMap version_variables(std::string_view version) {
 std::string pinned_version(const Settings& dependant, const Settings& needed, std::string_view needed_version) {
   if (dependant.pin_needs == "none") return {};
   const auto version = packaging::Version::parse(needed_version);
-  const bool exact = dependant.pin_needs.empty() ? needed.is_built() : dependant.pin_needs == "exact";
+  // With "stable", the floor then takes the place of the pin on torch.
+  const bool is_default = dependant.pin_needs.empty() || dependant.pin_needs == "stable";
+  const bool exact = is_default ? needed.is_built() : dependant.pin_needs == "exact";
   return (exact ? version : version.without_local()).to_string();
 }
 

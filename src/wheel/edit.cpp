@@ -50,6 +50,7 @@ Strings edit_requirements(packaging::Metadata& metadata, const MetadataEdit& edi
     if (!contains(metadata.get_all("Requires-Dist"), trim(text))) metadata.add("Requires-Dist", trim(text));
   }
   for (const auto& [project, version] : edit.pins) packaging::pin_requirement(metadata, project, version);
+  if (edit.floor) packaging::require_floor(metadata, *edit.floor);
   return unmatched;
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "packaging/requirement.hpp"
 #include "wheel/rewrite.hpp"
 
 namespace wheelyard::wheel {
@@ -19,6 +20,7 @@ struct MetadataEdit {
   Strings remove_requires;                                       // project names, or patterns of them
   Strings add_requires;                                          // requirements
   std::vector<std::pair<std::string, packaging::Version>> pins;  // see packaging::pin_requirement
+  std::optional<packaging::Floor> floor;
 };
 
 struct PlannedEdit {

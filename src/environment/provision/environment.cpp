@@ -6,6 +6,7 @@
 #include "base/net/url.hpp"
 #include "base/os/platform.hpp"
 #include "base/os/system.hpp"
+#include "environment/provision/macros.hpp"
 #include "environment/provision/visual_studio.hpp"
 #include "packaging/interpreter.hpp"
 #include "script/activation.hpp"
@@ -237,6 +238,7 @@ void Environment::make_venv() {
 }
 
 void Environment::set_build_variables() {
+  if (!spec_.macros.empty()) macro_header_ = define_macros(spec_.macros, spec_.scratch, variables_);
   prepend_paths(variables_, loader_variable(spec_.platform), spec_.library_paths);
   Strings linker_variables = {"LIBRARY_PATH", "CMAKE_LIBRARY_PATH"};
   if (on_windows) linker_variables.emplace_back("LIB");

@@ -46,6 +46,7 @@ struct Spec {
   Strings activate;  // paths of scripts
   Strings library_paths;
   Strings stub_paths;
+  Variables macros;  // for every compiler
   packaging::IndexSettings indexes;
   std::string compiler_cache = "none";  // none, ccache, sccache
   std::chrono::seconds time_limit{0};   // for all that runs in the environment; 0: none
@@ -102,6 +103,9 @@ class Environment {
   std::shared_ptr<const FileSystem> files() const { return machine_->files(); }
   Strings library_paths() const;
 
+  // The file from which compilers on Linux read Spec::macros; empty if there are none.
+  const fs::path& macro_header() const { return macro_header_; }
+
   // The hits and misses so far; nothing without a compiler cache.
   std::optional<CompilerCacheStats> compiler_cache_stats();
 
@@ -128,6 +132,7 @@ class Environment {
   Variables variables_;
   Activated activated_;
   Python python_;
+  fs::path macro_header_;
   std::unique_ptr<CompilerCache> compiler_cache_;
 };
 

@@ -8,6 +8,7 @@
 #include "environment/install/pep517.hpp"
 #include "plan/peers.hpp"
 #include "plan/step_spec.hpp"
+#include "run/steps/stable_torch.hpp"
 #include "run/steps/step_environment.hpp"
 #include "stack/build_inputs.hpp"
 #include "stack/template_paths.hpp"
@@ -203,9 +204,12 @@ fs::path run_build(const StepArgs& step, StepEnvironment& environment, const std
       throw Error("build.probe failed");
     }
     check_generated_files(step, environment);
-    file = build.command.empty() ? run_backend(step, environment) : run_build_command(environment, build);
-    environment.installer().check_stack_wheels();
-    require_valid_wheel(file, step.package.cell());
+    file = watch_torch_target(step, environment, [&] {
+      fs::path made = build.command.empty() ? run_backend(step, environment) : run_build_command(environment, build);
+      environment.installer().check_stack_wheels();
+      require_valid_wheel(made, step.package.cell());
+      return made;
+    });
     return true;
   });
   fs::path wheel = step.workspace.built_wheel_folder(step.package) / file.filename();

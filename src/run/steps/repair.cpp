@@ -16,6 +16,7 @@
 #include "run/steps/content_cache.hpp"
 #include "run/steps/installed_set.hpp"
 #include "run/steps/setting_names.hpp"
+#include "run/steps/stable_torch.hpp"
 #include "run/steps/step_environment.hpp"
 #include "stack/version.hpp"
 #include "wheel/device_variant.hpp"
@@ -62,6 +63,7 @@ wheel::MetadataEdit metadata_edit(const StepArgs& step, const wheel::Wheel& buil
   lock::InputResolver& resolver = step.resolver;
   wheel::MetadataEdit edit{.remove_requires = settings.remove_requires, .add_requires = settings.add_requires};
   if (!settings.rename.empty()) edit.name = settings.rename;
+  edit.floor = prove_torch_floor(step, built.path());
 
   bool pins_a_label = false;
   for (const std::string& name : settings.run_needs) {
@@ -74,7 +76,7 @@ wheel::MetadataEdit metadata_edit(const StepArgs& step, const wheel::Wheel& buil
       if (project != packaging::WheelName::parse(need.file).project()) edit.remove_requires.push_back(project);
     }
     const std::string pinned = stack::pinned_version(settings, *needed, need.version);
-    if (pinned.empty()) continue;
+    if (pinned.empty() || (edit.floor && edit.floor->name == need.distribution)) continue;
     edit.pins.emplace_back(need.distribution, packaging::Version::parse(pinned));
     const std::string& label = needed->versioning.local_version;
     pins_a_label = pins_a_label || (!label.empty() && !edit.pins.back().second.local.empty());
@@ -230,6 +232,12 @@ fs::path first_equal_wheel(const RepairArgs& args, const fs::path& wheel) {
 
 RepairResult run_repair(const RepairArgs& args) {
   RepairResult result = edit_and_repair(args);
+  // A bundled library may use torch too.
+  if (const auto floor = result.bundled.empty() ? std::nullopt : prove_torch_floor(args.step, result.wheel)) {
+    const wheel::Wheel repaired(result.wheel);
+    if (wheel::plan_edit(repaired, {.floor = floor}).changes_anything)
+      result.wheel = wheel::edit_wheel(repaired, {.floor = floor}, args.step.folder(), args.step.jobs);
+  }
   const fs::path full = std::exchange(result.wheel, prune_and_label(args.step, result.wheel));
   if (full != args.built_wheel && full.filename() != result.wheel.filename()) remove_tree(full);
   const fs::path chosen = first_equal_wheel(args, result.wheel);

@@ -9,6 +9,7 @@
 #include "plan/step_spec.hpp"
 #include "run/leftovers.hpp"
 #include "run/steps/installed_set.hpp"
+#include "run/steps/stable_torch.hpp"
 #include "stack/template_paths.hpp"
 
 namespace wheelyard::run {
@@ -46,6 +47,7 @@ environment::Spec StepEnvironment::spec(const StepArgs& step) {
   spec.keep_scratch = options_.keep;
   spec.fresh = step.request.fresh;
   spec.variables = options_.variables;
+  if (!test_) spec.macros = torch_target_macros(step);
   for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) spec.variables[name] = std::to_string(step.jobs);
   return spec;
 }
@@ -93,7 +95,7 @@ void StepEnvironment::write_sources(lock::Sources& sources) {
 }
 
 void StepEnvironment::install(const StepArgs& step) {
-  const Strings packages = test_ ? package_.with_run_needs() : package_.resolved->build_closure(package_.name());
+  const Strings packages = test_ ? package_.installed_for(*test_) : package_.resolved->build_closure(package_.name());
   auto wheels = mapped(packages, [&](const std::string& name) {
     return environment::StackWheel{.path = step.wheels.at(name).path, .sha256 = step.wheels.at(name).record.sha256};
   });

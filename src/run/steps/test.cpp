@@ -4,6 +4,7 @@
 
 #include "run/data/import_each.py.hpp"
 #include "run/data/note_loaded.py.hpp"
+#include "run/steps/replaced_needs.hpp"
 #include "run/steps/source_guard.hpp"
 #include "run/steps/test_reach.hpp"
 #include "stack/template_paths.hpp"
@@ -64,14 +65,24 @@ StepResult run_test(const StepArgs& step, bool may_be_reused) {
     return {.skipped = "no hardware: this machine lacks " + join(missing, ", ")};
   }
   step.log.announce();
+  require_fitting_replacements(step);
   StepResult result;
   {
     StepEnvironment environment(step, test_environment_options(step));
     environment.with_evidence(step, [&] {
       environment.install(step);
+      const auto replacements = installed_replacements(step, environment);
+      for (const auto& [project, version] : replacements) {
+        step.log.record().environment[project] = version;
+        result.reasons.push_back(fmt::format("with {} {}", project, version));
+      }
       const PythonHook loaded(environment.runner(), "note_loaded", data::note_loaded_py);
       if (may_be_reused) loaded.start();
       result.skipped = test_installed_wheel(step, environment, test);
+      if (installed_replacements(step, environment) != replacements) {
+        throw Error("the test changed the release of a need that 'replace-needs' had installed",
+                    "nothing may be installed over a need: drop that command, or give it --no-deps");
+      }
       if (may_be_reused) result.watches = reach_of_test(step, environment, loaded.notes());
       return result.skipped.empty();
     });

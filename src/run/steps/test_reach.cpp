@@ -103,7 +103,7 @@ class Reach {
   void watch_packages() {
     Strings of_stack;
     for (const auto& [name, wheel] : step_.wheels) {
-      if (contains(step_.package.with_run_needs(), name)) {
+      if (contains(step_.package.installed_for(*step_.planned.test), name)) {
         of_stack.push_back(packaging::normalize_name(wheel.record.distribution));
       }
     }
