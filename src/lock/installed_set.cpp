@@ -18,6 +18,7 @@ namespace wheelyard::lock {
 namespace {
 
 using packaging::Requirement;
+using Places = std::vector<packaging::IndexSettings>;
 
 // They wait on the network, not on the processor.
 constexpr unsigned wheels_fetched_at_once = 8;
@@ -28,8 +29,8 @@ std::string metadata_in(const fs::path& file) {
 }
 
 // One set of settings for each index and each of the find-links.
-std::vector<packaging::IndexSettings> each_place_of(const packaging::IndexSettings& indexes) {
-  std::vector<packaging::IndexSettings> places;
+Places each_place_of(const packaging::IndexSettings& indexes) {
+  Places places;
   for (const std::string& link : indexes.find_links) {
     places.push_back({.find_links = {link}, .certificate = indexes.certificate, .no_index = true});
   }
@@ -141,6 +142,7 @@ class InstalledSets::Walk {
     Strings asked;
     for (const auto& [project, specifiers] : wanted) asked.push_back(requirement_to_ask(project, specifiers));
     std::erase(asked, "");
+    append(result_.asked, asked);
     std::vector<std::optional<IndexWheel>> found(asked.size());
     Strings failures(asked.size());
     parallel_for(asked.size(), wheels_fetched_at_once, [&](size_t i) {
@@ -229,11 +231,18 @@ const std::optional<IndexWheel>& InstalledSets::best_wheel(const std::string& re
   append(key, indexes.places());
   return wheels_.get(join(key, "\n"), [&]() -> std::optional<IndexWheel> {
     std::vector<source::BestWheel> offers;
-    for (const packaging::IndexSettings& place : each_place_of(indexes)) {
-      const source::DistributionQuery one{
-          .kind = source::DistributionQuery::Kind::wheel, .location = requirement, .target = target, .indexes = place};
-      if (auto offer = ask(one, query.takes_recent_answers)) offers.push_back(std::move(*offer));
+    for (const bool takes_recent_answer : {query.takes_recent_answers, false}) {
+      for (const packaging::IndexSettings& place : offers.empty() ? each_place_of(indexes) : Places()) {
+        const source::DistributionQuery one{.kind = source::DistributionQuery::Kind::wheel,
+                                            .location = requirement,
+                                            .target = target,
+                                            .indexes = place};
+        if (auto offer = ask(one, takes_recent_answer)) offers.push_back(std::move(*offer));
+      }
     }
+    // An index that refuses its reader looks like one that lacks the project, but a pin was on an index once.
+    if (offers.empty() && requirement.find("===") != std::string::npos) throw Error("no index lists it");
+    std::erase_if(offers, [](const source::BestWheel& offer) { return offer.file.filename.empty(); });
     if (offers.empty()) return std::nullopt;
     // A final release wins over any pre-release.
     const auto merit = [](const source::BestWheel& offer) {

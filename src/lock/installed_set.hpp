@@ -44,6 +44,7 @@ struct IndexWheel {
 
 struct InstalledSet {
   std::vector<IndexWheel> wheels;  // without the supplied ones
+  Strings asked;                   // what the indexes were asked for: "NAME===VERSION" for a pin
   Strings gaps;                    // why an installer may need more than these
   Strings conflicts;               // why it may not want these at all
   Strings failures;                // the gaps that come from an index that could not be read

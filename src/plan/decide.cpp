@@ -52,8 +52,7 @@ Decision decide_repair(const Facts& facts) {
   if (facts.builder_repairs_alike) return {Action::share};
   if (!facts.cached) return decide_on_cache_miss(facts, "not repaired before");
   if (facts.changed_libraries.empty()) return {Action::reuse};
-  const auto reason = [](const std::string& path) { return "bundled library " + path + " changed"; };
-  return {Action::run, mapped(facts.changed_libraries, reason)};
+  return {Action::run, facts.changed_libraries};
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ struct Facts {
   // Of a repair.
   bool was_just_built = false;
   bool builder_repairs_alike = false;  // the cell that built the wheel repairs it just as this one would
-  Strings changed_libraries;           // bundled in `cached`, and now different on this machine
+  Strings changed_libraries;           // why what `cached` bundled or linked to is now different
 
   // Of a test.
   std::optional<std::string> test_key;  // nothing if its result may not be reused

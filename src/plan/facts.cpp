@@ -111,8 +111,11 @@ cache::Inputs FactFinder::conditions_now(const stack::PackageInCell& package, co
 
 cache::Inputs FactFinder::conditions_of_requirements(const stack::PackageInCell& package, const Strings& requirements) {
   Strings names;
-  for (const std::string& line : requirements)
-    append(names, {std::string(local_offer) + line, std::string(remote_offer) + line});
+  for (const std::string& line : requirements) {
+    names.push_back(std::string(local_offer) + line);
+    // A remote index does not replace a release.
+    if (line.find("===") == std::string::npos) names.push_back(std::string(remote_offer) + line);
+  }
   cache::Inputs conditions = conditions_now(package, names);
   for (const std::string& name : conditions.unresolved()) conditions.add_opaque(name, "unknown");
   return conditions;
@@ -308,15 +311,17 @@ bool FactFinder::repairs_alike(const stack::PackageInCell& package, const stack:
   });
 }
 
-Strings FactFinder::changed_libraries(const stack::PackageInCell& package, const cache::CacheEntry& repaired) const {
-  Strings changed;
+Strings FactFinder::changed_libraries(const stack::PackageInCell& package, const cache::CacheEntry& repaired) {
+  const cache::Inputs& conditions = repaired.conditions;
+  Strings changed =
+      conditions_now(package, mapped(conditions.parts(), &cache::Inputs::Part::name)).changes_since(conditions);
   for (const report::BundledLibrary& library : repaired.bundled) {
     // The build's key covers what the build made.
     if (is_in_build_tree(library)) continue;
     const fs::path path = host_path_of(package.settings->build, library.source, workspace_.root());
     std::error_code error;
     if (!path.empty() && (!fs::is_regular_file(path, error) || file_sha256_hex(path) != library.sha256)) {
-      changed.push_back(library.source);
+      changed.push_back("bundled library " + library.source + " changed");
     }
   }
   return changed;

@@ -51,7 +51,8 @@ class FactFinder {
   bool correct(const stack::PackageInCell& package, Surroundings observed);
   // For the cache entry of a wheel that was just built.
   cache::Inputs conditions_of(const stack::PackageInCell& package, const fs::path& wheel, bool read_history);
-  // The same for the requirements of the build that have no pin: what the indexes offer for them.
+  // The same for what a build or a repair took from the indexes, beyond the pins in its key: what the indexes offer for
+  // them.
   cache::Inputs conditions_of_requirements(const stack::PackageInCell& package, const Strings& requirements);
   // Notes in the workspace which surroundings a finished wheel comes from, because the handover does not say.
   void note_surroundings(const stack::PackageInCell& package, const std::string& identity, bool are_known);
@@ -115,7 +116,7 @@ class FactFinder {
   bool is_handed_over(const stack::PackageInCell& package);
   bool repairs_alike(const stack::PackageInCell& package, const stack::PackageInCell& builder);
   RepairFacts repair_facts(const stack::PackageInCell& package, const Status& built, bool needs_build_tree);
-  Strings changed_libraries(const stack::PackageInCell& package, const cache::CacheEntry& repaired) const;
+  Strings changed_libraries(const stack::PackageInCell& package, const cache::CacheEntry& repaired);
 
   const stack::Request& request_;
   const Plan& plan_;

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/io/hash.hpp"
+#include "base/version.hpp"
 #include "plan/passed_tests.hpp"
 #include "plan/wheel_facts.hpp"
 #include "run/leftovers.hpp"
@@ -46,6 +47,18 @@ cache::CacheEntry new_entry(const StepArgs& args, const plan::Facts& facts, cons
           .version = packaging::WheelName::parse(file).version.to_string(),
           .warnings = args.log.record().warnings,
           .made_ms = unix_now_ms()};
+}
+
+// Listing the members of a wheel such as torch is most of the work of a run in which nothing has changed.
+std::string remembered_contents(const StepArgs& args, const plan::FinishedWheel& wheel, const char* purpose,
+                                std::string (*find)(const fs::path&)) {
+  const lock::Sources& sources = args.resolver.sources();
+  const std::string question =
+      fmt::format("{}\ncontents for {} by {}", wheel.record.sha256, purpose, program_version());
+  if (const auto kept = sources.remembered(question); kept && *kept && !args.request.fresh) return **kept;
+  std::string contents = find(wheel.path);
+  if (!contents.empty()) sources.remember(question, contents);
+  return contents;
 }
 
 }  // namespace
@@ -170,8 +183,8 @@ Dispatcher::StartedBuild Dispatcher::start_environment(const StepArgs& args, boo
 
   // Build tools notice edited sources, but not that their flags, their compilers or installed headers have changed.
   std::string settings = facts_.description(package).inputs.digest_without_sources();
-  for (const fs::path& need : args.paths_of(package.resolved->build_closure(package.name()))) {
-    settings += plan::contents_for_compilers(need);
+  for (const std::string& need : package.resolved->build_closure(package.name())) {
+    settings += remembered_contents(args, args.wheels.at(need), "compilers", plan::contents_for_compilers);
   }
   if (has_tree && earlier_settings != settings) {
     args.log.line("starting from a clean folder, because more than the source has changed");
@@ -310,6 +323,7 @@ Dispatcher::StepWheel Dispatcher::repair_anew(const StepArgs& args, const plan::
   cache::CacheEntry entry = new_entry(args, facts, result.wheel);
   entry.bundled = result.bundled;
   entry.external = result.external;
+  entry.conditions = facts_.conditions_of_requirements(args.package, result.asked);
   entry.contents = plan::contents_for_dependants(result.wheel);
   entry.needs_build_tree = std::ranges::any_of(entry.bundled, plan::is_in_build_tree);
   if (environment && !args.request.incremental && !entry.needs_build_tree) environment->unlink_wheels();
@@ -343,7 +357,8 @@ void Dispatcher::take_source(const StepArgs& args) {
                               facts_.description(args.package).inputs);
   args.log.record().reused = Reuse::source;
   finish(args, wheel);
-  facts_.note_existing_wheel(args.package, wheel.identity, wheel.record.version, plan::contents_for_dependants(file));
+  facts_.note_existing_wheel(args.package, wheel.identity, wheel.record.version,
+                             remembered_contents(args, wheel, "dependants", plan::contents_for_dependants));
 }
 
 void Dispatcher::take_from_handover(const StepArgs& args) {

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/memo.hpp"
 #include "base/net/http.hpp"
 #include "base/net/url.hpp"
 #include "packaging/name.hpp"
@@ -69,7 +70,12 @@ bool allows_python(const std::string& requires_python, const packaging::Interpre
 SearchResult search_indexes(const Requirement& requirement, const DistributionQuery& query,
                             const FetchOptions& options) {
   const bool wants_wheel = query.kind == DistributionQuery::Kind::wheel;
-  const std::vector<packaging::Tag> supported = wants_wheel ? query.target.tags() : std::vector<packaging::Tag>();
+  // There are about a thousand, and a need may bring dozens of projects.
+  static Memo<std::vector<packaging::Tag>> tags;
+  const packaging::Interpreter& target = query.target;
+  const std::vector<packaging::Tag>& supported = tags.get(
+      wants_wheel ? join(Strings{target.python, target.platform, target.system_version, target.known_abi}, " ") : "",
+      [&] { return wants_wheel ? target.tags() : std::vector<packaging::Tag>(); });
   const std::string project = requirement.project();
   SearchResult found;
   for (const IndexLink& link : project_links(project, query.indexes, options)) {
@@ -209,7 +215,11 @@ Distribution find_distribution(const DistributionQuery& query, const FetchOption
 std::optional<BestWheel> find_best_wheel(const DistributionQuery& query, const FetchOptions& options) {
   const Requirement requirement = Requirement::parse(query.location);
   const SearchResult found = search_indexes(requirement, query, options);
-  if (found.fitting.empty()) return std::nullopt;
+  if (found.fitting.empty()) {
+    const bool is_listed =
+        std::ranges::any_of(found.passed_over, [](const auto& other) { return !other.second.empty(); });
+    return is_listed ? std::optional(BestWheel()) : std::nullopt;
+  }
   BestWheel best{best_of(found, requirement, query, options)};
   best.has_newer_sdist = found.newest_sdist && *found.newest_sdist > Version::parse(best.file.version);
   return best;

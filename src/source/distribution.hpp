@@ -35,11 +35,11 @@ struct DistributionQuery {
 Distribution find_distribution(const DistributionQuery& query, const FetchOptions& options);
 
 struct BestWheel {
-  Distribution file;
+  Distribution file;             // empty if the releases that match have no wheel for the target
   bool has_newer_sdist = false;  // which an installer would build instead
 };
 
-// The same for a requirement with no URL, but nothing if no wheel matches.
+// The same for a requirement with no URL, but nothing if no release matches.
 std::optional<BestWheel> find_best_wheel(const DistributionQuery& query, const FetchOptions& options);
 // The METADATA that an index keeps beside a wheel; nothing if it has none.
 std::optional<std::string> fetch_metadata(const Distribution& wheel, const packaging::IndexSettings& indexes,

@@ -3,12 +3,13 @@
 import json
 import sys
 
+import pip
 import pytest
 from support.native import install, library
 from support.programs import run
 from support.stacks import write
 from support.stand_ins import Yard, index_wheel, project, serve, step, use_installer
-from support.wheels import dist_info, members
+from support.wheels import dist_info, make_wheel, members
 
 TAG = "py3-none-manylinux_2_17_x86_64"
 STACK = """
@@ -91,12 +92,13 @@ def test_a_library_of_add_requires_is_not_bundled(tmp_path):
     assert not any("libruntime" in name for name in members(yard.wheel("ext")))
 
 
-def test_a_repair_that_could_not_read_the_index_warns_and_is_not_kept(tmp_path):
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_repair_that_could_not_read_the_index_warns_and_is_not_kept(tmp_path, status):
     yard = Yard(tmp_path)
     toolkit = runtime_wheel(yard, "1.0")
     yard.native_package("ext", "int runtime(void); int answer(void) { return runtime(); }", str(toolkit))
-    is_down = True
-    with serve(yard.index, lambda request: 401 if is_down else None) as url:
+    is_down = False
+    with serve(yard.index, lambda request: status if is_down else None) as url:
         yard.write(f"""
             index-url = "{url}"
             [package.ext]
@@ -105,11 +107,35 @@ def test_a_repair_that_could_not_read_the_index_warns_and_is_not_kept(tmp_path):
             add-requires = ["runtime==1.0"]
             test.enabled = false
         """)
-        assert "its libraries are not known" in str(step(yard.run(), "ext/repair")["warnings"])
+        yard.wheelyard("lock")
+        yard.wheelyard("cache", "clean")
+        is_down = True
+        assert "its libraries are not known" in str(step(yard.run("--lock=wheelyard.lock"), "ext/repair")["warnings"])
         assert yard.cached() == [("ext", "build")]
         is_down = False
-        yard.run()
+        yard.run("--lock=wheelyard.lock")
     assert not any("libruntime" in name for name in members(yard.wheel("ext")))
+
+
+@pytest.mark.parametrize(("version", "more"), [("1.0", []), ("2.0", ["on-no-index"])], ids=["replaced", "not pinned"])
+def test_a_wheel_to_link_to_that_changes_beyond_the_pins_causes_a_new_repair(tmp_path, version, more):
+    yard = Yard(tmp_path)
+    toolkit = library(tmp_path / "toolkit/libruntime.so.13", "int runtime(void) { return 42; }")
+    yard.env["PIP_FIND_LINKS"] = tmp_path / "links"
+    make_wheel(tmp_path / "links", {"runtime/none": ""}, "runtime", "1.0", TAG)
+    yard.native_package("ext", "int runtime(void); int answer(void) { return runtime(); }", str(toolkit))
+    yard.write(f"""
+        [package.ext]
+        path = "ext"
+        library-paths = ["{toolkit.parent}"]
+        add-requires = {["runtime", *more]}
+        test.enabled = false
+    """)
+    yard.run()
+    assert any("libruntime" in name for name in members(yard.wheel("ext")))
+    make_wheel(tmp_path / "links", {"runtime/libruntime.so.13": toolkit}, "runtime", version, TAG)
+    yard.run()
+    assert yard.did("build") == [] and not any("libruntime" in name for name in members(yard.wheel("ext")))
 
 
 def test_the_resolver_decides_where_the_newest_releases_do_not_fit(yard):
@@ -142,6 +168,28 @@ def test_a_build_in_isolation_gets_the_stacks_wheel_or_fails(tmp_path, command):
 
     project(yard.folder / "ext", build_requires=["framework==0.9"], facts=facts)
     assert "--no-build-isolation" in yard.failure()
+
+
+def test_a_current_pip_is_held_to_the_stack_and_can_still_build_without_isolation(tmp_path):
+    yard = Yard(tmp_path)
+    assert int(pip.__version__.split(".")[0]) >= 26
+    current = tmp_path / "current"
+    current.mkdir()
+    (current / "pip").symlink_to(pip.__path__[0])
+    index_wheel(yard.index, "framework", "0.9")
+    yard.package("framework")
+    project(
+        yard.folder / "ext", build_requires=["framework==0.9"], facts={"version": "pip show framework | grep ^Version"}
+    )
+    command = f"PYTHONPATH={current} pip wheel --no-deps -w {{out}} ."
+    yard.write(f"""
+        test.enabled = false
+        package.framework.path = "framework"
+        package.ext = {{ path = "ext", needs = ["framework"], build.command = "{command}" }}
+    """)
+    assert "--no-build-isolation" in yard.failure()
+    yard.run(f"--set=package.ext.build.command={command} --no-build-isolation")
+    assert yard.facts("ext") == {"version": "Version: 1.0"}
 
 
 def test_the_back_end_is_asked_for_its_requirements_once(tmp_path):

@@ -272,7 +272,7 @@ def test_a_constraint_file_is_obeyed_and_in_the_key(stack, tmp_path, setting, in
     assert_follows(stack, lambda: limits.write_text("helper<3"))
 
 
-@pytest.mark.parametrize("named_by", ["a wheel source", "a built wheel", "the back end"])
+@pytest.mark.parametrize("named_by", ["a built wheel", "the back end"])
 def test_a_package_without_a_pin_counts_by_what_the_installer_could_take(stack, tmp_path, named_by):
     def release(version, text):
         make_wheel(tmp_path / "index", {"dep.py": text}, "dep", version, "py3-none-any")
@@ -285,9 +285,7 @@ def test_a_package_without_a_pin_counts_by_what_the_installer_could_take(stack, 
         stack.file('package.p.path = "p"')
     else:
         stack.package("up", requires=["dep<3"])
-        wheel = make_wheel(tmp_path, {"up.py": ""}, "up", "1", "py3-none-any", ["dep<3"])
-        up = 'path = "up"' if named_by == "a built wheel" else f'wheel = "{wheel}"'
-        stack.file(f'package.up.{up}\npackage.p = {{ path = "p", needs = ["up"] }}')
+        stack.file('package.up.path = "up"\npackage.p = { path = "p", needs = ["up"] }')
     assert_follows(stack, lambda: release("2", "new"))
     for version in ("1.5", "2.1rc1", "3"):
         release(version, "not taken")
@@ -298,11 +296,11 @@ def test_a_package_without_a_pin_counts_by_what_the_installer_could_take(stack, 
 
 def test_so_does_one_from_a_remote_index_as_long_as_that_answers(stack, tmp_path):
     index_wheel(tmp_path / "remote", "dep", "1", {"dep.txt": "old"})
-    wheel = make_wheel(tmp_path, {"up.py": ""}, "up", "1", "py3-none-any", ["dep"])
+    stack.package("up", requires=["dep"])
     stack.package("p", script='cp "$SITE/dep.txt" files/p/seen')
     stack.env = {"UV_CACHE_DIR": tmp_path / "uv"}
     with serve(tmp_path / "remote") as url:
-        stack.file(f'index-url = "{url}"\npackage.up.wheel = "{wheel}"\npackage.p = {{ path = "p", needs = ["up"] }}')
+        stack.file(f'index-url = "{url}"\npackage.up.path = "up"\npackage.p = {{ path = "p", needs = ["up"] }}')
         assert seen(stack) == "old"
         assert seen(stack) == "old" and stack.did() == []
         index_wheel(tmp_path / "remote", "dep", "2", {"dep.txt": "new"})

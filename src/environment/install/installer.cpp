@@ -9,6 +9,7 @@
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
 #include "base/os/platform.hpp"
+#include "environment/data/isolation.pth.hpp"
 #include "environment/install/constraints.hpp"
 #include "environment/install/requirement_lines.hpp"
 #include "packaging/interpreter.hpp"
@@ -169,6 +170,7 @@ Variables Installer::variables_for_other_installers() const {
   if (value_of(environment_.variables(), "PIP_BUILD_CONSTRAINT").empty()) {
     variables["PIP_BUILD_CONSTRAINT"] = variables.at("PIP_CONSTRAINT");
   }
+  write_file_atomic(environment_.site_packages() / "wheelyard-isolation.pth", data::isolation_pth);
   return variables;
 }
 

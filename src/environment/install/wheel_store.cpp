@@ -31,9 +31,9 @@ Strings state_lines(const fs::path& folder) {
 }
 
 // Python trusts bytecode while its source has the same time and size. So the time never changes for one wheel, and
-// differs between wheels. It lies between 2001 and 2010.
+// differs between wheels. It lies between 2001 and 2010, and is even, because some file systems keep no odd seconds.
 int64_t file_time_for(const std::string& sha256) {
-  return 1'000'000'000 + std::stoll(sha256.substr(0, 7), nullptr, 16);
+  return 1'000'000'000 + (std::stoll(sha256.substr(0, 7), nullptr, 16) & ~1);
 }
 
 unsigned mode_in_store(const StoredWheel::File& file) {
@@ -80,11 +80,15 @@ std::string StoredWheel::read_state() {
   return lines[stamps_line];
 }
 
+// Empty if a file has plainly changed. A running step can write at any moment, also just before `seal`.
 std::string StoredWheel::digest_of_stamps() const {
   const std::string root = (folder_ / "files" / "").string();
   Hasher hasher;
-  for (const File& file : files_)
-    hasher.update(fmt::format("{} {}\n", file.crc, os::state_of(root + file.name).stamp()));
+  for (const File& file : files_) {
+    const os::FileState state = os::state_of(root + file.name);
+    if (!looks_intact(file, state)) return {};
+    hasher.update(fmt::format("{} {} {}\n", file.crc, state.id, state.changed));
+  }
   return to_hex(hasher.finish());
 }
 
@@ -99,11 +103,13 @@ void StoredWheel::seal() const {
                                                                  digest_of_stamps(), bytecode)));
 }
 
-bool StoredWheel::is_intact(const File& file) const {
-  const fs::path path = path_of(file);
-  const os::FileState state = os::state_of(path);
+bool StoredWheel::looks_intact(const File& file, const os::FileState& state) const {
   return state.kind == os::FileState::Kind::file && state.size == file.size && state.mode == mode_in_store(file) &&
-         state.modified == file_time_ * 1'000'000'000 && crc_of_file(path) == file.crc;
+         state.modified == file_time_ * 1'000'000'000;
+}
+
+bool StoredWheel::is_intact(const File& file) const {
+  return looks_intact(file, os::state_of(path_of(file))) && crc_of_file(path_of(file)) == file.crc;
 }
 
 void StoredWheel::finish(const File& file, const fs::path& path) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 // The part of the cache that holds each wheel unpacked once, by its digest, with the bytecode that steps have needed.
-// Environments get hard links to its files, so a step can change them in place. Such a change is always noticed, by the
+// Environments get hard links to its files, so a step can change them in place. Such a change is noticed, by the
 // files' stamps, and is undone before the next use.
 
 #include <cstdint>
@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/io/file_lock.hpp"
+#include "base/os/file_state.hpp"
 #include "wheel/wheel.hpp"
 
 namespace wheelyard::environment {
@@ -56,6 +57,7 @@ class StoredWheel {
  private:
   std::string read_state();
   std::string digest_of_stamps() const;
+  bool looks_intact(const File& file, const os::FileState& state) const;
   bool is_intact(const File& file) const;
   void finish(const File& file, const fs::path& path) const;
   void restore(unsigned threads);

@@ -25,7 +25,7 @@ InstalledWithNeeds installed_with_needs(const StepArgs& step, const std::string&
   query.supplied.push_back({packaging::WheelName::parse(file).project()});
   const lock::InstalledSet set = step.resolver.installed_sets().find(query, *package.settings);
   for (const std::string& failure : set.failures) step.log.warn(failure + "; its libraries are not known");
-  return {mapped(set.wheels, &lock::IndexWheel::path), set.failures.empty()};
+  return {mapped(set.wheels, &lock::IndexWheel::path), set.asked, set.failures.empty()};
 }
 
 }  // namespace wheelyard::run

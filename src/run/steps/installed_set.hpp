@@ -13,6 +13,7 @@ std::vector<lock::SetQuery::Supplied> supplied_wheels(const StepArgs& step, cons
 
 struct InstalledWithNeeds {
   std::vector<fs::path> paths;
+  Strings asked;         // see lock::InstalledSet
   bool is_known = true;  // false if an index could not be read, of which the step has been warned
 };
 

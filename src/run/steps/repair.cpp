@@ -153,7 +153,9 @@ std::optional<RepairResult> bundle_libraries(const StepArgs& step, const wheel::
     return std::nullopt;
   }
   // A wheel that could not be fetched may ship a library that was bundled.
-  RepairResult result{.wheel = repaired->output, .may_be_cached = installed.is_known || repaired->plan.grafts.empty()};
+  RepairResult result{.wheel = repaired->output,
+                      .asked = installed.asked,
+                      .may_be_cached = installed.is_known || repaired->plan.grafts.empty()};
   for (const std::string& line : repair::describe_plan(repaired->plan, true)) step.log.line(line);
   // The path is the one that the search found, so that pointing a symbolic link at a newer file counts as a change.
   for (const repair::Graft& graft : repaired->plan.grafts) {

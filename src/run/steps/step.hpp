@@ -70,6 +70,7 @@ struct RepairResult {
   fs::path wheel;  // in the step's folder
   std::vector<report::BundledLibrary> bundled;
   Strings external;  // the libraries that were left out
+  Strings asked;     // of the indexes, for the wheels to link to
   bool may_be_cached = true;
 };
 

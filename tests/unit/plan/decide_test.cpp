@@ -96,7 +96,7 @@ TEST(Decide, ARepairFollowsItsBuildAndItsLibraries) {
        {"the builder's repair", {.cached = entry, .builder_repairs_alike = true}, {Action::share}},
        {"changed input", {.inputs = inputs_of("b"), .last_used = entry}, {Action::run, {"source changed: a -> b"}}},
        {"changed library",
-        {.cached = entry, .changed_libraries = {"/lib/libz.so"}},
+        {.cached = entry, .changed_libraries = {"bundled library /lib/libz.so changed"}},
         {Action::run, {"bundled library /lib/libz.so changed"}}}});
 }
 
