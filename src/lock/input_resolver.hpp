@@ -51,6 +51,8 @@ class InputResolver {
   // The rules applied to `source_version`. `labelled` is false for a wheel that gets no label of its variant.
   std::string version_after_rules(const stack::PackageInCell& package, const std::string& source_version,
                                   bool labelled);
+  // That of a `wheel` source, or else the stated version with the rules applied; empty if only a build can tell.
+  std::optional<std::string> version_before_build(const stack::PackageInCell& package);
   // For cache keys: the version that is offered to the build, or the rules that will give it. Empty if the rules leave
   // the source's version alone.
   std::optional<std::string> version_input(const stack::PackageInCell& package);

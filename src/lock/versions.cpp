@@ -49,6 +49,18 @@ std::string InputResolver::version_after_rules(const stack::PackageInCell& packa
   return stack::stack_version(rules, {source_version, stack_.choices.channel, date(), commit, labelled});
 }
 
+std::optional<std::string> InputResolver::version_before_build(const stack::PackageInCell& package) {
+  const stack::Settings& settings = *package.settings;
+  if (settings.source.kind == stack::Source::Kind::wheel) {
+    const auto file = sources_.locked(package);
+    return file ? std::optional(file->version) : std::nullopt;
+  }
+  auto stated = stated_version(package);
+  if (!stated || stated->empty()) return stated;
+  if (settings.versioning.commit_label > 0 && !sources_.commit(package)) return std::nullopt;
+  return version_after_rules(package, *stated, true);
+}
+
 std::optional<std::string> InputResolver::version_input(const stack::PackageInCell& package) {
   const stack::Versioning& rules = package.settings->versioning;
   if (!stack::changes_version(rules, stack_.choices.channel)) return "";

@@ -6,6 +6,7 @@
 #include "base/os/parallel.hpp"
 #include "plan/facts.hpp"
 #include "plan/peers.hpp"
+#include "plan/placeholders.hpp"
 #include "plan/wheel_facts.hpp"
 
 namespace wheelyard::plan {
@@ -111,6 +112,7 @@ class Forecaster {
 
 void forecast(Plan& plan, const stack::Request& request, lock::InputResolver& resolver,
               SurroundingsFinder& surroundings, const cache::Caches& caches) {
+  require_known_placeholders(plan, resolver);
   Forecaster forecaster(plan, request, resolver, surroundings, caches);
   const auto attempt = [&](void (Forecaster::*phase)(size_t), size_t index) {
     try {

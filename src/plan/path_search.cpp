@@ -64,7 +64,7 @@ bool is_folder_of_windows(const std::string& path) {
 }
 
 bool names_an_output(const std::string& name) {
-  if (contains(Strings{"HOME", "CARGO_HOME", "CARGO_TARGET_DIR", "build-dir"}, name)) return true;
+  if (contains(Strings{"HOME", "CARGO_HOME", "CARGO_TARGET_DIR", "TRITON_HOME", "build-dir"}, name)) return true;
   Strings words = split(to_lower(replace_all(name, "-", "_")), '_');
   const bool is_file = !words.empty() && words.back() == "file";
   if (words.size() > 1 && contains(Strings{"dir", "path", "home", "folder", "file"}, words.back())) words.pop_back();

@@ -114,6 +114,11 @@ void add_placeholders(Inputs& inputs, lock::InputResolver& resolver, const Packa
       const std::string other = name.substr(name.find(':') + 1);
       inputs.add_if_resolved("source of " + other, sources.content_id(package.sibling(other)));
     }
+    if (name.starts_with("version:")) {
+      // Empty if only its build can tell. The step then installs that wheel, which is an input of its own.
+      const std::string other = name.substr(name.find(':') + 1);
+      inputs.add_if_resolved("version of " + other, resolver.version_before_build(package.sibling(other)));
+    }
     if (name == "source") inputs.add_if_resolved("source", sources.content_id(package));
     if (name == "commit") inputs.add_if_resolved("commit", sources.commit(package));
     if (name == "date") inputs.add("date", resolver.date());
@@ -272,8 +277,8 @@ std::string WheelInputs::digest(Use use) const {
 }
 
 std::string WheelInputs::digest_without_sources() const {
-  static const Strings sources{"source",         "source of *", "patch *", "version",
-                               "stated version", "commit",      "date",    "git *"};
+  static const Strings sources{"source",       "source of *", "patch *", "version", "stated version",
+                               "version of *", "commit",      "date",    "git *"};
   const Inputs all = select(Use::build_key);
   std::string text;
   for (const Inputs::Part& part : all.parts()) {

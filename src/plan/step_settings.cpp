@@ -123,6 +123,20 @@ void add_source_settings(SettingsWriter& writer, const stack::Settings& package)
   writer.add("the patches of " + package.name, names);
 }
 
+// What each {version:NAME} is made from.
+void add_versions_named_by(SettingsWriter& writer, const stack::PackageInCell& package,
+                           const stack::Templates& templates) {
+  for (const std::string& placeholder : stack::placeholder_names(templates)) {
+    if (!placeholder.starts_with("version:")) continue;
+    const stack::Settings& other = package.resolved->at(placeholder.substr(placeholder.find(':') + 1));
+    const stack::Versioning& rules = other.versioning;
+    add_source_settings(writer, other);
+    writer.add("the version of " + other.name,
+               {rules.version, rules.version_file.package, rules.version_file.path, rules.local_version,
+                std::to_string(rules.commit_label), rules.dated ? "dated" : ""});
+  }
+}
+
 }  // namespace
 
 Strings StepSettings::changes_since(const StepSettings& earlier) const {
@@ -162,6 +176,7 @@ StepSettings settings_of_build(const stack::Stack& stack, const stack::PackageIn
     if (part.name == "indexes" || part.shown.empty()) continue;
     writer.add(part.name, mapped(part.shown, [](const std::string& value) { return "=" + value; }));
   }
+  add_versions_named_by(writer, package, build_templates(settings));
   writer.add_templates("build.inputs", settings.build.inputs);
   const stack::Versioning& rules = settings.versioning;
   writer.add("version-file", {rules.version_file.package, rules.version_file.path});
@@ -224,6 +239,7 @@ StepSettings settings_of_test(lock::InputResolver& resolver, const stack::Packag
     writer.add_templates(fmt::format("{}.env.{}", key, name), {stack::Template("=" + value.written())});
   }
   writer.add("sdk", {settings.sdk.sha256, settings.sdk.install.written()});
+  add_versions_named_by(writer, package, templates);
   writer.add_surroundings(key, test, settings, templates);
   for (const std::string& name : stack::placeholder_names(templates)) {
     if (name != "source" && !name.starts_with("source:")) continue;

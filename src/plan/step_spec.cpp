@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "plan/placeholders.hpp"
 #include "script/variables.hpp"
 #include "stack/version.hpp"
 #include "stack/workspace.hpp"
@@ -9,10 +10,11 @@
 namespace wheelyard::plan {
 
 OfferedVersion offered_version(lock::InputResolver& resolver, const stack::PackageInCell& package) {
+  OfferedVersion offered{version_placeholders(resolver, package, build_templates(*package.settings))};
   const std::string stated = resolver.stated_version(package).value_or("");
-  if (stated.empty()) return {};
+  if (stated.empty()) return offered;
   const std::string version = resolver.version_after_rules(package, stated, true);
-  OfferedVersion offered{{{"version", version}}};
+  offered.values["version"] = version;
   if (stack::changes_version(package.settings->versioning, resolver.stack().choices.channel)) {
     for (const auto& [name, value] : stack::version_variables(version)) offered.variables[name] = value;
   }

@@ -9,7 +9,7 @@ namespace wheelyard::plan {
 
 // The version that a build is told.
 struct OfferedVersion {
-  stack::Placeholders values;  // {version}, if the source states one
+  stack::Placeholders values;  // {version} and each {version:NAME} that it uses, if the sources state them
   Variables variables;         // through which back ends take it, if the stack changes it
 };
 

@@ -331,7 +331,7 @@ Surroundings SurroundingsFinder::describe(const stack::PackageInCell& package, c
     const auto uses_user = [](const auto& variable) { return mentions_any(variable.second, {"USER", "LOGNAME"}); };
     if (std::ranges::any_of(written, uses_user)) found.on_machine.add_opaque("user", get_env("USER").value_or(""));
     for (const stack::Mount& mount : build.mounts) {
-      if (!mentions_any(to_lower(fs::path(mount.target).filename().string()), {"cache"})) search.add_path(mount.host);
+      if (!mount.is_named_as_cache()) search.add_path(mount.host);
     }
   }
   for (const std::string& line : mentioned.requirements) {
@@ -394,7 +394,9 @@ std::shared_ptr<const Surroundings> SurroundingsFinder::predict(const stack::Pac
   const stack::Build& build = package.settings->build;
   std::string settings = settings_text(package, resolver_.stack().placeholders(package.cell(), package.name()));
   if (!build.env.empty() || !build.activate.empty()) {
-    settings += value_or(offered_version(resolver_, package).values, "version") + package.settings->source.request;
+    const OfferedVersion offered = offered_version(resolver_, package);
+    for (const auto& [name, version] : offered.values) settings += version + "\n";
+    settings += package.settings->source.request;
   }
   const Mentioned mentioned = mentioned_elsewhere(package);
   const std::string key =

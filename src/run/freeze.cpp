@@ -10,6 +10,7 @@
 #include "environment/provision/visual_studio.hpp"
 #include "plan/handover.hpp"
 #include "plan/host.hpp"
+#include "plan/placeholders.hpp"
 #include "stack/workspace.hpp"
 
 namespace wheelyard::run {
@@ -97,6 +98,8 @@ stack::Lock make_lock(const stack::Request& request) {
     if (step.environment->image.empty() || step.environment->recipe) return;
     attempt([&] { resolver.image(*step.environment, step.package.cell()); });
   });
+  // In CI, another job may build for hours before the one with such a placeholder starts.
+  plan::require_known_placeholders(plan, resolver);
   return resolver.lock();
 }
 

@@ -126,7 +126,7 @@ std::string check_placeholders(const Key& key, const std::string& text, const St
     }
     if (contains(placeholders_of(Fill::wheel), family) || family == "installer") {
       throw UsageError("the placeholder {" + name + "} has no value in this key",
-                       "it takes {" + replace_all(join(allowed, "}, {"), "source:", "source:NAME") + "}");
+                       "it takes {" + replace_all(join(allowed, "}, {"), ":", ":NAME") + "}");
     }
     const auto near = nearest(name, allowed);
     throw UsageError("unknown placeholder {" + name + "}",

@@ -165,9 +165,9 @@ Strings ResolvedCell::source_needs(std::string_view name) const {
     if (!version_file.package.empty()) add_unique(names, version_file.package);
     for (const std::string& placed : placed_in(name)) add_unique(names, placed);
   }
-  constexpr std::string_view prefix = "source:";
   for (const std::string& placeholder : placeholder_names(all_templates(package))) {
-    if (placeholder.starts_with(prefix)) add_unique(names, placeholder.substr(prefix.size()));
+    // These are {source:NAME} and {version:NAME}.
+    if (contains(placeholder, ':')) add_unique(names, placeholder.substr(placeholder.find(':') + 1));
   }
   std::erase(names, name);
   return names;

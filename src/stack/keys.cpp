@@ -48,7 +48,7 @@ Strings placeholders_of(Fill fill) {
     names.emplace_back("installer");
     return names;
   }
-  names.insert(names.end(), {"source", "source:", "commit", "version", "date", "out"});
+  names.insert(names.end(), {"source", "source:", "commit", "version", "version:", "date", "out"});
   if (fill == Fill::wheel) names.emplace_back("wheel");
   return names;
 }

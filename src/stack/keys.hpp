@@ -94,7 +94,7 @@ const Key* find_key(std::string_view path, KeyKind kind);
 Strings names_under(std::string_view prefix, KeyKind kind);
 // The keys that say where a package's source is. A table may have only one of them.
 const Strings& source_location_keys();
-// The placeholders of a level; "source:" stands for {source:NAME}.
+// The placeholders of a level; "source:" stands for {source:NAME}, and "version:" likewise.
 Strings placeholders_of(Fill fill);
 
 // The two halves of the table.

@@ -43,8 +43,8 @@ struct ResolvedCell {
   Strings all_needs(std::string_view name) const;
   // The source-only packages that are placed in its tree.
   Strings placed_in(std::string_view name) const;
-  // The other packages whose sources it reads directly: through its pin, its version file, {source:NAME} or
-  // `placed_in`.
+  // The other packages whose sources it reads directly: through its pin, its version file, {source:NAME},
+  // {version:NAME} or `placed_in`.
   Strings source_needs(std::string_view name) const;
   // Every package, each after the one whose source holds its pin.
   Strings fetch_order() const;

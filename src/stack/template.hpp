@@ -16,7 +16,8 @@ namespace wheelyard::stack {
 // The values of placeholders, by the text between the braces.
 //
 // The stack supplies cell, variant, arch, platform, python, abi, channel and package. A step supplies root, source,
-// source:NAME, commit, version, date, wheel, out, sdk and installer, with paths as its environment sees them.
+// source:NAME, commit, version, version:NAME, date, wheel, out, sdk and installer, with paths as its environment sees
+// them.
 using Placeholders = std::map<std::string, std::string, std::less<>>;
 
 class Template {

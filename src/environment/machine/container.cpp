@@ -40,6 +40,7 @@ void add_mount_flags(Strings& argv, const std::vector<Mount>& mounts) {
     const std::string& host = mount.host;
     const std::string target = mount.target.empty() ? host : mount.target;
     if (!targets.insert((fs::path(target) / "").lexically_normal()).second) continue;
+    if (mount.is_named_as_cache() && !mount.read_only && !fs::exists(host)) make_folders(host);
     // docker would create a missing folder, and it would belong to root.
     if (!fs::exists(mount.host)) throw Error("cannot mount " + host + ", which does not exist", "check `mounts`");
     if ((host + target).find(':') == std::string::npos) {
@@ -242,6 +243,10 @@ class Container final : public Machine {
 };
 
 }  // namespace
+
+bool Mount::is_named_as_cache() const {
+  return mentions_any(to_lower(fs::path(target).filename().string()), {"cache"});
+}
 
 std::unique_ptr<Machine> start_container(const ContainerSpec& spec, const fs::path& scratch, Log* log) {
   return std::make_unique<Container>(spec, scratch, log, pull_image(spec.engine, spec.image, spec.arch, log).id);

@@ -15,6 +15,9 @@ struct Mount {
   std::string host;
   std::string target;  // empty: the same path
   bool read_only = false;
+
+  // Such a folder is an output of the step, and starts empty.
+  bool is_named_as_cache() const;
 };
 
 struct ContainerSpec {

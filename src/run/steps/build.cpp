@@ -173,10 +173,6 @@ void move_built_wheel(const fs::path& file, const fs::path& target) {
 StepEnvironment::Options build_environment_options(const StepArgs& step, bool keep) {
   const stack::PackageInCell& package = step.package;
   plan::OfferedVersion offered = plan::offered_version(step.resolver, package);
-  if (offered.values.empty() && contains(stack::placeholder_names(build_templates(*package.settings)), "version")) {
-    throw Error(fmt::format("the build uses {{version}}, and the source of {} does not state one", package.name()),
-                "set 'version' or 'version-file'");
-  }
   return {.folder = step.workspace.build_folder(package),
           .keep = keep,
           .only_inputs = true,

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "check/judged_wheel.hpp"
+#include "plan/placeholders.hpp"
 #include "plan/step_spec.hpp"
 #include "report/inspect.hpp"
 #include "run/leftovers.hpp"
@@ -27,6 +28,8 @@ std::vector<fs::path> paths_to_check_against(const StepArgs& step) {
                  {"version", wheel.record.version},
                  {"commit", wheel.record.commit},
                  {"date", resolver.date()}});
+  values.merge(plan::version_placeholders(resolver, step.package, settings.check.against, step.package.with_run_needs(),
+                                          step.wheels));
   for (const std::string& name : stack::placeholder_names(settings.check.against)) {
     if (name == "sdk") values[name] = plan::sdk_folder_of(resolver, step.package, settings.build).string();
     if (!name.starts_with("source")) continue;

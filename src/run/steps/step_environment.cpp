@@ -6,6 +6,7 @@
 
 #include "base/os/file_state.hpp"
 #include "environment/install/constraints.hpp"
+#include "plan/placeholders.hpp"
 #include "plan/step_spec.hpp"
 #include "run/leftovers.hpp"
 #include "run/steps/installed_set.hpp"
@@ -30,6 +31,11 @@ StepEnvironment::StepEnvironment(const StepArgs& step, Options options)
   values_["date"] = step.resolver.date();
   values_["out"] = out().string();
   for (const auto& [name, value] : options_.values) values_[name] = value;
+  const Strings installed = test_ ? package_.with_run_needs() : package_.resolved->build_closure(package_.name());
+  for (const auto& [name, value] :
+       plan::version_placeholders(step.resolver, package_, templates(), installed, step.wheels)) {
+    values_[name] = value;
+  }
   write_sources(step.resolver.sources());
   working_folder_ = test_ || source_.empty() ? out() : source_;
   if (const std::string& inner = package_.settings->source.subdirectory; working_folder_ == source_ && !inner.empty()) {
@@ -56,10 +62,14 @@ bool StepEnvironment::may_have_read_history() const {
   return !std::ranges::all_of(git_heads_, os::is_marked_unread);
 }
 
+stack::Templates StepEnvironment::templates() const {
+  stack::Templates all = test_ ? stack::test_templates(*test_) : stack::build_templates(*package_.settings);
+  append(all, options_.more_templates);
+  return all;
+}
+
 void StepEnvironment::write_sources(lock::Sources& sources) {
-  stack::Templates templates = test_ ? stack::test_templates(*test_) : stack::build_templates(*package_.settings);
-  append(templates, options_.more_templates);
-  Strings names = stack::placeholder_names(templates);
+  Strings names = stack::placeholder_names(templates());
   if (!test_) add_unique(names, "source");
   const auto write = [&](const stack::PackageInCell& package, const fs::path& folder) {
     if (!options_.with_source) return sources.root_in(package, folder);

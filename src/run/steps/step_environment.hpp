@@ -55,6 +55,7 @@ class StepEnvironment {
   fs::path out() const { return options_.folder / "out"; }
 
  private:
+  stack::Templates templates() const;
   void write_sources(lock::Sources& sources);
   environment::Spec spec(const StepArgs& step);
   void link_wheels(const StepArgs& step, const Strings& packages, const Strings& lines, const Strings& pins);
