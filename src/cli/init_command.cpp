@@ -35,12 +35,13 @@ std::optional<stack::Cell> cell_to_try(const stack::Stack& stack) {
 }
 
 // Suggests a cell that this machine can build. `file` is the value of -f.
-std::string next_commands(const stack::Stack& stack, const std::string& file) {
+std::string next_commands(const init::Proposal& proposal, const std::string& file) {
+  const stack::Stack& stack = proposal.stack;
   const std::string flag = file == "wheelyard.toml" ? "" : " -f " + shell_quote(file);
   const auto cell = cell_to_try(stack);
   if (!cell) return "no cell is for this machine; list them with:\n  wheelyard plan" + flag;
   const std::string command = "\n  wheelyard run" + flag + (stack.cells.size() > 1 ? " --only " + cell->id : "");
-  const stack::Settings settings = stack.resolve(*cell).packages.front();
+  const stack::Settings settings = stack.resolve(*cell).at(proposal.package);
   if (settings.build.image.empty()) return "next:" + command;
   return "next, with docker or podman:" + command +
          "\nor without, with this machine's compilers and libraries:" + command + " --set container-engine=none" +
@@ -54,7 +55,7 @@ Json init_json(const init::Proposal& proposal, bool written) {
   return {{"format", 1},
           {"file", proposal.stack.file.string()},
           {"written", written},
-          {"package", proposal.stack.packages.front()},
+          {"package", proposal.package},
           {"cells", mapped(proposal.stack.cells, &stack::Cell::id)},
           {"notes", mapped(proposal.notes, note_json)},
           {"text", proposal.text}};
@@ -79,11 +80,11 @@ void init_stack(const InitFlags& flags) {
   if (flags.json || flags.dry_run)
     console::print(flags.json ? dump_json(init_json(proposal, !flags.dry_run)) : proposal.text);
   if (flags.dry_run) return;
-  console::message(fmt::format("wrote {}: {} in {}", request.file.string(), stack.packages.front(),
-                               count_of(stack.cells.size(), "cell")));
+  console::message(
+      fmt::format("wrote {}: {} in {}", request.file.string(), proposal.package, count_of(stack.cells.size(), "cell")));
   if (!proposal.notes.empty()) console::message("not carried over from cibuildwheel, or not exactly:");
   for (const auto& note : proposal.notes) console::message("  " + note.to_string());
-  console::message(next_commands(stack, flags.file));
+  console::message(next_commands(proposal, flags.file));
 }
 
 }  // namespace

@@ -4,7 +4,10 @@
 
 #include "init/cibuildwheel.hpp"
 #include "init/cibw_cells.hpp"
+#include "init/inputs.hpp"
+#include "init/torch.hpp"
 #include "script/placeholder.hpp"
+#include "source/repository.hpp"
 
 namespace wheelyard::init {
 namespace {
@@ -17,6 +20,19 @@ std::string subdirectory_of(const fs::path& folder) {
   return inner == "." ? "" : inner.generic_string();
 }
 
+// The package's source, and the project's folder in it.
+struct SourcePlace {
+  fs::path top;
+  std::string subdirectory;
+};
+
+// A build gets a copy of its source, so one that reads ../README.md needs the whole repository as that.
+SourcePlace widened_if_needed(const Project& project, SourcePlace place) {
+  if (!place.subdirectory.empty() || !reads_above_its_folder(project)) return place;
+  const auto repository = source::enclosing_repository(place.top);
+  return repository ? SourcePlace{repository->top, repository->prefix.generic_string()} : place;
+}
+
 std::string path_text(const std::string& path) {
   if (!is_utf8(path)) throw UsageError("the name of the folder " + one_line(path) + " is not UTF-8", "rename it");
   return toml_string(script::escape_placeholders(path));
@@ -25,6 +41,7 @@ std::string path_text(const std::string& path) {
 std::string lines_of(const std::vector<KeyValue>& entries) {
   static const std::map<std::string, std::string> remarks = {
       {"env.CIBUILDWHEEL", "for build scripts that look for it"},
+      {"build.inputs", "the build sees no other files, so editing those rebuilds nothing"},
       {"secrets", "passed in too, but kept out of logs"},
       {"build.setup", "from before-all; it runs for each build, and as root in a container"}};
   std::string text;
@@ -80,10 +97,11 @@ std::string converted_matrix(const ConvertedSettings& converted) {
   return text + lines_of(converted.matrix);
 }
 
-std::string package_table(const InitRequest& request, const Project& project, const std::string& subdirectory,
+std::string package_table(const InitRequest& request, const Project& project, const SourcePlace& place,
                           std::vector<KeyValue> entries) {
+  const std::string& subdirectory = place.subdirectory;
   const fs::path stack_folder = fs::weakly_canonical(fs::absolute(request.file).parent_path());
-  const fs::path source = fs::canonical(".").lexically_proximate(stack_folder);
+  const fs::path source = place.top.lexically_proximate(stack_folder);
   std::string text = "[package." + toml_key(project.name) + "]";
   text += project.name_is_stated ? "\n"
                                  : "    # named after the folder; the wheel keeps the name that its build gives it\n";
@@ -98,15 +116,36 @@ std::string package_table(const InitRequest& request, const Project& project, co
   return text;
 }
 
-std::string plain_suggestions(const Project& project, const std::string& subdirectory) {
+// The project's own folder of tests, or else that of the source.
+fs::path folder_of_tests(const SourcePlace& place) {
   std::error_code ignored;
-  const fs::path tests =
-      fs::path(subdirectory) / (fs::is_directory(project.folder / "test", ignored) ? "test" : "tests");
+  for (const fs::path& parent : {fs::path(place.subdirectory), fs::path()}) {
+    for (const char* name : {"test", "tests"}) {
+      if (fs::is_directory(place.top / parent / name, ignored)) return parent / name;
+    }
+  }
+  return fs::path(place.subdirectory) / "tests";
+}
+
+std::string plain_suggestions(const SourcePlace& place) {
+  const fs::path tests = folder_of_tests(place);
   const std::string command =
       "pytest {source}/" + script::escape_placeholders(shell_quote(one_line(tests.generic_string())));
   return "# test.requires = [\"pytest\"]\n# test.command = " + toml_string(command) +
          "\n# build.image = \"quay.io/pypa/manylinux_2_28_{arch}\"    # for wheels that run on older systems than this "
          "one\n";
+}
+
+// An extension takes minutes to compile, so it is worth telling what the build does not read.
+std::vector<KeyValue> torch_entries(const Project& project, const SourcePlace& place,
+                                    const std::vector<Section>& sections) {
+  std::string settings;
+  for (const Section& section : sections) {
+    for (const KeyValue& entry : section.entries) settings += entry.key.starts_with("test.") ? "" : entry.value + "\n";
+  }
+  return {{.key = "needs", .value = toml_list({"torch"})},
+          {.key = "build.inputs",
+           .value = toml_list(guess_build_inputs(project, place.top, place.subdirectory, settings))}};
 }
 
 }  // namespace
@@ -124,15 +163,22 @@ Proposal propose_stack(const InitRequest& request) {
   if (converted && !converted->container_engine.empty())
     text += "container-engine = " + toml_string(converted->container_engine) + "\n";
   text += "\n" + (converted ? converted_matrix(*converted) : plain_matrix(project)) + "\n";
-  text += package_table(request, project, subdirectory,
-                        converted ? converted->sections.front().entries : std::vector<KeyValue>());
-  if (!converted) text += plain_suggestions(project, subdirectory);
-  for (size_t i = 1; converted && i < converted->sections.size(); ++i) {
-    const Section& section = converted->sections[i];
-    text += "\n[[override]]\nselect = " + toml_string_or_list(section.select) + "\n" + lines_of(section.entries);
+  SourcePlace place{fs::canonical("."), subdirectory};
+  if (!converted) place = widened_if_needed(project, place);
+  const std::vector<Section> sections = converted ? converted->sections : std::vector<Section>(1);
+  const auto torch = torch_requirement(project);
+  std::vector<KeyValue> entries = torch ? torch_entries(project, place, sections) : std::vector<KeyValue>();
+  append(entries, sections.front().entries);
+  if (torch) text += torch_table(*torch);
+  text += package_table(request, project, place, entries);
+  if (!converted) text += plain_suggestions(place) + (torch ? cuda_suggestions(project) : "");
+  for (size_t i = 1; i < sections.size(); ++i) {
+    text += "\n[[override]]\nselect = " + toml_string_or_list(sections[i].select) + "\n";
+    if (torch) text += "package = " + toml_string(project.name) + "\n";
+    text += lines_of(sections[i].entries);
   }
 
-  Proposal proposal{.notes = notes.sorted()};
+  Proposal proposal{.package = project.name, .notes = notes.sorted()};
   if (!proposal.notes.empty()) text += "\n# Not carried over from cibuildwheel, or not exactly:\n";
   for (const Note& note : proposal.notes) text += "# - " + note.to_string() + "\n";
   proposal.stack = stack::parse_stack(text, request.file);

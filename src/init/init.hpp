@@ -25,7 +25,8 @@ struct InitRequest {
 
 struct Proposal {
   std::string text;
-  stack::Stack stack;  // that text, parsed
+  std::string package;  // the project's name in it
+  stack::Stack stack;   // that text, parsed
   std::vector<Note> notes;
 };
 

@@ -34,6 +34,11 @@ Strings modules_of(const Project& project);
 
 // The value of a keyword argument of setup(), if it is a plain string or a name that is assigned one. Otherwise empty.
 std::string setup_argument(std::string_view setup_py, std::string_view keyword);
+// The items of a list that is written out as such an argument, as far as they are plain strings.
+Strings setup_list_argument(std::string_view setup_py, std::string_view keyword);
+// Splits into words, strings with their quotes, line ends outside brackets, and single characters. Four line ends are
+// added, so that callers can look ahead.
+Strings python_tokens(std::string_view text);
 
 // Parses a TOML file; an empty table if there is no such file.
 stack::Node read_toml(const std::filesystem::path& file);

@@ -18,8 +18,34 @@ size_t string_length(std::string_view text) {
   return end + quote.size();
 }
 
-// Splits into words, strings with their quotes, line ends outside brackets, and single characters. Four line ends are
-// added, so that callers can look ahead.
+std::string plain_string(const std::string& token) {
+  const bool is_plain = token.size() > 2 && (token[0] == '"' || token[0] == '\'') && token[1] != token[0];
+  return is_plain && !contains(token, '\\') ? token.substr(1, token.size() - 2) : "";
+}
+
+std::string constant(const Strings& tokens, const std::string& name) {
+  for (size_t i = 0; i + 3 < tokens.size(); ++i) {
+    if (tokens[i] == name && (i == 0 || tokens[i - 1] == "\n") && tokens[i + 1] == "=" && tokens[i + 3] == "\n") {
+      return plain_string(tokens[i + 2]);
+    }
+  }
+  return {};
+}
+
+// The index of the first token of a keyword argument's value; 0 if setup() has no such argument.
+size_t argument_at(const Strings& tokens, std::string_view keyword) {
+  int depth = 0;  // of brackets, counted from a call of setup
+  for (size_t i = 1; i + 3 < tokens.size(); ++i) {
+    const std::string& token = tokens[i];
+    if (token == "(" || token == "[" || token == "{") depth += depth > 0 || (token == "(" && tokens[i - 1] == "setup");
+    if (token == ")" || token == "]" || token == "}") depth -= depth > 0;
+    if (depth == 1 && token == keyword && tokens[i + 1] == "=") return i + 2;
+  }
+  return 0;
+}
+
+}  // namespace
+
 Strings python_tokens(std::string_view text) {
   Strings tokens;
   int depth = 0;
@@ -36,34 +62,23 @@ Strings python_tokens(std::string_view text) {
   return tokens;
 }
 
-std::string plain_string(const std::string& token) {
-  const bool is_plain = token.size() > 2 && (token[0] == '"' || token[0] == '\'') && token[1] != token[0];
-  return is_plain && !contains(token, '\\') ? token.substr(1, token.size() - 2) : "";
-}
-
-std::string constant(const Strings& tokens, const std::string& name) {
-  for (size_t i = 0; i + 3 < tokens.size(); ++i) {
-    if (tokens[i] == name && (i == 0 || tokens[i - 1] == "\n") && tokens[i + 1] == "=" && tokens[i + 3] == "\n") {
-      return plain_string(tokens[i + 2]);
-    }
-  }
-  return {};
-}
-
-}  // namespace
-
 std::string setup_argument(std::string_view setup_py, std::string_view keyword) {
   const Strings tokens = python_tokens(setup_py);
-  int depth = 0;  // of brackets, counted from a call of setup
-  for (size_t i = 1; i + 3 < tokens.size(); ++i) {
-    const std::string& token = tokens[i];
-    if (token == "(" || token == "[" || token == "{") depth += depth > 0 || (token == "(" && tokens[i - 1] == "setup");
-    if (token == ")" || token == "]" || token == "}") depth -= depth > 0;
-    if (depth != 1 || token != keyword || tokens[i + 1] != "=") continue;
-    if (tokens[i + 3] != "," && tokens[i + 3] != ")") return {};
-    return is_word_character(tokens[i + 2][0]) ? constant(tokens, tokens[i + 2]) : plain_string(tokens[i + 2]);
+  const size_t at = argument_at(tokens, keyword);
+  if (at == 0 || (tokens[at + 1] != "," && tokens[at + 1] != ")")) return {};
+  return is_word_character(tokens[at][0]) ? constant(tokens, tokens[at]) : plain_string(tokens[at]);
+}
+
+Strings setup_list_argument(std::string_view setup_py, std::string_view keyword) {
+  const Strings tokens = python_tokens(setup_py);
+  const size_t at = argument_at(tokens, keyword);
+  if (at == 0 || tokens[at] != "[") return {};
+  Strings items;
+  for (size_t i = at + 1; i + 1 < tokens.size() && tokens[i] != "]"; ++i) {
+    const bool stands_alone = (i == at + 1 || tokens[i - 1] == ",") && (tokens[i + 1] == "," || tokens[i + 1] == "]");
+    if (std::string item = plain_string(tokens[i]); stands_alone && !item.empty()) items.push_back(std::move(item));
   }
-  return {};
+  return items;
 }
 
 }  // namespace wheelyard::init
