@@ -9,7 +9,7 @@ from support.workflows import PIPELINES
 
 # Any attempt to fetch fails: git may use no protocol, and HTTP goes to a proxy that cannot be parsed.
 OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "https_proxy": "http://[", "http_proxy": "http://[", "no_proxy": None}
-CELLS = {"ascend-backend": 4, "xpu-pins": 1, "nightly-matrix": 98, "triton-conda": 5, "npu-kernels": 4}
+CELLS = {"ascend-backend": 2, "xpu-pins": 1, "nightly-matrix": 77, "triton-conda": 5, "npu-kernels": 6}
 
 
 def plan(tmp_path, name, *flags):
@@ -21,7 +21,7 @@ def plan(tmp_path, name, *flags):
 
 @pytest.mark.parametrize("name", PIPELINES)
 def test_a_pipeline_is_short_and_plans_without_a_network(tmp_path, name):
-    assert len((ROOT / "examples" / name / "wheelyard.toml").read_text().splitlines()) <= 80
+    assert len((ROOT / "examples" / name / "wheelyard.toml").read_text().splitlines()) < 80
     assert len(plan(tmp_path, name, "--channel", "nightly")["cells"]) == CELLS[name]
 
 

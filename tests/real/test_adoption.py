@@ -3,16 +3,13 @@
 import json
 import os
 import shlex
-import shutil
 import sys
-import tarfile
-import urllib.request
 from dataclasses import dataclass
 
 import pytest
 from support.programs import conda_environment, run, wheelyard
-from support.real import cached
-from support.stacks import path_with_other_python, write
+from support.real import unpacked_sdist
+from support.stacks import path_with_other_python
 from support.wheels import members, only_wheel
 
 # Only to save time.
@@ -73,21 +70,6 @@ PROJECTS = [
         sets=(*UNOPTIMISED, "env.STATIC_DEPS=false", "env.LDFLAGS="),
     ),
 ]
-
-
-def unpacked_sdist(requirement, folder):
-    # `pip download` would build the project to learn its metadata.
-    def fetch(to):
-        write(folder / "find/wheelyard.toml", f'format = 1\nmatrix.python = "3.13"\npackage.a.sdist = "{requirement}"')
-        (source,) = json.loads(wheelyard("lock", "--json", cwd=folder / "find").stdout)["sources"].values()
-        with urllib.request.urlopen(source["url"]) as answer, open(to / source["filename"], "wb") as file:
-            shutil.copyfileobj(answer, file)
-
-    (archive,) = cached(f"sdist-{requirement}", fetch).iterdir()
-    with tarfile.open(archive) as sdist:
-        sdist.extractall(folder / "unpacked", filter="data")
-    (source,) = (folder / "unpacked").iterdir()
-    return source
 
 
 @pytest.mark.parametrize("project", PROJECTS, ids=lambda project: project.requirement)

@@ -1,12 +1,17 @@
 """Real packages, downloaded once into the development cache."""
 
 import hashlib
+import json
 import os
 import shutil
 import sys
+import tarfile
+import tempfile
+import urllib.request
 from pathlib import Path
 
-from support.programs import DEV_CACHE, conda_environment, run
+from support.programs import DEV_CACHE, conda_environment, run, wheelyard
+from support.stacks import write
 from support.wheels import make_wheel, only_wheel
 
 TORCH_TAG = "cp312-cp312-linux_x86_64"
@@ -48,6 +53,47 @@ def download_set(*requirements):
     pip = [sys.executable, "-m", "pip", "download", "-q", "--only-binary=:all:", "--python-version=3.12"]
     name = "set-" + hashlib.sha256(" ".join(requirements).encode()).hexdigest()[:12]
     return cached(name, lambda to: run(*pip, *platform_flags("x86_64", "glibc"), "-d", to, *requirements, timeout=3600))
+
+
+def unpacked_sdist(requirement, folder):
+    # `pip download` would build the project to learn its metadata.
+    def fetch(to):
+        write(folder / "find/wheelyard.toml", f'format = 1\nmatrix.python = "3.13"\npackage.a.sdist = "{requirement}"')
+        (source,) = json.loads(wheelyard("lock", "--json", cwd=folder / "find").stdout)["sources"].values()
+        with urllib.request.urlopen(source["url"]) as answer, open(to / source["filename"], "wb") as file:
+            shutil.copyfileobj(answer, file)
+
+    (archive,) = cached(f"sdist-{requirement}", fetch).iterdir()
+    with tarfile.open(archive) as sdist:
+        sdist.extractall(folder / "unpacked", filter="data")
+    (source,) = (folder / "unpacked").iterdir()
+    return source
+
+
+def debian_source(package, suite):
+    """The upstream archive of one of Debian's source packages. The machine's own package lists are not touched."""
+
+    def fetch(to):
+        with tempfile.TemporaryDirectory() as scratch:
+            key = "[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
+            Path(scratch, "sources.list").write_text(f"deb-src {key} http://deb.debian.org/debian {suite} main\n")
+            Path(scratch, "lists/partial").mkdir(parents=True)
+            places = [f"Etc::sourcelist={scratch}/sources.list", "Etc::sourceparts=-"]
+            places += [f"State::lists={scratch}/lists", f"Cache={scratch}"]
+            apt = ["apt-get", *(f"--option=Dir::{place}" for place in places)]
+            run(*apt, "update")
+            run(*apt, "source", "--download-only", package, cwd=to)
+
+    (archive,) = cached(f"debian-{suite}-{package}", fetch).glob("*.orig.tar.*")
+    return archive
+
+
+def stack_variables(*wheel_folders):
+    """For runs on large wheels: they take the wheels from these folders, and share one cache."""
+    return {
+        "WHEELYARD_CACHE_DIR": DEV_CACHE / "real-stacks",
+        "PIP_FIND_LINKS": " ".join(map(str, wheel_folders)) or None,
+    }
 
 
 def demo_downloads():
