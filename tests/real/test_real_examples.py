@@ -37,9 +37,9 @@ class Example(Stack):
         self.links = [f"--find-links={folder}" for folder in wheel_folders]
         self.env = real.stack_variables(*wheel_folders) | {"PATH": path_with_other_python()}
 
-    def repository(self, name, wheel, files=None, branch="main", requires=()):
+    def repository(self, name, wheel, files=None, branch="main"):
         """A repository whose build gives that wheel."""
-        table = f'requires = {json.dumps(requires)}\nbuild-backend = "handing"\nbackend-path = ["."]\n'
+        table = 'requires = []\nbuild-backend = "handing"\nbackend-path = ["."]\n'
         own = {"pyproject.toml": f"[build-system]\n{table}", "handing.py": HANDING_BACKEND.format(wheel=str(wheel))}
         return commit(self.github / name, own | (files or {}), branch)
 
@@ -49,12 +49,12 @@ class Example(Stack):
         sets = [f"--set={setting}" for setting in (*here, *settings)]
         return json.loads(self.run("--json", "--publish", *sets, *flags, env=env, timeout=7200).stdout)
 
-    def python_with(self, *requirements, flags=()):
+    def python_with(self, *requirements):
         """The Python of a new environment, into which uv has installed these from the published index."""
         python = self.scratch / "venv/bin/python"
         run("uv", "venv", "-q", "--python=3.12", self.scratch / "venv", env=self.env)
         sources = [*self.links, "--extra-index-url", url_of(self.site), "--index-strategy=unsafe-first-match"]
-        command = ["uv", "pip", "install", "-q", "--python", python, *sources, *flags, *requirements]
+        command = ["uv", "pip", "install", "-q", "--python", python, *sources, *requirements]
         run(*command, env=self.env, timeout=3600)
         return python
 
@@ -121,7 +121,7 @@ def test_npu_kernels_with_the_published_pto_kernels(tmp_path):
     example = Example("npu-kernels", tmp_path, real.download_set("torch==2.10.0"), torch_npu.parent)
     published = real.download("pto-kernels==0.1.7")
     files = {"Makefile": "wheel:\n\tpip wheel --no-deps .\n", "requirements.txt": ""}
-    example.repository("huawei-csl/pto-kernels", published, files, requires=["torch-npu==2.10.0"])
+    example.repository("huawei-csl/pto-kernels", published, files)
 
     settings = ["activate=[]", "stub-paths=[]", "package.torch.source-index=", f"publish.site.to={example.site}"]
     record = example.run_here(settings=settings)

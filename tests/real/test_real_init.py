@@ -23,7 +23,8 @@ def stack_in(folder):
 def test_an_sdist_of_pypi(tmp_path):
     stack = stack_in(real.unpacked_sdist("torch-spline-conv==1.2.2", tmp_path))
     stack.wheelyard("init")
-    stack.run(*FLAGS, timeout=3600)
+    # Only to save time.
+    stack.run(*FLAGS, "--set=build.before=sed -i s/-O[23]/-O0/ setup.py", "--set=env.CFLAGS=-g0", timeout=3600)
     assert stack.step("torch_spline_conv/test", CELL)["state"] == "passed"
     wheel = stack.wheel("torch_spline_conv")
     libraries = [name for name in members(wheel) if ".so" in name]

@@ -264,7 +264,7 @@ def test_nightly_matrix(example, github, s3, tmp_path):
     }
 
     # The stand-ins have no kernels, and this machine has no GPU.
-    flags += ["--set=test.devices=[]", "--set=check.allow=missing-target"]
+    flags += ["--set=test.devices=[]", "--set=check.allow=no-device-code"]
     flags += [f"--only={CELL}-{{cpu,cu130,xpu}}", "--channel=nightly", "--publish"]
     record = yard.run(*flags, env=s3.variables() | {"GITHUB_REPOSITORY_OWNER": "pytorch"})
     assert states(record) == {"passed"}
