@@ -96,10 +96,10 @@ PlannedEdit plan_edit(const Wheel& wheel, const MetadataEdit& edit) {
   const std::string version = name.version.to_string();
   const bool new_version = version != wheel.name().version.to_string();
 
-  std::string dist_info = wheel.dist_info();
-  if (new_version || name.name != wheel.name().name) {
-    const std::string stem = name.name + "-" + version;
-    dist_info = stem + ".dist-info";
+  // Installers accept any spelling of the folder, but PyPI only that of the file's name.
+  const std::string stem = name.name + "-" + version;
+  const std::string dist_info = stem + ".dist-info";
+  if (dist_info != wheel.dist_info()) {
     for (const auto& [from, to] : {std::pair{wheel.dist_info(), dist_info}, {wheel.data_folder(), stem + ".data"}}) {
       for (const zip::Entry& entry : wheel.archive().entries()) {
         if (entry.name.starts_with(from + "/")) plan.rewrite.renamed[entry.name] = to + entry.name.substr(from.size());

@@ -25,7 +25,6 @@ constexpr uint64_t max_read_size = 96 << 20;
 constexpr uint64_t max_checkpoints = 512;
 constexpr uint64_t min_checkpoint_spacing = 128 << 10;
 
-constexpr uint16_t descriptor_flag = 8;
 constexpr uint32_t descriptor_signature = 0x08074b50;
 
 struct LocalHeader {

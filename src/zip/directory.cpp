@@ -22,6 +22,7 @@ constexpr uint64_t always_allowed_size = uint64_t{8} << 30;
 constexpr uint64_t max_expansion = 100;
 constexpr uint64_t max_deflate_ratio = 1032;  // 258 bytes from two bits
 constexpr uint64_t locator_size = 20;
+constexpr uint64_t end_size = 22;
 
 struct DirectoryLocation {
   uint64_t count;
@@ -37,14 +38,22 @@ DirectoryLocation read_end64(const ByteSource& file, uint64_t offset) {
   return {record.u64(), record.u64(), record.u64()};
 }
 
-DirectoryLocation find_directory(const ByteSource& file) {
-  constexpr uint64_t end_size = 22;
-  const uint64_t tail_size = std::min(file.size(), locator_size + end_size + 0xffff);
-  const std::string tail = file.read(file.size() - tail_size, tail_size, "the end of the archive");
-  const size_t at =
-      tail_size < end_size ? std::string::npos : tail.rfind(encode_uint(end_signature, 4), tail_size - end_size);
-  if (at == std::string::npos) throw Error("it is not a zip archive, or it was cut short: it has no end record");
+// Enough for the end record with the longest comment, and the locator before it.
+std::string read_tail(const ByteSource& file) {
+  const uint64_t size = std::min(file.size(), locator_size + end_size + 0xffff);
+  return file.read(file.size() - size, size, "the end of the archive");
+}
 
+size_t find_end_record(const std::string& tail) {
+  const size_t at =
+      tail.size() < end_size ? std::string::npos : tail.rfind(encode_uint(end_signature, 4), tail.size() - end_size);
+  if (at == std::string::npos) throw Error("it is not a zip archive, or it was cut short: it has no end record");
+  return at;
+}
+
+DirectoryLocation find_directory(const ByteSource& file) {
+  const std::string tail = read_tail(file);
+  const size_t at = find_end_record(tail);
   if (at >= locator_size) {
     ByteCursor locator(std::string_view(tail).substr(at - locator_size), "the ZIP64 locator");
     if (locator.u32() == locator64_signature && locator.u32() == 0) return read_end64(file, locator.u64());
@@ -210,6 +219,38 @@ std::vector<std::string> central_header_faults(const ByteSource& file, size_t ma
       faults.push_back(decode_name(header.name) + ": its entry in the central directory " + fault);
   }
   return faults;
+}
+
+std::vector<std::string> ambiguous_parts(const Archive& archive) {
+  const ByteSource& file = *archive.file();
+  Strings parts;
+  const Entry* streamed = find_first(archive.entries(), [&](const Entry& entry) {
+    constexpr uint64_t flags_offset = 6;
+    return (file.read(entry.header_offset + flags_offset, 1, "a local header")[0] & descriptor_flag) != 0;
+  });
+  if (streamed != nullptr) parts.push_back("has a data descriptor after " + streamed->name);
+
+  const DirectoryLocation location = find_directory(file);
+  const std::string bytes = file.read(location.offset, location.size, "the central directory");
+  for (ByteCursor directory(bytes, "the central directory"); directory.remaining() > 0;) {
+    directory.take(28);
+    const uint16_t name_size = directory.u16();
+    const uint16_t extra_size = directory.u16();
+    const uint16_t comment_size = directory.u16();
+    directory.take(12);
+    const std::string_view name = directory.take(name_size);
+    directory.take(extra_size);
+    if (comment_size == 0) continue;
+    parts.push_back("has a comment on " + decode_name(name));
+    break;
+  }
+
+  const std::string tail = read_tail(file);
+  ByteCursor end(std::string_view(tail).substr(find_end_record(tail)), "the end record");
+  end.take(end_size - 2);
+  const uint16_t comment_size = end.u16();
+  if (end.remaining() > comment_size) parts.emplace_back("has bytes after its end record");
+  return parts;
 }
 
 std::string decode_name(std::string_view raw) {

@@ -14,6 +14,9 @@ std::vector<Entry> read_directory(const ByteSource& file);
 std::string end_record_fault(const ByteSource& file);
 // The entries that `read_directory` accepts and an installer does not.
 std::vector<std::string> central_header_faults(const ByteSource& file, size_t max_faults);
+// What installers accept, but a server that wants only one way to read an archive does not: data descriptors, comments
+// on members, and padding after the end record. Each continues a sentence about the archive.
+std::vector<std::string> ambiguous_parts(const Archive& archive);
 // Reads the real value of each field of `entry` that holds the marker `in_zip64`.
 void read_zip64_extra(std::string_view extra, Entry& entry);
 

@@ -16,6 +16,7 @@ inline constexpr uint32_t locator64_signature = 0x07064b50;
 
 inline constexpr uint64_t local_header_size = 30;
 inline constexpr uint16_t zip64_extra_id = 1;
+inline constexpr uint16_t descriptor_flag = 8;
 inline constexpr uint16_t utf8_flag = 1 << 11;
 inline constexpr uint8_t unix_system = 3;
 

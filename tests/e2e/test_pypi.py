@@ -2,52 +2,15 @@
 
 import base64
 import hashlib
-import json
 import subprocess
 import sys
 import urllib.request
 
 import pytest
 from support.indexes import install, publish, pure_wheel, stack, statuses
-from support.programs import run
+from support.warehouse import TOKEN, Warehouse
 from support.web import HANG_UP, Server, free_ports, wait_until
 from support.wheels import make_wheel
-
-TOKEN = {"PYPI_TOKEN": "made-up-token"}
-
-
-class Warehouse(Server):
-    def __init__(self):
-        super().__init__(self.answer)
-        self.files = {}
-        self.yanked = set()
-        self.upload_time = "2099-01-01T00:00:00.000000Z"
-        self.destination = f"pypi+{self.url}/legacy/"
-
-    def uploads(self):
-        return [request for request in self.requests if request.path == "/legacy/"]
-
-    def answer(self, request):
-        if request.path == "/legacy/":
-            ((name, content),) = ((name, content) for _, name, content in request.form() if name)
-            return (200, "OK") if self.files.setdefault(name, content) == content else (400, "File already exists")
-        if request.path == "/_/oidc/audience":
-            return 200, '{"audience": "stand-in"}'
-        if request.path == "/github" and request.headers["Authorization"] == "bearer job-token":
-            return 200, json.dumps({"value": "proof-for-" + request.query["audience"]})
-        if request.path == "/_/oidc/mint-token" and json.loads(request.body) == {"token": "proof-for-stand-in"}:
-            return 200, '{"token": "minted"}'
-        files = [
-            {
-                "filename": name,
-                "hashes": {"sha256": hashlib.sha256(content).hexdigest()},
-                "upload-time": self.upload_time,
-                "yanked": "a reason" if name in self.yanked else False,
-            }
-            for name, content in self.files.items()
-            if request.path == f"/simple/{name.split('-')[0]}/"
-        ]
-        return (200, json.dumps({"files": files})) if files else (404, "")
 
 
 @pytest.fixture
@@ -88,26 +51,11 @@ def test_the_form_is_the_one_twine_sends(warehouse, tmp_path):
         "Summary: Ünïcode\nAuthor: A\nAuthor-email: a@example.org\nHome-page: https://example.org\nKeywords: one\n"
         "License: first line\n        second line\nClassifier: Topic :: Utilities\nClassifier: Typing :: Typed\n"
         "Project-URL: Source, https://example.org/src\nRequires-Python: >=3.9\nProvides-Extra: x\nPlatform: any\n"
-        "Description-Content-Type: text/markdown\n\n# Title\n--boundary\n"
+        "License-File: LICENSE\nDescription-Content-Type: text/markdown\n\n# Title\n--boundary\n"
     )
     wheel = pure_wheel(tmp_path, "my-lib", "1.0", "a>=1", 'b; extra == "x"', metadata=metadata, tag="py2.py3-none-any")
     publish([wheel], warehouse.destination, env=TOKEN)
-    run(
-        sys.executable,
-        "-m",
-        "twine",
-        "upload",
-        "--non-interactive",
-        "--disable-progress-bar",
-        "--config-file=/dev/null",
-        "--repository-url",
-        f"{warehouse.url}/legacy/",
-        "-u",
-        "__token__",
-        "-p",
-        TOKEN["PYPI_TOKEN"],
-        wheel,
-    )
+    assert warehouse.send_with_twine(wheel)
     ours, theirs = warehouse.uploads()
     assert login_of(ours) == login_of(theirs)
 
@@ -195,3 +143,39 @@ def test_a_nightly_below_a_release_and_a_pin_on_a_yanked_wheel_are_warned_of(war
     warehouse.yanked.add("core-0.7.0-py3-none-any.whl")
     assert "warning" not in warnings("core", "0.7.0.dev2")
     assert "pins core 0.7.0, which is yanked" in warnings("app", "1", "core==0.7.0")
+
+
+def test_the_reason_for_a_refusal_is_shown(warehouse, tmp_path):
+    wheel = pure_wheel(tmp_path, "a", "1", metadata="\nA `broken link\n")
+    assert not warehouse.send_with_twine(wheel)
+    message = publish([wheel], warehouse.destination, env=TOKEN, code=1).stderr
+    assert "400 Bad Request: The server could not" in message and "incorrect. The description failed to" in message
+
+    page = "<html><head><title>\n403 Tom &amp; made-up-token may not</title></head><body>more</body></html>"
+    warehouse.handle = lambda request: (403, page, {"Content-Type": "text/html"})
+    message = publish([wheel], warehouse.destination, env=TOKEN, code=1).stderr
+    assert "403 Forbidden: 403 Tom & *** may not\n" in message
+
+    warehouse.handle = lambda request: (
+        (200, '{"value": "x"}') if "github" in request.path else warehouse.answer(request)
+    )
+    job = {"ACTIONS_ID_TOKEN_REQUEST_URL": f"{warehouse.url}/github", "ACTIONS_ID_TOKEN_REQUEST_TOKEN": "job-token"}
+    assert (
+        "Token request failed: no publisher matches" in publish([wheel], warehouse.destination, env=job, code=1).stderr
+    )
+
+
+def test_a_file_that_pypi_may_refuse_goes_first(warehouse, tmp_path):
+    tags = ["win32", "manylinux_2_36_loongarch64", "macosx_27_0_arm64"]
+    wheels = [pure_wheel(tmp_path, "a", "1", tag=f"py3-none-{tag}") for tag in tags]
+    message = publish(wheels, warehouse.destination, "--dry-run").stderr
+    assert [f"not known to accept the platform tag {tag}" in message for tag in tags] == [False, True, True]
+    assert "not supported" in publish(wheels, warehouse.destination, env=TOKEN, code=1).stderr
+    assert not warehouse.files
+
+
+def test_classifiers_that_cannot_be_checked_are_warned_of(warehouse, tmp_path):
+    warehouse.handle = lambda request: (200, "<html>") if request.path == "/pypi" else warehouse.answer(request)
+    wheel = pure_wheel(tmp_path, "a", "1", metadata="Classifier: Typing :: Typed\n")
+    assert "does not list its classifiers" in publish([wheel], warehouse.destination, env=TOKEN).stderr
+    assert list(warehouse.files) == [wheel.name]

@@ -11,10 +11,13 @@
 
 #include "base/io/console.hpp"
 #include "base/io/hash.hpp"
+#include "base/io/log.hpp"
 #include "base/net/retry.hpp"
 #include "base/net/url.hpp"
 #include "base/os/interrupt.hpp"
 #include "base/os/system.hpp"
+#include "base/text/json.hpp"
+#include "base/text/markup.hpp"
 #include "base/text/text.hpp"
 #include "base/version.hpp"
 
@@ -318,6 +321,26 @@ Response send_with_retries(const Request& request, const Url& url, bool same_ori
   }
 }
 
+// What the body of a refusal says: a page's title, the `message` of a JSON object with its `errors`, or else all of it.
+std::string explanation_in(const Response& response) {
+  if (response.header("content-type").value_or("").starts_with("text/html")) return html_title(response.body);
+  const Json answer = json_or_null(response.body);
+  Strings parts = {text_field(answer, "message")};
+  if (parts[0].empty()) return response.body;
+  for (const Json& error : answer.value("errors", Json::array())) {
+    const std::string description = text_field(error, "description");
+    parts.push_back(description.empty() ? dump_json(error, -1) : description);
+  }
+  return join(parts, ": ");
+}
+
+std::string as_one_line(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+  Strings words = split(text, ' ');
+  std::erase(words, "");
+  return join(words, " ");
+}
+
 }  // namespace
 
 std::optional<std::string> Response::header(std::string_view lower_case_name) const {
@@ -328,11 +351,11 @@ std::optional<std::string> Response::header(std::string_view lower_case_name) co
 }
 
 Error Response::failure(std::string_view action, std::string hint) const {
-  const bool is_page = header("content-type").value_or("").starts_with("text/html");
-  std::string text = fmt::format("{} {}", status, reason);
-  if (!is_page && !trim(body).empty()) text += ": " + std::string(trim(body).substr(0, 400));
-  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
-  return Error(fmt::format("{}: {} answered {}", action, redact_url(url), trim(text)), std::move(hint));
+  constexpr size_t longest_explanation = 600;
+  std::string text = as_one_line(fmt::format("{} {}", status, reason));
+  const std::string explanation = as_one_line(mask_secrets(explanation_in(*this)).substr(0, longest_explanation));
+  if (text.find(explanation) == std::string::npos) text += ": " + explanation;
+  return Error(fmt::format("{}: {} answered {}", action, redact_url(url), text), std::move(hint));
 }
 
 Response send(const Request& request) {

@@ -131,6 +131,16 @@ std::vector<HtmlAttributes> html_anchors(std::string_view page) {
   return std::move(reading.anchors);
 }
 
+std::string html_title(std::string_view page) {
+  constexpr size_t longest_head = 16 << 10;
+  const std::string text = utf8::replace_invalid(std::string(page.substr(0, longest_head)) + "\n");
+  const MarkupParser parser = new_markup_parser(htmlNewParserCtxt);
+  const std::unique_ptr<xmlDoc, void (*)(xmlDoc*)> document(
+      htmlCtxtReadMemory(parser.get(), text.data(), markup_size(text), nullptr, "UTF-8", markup_options), xmlFreeDoc);
+  const xmlNode* root = document ? xmlDocGetRootElement(document.get()) : nullptr;
+  return root == nullptr ? "" : std::string(trim(copy_xml_element(*root).text_of("title")));
+}
+
 std::vector<const XmlElement*> XmlElement::find_all(std::string_view element_name) const {
   std::vector<const XmlElement*> found;
   for (const XmlElement& child : children) {

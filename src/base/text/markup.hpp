@@ -16,6 +16,9 @@ using HtmlAttributes = std::map<std::string, std::string>;
 // The attributes of each <a> element. As in a browser, malformed HTML is not an error.
 std::vector<HtmlAttributes> html_anchors(std::string_view page);
 
+// The text of the <title>, if the page has one near its start.
+std::string html_title(std::string_view page);
+
 struct XmlElement {
   std::string name;  // without a namespace prefix
   std::string text;  // the text directly inside it

@@ -8,6 +8,7 @@
 #include "base/text/json.hpp"
 #include "ci_host/ci_host.hpp"
 #include "publish/index/plans.hpp"
+#include "publish/upload/pypi_metadata.hpp"
 #include "publish/upload/pypi_rules.hpp"
 #include "publish/upload/upload.hpp"
 
@@ -70,10 +71,12 @@ class PypiUpload {
                       join(unreadable_projects_, ", ")));
     }
     check_release_ages();
+    check_classifiers();
+    const std::vector<size_t> order = doubtful_first(upload_order(wheels_));
     if (options_.dry_run) return result_;
 
     console::Progress progress("Uploading", result_.bytes_to_upload());
-    for (const size_t i : upload_order(wheels_)) {
+    for (const size_t i : order) {
       if (!result_.files[i].uploads()) continue;
       upload(i, progress);
       sent_.push_back(i);
@@ -93,7 +96,8 @@ class PypiUpload {
       for (const std::string& fault : reasons) faults.push_back(wheel.entry.name + ": " + fault);
     }
     refuse_if_any(server_.host + " would reject this, so nothing was uploaded", faults,
-                  {audit::Message::if_available({audit::Setting::edit, " changes versions and requirements, "}),
+                  {audit::Message::if_available(
+                       {audit::Setting::edit, " changes names, versions and requirements and rewrites the archive, "}),
                    audit::Setting::repair, " gives a manylinux tag, and ", audit::Setting::max_size,
                    " states a limit that PyPI has raised"});
   }
@@ -113,6 +117,47 @@ class PypiUpload {
       }
     }
     refuse_if_any(server_.host + " would reject this, so nothing was uploaded", faults, "publish a new version");
+  }
+
+  // The list grows every month, so it is the server's own that counts.
+  void check_classifiers() {
+    std::optional<Strings> known;
+    Strings faults;
+    for (size_t i = 0; i < wheels_.size() && is_warehouse_; ++i) {
+      if (!result_.files[i].uploads()) continue;
+      for (const std::string& name : values_for_pypi(packaging::Metadata::parse(wheels_[i].metadata), "Classifier")) {
+        if (!known) known = read_classifiers();
+        if (!known->empty() && !contains(*known, name))
+          faults.push_back(wheels_[i].entry.name + ": the classifier '" + name + "' is unknown or deprecated");
+      }
+    }
+    refuse_if_any(server_.host + " would reject this, so nothing was uploaded", faults,
+                  "see " + index_.origin() + "/classifiers/");
+  }
+
+  // Empty, with a warning, if the server has no such list.
+  Strings read_classifiers() {
+    const http::Response response =
+        http::send({.url = index_.origin() + "/pypi?%3Aaction=list_classifiers", .accept_compressed = true});
+    Strings lines = split_lines(response.body);
+    if (response.ok() && contains(lines, "Programming Language :: Python")) return lines;
+    result_.warnings.push_back(index_.host + " does not list its classifiers, so they are not checked");
+    return {};
+  }
+
+  // A file that PyPI may refuse goes before the others of its project, so that a refusal leaves no half of a release.
+  std::vector<size_t> doubtful_first(std::vector<size_t> order) {
+    for (auto next = order.begin(); next != order.end() && is_warehouse_; ++next) {
+      const WheelFile& wheel = wheels_[*next];
+      const Strings doubts = result_.files[*next].uploads() ? pypi_doubts(wheel) : Strings();
+      if (doubts.empty()) continue;
+      result_.warnings.push_back(wheel.entry.name + ": PyPI is not known to accept " + join(doubts, " or "));
+      const auto is_of_project = [&](size_t i) {
+        return wheels_[i].entry.wheel.project() == wheel.entry.wheel.project();
+      };
+      std::rotate(std::find_if(order.begin(), next, is_of_project), next, next + 1);
+    }
+    return order;
   }
 
   const Files* published_files(const std::string& project) {
@@ -186,9 +231,12 @@ class PypiUpload {
     const WheelFile& wheel = wheels_[i];
     const InputFile content(wheel.path);
     const http::Form form{.fields = pypi_form(wheel), .file_field = "content", .file_name = wheel.entry.name};
+    http::Headers headers = login();
+    // Otherwise the reason for a refusal comes in a web page.
+    headers.emplace_back("Accept", "application/json, */*;q=0.1");
     http::Response response = http::send({.method = "POST",
                                           .url = server_.to_string(),
-                                          .headers = login(),
+                                          .headers = headers,
                                           .body = &content,
                                           .form = &form,
                                           .progress = [&](uint64_t bytes) { progress.advance(bytes); }});
@@ -197,7 +245,6 @@ class PypiUpload {
                         (response.status == 400 &&
                          to_lower(response.reason + response.body).find("already exist") != std::string::npos);
     if (!exists) {
-      response.body = mask_secrets(response.body);
       response.reason = mask_secrets(response.reason);
       const char* hint = response.status < 400 ? "uploads never follow a redirect: give the final address"
                          : response.status == 401 || response.status == 403

@@ -1,12 +1,18 @@
 #include "publish/upload/pypi_rules.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <set>
+#include <utility>
 
 #include "base/net/url.hpp"
 #include "base/text/json.hpp"
 #include "base/text/time.hpp"
 #include "packaging/html_links.hpp"
 #include "packaging/name.hpp"
+#include "publish/upload/pypi_metadata.hpp"
+#include "wheel/wheel.hpp"
+#include "zip/directory.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -16,6 +22,60 @@ bool is_refused_platform(const std::string& platform) {
   const Strings parts = split(platform, '_');
   if (parts[0] == "macosx") return parts.size() < 4 || (parts[1] != "10" && parts[2] != "0");
   return parts[0] == "linux" && platform != "linux_armv6l" && platform != "linux_armv7l";
+}
+
+bool is_accepted_platform(const std::string& platform) {
+  if (glob_match("*linux*", platform)) {
+    return matches_any({"*_x86_64", "*_i686", "*_aarch64", "*_armv7l", "*_ppc64le", "*_s390x", "*_riscv64",
+                        "manylinux*_ppc64", "linux_armv6l"},
+                       platform);
+  }
+  return matches_any({"any", "win32", "win_amd64", "win_arm64", "win_ia64", "macosx_1[0-5]_*", "macosx_26_*", "ios_*",
+                      "android_*", "pyemscripten_*"},
+                     platform);
+}
+
+// PyPI reads the file with Python's configparser, and so by other rules than installers. Empty if it can.
+std::string entry_points_fault(const std::string& text) {
+  if (!is_utf8(text)) return "is not UTF-8";
+  std::set<std::pair<std::string, std::string>> seen;
+  std::optional<std::string> group;
+  size_t entry_indent = std::string::npos;  // a line that is indented further continues the entry
+  for (const std::string& raw : split_lines(text)) {
+    const std::string line(trim(raw));
+    const size_t indent = raw.find_first_not_of(" \t");
+    if (line.empty() || line[0] == '#' || line[0] == ';' || indent > entry_indent) continue;
+    if (glob_match("[[]?*]*", line)) {
+      group = line.substr(1, line.rfind(']') - 1);
+      entry_indent = std::string::npos;
+      if (!seen.emplace(*group, "").second) return "has the group [" + *group + "] twice";
+      continue;
+    }
+    const std::string name(trim(line.substr(0, line.find('='))));
+    if (!group || !contains(line, '=') || name.empty()) return "is not an INI file: it has the line '" + line + "'";
+    if (!seen.emplace(*group, name).second) return "has " + name + " twice in [" + *group + "]";
+    const auto fits = [](char c) {
+      return is_letter_or_digit(c) || c == '_' || c == '.' || c == '-' || (c & 0x80) != 0;
+    };
+    if ((group == "console_scripts" || group == "gui_scripts") && !std::ranges::all_of(name, fits))
+      return "has a script named '" + name + "'";
+    entry_indent = indent;
+  }
+  return {};
+}
+
+Strings member_faults(const wheel::Wheel& wheel) {
+  Strings faults = mapped(zip::ambiguous_parts(wheel.archive()), [](const std::string& part) { return "it " + part; });
+  const Strings in_name = split(wheel.file_name(), '-');
+  if (const std::string folder = in_name.at(0) + "-" + in_name.at(1) + ".dist-info"; folder != wheel.dist_info())
+    faults.push_back("its folder " + wheel.dist_info() + " must be spelled " + folder);
+  const std::string fault = entry_points_fault(wheel.read(wheel.dist_info() + "/entry_points.txt").value_or(""));
+  if (!fault.empty()) faults.push_back("its entry_points.txt " + fault);
+  for (const std::string& license : values_for_pypi(wheel.metadata(), "License-File")) {
+    if (wheel.archive().find(wheel.dist_info() + "/licenses/" + license) == nullptr)
+      faults.push_back("its License-File " + license + " is not in " + wheel.dist_info() + "/licenses/");
+  }
+  return faults;
 }
 
 void add_page_file(Files& files, const std::string& project, const std::string& name, const std::string& sha256,
@@ -47,7 +107,6 @@ std::string simple_index_url(const std::string& upload_url) {
 
 Strings pypi_faults(const WheelFile& wheel) {
   const packaging::WheelName& name = wheel.entry.wheel;
-  const auto metadata = packaging::Metadata::parse(wheel.metadata);
   Strings faults;
   if (!name.version.local.empty()) faults.push_back("it has the local version label +" + name.version.local);
   if (name.name != packaging::escape_name(name.name))
@@ -55,64 +114,31 @@ Strings pypi_faults(const WheelFile& wheel) {
   for (const std::string& platform : name.platforms) {
     if (is_refused_platform(platform)) faults.push_back("it has the platform tag " + platform);
   }
-  for (const auto& requirement : *wheel.entry.requirements) {
-    if (!requirement.url.empty()) faults.push_back("it requires " + requirement.name + " by URL");
-  }
-  for (const std::string& classifier : metadata.get_all("Classifier")) {
-    if (classifier.starts_with("Private ::")) faults.push_back("it has the classifier '" + classifier + "'");
-  }
-  const std::string summary = metadata.get("Summary").value_or("");
-  if (std::ranges::count_if(summary, [](char c) { return (c & 0xc0) != 0x80; }) > 512)
-    faults.emplace_back("its summary is longer than 512 characters");
+  append(faults, metadata_faults(packaging::Metadata::parse(wheel.metadata)));
+  append(faults, member_faults(wheel::Wheel(wheel.path)));
   if (wheel.unpacked_size > (64 << 20) && wheel.unpacked_size / 50 > wheel.entry.size)
     faults.emplace_back("it is compressed more than 50 to 1");
   return faults;
 }
 
+Strings pypi_doubts(const WheelFile& wheel) {
+  Strings doubts;
+  for (const std::string& platform : wheel.entry.wheel.platforms) {
+    if (!is_accepted_platform(platform)) doubts.push_back("the platform tag " + platform);
+  }
+  if (const auto metadata = packaging::Metadata::parse(wheel.metadata); is_newer_than_pypi(metadata))
+    doubts.push_back("Metadata-Version " + *metadata.get("Metadata-Version"));
+  return doubts;
+}
+
 http::Headers pypi_form(const WheelFile& wheel) {
-  const auto metadata = packaging::Metadata::parse(wheel.metadata);
   http::Headers form = {{":action", "file_upload"},
                         {"protocol_version", "1"},
                         {"filetype", "bdist_wheel"},
                         {"pyversion", join(wheel.entry.wheel.pythons, ".")},
                         {"sha256_digest", wheel.entry.sha256},
                         {"version", wheel.entry.wheel.version.to_string()}};
-  // PyPI silently ignores a field whose name it does not know.
-  for (const std::string field : {"Metadata-Version",
-                                  "Name",
-                                  "Summary",
-                                  "Description-Content-Type",
-                                  "Home-page",
-                                  "Download-URL",
-                                  "Author",
-                                  "Author-email",
-                                  "Maintainer",
-                                  "Maintainer-email",
-                                  "License-Expression",
-                                  "License-File",
-                                  "Keywords",
-                                  "Platform",
-                                  "Supported-Platform",
-                                  "Classifier",
-                                  "Project-URL",
-                                  "Requires-Python",
-                                  "Requires-Dist",
-                                  "Requires-External",
-                                  "Provides-Extra",
-                                  "Provides-Dist",
-                                  "Obsoletes-Dist",
-                                  "Requires",
-                                  "Provides",
-                                  "Obsoletes",
-                                  "Dynamic"}) {
-    const std::string name =
-        replace_all(to_lower(field), "-", "_") + (field == "Classifier" || field == "Project-URL" ? "s" : "");
-    for (const std::string& value : metadata.get_all(field)) form.emplace_back(name, value);
-  }
-  for (const std::string& license : metadata.get_all_multiline("License")) form.emplace_back("license", license);
-  const std::string description =
-      metadata.body().empty() ? join(metadata.get_all_multiline("Description"), "\n") : std::string(metadata.body());
-  if (!description.empty()) form.emplace_back("description", description);
+  append(form, metadata_form(packaging::Metadata::parse(wheel.metadata)));
   return form;
 }
 

@@ -14,6 +14,8 @@ std::string simple_index_url(const std::string& upload_url);
 
 // Why PyPI would reject the wheel, size aside.
 Strings pypi_faults(const WheelFile& wheel);
+// What PyPI did not accept when this was written, but may by now.
+Strings pypi_doubts(const WheelFile& wheel);
 
 // The form fields that are uploaded with the file.
 http::Headers pypi_form(const WheelFile& wheel);
