@@ -25,6 +25,10 @@ void write_workflows(const WorkflowFlags& flags) {
   if (changes.empty()) return console::message("the workflows are up to date");
   Strings written = mapped(changes.writes, [](const auto& file) { return file.first; });
   if (flags.check) {
+    if (ci::github::has_current_files_of_old_layout(project)) {
+      return console::warning("the workflows agree with the stack file, but an earlier wheelyard wrote them; run `" +
+                              project.command("ci github") + "` and commit the result");
+    }
     append(written, changes.removals);
     throw Error("out of date: " + join(written, ", "),
                 "run `" + project.command("ci github") + "` and commit the result");
@@ -32,9 +36,9 @@ void write_workflows(const WorkflowFlags& flags) {
   ci::github::apply_changes(project, changes);
   for (const std::string& path : written) console::print("wrote " + path + "\n");
   for (const std::string& path : changes.removals) console::print("removed " + path + "\n");
-  if (project.ci().install.empty()) {
+  if (project.ci().install.empty() && project.ci().wheelyard_wheels.empty()) {
     console::message(
-        "Unless the runners have wheelyard, set the repository variable WHEELYARD_WHEELS to the address of a page "
+        "Unless the runners have wheelyard, set ci.wheelyard-wheels to the address of a page "
         "that lists its wheels. docs/github-actions.md has the other ways.");
   }
 }
@@ -43,7 +47,7 @@ void print_matrix(const MatrixFlags& flags) {
   if (flags.images && flags.expected) throw UsageError("--expected does nothing with --images", "leave it out");
   if (flags.stack.lock == "last-green") throw UsageError("this command cannot look up last-green", "name a lock file");
   const stack::Request request = make_request(flags.stack);
-  const ci::Service& service = ci::github::service;
+  const ci::Service& service = ci::github::service_for(ci::github::committed_layout(request.stack));
   if (flags.images) {
     return console::print(ci::github::image_matrix_output(ci::due_image_jobs(request.stack, request.cells, service)));
   }

@@ -5,6 +5,7 @@
 //   handover/locks/<id>.lock
 //   handover/<cell>/skipped                 why the cell was not built
 //   handover/<cell>/<package>/*.whl
+//   handover/<cell>/<package>/fetchable     the wheel may be left out, because the lock says where to get it
 //   handover/<cell>/<package>/wheel.json    what the wheel is and what it was made from
 //   handover/<cell>/<package>/<step>.json   a step's record, and digests of the wheels and settings that it ran with
 //

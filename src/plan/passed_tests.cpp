@@ -54,7 +54,8 @@ bool depends_only_on_its_inputs(const stack::Settings& settings, const stack::Te
 // The variables that the test gets from wheelyard's environment without being asked for.
 void add_inherited_variables(cache::Inputs& inputs, const stack::Test& test) {
   // These differ between two logins, and count only for a test that names them.
-  static const Strings of_session = split("TERM SHELL SSH_* XDG_* TMPDIR TMP TEMP *_proxy *_PROXY LC_TERMINAL*", ' ');
+  static const Strings of_session =
+      split("TERM SHELL SSH_* XDG_* TMPDIR TMP TEMP *_proxy *_PROXY LC_TERMINAL* RUNNER_TRACKING_ID", ' ');
   const std::string written = join(mapped(test_templates(test), &stack::Template::written), "\n");
   const Variables inherited = test.image.empty() ? environment::host_machine()->base_variables()
                                                  : Variables{{"USER", get_env("USER").value_or("")}};

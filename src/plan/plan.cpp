@@ -66,6 +66,25 @@ class Layout {
     if (stages_.publish) add_destinations(first);
   }
 
+  // The publish steps for PyPI come last. The first of a destination sends the whole release, so it waits for all
+  // cells, and the others wait for it.
+  void add_releases() {
+    std::vector<size_t> work;
+    for (size_t i = 0; i < plan_.steps.size(); ++i) {
+      if (plan_.steps[i].stage != Stage::publish) work.push_back(i);
+    }
+    std::map<std::string, size_t> first_of;
+    for (PlannedStep& step : releases_) {
+      cell_ = step.cell;
+      if (const auto [first, is_new] = first_of.try_emplace(step.name, plan_.steps.size()); is_new) {
+        step.after = work;
+      } else {
+        step.after.push_back(first->second);
+      }
+      add(std::move(step));
+    }
+  }
+
  private:
   size_t add(PlannedStep step) {
     const std::string owner = step.package.settings ? step.package.id() : cell_->resolved.cell.id;
@@ -166,11 +185,17 @@ class Layout {
     for (const stack::Destination& destination : request_.stack.destinations) {
       if (!request_.destinations.empty() && !contains(request_.destinations, destination.name)) continue;
       if (!destination.select.matches(cell_->resolved.cell)) continue;
-      add({.stage = Stage::publish,
-           .name = destination.name,
-           .package = {&cell_->resolved},
-           .destination = &destination,
-           .after = after});
+      const PlannedStep step{.stage = Stage::publish,
+                             .name = destination.name,
+                             .cell = cell_,
+                             .package = {&cell_->resolved},
+                             .destination = &destination,
+                             .after = after};
+      if (destination.is_pypi()) {
+        releases_.push_back(step);
+      } else {
+        add(step);
+      }
     }
   }
 
@@ -180,6 +205,7 @@ class Layout {
   const PlannedCell* cell_ = nullptr;
   std::map<std::string, size_t> finished_;  // by package, in the current cell
   std::vector<size_t> images_;
+  std::vector<PlannedStep> releases_;  // not yet in the plan
 };
 
 }  // namespace
@@ -227,6 +253,7 @@ Plan lay_out(const stack::Request& request, const SkipReason& skip_reason, Skipp
     planned.skipped = planned.packages.empty() ? "it has no package to build" : skip_reason(planned);
     if (planned.skipped.empty() || skipped == SkippedSteps::listed) layout.add_cell(planned);
   }
+  layout.add_releases();
   require_named_steps(request, plan);
   return plan;
 }

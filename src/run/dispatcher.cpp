@@ -93,7 +93,7 @@ StepResult Dispatcher::dispatch(size_t index, const StepArgs& args) {
   if (step.stage == Stage::check) return run_check(args);
   if (step.stage == Stage::test) return test(args);
   if (step.stage == Stage::conda) return run_conda(args);
-  if (step.stage == Stage::publish) return run_publish({args, origins_});
+  if (step.stage == Stage::publish) return step.destination->is_pypi() ? release(args) : run_publish({args, origins_});
   if (step.action == Action::take) {
     take_source(args);
   } else if (step.action == Action::handover) {
@@ -394,6 +394,20 @@ StepResult Dispatcher::test(const StepArgs& args) {
     plan::save_pass(args.resolver, args.planned, record, *facts.test_key, *result.watches);
   }
   return result;
+}
+
+// The destination's first step does the work of all.
+StepResult Dispatcher::release(const StepArgs& args) {
+  const ReleaseResults& results = releases_.get(args.planned.name, [&] {
+    std::vector<StepArgs> steps;
+    for (const plan::PlannedStep& step : session_.plan.steps) {
+      if (step.destination != args.planned.destination) continue;
+      steps.push_back(
+          {step, args.request, wheels_for(step.package), args.jobs, args.resolver, args.workspace, args.log});
+    }
+    return run_release(session_.plan, steps);
+  });
+  return results.at(args.planned.id);
 }
 
 plan::CellWheels Dispatcher::wheels_for(const stack::PackageInCell& package) const {

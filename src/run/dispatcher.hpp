@@ -10,9 +10,11 @@
 #include <string>
 #include <utility>
 
+#include "base/memo.hpp"
 #include "plan/facts.hpp"
 #include "plan/origin.hpp"
 #include "run/session.hpp"
+#include "run/steps/release.hpp"
 #include "run/steps/step.hpp"
 
 namespace wheelyard::run {
@@ -48,6 +50,7 @@ class Dispatcher {
   void build(size_t index, const StepArgs& args);
   void repair(size_t index, const StepArgs& args);
   StepResult test(const StepArgs& args);
+  StepResult release(const StepArgs& args);
   void take_source(const StepArgs& args);
   void take_from_handover(const StepArgs& args);
 
@@ -74,6 +77,7 @@ class Dispatcher {
   Session& session_;
   plan::FactFinder facts_;
   plan::OriginFinder origins_;
+  Memo<ReleaseResults> releases_;  // by destination
 
   mutable std::mutex mutex_;  // guards the rest
   plan::WheelsByCell finished_;

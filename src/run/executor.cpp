@@ -48,7 +48,16 @@ std::string replay_command(const Session& session, const plan::PlannedStep& step
     if (!request.lock_file.empty()) add("--lock", request.lock_file);
     append(words, request.choice_flags);
   }
-  add("--only", step.package.cell().id);
+  if (step.destination && step.destination->is_pypi()) {
+    // A release is of all cells, and only the same files can finish it.
+    if (request.cells.size() < request.stack.cells.size())
+      add("--only", join(mapped(request.cells, &stack::Cell::id), " "));
+    for (const std::string& package : request.packages) add("--package", package);
+    add("--stage", "publish");
+    if (request.keep_going) words.emplace_back("--keep-going");
+  } else {
+    add("--only", step.package.cell().id);
+  }
   if (step.package.settings) add("--package", step.package.name());
   if (step.stage == Stage::publish) {
     words.emplace_back("--publish");

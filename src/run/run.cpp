@@ -135,13 +135,15 @@ report::RunRecord run_stack(const stack::Request& request) {
     if (step.image) record.images.push_back(*step.image);
   }
   record_wheels(session.plan, results.wheels, record);
-  tidy_up(session);
-  if (request.trial) return record;
-
   const auto save = [&] {
     record.seconds = seconds_since(start);
     write_file_atomic(workspace.record(), to_json_text(record));
   };
+  // A cancelled CI job is killed within seconds, and tidying up can take longer.
+  if (record.interrupted && !request.trial) save();
+  tidy_up(session);
+  if (request.trial) return record;
+
   // Saved twice, so that there is a record even if the wheelhouse cannot be written.
   save();
   if (!record.interrupted) fill_wheelhouse(workspace, session.plan, results.wheels, session.resolver, record);

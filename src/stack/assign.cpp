@@ -23,6 +23,10 @@ void assign(uint64_t& member, const Value& value) {
                                             : static_cast<uint64_t>(value.node.integer);
 }
 
+void assign(std::optional<uint64_t>& member, const Value& value) {
+  assign(member.emplace(), value);
+}
+
 void assign(std::string& member, const Value& value) {
   member = value.fill(value.node.text);
 }

@@ -67,6 +67,7 @@ struct Value {
 void assign(bool& member, const Value& value);
 void assign(std::optional<bool>& member, const Value& value);
 void assign(uint64_t& member, const Value& value);
+void assign(std::optional<uint64_t>& member, const Value& value);
 void assign(std::string& member, const Value& value);
 void assign(Template& member, const Value& value);
 void assign(fs::path& member, const Value& value);

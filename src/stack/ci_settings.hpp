@@ -41,6 +41,7 @@ struct CiStep {
 struct CiSettings {
   std::string name = "wheels";
   std::string install;  // script; empty for the default
+  std::string wheelyard_wheels;
   Strings on = {"push", "pull_request", "workflow_dispatch"};
   Strings branches = {"main"};
   Strings tags = {"v*"};
@@ -62,6 +63,8 @@ struct CiSettings {
   std::optional<bool> cancel_in_progress;  // by default, only for pull requests
   bool job_per_package = false;
   bool submodules = false;
+  std::optional<uint64_t> fetch_depth;  // by default all history if a build may read it, and otherwise one commit
+  bool setup_python = true;
   std::vector<CiStep> before;
   std::vector<CiStep> after;
 };

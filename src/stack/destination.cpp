@@ -19,7 +19,7 @@ void check_destination(const Destination& destination, const Origin& origin) {
   const auto refuse_if = [&](bool wrong, const std::string& what, const std::string& hint) {
     if (wrong) throw origin.error("publish." + destination.name + ": " + what, hint);
   };
-  const bool is_pypi = to == "pypi" || to.starts_with("pypi+");
+  const bool is_pypi = destination.is_pypi();
   const bool is_anaconda = to.starts_with("anaconda://");
   const bool is_s3 = to.starts_with("s3://");
   const std::string kinds = "it is a folder, s3://bucket/prefix, pypi, pypi+URL or anaconda://owner/label";
@@ -29,6 +29,8 @@ void check_destination(const Destination& destination, const Origin& origin) {
             "files in an index never change; --respin N gives a rebuild new names");
   refuse_if(is_pypi && destination.kind == "conda", "PyPI takes no conda packages", "remove 'kind'");
   refuse_if(!is_pypi && destination.max_size != 0, "'max-size' is for PyPI", "remove it");
+  refuse_if(!is_pypi && destination.allow_partial, "'allow-partial' is for PyPI",
+            "remove it; other destinations get each cell that passes");
   refuse_if(destination.keep == 0 && destination.grace != Destination().grace, "'grace' needs 'keep'", "add keep = N");
   refuse_if(!is_s3 && !(destination.acl.empty() && destination.endpoint.empty()), "'acl' and 'endpoint' are for s3://",
             "remove them");
@@ -60,6 +62,10 @@ std::optional<std::string> Conditions::unmet(const std::string& run_channel, con
   // No run has both a branch and a tag. If both conditions are given, it is enough that one holds.
   if (!tag.empty() && (branch.empty() || !trigger.tag.empty())) return unmet_condition("tag", tag, trigger.tag);
   return unmet_condition("branch", branch, trigger.branch);
+}
+
+bool Destination::is_pypi() const {
+  return to.written() == "pypi" || to.written().starts_with("pypi+");
 }
 
 bool Destination::takes(const Settings& package) const {

@@ -40,6 +40,7 @@ struct Destination {
   std::string on_existing;               // refuse, skip, overwrite; skip by default for nightlies, else refuse
   bool allow_skipped_tests = false;
   bool allow_failures = false;
+  bool allow_partial = false;  // a release may go to PyPI without some of its cells
   std::string acl;
   std::string endpoint;  // of an S3 server
 
@@ -48,6 +49,8 @@ struct Destination {
   bool trusted_publishing = false;
   std::string environment;
 
+  // PyPI, or a server with its upload API. It gets all cells in one release, where others get each as it passes.
+  bool is_pypi() const;
   // Whether the package is published to this destination.
   bool takes(const Settings& package) const;
 };

@@ -3,10 +3,11 @@
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
-from support.programs import PROGRAM, run, wheelyard
+from support.programs import PROGRAM, ROOT, run, wheelyard
 from support.stacks import commit_all, write
 from support.wheels import make_wheel
 from support.workflows import generate
@@ -341,3 +342,60 @@ def test_the_default_installation(tmp_path):
     assert installed() == f"99 {platform}"
     install("from wheels", WHEELYARD_WHEELS=wheels)
     assert installed() == f"{version} {platform}"
+
+    # The page has no wheel for this runner.
+    elsewhere = program_wheel(tmp_path / "others", version, "win_amd64").parent
+    install("next", WHEELYARD_WHEELS=elsewhere, WHEELYARD_SOURCE=program_wheel(wheels, "98", platform))
+    install("last", WHEELYARD_WHEELS=elsewhere, PATH=f"{PROGRAM.parent}:/usr/bin:/bin")
+    assert installed() == f"98 {platform}"
+
+
+def test_pypi_has_one_job_after_all_cells_with_a_token_too(tmp_path):
+    workflows = generate(tmp_path, SMALL + 'publish.pypi = { to = "pypi", secrets = "PYPI_TOKEN" }')
+    jobs = workflows["wheels"]["jobs"]
+    assert list(workflows["wheels-cell"]["jobs"]) == ["build", "test"]
+    assert [name for name, job in jobs.items() if "PYPI_TOKEN" in json.dumps(job)] == ["publish-pypi"]
+    assert jobs["publish-pypi"]["needs"] == ["lock", "cells"] and "id-token" not in json.dumps(workflows)
+    assert matrix(tmp_path)["destinations"] == ["publish-pypi"]
+
+
+def test_the_workflows_of_the_first_release_keep_working(tmp_path):
+    stored = ROOT / "tests/compatibility/0.1.0/workflows"
+    shutil.copytree(stored, tmp_path / ".github/workflows", ignore=shutil.ignore_patterns("*.toml"))
+    stack = Path(shutil.copy(stored / "wheelyard.toml", tmp_path))
+    # Today's workflows would fetch the history for this.
+    write(tmp_path / "pyproject.toml", '[build-system]\nrequires = ["setuptools-scm"]\n[tool.setuptools_scm]\n')
+    commit_all(tmp_path)
+    assert "an earlier wheelyard wrote them" in wheelyard("ci", "github", "--check", cwd=tmp_path).stderr
+    outputs = matrix(tmp_path)
+    assert "publish-token" in outputs["cells"][0]["jobs"] and outputs["destinations"] == ["publish-trusted"]
+
+    stack.write_text(stack.read_text() + "fetch-depth = 5\n")
+    assert "out of date" in wheelyard("ci", "github", "--check", cwd=tmp_path, code=1).stderr
+    generate(tmp_path)
+    assert wheelyard("ci", "github", "--check", cwd=tmp_path).stderr == "the workflows are up to date\n"
+    assert matrix(tmp_path)["destinations"] == ["publish-token", "publish-trusted"]
+
+
+@pytest.mark.parametrize(
+    "keys", ['ci.secrets = "KEY"', 'ci.before = [{ jobs = "lock", run = "a", env.A = "${{ secrets.KEY }}" }]']
+)
+def test_no_job_has_both_secrets_and_outputs(tmp_path, keys):
+    jobs = generate(tmp_path, f'{SMALL}publish.pypi.to = "pypi"\n{keys}')["wheels"]["jobs"]
+    assert [name for name, job in jobs.items() if "outputs" in job] == ["list"]
+    assert "secrets" not in json.dumps(jobs["list"]) and "needs.lock.outputs" not in json.dumps(jobs)
+
+
+def test_keys_for_forks_history_and_runners_with_their_own_python(tmp_path):
+    keys = 'ci = { wheelyard-wheels = "https://example.org/w/", fetch-depth = 20, setup-python = false }'
+    workflows = generate(tmp_path, SMALL + keys)
+    for workflow in workflows.values():
+        assert workflow["env"]["WHEELYARD_WHEELS"] == "${{ vars.WHEELYARD_WHEELS || 'https://example.org/w/' }}"
+    assert workflows["wheels-cell"]["jobs"]["build"]["steps"][0]["with"]["fetch-depth"] == 20
+    assert "setup-python" not in json.dumps(workflows)
+
+
+@pytest.mark.parametrize(("studio", "year"), [("2022", 2022), ("17.9", 2022), ("2026", 2025), ("latest", 2025)])
+def test_the_runner_has_the_visual_studio(tmp_path, studio, year):
+    generate(tmp_path, SMALL.replace("manylinux_x86_64", "win_amd64") + f'build.visual-studio = "{studio}"')
+    assert matrix(tmp_path)["cells"][0]["jobs"]["build"]["runner"] == [f"windows-{year}"]

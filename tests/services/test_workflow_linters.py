@@ -24,6 +24,8 @@ channel = { manual = "nightly", push = "nightly" }
 pull-request-lock = "last-green"
 inputs.pool = { set = "env.POOL", choices = ["a", "3.10"] }
 owner = "example"
+wheelyard-wheels = "https://example.org/tools/"
+fetch-depth = 0
 submodules = true
 job-per-package = true
 max-parallel = 4

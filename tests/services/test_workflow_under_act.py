@@ -97,10 +97,11 @@ override = [{ select = "*-bad", package = "app", build = { before = "exit 1", al
 [publish.pypi]
 to = "pypi+http://127.0.0.1:8080"
 when.tag = "v*"
-trusted-publishing = true
 secrets = ["TWINE_USERNAME", "TWINE_PASSWORD"]
+allow-partial = %s
 
 [ci]
+secrets = ["KEY"]
 job-per-package = true
 
 # A server in act's own network namespace, for as long as the job lasts.
@@ -120,12 +121,12 @@ run = 'kill "$(cat server.pid)"'
 """
 
 
-@pytest.mark.parametrize("event", ["push", "pull_request"])
-def test_a_job_per_package_an_allowed_failure_and_pypi(tmp_path, event):
+@pytest.mark.parametrize(("event", "partial"), [("push", True), ("push", False), ("pull_request", True)])
+def test_a_job_per_package_an_allowed_failure_and_pypi(tmp_path, event, partial):
     stack = Stack(tmp_path / "repository")
     stack.package("core")
     stack.package("app", "import core")
-    stack.file(PER_PACKAGE)
+    stack.file(PER_PACKAGE % str(partial).lower())
     generate(stack.root)
     uploads = tmp_path / "uploads"
     uploads.mkdir()
@@ -135,7 +136,11 @@ def test_a_job_per_package_an_allowed_failure_and_pypi(tmp_path, event):
     results, log = act(stack.root, tmp_path / "act", event, *flags, env=env)
 
     jobs = [f"{variant}/{job}" for variant in ("good", "bad") for job in ("build-core", "build-app", "test")]
-    jobs += ["lock", "report"] + (["publish-pypi"] if event == "push" else [])
+    jobs += ["lock", "list", "report"] + (["publish-pypi"] if event == "push" else [])
+    if not partial:
+        assert results["publish-pypi"] == "failure" and "the release is not whole" in log, log
+        assert not list(uploads.iterdir())
+        return
     assert results == dict.fromkeys(jobs, "success"), log
     wheels = ["app-1.0-py3-none-any.whl", "core-1.0-py3-none-any.whl"]
     assert sorted(path.name for path in uploads.iterdir()) == (wheels if event == "push" else [])

@@ -30,6 +30,7 @@ def upload(store):
     root = Path(os.path.commonpath([pattern.split("/*")[0] for pattern in patterns]))
     assert files or given("if-no-files-found") != "error", f"no files for {name}"
     for file in files:
+        assert not re.search(r'[":<>|*?\r\n]', str(file.relative_to(root))), f"{file} is not a valid path"
         copy(file, store / name / file.relative_to(root.parent if root.is_file() else root))
 
 

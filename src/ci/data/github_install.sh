@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
-if [[ -z $WHEELYARD_WHEELS$WHEELYARD_SOURCE ]] && command -v wheelyard; then exit; fi
-what=(--no-index --only-binary :all: --find-links "$WHEELYARD_WHEELS" wheelyard==@VERSION@)
-[[ -n $WHEELYARD_WHEELS ]] || what=("${WHEELYARD_SOURCE:?set this repository variable, WHEELYARD_WHEELS or ci.install}")
 if [[ $RUNNER_OS == Windows ]]; then python=python scripts=Scripts; else python=python3 scripts=bin; fi
-"$python" -m venv "$RUNNER_TEMP/wheelyard-pip"
-"$RUNNER_TEMP/wheelyard-pip/$scripts/pip" install --target "$RUNNER_TEMP/wheelyard" "${what[@]}"
-echo "$RUNNER_TEMP/wheelyard/bin" >> "$GITHUB_PATH"
+to=$RUNNER_TEMP/wheelyard
+get() { "$python" -m venv "$to-pip" && "$to-pip/$scripts/pip" install --target "$to" "$@" && echo "$to/bin" >> "$GITHUB_PATH"; }
+[[ -n $WHEELYARD_WHEELS ]] && get --no-index --only-binary :all: --find-links "$WHEELYARD_WHEELS" wheelyard==@VERSION@ && exit
+[[ -z $WHEELYARD_SOURCE ]] && command -v wheelyard && exit
+get "${WHEELYARD_SOURCE:?no wheelyard for this runner: set this repository variable, ci.wheelyard-wheels or ci.install}"

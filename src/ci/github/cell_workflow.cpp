@@ -37,7 +37,8 @@ Yaml job_variables(const PipelineJob& job, const std::string& row) {
 std::vector<Yaml> job_steps(const Project& project, const PipelineJob& job, const std::string& row) {
   std::vector<Yaml> list;
   const std::string handover = project.work_path("handover");
-  if (job.stage != Stage::publish) list.push_back(python_step(row, !job.python_architecture.empty()));
+  if (job.stage != Stage::publish && project.ci().setup_python)
+    list.push_back(python_step(row, !job.python_architecture.empty()));
   list.push_back(download_lock_step(project, "${{ inputs.artifacts }}"));
   if (!job.needs.empty()) {
     list.push_back(
@@ -45,10 +46,15 @@ std::vector<Yaml> job_steps(const Project& project, const PipelineJob& job, cons
   }
   const std::string title = job.stage == Stage::build ? "Build" : job.stage == Stage::test ? "Test" : "Publish";
   list.push_back(script_step(title, job_variables(job, row),
-                             project.command("run") + " --lock " + project.quoted_lock_path() + " --only \"$CELL\" " +
+                             run_command(project) + " --lock " + project.quoted_lock_path() + " --only \"$CELL\" " +
                                  stage_flags(project, job)));
   // Each job uploads only what it made, so that no file comes twice in one download.
   if (job.stage == Stage::build) {
+    if (project.layout > 1 && !project.fetched_packages.empty()) {
+      list.push_back(
+          script_step("Leave out the wheels that later jobs can fetch", {},
+                      "for mark in " + shell_quote(handover) + R"(/*/*/fetchable; do rm -f "${mark%/*}"/*.whl; done)"));
+    }
     const Strings of_package = {handover + "/locks", handover + "/*/" + job.subject, handover + "/*/skipped"};
     list.push_back(upload_step(project, cell_artifact(job.id + "@wheels"),
                                job.subject.empty() ? Strings{handover} : of_package, "error"));

@@ -3,23 +3,31 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/io/file.hpp"
 #include "base/text/posix_path.hpp"
 #include "lock/sources.hpp"
 
 namespace wheelyard::ci::github {
 namespace {
 
-Strings hosted_runner(const stack::Cell& cell) {
+Strings hosted_runner(const stack::Cell& cell, const std::string& visual_studio) {
   const bool arm = cell.arch == "aarch64" || cell.arch == "arm64" || cell.arch == "armv7l";
-  if (cell.system == stack::System::windows) return {arm ? "windows-11-arm" : "windows-2025"};
+  // Each image has one Visual Studio. That of windows-2025 is 2026.
+  const bool needs_2022 = matches_any({"2022", "17", "17.*"}, visual_studio);
+  if (cell.system == stack::System::windows)
+    return {arm ? "windows-11-arm" : needs_2022 ? "windows-2022" : "windows-2025"};
   if (cell.system == stack::System::macos) return {cell.arch == "x86_64" ? "macos-15-intel" : "macos-15"};
   return {arm ? "ubuntu-24.04-arm" : "ubuntu-24.04"};
 }
 
-// PyPI's trusted publishing accepts no token from a called workflow, which is where the jobs of a cell run.
+// A release goes up whole, after all cells. Also, trusted publishing accepts no token from a called workflow, which is
+// where the jobs of a cell run.
+bool goes_to_pypi(const stack::Destination& destination) {
+  return destination.is_pypi();
+}
+
 bool is_trusted_pypi(const stack::Destination& destination) {
-  const std::string& to = destination.to.written();
-  return destination.trusted_publishing && (to == "pypi" || to.starts_with("pypi+"));
+  return destination.trusted_publishing && destination.is_pypi();
 }
 
 fs::path repository_of(const fs::path& folder) {
@@ -53,8 +61,24 @@ bool asks_for_history(const stack::Stack& stack, const fs::path& repository) {
 
 }  // namespace
 
-// A job on a self-hosted runner may take five days.
-const Service service = {hosted_runner, is_trusted_pypi, uint64_t{5} * 24 * 60};
+const Service& service_for(unsigned layout) {
+  // A job on a self-hosted runner may take five days.
+  constexpr uint64_t max_job_minutes = uint64_t{5} * 24 * 60;
+  static const Service first = {hosted_runner, is_trusted_pypi, max_job_minutes};
+  static const Service newest = {hosted_runner, goes_to_pypi, max_job_minutes};
+  return layout == 1 ? first : newest;
+}
+
+std::string layout_line(unsigned layout) {
+  return layout == 1 ? "" : "# Layout " + std::to_string(layout) + "\n";
+}
+
+unsigned committed_layout(const stack::Stack& stack) {
+  const auto text = try_read_file(repository_of(stack.root) / ".github/workflows" / (stack.ci->name + ".yml"));
+  const Strings lines = split_lines(text.value_or(""));
+  const bool is_generated = lines.size() > 1 && lines[0].starts_with("# Written by `wheelyard ci github`");
+  return is_generated && !lines[1].starts_with("# Layout ") ? 1 : newest_layout;
+}
 
 std::string Project::relative(const fs::path& path) const {
   std::string text = path.lexically_relative(repository).generic_string();
@@ -73,8 +97,8 @@ std::string Project::command(const std::string& verb) const {
   return "wheelyard " + verb + (file == "wheelyard.toml" ? "" : " -f " + shell_quote(file));
 }
 
-Project load_project(const fs::path& stack_file) {
-  Project project{load_pipeline(stack_file, service)};
+Project load_project(const fs::path& stack_file, unsigned layout) {
+  Project project{load_pipeline(stack_file, service_for(layout)), layout};
   if (project.jobs.empty()) {
     throw UsageError("no cell has anything to build", "see the packages' `enabled` and `source-only`");
   }

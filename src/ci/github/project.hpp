@@ -8,13 +8,21 @@
 
 namespace wheelyard::ci::github {
 
-extern const Service service;
+// The text of the workflows has a layout number. Committed files of an earlier layout must keep working, and their
+// first job checks that they are up to date. So each layout can still be generated, and is never edited.
+//   1  wheelyard 0.1.0
+//   2  one job publishes to PyPI even with a token; a cancelled job stops; the matrix comes from a job without secrets
+constexpr unsigned newest_layout = 2;
+
+const Service& service_for(unsigned layout);
 
 struct Project : Pipeline {
+  unsigned layout = newest_layout;
   fs::path repository;
   bool needs_history = false;  // a build may ask git for the history of this repository
 
   const stack::CiSettings& ci() const { return *stack.ci; }
+  const Service& service() const { return service_for(layout); }
   // The path from the top of the repository. Throws if it is outside, or if a workflow would read it as a pattern.
   std::string relative(const fs::path& path) const;
   // The same for a path in the stack's .wheelyard folder.
@@ -27,6 +35,11 @@ struct Project : Pipeline {
   std::string command(const std::string& verb) const;
 };
 
-Project load_project(const fs::path& stack_file);
+Project load_project(const fs::path& stack_file, unsigned layout = newest_layout);
+
+// The line after the first in a generated file. Layout 1 has none.
+std::string layout_line(unsigned layout);
+// The layout of the stack's workflows in its repository; the newest if there are none.
+unsigned committed_layout(const stack::Stack& stack);
 
 }  // namespace wheelyard::ci::github

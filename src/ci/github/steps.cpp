@@ -4,6 +4,7 @@
 
 #include "base/version.hpp"
 #include "ci/data/github_install.sh.hpp"
+#include "ci/data/github_install_1.sh.hpp"
 
 namespace wheelyard::ci::github {
 namespace {
@@ -56,7 +57,9 @@ Yaml user_step(const stack::CiStep& step, const std::string& id, const JobContex
 Yaml checkout_step(const Project& project, const JobContext& job) {
   Yaml with = Yaml().set("persist-credentials", Yaml::boolean(false));
   if (project.ci().submodules) with.set("submodules", "recursive");
-  if (project.needs_history) with.set("fetch-depth", Yaml::number(0)).set("filter", "blob:none");
+  const uint64_t depth = project.ci().fetch_depth.value_or(project.needs_history ? 0 : 1);
+  if (depth != 1) with.set("fetch-depth", Yaml::number(depth));
+  if (depth == 0) with.set("filter", "blob:none");
   Yaml step =
       pinned_action("checkout", "de0fac2e4500dabe0009e67214ff5f5447ce83dd", "v6.0.2").set("with", with.compact());
   if (!project.has_windows || !job.is_called || job.kind == "publish") return step;
@@ -78,8 +81,10 @@ Yaml download_action(Yaml with) {
       .set("with", with.compact());
 }
 
-Yaml install_step(const stack::CiSettings& ci) {
-  const std::string_view default_script = data::github_install_sh.substr(data::github_install_sh.find('\n') + 1);
+Yaml install_step(const Project& project) {
+  const stack::CiSettings& ci = project.ci();
+  const std::string_view file = project.layout == 1 ? data::github_install_1_sh : data::github_install_sh;
+  const std::string_view default_script = file.substr(file.find('\n') + 1);
   return script_step("Install wheelyard", {},
                      ci.install.empty() ? replace_all(default_script, "@VERSION@", program_version()) : ci.install);
 }
@@ -168,6 +173,11 @@ Yaml script_step(const std::string& name, const Yaml& env, const std::string& sc
   return Yaml().set("name", name).set_if_any("id", id).set_if_any("env", env).set("run", script);
 }
 
+// The runner signals only the step's own process when a job is cancelled or runs out of time, so that must not be bash.
+std::string run_command(const Project& project) {
+  return (project.layout == 1 ? "" : "exec ") + project.command("run");
+}
+
 Yaml steps_around(const Project& project, const JobContext& job, const std::vector<Yaml>& middle) {
   const stack::CiSettings& ci = project.ci();
   Yaml steps;
@@ -180,7 +190,7 @@ Yaml steps_around(const Project& project, const JobContext& job, const std::vect
   add_user_steps("before", ci.before, true);
   steps.add(checkout_step(project, job));
   add_user_steps("before", ci.before, false);
-  steps.add(install_step(ci));
+  steps.add(install_step(project));
   for (const Yaml& step : middle) steps.add(step);
   add_user_steps("after", ci.after, false);
   return steps;
@@ -199,8 +209,10 @@ Yaml start_workflow(const stack::CiSettings& ci, const std::string& name, Yaml t
   Yaml workflow;
   workflow.spaced().set("name", name).set("on", std::move(triggers)).set("permissions", Yaml::literal("{}"));
   Yaml env;
-  for (const std::string variable : {"WHEELYARD_WHEELS", "WHEELYARD_SOURCE"})
-    env.set(variable, expression("vars." + variable));
+  // A pull request from a fork gets no variables.
+  const std::string fallback = ci.wheelyard_wheels.empty() ? "" : " || " + expression_string(ci.wheelyard_wheels);
+  env.set("WHEELYARD_WHEELS", expression("vars.WHEELYARD_WHEELS" + fallback));
+  env.set("WHEELYARD_SOURCE", expression("vars.WHEELYARD_SOURCE"));
   if (ci.install.empty()) workflow.set("env", env);
   return workflow.set("defaults", Yaml().set("run", Yaml().set("shell", "bash").compact()));
 }

@@ -38,6 +38,8 @@ Yaml save_step(const std::string& name, const std::string& path);
 // Uploads the logs, the kept files and the run record as the artifact `name`@logs.
 Yaml logs_step(const Project& project, const std::string& name);
 Yaml script_step(const std::string& name, const Yaml& env, const std::string& script, const std::string& id = {});
+// `wheelyard run`, as the last command of a script.
+std::string run_command(const Project& project);
 
 // All steps of a job: [[ci.before]] and the checkout, installing wheelyard, `middle`, then [[ci.after]].
 Yaml steps_around(const Project& project, const JobContext& job, const std::vector<Yaml>& middle);

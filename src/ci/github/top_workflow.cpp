@@ -76,22 +76,55 @@ std::string expected_flag(const Project& project) {
   return " --expected " + shell_quote(project.work_path("ci/jobs.json"));
 }
 
-Yaml lock_job(const Project& project, Strings outputs) {
-  if (std::ranges::any_of(project.stack.destinations, service.needs_shared_publish_job))
-    outputs.emplace_back("destinations");
+// The id of the job that outputs the matrix. GitHub drops an output that holds any line of one of the job's secrets,
+// such as the "{" of a key in JSON, so a lock job with secrets passes the matrix on in its artifact.
+std::string listing_job_id(const Project& project) {
+  Strings secrets = project.ci().secrets;
+  add_secrets_of_user_steps(secrets, project.ci(), "lock");
+  return secrets.empty() || project.layout == 1 ? "lock" : "list";
+}
+
+Yaml listing_outputs(const Project& project) {
+  Strings names = shard_ids(project);
+  if (std::ranges::any_of(project.stack.destinations, project.service().needs_shared_publish_job))
+    names.emplace_back("destinations");
+  return job_outputs(names);
+}
+
+std::string quoted_matrix_path(const Project& project) {
+  return shell_quote(project.work_path("ci/matrix.txt"));
+}
+
+// Only uv resolves exactly for a cell of another Python or system, and GitHub's images lack it.
+Yaml uv_step() {
+  return script_step("Install uv", {}, "command -v uv || pipx install uv==0.13.15 || echo 'pip will resolve'");
+}
+
+Yaml lock_job(const Project& project) {
+  const bool lists = listing_job_id(project) == "lock";
   Yaml env = label_variables(project, true);
-  const std::string script =
-      project.command("ci matrix") + whole_run_flags(project, env) + expected_flag(project) + " >> \"$GITHUB_OUTPUT\"";
-  const std::vector<Yaml> steps = {
+  const std::string script = project.command("ci matrix") + whole_run_flags(project, env) + expected_flag(project) +
+                             (lists ? " >> \"$GITHUB_OUTPUT\"" : " > " + quoted_matrix_path(project));
+  std::vector<Yaml> steps = {
       check_workflows_step(project), lock_step(project), script_step("List the jobs", env, script, "matrix"),
       upload_step(project, artifact_prefix(project.ci()) + "@lock", {project.work_path("ci")}, "error")};
+  if (project.layout > 1) steps.insert(steps.begin() + 1, uv_step());
   return plain_job(project, {}, owner_condition(project.ci()))
-      .set("outputs", job_outputs(outputs))
+      .set_if_any("outputs", lists ? listing_outputs(project) : Yaml())
       .set("steps", steps_around(project, {"lock"}, steps));
 }
 
+Yaml list_job(const Project& project) {
+  Yaml steps;
+  steps.add(download_lock_step(project, artifact_prefix(project.ci())));
+  steps.add(
+      script_step("List the jobs", {}, "cat " + quoted_matrix_path(project) + " >> \"$GITHUB_OUTPUT\"", "matrix"));
+  return plain_job(project, {"lock"}, {}).set("outputs", listing_outputs(project)).set("steps", steps);
+}
+
 Yaml shard_job(const Project& project, const Strings& shards, size_t index) {
-  const std::string output = "needs.lock.outputs." + shards[index];
+  const std::string listing = listing_job_id(project);
+  const std::string output = "needs." + listing + ".outputs." + shards[index];
   // `ci.max-parallel` is divided among the shards.
   const uint64_t limit = project.ci().max_parallel;
   const uint64_t extra = index < limit % shards.size() ? 1 : 0;
@@ -104,7 +137,7 @@ Yaml shard_job(const Project& project, const Strings& shards, size_t index) {
   Yaml secrets;
   add_guarded_secrets(secrets, cell_secrets(project));
   Yaml job;
-  job.set("name", expression("matrix.cell")).set("needs", Yaml::flow_list({"lock"})).set("if", output + " != '[]'");
+  job.set("name", expression("matrix.cell")).set("needs", Yaml::flow_list({listing})).set("if", output + " != '[]'");
   job.set("strategy", matrix_strategy(output, share)).set("permissions", permissions(project, needs_identity_token));
   return job.set("uses", "./" + project.workflow_path("-cell")).set("with", with).set_if_any("secrets", secrets);
 }
@@ -115,16 +148,17 @@ Yaml publish_job(const Project& project, const stack::Destination& destination, 
   Yaml env;
   add_guarded_secrets(env, project.ci().secrets);
   add_guarded_secrets(env, destination.secrets);
-  const std::string script = project.command("run") + whole_run_flags(project, env) +
+  const std::string script = run_command(project) + whole_run_flags(project, env) +
                              " --stage publish --publish --keep-going --destination " + shell_quote(destination.name);
   const std::vector<Yaml> steps = {download_lock_step(project, prefix),
                                    download_step(prefix + "@*@{wheels,results}", project.work_path("handover"), true),
                                    script_step("Publish", env, script), logs_step(project, prefix + "@all@" + id)};
-  const std::string due =
-      "!cancelled() && needs.lock.result == 'success' && contains(fromJSON(needs.lock.outputs.destinations), " +
-      expression_string(id) + ")";
+  const std::string listing = "needs." + listing_job_id(project);
+  const std::string due = "!cancelled() && " + listing + ".result == 'success' && contains(fromJSON(" + listing +
+                          ".outputs.destinations), " + expression_string(id) + ")";
   Yaml job = plain_job(project, needs, due);
-  job.set("permissions", permissions(project, true)).set_if_any("environment", destination.environment);
+  job.set("permissions", permissions(project, destination.trusted_publishing))
+      .set_if_any("environment", destination.environment);
   return job.set("steps", steps_around(project, {"publish"}, steps));
 }
 
@@ -174,7 +208,7 @@ Yaml image_build_job(const Project& project) {
   if (pushes) env.set("PUSH", expression("!" + is_pull_request + " && 'yes' || ''"));
   add_guarded_secrets(env, project.ci().secrets);
   const std::string script =
-      project.command("run") + " --only \"$CELL\" --stage image" + (pushes ? " ${PUSH:+--publish}" : "");
+      run_command(project) + " --only \"$CELL\" --stage image" + (pushes ? " ${PUSH:+--publish}" : "");
   Yaml job;
   job.set("name", expression("matrix.cell"))
       .set("needs", Yaml::flow_list({"list"}))
@@ -191,13 +225,14 @@ Yaml image_build_job(const Project& project) {
 
 Yaml top_workflow(const Project& project) {
   const Strings shards = shard_ids(project);
-  Yaml jobs = Yaml().set("lock", lock_job(project, shards));
+  Yaml jobs = Yaml().set("lock", lock_job(project));
+  Strings builds = {"lock"};
+  if (listing_job_id(project) != "lock") jobs.set(builds.emplace_back(listing_job_id(project)), list_job(project));
   for (size_t i = 0; i < shards.size(); ++i) jobs.set(shards[i], shard_job(project, shards, i));
-  Strings builds = shards;
-  builds.insert(builds.begin(), "lock");
+  append(builds, shards);
   Strings everything = builds;
   for (const stack::Destination& destination : project.stack.destinations) {
-    if (!service.needs_shared_publish_job(destination)) continue;
+    if (!project.service().needs_shared_publish_job(destination)) continue;
     everything.push_back(publish_job_id(destination));
     jobs.set(everything.back(), publish_job(project, destination, builds));
   }

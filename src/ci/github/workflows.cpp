@@ -20,7 +20,7 @@ std::map<std::string, std::string> workflows_of(const Project& project) {
   std::map<std::string, std::string> files;
   const auto add = [&](const std::string& suffix, const Yaml& workflow) {
     const std::string path = project.workflow_path(suffix);
-    files[path] = generated_notice(project) + workflow.to_string();
+    files[path] = generated_notice(project) + layout_line(project.layout) + workflow.to_string();
     if (files[path].size() <= max_workflow_bytes) return;
     throw UsageError(path + " would be " + human_size(files[path].size()) + ", and GitHub reads 512 kB",
                      "move long scripts into files, or set ci.job-per-package = false");
@@ -55,6 +55,16 @@ WorkflowChanges workflow_changes(const Project& project) {
   }
   std::ranges::sort(changes.removals);
   return changes;
+}
+
+bool has_current_files_of_old_layout(const Project& project) {
+  const unsigned layout = committed_layout(project.stack);
+  if (layout == newest_layout) return false;
+  Project old = load_project(project.stack.file, layout);
+  if (workflow_changes(old).empty()) return true;
+  // The first program that wrote layout 1 never fetched the history.
+  old.needs_history = false;
+  return workflow_changes(old).empty();
 }
 
 void apply_changes(const Project& project, const WorkflowChanges& changes) {

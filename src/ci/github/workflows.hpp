@@ -24,6 +24,8 @@ struct WorkflowChanges {
 
 // Throws rather than replace a file that was not written from this stack file.
 WorkflowChanges workflow_changes(const Project& project);
+// Whether the repository has the files of an earlier layout, and those agree with the stack file.
+bool has_current_files_of_old_layout(const Project& project);
 void apply_changes(const Project& project, const WorkflowChanges& changes);
 
 Yaml top_workflow(const Project& project);

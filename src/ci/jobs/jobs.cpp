@@ -40,7 +40,7 @@ class CellSplitter {
 
   Job image() const {
     Job job = new_job(Stage::image, "");
-    job.runner = service_.default_runner(cell_.cell);
+    job.runner = service_.default_runner(cell_.cell, {});
     for (const stack::Settings& package : cell_.packages) {
       if (package.is_built() && !package.build.runner.empty()) job.runner = package.build.runner;
     }
@@ -75,7 +75,12 @@ class CellSplitter {
       }
       chosen = &part;
     }
-    return chosen != nullptr ? chosen->step->runner : service_.default_runner(cell_.cell);
+    if (chosen != nullptr) return chosen->step->runner;
+    std::string studio;
+    for (const PackageStep& part : parts) {
+      if (studio.empty() || studio == "latest") studio = part.package->build.visual_studio;
+    }
+    return service_.default_runner(cell_.cell, studio);
   }
 
   Job& add_job(Stage stage, const std::string& subject, const std::vector<PackageStep>& parts) {

@@ -16,8 +16,8 @@ using report::Stage;
 
 // The properties of a CI service that affect how a stack is split.
 struct Service {
-  // The labels of the machine for a cell whose settings name no runner.
-  Strings (*default_runner)(const stack::Cell& cell);
+  // The labels of the machine for a cell whose settings name no runner. `visual_studio` is as in the stack file.
+  Strings (*default_runner)(const stack::Cell& cell, const std::string& visual_studio);
   // Whether the destination gets one publishing job after all cells, instead of one in each cell.
   bool (*needs_shared_publish_job)(const stack::Destination& destination);
   // The time limit of a job when `ci.timeout` is 0.

@@ -4,6 +4,7 @@
 
 #include "base/io/hash.hpp"
 #include "base/io/known_digests.hpp"
+#include "base/net/url.hpp"
 #include "base/version.hpp"
 #include "plan/origin.hpp"
 #include "run/steps/step.hpp"
@@ -110,6 +111,7 @@ fs::path take_source_wheel(const StepArgs& step) {
     note_sha256_hex(taken, sha256, cache);
   }
   if (step.package.settings->source.local) warn_if_malformed(step, taken, sha256);
+  if (is_web_url(sources.locked(step.package).value().url)) write_file_atomic(folder / "fetchable", "");
   return taken;
 }
 
@@ -126,6 +128,10 @@ plan::FinishedWheel take_handed_over_wheel(const StepArgs& step) {
     if (step.wheels.contains(name) && step.wheels.at(name).identity == identity) continue;
     throw Error(fmt::format("{} was made with another wheel of {} than the one handed over", file, name),
                 "run the build stage again");
+  }
+  if (!step.package.settings->is_built() && fs::exists(wheel->path.parent_path() / "fetchable") &&
+      !fs::exists(wheel->path)) {
+    link_or_copy(step.resolver.sources().fetch_file(step.package), wheel->path);
   }
   plan::Handover::verify(*wheel);
   return *wheel;

@@ -1,6 +1,6 @@
 // The publish stage: publishes one cell to one destination, if the destination's conditions hold and the cell passed.
 
-#include "publish/publish.hpp"
+#include "run/steps/publish.hpp"
 
 #include <fmt/core.h>
 
@@ -11,27 +11,12 @@
 #include "ci_host/ci_host.hpp"
 #include "publish/conda/package.hpp"
 #include "publish/index/upkeep.hpp"
+#include "publish/publish.hpp"
 #include "run/install_words.hpp"
-#include "run/steps/step.hpp"
 #include "source/git_command.hpp"
 
 namespace wheelyard::run {
 namespace {
-
-// Outside CI, the checkout tells the branch and the tags.
-std::optional<std::string> why_conditions_fail(const stack::Stack& stack, const stack::Conditions& when) {
-  ci_host::Trigger trigger = ci_host::CiHost::detect().trigger();
-  if (trigger.is_pull_request()) return "a pull request never publishes";
-  const auto unmet = [&](const ci_host::Trigger& tried) { return when.unmet(stack.choices.channel, tried); };
-  if (!trigger.event.empty() || !unmet(trigger) || !find_program("git")) return unmet(trigger);
-  for (const std::string& tag : split_lines(source::ask_git(stack.root, {"tag", "--points-at", "HEAD"}).value_or(""))) {
-    ci_host::Trigger tagged = trigger;
-    tagged.tag = tag;
-    if (!unmet(tagged)) return std::nullopt;
-  }
-  trigger.branch = source::ask_git(stack.root, {"branch", "--show-current"}).value_or("");
-  return unmet(trigger);
-}
 
 // The package must have a wheel.
 plan::Verdict verdict_with_conda(const StepArgs& step, const stack::PackageInCell& package, bool needs_conda) {
@@ -49,8 +34,54 @@ plan::Verdict verdict_with_conda(const StepArgs& step, const stack::PackageInCel
   return verdict;
 }
 
-// Why the cell is not published, if the run has already reported that failure or the stack file allows it. Throws for
-// any other reason, so that the run fails.
+std::string url_of(const StepArgs& step) {
+  return step.planned.destination->url.text(step.resolver.stack().placeholders(step.package.cell()));
+}
+
+publish::PublishOptions publish_options(const PublishArgs& args, const std::vector<Upload>& uploads) {
+  const StepArgs& step = args.step;
+  publish::PublishOptions options = destination_options(step);
+  for (const Upload& upload : uploads) {
+    const std::string name = upload.file.filename().string();
+    const plan::Origin origin = args.origins.origin_of(upload.package, step.wheels);
+    options.origins[name] = {.stored = origin.stored,
+                             .accepted = origin.accepted,
+                             .cell = step.package.cell().id,
+                             .note = publish::make_build_note(origin.recipe, origin.inputs),
+                             .changes = join(upload.wheel->record.changes, "; ")};
+  }
+  // The index keeps the lock as the last green one, which only a whole cell can prove.
+  if (step.request.packages.empty()) {
+    const std::string& id = uploads.back().wheel->lock;
+    options.lock = {id, stack::format_lock(step.handover.lock(id)), step.package.cell().id};
+  }
+  return options;
+}
+
+void prune_destination(const StepArgs& step, const std::string& to) {
+  const stack::Destination& destination = *step.planned.destination;
+  const publish::PruneResult pruned = publish::prune(*store::open_store(to, {destination.endpoint, destination.acl}),
+                                                     {destination.keep, destination.grace});
+  for (const std::string& name : pruned.unlisted) step.log.line("unlisted " + name);
+  for (const std::string& name : pruned.deleted) step.log.line("deleted " + name);
+}
+
+}  // namespace
+
+std::optional<std::string> why_conditions_fail(const stack::Stack& stack, const stack::Conditions& when) {
+  ci_host::Trigger trigger = ci_host::CiHost::detect().trigger();
+  if (trigger.is_pull_request()) return "a pull request never publishes";
+  const auto unmet = [&](const ci_host::Trigger& tried) { return when.unmet(stack.choices.channel, tried); };
+  if (!trigger.event.empty() || !unmet(trigger) || !find_program("git")) return unmet(trigger);
+  for (const std::string& tag : split_lines(source::ask_git(stack.root, {"tag", "--points-at", "HEAD"}).value_or(""))) {
+    ci_host::Trigger tagged = trigger;
+    tagged.tag = tag;
+    if (!unmet(tagged)) return std::nullopt;
+  }
+  trigger.branch = source::ask_git(stack.root, {"branch", "--show-current"}).value_or("");
+  return unmet(trigger);
+}
+
 std::optional<std::string> why_withheld(const StepArgs& step) {
   const stack::Destination& destination = *step.planned.destination;
   const stack::ResolvedCell& cell = *step.package.resolved;
@@ -93,12 +124,6 @@ std::optional<std::string> why_withheld(const StepArgs& step) {
   return std::nullopt;
 }
 
-struct Upload {
-  stack::PackageInCell package;
-  const plan::FinishedWheel* wheel;
-  fs::path file;  // the wheel, or a conda package
-};
-
 std::vector<Upload> uploads_for(const StepArgs& step) {
   std::vector<Upload> uploads;
   for (const std::string& name : step.planned.cell->packages) {
@@ -115,33 +140,13 @@ std::vector<Upload> uploads_for(const StepArgs& step) {
   return uploads;
 }
 
-std::string url_of(const StepArgs& step) {
-  return step.planned.destination->url.text(step.resolver.stack().placeholders(step.package.cell()));
-}
-
-publish::PublishOptions publish_options(const PublishArgs& args, const std::string& to,
-                                        const std::vector<Upload>& uploads) {
-  const StepArgs& step = args.step;
+publish::PublishOptions destination_options(const StepArgs& step) {
   const stack::Destination& destination = *step.planned.destination;
   publish::PublishOptions options;
   options.on_existing = publish::on_existing_named(destination.on_existing, publish::OnExisting::skip_set);
   options.store = {destination.endpoint, destination.acl};
   options.max_size = destination.max_size;
-  if (publish::service_of(to) == publish::Service::pypi) options.index_url = url_of(step);
-  for (const Upload& upload : uploads) {
-    const std::string name = upload.file.filename().string();
-    const plan::Origin origin = args.origins.origin_of(upload.package, step.wheels);
-    options.origins[name] = {.stored = origin.stored,
-                             .accepted = origin.accepted,
-                             .cell = step.package.cell().id,
-                             .note = publish::make_build_note(origin.recipe, origin.inputs),
-                             .changes = join(upload.wheel->record.changes, "; ")};
-  }
-  // The index keeps the lock as the last green one, which only a whole cell can prove.
-  if (step.request.packages.empty()) {
-    const std::string& id = uploads.back().wheel->lock;
-    options.lock = {id, stack::format_lock(step.handover.lock(id)), step.package.cell().id};
-  }
+  if (destination.is_pypi()) options.index_url = url_of(step);
   return options;
 }
 
@@ -157,14 +162,6 @@ StepResult describe_publication(StepLog& log, const std::string& to, const publi
   }
   if (published.count(Status::present) == published.files.size()) result.reasons = {"already published"};
   return result;
-}
-
-void prune_destination(const StepArgs& step, const std::string& to) {
-  const stack::Destination& destination = *step.planned.destination;
-  const publish::PruneResult pruned = publish::prune(*store::open_store(to, {destination.endpoint, destination.acl}),
-                                                     {destination.keep, destination.grace});
-  for (const std::string& name : pruned.unlisted) step.log.line("unlisted " + name);
-  for (const std::string& name : pruned.deleted) step.log.line("deleted " + name);
 }
 
 std::string command_to_install(const StepArgs& step, const std::vector<Upload>& uploads) {
@@ -184,8 +181,6 @@ std::string command_to_install(const StepArgs& step, const std::vector<Upload>& 
   return mask_secrets(command_for_user(words));
 }
 
-}  // namespace
-
 StepResult run_publish(const PublishArgs& args) {
   const StepArgs& step = args.step;
   const stack::Stack& stack = step.resolver.stack();
@@ -198,7 +193,7 @@ StepResult run_publish(const PublishArgs& args) {
   const std::vector<fs::path> files = mapped(uploads, &Upload::file);
   step.log.announce();
   StepResult result =
-      describe_publication(step.log, to, publish::publish_files(files, to, publish_options(args, to, uploads)));
+      describe_publication(step.log, to, publish::publish_files(files, to, publish_options(args, uploads)));
   if (!result.skipped.empty()) return result;
   try {
     if (step.planned.destination->keep != 0) prune_destination(step, to);

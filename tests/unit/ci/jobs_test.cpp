@@ -8,9 +8,9 @@
 namespace wheelyard::ci {
 namespace {
 
-const Service made_up_service = {[](const stack::Cell& cell) { return Strings{"any-" + cell.arch}; },
-                                 [](const stack::Destination& destination) { return destination.name == "shared"; },
-                                 777};
+const Service made_up_service = {
+    [](const stack::Cell& cell, const std::string&) { return Strings{"any-" + cell.arch}; },
+    [](const stack::Destination& destination) { return destination.name == "shared"; }, 777};
 
 // Each job as "ID on RUNNER for MINUTES after NEEDS", and then the ids of the shared ones.
 Strings describe_due_jobs(const std::string& keys, const ci_host::Trigger& trigger = {"push", "main"}) {
