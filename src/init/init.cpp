@@ -5,6 +5,7 @@
 #include "init/cibuildwheel.hpp"
 #include "init/cibw_cells.hpp"
 #include "init/inputs.hpp"
+#include "init/repository.hpp"
 #include "init/torch.hpp"
 #include "script/placeholder.hpp"
 #include "source/repository.hpp"
@@ -177,6 +178,7 @@ Proposal propose_stack(const InitRequest& request) {
     if (torch) text += "package = " + toml_string(project.name) + "\n";
     text += lines_of(sections[i].entries);
   }
+  text += ci_table_for_repository();
 
   Proposal proposal{.package = project.name, .notes = notes.sorted()};
   if (!proposal.notes.empty()) text += "\n# Not carried over from cibuildwheel, or not exactly:\n";

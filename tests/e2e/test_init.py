@@ -6,7 +6,7 @@ import re
 import pytest
 import tomli
 from support.programs import wheelyard
-from support.stacks import PYTHON, Stack, cell, write
+from support.stacks import PYTHON, Stack, cell, commit_all, git, write
 
 MATURIN = '[build-system]\nrequires = ["maturin"]\nbuild-backend = "maturin"\n'
 
@@ -146,3 +146,26 @@ def test_a_project_that_cannot_work_gets_an_error_and_no_file(tmp_path, files, f
     result = wheelyard("init", *flags, cwd=project(folder, files), code=2)
     assert words in result.stderr and "hint:" in result.stderr
     assert not (folder / "wheelyard.toml").exists()
+
+
+@pytest.mark.parametrize(
+    ("branch", "tags", "expected"),
+    [
+        ("main", ["v1.0", "nightly"], None),
+        ("master", ["1.2.0"], {"branches": ["master"], "tags": ["[0-9]*"], "submodules": True}),
+        ("stable", ["release-1.2"], {"branches": ["stable"], "tags": ["release-[0-9]*"], "submodules": True}),
+    ],
+)
+def test_ci_follows_the_repository(tmp_path, branch, tags, expected):
+    upstream = tmp_path / "upstream"
+    write(upstream / "pyproject.toml", '[project]\nname = "a"\nversion = "1"\n')
+    if expected:
+        write(upstream / ".gitmodules", '[submodule "b"]\npath = b\nurl = ../b\n')
+    git(upstream, "init", "--initial-branch", branch)
+    commit_all(upstream)
+    for tag in tags:
+        git(upstream, "tag", tag)
+    git(tmp_path, "clone", upstream, "clone")
+    git(tmp_path / "clone", "switch", "--create", "topic")
+    for folder in (upstream, tmp_path / "clone"):
+        assert tomli.loads(wheelyard("init", "--dry-run", cwd=folder).stdout).get("ci") == expected
