@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "audit/graph/whole_wheel_loader.hpp"
+#include "audit/policy.hpp"
 #include "audit/sdks.hpp"
 
 namespace wheelyard::repair {
@@ -45,10 +46,11 @@ struct MacosOptions {
 
 struct Options {
   fs::path output_folder = "wheelhouse";
-  // These three only apply to Linux wheels.
+  // These four only apply to Linux wheels.
   std::string plat = "auto";  // a policy or an alias, with or without the architecture
   bool only_plat = false;
   bool check_isa = true;
+  std::optional<audit::Libc> libc;  // for binaries that need none, and so name none
 
   bool update_tags = true;
   bool allow_pure = false;              // a wheel without binaries is copied; on Linux only if it is tagged "any"

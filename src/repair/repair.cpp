@@ -49,7 +49,7 @@ Result repair_linux_wheel(const wheel::Wheel& wheel, const std::vector<audit::Pa
   audit::BuildMachine machine(options.system);
   audit::Survey survey;
   try {
-    survey = audit::survey_wheel(contents, machine, search, plat);
+    survey = audit::survey_wheel(contents, machine, search, plat, options.libc);
   } catch (const audit::NotPlatformWheel&) {
     if (options.allow_pure && wheel.name().platforms == Strings{"any"}) return copy_pure(wheel, options);
     throw;

@@ -2,13 +2,28 @@
 
 #include <map>
 
+#include "base/io/console.hpp"
+#include "base/net/http.hpp"
 #include "base/net/url.hpp"
 #include "ci_host/ci_host.hpp"
+#include "publish/layout.hpp"
 #include "publish/publish.hpp"
 #include "stack/workspace.hpp"
 
 namespace wheelyard::run {
 namespace {
+
+// S3 and CloudFront answer 403 for a missing key, if the reader may not list the bucket.
+std::optional<publish::GreenLock> lock_of_public_index(const std::string& url, const Strings& cell_ids) {
+  try {
+    return publish::last_published_lock(*store::open_store(url), cell_ids);
+  } catch (const Error&) {
+    const std::string state = url + (url.ends_with('/') ? "" : "/") + publish::layout::state;
+    if (!is_web_url(url) || http::send({.url = state, .retries = 0}).status != 403) throw;
+    console::warning(redact_url(state) + " answered 403, which is taken to mean that nothing is published there yet");
+    return std::nullopt;
+  }
+}
 
 std::optional<publish::GreenLock> lock_of_index(const stack::Stack& stack, const stack::Destination& destination,
                                                 const stack::Cell& cell, const Strings& cell_ids) {
@@ -18,7 +33,7 @@ std::optional<publish::GreenLock> lock_of_index(const stack::Stack& stack, const
   } catch (const Error&) {
     // A pull request has no credentials for the bucket, but can read the index at its public URL.
     if (destination.url.empty()) throw;
-    return publish::last_published_lock(*store::open_store(destination.url.text(stack.placeholders(cell))), cell_ids);
+    return lock_of_public_index(destination.url.text(stack.placeholders(cell)), cell_ids);
   }
 }
 

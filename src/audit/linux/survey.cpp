@@ -127,7 +127,7 @@ void find_late_symbols(const wheel::Contents& contents, BuildMachine& machine, S
 }  // namespace
 
 Survey survey_wheel(const wheel::Contents& contents, BuildMachine& machine, const LinuxSearchOptions& options,
-                    const std::optional<PlatformTag>& plat) {
+                    const std::optional<PlatformTag>& plat, std::optional<Libc> usual_libc) {
   Members members = binary_members(contents);
   refuse_purelib(members);
 
@@ -136,6 +136,7 @@ Survey survey_wheel(const wheel::Contents& contents, BuildMachine& machine, cons
   if (!platform.libc && plat) platform.libc = plat->libc;
   if (!platform.arch && plat && !plat->arch.empty()) platform.arch = plat->arch;
   choose_platform(members, platform, survey.warnings);
+  if (!platform.libc) platform.libc = usual_libc;
   survey.arch = *platform.arch;
   survey.libc = platform.libc ? *platform.libc : guess_libc(members, machine, survey.warnings);
   survey.policies = choose_policies(survey, contents.wheel->name(), machine, plat);

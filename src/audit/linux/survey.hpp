@@ -27,9 +27,10 @@ struct Survey {
   std::unique_ptr<AuditwheelLoader> loader;  // owns the libraries
 };
 
-// `plat` supplies what the wheel's name does not tell. Throws NotPlatformWheel if no binary is for the platform.
+// `plat` supplies what the wheel's name does not tell, and `usual_libc` what its binaries do not tell either. Throws
+// NotPlatformWheel if no binary is for the platform.
 Survey survey_wheel(const wheel::Contents& contents, BuildMachine& machine, const LinuxSearchOptions& options,
-                    const std::optional<PlatformTag>& plat = {});
+                    const std::optional<PlatformTag>& plat = {}, std::optional<Libc> usual_libc = {});
 
 // The survey's own warnings, then one for each pattern of `exclude` that matched nothing and each executable stack.
 Messages survey_warnings(const Survey& survey, const Strings& exclude);

@@ -38,7 +38,10 @@ extern "C" [[gnu::weak]] int posix_spawn_file_actions_addchdir_np(posix_spawn_fi
 namespace wheelyard {
 namespace {
 
-constexpr std::chrono::seconds stop_grace(5);
+// How long a child has to end after SIGTERM. A cancelled job on GitHub has 7.5 s in all, and containers must be removed
+// and the record written in the rest.
+constexpr std::chrono::seconds grace_at_time_limit(5);
+constexpr std::chrono::seconds grace_at_interrupt(2);
 
 class OwnedDescriptor {
  public:
@@ -203,7 +206,10 @@ class Reaper {
     script_.open(true);
     ::fcntl(script_.parent_end.get(), F_SETFL, 0);
     const std::array streams{script_.child_end.get(), -1, -1};
-    if (find_program("/bin/sh")) spawn_child({.argv = {"/bin/sh"}, .folder = "/"}, &streams);
+    // After a job, GitHub's runner kills each process that has this variable.
+    Variables variables = current_variables();
+    variables.erase("RUNNER_TRACKING_ID");
+    if (find_program("/bin/sh")) spawn_child({.argv = {"/bin/sh"}, .variables = variables, .folder = "/"}, &streams);
     script_.child_end.reset();
     send(base::data::reaper_sh);
   }
@@ -247,7 +253,7 @@ class RunningChild {
       const auto now = Clock::now();
       const int interrupts = process_.is_cleanup ? 0 : interrupt_count();
       if (asked_to_stop) {
-        if (interrupts > 1 || now > *asked_to_stop + stop_grace) break;
+        if (interrupts > 1 || now > *asked_to_stop + (interrupts > 0 ? grace_at_interrupt : grace_at_time_limit)) break;
       } else if (interrupts > 0 || (process_.time_limit.count() > 0 && now > start + process_.time_limit)) {
         result_.timed_out = interrupts == 0;
         asked_to_stop = now;

@@ -9,6 +9,7 @@
 #include "base/os/system.hpp"
 #include "base/text/json.hpp"
 #include "environment/machine/image_reference.hpp"
+#include "environment/machine/registry.hpp"
 
 namespace wheelyard::environment {
 namespace {
@@ -70,7 +71,7 @@ ProcessResult run_registry_command(const Strings& argv, Log* log, unsigned retri
   const auto is_permanent = [](const std::string& messages) {
     return mentions_any(to_lower(messages),
                         {"manifest unknown", "not found", "denied", "unauthorized", "invalid reference",
-                         "no matching manifest", "no image found", "name unknown"});
+                         "no matching manifest", "no image found", "name unknown", "cannot overwrite digest"});
   };
   return run_with_retries({.argv = argv, .log = log}, command_line(argv),
                           {retries, std::chrono::seconds(1), is_permanent});
@@ -122,9 +123,18 @@ Image pull_image(const Engine& engine, const std::string& name, const std::strin
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   if (auto image = find_image(engine, name, arch)) return *image;
-  const std::string qualified = ImageReference::parse(name).qualified();
-  const ProcessResult result = run_registry_command(
-      engine.command({"pull", "--quiet", "--platform", engine_platform(arch), qualified}), log, retries);
+  std::string qualified = ImageReference::parse(name).qualified();
+  const auto pull = [&] {
+    return run_registry_command(engine.command({"pull", "--quiet", "--platform", engine_platform(arch), qualified}),
+                                log, retries);
+  };
+  ProcessResult result = pull();
+  // Docker's classic store keeps one architecture under a digest. A second goes under that of its own manifest.
+  const bool is_taken = !result.ok() && mentions_any(result.err, {"cannot overwrite digest"});
+  if (const auto own = is_taken ? pin_for_architecture(qualified, arch) : std::nullopt) {
+    qualified = *own;
+    result = pull();
+  }
   if (!result.ok()) {
     throw Error(fmt::format("cannot pull the image {} for {}: {}", name, engine_platform(arch), last_message(result)),
                 fmt::format("check its name and tag; a private one needs `{} login`", engine.name));

@@ -43,7 +43,7 @@ Image pull_image(const Engine& engine, const std::string& name, const std::strin
                  unsigned retries = 3);
 
 // Asks the registry for NAME@sha256:..., without an engine and without pulling. Returns nothing if the registry does
-// not respond or wants a login; pull_image then finds the digest, or reports the error.
+// not respond or refuses the engines' login; pull_image then finds the digest, or reports the error.
 std::optional<std::string> pin_from_registry(const std::string& name);
 
 struct ImageRecipe {

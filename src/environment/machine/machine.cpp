@@ -11,7 +11,7 @@ bool is_inherited(const std::string& name) {
   static const Strings patterns = split(
       "PATH HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG LC_* XDG_* *_proxy *_PROXY SSL_CERT_* *_CA_BUNDLE GIT_SSL_CA* "
       "SSH_AUTH_SOCK NETRC PIP_* UV_* CCACHE_* SCCACHE_* PYENV_* CARGO_HOME RUSTUP_HOME CONDA_PREFIX CONDA_EXE "
-      "MAMBA_ROOT_PREFIX RUNNER_TOOL_CACHE",
+      "MAMBA_ROOT_PREFIX RUNNER_TOOL_CACHE RUNNER_TRACKING_ID",
       ' ');
   // Windows and its compilers need these to find their files.
   static const Strings windows_patterns = split(

@@ -6,6 +6,7 @@
 #include "base/net/url.hpp"
 #include "base/os/platform.hpp"
 #include "base/os/system.hpp"
+#include "environment/provision/caller_variables.hpp"
 #include "environment/provision/macros.hpp"
 #include "environment/provision/visual_studio.hpp"
 #include "packaging/interpreter.hpp"
@@ -112,6 +113,7 @@ void Environment::set_initial_variables() {
     variables_["PIP_CACHE_DIR"] = (installer_cache(spec_.fetch.cache) / "pip").string();
     variables_["UV_CACHE_DIR"] = (installer_cache(spec_.fetch.cache) / "uv").string();
     variables_["UV_LINK_MODE"] = "copy";
+    variables_.merge(proxies_for(*spec_.container));
     if (!indexes.certificate.empty()) {
       write_file_atomic(home / "certificates.pem", read_file(indexes.certificate));
       indexes.certificate = (home / "certificates.pem").string();
@@ -147,8 +149,11 @@ void Environment::put_python_on_path() {
   if (!python) return;
   python_ = *python;
   const fs::path bin = on_windows ? fs::path(python->path).parent_path() : spec_.scratch / "bin";
+  std::string start = "#!/bin/sh\n";
+  if (const std::string lib = machine_->is_host() ? library_folder_of_python(python->path) : ""; !lib.empty())
+    start += "export LD_LIBRARY_PATH=" + shell_quote(lib) + "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\n";
   for (const std::string& name : on_windows ? Strings() : Strings{"python", "python3"}) {
-    write_file_atomic(bin / name, fmt::format("#!/bin/sh\nexec {} \"$@\"\n", shell_quote(python->path)), 0777);
+    write_file_atomic(bin / name, fmt::format("{}exec {} \"$@\"\n", start, shell_quote(python->path)), 0777);
   }
   for (Variables* set : {&variables_, &activated_.before}) prepend_paths(*set, "PATH", {bin.string()});
 }
@@ -224,6 +229,8 @@ void Environment::make_venv() {
     python_ = on_host ? *on_host : find_python(*machine_, variables_, spec_.python, arch());
   }
   log_.line(fmt::format("Python {} at {}", python_.version, python_.path));
+  if (const std::string lib = machine_->is_host() ? library_folder_of_python(python_.path) : ""; !lib.empty())
+    prepend_paths(variables_, "LD_LIBRARY_PATH", {lib});
   const fs::path stamp = venv() / "wheelyard-python";
   const std::string identity = python_.path + "\n" + python_.identity;
   if (try_read_file(stamp) != identity) {

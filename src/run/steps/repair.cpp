@@ -123,6 +123,7 @@ repair::Options repair_options(const StepArgs& step, environment::Environment& e
   }
   options.against = step.paths_of(step.package.resolved->run_closure(step.package.name()));
   options.system.library_path = environment.library_paths();
+  options.libc = step.package.cell().system == stack::System::linux_musl ? audit::Libc::musl : audit::Libc::glibc;
   options.search.include = settings.repair.include;
   options.windows.no_mangle = settings.repair.no_mangle;
   if (const Variables& variables = environment.variables(); variables.contains("MACOSX_DEPLOYMENT_TARGET")) {

@@ -14,6 +14,18 @@
 #include "stack/template_paths.hpp"
 
 namespace wheelyard::run {
+namespace {
+
+// GitHub refuses a whole artifact, logs and all, for one name that Windows could not hold.
+std::string portable_path(const fs::path& path) {
+  std::string text;
+  for (const char c : path.generic_string()) {
+    text += contains(std::string_view("\":<>|*?\r\n"), c) ? percent_encode({&c, 1}) : std::string(1, c);
+  }
+  return text;
+}
+
+}  // namespace
 
 StepEnvironment::StepEnvironment(const StepArgs& step, Options options)
     : package_(step.package),
@@ -176,7 +188,7 @@ void StepEnvironment::gather_evidence(const StepArgs& step, bool with_reports) {
     if (files.empty()) step.log.warn(fmt::format("no file matches the artifact '{}'", glob.text(values_)));
     for (const fs::path& file : files) {
       const fs::path inside = file.lexically_relative(working_folder_);
-      const fs::path target = kept / (*inside.begin() == ".." ? file.filename() : inside);
+      const fs::path target = kept / portable_path(*inside.begin() == ".." ? file.filename() : inside);
       write_file_atomic(target, InputFile(file));
       add_unique(record.artifacts, step.workspace.relative(target));
     }
