@@ -69,6 +69,15 @@ need_windows_libraries() {
   echo "${packages[*]}" >"$WHEELYARD_WINDOWS_LIBRARIES/.packages"
 }
 
+# This version of zig has macOS's C headers, and a libc++ of the age of Xcode 16's. Later ones accept more than Xcode.
+need_zig() {
+  local version=0.14.1
+  local folder=$WHEELYARD_DEV_CACHE/ziglang-$version
+  export WHEELYARD_ZIG=$folder/ziglang/zig
+  need_python_tools
+  [[ -x $WHEELYARD_ZIG ]] || uv pip install --quiet --target "$folder" "ziglang==$version"
+}
+
 configure() {
   local output launcher=()
   ! command -v ccache >/dev/null || launcher=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)

@@ -56,15 +56,19 @@ report::StepRecord with_paths_for_user(report::StepRecord step, const fs::path& 
 
 Progress::Progress(size_t total_steps, bool silent) : total_(total_steps), silent_(silent) {
   if (silent || !console::is_terminal(console::Stream::err)) return;
-  ticker_ = std::jthread([this](const std::stop_token& stop) {
+  ticker_ = JoiningThread([this] {
     std::unique_lock lock(mutex_);
-    while (!wake_.wait_for(lock, stop, std::chrono::milliseconds(200), [&] { return stop.stop_requested(); })) draw();
+    while (!wake_.wait_for(lock, std::chrono::milliseconds(200), [&] { return is_over_; })) draw();
   });
 }
 
 Progress::~Progress() {
   if (!ticker_.joinable()) return;
-  ticker_.request_stop();
+  {
+    const std::scoped_lock lock(mutex_);
+    is_over_ = true;
+  }
+  wake_.notify_one();
   ticker_.join();
   console::set_status("");
 }

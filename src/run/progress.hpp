@@ -7,9 +7,9 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <thread>
 
 #include "base/io/log.hpp"
+#include "base/os/joining_thread.hpp"
 #include "report/record.hpp"
 
 namespace wheelyard::run {
@@ -43,10 +43,11 @@ class Progress {
   const size_t total_;
   const bool silent_;
   std::mutex mutex_;
-  std::condition_variable_any wake_;
+  std::condition_variable wake_;
+  bool is_over_ = false;
   size_t ended_ = 0;
   std::map<std::string, Active> active_;
-  std::jthread ticker_;
+  JoiningThread ticker_;
 };
 
 }  // namespace wheelyard::run

@@ -7,11 +7,11 @@
 #include <mutex>
 #include <optional>
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/lists.hpp"
+#include "base/os/joining_thread.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -54,7 +54,7 @@ class Schedule {
     std::optional<size_t> cause;  // if it did not pass: the task that failed, which may be itself
   };
   struct Running {
-    std::jthread thread;
+    JoiningThread thread;
     unsigned held = 0;
   };
   struct Ending {
@@ -80,7 +80,7 @@ class Schedule {
 
   void start(size_t task, unsigned jobs) {
     ready_.erase(task);
-    std::jthread thread([this, task, jobs] {
+    JoiningThread thread([this, task, jobs] {
       Ending ending{task};
       try {
         ending.outcome = runner_.run(task, jobs);

@@ -1,7 +1,9 @@
 #include "stack/units.hpp"
 
-#include <charconv>
+#include <algorithm>
+#include <locale>
 #include <map>
+#include <sstream>
 
 #include "base/text/text.hpp"
 
@@ -25,11 +27,13 @@ std::optional<uint64_t> parse_size(std::string_view text) {
   static const std::map<std::string, double> units = {{"b", 1},        {"kb", 1e3},     {"mb", 1e6},
                                                       {"gb", 1e9},     {"tb", 1e12},    {"kib", 0x1p10},
                                                       {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
+  const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  // In libc++ before version 20, std::from_chars reads no double.
+  std::istringstream digits{std::string(text.substr(0, end))};
+  digits.imbue(std::locale::classic());
   double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
-  const auto unit = units.find(to_lower(trim(text.substr(end - text.data()))));
-  if (error != std::errc() || unit == units.end() || !(number >= 0 && number * unit->second < 1e18))
-    return std::nullopt;
+  const auto unit = units.find(to_lower(trim(text.substr(end))));
+  if (!(digits >> number) || !digits.eof() || unit == units.end() || number * unit->second >= 1e18) return std::nullopt;
   return static_cast<uint64_t>(number * unit->second);
 }
 

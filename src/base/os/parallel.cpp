@@ -15,6 +15,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/os/joining_thread.hpp"
 #include "base/text/text.hpp"
 
 namespace wheelyard {
@@ -78,7 +79,7 @@ void parallel_for(size_t count, unsigned threads, const std::function<void(size_
     }
   };
   {
-    std::vector<std::jthread> others;
+    std::vector<JoiningThread> others;
     const size_t workers = std::min<size_t>(count, threads == 0 ? core_count() : threads);
     for (size_t i = 1; i < workers; ++i) others.emplace_back(work);
     work();
