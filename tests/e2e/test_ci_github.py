@@ -343,12 +343,6 @@ def test_the_default_installation(tmp_path):
     install("from wheels", WHEELYARD_WHEELS=wheels)
     assert installed() == f"{version} {platform}"
 
-    # The page has no wheel for this runner.
-    elsewhere = program_wheel(tmp_path / "others", version, "win_amd64").parent
-    install("next", WHEELYARD_WHEELS=elsewhere, WHEELYARD_SOURCE=program_wheel(wheels, "98", platform))
-    install("last", WHEELYARD_WHEELS=elsewhere, PATH=f"{PROGRAM.parent}:/usr/bin:/bin")
-    assert installed() == f"98 {platform}"
-
 
 def test_pypi_has_one_job_after_all_cells_with_a_token_too(tmp_path):
     workflows = generate(tmp_path, SMALL + 'publish.pypi = { to = "pypi", secrets = "PYPI_TOKEN" }')

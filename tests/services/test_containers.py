@@ -7,7 +7,6 @@ import re
 import shutil
 import signal
 import subprocess
-import tarfile
 import tempfile
 import time
 from pathlib import Path
@@ -284,19 +283,3 @@ def test_a_container_gets_the_callers_proxy_outside_the_key(podman_yard):
         yard.variables |= {"ftp_proxy": f"http://proxy.invalid:{port}", "FTP_PROXY": "http://me:x@127.0.0.1:1/"}
         yard.run()
         assert yard.facts("pkg")["proxies"] == "http://proxy.invalid:1|"
-
-
-def test_a_32_bit_cell_sees_a_32_bit_machine(podman_yard, tmp_path):
-    yard, image = podman_yard, "localhost/wheelyard-test-386:1"
-    container = run("podman", "create", IMAGE, "sh", env=yard.variables).stdout.strip()
-    run("podman", "export", "-o", tmp_path / "files.tar", container, env=yard.variables)
-    run("podman", "rm", container, env=yard.variables)
-    with tarfile.open(tmp_path / "files.tar", "a", dereference=True) as files:
-        for program in ("uname", "linux32"):
-            files.add(shutil.which(program), f"usr/bin/{program}")
-    # Only the image's label says that it is for 32 bits.
-    run("podman", "import", "--arch=386", tmp_path / "files.tar", image, env=yard.variables)
-    project(yard.folder / "pkg")
-    yard.write(IN_IMAGE.replace(IMAGE, image) + "matrix.platform = ['manylinux_i686']\npackage.pkg.path = 'pkg'")
-    assert yard.wheelyard("shell", "cp*", "pkg", input="uname -m\n").stdout == "i686\n"
-    run("podman", "rmi", image, env=yard.variables)

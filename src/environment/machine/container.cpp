@@ -132,7 +132,6 @@ class Container final : public Machine {
     if (!result.ok()) throw start_failure(result.err);
     owner_.remove_if_killed(std::string(trim(result.out)));
     inspect();
-    if (spec_.arch == "i686" || spec_.arch == "armv7l") find_linux32();
   }
 
   ProcessResult run(const Process& process, User user) const override {
@@ -206,13 +205,6 @@ class Container final : public Machine {
     throw start_failure("it stopped at once: " + logs.out + logs.err);
   }
 
-  // On a 64-bit kernel, a 32-bit image reports a 64-bit machine. manylinux's entry point corrects that with linux32,
-  // but `exec` does not go through the entry point.
-  void find_linux32() {
-    const char* script = "case $(uname -m) in x86_64 | aarch64) command -v linux32 ;; esac";
-    linux32_ = trim(run({.argv = {"/bin/sh", "-c", script}, .variables = image_variables_}, User::caller).out);
-  }
-
   // Linux exposes a process's root folder to its owner under /proc, which is faster than running commands. If the
   // engine runs on another machine or in a virtual one, `pid` is some other process here, so its command line is
   // checked.
@@ -241,7 +233,6 @@ class Container final : public Machine {
       }
     }
     if (env_command.size() > 1) argv.insert(argv.begin(), env_command.begin(), env_command.end());
-    if (!linux32_.empty()) argv.insert(argv.begin(), linux32_);
     return fmt::format("{}cd {} || exit\nexec {}{}\n", script,
                        shell_quote(process.folder.empty() ? "/" : process.folder.string()), command_line(argv),
                        redirection);
@@ -250,7 +241,6 @@ class Container final : public Machine {
   ContainerSpec spec_;
   ContainerOwner owner_;
   Variables image_variables_;
-  std::string linux32_;  // its path, if commands must run through it
   std::shared_ptr<const FileSystem> proc_files_;
 };
 
