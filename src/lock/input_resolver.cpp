@@ -147,15 +147,7 @@ std::optional<Strings> InputResolver::resolve_lines(const stack::PackageInCell& 
   if (request.requirements.empty()) return Strings{};
   if (offline()) return environment::remembered_resolution(request, sources_.fetch_options().cache);
   if (sources_.options().fresh() || is_fresh_run_) request.max_age = {};
-  const auto shortcut = [&]() -> std::optional<Strings> {
-    SetQuery query{.target = request.target, .requirements = request.requirements, .takes_newest = true};
-    for (const std::string& project : provided) query.supplied.push_back({project});
-    const InstalledSet set = installed_sets_.find(query, *package.settings);
-    Strings found = mapped(set.wheels, [](const IndexWheel& wheel) { return wheel.project + "==" + wheel.version; });
-    std::ranges::sort(found);
-    return set.is_whole() ? std::optional(found) : std::nullopt;
-  };
-  if (has_large_wheels) request.shortcut = shortcut;
+  if (has_large_wheels) request.shortcut = [&] { return installed_sets_.plain_pins(request); };
   return with_context("the requirements of " + package.name() + " for " + package.cell().plain_id,
                       [&] { return environment::resolve_requirements(request, sources_.fetch_options()); });
 }
@@ -169,7 +161,7 @@ std::optional<Strings> InputResolver::resolve(const stack::PackageInCell& packag
     const stack::PackageInCell other = package.sibling(name);
     append(provided, project_names(other));
     if (!other.settings->is_built()) {
-      const auto required = installed_sets_.requirements_of_source(other);
+      const auto required = installed_sets_.requirements_of_source(sources_, other);
       if (!required) return std::nullopt;
       append(of_wheels, *required);
       continue;

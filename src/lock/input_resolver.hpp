@@ -89,7 +89,7 @@ class InputResolver {
   bool is_fresh_run_;
   bool builds_;
   Sources sources_;
-  InstalledSets installed_sets_{sources_, is_fresh_run_ || sources_.options().fresh()};
+  InstalledSets installed_sets_{sources_.fetch_options(), is_fresh_run_ || sources_.options().fresh()};
   Memo<bool> warned_;
   mutable std::mutex mutex_;
   Memo<stack::ResolvedCell> cells_;

@@ -7,11 +7,12 @@
 #include <set>
 #include <utility>
 
+#include "base/io/console.hpp"
 #include "base/net/url.hpp"
 #include "base/os/parallel.hpp"
 #include "base/os/system.hpp"
 #include "environment/install/requirement_lines.hpp"
-#include "environment/install/resolver.hpp"
+#include "lock/answers.hpp"
 #include "wheel/wheel.hpp"
 
 namespace wheelyard::lock {
@@ -154,6 +155,7 @@ class InstalledSets::Walk {
     });
     for (size_t i = 0; i < asked.size(); ++i) {
       if (!failures[i].empty()) result_.failures.push_back(failures[i]);
+      if (failures[i].empty() && !found[i]) result_.missing.push_back(asked[i]);
       if (!found[i] || found[i]->is_disputed) {
         result_.gaps.push_back(!failures[i].empty() ? failures[i]
                                : found[i]           ? "the indexes have several files for " + asked[i]
@@ -180,8 +182,18 @@ class InstalledSets::Walk {
   InstalledSet result_;
 };
 
-InstalledSet InstalledSets::find(const SetQuery& query, const stack::Settings& settings) {
-  return Walk(*this, query, sources_.indexes(settings)).run();
+InstalledSet InstalledSets::find(const SetQuery& query, const packaging::IndexSettings& indexes) {
+  return Walk(*this, query, indexes).run();
+}
+
+std::optional<Strings> InstalledSets::plain_pins(const environment::ResolveRequest& request) {
+  SetQuery query{.target = request.target, .requirements = request.requirements, .takes_newest = true};
+  std::erase(query.requirements, "--only-binary=:all:");
+  for (const std::string& project : request.provided) query.supplied.push_back({project});
+  const InstalledSet set = find(query, request.indexes);
+  Strings pins = mapped(set.wheels, [](const IndexWheel& wheel) { return wheel.project + "==" + wheel.version; });
+  std::ranges::sort(pins);
+  return set.is_whole() ? std::optional(pins) : std::nullopt;
 }
 
 // The answer of one place. A remote one's is kept as lines: the time, and the fields of the wheel if it has one. An old
@@ -193,8 +205,9 @@ std::optional<source::BestWheel> InstalledSets::ask(const source::DistributionQu
                                             target.platform, target.effective_system_version()},
                                     "\n");
   const bool is_remote = local_path_of(place).empty();
-  const Strings kept =
-      is_remote && !fresh_ ? split_lines(sources_.remembered(question).value_or("").value_or("")) : Strings();
+  const Strings kept = is_remote && !fresh_
+                           ? split_lines(remembered_answer(options_.cache, question).value_or("").value_or(""))
+                           : Strings();
   const auto kept_answer = [&]() -> std::optional<source::BestWheel> {
     if (kept.size() != 6) return std::nullopt;
     return source::BestWheel{{kept[1], kept[2], kept[3], kept[4]}, kept[5] == "sdist"};
@@ -204,7 +217,7 @@ std::optional<source::BestWheel> InstalledSets::ask(const source::DistributionQu
     return kept_answer();
   }
   return answers_.get(question, [&] {
-    FetchOptions options = sources_.fetch_options();
+    FetchOptions options = options_;
     if (!kept.empty()) options.retries = 0;
     std::optional<source::BestWheel> best;
     try {
@@ -218,7 +231,7 @@ std::optional<source::BestWheel> InstalledSets::ask(const source::DistributionQu
       const source::Distribution& file = best->file;
       append(lines, {file.url, file.filename, file.version, file.sha256, best->has_newer_sdist ? "sdist" : "wheel"});
     }
-    if (is_remote) sources_.remember(question, join(lines, "\n"));
+    if (is_remote) remember_answer(options_.cache, question, join(lines, "\n"));
     return best;
   });
 }
@@ -254,7 +267,11 @@ const std::optional<IndexWheel>& InstalledSets::best_wheel(const std::string& re
       return offer.has_newer_sdist || (offer.file.version == file.version && offer.file.sha256 != file.sha256);
     });
     const fs::path& path = files_.get(file.sha256 + file.filename, [&] {
-      return source::fetch_distribution(file, indexes, sources_.fetch_options());
+      if (query.announces_downloads && is_web_url(file.url) &&
+          !fs::exists(options_.cache / "downloads" / file.sha256)) {
+        console::message("Downloading " + file.filename);
+      }
+      return source::fetch_distribution(file, indexes, options_);
     });
     return IndexWheel{.project = packaging::project_required_by(requirement),
                       .version = file.version,
@@ -267,28 +284,30 @@ const std::optional<IndexWheel>& InstalledSets::best_wheel(const std::string& re
 
 Strings InstalledSets::requirements_in(const std::string& sha256, const std::function<std::string()>& read_metadata) {
   const std::string question = question_about_requirements(sha256);
-  if (const auto kept = sources_.remembered(question); kept && *kept && !fresh_) return split_lines(**kept);
+  if (const auto kept = remembered_answer(options_.cache, question); kept && *kept && !fresh_)
+    return split_lines(**kept);
   Strings lines = packaging::Metadata::parse(read_metadata()).get_all("Requires-Dist");
-  if (!sources_.options().offline()) sources_.remember(question, join(lines, "\n"));
+  remember_answer(options_.cache, question, join(lines, "\n"));
   return lines;
 }
 
-std::optional<Strings> InstalledSets::requirements_of_source(const stack::PackageInCell& package) {
-  const auto file = sources_.locked(package);
+std::optional<Strings> InstalledSets::requirements_of_source(Sources& sources, const stack::PackageInCell& package) {
+  const auto file = sources.locked(package);
   if (!file) return std::nullopt;
-  const bool is_local = package.settings->source.local;
-  if (sources_.options().offline() && !is_local) {
-    const auto kept = sources_.remembered(question_about_requirements(file->sha256));
-    return kept && *kept ? std::optional(split_lines(**kept)) : std::nullopt;
+  if (sources.options().offline()) {
+    const auto kept = sources.remembered(question_about_requirements(file->sha256));
+    if (kept && *kept) return split_lines(**kept);
+    if (!package.settings->source.local) return std::nullopt;
+    return packaging::Metadata::parse(metadata_in(sources.fetch_file(package))).get_all("Requires-Dist");
   }
   // `lock` covers every cell, so it spares the downloads where the index has the metadata beside the wheel (PEP 658).
-  if (sources_.options().fresh() && is_web_url(file->url)) {
+  if (sources.options().fresh() && is_web_url(file->url)) {
     const source::Distribution wheel{file->url, file->filename};
-    if (const auto text = source::fetch_metadata(wheel, sources_.query(package).indexes, sources_.fetch_options())) {
+    if (const auto text = source::fetch_metadata(wheel, sources.query(package).indexes, options_)) {
       return packaging::Metadata::parse(*text).get_all("Requires-Dist");
     }
   }
-  return requirements_in(file->sha256, [&] { return metadata_in(sources_.fetch_file(package)); });
+  return requirements_in(file->sha256, [&] { return metadata_in(sources.fetch_file(package)); });
 }
 
 }  // namespace wheelyard::lock

@@ -6,9 +6,11 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/memo.hpp"
+#include "environment/install/resolver.hpp"
 #include "lock/sources.hpp"
 #include "packaging/requirement.hpp"
 
@@ -31,6 +33,7 @@ struct SetQuery {
   bool takes_newest = false;
   // Whether an index's answer of the last ten minutes will do.
   bool takes_recent_answers = false;
+  bool announces_downloads = false;
 };
 
 struct IndexWheel {
@@ -47,6 +50,7 @@ struct InstalledSet {
   Strings asked;                   // what the indexes were asked for: "NAME===VERSION" for a pin
   Strings gaps;                    // why an installer may need more than these
   Strings conflicts;               // why it may not want these at all
+  Strings missing;                 // the gaps that are requirements for which no index has a wheel
   Strings failures;                // the gaps that come from an index that could not be read
 
   bool is_whole() const { return gaps.empty() && conflicts.empty(); }
@@ -56,11 +60,13 @@ struct InstalledSet {
 class InstalledSets {
  public:
   // With `fresh`, it takes no answer of an earlier run.
-  InstalledSets(Sources& sources, bool fresh) : sources_(sources), fresh_(fresh) {}
+  InstalledSets(FetchOptions options, bool fresh) : options_(std::move(options)), fresh_(fresh) {}
 
-  InstalledSet find(const SetQuery& query, const stack::Settings& settings);
+  InstalledSet find(const SetQuery& query, const packaging::IndexSettings& indexes);
+  // For environment::ResolveRequest::shortcut: the newest release of each project, if those fit together.
+  std::optional<Strings> plain_pins(const environment::ResolveRequest& request);
   // The requirements of a package that is taken as a wheel. Nothing if that would need a fetch while offline.
-  std::optional<Strings> requirements_of_source(const stack::PackageInCell& package);
+  std::optional<Strings> requirements_of_source(Sources& sources, const stack::PackageInCell& package);
 
  private:
   class Walk;
@@ -71,7 +77,7 @@ class InstalledSets {
   std::optional<source::BestWheel> ask(const source::DistributionQuery& query, bool takes_recent_answer);
   Strings requirements_in(const std::string& sha256, const std::function<std::string()>& read_metadata);
 
-  Sources& sources_;
+  FetchOptions options_;
   bool fresh_;
   Memo<std::optional<IndexWheel>> wheels_;
   Memo<std::optional<source::BestWheel>> answers_;

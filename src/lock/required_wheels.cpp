@@ -3,23 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
-#include <map>
 #include <optional>
-#include <set>
 #include <string>
-#include <system_error>
-#include <utility>
 
 #include "base/error.hpp"
-#include "base/io/console.hpp"
-#include "base/io/hash.hpp"
 #include "base/net/url.hpp"
-#include "base/os/file_state.hpp"
 #include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 #include "environment/install/resolver.hpp"
 #include "environment/provision/python.hpp"
+#include "lock/installed_set.hpp"
 #include "source/distribution.hpp"
 #include "source/index_page.hpp"
 #include "wheel/wheel.hpp"
@@ -30,6 +23,9 @@ namespace {
 using packaging::Interpreter;
 using packaging::Requirement;
 using packaging::Version;
+
+constexpr const char* against_hint =
+    "check the requirement given to --against, and the indexes that pip or uv is set to use";
 
 // The tag gives the oldest system that the wheel runs on, and its requirements may well need a newer one.
 Interpreter on_platform_of(Interpreter python, const std::string& tag) {
@@ -78,150 +74,60 @@ Interpreter target_beside(const WheelsRequest& request, const FetchOptions& opti
                           [&](const Interpreter& target) { return newest_release_for(target, first, links); });
 }
 
-// Follows the requirements through the metadata of the wheels themselves, with the target's markers. The resolver only
-// supplies the versions, because pip evaluates markers for this machine.
-class RequiredWheelFinder {
- public:
-  RequiredWheelFinder(const WheelsRequest& request, const FetchOptions& options)
-      : request_(request), options_(options), target_(target_beside(request, options)) {}
-
-  std::vector<source::Distribution> find() {
-    resolve_versions();
-    for (const Requirement& requirement : request_.requirements) consider(requirement, "", "--against");
-    for (; !pending_.empty(); pending_.pop_front()) add(pending_.front().first, pending_.front().second);
-    return files_;
+// Empty where no resolver can tell. The newest releases are then taken, if they agree.
+Strings pins_for(const WheelsRequest& request, const Interpreter& target, InstalledSets& sets,
+                 const FetchOptions& options) {
+  // pip would look for this system's requirements among the other's wheels.
+  const bool is_own_system = target.is_this_platform();
+  if (!is_own_system && !find_program("uv")) return {};
+  environment::ResolveRequest resolving{mapped(request.requirements, &Requirement::to_string), request.at_hand, target,
+                                        request.indexes};
+  resolving.requirements.emplace_back("--only-binary=:all:");
+  resolving.shortcut = [&] { return sets.plain_pins(resolving); };
+  try {
+    return environment::resolve_requirements(resolving, options);
+  } catch (const Error& error) {
+    // uv knows only some versions of other systems.
+    if (is_own_system) throw Error(error.what(), against_hint);
+    return {};
   }
-
- private:
-  struct Chosen {
-    Version version;
-    packaging::Metadata metadata;
-    std::set<std::string> extras;
-  };
-
-  void resolve_versions() {
-    // pip would look for this system's requirements among the other's wheels.
-    const bool is_own_system = target_.is_this_platform();
-    if (!is_own_system && !find_program("uv")) return;
-    Strings lines = mapped(request_.requirements, &Requirement::to_string);
-    lines.emplace_back("--only-binary=:all:");
-    try {
-      const environment::ResolveRequest request{lines, request_.at_hand, target_, request_.indexes};
-      for (const std::string& pin : environment::resolve_requirements(request, options_))
-        pins_[packaging::project_required_by(pin)] = pin;
-    } catch (const Error& error) {
-      // uv knows only some versions of other systems. Without pins, the newest releases are taken if they agree.
-      if (is_own_system) {
-        throw Error(error.what(),
-                    "check the requirement given to --against, and the indexes that pip or uv is set to use");
-      }
-    }
-  }
-
-  void consider(Requirement requirement, const std::string& extra, const std::string& requirer) {
-    packaging::MarkerEnvironment environment =
-        packaging::marker_environment({target_.interpreter(), target_.abi(), target_.platform_tags().at(0)});
-    environment["extra"] = extra;
-    if (!requirement.may_apply(environment) || contains(request_.at_hand, requirement.project())) return;
-    pending_.emplace_back(std::move(requirement), requirer);
-  }
-
-  void add(const Requirement& requirement, const std::string& requirer) {
-    const std::string project = requirement.project();
-    auto chosen = chosen_.find(project);
-    if (chosen == chosen_.end()) chosen = chosen_.emplace(project, fetch(requirement)).first;
-    if (!requirement.specifiers.contains(chosen->second.version)) {
-      throw Error(fmt::format("{} asks for {}, but another requirement led to {} {}", requirer, requirement.to_string(),
-                              project, chosen->second.version.to_string()),
-                  "give --against a version of " + project + " that suits both, before the others");
-    }
-    Strings extras = requirement.extras;
-    extras.emplace_back();
-    for (const std::string& extra : extras) {
-      if (!chosen->second.extras.insert(extra).second) continue;
-      for (Requirement& next : packaging::requirements_of(chosen->second.metadata))
-        consider(std::move(next), extra, project);
-    }
-  }
-
-  Chosen fetch(const Requirement& requirement) {
-    source::DistributionQuery query{source::DistributionQuery::Kind::wheel, requirement.url, "", target_,
-                                    request_.indexes};
-    if (query.location.empty()) {
-      // Without a pin, all that is known of the project so far counts.
-      packaging::SpecifierSet limits;
-      for (const auto& [other, requirer] : pending_) {
-        if (other.project() == requirement.project()) append(limits.clauses, other.specifiers.clauses);
-      }
-      query.location = value_or(pins_, requirement.project(), requirement.name + limits.to_string());
-    }
-    const source::Distribution& file = files_.emplace_back(source::find_distribution(query, options_));
-    if (is_web_url(file.url) && !fs::exists(options_.cache / "downloads" / file.sha256))
-      console::message("Downloading " + file.filename);
-    const wheel::Wheel wheel(source::fetch_distribution(file, request_.indexes, options_));
-    return {wheel.name().version, wheel.metadata(), {}};
-  }
-
-  const WheelsRequest& request_;
-  const FetchOptions& options_;
-  Interpreter target_;
-  std::map<std::string, std::string> pins_;
-  std::deque<std::pair<Requirement, std::string>> pending_;  // each with what asks for it
-  std::map<std::string, Chosen> chosen_;
-  std::vector<source::Distribution> files_;
-};
-
-// Asking an index about thirty projects takes longer than a cached check, so its answers are reused as long as the
-// resolver's are. A change to an index in a local folder ends that at once.
-fs::path answers_path(const WheelsRequest& request, const fs::path& cache) {
-  Strings key = mapped(request.requirements, &Requirement::to_string);
-  append(key, request.at_hand);
-  append(key, mapped(request.beside.tags(), &packaging::Tag::to_string));
-  for (const std::string& place : request.indexes.places()) {
-    key.push_back(place);
-    const fs::path folder = local_path_of(place);
-    if (folder.empty()) continue;
-    key.push_back(os::state_of(folder / "").stamp());
-    std::error_code ignored;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored))
-      key.push_back(os::state_of(entry.path()).stamp() + os::state_of(entry.path() / "index.html").stamp());
-  }
-  // Such as UV_EXCLUDE_NEWER, or PIP_CONSTRAINT with its file.
-  for (const auto& [name, value] : current_variables()) {
-    if (!matches_any({"PIP_*", "UV_*"}, name)) continue;
-    key.push_back(name + "=" + value +
-                  (matches_any({"*_CONSTRAINT", "*_OVERRIDE"}, name) ? try_read_file(value).value_or("") : ""));
-  }
-  return cache / "resolutions" / ("wheels-" + sha256_hex(join(key, "\n")).substr(0, 32));
-}
-
-std::optional<std::vector<source::Distribution>> read_answers(const fs::path& path) {
-  const int64_t age = unix_now() - os::state_of(path).modified / 1'000'000'000;
-  const std::string stored = try_read_file(path).value_or("");
-  const auto text = without_checksum(stored);
-  if (!text || age < 0 || age >= environment::ResolveRequest{}.max_age.count()) return std::nullopt;
-  std::vector<source::Distribution> files;
-  for (const std::string& line : split_lines(*text)) {
-    const std::string url = line.substr(std::min(line.size(), line.find(' ') + 1));
-    files.push_back({url, file_name_of(url), "", line.substr(0, line.find(' '))});
-  }
-  return files;
 }
 
 }  // namespace
 
 std::vector<fs::path> fetch_required_wheels(const WheelsRequest& request, const FetchOptions& options) {
-  const fs::path answers = answers_path(request, options.cache);
-  auto files = read_answers(answers);
-  if (!files) {
-    files = RequiredWheelFinder(request, options).find();
-    const Strings lines = mapped(*files, [](const source::Distribution& file) { return file.sha256 + " " + file.url; });
-    write_file_atomic(answers, with_checksum(join(lines, "\n")));
+  InstalledSets sets(options, false);
+  SetQuery query{.target = target_beside(request, options),
+                 .takes_newest = true,
+                 .takes_recent_answers = true,
+                 .announces_downloads = true};
+  query.pins = pins_for(request, query.target, sets, options);
+  for (const std::string& project : request.at_hand) query.supplied.push_back({project});
+  std::vector<fs::path> paths;
+  for (const Requirement& requirement : request.requirements) {
+    if (requirement.url.empty() || contains(request.at_hand, requirement.project())) {
+      query.requirements.push_back(requirement.to_string());
+      continue;
+    }
+    const source::Distribution file = source::find_distribution(
+        {source::DistributionQuery::Kind::wheel, requirement.url, "", query.target, request.indexes}, options);
+    const wheel::Wheel wheel(paths.emplace_back(source::fetch_distribution(file, request.indexes, options)));
+    query.supplied.push_back(
+        {requirement.project(), file.version, wheel.metadata().get_all("Requires-Dist"), requirement.extras});
   }
-  return mapped(*files, [&](const source::Distribution& file) {
-    const fs::path local = local_path_of(file.url);
-    return local.empty() ? source::fetch_distribution(file, request.indexes, options) : local;
-  });
+  const InstalledSet set = sets.find(query, request.indexes);
+  if (!set.failures.empty()) throw Error(set.failures.front(), against_hint);
+  if (!set.missing.empty()) {
+    throw Error(fmt::format("no index has a {}-{} wheel for {}", query.target.abi(), query.target.platform,
+                            join(set.missing, ", ")),
+                against_hint);
+  }
+  if (!set.conflicts.empty()) {
+    throw Error("the newest releases do not fit together: " + set.conflicts.front(),
+                "give --against a version of that project that suits all, or its file");
+  }
+  append(paths, mapped(set.wheels, &IndexWheel::path));
+  return paths;
 }
 
 }  // namespace wheelyard::lock

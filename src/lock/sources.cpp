@@ -6,6 +6,7 @@
 
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
+#include "lock/answers.hpp"
 #include "source/git.hpp"
 
 namespace wheelyard::lock {
@@ -47,20 +48,12 @@ const packaging::IndexSettings& Sources::indexes(const stack::Settings& settings
                       [&] { return packaging::user_index_settings(settings.index_url, settings.extra_index_urls); });
 }
 
-// The file holds a checksum, then "+" and the answer, or "-" if there is none.
 Sources::FileText Sources::remembered(const std::string& question) const {
-  const std::string stored = try_read_file(options_.fetch_folder / "source-files" / sha256_hex(question)).value_or("");
-  const auto text = without_checksum(stored);
-  if (!text || text->empty()) return std::nullopt;
-  return text->starts_with('+') ? std::optional(std::string(text->substr(1))) : std::nullopt;
+  return remembered_answer(options_.fetch_folder, question);
 }
 
 void Sources::remember(const std::string& question, const std::optional<std::string>& answer) const {
-  try {
-    write_file_atomic(options_.fetch_folder / "source-files" / sha256_hex(question),
-                      with_checksum(answer ? "+" + *answer : "-"));
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a read-only cache only costs time
-  }
+  remember_answer(options_.fetch_folder, question, answer);
 }
 
 const std::optional<std::string>& Sources::local_file(const fs::path& path) {

@@ -88,7 +88,7 @@ class Sources {
   source::DistributionQuery query(const stack::PackageInCell& package);
   FetchOptions fetch_options(Log* log = nullptr) const;
   const LookUpOptions& options() const { return options_; }
-  // Answers about remote sources are kept in the cache, so that planning and reruns need not open the source.
+  // See lock/answers.hpp.
   FileText remembered(const std::string& question) const;
   void remember(const std::string& question, const std::optional<std::string>& answer) const;
   // Those given, and those found so far.

@@ -23,7 +23,8 @@ InstalledWithNeeds installed_with_needs(const StepArgs& step, const std::string&
                        .takes_recent_answers = true};
   // A need may require the package itself, as torch does triton.
   query.supplied.push_back({packaging::WheelName::parse(file).project()});
-  const lock::InstalledSet set = step.resolver.installed_sets().find(query, *package.settings);
+  const lock::InstalledSet set =
+      step.resolver.installed_sets().find(query, step.resolver.sources().indexes(*package.settings));
   for (const std::string& failure : set.failures) step.log.warn(failure + "; its libraries are not known");
   return {mapped(set.wheels, &lock::IndexWheel::path), set.asked, set.failures.empty()};
 }

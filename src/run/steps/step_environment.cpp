@@ -145,7 +145,7 @@ void StepEnvironment::link_wheels(const StepArgs& step, const Strings& packages,
   if (installer_->chooses_as_usual()) {
     lock::SetQuery query{*target, lines, supplied_wheels(step, packages), pins};
     if (test_) query.supplied.back().extras = test_->extras;
-    set = step.resolver.installed_sets().find(query, *package_.settings);
+    set = step.resolver.installed_sets().find(query, environment_->spec().indexes);
   }
   if (!set.is_whole())
     log_->line("The installer decides, because " + (set.conflicts.empty() ? set.gaps : set.conflicts).front());
