@@ -32,7 +32,7 @@ INNER_ROWS = {
     "audit": [".", "providers", "graph", "linux windows macos", "python", "tags torch", "whole_wheel"],
     "binary": [".", "elf pe macho", "device dispatch"],
     "repair": [".", "linux windows macos", "repair", "describe"],
-    "check": [".", "symbols", "rules diff", "check"],
+    "check": [".", "symbols layout", "rules diff", "check"],
     "environment": ["machine", "provision", "install"],
     "publish": [".", "index conda", "upload", "publish"],
     "report": [".", "html"],

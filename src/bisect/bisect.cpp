@@ -248,11 +248,18 @@ class Search {
     const fs::path before = runner_.wheel(points[good].id, question_.package);
     const fs::path after = runner_.wheel(points[bad].id, question_.package);
     const fs::path user = runner_.wheel(points[good].id, answer.failure.package);
-    if (before.empty() || after.empty() || user.empty() || user == before) return answer;
+    if (answer.failure.package == question_.package) return answer;
+    if (before.empty() || after.empty() || user.empty()) {
+      const std::string& lacking = user.empty() ? answer.failure.package : question_.package;
+      answer.not_compared = fmt::format("the search has no wheel of {} for one of the two {}s", lacking, answer.noun);
+      return answer;
+    }
     try {
-      answer.diff = check::diff_wheels(before, after, user);
+      const stack::ResolvedCell cell = request_.stack.resolve(request_.cells.front());
+      const fs::path cache = plan::look_up_options(request_.stack).fetch_folder;
+      answer.diff = check::diff_wheels(before, after, user, {cache, cell.at(question_.package).layout_probe});
     } catch (const Error& error) {
-      console::warning(fmt::format("cannot compare the wheels: {}", error.what()));
+      answer.not_compared = error.what();
     }
     return answer;
   }

@@ -30,6 +30,7 @@ struct Answer {
   report::StepRecord failure_at_end;  // at the bad end
   // From the last good point to the first bad one, as far as the failing package uses it; if both have a wheel.
   std::optional<check::WheelDiff> diff;
+  std::string not_compared;  // why there is no diff, unless it is the upstream itself that fails
   std::vector<Trial> trials;
   fs::path root;  // which the paths in the steps are relative to
 

@@ -36,15 +36,18 @@ std::string suspects_text(const Answer& answer) {
 }
 
 // The difference between the wheels, without the list of files and the added symbols, which cannot break a dependant.
-std::string symbols_text(const Answer& answer) {
+std::string changes_text(const Answer& answer) {
+  if (!answer.not_compared.empty()) return "\nSymbols and layouts were not compared: " + answer.not_compared + ".\n";
   if (!answer.diff) return {};
   check::WheelDiff diff = *answer.diff;
   diff.files.clear();
   diff.new_symbols.clear();
-  std::string none = fmt::format("\n{} lost no symbol that {} uses.\n", answer.package, answer.failure.package);
-  if (diff.lost_symbols.empty() && diff.needed.empty() && diff.requirements.empty()) return none;
+  const std::string none = fmt::format("{} lost no symbol that {} uses.\n", answer.package, answer.failure.package);
+  const check::LayoutDiff& layouts = diff.layouts.value();
+  if (diff.lost_symbols.empty() && diff.needed.empty() && diff.requirements.empty() && layouts.changes.empty())
+    return "\n" + none + join(check::layout_notes(layouts, false), "\n") + "\n";
   return fmt::format("\nwhat changed in {}, of all that {} uses:", answer.package, answer.failure.package) +
-         check::diff_sections(diff, true) + (diff.lost_symbols.empty() ? none : "");
+         check::diff_sections(diff, console::verbosity() > 0) + (diff.lost_symbols.empty() ? none : "");
 }
 
 Json point_json(const Point& point) {
@@ -79,13 +82,12 @@ std::string answer_text(const Answer& answer) {
   text += fmt::format("last good {}: {}\n", answer.noun, point_line(answer.last_good));
   text += fmt::format("failing stage: {} of {}, in {}\n", answer.failure.title(), answer.failure.package,
                       answer.failure.cell);
-  text += symbols_text(answer);
   text += "\n" + failure_for_user(answer.failure, answer.root, Stream::out) + "\n";
   if (answer.failure.id != answer.failure_at_end.id) {
     text += fmt::format("\nAt the bad end it is {} that fails, so a later {} may hold a second break.\n",
                         report::step_name(answer.failure_at_end), answer.noun);
   }
-  return text;
+  return text + changes_text(answer);
 }
 
 std::string answer_json(const Answer& answer) {

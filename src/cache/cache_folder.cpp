@@ -35,6 +35,10 @@ fs::path cache_folder() {
   throw Error("there is no folder for the cache, because HOME is not set", "set WHEELYARD_CACHE_DIR");
 }
 
+fs::path cache_folder_if_any() {
+  return get_env("WHEELYARD_CACHE_DIR") || caches_folder() ? cache_folder() : fs::path();
+}
+
 fs::path fetch_cache(const stack::Workspace& workspace, bool only_reads) {
   fs::path cache = cache_folder();
   fs::path spare = workspace.spare_cache();

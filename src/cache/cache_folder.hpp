@@ -12,6 +12,8 @@ namespace wheelyard::cache {
 
 // $WHEELYARD_CACHE_DIR, else wheelyard's folder in the user's cache.
 fs::path cache_folder();
+// The same, or an empty path where that would throw. For work that a cache only speeds up.
+fs::path cache_folder_if_any();
 
 // The folder for downloads, git objects and compiler caches. If the cache cannot be written, it warns and gives a
 // folder in the workspace. With `only_reads` there is no warning, and a cache that does not exist yet is not made.

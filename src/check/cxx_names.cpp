@@ -12,9 +12,7 @@
 #include "check/demangled_size.hpp"
 
 namespace wheelyard::check {
-namespace {
 
-// Just past the ">" that closes the "<" at `open`.
 size_t end_of_arguments(std::string_view text, size_t open) {
   size_t depth = 0;
   for (size_t i = open; i < text.size(); ++i) {
@@ -52,8 +50,6 @@ std::string without_default_arguments(std::string name) {
   name = replace_all(name, "std::basic_ostream<char>", "std::ostream");
   return replace_all(name, "std::basic_string_view<char>", "std::string_view");
 }
-
-}  // namespace
 
 std::string readable_name(const std::string& symbol) {
   // A part of a name can repeat earlier parts, so a few hundred bytes can stand for terabytes.

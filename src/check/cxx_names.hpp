@@ -13,6 +13,10 @@ namespace wheelyard::check {
 // Demangled, without default template arguments and ABI tags. Any other name comes back as it is, and so does one
 // that would be huge.
 std::string readable_name(const std::string& symbol);
+// A demangled name without the ABI tags and default template arguments that hardly anyone writes.
+std::string without_default_arguments(std::string name);
+// Just past the ">" that closes the "<" at `open`.
+size_t end_of_arguments(std::string_view text, size_t open);
 // A readable name without its return type, template arguments and parameters: what overloads share.
 std::string qualified_name(std::string_view readable);
 // The leading identifiers of a mangled name, found without demangling: {"torch", "autograd", "deleteNode"}. They end

@@ -3,7 +3,9 @@
 // What the user asks of a check. The rules see it as `JudgedWheel::options`.
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "base/io/file.hpp"
@@ -25,6 +27,9 @@ struct CheckOptions {
   Strings targets;        // the GPUs that each wheel must run on; see binary::device::parse_gpus
   uint64_t max_size = 0;  // of a wheel's file; 0 is no limit
   std::shared_ptr<const zip::ContentCache> cache = nullptr;  // of what is learnt of binaries
+
+  std::map<std::string, fs::path> layout_probes;  // by normalised project
+  fs::path layout_cache;                          // see LayoutOptions
 };
 
 }  // namespace wheelyard::check

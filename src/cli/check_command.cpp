@@ -3,10 +3,13 @@
 
 #include "base/io/console.hpp"
 #include "base/text/json.hpp"
+#include "cache/cache_folder.hpp"
 #include "check/check.hpp"
+#include "check/layout/probe.hpp"
 #include "cli/against_flag.hpp"
 #include "cli/library_flags.hpp"
 #include "cli/size_flag.hpp"
+#include "packaging/name.hpp"
 
 namespace wheelyard::cli {
 namespace {
@@ -15,10 +18,24 @@ struct CheckFlags {
   std::vector<fs::path> wheels;
   check::CheckOptions options;
   std::optional<std::string> max_size;
+  Strings layout_probes;
   bool json = false;
 };
 
+void add_layout_probe(const std::string& text, check::CheckOptions& options) {
+  const size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos)
+    throw UsageError("--layout-probe " + text + " names no project", "write it as PROJECT=FILE");
+  const std::string project = packaging::normalize_name(text.substr(0, equals));
+  const fs::path file = text.substr(equals + 1);
+  require_file(file);
+  check::layout_probe_for(project, file);  // refuses a wrong setting before any wheel is read
+  options.layout_probes[project] = file;
+}
+
 int check_all(CheckFlags& flags) {
+  for (const std::string& text : flags.layout_probes) add_layout_probe(text, flags.options);
+  flags.options.layout_cache = cache::cache_folder_if_any();
   if (flags.max_size) flags.options.max_size = parse_max_size(*flags.max_size);
   for (const fs::path& wheel : flags.wheels) require_file(wheel);
   flags.options.against = resolve_against(flags.options.against, flags.wheels);
@@ -44,6 +61,8 @@ void add_check_command(Command& program) {
   command.option("--target GPUS", flags.options.targets,
                  "GPUs that the wheels must run on, as sm_90,gfx942; repeatable");
   command.option("--max-size SIZE", flags.max_size, "Fail a wheel that is larger than this, such as 300MB");
+  command.option("--layout-probe PROJECT=FILE", flags.layout_probes,
+                 "A C++ source that includes a provider's headers; repeatable");
   command.flag("--strict", flags.options.strict, "Fail on warnings too");
   command.flag("--json", flags.json, "Print the result as JSON");
   command.examples({"wheelyard check wheelhouse/*.whl",

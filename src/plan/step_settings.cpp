@@ -197,6 +197,10 @@ StepSettings settings_of_check(const stack::Stack& stack, const stack::PackageIn
   writer.add("targets", stack::targets_to_check(settings));
   writer.add("provided", settings.provided);
   writer.add("repair.exclude", settings.repair.exclude);
+  for (const std::string& name : package.resolved->run_closure(package.name())) {
+    const fs::path& probe = package.resolved->at(name).layout_probe;
+    if (!probe.empty()) writer.add("the layout-probe of " + name, {sha256_hex(try_read_file(probe).value_or(""))});
+  }
   return std::move(writer).done();
 }
 

@@ -82,12 +82,34 @@ struct CompilerCacheUse {
   uint64_t misses = 0;
 };
 
+struct UpstreamCommit {
+  std::string id;
+  std::string subject;
+  std::string author;
+  Strings files;  // of those that it changes, the headers of a symbol or a layout in the range
+};
+
+struct UpstreamChange {
+  std::string name;  // of a symbol or a type
+  std::string text;  // has several lines
+};
+
 // How far a package's source has moved since the last lock whose run passed.
 struct UpstreamRange {
   std::string package;
   std::string url;
   std::string good;  // a commit or a version
   std::string bad;
+
+  // What touches the package that failed. The lists are cut short, and the counts are not.
+  uint64_t commit_count = 0;
+  uint64_t symbol_count = 0;
+  uint64_t layout_count = 0;
+  std::vector<UpstreamCommit> commits;
+  std::vector<UpstreamChange> symbols;
+  std::vector<UpstreamChange> layouts;
+  Strings compared;  // the old wheel, the new one and the one that uses them; empty if they were not compared
+  Strings notes;     // sentences on what was and was not compared
 };
 
 struct Inspection;

@@ -31,8 +31,17 @@ void fields(Is<CompilerCacheUse> auto& value, auto& field) {
   WHEELYARD_FIELDS(tool, hits, misses);
 }
 
+void fields(Is<UpstreamCommit> auto& value, auto& field) {
+  WHEELYARD_FIELDS(id, subject, author, files);
+}
+
+void fields(Is<UpstreamChange> auto& value, auto& field) {
+  WHEELYARD_FIELDS(name, text);
+}
+
 void fields(Is<UpstreamRange> auto& value, auto& field) {
-  WHEELYARD_FIELDS(package, url, good, bad);
+  WHEELYARD_FIELDS(package, url, good, bad, commit_count, symbol_count, layout_count, commits, symbols, layouts,
+                   compared, notes);
 }
 
 void fields(Is<TargetSize> auto& value, auto& field) {

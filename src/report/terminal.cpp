@@ -8,6 +8,7 @@
 
 #include "report/log_digest.hpp"
 #include "report/overview.hpp"
+#include "report/upstream_text.hpp"
 
 namespace wheelyard::report {
 namespace {
@@ -37,6 +38,15 @@ void append_block(std::string& text, const std::string& heading, const Strings& 
   for (const std::string& entry : lines) {
     for (const std::string& line : split_lines(entry)) text += fmt::format("\n{}{}", indent, line);
   }
+}
+
+std::string upstream_range_text(const UpstreamRange& range) {
+  constexpr size_t most_shown = 5;
+  std::string text = fmt::format("{} {}..{} {}", range.package, range.good, range.bad, range.url);
+  for (const UpstreamPart& part : upstream_parts(range, most_shown))
+    append_block(text, part.heading + ":", part.lines, "    ");
+  append_block(text, "", range.notes, "  ");
+  return text;
 }
 
 std::string cell_table(const RunRecord& record) {
@@ -113,9 +123,7 @@ std::string failure_text(const StepRecord& step, Stream stream) {
   append_block(text, count_of(step.compiler_errors.size(), "distinct compiler error") + ":", step.compiler_errors,
                "    ");
   for (const Finding& finding : step.findings) append_block(text, "", {finding.severity + ": " + finding.text}, "  ");
-  const Strings ranges = mapped(step.upstream, [](const UpstreamRange& range) {
-    return fmt::format("{} {}..{} {}", range.package, range.good, range.bad, range.url);
-  });
+  const Strings ranges = mapped(step.upstream, upstream_range_text);
   append_block(text, "upstream changes since the last green lock:", ranges, "    ");
   for (const std::string& artifact : step.artifacts) text += "\n  kept: " + artifact;
   if (!step.log.empty()) text += "\n  log: " + step.log;

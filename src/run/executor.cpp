@@ -12,6 +12,7 @@
 #include "run/progress.hpp"
 #include "run/scheduler.hpp"
 #include "run/steps/setting_names.hpp"
+#include "run/upstream_changes.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -138,6 +139,7 @@ class Executor final : public TaskRunner {
     });
     record.seconds = log.elapsed();
     if (record.is_cached() && record.saved_seconds != 0) record.saved_seconds -= record.seconds;
+    describe_upstream_changes(step, log);
     record_failure_of(step, log, [&] { hand_over_record(step, record); });
     log.flush();
     progress_.ended(record, session_.workspace.root());
@@ -162,6 +164,19 @@ class Executor final : public TaskRunner {
     const std::string wheels =
         record.makes_wheel() ? "" : plan::digest_of_wheels(step.package, dispatcher_.wheels_for(step.package));
     session_.handover.put_result(step.package, record, wheels, settings_of(step, session_.resolver));
+  }
+
+  // The step has failed already, so nothing that goes wrong here changes its result.
+  void describe_upstream_changes(const plan::PlannedStep& step, StepLog& log) {
+    report::StepRecord& record = log.record();
+    if (!record.makes_wheel() && step.stage != Stage::check && step.stage != Stage::test) return;
+    try {
+      for (report::UpstreamRange& range : record.upstream)
+        upstream_changes_.describe(step.package, dispatcher_.wheels_for(step.package), range);
+    } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): the run then ends
+    } catch (const std::exception& error) {
+      log.warn(std::string("cannot tell what changed upstream: ") + error.what());
+    }
   }
 
   template <class Body>
@@ -207,6 +222,7 @@ class Executor final : public TaskRunner {
   std::vector<StepResult> results_;          // likewise
   Dispatcher dispatcher_;
   UpstreamHistory upstream_{session_.request, session_.resolver};
+  UpstreamChanges upstream_changes_{upstream_, session_.resolver};
   Progress progress_;
 };
 

@@ -1,11 +1,14 @@
 #include "run/last_green.hpp"
 
+#include <algorithm>
 #include <map>
+#include <type_traits>
 
 #include "base/io/console.hpp"
 #include "base/net/http.hpp"
 #include "base/net/url.hpp"
 #include "ci_host/ci_host.hpp"
+#include "publish/index/green_wheel.hpp"
 #include "publish/layout.hpp"
 #include "publish/publish.hpp"
 #include "stack/workspace.hpp"
@@ -14,27 +17,39 @@ namespace wheelyard::run {
 namespace {
 
 // S3 and CloudFront answer 403 for a missing key, if the reader may not list the bucket.
-std::optional<publish::GreenLock> lock_of_public_index(const std::string& url, const Strings& cell_ids) {
+template <class Read>
+std::invoke_result_t<Read, store::Store&> read_public_index(const std::string& url, const Read& read) {
   try {
-    return publish::last_published_lock(*store::open_store(url), cell_ids);
+    return read(*store::open_store(url));
   } catch (const Error&) {
     const std::string state = url + (url.ends_with('/') ? "" : "/") + publish::layout::state;
     if (!is_web_url(url) || http::send({.url = state, .retries = 0}).status != 403) throw;
     console::warning(redact_url(state) + " answered 403, which is taken to mean that nothing is published there yet");
-    return std::nullopt;
+    return {};
   }
 }
 
-std::optional<publish::GreenLock> lock_of_index(const stack::Stack& stack, const stack::Destination& destination,
-                                                const stack::Cell& cell, const Strings& cell_ids) {
+template <class Read>
+auto read_destination(const stack::Stack& stack, const stack::Destination& destination, const stack::Cell& cell,
+                      const Read& read) {
   try {
-    return publish::last_published_lock(
-        *store::open_store(stack.destination_of(destination, cell), {destination.endpoint}), cell_ids);
+    return read(*store::open_store(stack.destination_of(destination, cell), {destination.endpoint}));
   } catch (const Error&) {
     // A pull request has no credentials for the bucket, but can read the index at its public URL.
     if (destination.url.empty()) throw;
-    return lock_of_public_index(destination.url.text(stack.placeholders(cell)), cell_ids);
+    return read_public_index(destination.url.text(stack.placeholders(cell)), read);
   }
+}
+
+bool keeps_locks(const stack::Stack& stack, const stack::Destination& destination, const stack::Cell& cell,
+                 bool only_folders) {
+  const publish::Service service = publish::service_of(stack.destination_of(destination, cell));
+  const bool is_index = service == publish::Service::folder || (service == publish::Service::s3 && !only_folders);
+  return is_index && destination.kind != "conda" && destination.select.matches(cell);
+}
+
+fs::path green_wheels_folder(const stack::Stack& stack, const stack::Lock& lock) {
+  return stack::Workspace(stack).last_green_wheels() / stack::lock_id(lock).substr(0, 16);
 }
 
 // The lock in this folder, else the latest that these cells have all published with, from the first destination that
@@ -45,18 +60,17 @@ std::optional<std::string> find_last_green(const stack::Stack& stack, const std:
   for (const stack::Destination& destination : stack.destinations) {
     std::map<std::string, std::pair<const stack::Cell*, Strings>> indexes;
     for (const stack::Cell& cell : cells) {
+      if (!keeps_locks(stack, destination, cell, only_folders)) continue;
       const std::string to = stack.destination_of(destination, cell);
-      const publish::Service service = publish::service_of(to);
-      const bool keeps_locks =
-          service == publish::Service::folder || (service == publish::Service::s3 && !only_folders);
-      if (!keeps_locks || destination.kind == "conda" || !destination.select.matches(cell)) continue;
       indexes[to].first = &cell;
       indexes[to].second.push_back(cell.id);
     }
     // Each variant has its own index. The oldest of their locks is the last one that was green in all.
     std::optional<publish::GreenLock> oldest;
     for (const auto& [to, of_index] : indexes) {
-      const auto lock = lock_of_index(stack, destination, *of_index.first, of_index.second);
+      const Strings& ids = of_index.second;
+      const auto lock = read_destination(stack, destination, *of_index.first,
+                                         [&](store::Store& store) { return publish::last_published_lock(store, ids); });
       if (lock && (!oldest || lock->time < oldest->time)) oldest = lock;
     }
     if (oldest) return oldest->text;
@@ -82,19 +96,82 @@ std::string last_green_lock(const stack::Stack& stack, const std::vector<stack::
               "run the stack once without --lock");
 }
 
-std::vector<report::UpstreamRange> UpstreamHistory::changes_for(const stack::PackageInCell& package) {
-  const Strings needs = package.resolved->all_needs(package.name());
-  if (needs.empty()) return {};
-  const auto& green = last_green_.get("", [&]() -> std::optional<stack::Lock> {
+void save_last_green(const stack::Stack& stack, const stack::Lock& lock, const plan::Plan& plan,
+                     const plan::WheelsByCell& wheels) {
+  const stack::Workspace workspace(stack);
+  write_file_atomic(workspace.last_green(), stack::format_lock(lock));
+  const fs::path folder = green_wheels_folder(stack, lock);
+  try {
+    if (!fs::exists(folder)) remove_tree(workspace.last_green_wheels());
+    for (const plan::PlannedCell& planned : plan.cells) {
+      const stack::ResolvedCell& cell = planned.resolved;
+      if (!wheels.contains(cell.cell.id)) continue;
+      Strings kept;
+      for (const stack::Settings& package : cell.packages) {
+        for (const std::string& need : cell.all_needs(package.name)) {
+          if (!lock.sources.contains(stack::source_key(cell.at(need), cell.cell))) continue;
+          for (const std::string& name : {package.name, need}) add_unique(kept, name);
+        }
+      }
+      remove_tree(folder / cell.cell.id);
+      for (const auto& [name, wheel] : wheels.at(cell.cell.id)) {
+        if (contains(kept, name)) link_or_copy(wheel.path, folder / cell.cell.id / name / wheel.path.filename());
+      }
+    }
+  } catch (const Error& error) {
+    console::warning(std::string("cannot keep the wheels of this run for later comparisons: ") + error.what());
+  }
+}
+
+// Outside CI, a run that does not publish should not contact a bucket just because a step failed.
+bool UpstreamHistory::stays_off_buckets() const {
+  return !request_.publish && ci_host::CiHost::detect().trigger().event.empty();
+}
+
+const std::optional<stack::Lock>& UpstreamHistory::green_lock() {
+  return last_green_.get("", [&]() -> std::optional<stack::Lock> {
     try {
-      // Outside CI, a run that does not publish should not contact a bucket just because a step failed.
-      const auto lock = find_last_green(request_.stack, request_.cells,
-                                        !request_.publish && ci_host::CiHost::detect().trigger().event.empty());
+      const auto lock = find_last_green(request_.stack, request_.cells, stays_off_buckets());
       return lock ? std::optional(stack::parse_lock(*lock, "the last green lock")) : std::nullopt;
     } catch (const Error&) {
       return std::nullopt;
     }
   });
+}
+
+fs::path UpstreamHistory::green_wheel(const stack::PackageInCell& package, const std::string& project,
+                                      const fs::path& scratch) {
+  const stack::Stack& stack = request_.stack;
+  const stack::Lock& green = green_lock().value();
+  const stack::Cell& cell = package.cell();
+  std::error_code error;
+  const fs::directory_iterator kept(green_wheels_folder(stack, green) / cell.id / package.name(), error);
+  if (kept != fs::directory_iterator()) return kept->path();
+
+  const auto locked = source_in_lock(green, package);
+  const auto name = packaging::WheelName::try_parse(locked ? locked->filename : "");
+  // An entry under another key may be that of another cell.
+  if (name && std::ranges::any_of(name->tags(), [&](const packaging::Tag& tag) {
+        return lock::interpreter_of(package).accepts(tag);
+      })) {
+    return source::fetch_distribution({locked->url, locked->filename, locked->version, locked->sha256},
+                                      resolver_.sources().query(package).indexes, resolver_.sources().fetch_options());
+  }
+  for (const stack::Destination& destination : stack.destinations) {
+    if (!keeps_locks(stack, destination, cell, stays_off_buckets())) continue;
+    fs::path found = read_destination(stack, destination, cell, [&](store::Store& store) {
+      const auto key = publish::find_green_wheel(store, {stack::lock_id(green), cell.id, project});
+      return key ? store.fetch(*key, scratch) : fs::path();
+    });
+    if (!found.empty()) return found;
+  }
+  return {};
+}
+
+std::vector<report::UpstreamRange> UpstreamHistory::changes_for(const stack::PackageInCell& package) {
+  const Strings needs = package.resolved->all_needs(package.name());
+  if (needs.empty()) return {};
+  const auto& green = green_lock();
   std::vector<report::UpstreamRange> ranges;
   for (const std::string& name : green ? needs : Strings{}) {
     const stack::PackageInCell need = package.sibling(name);

@@ -17,6 +17,7 @@
 #include "plan/plan_output.hpp"
 #include "report/report.hpp"
 #include "run/executor.hpp"
+#include "run/last_green.hpp"
 #include "run/wheelhouse.hpp"
 
 namespace wheelyard::run {
@@ -149,7 +150,7 @@ report::RunRecord run_stack(const stack::Request& request) {
   if (!record.interrupted) fill_wheelhouse(workspace, session.plan, results.wheels, session.resolver, record);
   record_install_commands(session.plan, results, record);
   save();
-  if (is_green(request, record)) write_file_atomic(workspace.last_green(), stack::format_lock(session.resolver.lock()));
+  if (is_green(request, record)) save_last_green(request.stack, session.resolver.lock(), session.plan, results.wheels);
   write_reports(workspace);
   return record;
 }

@@ -4,6 +4,7 @@
 // cache's git/. A process may remove that folder while it holds an exclusive FileLock on NAME.lock.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -54,5 +55,9 @@ struct Commit {
 // fetched, not files. Throws unless `good` is an ancestor of `bad`.
 std::vector<Commit> list_commits(const std::string& url, const std::string& good, const std::string& bad,
                                  const FetchOptions& options);
+// Of the last `count` first-parent commits up to `last`, those that change a file with one of these names, in any
+// folder, each with the names. Only the folders of those commits are fetched.
+std::map<std::string, Strings> commits_changing(const std::string& url, const std::string& last, size_t count,
+                                                const Strings& names, const FetchOptions& options);
 
 }  // namespace wheelyard::source

@@ -99,4 +99,44 @@ std::vector<Commit> list_commits(const std::string& url, const std::string& good
   return commits;
 }
 
+std::map<std::string, Strings> commits_changing(const std::string& url, const std::string& last, size_t count,
+                                                const Strings& names, const FetchOptions& options) {
+  std::map<std::string, Strings> changed;
+  if (names.empty() || count == 0) return changed;
+  const TempDir scratch;
+  const fs::path repository = scratch.path() / "git";
+  init_repository(repository, last, true);
+  const ProcessResult fetched =
+      git_with_retries({},
+                       {"--git-dir", repository.string(), "-c", "remote.origin.url=" + options.mirrored(url), "fetch",
+                        "--quiet", "--no-tags", "--filter=blob:none", fmt::format("--depth={}", count + 1), "origin",
+                        "+" + last + ":refs/heads/last"},
+                       options);
+  if (!fetched.ok()) throw_remote_failure(url, fetched, options);
+  Strings arguments{"--git-dir",
+                    repository.string(),
+                    "log",
+                    "-z",
+                    "--first-parent",
+                    "-m",
+                    "--no-renames",
+                    "--name-only",
+                    "--no-show-signature",
+                    "--format=/%H",
+                    fmt::format("{0}~{1}..{0}", last, count),
+                    "--"};
+  for (const std::string& name : names) arguments.push_back(":(glob)**/" + name);
+  std::string commit;
+  // No path starts with a slash.
+  for (const std::string& field : nul_separated(git({}, arguments))) {
+    const std::string_view text = trim(field);
+    if (text.starts_with('/')) {
+      commit = text.substr(1);
+    } else if (!text.empty()) {
+      add_unique(changed[commit], text.substr(text.rfind('/') + 1));
+    }
+  }
+  return changed;
+}
+
 }  // namespace wheelyard::source

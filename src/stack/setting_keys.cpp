@@ -70,6 +70,8 @@ std::vector<Key> package_keys() {
      WHEELYARD_SETS(draft->run_needs), own, Fill::none, Form::package},
     {"pin-needs", string, "How the wheel pins the packages that it needs at run time. Default: `exact` for those that the stack builds, else `public`.",
      WHEELYARD_SETS(draft->pin_needs), any, Fill::none, Form::any, {"exact", "public", "none", "stable"}},
+    {"layout-probe", string, "A C++ source that includes the package's headers, for comparing its class layouts between versions. Default: all its headers, or wheelyard's own probe for torch.",
+     WHEELYARD_SETS(draft->layout_probe), own, Fill::package},
     {"publish", boolean, "Whether the package's wheel is published. Default: `true`, but `false` for a `wheel` source.",
      WHEELYARD_SETS(draft->publish_key), Scope::nested},
 

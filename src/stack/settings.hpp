@@ -182,7 +182,8 @@ struct Settings {
   std::string index_url;    // for requirements; empty for the installer's own setting
   Strings extra_index_urls;
   Sdk sdk;
-  Strings targets;  // see stack/targets.hpp
+  Strings targets;        // see stack/targets.hpp
+  fs::path layout_probe;  // for the packages that need this one
 
   Build build;
   Generated generated;

@@ -23,6 +23,7 @@ class Workspace {
   fs::path previous_record() const { return folder() / "previous-run.json"; }
   fs::path lock() const { return folder() / "wheelyard.lock"; }
   fs::path last_green() const { return folder() / "last-green.lock"; }
+  fs::path last_green_wheels() const { return folder() / "last-green-wheels"; }
   fs::path traces() const { return folder() / "traces"; }
   fs::path spare_cache() const { return folder() / "cache"; }
   fs::path snapshots() const { return folder() / "snapshots"; }

@@ -348,6 +348,7 @@ def test_diff_narrowed_to_a_user(stack, tmp_path):
     assert text.endswith(
         "Symbols removed, changed or moved (1):\n"
         "  - fw::helper(), of fw/lib/libfw.so\n      moved to fw/lib/libextra.so\n      used by demo/e.so\n"
+        "\nLayouts were not compared: fw 1 ships no headers; the libraries of fw 1 have no debug data of types.\n"
     )
     assert "old.py" not in text
 

@@ -75,11 +75,11 @@ def test_it_is_small_and_has_a_licence_for_each_library(wheel):
     assert wheel.stat().st_size < 12e6
     names = list(members(wheel))
     libraries = {name.rpartition("/")[2].split(".so")[0] for name in names if "/libexec/" in name}
-    assert {"libz-ng", "libisal", "libdeflate", "libcurl", "libxml2"} <= libraries
+    assert {"libz-ng", "libisal", "libdeflate", "libcurl", "libxml2", "libdw"} <= libraries
     assert [name for name in libraries if name.startswith("libicu")] == []
     owners = {"libssl": "openssl", "libcrypto": "openssl", "libz": "libzlib", "libz-ng": "zlib-ng", "libisal": "isa-l"}
     owners |= {"libzstd": "zstd", "libbz2": "bzip2", "libkeyutils": "keyutils", "libcom_err": "krb5"}
-    owners |= {"libxml2": "libxml2-16", "liblz4": "lz4-c"}
+    owners |= {"libxml2": "libxml2-16", "liblz4": "lz4-c", "libdw": "elfutils", "libelf": "elfutils"}
     wanted = {"krb5" if re.search("krb5|k5", name) else owners.get(name, name) for name in libraries}
     licensed = {name.split("/")[3] for name in names if "/licenses/bundled/" in name and name.count("/") > 3}
     linked_in = {"libarchive", "fmt", "cli11", "howardhinnant_date", "nlohmann_json", "tomlplusplus"}

@@ -1,13 +1,18 @@
 #include "check/diff/diff.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <memory>
 #include <set>
 #include <tuple>
 #include <unordered_set>
+#include <utility>
 
+#include "base/os/parallel.hpp"
 #include "base/text/posix_path.hpp"
 #include "check/library_name.hpp"
 #include "wheel/contents.hpp"
+#include "zip/content_cache.hpp"
 
 namespace wheelyard::check {
 namespace {
@@ -30,20 +35,53 @@ std::string comparable_name(std::string name) {
   return plain;
 }
 
-struct DiffSide {
-  explicit DiffSide(const fs::path& path)
-      : wheel(path), contents(wheel::scan(wheel, {.binaries = binary::Exports::all, .device_code = true})) {
-    for (const wheel::Member& member : contents.members) {
+// One of the two wheels. With a downstream wheel, only the libraries that matter to that are ever inflated.
+class DiffSide {
+ public:
+  DiffSide(const fs::path& path, bool reads_all, std::shared_ptr<const zip::ContentCache> cache)
+      : wheel(path), contents_{&wheel} {
+    wheel.use_cache(std::move(cache));
+    if (reads_all) {
+      contents_ = wheel::scan(wheel, {.binaries = binary::Exports::all, .device_code = true});
+    } else {
+      for (const zip::Entry& entry : wheel.archive().entries()) {
+        if (!entry.is_folder()) contents_.members.push_back({&entry});
+      }
+    }
+    for (wheel::Member& member : contents_.members) {
       std::string key = member.name();
       if (key.starts_with(wheel.dist_info() + "/")) key.replace(0, wheel.dist_info().size(), "*.dist-info");
       if (key.starts_with(wheel.data_folder() + "/")) key.replace(0, wheel.data_folder().size(), "*.data");
       if (!members.emplace(comparable_name(key), &member).second) members.emplace(key + "/", &member);
+      if (!reads_all) unread_.insert(&member);
     }
   }
 
+  // Reads the members that `is_wanted` accepts, given their keys, unless they have been read.
+  template <class IsWanted>
+  void read(const IsWanted& is_wanted) {
+    std::vector<wheel::Member*> wanted;
+    for (const auto& [key, member] : members) {
+      if (is_wanted(key, *member) && unread_.erase(member) != 0) wanted.push_back(member);
+    }
+    std::ranges::stable_sort(wanted, std::greater(), [](const wheel::Member* member) { return member->entry->size; });
+    parallel_for(wanted.size(), 0, [&](size_t i) {
+      std::string warning;
+      *wanted[i] = wheel::scan_member(
+          wheel, *wanted[i]->entry, {.hashes = false, .binaries = binary::Exports::all, .device_code = true}, warning);
+    });
+  }
+
+  bool is_library(const wheel::Member& member) const {
+    return wheel::has_library_name(member.name(), wheel::format_of(wheel.name()));
+  }
+
   wheel::Wheel wheel;
-  wheel::Contents contents;
-  std::map<std::string, const wheel::Member*> members;  // by a name that pairs them with the other side's
+  std::map<std::string, wheel::Member*> members;  // by a name that pairs them with the other side's
+
+ private:
+  wheel::Contents contents_;
+  std::set<const wheel::Member*> unread_;
 };
 
 // What a downstream wheel takes from the old one.
@@ -52,19 +90,33 @@ struct Usage {
   std::map<std::string, Strings> importers;  // by symbol
 };
 
-Usage usage_of(const fs::path& path, const DiffSide& provider) {
-  const wheel::Wheel user(path);
+// "libfoo" for "libfoo-1a2b3c4d.so.1.2". A library's file name and its soname have that in common.
+std::string stem_of_library(const std::string& path) {
+  const std::string name = to_lower(posix::name_of(path));
+  return name.substr(0, name.find_first_of(".-"));
+}
+
+Usage usage_of(const std::vector<LayoutUser>& users, DiffSide& provider) {
   Usage usage;
   Strings needed;
-  for (const wheel::Member& member : wheel::scan(user, {false, binary::Exports::all}).members) {
-    if (!member.binary) continue;
-    for (const std::string& name : member.binary->needed) add_unique(needed, name);
-    for (const binary::Binary& slice : member.binary->per_arch()) {
-      for (const binary::Symbol& symbol : slice.imports) add_unique(usage.importers[symbol.name], member.name());
+  for (const LayoutUser& user : users) {
+    for (const std::string& name : user.binary->needed) add_unique(needed, name);
+    for (const binary::Binary& slice : user.binary->per_arch()) {
+      for (const binary::Symbol& symbol : slice.imports) add_unique(usage.importers[symbol.name], user.file);
     }
   }
-  for (size_t next = 0; next < needed.size();) {
-    const std::string name = posix::name_of(needed[next++]);
+  for (size_t next = 0, read = 0; next < needed.size(); ++next) {
+    if (next == read) {
+      const Strings stems = mapped(needed, stem_of_library);
+      provider.read([&](const std::string& /*key*/, const wheel::Member& member) {
+        // A small library is quickly read, in case its soname is quite another.
+        constexpr uint64_t small_size = 1 << 20;
+        if (!provider.is_library(member)) return contains(needed, posix::name_of(member.name()));
+        return member.entry->size < small_size || contains(stems, stem_of_library(member.name()));
+      });
+      read = needed.size();
+    }
+    const std::string name = posix::name_of(needed[next]);
     for (const auto& [key, member] : provider.members) {
       if (!member->binary) continue;
       const std::string own = posix::name_of(member->name());
@@ -85,15 +137,32 @@ WheelDiff::ListChange compare_lists(const Strings& before, const Strings& after,
   return {only_in(before, after), only_in(after, before)};
 }
 
-std::unordered_set<std::string> export_keys(const wheel::Member* member) {
+// With `usage`, only of the symbols that the downstream wheel imports.
+std::unordered_set<std::string> export_keys(const wheel::Member* member, const std::optional<Usage>& usage = {}) {
   std::unordered_set<std::string> keys;
   if (member == nullptr || !member->binary) return keys;
   for (const binary::Symbol& symbol : member->binary->exports) {
+    if (usage && !usage->importers.contains(symbol.name)) continue;
     keys.insert(symbol.name);
     const binary::SymbolVersion* version = member->binary->version_of(symbol);
     keys.insert(symbol.name + "@" + (version != nullptr ? version->name : ""));
   }
   return keys;
+}
+
+// A member that was not hashed is known by its size and CRC.
+bool has_same_bytes(const wheel::Member& one, const wheel::Member& other) {
+  return one.sha256 == other.sha256 && one.entry->size == other.entry->size && one.entry->crc == other.entry->crc;
+}
+
+// A lost symbol may have moved to any library.
+ExportIndex index_of_exports(DiffSide& side) {
+  side.read([&](const std::string& /*key*/, const wheel::Member& member) { return side.is_library(member); });
+  ExportIndex index;
+  for (const auto& [key, member] : side.members) {
+    if (member->binary) index.add(member->name(), *member->binary);
+  }
+  return index;
 }
 
 void compare_files(const DiffSide& before, const DiffSide& after, const std::optional<Usage>& usage, WheelDiff& diff) {
@@ -110,7 +179,7 @@ void compare_files(const DiffSide& before, const DiffSide& after, const std::opt
   for (const std::string& key : keys) {
     const wheel::Member* old = value_or(before.members, key);
     const wheel::Member* now = value_or(after.members, key);
-    if (old != nullptr && now != nullptr && old->sha256 == now->sha256) continue;
+    if (old != nullptr && now != nullptr && has_same_bytes(*old, *now)) continue;
     diff.files.push_back({(now != nullptr ? now : old)->name(), size_of(old), size_of(now),
                           old != nullptr ? old->entry->compressed_size : 0,
                           now != nullptr ? now->entry->compressed_size : 0});
@@ -121,23 +190,21 @@ void compare_files(const DiffSide& before, const DiffSide& after, const std::opt
   }
 }
 
-void find_lost_symbols(const DiffSide& before, const DiffSide& after, const std::optional<Usage>& usage,
-                       WheelDiff& diff) {
-  ExportIndex index;
-  for (const auto& [key, member] : after.members) {
-    if (member->binary) index.add(member->name(), *member->binary);
-  }
+void find_lost_symbols(const DiffSide& before, DiffSide& after, const std::optional<Usage>& usage, WheelDiff& diff) {
+  std::optional<ExportIndex> index;
   for (const auto& [key, member] : before.members) {
     if (!member->binary || (usage && !usage->libraries.contains(key))) continue;
-    const std::unordered_set<std::string> kept = export_keys(value_or(after.members, key));
+    const std::unordered_set<std::string> kept = export_keys(value_or(after.members, key), usage);
     std::set<std::string> listed;  // a constructor's variants have one readable name
     for (const binary::Symbol& symbol : member->binary->exports) {
+      if (usage && !usage->importers.contains(symbol.name)) continue;
       const binary::SymbolVersion* version = member->binary->version_of(symbol);
       const bool is_kept = version == nullptr
                                ? kept.contains(symbol.name)
                                : kept.contains(symbol.name + "@" + version->name) || kept.contains(symbol.name + "@");
-      if (is_kept || (usage && !usage->importers.contains(symbol.name))) continue;
-      Diagnosis diagnosis = index.diagnose(symbol.name, version != nullptr ? version->name : "");
+      if (is_kept) continue;
+      if (!index) index = index_of_exports(after);
+      Diagnosis diagnosis = index->diagnose(symbol.name, version != nullptr ? version->name : "");
       if (diagnosis.nearest.empty())
         diagnosis = {Diagnosis::Cause::removed, symbol.name, diagnosis.readable, after.wheel.file_name()};
       if (!listed.insert(diagnosis.readable).second) continue;
@@ -176,13 +243,25 @@ std::vector<binary::device::File> device_files_of(const DiffSide& side, const st
 
 }  // namespace
 
-WheelDiff diff_wheels(const fs::path& old_wheel, const fs::path& new_wheel, const std::optional<fs::path>& used_by) {
-  const DiffSide before(old_wheel);
-  const DiffSide after(new_wheel);
+WheelDiff diff_wheels(const fs::path& old_wheel, const fs::path& new_wheel, const std::optional<fs::path>& used_by,
+                      const LayoutOptions& layout_options) {
+  const bool has_cache = used_by && !layout_options.cache.empty();
+  const auto cache = has_cache ? std::make_shared<zip::ContentCache>(layout_options.cache) : nullptr;
+  DiffSide before(old_wheel, !used_by, cache);
+  DiffSide after(new_wheel, !used_by, cache);
   WheelDiff diff{before.wheel.file_name(), after.wheel.file_name()};
   std::optional<Usage> usage;
   if (used_by) {
-    usage = usage_of(*used_by, before);
+    wheel::Wheel downstream(*used_by);
+    downstream.use_cache(cache);
+    const wheel::Contents contents = wheel::scan(downstream, {false, binary::Exports::all});
+    const auto users = filtered(
+        contents.members, [](const wheel::Member& member) { return member.binary != nullptr; },
+        [](const wheel::Member& member) { return LayoutUser{member.name(), member.binary.get()}; });
+    diff.layouts =
+        diff_layouts(audit::package_of({&before.wheel}), audit::package_of({&after.wheel}), users, layout_options);
+    usage = usage_of(users, before);
+    after.read([&](const std::string& key, const wheel::Member& /*member*/) { return usage->libraries.contains(key); });
     diff.used_by = used_by->filename().string();
   }
   diff.old_download = before.wheel.archive().file()->size();

@@ -1,7 +1,7 @@
 #pragma once
 
-// The differences between two wheels that can break their users: files, requirements, needed libraries, exports and
-// device code.
+// The differences between two wheels that can break their users: files, requirements, needed libraries, exports,
+// layouts and device code.
 
 #include <cstdint>
 #include <map>
@@ -13,6 +13,7 @@
 #include "base/text/json_fwd.hpp"
 #include "check/diagnosis.hpp"
 #include "check/diff/device_diff.hpp"
+#include "check/layout/layout_diff.hpp"
 
 namespace wheelyard::check {
 
@@ -53,11 +54,16 @@ struct WheelDiff {
   std::vector<LostSymbol> lost_symbols;      // removed, changed or moved
   std::vector<NewSymbol> new_symbols;        // except those that replace a lost one
   DeviceDiff device;
+  std::optional<LayoutDiff> layouts;  // only with `used_by`
 };
 
-// With `used_by`, only the libraries that this wheel loads and the symbols that it imports are listed.
-WheelDiff diff_wheels(const fs::path& old_wheel, const fs::path& new_wheel,
-                      const std::optional<fs::path>& used_by = {});
+// With `used_by`, only the libraries that this wheel loads and the symbols that it imports are listed, and the
+// layouts that it can reach.
+WheelDiff diff_wheels(const fs::path& old_wheel, const fs::path& new_wheel, const std::optional<fs::path>& used_by = {},
+                      const LayoutOptions& layout_options = {});
+
+// The symbol, and indented lines on what became of it.
+Strings lost_symbol_lines(const WheelDiff::LostSymbol& lost);
 
 // Long lists are cut short unless `complete`. The sections are the text without its heading; each starts with a blank
 // line.

@@ -56,15 +56,12 @@ Strings largest_download_changes(std::vector<WheelDiff::File> files) {
 }
 
 std::string describe_lost(const WheelDiff::LostSymbol& lost) {
-  const Diagnosis& diagnosis = lost.diagnosis;
-  Strings lines = {fmt::format("- {}, of {}", diagnosis.readable, lost.library)};
-  if (diagnosis.cause == Diagnosis::Cause::removed || diagnosis.cause == Diagnosis::Cause::moved) {
-    lines.push_back(diagnosis.nearest.empty() ? "removed" : "moved to " + diagnosis.provider);
-  } else {
-    append(lines, diagnosis.explain("was:", "now:"));
-  }
-  if (!lost.used_by.empty()) lines.push_back("used by " + join(lost.used_by, ", "));
-  return join(lines, "\n      ");
+  return join(lost_symbol_lines(lost), "\n  ");
+}
+
+std::string layout_sections(const LayoutDiff& layouts, bool complete) {
+  return diff_section("Layouts that may break it, the nearest first", layouts.changes, complete,
+                      [&](const ReachedChange& change) { return join(layout_change_lines(change, complete), "\n  "); });
 }
 
 Json list_change_json(const WheelDiff::ListChange& change) {
@@ -72,6 +69,20 @@ Json list_change_json(const WheelDiff::ListChange& change) {
 }
 
 }  // namespace
+
+Strings lost_symbol_lines(const WheelDiff::LostSymbol& lost) {
+  const Diagnosis& diagnosis = lost.diagnosis;
+  Strings details;
+  if (diagnosis.cause == Diagnosis::Cause::removed || diagnosis.cause == Diagnosis::Cause::moved) {
+    details.push_back(diagnosis.nearest.empty() ? "removed" : "moved to " + diagnosis.provider);
+  } else {
+    details = diagnosis.explain("was:", "now:");
+  }
+  if (!lost.used_by.empty()) details.push_back("used by " + join(lost.used_by, ", "));
+  Strings lines = {fmt::format("- {}, of {}", diagnosis.readable, lost.library)};
+  for (const std::string& detail : details) lines.push_back("    " + detail);
+  return lines;
+}
 
 std::string diff_sections(const WheelDiff& diff, bool complete) {
   const std::string body =
@@ -85,10 +96,13 @@ std::string diff_sections(const WheelDiff& diff, bool complete) {
           "Needed libraries", diff.needed, complete,
           [](const auto& entry) { return entry.first + "\n    " + join(plus_minus_lines(entry.second), "\n    "); }) +
       diff_section("Symbols removed, changed or moved", diff.lost_symbols, complete || diff.used_by, describe_lost) +
+      (diff.layouts ? layout_sections(*diff.layouts, complete) : "") +
       diff_section("Symbols added", diff.new_symbols, complete, [](const auto& added) {
         return fmt::format("+ {}, in {}", readable_name(added.symbol), added.library);
       });
-  return body.empty() ? "\nNothing changed.\n" : body;
+  if (!diff.layouts) return body.empty() ? "\nNothing changed.\n" : body;
+  return (body.empty() ? "\nNo file, requirement or symbol changed.\n" : body) + "\n" +
+         join(layout_notes(*diff.layouts, complete), "\n") + "\n";
 }
 
 std::string diff_text(const WheelDiff& diff, bool complete) {
@@ -124,7 +138,8 @@ Json diff_json(const WheelDiff& diff) {
           {"requirements", list_change_json(diff.requirements)},
           {"needed_libraries", needed},
           {"device_code", diff.device.json()},
-          {"symbols", {{"lost", lost}, {"added", added}}}};
+          {"symbols", {{"lost", lost}, {"added", added}}},
+          {"layouts", diff.layouts ? layout_json(*diff.layouts) : Json()}};
 }
 
 }  // namespace wheelyard::check

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "report/html/sections.hpp"
 #include "report/log_digest.hpp"
+#include "report/upstream_text.hpp"
 
 namespace wheelyard::report::html {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 // The page must stay small enough to mail, however long the logs and however many the failures.
 constexpr uint64_t max_bytes_per_log = 64 << 10;
 constexpr uint64_t max_bytes_of_all_logs = 4 << 20;
+constexpr size_t max_upstream_changes = 20;
 
 bool looks_like_error(const std::string& line) {
   const std::string lower = to_lower(line);
@@ -56,8 +58,12 @@ Html upstream_list(const StepRecord& step) {
   Html items;
   for (const UpstreamRange& range : step.upstream) {
     const std::string span = short_revision(range.good) + ".." + short_revision(range.bad);
+    Html details;
+    for (const UpstreamPart& part : upstream_parts(range, max_upstream_changes))
+      details += fold("details.ending", tag("span", part.heading), tag("pre", join(part.lines, "\n")), true);
     items +=
-        tag("li", range.package, " ", tag("code", link_or_text(compare_url(range.url, range.good, range.bad), span)));
+        tag("li", range.package, " ", tag("code", link_or_text(compare_url(range.url, range.good, range.bad), span)),
+            details, list_of("ul.plain.dim", range.notes));
   }
   return items.empty() ? items : tag("ul.plain", items);
 }

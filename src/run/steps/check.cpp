@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "check/judged_wheel.hpp"
+#include "packaging/name.hpp"
 #include "plan/placeholders.hpp"
 #include "plan/step_spec.hpp"
 #include "report/inspect.hpp"
@@ -63,6 +64,11 @@ StepResult run_check(const StepArgs& step) {
   options.max_size = settings.check.max_size;
   append(options.against, step.paths_of(step.package.resolved->run_closure(step.package.name())));
   append(options.against, installed_with_needs(step, step.wheel().record.file).paths);
+  if (!step.request.fresh) options.layout_cache = step.resolver.sources().options().fetch_folder;
+  for (const std::string& name : step.package.resolved->run_closure(step.package.name())) {
+    options.layout_probes[packaging::normalize_name(step.wheels.at(name).record.distribution)] =
+        step.package.resolved->at(name).layout_probe;
+  }
   append(options.provided, settings.repair.exclude);
   append(options.provided, step.wheel().record.external);
   const audit::SettingNames& names = stack_file_names();
