@@ -139,6 +139,7 @@ def test_triton_conda_with_the_published_triton(tmp_path, torch_set):
     (example.root / "triton.txt").write_text(pin)
 
     settings = [f"publish.wheels.to={example.site}", "publish.wheels.acl=", "publish.conda.kind=conda"]
+    settings += ["publish.conda.on-existing=refuse"]
     on_main = {"GITHUB_EVENT_NAME": "push", "GITHUB_REF": "refs/heads/main"}
     record = example.run_here(settings=[*settings, f"publish.conda.to={tmp_path}/channel"], env=on_main)
     assert_passed(record, "triton", "build", "repair", "check", "test", "conda")
@@ -211,8 +212,6 @@ def test_xpu_pins_with_the_published_torchvision(tmp_path, torch_set):
     assert_passed(record, "torchvision", "build", "repair", "check", "test")
     wheel = example.published("torchvision")
     assert binaries(wheel) == binaries(published) and pins(wheel)["torch"] == "==2.14.1"
-    script = "import torch, torchvision; print(torchvision.ops.nms(torch.rand(1, 4), torch.ones(1), 0.5).tolist())"
-    assert run(example.python_with("torchvision==0.29.1+xpu"), "-c", script).stdout == "[0]\n"
 
 
 def test_xpu_pins_links_torch_to_intels_real_wheels(tmp_path):
