@@ -33,7 +33,7 @@ INNER_ROWS = {
     "binary": [".", "elf pe macho", "device dispatch"],
     "repair": [".", "linux windows macos", "repair", "describe"],
     "check": [".", "symbols layout", "rules diff", "check"],
-    "environment": ["machine", "provision", "install"],
+    "environment": ["machine tools", "provision", "install"],
     "publish": [".", "index conda", "upload", "publish"],
     "report": [".", "html"],
     "run": [".", "steps", "dispatcher", "executor", "run", "shell"],

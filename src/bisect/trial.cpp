@@ -94,6 +94,7 @@ Trial TrialRunner::run(const std::string& point, stack::Lock& frozen, const Step
     stack::Request request = request_at(point, frozen);
     frozen.requirements = request.lock->requirements;
     frozen.images = request.lock->images;
+    frozen.tools = request.lock->tools;
     frozen.histories = request.lock->histories;
     const fs::path file = folder_of(point) / "wheelyard.lock";
     write_file_atomic(file, stack::format_lock(*request.lock));

@@ -22,7 +22,7 @@ inline constexpr std::array cache_parts{
     CachePart{"git"},           CachePart{"downloads"},      CachePart{"sdks"},           CachePart{"resolutions"},
     CachePart{"installer"},     CachePart{"source-files"},   CachePart{"ccache"},         CachePart{"sccache"},
     CachePart{"digests", true}, CachePart{"unpacked", true}, CachePart{"binaries", true}, CachePart{"compressed", true},
-    CachePart{"layouts", true},
+    CachePart{"layouts", true}, CachePart{"tools"},
 };
 
 uint64_t tree_size(const fs::path& path);

@@ -5,6 +5,7 @@
 #include "base/process/process.hpp"
 #include "base/text/json.hpp"
 #include "cli/stack_flags.hpp"
+#include "environment/machine/engine.hpp"
 #include "environment/provision/python.hpp"
 #include "init/cibw_options.hpp"
 #include "init/init.hpp"
@@ -34,18 +35,35 @@ std::optional<stack::Cell> cell_to_try(const stack::Stack& stack) {
   return cells.empty() ? std::nullopt : std::optional(cells.front());
 }
 
+bool lacks_container_engine() try {
+  if (stack::host_platform().starts_with("manylinux")) environment::find_engine("");
+  return false;
+} catch (const Error&) {
+  return true;
+}
+
+std::string toolchain_offer(const stack::Settings& settings, const std::string& command) {
+  const bool is_older = mentions_any(settings.repair.plat + settings.build.image, {"manylinux2014", "manylinux_2_17"});
+  return fmt::format(
+      "\nthis machine has no container engine; for manylinux wheels without one, let micromamba get the compilers and "
+      "Pythons:{}{} --set build.toolchain={} --set build.python-from=conda-forge",
+      command, settings.build.image.empty() ? "" : " --set container-engine=none",
+      is_older ? "manylinux_2_17" : "manylinux_2_28");
+}
+
 // Suggests a cell that this machine can build. `file` is the value of -f.
-std::string next_commands(const init::Proposal& proposal, const std::string& file) {
+std::string next_commands(const init::Proposal& proposal, const std::string& file, bool lacks_engine) {
   const stack::Stack& stack = proposal.stack;
   const std::string flag = file == "wheelyard.toml" ? "" : " -f " + shell_quote(file);
   const auto cell = cell_to_try(stack);
   if (!cell) return "no cell is for this machine; list them with:\n  wheelyard plan" + flag;
   const std::string command = "\n  wheelyard run" + flag + (stack.cells.size() > 1 ? " --only " + cell->id : "");
   const stack::Settings settings = stack.resolve(*cell).at(proposal.package);
-  if (settings.build.image.empty()) return "next:" + command;
+  const std::string offer = lacks_engine ? toolchain_offer(settings, command) : "";
+  if (settings.build.image.empty()) return "next:" + command + offer;
   return "next, with docker or podman:" + command +
          "\nor without, with this machine's compilers and libraries:" + command + " --set container-engine=none" +
-         (settings.repair.plat.empty() ? "" : " --set repair.plat=auto");
+         (settings.repair.plat.empty() ? "" : " --set repair.plat=auto") + offer;
 }
 
 Json init_json(const init::Proposal& proposal, bool written) {
@@ -74,6 +92,7 @@ void init_stack(const InitFlags& flags) {
   }
   const Variables variables = current_variables();
   request.variables = {variables.begin(), variables.end()};
+  request.lacks_engine = lacks_container_engine();
   const init::Proposal proposal = init::propose_stack(request);
   const stack::Stack& stack = proposal.stack;
   if (!flags.dry_run) write_file_atomic(request.file, proposal.text);
@@ -84,7 +103,7 @@ void init_stack(const InitFlags& flags) {
       fmt::format("wrote {}: {} in {}", request.file.string(), proposal.package, count_of(stack.cells.size(), "cell")));
   if (!proposal.notes.empty()) console::message("not carried over from cibuildwheel, or not exactly:");
   for (const auto& note : proposal.notes) console::message("  " + note.to_string());
-  console::message(next_commands(proposal, flags.file));
+  console::message(next_commands(proposal, flags.file, request.lacks_engine));
 }
 
 }  // namespace

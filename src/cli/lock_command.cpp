@@ -20,10 +20,12 @@ void write_lock(const LockFlags& flags) {
   const stack::Lock lock = run::make_lock(request);
   const fs::path path = flags.output ? fs::absolute(*flags.output) : request.stack.root / "wheelyard.lock";
   write_file_atomic(path, stack::format_lock(lock));
-  console::message(fmt::format("wrote {}: {}, {}, {}; channel {}, date {}", stack::path_for_user(path),
+  console::message(fmt::format("wrote {}: {}, {}, {}{}; channel {}, date {}", stack::path_for_user(path),
                                count_of(lock.sources.size(), "source"),
                                count_of(lock.requirements.size(), "set of requirements", "sets of requirements"),
-                               count_of(lock.images.size(), "image"), lock.choices.channel, lock.date));
+                               count_of(lock.images.size(), "image"),
+                               lock.tools.empty() ? "" : ", " + count_of(lock.tools.size(), "tool"),
+                               lock.choices.channel, lock.date));
   if (flags.json) console::print(stack::format_lock(lock));
 }
 

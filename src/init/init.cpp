@@ -128,6 +128,10 @@ fs::path folder_of_tests(const SourcePlace& place) {
   return fs::path(place.subdirectory) / "tests";
 }
 
+constexpr const char* toolchain_suggestions =
+    "# build.toolchain = \"manylinux_2_28\"    # the same without a container engine, which this machine lacks\n"
+    "# build.python-from = \"conda-forge\"    # downloads each cell's Python\n";
+
 std::string plain_suggestions(const SourcePlace& place) {
   const fs::path tests = folder_of_tests(place);
   const std::string command =
@@ -172,7 +176,8 @@ Proposal propose_stack(const InitRequest& request) {
   append(entries, sections.front().entries);
   if (torch) text += torch_table(*torch);
   text += package_table(request, project, place, entries);
-  if (!converted) text += plain_suggestions(place) + (torch ? cuda_suggestions(project) : "");
+  const char* offer = request.lacks_engine ? toolchain_suggestions : "";
+  if (!converted) text += plain_suggestions(place) + offer + (torch ? cuda_suggestions(project) : "");
   for (size_t i = 1; i < sections.size(); ++i) {
     text += "\n[[override]]\nselect = " + toml_string_or_list(sections[i].select) + "\n";
     if (torch) text += "package = " + toml_string(project.name) + "\n";

@@ -21,6 +21,7 @@ struct InitRequest {
   Strings systems;                      // linux, macos, windows; empty for the host's and those that the settings name
   std::map<std::string, std::string> variables;  // the caller's, for those named CIBW_*
   std::string host = stack::host_platform();
+  bool lacks_engine = false;  // this is Linux, and neither docker nor podman works here
 };
 
 struct Proposal {

@@ -47,7 +47,8 @@ InputResolver::InputResolver(const stack::Request& request, LookUpOptions option
 stack::Lock InputResolver::lock() const {
   const std::scoped_lock lock(mutex_);
   return {stack_.choices,     lock_.date,   sources_.entries(),
-          lock_.requirements, lock_.images, sources_.histories().entries()};
+          lock_.requirements, lock_.images, sources_.histories().entries(),
+          lock_.tools};
 }
 
 Strings InputResolver::project_names(const stack::PackageInCell& package) {
@@ -146,6 +147,7 @@ std::optional<Strings> InputResolver::resolve_lines(const stack::PackageInCell& 
                                       sources_.indexes(*package.settings)};
   if (request.requirements.empty()) return Strings{};
   if (offline()) return environment::remembered_resolution(request, sources_.fetch_options().cache);
+  request.obtain_python = python_for_resolving(package);
   if (sources_.options().fresh() || is_fresh_run_) request.max_age = {};
   if (has_large_wheels) request.shortcut = [&] { return installed_sets_.plain_pins(request); };
   return with_context("the requirements of " + package.name() + " for " + package.cell().plain_id,

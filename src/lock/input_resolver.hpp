@@ -3,11 +3,13 @@
 // Answers what a run must look up: sources, requirements, versions, images and the date. An answer comes from the given
 // lock, or else from the network. The answers together are the run's lock.
 
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
 
 #include "environment/machine/engine.hpp"
+#include "environment/provision/python.hpp"
 #include "lock/installed_set.hpp"
 #include "lock/sources.hpp"
 #include "stack/request.hpp"
@@ -67,6 +69,9 @@ class InputResolver {
   std::optional<std::string> image_identity(const stack::Step& step, const stack::Cell& cell);
   environment::Engine engine() const { return environment::find_engine(stack_.container_engine); }
 
+  // The Python and the toolchain that wheelyard obtains for the test, or for the build if `test` is null.
+  std::optional<environment::StepTools> tools(const stack::PackageInCell& package, const stack::Test* test);
+
   // The given lock, with the answers so far.
   stack::Lock lock() const;
 
@@ -75,6 +80,8 @@ class InputResolver {
   // The lines of requirement files whose paths were made with `values_for_reading`.
   std::optional<Strings> read_requirement_files(const stack::PackageInCell& package, const Strings& paths);
   Sources::FileText read_file_at(const stack::PackageInCell& package, const std::string& path);
+  std::optional<environment::Tool> tool(const environment::ToolRequest& request);
+  std::function<environment::Python()> python_for_resolving(const stack::PackageInCell& package);
   std::string pin_image(const std::string& name, const std::string& arch) const;
   std::optional<Strings> resolve(const stack::PackageInCell& package, Strings lines, const Strings& packages,
                                  bool is_for_step);
@@ -95,6 +102,7 @@ class InputResolver {
   Memo<stack::ResolvedCell> cells_;
   Memo<std::optional<Strings>> pins_;
   Memo<std::optional<std::string>> images_;
+  Memo<std::optional<std::vector<environment::ToolFile>>> tools_;
   Memo<bool> differs_by_variant_;
 };
 

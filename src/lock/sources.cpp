@@ -33,6 +33,9 @@ packaging::Interpreter interpreter_of(const stack::PackageInCell& package) {
   if (!package.settings->build.image.empty() && plat.size() > 3 && parse_unsigned(plat[1]) && parse_unsigned(plat[2])) {
     interpreter.system_version = plat[1] + "." + plat[2];
   }
+  if (const std::string& toolchain = package.settings->build.toolchain; is_cross_built(package)) {
+    interpreter.system_version = environment::ToolRequest{.toolchain = toolchain}.glibc();
+  }
   return interpreter;
 }
 

@@ -45,6 +45,8 @@ std::optional<Value> find_entry(const std::map<std::string, Value>& table, const
   return table.contains(key) ? std::optional(table.at(key)) : std::nullopt;
 }
 
+// Whether this machine builds the package with a cross compiler, and runs its Python in an emulator.
+bool is_cross_built(const stack::PackageInCell& package);
 // The Python and platform that a package's wheels and requirements are chosen for.
 packaging::Interpreter interpreter_of(const stack::PackageInCell& package);
 

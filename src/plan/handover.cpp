@@ -195,6 +195,7 @@ std::string difference_between(const stack::Lock& a, const stack::Lock& b) {
   if (const std::string key = conflicting_key(a.sources, b.sources); !key.empty()) return "the source " + key;
   if (const std::string key = conflicting_key(a.histories, b.histories); !key.empty()) return "the git tags of " + key;
   if (const std::string key = conflicting_key(a.images, b.images); !key.empty()) return "the image " + key;
+  if (const std::string key = conflicting_key(a.tools, b.tools); !key.empty()) return "the " + key;
   if (const std::string key = conflicting_key(a.requirements, b.requirements); !key.empty()) {
     return "the requirements of " + key;
   }

@@ -41,7 +41,7 @@ Plan plan_for_host(const stack::Request& request, SkippedSteps skipped) {
     // With the engine `none`, images are not used, so the host must have the Python that they would supply.
     const auto may_bring_python = [&](const std::string& name) {
       const stack::Build& build = planned.resolved.at(name).build;
-      return !build.activate.empty() || !build.setup.empty();
+      return !build.activate.empty() || !build.setup.empty() || build.python_from != "host";
     };
     if (stack.container_engine == "none" && std::ranges::none_of(planned.packages, may_bring_python) &&
         !environment::try_find_host_python(cell.python, cell.arch)) {

@@ -232,6 +232,7 @@ std::string why_host_cannot_run(const PlannedCell& planned, const stack::Stages&
   if (host == stack::System::windows) return "it needs Linux";
   for (const std::string& name : planned.packages) {
     const stack::Settings& package = planned.resolved.at(name);
+    if (!package.build.toolchain.empty() && host == stack::System::linux_glibc) continue;
     const auto on_host = [](const stack::Test* test) { return test->image.empty(); };
     if ((stages.build && package.is_built() && package.build.image.empty()) ||
         (stages.test && std::ranges::any_of(tests_of(package), on_host))) {

@@ -46,7 +46,7 @@ bool counts_for(InputKind kind, Use use) {
 
 // `plan` ignores a missing image or Python, because another machine may build. `run` has already failed on it.
 template <class Find>
-std::optional<std::string> unless_missing_in_plan(const lock::InputResolver& resolver, Find&& find) {
+auto unless_missing_in_plan(const lock::InputResolver& resolver, Find&& find) -> decltype(find()) {
   try {
     return find();
   } catch (const Error&) {
@@ -171,6 +171,8 @@ void add_build_settings(Inputs& inputs, const stack::Stack& stack, const Package
     inputs.add("torch-target", build.torch_target.empty() ? "default" : build.torch_target);
   // Only then is the build judged by whether its compilers took the target.
   if (has_torch_target(settings) && settings.pin_needs == "stable") inputs.add("stable ABI", "required");
+  inputs.add("build.toolchain", build.toolchain);
+  if (build.image.empty() && build.python_from != "host") inputs.add("build.python-from", build.python_from);
   inputs.add_list("build needs", package.resolved->build_closure(package.name()));
 }
 
@@ -231,6 +233,20 @@ void add_host_python(WheelInputs& inputs, const lock::InputResolver& resolver, c
     if (!resolver.offline()) environment::find_host_python(cell.python, cell.arch);  // throws
     inputs[InputKind::python].add_unresolved("interpreter");
   }
+}
+
+// Those that wheelyard obtains. Unresolved if `plan` cannot know them.
+void add_tools(Inputs& of_python, Inputs& of_machine, lock::InputResolver& resolver, const PackageInCell& package,
+               const stack::Test* test) {
+  const auto tools = unless_missing_in_plan(resolver, [&] { return resolver.tools(package, test); });
+  if (!tools) return of_python.add_unresolved("interpreter");
+  const auto add = [](Inputs& inputs, const char* name, const std::optional<environment::Tool>& tool) {
+    if (tool) inputs.add(name, tool->identity());
+  };
+  add(of_python, "interpreter", tools->python);
+  add(of_python, "interpreter of the oldest system", tools->oldest_python);
+  add(of_machine, "toolchain", tools->compilers);
+  add(of_machine, "oldest system", tools->oldest_system);
 }
 
 // The line may also be an option or a path, which no pin is named after.
@@ -355,7 +371,8 @@ WheelInputs describe_inputs(lock::InputResolver& resolver, const PackageInCell& 
   values["root"] = stack.root.string();
   TemplateInputs(inputs[InputKind::surroundings], values).add("build.probe", {settings.build.probe});
   if (settings.build.image.empty()) {
-    add_host_python(inputs, resolver, package);
+    if (settings.build.python_from == "host") add_host_python(inputs, resolver, package);
+    add_tools(inputs[InputKind::python], inputs[InputKind::machine], resolver, package, nullptr);
   } else {
     add_container(inputs[InputKind::machine], resolver, package);
   }
@@ -395,10 +412,12 @@ Inputs test_inputs(lock::InputResolver& resolver, const PackageInCell& package, 
   for (const auto& [name, line] : test.replace_needs) inputs.add("in place of " + name, mask_secrets(line));
   inputs.add("timeout", std::to_string(test.timeout));
   const auto machine = [&]() -> std::optional<std::string> {
+    if (test.image.empty() && settings.build.python_from != "host") return settings.build.python_from;
     if (test.image.empty()) return environment::find_host_python(cell.python, cell.arch).identity;
     return resolver.image_identity(test, cell);
   };
   inputs.add_if_resolved("machine", unless_missing_in_plan(resolver, machine));
+  add_tools(inputs, inputs, resolver, package, &test);
   return inputs;
 }
 

@@ -237,6 +237,10 @@ StepSettings settings_of_test(lock::InputResolver& resolver, const stack::Packag
   writer.add(key + ".extras", test.extras);
   for (const auto& [name, line] : test.replace_needs) writer.add(key + ".replace-needs." + name, {line});
   writer.add(key + ".image", {test.image});
+  if (test.image.empty()) {
+    writer.add("build.toolchain", {settings.build.toolchain});
+    writer.add("build.python-from", {settings.build.python_from == "host" ? "" : settings.build.python_from});
+  }
   writer.add(key + ".shell", {std::to_string(static_cast<int>(test.shell))});
   writer.add(key + ".needs-hardware", {test.needs_hardware ? "true" : ""});
   for (const auto& [name, value] : test.env) {

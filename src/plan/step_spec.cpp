@@ -38,6 +38,10 @@ environment::Spec step_spec(lock::InputResolver& resolver, const stack::PackageI
     const std::string image = resolver.image(step, package.cell()).value();
     spec.container = {resolver.engine(), image, package.cell().arch, step.mounts, step.devices, step.container_options};
   }
+  const auto is_this_step = [&](const stack::Test& test) { return &test == &step; };
+  const auto tools = resolver.tools(package, find_first(settings.tests, is_this_step));
+  if (!tools) throw Error("the Python or the toolchain of " + package.id() + " has not been looked up");
+  spec.tools = *tools;
   if (const stack::Sdk& sdk = settings.sdk; !sdk.url.empty()) {
     const fs::path place = sdk_folder_of(resolver, package, step);
     const fs::path installer = environment::sdk_installer(place, sdk.url);

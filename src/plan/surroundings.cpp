@@ -112,6 +112,7 @@ std::string settings_text(const stack::PackageInCell& package, const stack::Plac
                 build.image.empty() ? "host" : "image",
                 build.activate.empty() && build.visual_studio.empty() ? "" : package.cell().plain_id,
                 build.visual_studio + " " + build.msvc_toolset,
+                build.toolchain.empty() ? build.python_from : build.python_from + build.toolchain + package.cell().arch,
                 settings.sdk.sha256,
                 settings.sdk.install.partial(values),
                 join(settings.pass_env, " "),
@@ -282,16 +283,24 @@ void SurroundingsFinder::add_compilers(Surroundings& found, const stack::Build& 
   for (auto& [name, value] : variables) {
     if (build.inputs.empty()) value = replace_all(value, "{root}", root.string());
   }
-  const auto find = [&] { return environment::find_compilers(variables, root, build.visual_studio); };
+  const auto find = [&] {
+    return environment::find_compilers(variables, root, build.visual_studio, !build.toolchain.empty());
+  };
   const environment::Compilers compilers =
-      as_of_now ? find() : compilers_.get(environment::compiler_settings(variables) + build.visual_studio, find);
+      as_of_now
+          ? find()
+          : compilers_.get(environment::compiler_settings(variables) + build.visual_studio + build.toolchain, find);
   std::string text = compilers.versions + replace_all(compilers.details, root.string(), "{root}");
   for (const std::string& program : compilers.programs) {
     const PathContent content = look_at(program, Reading::whole, {}, as_of_now);
     text += fs::path(program).filename().string() + content.digest;
     found.watched[program] = {Reading::whole, content.stamps};
   }
-  found.compilers.insert({"compiler", sha256_hex(text), {compilers.versions}});
+  found.compilers.insert(
+      {"compiler",
+       sha256_hex(text),
+       {build.toolchain.empty() ? compilers.versions
+                                : replace_all(build.toolchain + "; " + compilers.versions, "; no compiler", "")}});
 }
 
 Surroundings SurroundingsFinder::describe(const stack::PackageInCell& package, const Mentioned& mentioned,

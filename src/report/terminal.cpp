@@ -111,6 +111,7 @@ std::string step_line(const StepRecord& step) {
       fmt::format("{} {}", console::styled(fmt::format("{:>7}", word), style_of(step.state, step.allowed_failure)),
                   step_label(step));
   if (step.started_ms != 0 && !reused) line += " in " + human_duration(step.seconds);
+  if (step.stage == Stage::test && step.environment.contains("emulator")) line += ", emulated";
   if (!step.reasons.empty()) line += console::styled(" (" + join(step.reasons, "; ") + ")", Style::dim);
   return line;
 }

@@ -8,6 +8,7 @@
 #include "base/os/parallel.hpp"
 #include "environment/provision/python.hpp"
 #include "environment/provision/visual_studio.hpp"
+#include "environment/tools/emulator.hpp"
 #include "plan/handover.hpp"
 #include "plan/host.hpp"
 #include "plan/placeholders.hpp"
@@ -37,8 +38,11 @@ void freeze_step(lock::InputResolver& resolver, const plan::PlannedStep& step) {
   if (!settings.image.empty()) {
     resolver.engine();
     resolver.image(settings, package.cell());
-  } else if (settings.activate.empty() && settings.setup.empty()) {
-    environment::find_host_python(package.cell().python, package.cell().arch);
+  } else {
+    if (lock::is_cross_built(package)) environment::find_qemu(package.cell().arch);
+    if (!resolver.tools(package, step.test).value().python && settings.activate.empty() && settings.setup.empty()) {
+      environment::find_host_python(package.cell().python, package.cell().arch);
+    }
   }
   if (const std::string& studio = package.settings->build.visual_studio;
       step.stage == report::Stage::build && !studio.empty()) {
@@ -90,6 +94,7 @@ stack::Lock make_lock(const stack::Request& request) {
     if (!step.package.settings) return;
     freeze_sources(resolver, step.package);
     if (!step.environment) return;
+    attempt([&] { resolver.tools(step.package, step.test); });
     attempt([&] { resolver.requirements(step.package, step.test); });
     if (step.stage == report::Stage::build) {
       attempt([&] { resolver.pins_of_installed_set(step.package); });
@@ -118,6 +123,7 @@ std::optional<stack::Lock> lock_of_handover(const stack::Request& request) {
       merged->sources.merge(lock.sources);
       merged->requirements.merge(lock.requirements);
       merged->images.merge(lock.images);
+      merged->tools.merge(lock.tools);
       merged->histories.merge(lock.histories);
     }
   }

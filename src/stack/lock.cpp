@@ -6,6 +6,7 @@
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
 #include "base/text/json.hpp"
+#include "environment/tools/tool_json.hpp"
 
 namespace wheelyard::stack {
 namespace {
@@ -66,6 +67,9 @@ Lock decode_lock(const Json& json) {
   for (const auto& [key, entry] : json.value("histories", Json::object()).get<std::map<std::string, Json>>()) {
     lock.histories[key] = decode_history(key, entry);
   }
+  for (const auto& [key, files] : json.value("tools", Json::object()).get<std::map<std::string, Json>>()) {
+    lock.tools[key] = environment::decode_tool_files(files, key);
+  }
   return lock;
 }
 
@@ -117,6 +121,7 @@ std::string format_lock(const Lock& lock) {
     json["histories"][key]["tags"] = history.tags;
     if (!history.cut_at.empty()) json["histories"][key]["shallow"] = history.cut_at;
   }
+  for (const auto& [key, files] : lock.tools) json["tools"][key] = environment::encode_tool_files(files);
   return dump_json(json);
 }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "environment/tools/tool.hpp"
 #include "stack/stack.hpp"
 
 namespace wheelyard::stack {
@@ -40,6 +41,7 @@ struct Lock {
   std::map<std::string, std::string> images;  // an image's name to the name with its digest
   // By history_key. These are apart from `sources`, so that a job can add one to a lock that lacks it.
   std::map<std::string, LockedHistory> histories;
+  std::map<std::string, std::vector<environment::ToolFile>> tools;  // by ToolRequest::name
 
   bool operator==(const Lock&) const = default;
 };

@@ -99,6 +99,7 @@ class CellResolver {
     if (!draft.source_only) finish_tests(draft);
     finish_image(draft.build);
     for (Test& test : draft.tests) finish_image(test);
+    finish_toolchain(draft);
     finish_repair(draft);
     check_dependent_keys(draft);
     if (!draft.wheel_variant.empty() && !packaging::is_variant_label(draft.wheel_variant)) {
@@ -204,6 +205,22 @@ class CellResolver {
     apply_all(declared->second, {.image = &image}, stack_.root, values_);
     if (image.context.empty()) image.context = image.dockerfile.parent_path();
     step.recipe = std::move(image);
+  }
+
+  // It only applies to manylinux cells, so that a matrix of several systems can share one default.
+  void finish_toolchain(Draft& draft) const {
+    std::string& toolchain = draft.build.toolchain;
+    if (toolchain == "none" || cell_.system != System::linux_glibc) toolchain.clear();
+    if (toolchain.empty()) return;
+    if (!draft.build.image.empty()) {
+      fail(draft, {"build.toolchain", "build.image"}, "it has both build.toolchain and build.image",
+           R"(set build.toolchain = "none" or build.image = "" for these cells)");
+    }
+    if (cell_.arch != "x86_64" && cell_.arch != "aarch64") {
+      fail(draft, {"build.toolchain"}, "build.toolchain has no compilers for " + cell_.arch,
+           R"(give these cells an [[override]] with an image and build.toolchain = "none")");
+    }
+    if (draft.repair.plat.empty() || draft.repair.plat.starts_with("musllinux")) draft.repair.plat = toolchain;
   }
 
   void finish_repair(Draft& draft) const {

@@ -90,7 +90,9 @@ struct Build : Step {
   std::string compiler_cache = "none";  // none, ccache, sccache
   std::string visual_studio;            // both are empty outside Windows cells
   std::string msvc_toolset;
-  std::string torch_target;  // "2.10"; may be empty
+  std::string torch_target;          // "2.10"; may be empty
+  std::string python_from = "host";  // host, conda-forge, uv; also for the tests, and not for a step with an image
+  std::string toolchain;             // manylinux_2_28; empty for none, and outside manylinux cells
 };
 
 struct Test : Step {

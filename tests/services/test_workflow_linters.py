@@ -49,3 +49,13 @@ def test_the_repositorys_own_workflows(tmp_path):
     shutil.copytree(ROOT / ".github", tmp_path / ".github")
     run("git", "init", "-q", tmp_path)
     lint(tmp_path)
+
+
+def test_workflows_that_install_what_a_toolchain_needs(tmp_path):
+    stack = """format = 1
+    matrix = { python = ["3.13"], platform = ["manylinux_x86_64", "manylinux_aarch64"] }
+    build = { toolchain = "manylinux_2_28", python-from = "uv" }
+    package.a.path = "."
+    """
+    assert "qemu" in str(generate(tmp_path, stack)["wheels-cell"])
+    lint(tmp_path)

@@ -44,6 +44,11 @@ std::string FetchOptions::mirrored(const std::string& url) const {
   return url;
 }
 
+bool is_downloaded(const std::string& location, const std::string& sha256, const FetchOptions& options) {
+  return !local_path_of(options.mirrored(location)).empty() ||
+         fs::exists(options.cache / "downloads" / to_lower(sha256) / file_name_of(location));
+}
+
 Download download(const std::string& location, const std::string& sha256, const FetchOptions& options) {
   const std::string expected = to_lower(sha256);
   if (!expected.empty() && (expected.size() != 64 || !is_hex(expected))) {
@@ -60,7 +65,8 @@ Download download(const std::string& location, const std::string& sha256, const 
   if (!expected.empty() && is_cached_intact(downloads / expected / name, expected, options.cache)) {
     return {downloads / expected / name, expected};
   }
-  const http::Request request{.url = url, .retries = options.retries, .ca_file = options.certificate};
+  const http::Request request{
+      .url = url, .progress = options.progress, .retries = options.retries, .ca_file = options.certificate};
   // It holds the checksum of a large file, and then its validators.
   const fs::path note = options.cache / known_digests_part / sha256_hex(without_credentials(url));
   if (const auto noted = expected.empty() ? try_read_file(note) : std::nullopt) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ci/github/program_steps.hpp"
 #include "ci/github/workflows.hpp"
 
 namespace wheelyard::ci::github {
@@ -39,6 +40,7 @@ std::vector<Yaml> job_steps(const Project& project, const PipelineJob& job, cons
   const std::string handover = project.work_path("handover");
   if (job.stage != Stage::publish && project.ci().setup_python)
     list.push_back(python_step(row, !job.python_architecture.empty()));
+  append(list, program_steps(job.programs, row));
   list.push_back(download_lock_step(project, "${{ inputs.artifacts }}"));
   if (!job.needs.empty()) {
     list.push_back(

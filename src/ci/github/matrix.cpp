@@ -35,6 +35,7 @@ Json job_row(const Job& job) {
               {"python", job.python},
               {"secrets", job.secrets},
               {"steps", job.selected_user_steps}};
+  if (!job.programs.empty()) row["programs"] = job.programs;
   if (!job.python_architecture.empty()) row["architecture"] = job.python_architecture;
   return row;
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "ci/github/matrix.hpp"
+#include "ci/github/program_steps.hpp"
 #include "ci/github/triggers.hpp"
 #include "ci/github/workflows.hpp"
 
@@ -109,6 +110,8 @@ Yaml lock_job(const Project& project) {
       check_workflows_step(project), lock_step(project), script_step("List the jobs", env, script, "matrix"),
       upload_step(project, artifact_prefix(project.ci()) + "@lock", {project.work_path("ci")}, "error")};
   if (project.layout > 1) steps.insert(steps.begin() + 1, uv_step());
+  const std::vector<Yaml> programs = program_steps_for_lock(project);
+  steps.insert(steps.begin(), programs.begin(), programs.end());
   return plain_job(project, {}, owner_condition(project.ci()))
       .set_if_any("outputs", lists ? listing_outputs(project) : Yaml())
       .set("steps", steps_around(project, {"lock"}, steps));

@@ -80,7 +80,20 @@ class CellSplitter {
     for (const PackageStep& part : parts) {
       if (studio.empty() || studio == "latest") studio = part.package->build.visual_studio;
     }
-    return service_.default_runner(cell_.cell, studio);
+    // The lock holds the compilers for the machine that makes it, which builds every architecture.
+    const bool is_cross = std::ranges::all_of(parts, [](const PackageStep& part) {
+      return !part.package->build.toolchain.empty() && part.package->build.python_from != "host" &&
+             part.step->image.empty();
+    });
+    return service_.default_runner(is_cross ? stack::make_cell(cell_.cell.python, "manylinux_x86_64") : cell_.cell,
+                                   studio);
+  }
+
+  void add_tools(Job& job, const stack::Build& build) const {
+    if (build.python_from == "host") job.python = cell_.cell.python;
+    if (build.python_from == "conda-forge" || !build.toolchain.empty()) add_unique(job.programs, "micromamba");
+    if (build.python_from == "uv") add_unique(job.programs, "uv");
+    if (!build.toolchain.empty() && cell_.cell.arch != "x86_64") add_unique(job.programs, "qemu");
   }
 
   Job& add_job(Stage stage, const std::string& subject, const std::vector<PackageStep>& parts) {
@@ -90,7 +103,7 @@ class CellSplitter {
     std::vector<const stack::Step*> steps_that_run;
     for (const auto& [package, step] : parts) {
       for (const std::string& name : package->secrets) add_unique(job.secrets, name);
-      if (step->image.empty() || !cell_.cell.is_linux()) job.python = cell_.cell.python;
+      if (step->image.empty()) add_tools(job, package->build);
       if (stage == Stage::build && package->conda.enabled) job.makes_conda = true;
       if (stage != Stage::build || package->is_built()) steps_that_run.push_back(step);
     }

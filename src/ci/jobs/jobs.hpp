@@ -32,8 +32,9 @@ struct Job {
   Strings runner;
   uint64_t timeout_minutes = 0;
   bool may_fail = false;            // every step in it has `allow-failure`
-  std::string python;               // the version to install on the runner; empty if all steps run in containers
+  std::string python;               // the version to install on the runner; empty if no step takes it from there
   std::string python_architecture;  // empty if it is the runner's
+  Strings programs;                 // those that it needs for a toolchain or a Python: micromamba, uv, qemu
   Strings secrets;
   Strings selected_user_steps;  // the ids of the [[ci.before]] and [[ci.after]] steps whose `select` matches the cell
   bool makes_conda = false;

@@ -17,6 +17,7 @@ void merge_job(std::vector<PipelineJob>& jobs, const Job& job) {
   }
   for (const std::string& id : job.needs) add_unique(known->needs, id);
   for (const std::string& name : job.secrets) add_unique(known->secrets, name);
+  for (const std::string& name : job.programs) add_unique(known->programs, name);
   known->makes_conda |= job.makes_conda;
   known->may_fail |= job.may_fail;
   if (!job.python_architecture.empty()) known->python_architecture = job.python_architecture;

@@ -176,11 +176,13 @@ Variables Installer::variables_for_other_installers() const {
 
 void Installer::install(const Strings& requirements, const fs::path& folder) {
   install_lines(requirements, folder, true);
+  environment_.supplies().adapt_programs(environment_.venv());
 }
 
 void Installer::install_after(const Strings& requirements, const fs::path& folder) {
   install_lines({}, folder, true);
   install_lines(requirements, folder, false);
+  environment_.supplies().adapt_programs(environment_.venv());
 }
 
 Strings Installer::command(const std::string& verb) const {

@@ -22,12 +22,19 @@ packaging::PyProject project_at(const fs::path& folder) {
 Json call_hook(Environment& environment, const BackendCall& call, const std::string& hook, const Strings& arguments) {
   const packaging::PyProject project = project_at(call.project);
   const fs::path folder = environment.spec().scratch / "backend";
+  auto settings = call.config_settings;
+  // Meson takes a cross file from no variable.
+  if (const auto& toolchain = environment.supplies().toolchain();
+      toolchain && toolchain->is_cross && project.backend == "mesonpy") {
+    Strings& arguments = settings["setup-args"];
+    arguments.insert(arguments.begin(), "--cross-file=" + toolchain->meson_cross_file().string());
+  }
   write_file_atomic(folder / "call_backend.py", data::call_backend_py);
   write_file_atomic(folder / hook, dump_json({{"backend", project.backend},
                                               {"backend_path", project.backend_path},
                                               {"hook", hook},
                                               {"arguments", arguments},
-                                              {"config_settings", call.config_settings}}));
+                                              {"config_settings", settings}}));
   const fs::path answer = folder / "answer";
   remove_tree(answer);
   const ProcessResult result =

@@ -106,7 +106,11 @@ class RequirementResolver {
  public:
   RequirementResolver(const ResolveRequest& request, const Strings& lines, const FetchOptions& options)
       : request_(request), options_(options), input_flags_(write_requirements(lines, scratch_.path())) {
-    const auto target_python = try_find_host_python(request.target.python, request.target.arch());
+    auto target_python = try_find_host_python(request.target.python, request.target.arch());
+    const bool would_help_pip = request.target.is_this_platform() && !find_program("uv");
+    if (!target_python && request.obtain_python && (would_help_pip || !try_find_host_python(""))) {
+      target_python = request.obtain_python();
+    }
     python_ = target_python ? *target_python : find_host_python("");
     is_native_ = target_python && request.target.is_this_platform() && request.target.system_version.empty();
     for (const std::string& project : request.provided) provided_.insert(packaging::normalize_name(project));

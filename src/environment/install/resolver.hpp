@@ -8,6 +8,7 @@
 
 #include "base/net/download.hpp"
 #include "environment/install/requirement_lines.hpp"
+#include "environment/provision/python.hpp"
 #include "packaging/index_settings.hpp"
 #include "packaging/interpreter.hpp"
 
@@ -26,6 +27,8 @@ struct ResolveRequest {
   // Tried before pip, which downloads every wheel each time that it resolves. It gives nothing unless the pins are sure
   // to be pip's.
   std::function<std::optional<Strings>()> shortcut = nullptr;
+  // Obtains a Python of the target's version for this machine, where the stack has asked for that. May be empty.
+  std::function<Python()> obtain_python;
 };
 
 // Sorted "name==version" lines for the requirements and all their dependencies. It runs on the host, whatever the

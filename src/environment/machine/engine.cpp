@@ -98,7 +98,8 @@ Engine find_engine(const std::string& name) {
     if (const auto engine = try_engine(candidate, faults)) return found[wanted] = *engine;
   }
   throw Error("no container engine:\n  " + join(faults, "\n  "),
-              "install podman or start docker; or build on the host with --set container-engine=none");
+              "install podman or start docker; or build on the host with --set container-engine=none, which with "
+              "build.toolchain still gives manylinux wheels");
 }
 
 std::optional<Image> find_image(const Engine& engine, const std::string& name, const std::string& arch) {

@@ -58,19 +58,24 @@ std::string compiler_settings(const Variables& variables) {
   return text;
 }
 
-Compilers find_compilers(const Variables& variables, const fs::path& folder, const std::string& visual_studio) {
+Compilers find_compilers(const Variables& variables, const fs::path& folder, const std::string& visual_studio,
+                         bool has_toolchain) {
   static Memo<std::string> answers;
   const std::string search_path = value_of(variables, "PATH");
   Compilers compilers;
   Strings versions;
+  const auto is_replaced = [&](const std::string& name) {
+    return has_toolchain && matches_any({"cc", "gcc", "c++", "g++", "as", "ld", "ar", "*-linux-gnu-*"}, name) &&
+           !contains(name, '/');
+  };
   // A command may have several words, as in "ccache gcc -m32".
   const auto add = [&](Strings argv, bool is_shown) {
-    const auto program = argv.empty() ? std::nullopt : find_program(argv[0], search_path);
+    const auto program = argv.empty() || is_replaced(argv[0]) ? std::nullopt : find_program(argv[0], search_path);
     if (!program) return false;
     std::string question = value_of(variables, "RUSTUP_TOOLCHAIN") + join(argv, " ");
     for (const std::string& word : argv) {
       const auto file = find_program(word, search_path);
-      if (!file) continue;
+      if (!file || is_replaced(word)) continue;
       add_unique(compilers.programs, file->string());
       question += program_stamp(*file);
     }
@@ -95,6 +100,7 @@ Compilers find_compilers(const Variables& variables, const fs::path& folder, con
     for (const std::string& name : split(choice.programs, ' ')) is_found = add({name}, !is_found) || is_found;
   }
   for (const std::string& name : split(other_tools, ' ')) {
+    if (is_replaced(name)) continue;
     if (const auto file = find_program(name, search_path)) add_unique(compilers.programs, file->string());
   }
   // Unless one is chosen, build tools find the newest Visual Studio by themselves.

@@ -16,7 +16,9 @@ struct Compilers {
 
 // The compilers that a build with these variables would find, for C, C++, Fortran, Rust, CUDA, HIP and SYCL. Each
 // program is asked once, until its file changes. They run in `folder`, which may choose Rust's toolchain.
-Compilers find_compilers(const Variables& variables, const fs::path& folder, const std::string& visual_studio = {});
+// With `has_toolchain`, the programs that `build.toolchain` replaces are left out.
+Compilers find_compilers(const Variables& variables, const fs::path& folder, const std::string& visual_studio = {},
+                         bool has_toolchain = false);
 // Those of the variables that choose the compilers, as one text.
 std::string compiler_settings(const Variables& variables);
 

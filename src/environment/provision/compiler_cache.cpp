@@ -23,7 +23,9 @@ CompilerCache::CompilerCache(Environment& environment, Variables& variables) : e
                 "install it, in `setup` or in the image, or set build.compiler-cache = \"none\"");
   }
   program_ = *program;
-  for (const char* language : {"C", "CXX", "CUDA", "HIP"}) {
+  // A toolchain's compilers use it with every build system.
+  if (spec.tools.compilers) variables[compiler_cache_variable] = program_;
+  for (const std::string& language : split(spec.tools.compilers ? "CUDA HIP" : "C CXX CUDA HIP", ' ')) {
     variables.emplace(fmt::format("CMAKE_{}_COMPILER_LAUNCHER", language), program_);
   }
   if (spec.fresh) variables[spec.compiler_cache == "ccache" ? "CCACHE_RECACHE" : "SCCACHE_RECACHE"] = "1";

@@ -79,6 +79,7 @@ Environment::Environment(Spec spec, Log& log)
   if (spec_.sdk) sdk_lock_.emplace(spec_.sdk->folder.parent_path().string() + ".lock", FileLock::Mode::shared);
   machine_ = start_machine(spec_, log_);
   set_initial_variables();
+  install_tools();
   put_python_on_path();
   run_setup();
   if (spec_.sdk) install_sdk(*spec_.sdk, *this);
@@ -91,7 +92,11 @@ Environment::Environment(Spec spec, Log& log)
 Environment::Environment(OnlyActivate /*tag*/, Spec spec, Log& log)
     : spec_(std::move(spec)), log_(log), start_(std::chrono::steady_clock::now()), machine_(host_machine()) {
   set_initial_variables();
-  if (!spec_.activate.empty()) put_python_on_path();
+  if (!spec_.activate.empty()) {
+    if (!supplies_.are_installed()) throw Error("the activation scripts may need tools that are not installed yet");
+    install_tools();
+    put_python_on_path();
+  }
   activate();
 }
 
@@ -126,6 +131,8 @@ void Environment::set_initial_variables() {
   // Logs are UTF-8.
   if (on_windows) variables_["PYTHONIOENCODING"] = "utf-8";
 
+  supplies_.add_variables(variables_);
+
   activated_.before = overlay(variables_, spec_.variables);
   const Variables caller_variables = current_variables();
   for (const Strings* names : {&spec_.pass_env, &spec_.secrets}) {
@@ -140,12 +147,18 @@ void Environment::set_initial_variables() {
   }
 }
 
+void Environment::install_tools() {
+  supplies_.install(log_);
+  python_ = supplies_.python().value_or(Python());
+}
+
 // Set-up, SDK and activation scripts run before the virtual environment exists. They get the cell's Python as `python`,
 // if it is installed already.
 void Environment::put_python_on_path() {
   if (spec_.setup.empty() && !spec_.sdk && spec_.activate.empty()) return;
-  const auto python = machine_->is_host() ? try_find_host_python(spec_.python, arch())
-                                          : try_find_python(*machine_, variables_, spec_.python);
+  const auto python = supplies_.python()    ? supplies_.python()
+                      : machine_->is_host() ? try_find_host_python(spec_.python, arch())
+                                            : try_find_python(*machine_, variables_, spec_.python);
   if (!python) return;
   python_ = *python;
   const fs::path bin = on_windows ? fs::path(python->path).parent_path() : spec_.scratch / "bin";

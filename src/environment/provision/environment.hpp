@@ -16,6 +16,7 @@
 #include "environment/provision/compiler_cache.hpp"
 #include "environment/provision/python.hpp"
 #include "environment/provision/sdk.hpp"
+#include "environment/provision/supplies.hpp"
 #include "environment/provision/venv.hpp"
 #include "packaging/index_settings.hpp"
 
@@ -32,6 +33,7 @@ struct Spec {
   std::string python;                      // 3.12, 3.13t
   std::string platform;                    // of the cell: win_amd64
   std::optional<ContainerSpec> container;  // nothing for the host
+  StepTools tools;
 
   Variables variables;  // set without expansion
   // The stack file's `env`: see script/variables.hpp. A value that refers to a variable is set after the activation.
@@ -94,6 +96,7 @@ class Environment {
   const Activated& activated() const { return activated_; }
   std::optional<std::string> find_program(const std::string& name) const;
 
+  const Supplies& supplies() const { return supplies_; }
   const Python& python() const { return python_; }
   fs::path venv() const { return spec_.scratch / "venv"; }
   fs::path venv_python() const { return python_of_venv(venv()); }
@@ -116,6 +119,7 @@ class Environment {
   ProcessResult run_as(Machine::User user, const ShellCall& call, const RunOptions& options = {});
   Shells shells() const { return {*machine_, variables_, spec_.scratch}; }
   std::string arch() const;
+  void install_tools();
   void put_python_on_path();
   void set_initial_variables();
   void run_setup();
@@ -125,6 +129,7 @@ class Environment {
   void make_venv();
 
   Spec spec_;
+  Supplies supplies_{spec_};
   Log& log_;
   std::chrono::steady_clock::time_point start_;
   std::optional<FileLock> sdk_lock_;

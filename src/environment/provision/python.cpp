@@ -66,7 +66,9 @@ class PythonSearch {
     return Error(
         message,
         machine_.is_host()
-            ? fmt::format("install it, as with `uv python install {}`, or leave its cells out with --only", name)
+            ? fmt::format("install it, as with `uv python install {}`; or set build.python-from = \"conda-forge\" or "
+                          "\"uv\" to have it downloaded; or leave its cells out with --only",
+                          name)
             : "choose an image that has it, or install it in `setup`");
   }
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "audit/binaries.hpp"
+#include "audit/linux/libc.hpp"
 #include "audit/platform_tags.hpp"
 #include "binary/device/gpu_list.hpp"
 #include "plan/peers.hpp"
@@ -124,6 +125,10 @@ repair::Options repair_options(const StepArgs& step, environment::Environment& e
   options.against = step.paths_of(step.package.resolved->run_closure(step.package.name()));
   options.system.library_path = environment.library_paths();
   options.libc = step.package.cell().system == stack::System::linux_musl ? audit::Libc::musl : audit::Libc::glibc;
+  if (Strings folders = environment.supplies().library_folders(); !folders.empty()) {
+    append(folders, audit::system_library_folders(audit::BuildMachine({}), audit::Libc::glibc));
+    options.system.system_folders = folders;
+  }
   options.search.include = settings.repair.include;
   options.windows.no_mangle = settings.repair.no_mangle;
   if (const Variables& variables = environment.variables(); variables.contains("MACOSX_DEPLOYMENT_TARGET")) {

@@ -195,6 +195,7 @@ void StepEnvironment::gather_evidence(const StepArgs& step, bool with_reports) {
   }
 
   record.environment["python"] = environment_->python().version;
+  for (const auto& [name, value] : environment_->supplies().facts()) record.environment[name] = value;
   if (const auto& container = environment_->spec().container) record.environment["image"] = container->image;
   for (const auto& [name, version] : environment::installed_packages(*environment_)) {
     record.installed.push_back(name + "==" + version);

@@ -4,6 +4,7 @@
 
 #include "run/data/import_each.py.hpp"
 #include "run/data/note_loaded.py.hpp"
+#include "run/steps/oldest_import.hpp"
 #include "run/steps/replaced_needs.hpp"
 #include "run/steps/source_guard.hpp"
 #include "run/steps/test_reach.hpp"
@@ -12,7 +13,7 @@
 namespace wheelyard::run {
 namespace {
 
-void import_modules(StepEnvironment& environment, const Strings& modules) {
+void import_modules(const StepArgs& step, StepEnvironment& environment, const Strings& modules) {
   if (modules.empty()) return;
   environment::Environment& runner = environment.runner();
   const PythonHook importer(runner, "import_each", data::import_each_py);
@@ -24,7 +25,7 @@ void import_modules(StepEnvironment& environment, const Strings& modules) {
   const bool is_complete = imported >= modules.size();
   runner.require(result, "importing " + (is_complete ? join(modules, ", ") : modules[imported]),
                  "the test environment has only the wheel, what it requires and 'test.requires'");
-  if (is_complete) return;
+  if (is_complete) return import_on_oldest_system(step, environment, importer, modules);
   throw Error(fmt::format("importing {} ended Python before the import was complete", modules[imported]),
               "a module must not exit, or replace its process, when it is imported");
 }
@@ -44,7 +45,7 @@ std::string test_installed_wheel(const StepArgs& step, StepEnvironment& environm
     const Strings lines = stack::requirement_texts(test.requires_after, step.workspace.root(), environment.values());
     guard.look_away_from([&] { environment.installer().install_after(lines, step.workspace.root()); });
   }
-  guard.watch_over([&] { import_modules(environment, test.imports); });
+  guard.watch_over([&] { import_modules(step, environment, test.imports); });
   guard.watch_over([&] { environment.run(test.command, key + ".command"); });
   environment.installer().check_stack_wheels();
   return {};
