@@ -19,10 +19,20 @@ struct CachePart {
 
 // Unlike the wheel cache, these must be writable to be of any use.
 inline constexpr std::array cache_parts{
-    CachePart{"git"},           CachePart{"downloads"},      CachePart{"sdks"},           CachePart{"resolutions"},
-    CachePart{"installer"},     CachePart{"source-files"},   CachePart{"ccache"},         CachePart{"sccache"},
-    CachePart{"digests", true}, CachePart{"unpacked", true}, CachePart{"binaries", true}, CachePart{"compressed", true},
-    CachePart{"layouts", true}, CachePart{"tools"},
+    CachePart{"git"},
+    CachePart{"downloads"},
+    CachePart{"sdks"},
+    CachePart{"resolutions"},
+    CachePart{"installer"},
+    CachePart{"source-files"},
+    CachePart{"ccache"},
+    CachePart{"sccache"},
+    CachePart{"tools"},
+    CachePart{"digests", true},
+    CachePart{"unpacked", true},
+    CachePart{"binaries", true},
+    CachePart{"compressed", true},
+    CachePart{"layouts", true},
 };
 
 uint64_t tree_size(const fs::path& path);
