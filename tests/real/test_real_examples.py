@@ -118,13 +118,16 @@ def test_ascend_backend_with_the_published_torch_npu(tmp_path, torch_set):
 
 def test_npu_kernels_with_the_published_pto_kernels(tmp_path):
     torch_npu = real.download("torch-npu==2.10.0")
-    example = Example("npu-kernels", tmp_path, real.download_set("torch==2.10.0"), torch_npu.parent)
+    wheels = real.download_set("torch==2.10.0")
+    example = Example("npu-kernels", tmp_path, wheels, torch_npu.parent)
+    # torch-npu asks for the build on PyTorch's CPU index. PyPI's stands in for it.
+    wheelyard("edit", *wheels.glob("torch-*.whl"), "--version=2.10.0+cpu", "-w", tmp_path / "cpu")
     published = real.download("pto-kernels==0.1.7")
     files = {"Makefile": "wheel:\n\tpip wheel --no-deps .\n", "requirements.txt": ""}
     example.repository("huawei-csl/pto-kernels", published, files)
 
-    settings = ["activate=[]", "stub-paths=[]", "package.torch.source-index=", f"publish.site.to={example.site}"]
-    record = example.run_here(settings=settings)
+    settings = ["activate=[]", "stub-paths=[]", f"publish.site.to={example.site}"]
+    record = example.run_here(f"--source=torch={only_wheel(tmp_path / 'cpu')}", settings=settings)
     assert_passed(record, "pto-kernels", "build", "repair", "check", "test")
     wheel = example.published("pto_kernels")
     assert wheel.name == published.name and binaries(wheel) == binaries(published)

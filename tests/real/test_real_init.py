@@ -24,7 +24,7 @@ def test_an_sdist_of_pypi(tmp_path):
     stack = stack_in(real.unpacked_sdist("torch-spline-conv==1.2.2", tmp_path))
     stack.wheelyard("init")
     # Only to save time.
-    stack.run(*FLAGS, "--set=build.before=sed -i s/-O[23]/-O0/ setup.py", "--set=env.CFLAGS=-g0", timeout=3600)
+    stack.run(*FLAGS, "--set=build.before=sed -i s/-O[23]/-O0/ setup.py", timeout=3600)
     assert stack.step("torch_spline_conv/test", CELL)["state"] == "passed"
     wheel = stack.wheel("torch_spline_conv")
     libraries = [name for name in members(wheel) if ".so" in name]

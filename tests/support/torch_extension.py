@@ -19,7 +19,7 @@ setup(
     packages=find_packages(),
     long_description=(Path(__file__).parent / ".." / "README.md").read_text(),
     install_requires=["torch"],
-    ext_modules=[kind("twice._C", sources, extra_compile_args=["-O0", "-g0"])],
+    ext_modules=[kind("twice._C", sources, extra_compile_args={"cxx": ["-O0", "-g0"], "nvcc": []})],
     cmdclass={"build_ext": cpp_extension.BuildExtension},
 )
 """
