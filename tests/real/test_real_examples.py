@@ -74,7 +74,7 @@ def requirements(wheel):
 
 
 def pins(wheel):
-    return {each.name: str(each.specifier) for each in requirements(wheel) if not each.marker}
+    return {each.name.replace("_", "-"): str(each.specifier) for each in requirements(wheel) if not each.marker}
 
 
 def member(wheel, name):
