@@ -27,7 +27,7 @@ TRIPLE = "aarch64-conda-linux-gnu"
 
 def emulated_compilers() -> Path:
     """conda-forge's GCC for aarch64 machines. A script stands for each program, so that it needs no binfmt entry."""
-    prefix = DEV_CACHE / "emulated-gcc"
+    prefix: Path = DEV_CACHE / "emulated-gcc"
     if not (prefix / "complete").exists():
         shutil.rmtree(prefix, ignore_errors=True)
         create = ["micromamba", "create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge"]

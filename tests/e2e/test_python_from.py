@@ -66,6 +66,14 @@ def test_the_lock_and_the_key_hold_the_exact_build_of_a_python_from_uv(tmp_path)
     stack.run(env=new)
     assert stack.did() == ["a"] and "build second" in stack.log("a/test")
 
+    installed = Path(os.environ["WHEELYARD_CACHE_DIR"]).glob("tools/*/prefix/cpython-*.1-*/BUILD")
+    (damaged,) = (path for path in installed if path.read_text() == "second")
+    damaged.write_text("damaged")
+    stack.run("--fresh", env=new)
+    assert "build second" in stack.log("a/test")
+    stack.wheelyard("cache", "clean")
+    assert not damaged.exists()
+
     lock = stack.root / "wheelyard.lock"
     text = lock.read_text()
     (files,) = json.loads(text)["tools"].values()

@@ -1,6 +1,6 @@
 """Real projects from PyPI's sdists, for three Pythons and two architectures, in one run and without a container.
 
-It downloads 4 GB, needs 12 GB of disk, and takes about half an hour of one core.
+It downloads 4 GB, needs 15 GB of disk, and takes about an hour of one core.
 """
 
 import shutil

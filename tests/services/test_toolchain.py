@@ -7,7 +7,7 @@ import subprocess
 import time
 
 from support.programs import PROGRAM, run
-from support.stacks import Stack
+from support.stacks import Stack, write
 from support.toolchains import X86, cache_with_downloads, glibc_by_auditwheel, members_that_name, modern_stack
 
 NO_NETWORK = {"https_proxy": "http://127.0.0.1:9", "HTTPS_PROXY": "http://127.0.0.1:9", "no_proxy": "", "NO_PROXY": ""}
@@ -71,3 +71,22 @@ def test_a_free_threaded_python_is_locked_survives_a_kill_and_then_needs_no_netw
     code = "import ctypes, sqlite3; ctypes.CDLL('libstdc++.so.6'); print(open('/proc/self/maps').read())"
     loaded = {line.split()[-1] for line in run(python, "-c", code).stdout.splitlines() if "/libstdc++.so" in line}
     assert loaded and not any(path.startswith(str(cache)) for path in loaded)
+
+
+def test_a_mirror_is_asked_and_the_lock_names_conda_forge(tmp_path):
+    package = {"name": "python", "version": "3.12.1", "build": "h0_0_cpython", "build_number": 0, "depends": []}
+    package |= {"sha256": "1" * 64, "md5": "1" * 32, "size": 5, "subdir": "linux-64"}
+    offered = {f"{name}-3.12.1-h0_0_cpython.conda": {**package, "name": name} for name in ("python", "pip")}
+    for subdir, packages in {"linux-64": offered, "noarch": {}}.items():
+        listing = {"info": {"subdir": subdir}, "packages": {}, "packages.conda": packages}
+        write(tmp_path / "mirror/conda-forge" / subdir / "repodata.json", json.dumps(listing))
+    stack = Stack(tmp_path / "stack").file(f"""
+        matrix.python = ["3.12"]
+        fetch.mirrors = {{ "https://conda.anaconda.org/" = "{tmp_path.as_uri()}/mirror/" }}
+        build.python-from = "conda-forge"
+        package.a.path = "a"
+        """)
+    stack.package("a")
+    ((file,),) = json.loads(stack.wheelyard("lock", "--json").stdout)["tools"].values()
+    assert file["url"] == "https://conda.anaconda.org/conda-forge/linux-64/python-3.12.1-h0_0_cpython.conda"
+    assert "cannot get python=3.13" in stack.run("--set=matrix.python=3.13", code=1).stderr
