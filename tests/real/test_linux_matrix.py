@@ -3,10 +3,12 @@
 It downloads 4 GB, needs 15 GB of disk, and takes about an hour of one core.
 """
 
+import re
 import shutil
 
+from support.programs import run
 from support.stacks import Stack
-from support.toolchains import ARM, X86, cache_with_downloads, glibc_by_auditwheel, members_that_name
+from support.toolchains import ARM, X86, cache_with_downloads, members_that_name
 
 # This release of torch is the smallest to install that has three of conda-forge's Pythons on both architectures.
 STACK = f"""
@@ -60,6 +62,16 @@ else:
 """
 
 
+def glibc_beside_torch(wheel, folder):
+    """The oldest glibc by auditwheel. Its `show` cannot leave torch's libraries out, so it repairs an untagged copy."""
+    arch = "aarch64" if wheel.stem.endswith("aarch64") else "x86_64"
+    folder.mkdir(parents=True)
+    untagged = shutil.copy(wheel, folder / f"{wheel.stem.rpartition('-')[0]}-linux_{arch}.whl")
+    run("auditwheel", "repair", "--exclude=libtorch*", "--exclude=libc10*", "-w", folder / "out", untagged)
+    (repaired,) = (folder / "out").iterdir()
+    return min(int(minor) for minor in re.findall(r"manylinux_2_(\d+)", repaired.name))
+
+
 def test_three_projects_for_three_pythons_on_both_architectures(tmp_path):
     cache = cache_with_downloads(tmp_path / "cache")
     stack = Stack(tmp_path / "stack").file(STACK)
@@ -76,5 +88,5 @@ def test_three_projects_for_three_pythons_on_both_architectures(tmp_path):
     assert len(built) == 18
     for wheel in built:
         assert "manylinux_2_28" in wheel.name and members_that_name(wheel, tmp_path) == []
-        assert glibc_by_auditwheel(wheel) <= 28
+        assert glibc_beside_torch(wheel, tmp_path / "audited" / wheel.stem) <= 28
     shutil.rmtree(cache)
