@@ -117,10 +117,11 @@ Diagnosis ExportIndex::diagnose(const std::string& symbol, const std::string& ve
 
   const std::string name = qualified_name(best.readable);
   std::pair<int, int64_t> best_rank;  // the kind of match, then how alike
-  for (const Export& other : same_scope->second) {
+  for (Export& other : same_scope->second) {
+    if (other.qualified.empty()) other.qualified = qualified_name(readable_name(other.symbol->name));
+    if (other.qualified != name) continue;
     const auto& [label, library] = libraries_[other.library];
     std::string readable = readable_name(other.symbol->name);
-    if (qualified_name(readable) != name) continue;
     Cause cause = Cause::signature_changed;
     const auto [prefix, suffix] = common_ends(readable, best.readable);
     std::pair<int, int64_t> rank(1, 3 * static_cast<int64_t>(prefix + suffix) - std::ssize(readable));

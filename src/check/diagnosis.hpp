@@ -44,6 +44,7 @@ class ExportIndex {
   struct Export {
     size_t library;
     const binary::Symbol* symbol;
+    std::string qualified = {};  // its name without the parameters, once that has been needed
   };
 
   void index_names_like(const std::string& symbol) const;

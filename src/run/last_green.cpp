@@ -113,10 +113,15 @@ void save_last_green(const stack::Stack& stack, const stack::Lock& lock, const p
           for (const std::string& name : {package.name, need}) add_unique(kept, name);
         }
       }
-      remove_tree(folder / cell.cell.id);
+      // A link that is right stays. A new one would change the wheel's stamp, and the next run would read it again.
+      std::vector<fs::path> others = files_matching(folder / cell.cell.id, "*");
       for (const auto& [name, wheel] : wheels.at(cell.cell.id)) {
-        if (contains(kept, name)) link_or_copy(wheel.path, folder / cell.cell.id / name / wheel.path.filename());
+        if (!contains(kept, name)) continue;
+        const fs::path link = folder / cell.cell.id / name / wheel.path.filename();
+        link_or_copy(wheel.path, link);
+        std::erase(others, link);
       }
+      for (const fs::path& other : others) remove_tree(other);
     }
   } catch (const Error& error) {
     console::warning(std::string("cannot keep the wheels of this run for later comparisons: ") + error.what());

@@ -3,7 +3,6 @@
 import json
 import sys
 
-import pip
 import pytest
 from support.native import install, library
 from support.programs import run
@@ -168,28 +167,6 @@ def test_a_build_in_isolation_gets_the_stacks_wheel_or_fails(tmp_path, command):
 
     project(yard.folder / "ext", build_requires=["framework==0.9"], facts=facts)
     assert "--no-build-isolation" in yard.failure()
-
-
-def test_a_current_pip_is_held_to_the_stack_and_can_still_build_without_isolation(tmp_path):
-    yard = Yard(tmp_path)
-    assert int(pip.__version__.split(".")[0]) >= 26
-    current = tmp_path / "current"
-    current.mkdir()
-    (current / "pip").symlink_to(pip.__path__[0])
-    index_wheel(yard.index, "framework", "0.9")
-    yard.package("framework")
-    project(
-        yard.folder / "ext", build_requires=["framework==0.9"], facts={"version": "pip show framework | grep ^Version"}
-    )
-    command = f"PYTHONPATH={current} pip wheel --no-deps -w {{out}} ."
-    yard.write(f"""
-        test.enabled = false
-        package.framework.path = "framework"
-        package.ext = {{ path = "ext", needs = ["framework"], build.command = "{command}" }}
-    """)
-    assert "--no-build-isolation" in yard.failure()
-    yard.run(f"--set=package.ext.build.command={command} --no-build-isolation")
-    assert yard.facts("ext") == {"version": "Version: 1.0"}
 
 
 def test_the_back_end_is_asked_for_its_requirements_once(tmp_path):

@@ -53,6 +53,7 @@ FAILURES = """
     tests.gpu = { command = "true", probe = "false", needs-hardware = true }
 """
 BUNDLED = """
+    build.artifacts = ["absent-so-that-the-step-warns"]
     package.user = { path = "top", build.command = "make-wheel user {out}", library-paths = ["{root}/../native/1.0"] }
 """
 INTERRUPTED = """

@@ -31,7 +31,7 @@ std::vector<PackageFile>* list_for_path(const std::string& path, PackageFiles& f
 void write_wheel_member(const wheel::Wheel& wheel, const zip::Entry& entry, const fs::path& target) {
   // There are thousands, and they are temporary, so they are not written atomically.
   std::ofstream file(target, std::ios::binary);
-  wheel.scan(entry, [&](std::string_view piece) { file.write(piece.data(), std::ssize(piece)); });
+  wheel.scan(entry, [&](std::string_view piece) { file << piece; });
   file.close();
   if (!file) throw Error("cannot write " + target.string());
 }
