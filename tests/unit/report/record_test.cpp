@@ -47,7 +47,8 @@ TEST(Record, KeepsItsKeys) {
             "cells id platform python variant skipped state "
             "steps id stage cell package name after state allowed_failure reused reasons started_ms seconds "
             "saved_seconds jobs log error hint excerpt compiler_errors findings severity text rule "
-            "upstream package url good bad warnings replay artifacts outputs probes name command passed output "
+            "upstream package url good bad commit_count symbol_count layout_count commits symbols layouts compared "
+            "notes warnings replay artifacts outputs probes name command passed output "
             "environment installed compiler_cache tool hits misses inspection "
             "wheels package cells file distribution version tag size sha256 commit requirements "
             "bundled name source sha256 external changes listed install variant command");
