@@ -55,7 +55,8 @@ def example_commands() -> list[list[str]]:
     return [
         [*TIDY, name, "--", *flags, *(["-std=c++17"] if name.endswith(".cpp") else [])]
         for name in listed
-        if name.endswith((".c", ".cpp"))
+        # That example needs the headers of PyTorch.
+        if name.endswith((".c", ".cpp")) and not name.startswith("examples/torch-stable/")
     ]
 
 
