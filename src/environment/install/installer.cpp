@@ -336,6 +336,8 @@ void Installer::install_lines(const Strings& requirements, const fs::path& folde
   Strings flags = isolated ? Strings() : Strings{"--no-build-isolation", "--no-cache-dir"};
   // uv would keep the tested wheel for good, and it is never installed from that path again.
   if (has_uv_ && needs_no_index) flags = {"--no-cache-dir"};
+  // It would also ask the indexes about what is installed already.
+  if (has_uv_ && needs_no_index && !environment_.spec().indexes.no_index) flags.emplace_back("--no-index");
   ProcessResult result = run_installer(lines, folder, flags);
   // Without isolation, nothing installs setuptools for an sdist that assumes it.
   if (!result.ok() && !isolated && !installed_packages(environment_).contains("setuptools") &&
