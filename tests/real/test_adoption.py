@@ -96,3 +96,30 @@ def test_a_real_project_is_adopted(tmp_path, project):
     python = tmp_path / "venv/bin/python"
     run("uv", "pip", "install", "-q", "--python", python, wheel)
     run(python, "-c", project.proof, cwd=tmp_path)
+
+
+# Twenty projects whose sdists have their cibuildwheel settings. They were chosen before any was tried, for small builds
+# and tests. One that fails stays in the list.
+WITH_CIBUILDWHEEL = {
+    "setuptools": [
+        "audioop-lts==0.3.1",
+        "frozenlist==1.8.0",
+        "kiwisolver==1.5.1",
+        "lru-dict==1.4.1",
+        "markupsafe==3.0.4",
+        "propcache==0.5.4",
+        "psutil==7.2.2",
+        "setproctitle==1.3.8",
+        "time-machine==3.6.0",
+        "ujson==6.1.0",
+        "xxhash==4.1.0",
+    ],
+    "scikit-build-core": [
+        "argon2-cffi-bindings==26.2.0",
+        "levenshtein==0.28.0",
+        "mapbox-earcut==2.1.0",
+        "pybase64==1.6.0",
+    ],
+    "meson-python": ["contourpy==1.4.0", "pkgconf==3.0.7.post0", "siphash24==1.9"],
+    "maturin": ["changeforest==1.2.1", "ril==0.4.0"],
+}
