@@ -11,6 +11,7 @@
 #include "environment/install/constraints.hpp"
 #include "environment/install/resolver.hpp"
 #include "packaging/name.hpp"
+#include "packaging/pyproject.hpp"
 #include "packaging/requirement.hpp"
 #include "packaging/tag.hpp"
 #include "script/variables.hpp"
@@ -77,6 +78,11 @@ std::optional<Strings> InputResolver::listed_requirements(const stack::PackageIn
     lines = project->build_requirements;
   }
   if (test) append(lines, mapped(test->replace_needs, [](const auto& replaced) { return replaced.second; }));
+  if (test && !test->groups.empty()) {
+    const auto grouped = read_groups(package, test->groups);
+    if (!grouped) return std::nullopt;
+    append(lines, *grouped);
+  }
   if (step.requirements_files.empty()) return lines;
 
   const auto listed =
@@ -84,6 +90,19 @@ std::optional<Strings> InputResolver::listed_requirements(const stack::PackageIn
   if (!listed) return std::nullopt;
   append(lines, *listed);
   return lines;
+}
+
+std::optional<Strings> InputResolver::read_groups(const stack::PackageInCell& package, const Strings& groups) {
+  const stack::Source& source = package.settings->source;
+  if (source.kind == stack::Source::Kind::wheel && source.repository.empty()) {
+    throw UsageError(fmt::format("{} is taken as a wheel, which has no dependency groups", package.name()),
+                     "list the requirements in 'test.requires' instead of 'test.groups'");
+  }
+  const auto text = sources_.read(package, (fs::path(source.subdirectory) / "pyproject.toml").generic_string());
+  if (!text) return std::nullopt;
+  return with_context(
+      "the source of " + package.name(), [&] { return packaging::requirements_of_groups(text->value_or(""), groups); },
+      "correct 'test.groups', or the table [dependency-groups]");
 }
 
 std::optional<Strings> InputResolver::constraints(const stack::PackageInCell& package, const stack::Test* test) {
@@ -240,6 +259,10 @@ std::optional<Strings> InputResolver::pins_of_installed_set(const stack::Package
   const stack::Settings& settings = *package.settings;
   if (!settings.is_built()) return Strings();
   return pins(package, settings.add_requires, package.resolved->run_closure(package.name()), false);
+}
+
+std::optional<Strings> InputResolver::pins_of_check(const stack::PackageInCell& package) {
+  return pins(package, package.settings->check.requirements, {}, true);
 }
 
 environment::ImageRecipe InputResolver::recipe(const stack::Image& image, const stack::Cell& cell) const {

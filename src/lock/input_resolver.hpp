@@ -40,8 +40,11 @@ class InputResolver {
   // The pins of what is installed with the package's run needs and its `add-requires`. Repair and check see those
   // wheels.
   std::optional<Strings> pins_of_installed_set(const stack::PackageInCell& package);
+  // The pins of `check.requires`.
+  std::optional<Strings> pins_of_check(const stack::PackageInCell& package);
   InstalledSets& installed_sets() { return installed_sets_; }
-  // The lines of the project's and the step's requirement files, and what a test installs in place of its needs.
+  // The lines of the project's and the step's requirement files and dependency groups, and what a test installs in
+  // place of its needs.
   std::optional<Strings> listed_requirements(const stack::PackageInCell& package, const stack::Test* test);
   // Those of the constraint files that the step's `env` or `pass-env` names, as in PIP_CONSTRAINT.
   std::optional<Strings> constraints(const stack::PackageInCell& package, const stack::Test* test);
@@ -80,6 +83,7 @@ class InputResolver {
   // The lines of requirement files whose paths were made with `values_for_reading`.
   std::optional<Strings> read_requirement_files(const stack::PackageInCell& package, const Strings& paths);
   Sources::FileText read_file_at(const stack::PackageInCell& package, const std::string& path);
+  std::optional<Strings> read_groups(const stack::PackageInCell& package, const Strings& groups);
   std::optional<environment::Tool> tool(const environment::ToolRequest& request);
   std::function<environment::Python()> python_for_resolving(const stack::PackageInCell& package);
   std::string pin_image(const std::string& name, const std::string& arch) const;

@@ -23,4 +23,7 @@ struct PyProject {
 // `text` is nothing if the project has no such file.
 PyProject parse_pyproject(const std::optional<std::string>& text);
 
+// The requirements of these dependency groups (PEP 735) and of those that they include, each once.
+Strings requirements_of_groups(const std::string& pyproject, const Strings& groups);
+
 }  // namespace wheelyard::packaging

@@ -278,7 +278,8 @@ bool FactFinder::is_handed_over(const stack::PackageInCell& package) {
 }
 
 RepairFacts FactFinder::repair_facts(const stack::PackageInCell& package, const Status& built, bool needs_build_tree) {
-  if (!needs_build_tree) return {};
+  // A script may read anything that the build has left.
+  if (!needs_build_tree && package.settings->repair.scripts().empty()) return {};
   const Facts repair = gather_for_repair(package, built);
   return {.needs_build_tree = true,
           .has_build_tree = workspace_.has_build_tree(package, built.key),

@@ -46,7 +46,7 @@ bool depends_only_on_its_inputs(const stack::Settings& settings, const stack::Te
   for (const auto& [name, value] : test.env) scripts.push_back(value);
   return test.probe.empty() && !test.needs_hardware && test.devices.empty() && test.mounts.empty() &&
          test.container_options.empty() && test.setup.empty() && test.activate.empty() && test.requires_after.empty() &&
-         settings.secrets.empty() && std::ranges::none_of(requirements, is_path_or_url) &&
+         test.env_from.empty() && settings.secrets.empty() && std::ranges::none_of(requirements, is_path_or_url) &&
          std::ranges::none_of(scripts, names_outside_path) && std::ranges::none_of(test.env, steers_installer) &&
          std::ranges::none_of(test.requirements, names_outside_path);
 }

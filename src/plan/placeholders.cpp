@@ -23,7 +23,11 @@ stack::PackageInCell subject_of(const std::string& placeholder, const stack::Pac
 stack::Templates templates_of(const PlannedStep& step) {
   const stack::Settings& settings = *step.package.settings;
   if (step.stage == Stage::test) return test_templates(*step.test);
-  if (step.stage == Stage::check) return settings.check.against;
+  if (step.stage == Stage::check) {
+    stack::Templates templates = settings.check.scripts();
+    append(templates, settings.check.against);
+    return templates;
+  }
   if (!step.environment || (step.stage != Stage::build && step.stage != Stage::conda)) return {};
   stack::Templates templates = build_templates(settings);
   if (step.stage == Stage::conda) append(templates, {settings.conda.command, settings.conda.output});
@@ -70,7 +74,8 @@ std::optional<MissingValue> why_missing(const std::string& placeholder, const Pl
     return MissingValue{fmt::format("{} is taken as a wheel, and the stack file gives it no git URL", settings.name),
                         fmt::format("build {} from source", settings.name)};
   }
-  if (family == "out" && step.stage == Stage::check) {
+  if (family == "out" && step.stage == Stage::check &&
+      contains(stack::placeholder_names(settings.check.against), placeholder)) {
     return MissingValue{"a check has no folder for results", "name the path from {root}, {source} or {sdk}"};
   }
   return std::nullopt;

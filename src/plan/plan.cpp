@@ -154,8 +154,10 @@ class Layout {
     std::vector<size_t> prerequisites = with_wheels({wheel}, package.resolved->run_closure(package.name()));
     const bool allowed = settings.build.allow_failure;
     if (stages_.check && settings.is_built() && settings.check.enabled) {
-      prerequisites = {
-          add({.stage = Stage::check, .package = package, .allow_failure = allowed, .needs = prerequisites})};
+      PlannedStep step{.stage = Stage::check, .package = package, .allow_failure = allowed, .needs = prerequisites};
+      if (!settings.check.scripts().empty()) step.environment = &settings.build;
+      if (step.environment) append(step.needs, image_for(package, settings.build));
+      prerequisites = {add(step)};
     }
     for (const stack::Test* test : stages_.test ? tests_of(settings) : std::vector<const stack::Test*>{}) {
       if (!request_.tests.empty() && !contains(request_.tests, test->name)) continue;

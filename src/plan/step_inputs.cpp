@@ -161,6 +161,7 @@ void add_build_settings(Inputs& inputs, const stack::Stack& stack, const Package
   written.add("generated.command", {settings.generated.command});
   written.add("sdk.install", {settings.sdk.install});
   written.add_variables(build.env);
+  for (const auto& [name, script] : build.env_from) written.add_even_if_empty("script for " + name, {script});
   for (const auto& [name, items] : build.config_settings) written.add_even_if_empty("config setting " + name, items);
   inputs.add_list("generated.files", settings.generated.files);
   inputs.add("sdk", settings.sdk.sha256);
@@ -191,6 +192,14 @@ void add_repair_settings(Inputs& inputs, const stack::Settings& settings) {
   inputs.add_list("repair.no-mangle", settings.repair.no_mangle);
   inputs.add_list("repair.keep-targets", settings.repair.keep_targets);
   inputs.add("repair.strip", settings.repair.strip ? "true" : "");
+}
+
+void add_repair_scripts(Inputs& inputs, const stack::Stack& stack, const PackageInCell& package) {
+  const stack::Repair& repair = package.settings->repair;
+  TemplateInputs written(inputs, stack.placeholders(package.cell(), package.name()));
+  written.add("repair.before", {repair.before});
+  written.add("repair.command", {repair.command});
+  written.add("repair.after", {repair.after});
 }
 
 void add_indexes(Inputs& inputs, const stack::Settings& settings) {
@@ -315,6 +324,7 @@ WheelInputs describe_written_inputs(const stack::Stack& stack, const PackageInCe
   if (!settings.is_built()) return inputs;
   add_build_settings(inputs[InputKind::build_setting], stack, package);
   add_repair_settings(inputs[InputKind::repair_setting], settings);
+  add_repair_scripts(inputs[InputKind::repair_setting], stack, package);
   inputs[InputKind::image_name].add("image", settings.build.image);
   Inputs& context = inputs[InputKind::build_context];
   add_indexes(context, settings);

@@ -191,6 +191,12 @@ StepSettings settings_of_check(const stack::Stack& stack, const stack::PackageIn
   const stack::Settings& settings = *package.settings;
   SettingsWriter writer(stack, package);
   writer.add_templates("check.against", settings.check.against);
+  if (const stack::Templates scripts = settings.check.scripts(); !scripts.empty()) {
+    writer.add_templates("check.command", {settings.check.command});
+    writer.add_templates("check.abi3-command", {settings.check.abi3_command});
+    writer.add("check.requires", settings.check.requirements);
+    writer.add_surroundings("build", settings.build, settings, scripts);
+  }
   writer.add("check.allow", settings.check.allow);
   writer.add("check.strict", {settings.check.strict ? "true" : ""});
   writer.add("check.max-size", {settings.check.max_size == 0 ? "" : std::to_string(settings.check.max_size)});
@@ -235,6 +241,11 @@ StepSettings settings_of_test(lock::InputResolver& resolver, const stack::Packag
   writer.add_templates(key + ".requires-after", test.requires_after);
   writer.add(key + ".imports", test.imports);
   writer.add(key + ".extras", test.extras);
+  writer.add(key + ".groups", test.groups);
+  if (!test.groups.empty())
+    writer.add_file("a file in the source of " + package.name(), digests_of_source(resolver.sources(), package));
+  for (const auto& [name, script] : test.env_from)
+    writer.add_templates(fmt::format("{}.env-from.{}", key, name), {script});
   for (const auto& [name, line] : test.replace_needs) writer.add(key + ".replace-needs." + name, {line});
   writer.add(key + ".image", {test.image});
   if (test.image.empty()) {

@@ -52,6 +52,7 @@ environment::Spec step_spec(lock::InputResolver& resolver, const stack::PackageI
   stack::Placeholders literal = values;
   for (auto& [name, value] : literal) value = script::escape_dollars(value);
   for (const auto& [name, value] : step.env) spec.declared[name] = value.text(literal);
+  for (const auto& [name, script] : step.env_from) spec.computed[name] = script.script(step.shell, values);
   for (const stack::Template& script : step.setup) spec.setup.push_back(script.script(step.shell, values));
   spec.activate = stack::paths(step.activate, values);
   if (&step == &settings.build) {

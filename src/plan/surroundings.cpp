@@ -60,6 +60,7 @@ void search_settings(PathSearch& search, const stack::Settings& settings, const 
   for (const stack::Template* script : {&build.probe, &build.before, &build.command, &settings.generated.command}) {
     search.add_text(script->partial(values));
   }
+  for (const stack::Template& script : settings.repair.scripts()) search.add_text(script.partial(values));
   for (const stack::Template& line : build.requirements) search.add_text(line.partial(values), Reading::project);
   for (const auto& [name, items] : build.config_settings) {
     for (const stack::Template& item : items) search.add_setting(name, item.partial(values));
@@ -122,6 +123,7 @@ std::string settings_text(const stack::PackageInCell& package, const stack::Plac
   for (const stack::Template& text : build_templates(settings)) parts.push_back(text.partial(values));
   for (const stack::Template& text : build.inputs) parts.push_back(text.partial(values));
   for (const auto& [name, value] : build.env) parts.push_back(name);
+  for (const auto& [name, script] : build.env_from) parts.push_back(name);
   for (const auto& [name, items] : build.config_settings) parts.push_back(name);
   for (const stack::Mount& mount : build.mounts) parts.push_back(mount.host + ":" + mount.target);
   return join(parts, std::string_view("\0", 1));
@@ -166,7 +168,8 @@ SurroundingsFinder::Activation SurroundingsFinder::summarize(const environment::
 
 std::optional<SurroundingsFinder::Activation> SurroundingsFinder::try_activation(const stack::PackageInCell& package) {
   const stack::Build& build = package.settings->build;
-  if (!build.image.empty()) return std::nullopt;
+  // The scripts of `env-from` may give another answer outside the build's environment.
+  if (!build.image.empty() || !build.env_from.empty()) return std::nullopt;
   std::optional<TempDir> scratch;
   if (!build.activate.empty() || !build.visual_studio.empty()) scratch.emplace();
   const fs::path folder = scratch ? fs::canonical(scratch->path()) : fs::absolute("/wheelyard-work");
@@ -335,6 +338,7 @@ Surroundings SurroundingsFinder::describe(const stack::PackageInCell& package, c
     found.on_machine.add_unresolved("environment after activation");
     found.compilers.add_unresolved("compiler");
   } else {
+    for (const auto& [name, script] : build.env_from) found.on_machine.add_unresolved("value of " + name);
     for (const std::string& name : settings.pass_env) search.add_setting(name, get_env(name).value_or(""));
     // The only variables that a container gets from the host unasked.
     const auto uses_user = [](const auto& variable) { return mentions_any(variable.second, {"USER", "LOGNAME"}); };
@@ -421,7 +425,12 @@ Surroundings SurroundingsFinder::observe(const stack::PackageInCell& package,
                                          const stack::Placeholders& values) {
   std::optional<Activation> activation;
   if (!environment.spec().container) activation = summarize(environment.spec(), environment.activated(), values);
-  return describe(package, mentioned_elsewhere(package), activation, true);
+  Surroundings found = describe(package, mentioned_elsewhere(package), activation, true);
+  for (const auto& [name, value] : environment.activated().computed) {
+    const std::string portable = contains(job_variables, name) ? "" : with_placeholders(value, values);
+    found.on_machine.add_opaque("value of " + name, "=" + mask_secrets(portable));
+  }
+  return found;
 }
 
 std::vector<fs::path> SurroundingsFinder::restamp(Surroundings& surroundings) {

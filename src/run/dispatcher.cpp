@@ -325,7 +325,7 @@ Dispatcher::StepWheel Dispatcher::repair_anew(const StepArgs& args, const plan::
   entry.external = result.external;
   entry.conditions = facts_.conditions_of_requirements(args.package, result.asked);
   entry.contents = plan::contents_for_dependants(result.wheel);
-  entry.needs_build_tree = std::ranges::any_of(entry.bundled, plan::is_in_build_tree);
+  entry.needs_build_tree = result.needs_build_tree || std::ranges::any_of(entry.bundled, plan::is_in_build_tree);
   if (environment && !args.request.incremental && !entry.needs_build_tree) environment->unlink_wheels();
   return {.entry = std::move(entry), .path = result.wheel, .is_true_to_key = result.may_be_cached};
 }

@@ -8,6 +8,7 @@
 #include "base/os/interrupt.hpp"
 #include "base/os/system.hpp"
 #include "run/dispatcher.hpp"
+#include "run/failure_advice.hpp"
 #include "run/last_green.hpp"
 #include "run/progress.hpp"
 #include "run/scheduler.hpp"
@@ -213,6 +214,8 @@ class Executor final : public TaskRunner {
     }
     const bool has_shell = !is_trial && (step.stage == Stage::build || step.stage == Stage::test);
     if (record.hint.empty() && has_shell && !record.excerpt.empty()) record.hint = shell_hint(session_, step);
+    if (const std::string advice = mask_secrets(advice_on_failure(step, record.excerpt)); !advice.empty())
+      record.hint = advice + (record.hint.empty() ? "" : "; " + record.hint);
   }
 
   Session& session_;

@@ -51,6 +51,7 @@ void freeze_step(lock::InputResolver& resolver, const plan::PlannedStep& step) {
   if (step.stage == report::Stage::image) return;
   freeze_sources(resolver, package);
   resolver.requirements(package, step.test);
+  if (step.stage == report::Stage::check) resolver.pins_of_check(package);
   if (step.stage != report::Stage::build) return;
   resolver.pins_of_installed_set(package);
   resolver.sources().content_id(package);
@@ -96,6 +97,7 @@ stack::Lock make_lock(const stack::Request& request) {
     if (!step.environment) return;
     attempt([&] { resolver.tools(step.package, step.test); });
     attempt([&] { resolver.requirements(step.package, step.test); });
+    if (step.stage == report::Stage::check) attempt([&] { resolver.pins_of_check(step.package); });
     if (step.stage == report::Stage::build) {
       attempt([&] { resolver.pins_of_installed_set(step.package); });
       attempt([&] { resolver.sources().histories().seen_by_build(step.package); });

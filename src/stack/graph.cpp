@@ -72,6 +72,7 @@ Templates all_templates(const Settings& package) {
   if (package.is_built()) {
     all = build_templates(package);
     append(all, package.check.against);
+    append(all, package.check.scripts());
     append(all, {package.conda.command, package.conda.output});
   }
   for (const Test& test : package.tests) append(all, test_templates(test));

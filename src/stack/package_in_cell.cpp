@@ -10,6 +10,7 @@ Templates step_templates(const Step& step) {
     append(all, *list);
   }
   for (const auto& [name, value] : step.env) all.push_back(value);
+  for (const auto& [name, script] : step.env_from) all.push_back(script);
   return all;
 }
 
@@ -36,6 +37,8 @@ Strings PackageInCell::installed_for(const Test& test) const {
 Templates build_templates(const Settings& settings) {
   Templates all = step_templates(settings.build);
   append(all, {settings.build.before, settings.build.output, settings.generated.command});
+  // They run in the build's tree, so what they read must be there, and in its key.
+  append(all, settings.repair.scripts());
   append(all, settings.library_paths);
   append(all, settings.stub_paths);
   for (const auto& [name, values] : settings.build.config_settings) append(all, values);

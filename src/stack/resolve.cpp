@@ -172,6 +172,7 @@ class CellResolver {
   // Only Linux cells use an image, so that a matrix of several systems can share one default.
   void fit_to_system(const Draft& draft, Step& step, const char* shell_key) const {
     if (!cell_.is_linux()) step.image.clear();
+    std::erase_if(step.env_from, [](const auto& variable) { return variable.second.empty(); });
     if (step.shell == script::Shell::cmd && cell_.system != System::windows) {
       fail(draft, {"shell", shell_key}, "only Windows has the shell cmd",
            "leave it out, since it is the default there");
@@ -197,6 +198,7 @@ class CellResolver {
   void finish_image(Step& step) const {
     if (stack_.container_engine == "none" && !step.image.empty()) {
       step.image.clear();
+      step.has_unused_setup = !step.setup.empty();
       step.setup.clear();  // it is written for root in that image, and must not run on the host
     }
     const auto declared = stack_.layers->images.find(step.image);
@@ -224,6 +226,7 @@ class CellResolver {
   }
 
   void finish_repair(Draft& draft) const {
+    if (!draft.repair.enabled) draft.repair.command = {};
     std::string& plat = draft.repair.plat;
     if (plat == "auto") plat.clear();
     if (plat.empty()) return;

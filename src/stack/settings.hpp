@@ -4,6 +4,7 @@
 // docs/stack-file.md. A std::string has its placeholders filled in; a Template has some that only a step can fill.
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -69,8 +70,10 @@ struct Step {
   Strings container_options;                  // more arguments for `docker run`
   script::Shell shell = script::Shell::bash;  // of its scripts
   Templates setup;                            // scripts; as root in a container
+  bool has_unused_setup = false;              // it was for an image, and the container engine is `none`
   Templates activate;                         // paths
   TemplateMap env;                            // "$NAME" and "${NAME}" in a value are left for the environment to expand
+  TemplateMap env_from;                       // scripts, whose output is the variable's value
   Templates requirements;                     // the key `requires`
   Templates requirements_files;
   Template command;      // script
@@ -100,6 +103,7 @@ struct Test : Step {
   bool enabled = true;
   Strings imports;
   Strings extras;
+  Strings groups;               // of the project's [dependency-groups]
   StringMap replace_needs;      // a package to the requirement that is installed in its place
   Templates requires_after;     // installed after the stack's wheels; sdists are built against them
   bool needs_hardware = false;  // a failed probe skips the test instead of failing it
@@ -113,6 +117,12 @@ struct Repair {
   Strings include;  // both are for Windows
   Strings no_mangle;
   Strings keep_targets;
+  // Scripts, which run in the build's environment. `command` takes the place of the bundling.
+  Template before;
+  Template command;
+  Template after;
+
+  Templates scripts() const { return filtered(Templates{before, command, after}, std::not_fn(&Template::empty)); }
 };
 
 struct Check {
@@ -121,6 +131,12 @@ struct Check {
   Strings allow;
   bool strict = false;
   uint64_t max_size = 0;  // 0 is no limit
+  // Scripts, which run in an environment like the build's that has only `requirements`.
+  Template command;
+  Template abi3_command;
+  Strings requirements;
+
+  Templates scripts() const { return filtered(Templates{command, abi3_command}, std::not_fn(&Template::empty)); }
 };
 
 // An SDK from an installer, which `install` (a script with {installer} and {sdk}) puts into the folder {sdk}.

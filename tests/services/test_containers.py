@@ -193,6 +193,47 @@ def test_another_users_source_builds_and_the_outputs_belong_to_the_caller():
         assert {path.lstat().st_uid for path in outputs} == {4321}
 
 
+def test_the_rust_that_root_installs_serves_another_user():
+    with tempfile.TemporaryDirectory() as name, docker_service(owner=4321) as service:
+        home = Path(name)
+        yard = Yard(home, service | {"HOME": home, "WHEELYARD_CACHE_DIR": home / "cache"})
+        project(yard.folder / "pkg", facts={"rust": "cargo"})
+        # Like rustup's own, this cargo finds its toolchain through $HOME, and writes beside it.
+        cargo = (
+            "#!/bin/sh\nmkdir ~/.cargo/registry && echo more >> ~/.rustup/settings.toml && cat ~/.rustup/settings.toml"
+        )
+        install = (
+            f"mkdir -p ~/.cargo/bin ~/.rustup; chmod 700 ~; cd; echo stable > .rustup/settings.toml; echo '{cargo}'"
+        )
+        yard.write(f"""{IN_IMAGE}{UNTESTED}
+            env.PATH = "$HOME/.cargo/bin:$PATH"
+            build.setup = {json.dumps([install + " > .cargo/bin/cargo; chmod 755 .cargo/bin/cargo"])}
+            build.mounts = {json.dumps([f"{shutil.which(name)}:/usr/bin/{name}:ro" for name in ("find", "chown")])}
+            package.pkg.path = "pkg"
+        """)
+        program = shutil.copy(PROGRAM, home)
+        shutil.copy(shutil.which("docker", path=service["PATH"]), home)
+        run("chown", "-R", "4321:4322", home)
+        variables = yard.variables | {"PATH": f"{home}:/usr/bin:/bin"}
+        run(program, "run", cwd=yard.folder, env=variables, user=4321, group=4322, extra_groups=[])
+        assert yard.facts("pkg")["rust"] == "stable\nmore"
+
+
+def test_scripts_for_variables_the_repair_and_the_check_run_in_the_image(podman_yard):
+    yard = podman_yard
+    project(yard.folder / "pkg", facts={"value": "echo $VALUE"}, **USES_THE_IMAGE)
+    yard.write(f"""{IN_IMAGE}{UNTESTED}
+        env-from.VALUE = "echo $FROM_IMAGE $(cat word)"
+        repair.after = "test $FROM_IMAGE = yes; python -m zipfile -l {{wheel}} | grep libonlyhere"
+        check.command = "test $FROM_IMAGE = yes; test -f {{wheel}}"
+        package.pkg.path = "pkg"
+    """)
+    for word, is_cached in [("one", False), ("one", True), ("two", False)]:
+        write_files(yard.folder, {"word": word})
+        assert bool(step(yard.run(), "pkg/build")["reused"]) == is_cached
+        assert yard.facts("pkg")["value"] == f"yes {word}"
+
+
 def test_an_image_is_built_by_content_pushed_and_then_pulled_rather_than_built(yard, tmp_path):
     project(yard.folder / "pkg", facts={"chip": "cat /chip /copied"})
     dockerfile = f"FROM {IMAGE}\nARG CHIP\nCOPY copied /\nRUN echo $CHIP >/chip\n"

@@ -6,7 +6,9 @@
 #include "base/net/url.hpp"
 #include "base/os/platform.hpp"
 #include "base/os/system.hpp"
+#include "environment/data/share_rust.sh.hpp"
 #include "environment/provision/caller_variables.hpp"
+#include "environment/provision/computed_variables.hpp"
 #include "environment/provision/macros.hpp"
 #include "environment/provision/visual_studio.hpp"
 #include "packaging/interpreter.hpp"
@@ -82,6 +84,7 @@ Environment::Environment(Spec spec, Log& log)
   install_tools();
   put_python_on_path();
   run_setup();
+  share_rust();
   if (spec_.sdk) install_sdk(*spec_.sdk, *this);
   activate();
   make_venv();
@@ -155,7 +158,7 @@ void Environment::install_tools() {
 // Set-up, SDK and activation scripts run before the virtual environment exists. They get the cell's Python as `python`,
 // if it is installed already.
 void Environment::put_python_on_path() {
-  if (spec_.setup.empty() && !spec_.sdk && spec_.activate.empty()) return;
+  if (spec_.setup.empty() && !spec_.sdk && spec_.activate.empty() && spec_.computed.empty()) return;
   const auto python = supplies_.python()    ? supplies_.python()
                       : machine_->is_host() ? try_find_host_python(spec_.python, arch())
                                             : try_find_python(*machine_, variables_, spec_.python);
@@ -185,6 +188,15 @@ void Environment::run_setup() {
     }
     require(result, "a set-up command");
   }
+}
+
+void Environment::share_rust() {
+  if (machine_->is_host() || spec_.setup.empty()) return;
+  const Host& host = this_host();
+  const bool is_root = host.user == 0 || spec_.container->engine.shows_caller_as_root();
+  const Strings argv{"/bin/sh", "-c", std::string(data::share_rust_sh), (spec_.scratch / "home").string(),
+                     is_root ? "" : fmt::format("{}:{}", host.user, host.group)};
+  require(run_as(Machine::User::root, {.argv = argv}), "giving root's Rust to the step");
 }
 
 void Environment::source_script(const std::string& path, const Strings& arguments) {
@@ -218,9 +230,12 @@ void Environment::activate() {
     }
   }
   for (const std::string& script : spec_.activate) source_script(script);
-  const Variables activated = variables_;
+  activated_.computed = compute_variables(*this);
+  const Variables activated = overlay(variables_, activated_.computed);
+  variables_ = activated;
   for (const auto& [name, value] : spec_.declared) {
-    if (script::refers_to_variable(value)) variables_[name] = script::expand_variables(value, activated);
+    if (script::refers_to_variable(value) || spec_.computed.contains(name))
+      variables_[name] = script::expand_variables(value, activated);
     for (const std::string& used : script::variables_in(value)) {
       // PATH = "/opt/bin:$PATH" is the usual way to extend a list, which need not exist.
       if (!value_of(activated, used).empty() || activated.contains(used) || contains(spec_.pass_env, used) ||

@@ -4,6 +4,7 @@
 // environment first on PATH.
 
 #include <chrono>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -38,8 +39,9 @@ struct Spec {
   Variables variables;  // set without expansion
   // The stack file's `env`: see script/variables.hpp. A value that refers to a variable is set after the activation.
   Variables declared;
-  Strings pass_env;  // names of variables to take from the caller
-  Strings secrets;   // likewise; their values are masked in all output
+  std::map<std::string, script::Script> computed;  // `env-from`: see computed_variables.hpp
+  Strings pass_env;                                // names of variables to take from the caller
+  Strings secrets;                                 // likewise; their values are masked in all output
 
   std::vector<script::Script> setup;  // as root in a container
   std::optional<Sdk> sdk;
@@ -59,6 +61,7 @@ struct Spec {
 struct Activated {
   Variables before;  // as the machine and wheelyard had set them
   Variables after;
+  Variables computed;  // what the scripts of `env-from` printed
   Strings warnings;
 };
 
@@ -123,6 +126,7 @@ class Environment {
   void put_python_on_path();
   void set_initial_variables();
   void run_setup();
+  void share_rust();
   void source_script(const std::string& path, const Strings& arguments = {});
   void activate();
   void set_build_variables();

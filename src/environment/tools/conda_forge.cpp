@@ -45,7 +45,7 @@ std::string conda_python_spec(const std::string& python) {
 }
 
 std::vector<CondaQuery> conda_queries(const ToolRequest& request) {
-  const std::string target = conda_subdir(request.platform);
+  const std::string target = conda_subdir(request.python_platform());
   const std::string sysroot = fmt::format("sysroot_{}={}", target, request.glibc());
   if (request.kind == ToolRequest::Kind::conda_python) {
     return {{target, {conda_python_spec(request.python)}, request.glibc()}};
@@ -152,7 +152,7 @@ void install_conda_packages(const ToolRequest& request, const std::vector<fs::pa
   const bool is_compiler = request.kind == ToolRequest::Kind::compilers;
   run_checked({.argv = {find_micromamba(request).string(), "create", "--yes", "--quiet", "--no-rc", "--offline",
                         "--no-pyc", "--prefix", prefix.string(), "--file", list.string(), "--platform",
-                        conda_subdir(is_compiler ? "manylinux_" + compiler_host_arch() : request.platform)},
+                        conda_subdir(is_compiler ? "manylinux_" + compiler_host_arch() : request.python_platform())},
                .variables = variables,
                .folder = root});
   remove_tree(root);

@@ -14,6 +14,11 @@ std::string ToolRequest::arch() const {
   return packaging::Interpreter{.platform = platform}.arch();
 }
 
+std::string ToolRequest::python_platform() const {
+  if (platform != "macosx_universal2") return platform;
+  return this_host().system.starts_with("macos") && this_host().arch == "x86_64" ? "macosx_x86_64" : "macosx_arm64";
+}
+
 std::string ToolRequest::glibc() const {
   return toolchain.empty() ? "2.28" : "2." + toolchain.substr(toolchain.rfind('_') + 1);
 }

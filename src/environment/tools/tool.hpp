@@ -22,6 +22,8 @@ struct ToolRequest {
   std::string toolchain;  // manylinux_2_28; for a Python it may be empty
 
   std::string arch() const;
+  // The platform of the Python that serves the cell. Nobody offers a universal2 one, and either half can build both.
+  std::string python_platform() const;
   // "2.28": what the toolchain promises, and what a Python must run on.
   std::string glibc() const;
   // GNU's name for the target, with which conda-forge's compilers and their folders are named.

@@ -52,7 +52,7 @@ fs::path find_uv(const ToolRequest& request) {
 }
 
 ToolFile look_up_with_uv(const ToolRequest& request, const ToolFile& known, const FetchOptions& options) {
-  const packaging::Interpreter target{request.python, request.platform};
+  const packaging::Interpreter target{request.python, request.python_platform()};
   const std::string listing =
       run_checked({.argv = {find_uv(request).string(), "python", "list", "--only-downloads", "--all-versions",
                             "--all-platforms", "--all-arches", "--output-format=json"},

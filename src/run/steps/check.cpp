@@ -14,6 +14,7 @@
 #include "run/steps/installed_set.hpp"
 #include "run/steps/setting_names.hpp"
 #include "run/steps/step.hpp"
+#include "run/steps/wheel_scripts.hpp"
 #include "stack/targets.hpp"
 
 namespace wheelyard::run {
@@ -78,6 +79,7 @@ StepResult run_check(const StepArgs& step) {
             report::abridged(report::inspect(wheel.contents, wheel.installation.providers())));
       });
   step.log.file()->write(check::check_text(checked, names));
+  if (checked.ok()) run_check_scripts(step);
   stack::discard_folder(step.folder());
 
   StepResult result;

@@ -19,6 +19,7 @@
 #include "run/steps/setting_names.hpp"
 #include "run/steps/stable_torch.hpp"
 #include "run/steps/step_environment.hpp"
+#include "run/steps/wheel_scripts.hpp"
 #include "stack/version.hpp"
 #include "wheel/device_variant.hpp"
 #include "wheel/edit.hpp"
@@ -102,7 +103,7 @@ std::shared_ptr<StepEnvironment> environment_for_repair(const RepairArgs& args) 
   if (args.build_environment) return args.build_environment;
   StepEnvironment::Options options = build_environment_options(args.step, args.keep_build_folder);
   options.with_source = false;
-  options.variables.clear();
+  if (args.step.package.settings->repair.scripts().empty()) options.variables.clear();
   return std::make_shared<StepEnvironment>(args.step, options);
 }
 
@@ -174,7 +175,7 @@ std::optional<RepairResult> bundle_libraries(const StepArgs& step, const wheel::
   return result;
 }
 
-RepairResult edit_and_repair(const RepairArgs& args) {
+RepairResult edit_and_repair(const RepairArgs& args, bool bundles) {
   const StepArgs& step = args.step;
   const wheel::Wheel wheel(args.built_wheel);
   const wheel::MetadataEdit edit = metadata_edit(step, wheel, args.may_have_other_label);
@@ -183,13 +184,26 @@ RepairResult edit_and_repair(const RepairArgs& args) {
     if (contains(step.package.settings->remove_requires, name)) step.log.line("no requirement matches " + name);
   }
   const bool enabled = step.package.settings->repair.enabled;
-  if (enabled && !plan::is_pure_wheel(wheel.file_name())) {
+  if (enabled && bundles && !plan::is_pure_wheel(wheel.file_name())) {
     const wheel::Wheel edited = planned.changes_anything ? wheel::as_if_edited(wheel, edit) : wheel;
     if (auto result = bundle_libraries(step, edited, *environment_for_repair(args))) return *result;
   }
   // Even an empty edit corrects RECORD.
   if (planned.changes_anything || enabled) return {wheel::edit_wheel(wheel, edit, step.folder(), step.jobs)};
   return {args.built_wheel};
+}
+
+RepairResult repair_with_scripts(RepairArgs args) {
+  const stack::Repair& settings = args.step.package.settings->repair;
+  args.build_environment = environment_for_repair(args);
+  RepairScripts scripts(args.step, *args.build_environment);
+  args.built_wheel = scripts.change(settings.before, "repair.before", args.built_wheel);
+  const bool has_command = !settings.command.empty() && !plan::is_pure_wheel(args.built_wheel.filename().string());
+  RepairResult result = edit_and_repair(args, !has_command);
+  if (has_command) result.wheel = scripts.convert(settings.command, "repair.command", result.wheel);
+  result.wheel = scripts.change(settings.after, "repair.after", result.wheel);
+  scripts.finish(result);
+  return result;
 }
 
 // It comes after the repair, so that bundled libraries are pruned too, and count for a variant's properties.
@@ -239,7 +253,8 @@ fs::path first_equal_wheel(const RepairArgs& args, const fs::path& wheel) {
 }  // namespace
 
 RepairResult run_repair(const RepairArgs& args) {
-  RepairResult result = edit_and_repair(args);
+  const bool has_scripts = !args.step.package.settings->repair.scripts().empty();
+  RepairResult result = has_scripts ? repair_with_scripts(args) : edit_and_repair(args, true);
   // A bundled library may use torch too.
   if (const auto floor = result.bundled.empty() ? std::nullopt : prove_torch_floor(args.step, result.wheel)) {
     const wheel::Wheel repaired(result.wheel);

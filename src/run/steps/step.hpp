@@ -72,6 +72,7 @@ struct RepairResult {
   Strings external;  // the libraries that were left out
   Strings asked;     // of the indexes, for the wheels to link to
   bool may_be_cached = true;
+  bool needs_build_tree = false;  // to be done again
 };
 
 struct PublishArgs {
