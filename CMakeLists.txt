@@ -69,7 +69,7 @@ wheelyard_layer(plan)
 wheelyard_layer(run)
 wheelyard_layer(ci)
 wheelyard_layer(bisect)
-wheelyard_layer(init)
+wheelyard_layer(init PRIVATE PkgConfig::libyaml)
 include(Program)
 include(Install)
 

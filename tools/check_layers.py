@@ -38,6 +38,7 @@ INNER_ROWS = {
     "report": [".", "html"],
     "run": [".", "steps", "dispatcher", "executor", "run", "shell"],
     "ci": ["jobs", "github"],
+    "init": ["project statements", "workflows", "."],
 }
 
 

@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parents[1]
 FLAGS = ["-target", "aarch64-macos.11.0", "-std=c++20", "-O0", "-g0", "-fno-sanitize=undefined"]
 WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wno-missing-field-initializers"]
 # The host's headers of the libraries. They are linked into one folder, because their own also holds glibc's.
-HEADERS = "archive*.h CLI curl date fmt isa-l* libdeflate.h lz4*.h nlohmann openssl toml++ unicode z*.h"
+HEADERS = "archive*.h CLI curl date fmt isa-l* libdeflate.h lz4*.h nlohmann openssl toml++ unicode yaml.h z*.h"
 NESTED_HEADERS = ["libxml2", "utf8cpp"]
 
 

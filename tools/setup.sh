@@ -55,7 +55,7 @@ need_services() {
 # conda-forge's builds for Windows of the C libraries that wheelyard.exe links. Debian's libxml2 headers include
 # those of icu and libiconv.
 need_windows_libraries() {
-  local packages=(icu libarchive libcurl libdeflate libiconv libxml2 lz4-c openssl zlib zstd)
+  local packages=(icu libarchive libcurl libdeflate libiconv libxml2 lz4-c openssl yaml zlib zstd)
   export WHEELYARD_WINDOWS_LIBRARIES=$WHEELYARD_DEV_CACHE/windows-libraries
   need_packages windows
   [[ $(cat "$WHEELYARD_WINDOWS_LIBRARIES/.packages" 2>/dev/null) != "${packages[*]}" ]] || return 0

@@ -14,7 +14,8 @@ struct ConvertedSettings {
   std::string from;  // where the settings were found, for a comment in the file
   std::string container_engine;
   std::vector<KeyValue> matrix;
-  Strings other_systems;  // the systems that the matrix leaves out, because nothing mentions them
+  Strings other_systems;       // the systems that the matrix leaves out, because nothing mentions them
+  bool has_workflows = false;  // they run cibuildwheel, and so have chosen the systems
   std::vector<Section> sections;
 };
 

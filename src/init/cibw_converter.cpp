@@ -35,7 +35,12 @@ std::string CibwConverter::with_placeholders(std::string_view text, TextKind kin
       script::escape_placeholders(kind == TextKind::value ? subdirectory : shell_quote(subdirectory));
   std::map<std::string, std::string> known = {{"{project}", "{source}"},
                                               {"{package}", subdirectory.empty() ? "{source}" : "{source}/" + inner}};
-  if (kind == TextKind::test_command) known["{wheel}"] = "{wheel}";
+  if (kind >= TextKind::test_command) known["{wheel}"] = "{wheel}";
+  if (kind == TextKind::audit_command) known["{abi3_wheel}"] = "{wheel}";
+  if (kind == TextKind::repair_command) {
+    known["{dest_dir}"] = "{out}";
+    known["{delocate_archs}"] = cell.arch == "universal2" ? "x86_64,arm64" : "{arch}";
+  }
   std::string result;
   std::string plain;
   while (!text.empty()) {

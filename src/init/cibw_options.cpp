@@ -26,8 +26,9 @@ const std::map<std::string, OptionFormat>& option_formats() {
         {text, {"build-verbosity"}},
         {words, {"enable", "archs", "environment-pass", "test-extras", "test-groups"}},
         {selector, {"build", "skip", "test-skip"}},
-        {quoted, {"test-sources", "test-requires"}},
-        {commands, {"before-all", "before-build", "repair-wheel-command", "before-test", "test-command"}},
+        {quoted, {"test-sources", "test-requires", "audit-requires"}},
+        {commands,
+         {"before-all", "before-build", "repair-wheel-command", "before-test", "test-command", "audit-command"}},
         {assignments, {"environment", "test-environment"}},
         {pairs, {"config-settings"}},
         {fields, {"build-frontend", "container-engine"}}};
@@ -46,7 +47,7 @@ const std::map<std::string, OptionFormat>& option_formats() {
 
 std::string why_not_converted(const std::string& name) {
   if (name == "dependency-versions") return "`wheelyard lock` pins the build and test requirements instead";
-  if (name.starts_with("audit-")) return "wheelyard has its own check; run other tools in test.command, on {wheel}";
+  if (name == "prerelease-pythons") return "cibuildwheel 4 ignores it; matrix.python has the Pythons";
   if (name == "free-threaded-support") return "free-threaded Pythons are in matrix.python, as \"3.14t\"";
   if (name.starts_with("manylinux-pypy_")) return "PyPy gets CPython's image, as in cibuildwheel 4";
   if (contains(Strings{"ios", "android", "pyodide", "pyodide-version", "xbuild-tools", "xbuild-files", "test-runtime"},
@@ -114,8 +115,12 @@ Strings items_of(const stack::Node& node, OptionFormat format) {
 Strings default_of(const std::string& name, const std::string& system) {
   if (name == "build") return {"*"};
   if (name == "archs") return {"auto"};
+  if (name == "audit-requires") return {"abi3audit"};
+  if (name == "audit-command") return {std::string(default_audit_command)};
   if (name != "repair-wheel-command") return {};
-  return {system == "linux" ? "auditwheel repair" : system == "macos" ? "delocate-wheel" : "delvewheel repair"};
+  return {system == "linux"   ? "auditwheel repair -w {dest_dir} {wheel}"
+          : system == "macos" ? "delocate-wheel --require-archs {delocate_archs} -w {dest_dir} -v {wheel}"
+                              : "delvewheel repair -w {dest_dir} -v {wheel}"};
 }
 
 std::string key_of(const std::string& pair) {
@@ -168,8 +173,7 @@ Strings values_of(const Strings& pairs, std::string_view key) {
   return values;
 }
 
-CibwOptions::CibwOptions(const stack::Node* table, const std::map<std::string, std::string>& variables, Notes& notes)
-    : notes_(notes) {
+CibwOptions::CibwOptions(const stack::Node* table, const WorkflowVariables& variables, Notes& notes) : notes_(notes) {
   if (table != nullptr) {
     // Converting takes more than linear time.
     size_t words = 0;
@@ -243,24 +247,33 @@ void CibwOptions::add_overrides(const stack::Node& overrides) {
   }
 }
 
-void CibwOptions::add_variables(const std::map<std::string, std::string>& variables, const std::string& system) {
+void CibwOptions::add_variables(const WorkflowVariables& variables, const std::string& system) {
+  static const Strings not_options = {"CIBW_PLATFORM",
+                                      "CIBW_OUTPUT_DIR",
+                                      "CIBW_CACHE_PATH",
+                                      "CIBW_ALLOW_EMPTY",
+                                      "CIBW_DEBUG_TRACEBACK",
+                                      "CIBW_DEBUG_KEEP_CONTAINER",
+                                      "CIBW_PROJECT_REQUIRES_PYTHON"};
   stack::Node table;
-  for (const auto& [variable, value] : variables) {
-    if (!variable.starts_with("CIBW_")) continue;
+  for (const auto& [variable, given] : variables) {
+    if (!variable.starts_with("CIBW_") || contains(not_options, variable)) continue;
     std::string name = replace_all(to_lower(variable.substr(5)), "_", "-");
     name = replace_all(name, "x86-64", "x86_64");
     const std::string ending = name.substr(name.rfind('-') + 1);
     if ((contains(cibw_systems(), ending) ? ending : "") != system) continue;
     if (!system.empty()) name.resize(name.size() - std::min(name.size(), system.size() + 1));
     if (name == "inherit") {
-      notes_.add({variable}, name, "variables replace the file's values here");
-    } else if (!is_utf8(value)) {
-      notes_.add({variable}, name, "its value is not UTF-8");
+      notes_.add(given.origin, name, "variables replace the file's values here");
+    } else if (!is_utf8(given.value)) {
+      notes_.add(given.origin, name, "its value is not UTF-8");
     } else {
-      table.children.push_back({stack::Node::Kind::string, {variable}, name, value});
+      table.children.push_back({stack::Node::Kind::string, given.origin, name, given.value});
     }
   }
   if (table.children.empty()) return;
+  size_t words = 0;
+  count_words(table, false, words);
   table.children.push_back({stack::Node::Kind::string, {}, "inherit", "enable"});
   add_layer(table, {system}, {});
 }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "init/notes.hpp"
+#include "init/workflows/steps.hpp"
 #include "stack/cell.hpp"
 #include "stack/document.hpp"
 
@@ -20,6 +21,8 @@ namespace wheelyard::init {
 // cibuildwheel's names of the systems: linux, macos and windows.
 const Strings& cibw_systems();
 std::string system_of(const stack::Cell& cell);
+
+inline constexpr std::string_view default_audit_command = "abi3audit --strict --report {abi3_wheel}";
 
 struct CibwOption {
   std::string name;
@@ -34,7 +37,7 @@ class CibwOptions {
  public:
   // `table` may be null. Adds a note for each option that is not converted, and each value that cibuildwheel would
   // refuse.
-  CibwOptions(const stack::Node* table, const std::map<std::string, std::string>& variables, Notes& notes);
+  CibwOptions(const stack::Node* table, const WorkflowVariables& variables, Notes& notes);
 
   bool empty() const { return layers_.empty(); }
   CibwOption get(const std::string& name, const stack::Cell& cell) const { return get(name, system_of(cell), &cell); }
@@ -58,7 +61,7 @@ class CibwOptions {
   CibwOption get(const std::string& name, const std::string& system, const stack::Cell* cell) const;
   void add_layer(const stack::Node& table, Layer layer, const Strings& other_keys);
   void add_overrides(const stack::Node& overrides);
-  void add_variables(const std::map<std::string, std::string>& variables, const std::string& system);
+  void add_variables(const WorkflowVariables& variables, const std::string& system);
   std::map<std::string, Inherit> inherit_rules(const stack::Node& table);
 
   Notes& notes_;

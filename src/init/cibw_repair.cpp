@@ -1,15 +1,18 @@
-// Converts `repair-wheel-command`. The command is not kept: its flags become settings of wheelyard's repair.
+// Converts `repair-wheel-command`. The flags of the usual tools become settings of wheelyard's repair, and the commands
+// around them become scripts. Where that would change the meaning, the whole command is kept in its place.
 
 #include <algorithm>
 
+#include "base/process/process.hpp"
 #include "init/cibw_converter.hpp"
+#include "init/statements.hpp"
 #include "script/placeholder.hpp"
 #include "stack/path_text.hpp"
 
 namespace wheelyard::init {
 namespace {
 
-// `unneeded` flags ask for what wheelyard does anyway. `other_with_value` flags have no equivalent, and get a note.
+// `unneeded` flags ask for what wheelyard does anyway. `other_with_value` flags have no equivalent.
 enum class FlagMeaning {
   exclude,
   include,
@@ -65,53 +68,113 @@ class RepairCommandReader {
   void convert() {
     if (const auto plat = converter_.variables.find("AUDITWHEEL_PLAT"); plat != converter_.variables.end())
       set_plat(plat->second);
-    const script::Dialect dialect = converter_.uses_cmd() ? script::Dialect::cmd : script::Dialect::posix;
-    Strings others;
     for (const std::string& item : option_.items) {
-      try {
-        for (const script::Words& command : script::split_commands(item, dialect)) {
-          if (!read_command(command)) others.push_back(text_of(command));
+      if (has_control_flow(item, converter_.dialect())) keep_whole("");
+      for (const std::string& statement : split_statements(item, converter_.dialect())) {
+        try {
+          read_statement(statement);
+        } catch (const Error& error) {
+          keep_whole(error.what());
         }
-      } catch (const Error& error) {
-        converter_.note(option_, error.what());
       }
     }
-    if (option_.items.empty() || (only_copies_ && !repairs_)) return converter_.set(option_, "repair.enabled", "false");
-    for (const std::string& command : others) {
-      converter_.note(option_, "`" + command + "` is not run: wheelyard repairs the wheel itself");
+    if (!option_.items.empty() && repairs_ + copies_ != 1) keep_whole("");
+    if (is_kept_whole_) {
+      convert_whole();
+    } else {
+      if (repairs_ == 0) converter_.set(option_, "repair.enabled", "false");
+      converter_.set_script(option_, "repair.before", before_, CibwConverter::TextKind::repair_command);
+      converter_.set_script(option_, "repair.after", after_, CibwConverter::TextKind::repair_command);
+      converter_.set_list(option_, "repair.include", lists_.at(FlagMeaning::include));
+      converter_.set_list(option_, "repair.no-mangle", lists_.at(FlagMeaning::no_mangle));
+      converter_.set_list(option_, "library-paths", folders_);
+      require_tools(join(before_, " ") + " " + join(after_, " "), false);
     }
+    // The check must know of these too.
     converter_.set_list(option_, "repair.exclude", lists_.at(FlagMeaning::exclude));
-    converter_.set_list(option_, "repair.include", lists_.at(FlagMeaning::include));
-    converter_.set_list(option_, "repair.no-mangle", lists_.at(FlagMeaning::no_mangle));
-    converter_.set_list(option_, "library-paths", folders_);
   }
 
  private:
   static std::string text_of(const script::Words& words) { return join(mapped(words, &script::Word::to_string), " "); }
 
-  // Returns false if the command has no equivalent in the stack file.
+  // `why` is for a command that would otherwise have become keys.
+  void keep_whole(const std::string& why) {
+    is_kept_whole_ = true;
+    if (!why.empty())
+      converter_.note(option_, why + ", so repair.command runs it in place of wheelyard's faster repair");
+  }
+
+  void convert_whole() {
+    std::erase_if(converter_.entries, [](const KeyValue& entry) { return entry.key == "repair.strip"; });
+    converter_.set_script(option_, "repair.command", option_.items, CibwConverter::TextKind::repair_command);
+    require_tools(join(option_.items, " "), true);
+  }
+
+  // cibuildwheel supplies each system's tool, which a script of the project may well call.
+  void require_tools(const std::string& script, bool is_the_repair) {
+    const Strings tools = converter_.cell.is_linux() ? Strings{"auditwheel", "patchelf"}
+                                                     : Strings{converter_.uses_cmd() ? "delvewheel" : "delocate"};
+    if (is_the_repair || mentions_any(script, tools)) converter_.set_list(option_, "build.requires", tools);
+  }
+
+  // `repair.before` and `repair.after` each have a shell of their own, and only one wheel.
+  void read_statement(const std::string& statement) {
+    const script::Words words = words_of(statement, converter_.dialect());
+    if (!words.empty() && read_command(words)) return;
+    for (const script::Words& command : script::split_commands(statement, converter_.dialect())) {
+      if (words.empty() && read_command(command)) keep_whole("");
+    }
+    const bool is_after = repairs_ + copies_ > 0;
+    const bool changes_shell =
+        !words.empty() &&
+        (std::ranges::all_of(words, [](const script::Word& word) { return word.as_assignment().has_value(); }) ||
+         contains(Strings{"cd", "pushd", "export", "set", "unset", "source", ".", "call"},
+                  to_lower(words.front().to_string())));
+    const bool uses_other_wheel =
+        mentions_any(statement, {"{dest_dir}"}) && (!is_after || mentions_any(statement, {"{wheel}"}));
+    if (uses_other_wheel || (changes_shell && !is_after)) keep_whole("");
+    (is_after ? after_ : before_).push_back(statement);
+  }
+
+  // Returns false if no key stands for the command.
   bool read_command(const script::Words& command) {
     script::Words words;
     for (const script::Word& word : command)
       words.push_back(script::substitute_variables(word, converter_.variables, expanded_size_));
-    if (matches_any({"cp {wheel} {dest_dir}*", "mv {wheel} {dest_dir}*", "copy {wheel} {dest_dir}*"}, text_of(words))) {
-      return only_copies_ = true;
+    const std::string text = text_of(words);
+    if (matches_any({"cp {wheel} {dest_dir}*", "mv {wheel} {dest_dir}*", "copy {wheel} {dest_dir}*"}, text)) {
+      ++copies_;
+      return true;
     }
+    if (matches_any({"*pip install delvewheel", "*pip install delocate", "*pip install auditwheel"}, text)) return true;
     // The tool may come after assignments, `python -m`, `pipx run` and the like.
+    Strings unknown_variables;
     for (size_t i = 0; i < words.size(); ++i) {
       const std::string word = words[i].to_string();
-      if (const auto assignment = words[i].as_assignment()) {
-        const auto& [name, value] = *assignment;
-        if (name.ends_with("LD_LIBRARY_PATH")) add_folders(value);
-        if (name == "AUDITWHEEL_PLAT") set_plat(value);
-        if (i + 1 == words.size()) return name.ends_with("LD_LIBRARY_PATH") || name == "AUDITWHEEL_PLAT";
+      if (const auto assignment = words[i].as_assignment(); assignment && is_variable_name(assignment->first)) {
+        if (!assignment->first.ends_with("LD_LIBRARY_PATH") && assignment->first != "AUDITWHEEL_PLAT")
+          unknown_variables.push_back(assignment->first);
       }
       if (word == "install") return false;
-      for (const RepairTool& tool : repair_tools()) {
-        if (word == tool.program || word.ends_with("/" + tool.program)) return read_flags(tool, words, i + 1);
-      }
+      const RepairTool* tool = find_first(repair_tools(), [&](const RepairTool& each) {
+        return word == each.program || word.ends_with("/" + each.program);
+      });
+      const bool only_assigns = i + 1 == words.size() && words[i].as_assignment() && unknown_variables.empty() &&
+                                (i == 0 || words.front().to_string() == "export") && repairs_ + copies_ == 0;
+      if (!only_assigns && (tool == nullptr || !read_flags(*tool, words, i + 1))) continue;
+      if (!unknown_variables.empty()) keep_whole("no key stands for " + unknown_variables.front());
+      read_assignments({words.begin(), words.begin() + i + 1});
+      return true;
     }
     return false;
+  }
+
+  void read_assignments(const script::Words& words) {
+    for (const script::Word& word : words) {
+      const auto assignment = word.as_assignment();
+      if (assignment && assignment->first.ends_with("LD_LIBRARY_PATH")) add_folders(assignment->second);
+      if (assignment && assignment->first == "AUDITWHEEL_PLAT" && !has_plat_flag_) set_plat(assignment->second);
+    }
   }
 
   bool read_flags(const RepairTool& tool, const script::Words& words, size_t at) {
@@ -120,10 +183,11 @@ class RepairCommandReader {
     for (; at < words.size(); ++at) {
       const std::string written = words[at].to_string();
       const std::string flag = written.substr(0, written.find('='));
+      if (!flag.starts_with('-') && flag != tool.verb && written != "{wheel}") keep_whole("");
       if (!flag.starts_with('-') || matches_any({"-v", "-vv*", "--verbose"}, flag)) continue;
       const auto* known = find_first(tool.flags, [&](const auto& row) { return contains(row.second, flag); });
       if (known == nullptr) {
-        converter_.note(option_, "no key stands for " + tool.program + "'s " + written);
+        keep_whole("no key stands for " + tool.program + "'s " + written);
         continue;
       }
       const FlagMeaning meaning = known->first;
@@ -136,15 +200,19 @@ class RepairCommandReader {
       }
       apply(tool, flag, meaning, value);
     }
-    return repairs_ = true;
+    ++repairs_;
+    return true;
   }
 
   void apply(const RepairTool& tool, const std::string& flag, FlagMeaning meaning, const script::Word& value) {
     if (meaning == FlagMeaning::plat) set_plat(value);
+    has_plat_flag_ = has_plat_flag_ || meaning == FlagMeaning::plat;
+    if ((flag == "-w" || flag == "--wheel-dir") && !matches_any({"{dest_dir}", "{dest_dir}/"}, value.to_string()))
+      keep_whole("");
     if (meaning == FlagMeaning::folders) add_folders(value);
     if (meaning == FlagMeaning::strip) converter_.set(option_, "repair.strip", "true");
     if (meaning == FlagMeaning::other_with_value) {
-      converter_.note(option_, "no key stands for " + tool.program + "'s " + flag + " " + value.to_string());
+      keep_whole("no key stands for " + tool.program + "'s " + flag + " " + value.to_string());
     }
     if (!lists_.contains(meaning) || !is_literal(value)) return;
     // delocate takes a part of a path, and delvewheel a list.
@@ -154,9 +222,9 @@ class RepairCommandReader {
     }
   }
 
-  bool is_literal(const script::Word& value) const {
+  bool is_literal(const script::Word& value) {
     const bool known = value.is_text() && (!converter_.uses_cmd() || !contains(value.to_string(), '%'));
-    if (!known) converter_.note(option_, "only a shell can tell what " + value.to_string() + " is");
+    if (!known) keep_whole("only a shell can tell what " + value.to_string() + " is");
     return known;
   }
 
@@ -201,9 +269,13 @@ class RepairCommandReader {
   std::map<FlagMeaning, Strings> lists_ = {
       {FlagMeaning::exclude, {}}, {FlagMeaning::include, {}}, {FlagMeaning::no_mangle, {}}};
   Strings folders_;
-  bool repairs_ = false;
+  Strings before_;
+  Strings after_;
+  int repairs_ = 0;
+  int copies_ = 0;  // commands that only put the wheel into {dest_dir}
+  bool has_plat_flag_ = false;
+  bool is_kept_whole_ = false;
   size_t expanded_size_ = 0;
-  bool only_copies_ = false;
 };
 
 }  // namespace

@@ -1,8 +1,12 @@
-// Converts the options of the build and of the test.
+// Converts the options of the build, the audit and the test.
+
+#include <algorithm>
 
 #include "base/net/url.hpp"
 #include "init/cibw_cells.hpp"
 #include "init/cibw_converter.hpp"
+#include "init/statements.hpp"
+#include "packaging/pyproject.hpp"
 #include "packaging/requirement.hpp"
 #include "script/placeholder.hpp"
 
@@ -35,18 +39,40 @@ void note_differences(const CibwConverter& converter, const CibwOption& option, 
     if (!mentions_any(script, {"yum ", "dnf ", "apk add", "apt-get ", "apt install"})) return;
     converter.note(option, std::string("it no longer runs as root: move what installs system packages to ") +
                                (option.name == "before-build" ? "build.setup" : "test.setup"));
-  } else if (mentions_any(script, {"rustup", "$HOME", "${HOME}", "~/", "pip install"})) {
+    return;
+  }
+  // Root's Rust is given to the build.
+  const auto is_for_root_only = [](const std::string& statement) {
+    return mentions_any(statement, {"$HOME", "${HOME}", "~/", "pip install"}) &&
+           !mentions_any(statement, {".cargo", "rustup"});
+  };
+  if (std::ranges::any_of(split_statements(script, script::Dialect::posix), is_for_root_only)) {
     converter.note(
         option,
         "build.setup has root's home and Python, and the build has its own: move what installs there to build.before");
   }
 }
 
+// Without a container the script runs in the user's own account, whose Rust the installer would change.
+std::string sparing_installed_rust(const std::string& script) {
+  std::string result = script;
+  for (const std::string& statement : split_statements(script, script::Dialect::posix)) {
+    const bool is_stable = !mentions_any(statement, {"--default-toolchain"}) || mentions_any(statement, {"stable"});
+    if (!glob_match("curl *sh.rustup.rs*|*sh *", statement) || !is_stable || has_control_flow(script) ||
+        mentions_any(statement, {"--target", " -t ", "--component", " -c "})) {
+      continue;
+    }
+    return result.replace(result.find(statement), statement.size(), "{ command -v rustup || " + statement + "; }");
+  }
+  return result;
+}
+
 std::string script_of(const CibwConverter& converter, const CibwOption& option,
                       CibwConverter::TextKind kind = CibwConverter::TextKind::script) {
   const std::string script = join(mapped(option.items, trim), converter.uses_cmd() ? "\n" : " &&\n");
   note_differences(converter, option, script);
-  return converter.with_placeholders(script, kind);
+  const bool may_be_on_host = converter.cell.is_linux() && option.name != "before-all";
+  return converter.with_placeholders(may_be_on_host ? sparing_installed_rust(script) : script, kind);
 }
 
 // A script of several lines gets a final line break, which puts the closing quotes on a line by themselves.
@@ -63,6 +89,29 @@ void convert_container(CibwConverter& converter) {
   const Strings arguments = mapped(values_of(engine.items, "create_args"), script::escape_placeholders);
   for (const char* key : {"build.container-options", "test.container-options"})
     converter.set_list(engine, key, arguments);
+}
+
+// GitHub's usual runners are what the generated workflows take anyway. A dated Windows has its own Visual Studio.
+void convert_runner(CibwConverter& converter) {
+  const CibwCall& call = converter.call;
+  if (call.host.empty()) return;
+  const stack::Cell host = stack::make_cell("3.12", call.host);
+  const stack::Cell& cell = converter.cell;
+  const bool is_usual =
+      call.runner.size() == 1 && matches_any({"*-latest", "ubuntu-*.04", "ubuntu-*.04-arm", "macos-??", "macos-??.??",
+                                              "macos-*-intel", "windows-11-arm", "windows-201?"},
+                                             to_lower(call.runner.front()));
+  // cibuildwheel cross-compiles on Windows and macOS, and wheelyard does not.
+  const bool can_build = system_of(host) == system_of(cell) && (cell.is_linux() || cell.arch == host.arch ||
+                                                                cell.platform == "win32" || cell.arch == "universal2");
+  if (!is_usual && can_build)
+    converter.set_list({"runs-on", {}, call.origin}, "build.runner", mapped(call.runner, script::escape_placeholders));
+}
+
+bool uses_rust(const Project& project) {
+  return mentions_any(project.read("pyproject.toml") + project.read("setup.py"),
+                      {"maturin", "setuptools-rust", "setuptools_rust"}) ||
+         !project.read("Cargo.toml").empty();
 }
 
 void convert_config_settings(CibwConverter& converter) {
@@ -112,17 +161,17 @@ void convert_test_requirements(CibwConverter& converter) {
     }
   }
   const CibwOption groups = converter.get("test-groups");
-  for (const std::string& group : groups.items) {
+  const auto is_sound = [&](const std::string& group) {
     try {
-      for (const std::string& line : converter.project.dependency_group(group))
-        add_unique(requirements, script::escape_placeholders(line));
-      converter.note(groups,
-                     "test.requires has a copy of the group '" + group + "', which will not follow its changes");
+      packaging::requirements_of_groups(converter.project.read("pyproject.toml"), {group});
+      return true;
     } catch (const Error& error) {
       converter.note(groups, error.what());
+      return false;
     }
-  }
-  converter.set_list(option.is_set() ? option : groups, "test.requires", requirements);
+  };
+  converter.set_list(groups, "test.groups", filtered(groups.items, is_sound));
+  converter.set_list(option, "test.requires", requirements);
   converter.set_list(option, "test.requirements-files", files);
 }
 
@@ -157,21 +206,63 @@ void add_copies(const CibwConverter& converter, const CibwOption& sources, Strin
 
 }  // namespace
 
+void CibwConverter::set_script(const CibwOption& from, const std::string& key, const Strings& commands, TextKind kind) {
+  if (commands.empty()) return;
+  Strings lines = {script_of(*this, {from.name, commands, from.origin}, kind)};
+  if (!subdirectory.empty()) lines.insert(lines.begin(), enter_source(*this));
+  set(from, key, toml_script(lines));
+}
+
 void convert_build(CibwConverter& converter) {
-  if (converter.cell.is_linux()) convert_container(converter);
+  if (converter.cell.is_linux()) {
+    convert_container(converter);
+  } else {
+    converter.set({}, "build.python-from", toml_string("uv"));
+  }
+  convert_runner(converter);
+  // A Rust that was made for x86-64 runs on Arm too, and would build for its own kind.
+  if (converter.cell.platform == "win_arm64" && !converter.variables.contains("CARGO_BUILD_TARGET") &&
+      uses_rust(converter.project)) {
+    converter.set({}, "env.CARGO_BUILD_TARGET", toml_string("aarch64-pc-windows-msvc"));
+  }
   if (const CibwOption option = converter.get("before-all"); !option.items.empty()) {
-    converter.set(option, "build.setup", toml_script({enter_source(converter), script_of(converter, option)}));
+    Strings lines = {enter_source(converter)};
+    append(lines, converter.exports_for_setup);
+    lines.push_back(script_of(converter, option));
+    converter.set(option, "build.setup", toml_script(lines));
   }
-  if (const CibwOption option = converter.get("before-build"); !option.items.empty()) {
-    Strings lines = {script_of(converter, option)};
-    if (!converter.subdirectory.empty()) lines.insert(lines.begin(), enter_source(converter));
-    converter.set(option, "build.before", toml_script(lines));
-  }
+  const CibwOption before = converter.get("before-build");
+  converter.set_script(before, "build.before", before.items, CibwConverter::TextKind::script);
   convert_config_settings(converter);
   const CibwOption frontend = converter.get("build-frontend");
   if (const Strings arguments = values_of(frontend.items, "args"); !arguments.empty()) {
     converter.note(frontend, "wheelyard calls the back end itself, so nothing takes `" + join(arguments, " ") + "`");
   }
+}
+
+// wheelyard's own check proves what the default command does.
+void convert_audit(CibwConverter& converter) {
+  const CibwOption option = converter.get("audit-command");
+  if (option.items == Strings{std::string(default_audit_command)}) return;
+  Strings for_all;
+  Strings for_abi3;
+  for (const std::string& item : option.items) {
+    // cibuildwheel also splits a text there.
+    for (const std::string& command : split(replace_all(item, " && ", std::string(1, '\0')), '\0')) {
+      (mentions_any(command, {"{abi3_wheel}"}) ? for_abi3 : for_all).push_back(command);
+    }
+  }
+  converter.set_script(option, "check.command", for_all, CibwConverter::TextKind::audit_command);
+  converter.set_script(option, "check.abi3-command", for_abi3, CibwConverter::TextKind::audit_command);
+  const CibwOption tools = converter.get("audit-requires");
+  // The default is installed whatever the commands are, and is seldom wanted then.
+  if (option.items.empty() || (!tools.is_set() && !mentions_any(join(option.items, " "), tools.items))) return;
+  const auto is_installable = [&](const std::string& item) {
+    const bool is_fit = is_requirement(item) || (!item.starts_with('-') && has_scheme(item));
+    if (!is_fit) converter.note(tools, "'" + item + "' is not a requirement");
+    return is_fit;
+  };
+  converter.set_list(tools, "check.requires", filtered(tools.items, is_installable, script::escape_placeholders));
 }
 
 void convert_test(CibwConverter& converter) {

@@ -43,6 +43,7 @@ std::string lines_of(const std::vector<KeyValue>& entries) {
   static const std::map<std::string, std::string> remarks = {
       {"env.CIBUILDWHEEL", "for build scripts that look for it"},
       {"build.inputs", "the build sees no other files, so editing those rebuilds nothing"},
+      {"build.python-from", "downloads each Python, as cibuildwheel does; it needs uv on PATH"},
       {"secrets", "passed in too, but kept out of logs"},
       {"build.setup", "from before-all; it runs for each build, and as root in a container"}};
   std::string text;
@@ -92,8 +93,8 @@ std::string plain_matrix(const Project& project) {
 std::string converted_matrix(const ConvertedSettings& converted) {
   std::string text = "[matrix]\n";
   if (!converted.other_systems.empty()) {
-    text += "# Neither the settings nor a workflow mention " + join(converted.other_systems, " or ") +
-            "; `wheelyard init --platform` chooses the systems.\n";
+    text += (converted.has_workflows ? "# No workflow builds for " : "# Neither the settings nor a workflow mention ") +
+            join(converted.other_systems, " or ") + "; `wheelyard init --platform` chooses the systems.\n";
   }
   return text + lines_of(converted.matrix);
 }

@@ -1,11 +1,8 @@
 #include "init/project.hpp"
 
 #include <algorithm>
-#include <map>
-#include <set>
 
 #include "base/io/file.hpp"
-#include "base/limit.hpp"
 #include "packaging/ini.hpp"
 #include "packaging/interpreter.hpp"
 #include "packaging/metadata.hpp"
@@ -57,39 +54,6 @@ std::string name_from_folder(const fs::path& folder) {
   return name.empty() ? "project" : name;
 }
 
-// Collects the requirements of a dependency group, and reads each group that it includes once.
-class GroupReader {
- public:
-  explicit GroupReader(const stack::Node& groups) {
-    for (const stack::Node& group : groups.children) groups_.emplace(packaging::normalize_name(group.key), &group);
-  }
-
-  void add(const std::string& group) {
-    constexpr size_t max_depth = 32;
-    const std::string wanted = packaging::normalize_name(group);
-    if (contains(open_, wanted)) throw Error("the dependency group '" + group + "' includes itself");
-    if (!groups_.contains(wanted)) throw Error("pyproject.toml has no dependency group '" + group + "'");
-    if (!read_groups_.insert(wanted).second) return;
-    if (open_.size() > max_depth) {
-      throw limit_error("dependency groups include each other more than " + std::to_string(max_depth) + " deep");
-    }
-    open_.push_back(wanted);
-    for (const stack::Node& item : groups_.at(wanted)->children) {
-      if (item.kind == stack::Node::Kind::string && listed_.insert(item.text).second) requirements.push_back(item.text);
-      if (const stack::Node* included = item.child("include-group")) add(included->text);
-    }
-    open_.pop_back();
-  }
-
-  Strings requirements;
-
- private:
-  std::map<std::string, const stack::Node*> groups_;
-  Strings open_;
-  std::set<std::string> read_groups_;
-  std::set<std::string> listed_;
-};
-
 }  // namespace
 
 std::string Project::read(const fs::path& file) const {
@@ -100,14 +64,6 @@ std::string Project::read(const fs::path& file) const {
 bool Project::admits(std::string_view python) const {
   const auto release = packaging::Version::parse(packaging::Interpreter{std::string(python)}.python_version()).release;
   return requires_python.admits_series(release.at(0), release.at(1));
-}
-
-Strings Project::dependency_group(const std::string& group) const {
-  const stack::Node* groups = pyproject.child("dependency-groups");
-  if (groups == nullptr) throw Error("pyproject.toml has no [dependency-groups]");
-  GroupReader reader(*groups);
-  reader.add(group);
-  return reader.requirements;
 }
 
 Project read_project(const fs::path& folder) {

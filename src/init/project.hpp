@@ -21,8 +21,6 @@ struct Project {
   std::string read(const std::filesystem::path& file) const;
   // Whether `requires_python` admits the late releases of a Python, such as "3.13t".
   bool admits(std::string_view python) const;
-  // The requirements of a dependency group (PEP 735), with those that it includes. Throws if there is none.
-  Strings dependency_group(const std::string& group) const;
 };
 
 // Throws a UsageError if the folder holds no project, or its pyproject.toml cannot be built from.

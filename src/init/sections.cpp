@@ -85,8 +85,8 @@ class SelectorFinder {
 
 // The key's position in a table: keys follow the order of the stages.
 size_t rank_of(const std::string& key) {
-  static const Strings order = {"build.image",   "env.",   "pass-env", "secrets",      "*index-url",
-                                "library-paths", "build.", "repair.",  "test.imports", "test."};
+  static const Strings order = {"build.image",   "env.",   "env-from.", "pass-env", "secrets",      "*index-url",
+                                "library-paths", "build.", "repair.",   "check.",   "test.imports", "test."};
   return std::ranges::find_if(order, [&](const std::string& start) { return glob_match(start + "*", key); }) -
          order.begin();
 }

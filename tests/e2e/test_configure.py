@@ -27,8 +27,8 @@ def test_all_missing_libraries_are_named_at_once(tmp_path):
 
 def test_only_what_is_missing_is_named(tmp_path):
     assert configure(tmp_path) == {
-        "apt": {"libdeflate-dev", "libdw-dev", "liblz4-dev", "libzstd-dev"},
-        "dnf": {"elfutils-devel", "libdeflate-devel", "lz4-devel", "libzstd-devel"},
-        "brew": {"elfutils", "libdeflate", "lz4", "zstd"},
-        "conda": {"elfutils", "libdeflate", "lz4-c", "zstd"},
+        "apt": {"libdeflate-dev", "libdw-dev", "liblz4-dev", "libyaml-dev", "libzstd-dev"},
+        "dnf": {"elfutils-devel", "libdeflate-devel", "lz4-devel", "libyaml-devel", "libzstd-devel"},
+        "brew": {"elfutils", "libdeflate", "libyaml", "lz4", "zstd"},
+        "conda": {"elfutils", "libdeflate", "lz4-c", "yaml", "zstd"},
     }

@@ -6,52 +6,15 @@ import random
 import re
 import shlex
 import sys
-import textwrap
 
 import pytest
 import tomli
 from cibuildwheel.options import CommandLineArguments, Options
-from cibuildwheel.selector import selector_matches
-from support.programs import run, wheelyard
+from support.cibw import Carried, configure, identifiers
 from support.stacks import PYTHON, Stack, cell, write
 
 SYSTEMS = ["linux", "macos", "windows"]
 ALL_SYSTEMS = [f"--platform={system}" for system in SYSTEMS]
-
-
-def configure(folder, settings, project=""):
-    text = f'[project]\nname = "a"\n{project}\n[tool.cibuildwheel]\n{textwrap.dedent(settings)}'
-    return write(folder / "pyproject.toml", text.replace("[.", "[tool.cibuildwheel."))
-
-
-class Carried:
-    """The result of `init`, which `plan` must take without a warning."""
-
-    def __init__(self, folder, *flags, env=None):
-        result = json.loads(wheelyard("init", "--json", "--force", *flags, cwd=folder, env=env).stdout)
-        self.text = (folder / "wheelyard.toml").read_text()
-        self.file = tomli.loads(self.text)
-        self.notes = [f"{note['option']}: {note['text']}" for note in result["notes"]]
-        plan = wheelyard("plan", "--json", cwd=folder)
-        assert plan.stderr == ""
-        self.cells = [each["id"] for each in json.loads(plan.stdout)["cells"]]
-
-    def settings(self, identifier):
-        """By dotted key, with the layers applied."""
-
-        def flat(table, prefix=""):
-            for key, value in table.items():
-                yield from flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
-
-        found = dict(flat(self.file["package"]["a"]))
-        for override in self.file.get("override", []):
-            if selector_matches(" ".join(as_list(override["select"])), identifier):
-                found.update(flat(override))
-        return found
-
-
-def as_list(value):
-    return value if isinstance(value, list) else [value]
 
 
 def under(settings, prefix):
@@ -81,6 +44,7 @@ def assert_same_settings(folder, carried, env=None):
             assert not any("&&\n" in script for script in scripts.values()), identifier
             scripts = {key: script.replace("\n", " && ") for key, script in scripts.items()}
         setup = re.sub(r"^(cd {source}\n|pushd {source} && )", "", scripts["build.setup"])
+        setup = re.sub(r'export \w+=".*"\n|set "\w+=[^"]*" && ', "", setup)
         assert scripts["build.before"].split() == theirs.before_build.split(), identifier
         assert setup.split() == theirs.before_all.split(), identifier
         assert scripts["test.command"].split() == theirs.test_command.split(), identifier
@@ -120,8 +84,7 @@ def assert_same_settings(folder, carried, env=None):
 )
 def test_the_cells_are_cibuildwheels_identifiers(tmp_path, project, settings, env):
     configure(tmp_path, settings, project)
-    command = [sys.executable, "-m", "cibuildwheel", "--print-build-identifiers", "--platform"]
-    theirs = [line for system in SYSTEMS for line in run(*command, system, cwd=tmp_path, env=env).stdout.split()]
+    theirs = [line for system in SYSTEMS for line in identifiers(tmp_path, system, **env)]
     # On an x86-64 machine it leaves out PyPy for Apple's processors, which a Mac of that kind does build.
     ours = [each for each in Carried(tmp_path, *ALL_SYSTEMS, env=env).cells if not re.match("pp.*arm64", each)]
     assert sorted(ours) == sorted(each for each in theirs if not re.match("pp.*arm64", each))
@@ -267,6 +230,10 @@ def test_text_stays_text(tmp_path):
     assert json.dumps({f"{i}{text}": text for i, text in enumerate(TEXTS)}, sort_keys=True) in lines
 
 
+# The command is kept, in place of wheelyard's repair.
+WHOLE = {"repair.command": None}
+
+
 @pytest.mark.parametrize(
     ("system", "command", "expected", "note"),
     [
@@ -285,16 +252,37 @@ def test_text_stays_text(tmp_path):
         ),
         ("linux", "", {"repair.enabled": False}, None),
         ("linux", "cp {wheel} {dest_dir}", {"repair.enabled": False}, None),
-        ("linux", "auditwheel repair --plat $AUDITWHEEL_PLAT {wheel} && abi3audit {wheel}", {}, "`abi3audit {wheel}`"),
-        ("linux", "auditwheel repair --exclude $(cat list) {wheel}", {}, "only a shell can tell what $(cat list) is"),
-        ("linux", "auditwheel repair -L .so --wheel-dir={dest_dir} {wheel}", {}, "auditwheel's -L .so"),
-        ("linux", "auditwheel repair --plat win32 {wheel}", {}, "is not a Linux platform tag"),
         (
             "linux",
-            "bash tools/repair.sh {wheel} {dest_dir}",
-            {},
-            "`bash tools/repair.sh {wheel} {dest_dir}` is not run",
+            "strip-it 'a && b' {wheel}; auditwheel repair --plat $AUDITWHEEL_PLAT {wheel} && ls {dest_dir} | wc",
+            {"repair.before": "strip-it 'a && b' {wheel}", "repair.after": "ls {out} | wc"},
+            None,
         ),
+        (
+            "linux",
+            "cp {wheel} {dest_dir} && sign {dest_dir}",
+            {"repair.enabled": False, "repair.after": "sign {out}"},
+            None,
+        ),
+        (
+            "linux",
+            "auditwheel repair --exclude $(cat list) {wheel}",
+            WHOLE,
+            "only a shell can tell what $(cat list) is",
+        ),
+        ("linux", "auditwheel repair -L .so --wheel-dir={dest_dir} {wheel}", WHOLE, "auditwheel's -L .so"),
+        (
+            "linux",
+            "auditwheel repair --exclude a.so -w tmp {wheel}; mv tmp/* {dest_dir}",
+            {**WHOLE, "repair.exclude": ["a.so"]},
+            None,
+        ),
+        ("linux", "cd build && auditwheel repair -w {dest_dir} {wheel}", WHOLE, None),
+        ("linux", "auditwheel repair -w {dest_dir} {wheel} || cp {wheel} {dest_dir}", WHOLE, None),
+        ("linux", "auditwheel repair -w {dest_dir} {wheel} && merge {wheel} {dest_dir}", WHOLE, None),
+        ("linux", "SOURCE_DATE_EPOCH=0 auditwheel repair -w {dest_dir} {wheel}", WHOLE, "SOURCE_DATE_EPOCH"),
+        ("linux", "auditwheel repair --plat win32 {wheel}", {}, "is not a Linux platform tag"),
+        ("linux", "bash tools/repair.sh {wheel} {dest_dir}", WHOLE, None),
         (
             "macos",
             "delocate-wheel --require-archs {delocate_archs} -e omp {wheel}",
@@ -319,8 +307,68 @@ def test_the_flags_of_the_repair_command_become_keys(tmp_path, system, command, 
     configure(tmp_path, f"repair-wheel-command = {json.dumps(command)}\nlinux.archs = 'x86_64'")
     carried = Carried(tmp_path, "--platform", system)
     settings = carried.settings(carried.cells[0])
+    if "repair.command" in expected:
+        expected = {**expected, "repair.command": command.replace("{dest_dir}", "{out}")}
+        assert settings["build.requires"] == ["auditwheel", "patchelf"]
     assert {key: value for key, value in settings.items() if key.startswith(("repair.", "library-"))} == expected
     assert [note in line for line in carried.notes] == ([True] if note else [])
+
+
+def test_commands_in_variables_and_around_the_repair_run_as_under_cibuildwheel(tmp_path):
+    environment = """A=first B="$(echo "$A  b")" C=-j`echo 4`:$(printf '%s\\n' $B) E=$A$(echo $C) D=$B"""
+    show = "python -c 'import json, os; print(json.dumps({name: os.environ[name] for name in \"ABCDE\"}))'"
+    stack = buildable(
+        tmp_path,
+        f"""
+        environment = {json.dumps(environment)}
+        repair-wheel-command = ["echo before $A", "auditwheel repair -w {{dest_dir}} {{wheel}}", "ls {{dest_dir}}"]
+        audit-command = ["echo audited $(basename {{wheel}})", "false {{abi3_wheel}}"]
+        test-command = {json.dumps(show)}
+        """,
+        script=show,
+    )
+    run_the_command_that_init_prints(stack)
+    theirs = options_of(tmp_path, cell()).environment.as_dictionary({"PATH": os.environ["PATH"]})
+    expected = json.dumps({name: theirs[name] for name in "ABCDE"})
+    assert expected in stack.log("a/build") and expected in stack.log("a/test")
+    assert "before first\n" in stack.log("a/repair") and "\na-1.0-py3-none-any.whl\n" in stack.log("a/repair")
+    assert "audited a-1.0-py3-none-any.whl" in stack.log("a/check")
+
+
+def test_rust_and_the_audit(tmp_path):
+    install = "curl -sSf https://sh.rustup.rs | sh -s -- -y"
+    write(tmp_path / "Cargo.toml", "[package]")
+    configure(
+        tmp_path,
+        f"""
+        build = "cp312-*"
+        windows = {{ archs = "AMD64 ARM64", environment = "ROOT=$(python -c 'print(1)' $HOME)" }}
+        linux = {{ before-all = "{install} && rustup show", environment = "PATH=$HOME/.cargo/bin:$PATH" }}
+        audit-command = "twine check {{wheel}}"
+        audit-requires = "twine"
+        inherit = "audit-command; audit-requires"
+        [[.overrides]]
+        select = "*musl*"
+        before-build = "{install} && cargo -V"
+        """,
+    )
+    carried = Carried(tmp_path)
+    linux, musl, intel, arm = map(
+        carried.settings, ["cp312-manylinux_x86_64", "cp312-musllinux_x86_64", "cp312-win_amd64", "cp312-win_arm64"]
+    )
+    assert carried.notes == []
+    assert (
+        linux["build.setup"]
+        == f'cd {{source}}\nexport PATH="${{HOME}}/.cargo/bin:${{PATH}}"\n{install} && rustup show\n'
+    )
+    assert musl["build.before"] == f"{{ command -v rustup || {install}; }} && cargo -V"
+    assert (intel.get("env.CARGO_BUILD_TARGET"), arm["env.CARGO_BUILD_TARGET"]) == (None, "aarch64-pc-windows-msvc")
+    assert arm["env-from.ROOT"] == 'python -c "print(1)" "%HOME%"' and "pass-env" not in arm
+    theirs = options_of(tmp_path, cell(python="3.12"))
+    assert linux["check.requires"] == theirs.audit_requires
+    assert [linux["check.abi3-command"], linux["check.command"]] == [
+        command.replace("{abi3_wheel}", "{wheel}") for command in theirs.audit_command
+    ]
 
 
 def test_test_requirements_indexes_and_the_engine(tmp_path):
@@ -339,7 +387,11 @@ def test_test_requirements_indexes_and_the_engine(tmp_path):
     )
     carried = Carried(tmp_path)
     settings = carried.settings(cell())
-    assert settings["test.requires"] == ["a", "pytest", "b>1"] and settings["test.extras"] == ["x", "y"]
+    assert (
+        settings["test.requires"] == ["a"]
+        and settings["test.groups"] == ["Test"]
+        and settings["test.extras"] == ["x", "y"]
+    )
     assert settings["test.requirements-files"] == ["{source}/tests/requirements.txt"]
     assert settings["extra-index-urls"] == ["https://one.example/simple", "https://two.example/simple"]
     assert settings["env.CIBUILDWHEEL_BUILD_IDENTIFIER"] == "{abi}-{platform}"
@@ -349,7 +401,7 @@ def test_test_requirements_indexes_and_the_engine(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "note"),
     [
-        ("environment = 'JOBS=$(nproc) FLAGS=-j$JOBS'", "FLAGS needs a shell for $(nproc)"),
+        ("environment = 'JOBS=$((1+1)) FLAGS=-j$JOBS'", "FLAGS needs a shell for $((1+1))"),
         ("environment = 'B=$A A=1'", "B uses $A before that is set"),
         ("environment = 'A=\"open'", "a double quote is never closed"),
         ("environment = { 'not-a-name' = '1' }", "is not the name of a variable"),
@@ -357,7 +409,7 @@ def test_test_requirements_indexes_and_the_engine(tmp_path):
         ("environment = 'A=0123456789 " + "A=$A$A$A$A " * 40 + "'", "a value is too long"),
         ('before-build = "a\\u0000b"', "null character"),
         ("before-build = 'yum install -y x'", "move what installs system packages to build.setup"),
-        ("before-all = 'curl https://sh.rustup.rs | sh'", "move what installs there to build.before"),
+        ("before-all = 'pip install cmake'", "move what installs there to build.before"),
         ("test-comand = 'x'", "did you mean 'test-command'?"),
         ("test-command = 'x'\ntest-requires = '--pre -r absent.txt'", "the project has no file absent.txt"),
         ("test-command = 'x'\ntest-extras = ['no good!']", "is not a valid name"),

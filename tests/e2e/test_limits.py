@@ -164,7 +164,7 @@ def test_dependency_groups_that_fan_out(tmp_path):
         f"[dependency-groups]\n{groups}g25 = ['innermost']\n",
     )
     wheelyard("init", cwd=tmp_path)
-    assert (tmp_path / "wheelyard.toml").read_text().count("innermost") == 1
+    assert 'test.groups = ["g0"]' in (tmp_path / "wheelyard.toml").read_text()
 
 
 def test_huge_options_of_cibuildwheel(tmp_path):

@@ -2,14 +2,17 @@
 
 import json
 import os
+import re
 import shlex
 import sys
 from dataclasses import dataclass
 
 import pytest
+from support.cibw import identifiers
 from support.programs import conda_environment, run, wheelyard
 from support.real import unpacked_sdist
-from support.stacks import path_with_other_python
+from support.stacks import path_with_other_python, write
+from support.toolchains import cache_with_downloads
 from support.wheels import members, only_wheel
 
 # Only to save time.
@@ -123,3 +126,90 @@ WITH_CIBUILDWHEEL = {
     "meson-python": ["contourpy==1.4.0", "pkgconf==3.0.7.post0", "siphash24==1.9"],
     "maturin": ["changeforest==1.2.1", "ril==0.4.0"],
 }
+EACH_WITH_CIBUILDWHEEL = [requirement for group in WITH_CIBUILDWHEEL.values() for requirement in group]
+
+# The runs of cibuildwheel in the workflows that an sdist has, as read from them by a model: the architectures for
+# Linux, macOS and Windows, and the variables that select cells. Any other project has the three runs without variables.
+KIWI = {"BUILD": "cp31{1,2,3,4,4t,5,5t}-* pp31{0,1}-*", "ENABLE": "pypy pypy-eol"}
+RUNS = {
+    "argon2-cffi-bindings": [("x86_64 aarch64 riscv64", "arm64", "all", {})],
+    "contourpy": [("x86_64 aarch64 ppc64le riscv64 s390x", "x86_64 arm64", "all", {})],
+    "kiwisolver": [
+        ("x86_64 aarch64 ppc64le s390x", "all", "AMD64", {"BUILD": "cp310-*"}),
+        ("x86_64 aarch64 ppc64le s390x riscv64", "all", "AMD64", KIWI),
+        ("", "", "ARM64", {"BUILD": "cp31{0,1,2,3,4,4t,5,5t}-*"}),
+    ],
+    "mapbox-earcut": [
+        ("x86_64 aarch64", "x86_64 arm64", "AMD64 x86", {}),
+        ("", "", "ARM64", {"BUILD": "cp31{1,2,3,4}-*"}),
+    ],
+    "pkgconf": [("x86_64 aarch64 ppc64le s390x", "x86_64 arm64", "all", {})],
+    "ril": [("x86_64", "arm64 universal2", "AMD64 x86", {"BUILD": "cp310-* pp3{7,8,9}-*"})],
+    "siphash24": [("x86_64 aarch64", "x86_64 arm64", "all", {"SKIP": "*-musllinux*"})],
+    "ujson": [("x86_64 i686 aarch64", "x86_64 arm64", "all", {"ENABLE": "pypy", "SKIP": "pp*-manylinux_i686"})],
+}
+SYSTEMS = ("linux", "macos", "windows")
+
+
+def comparable(cells):
+    """Without GraalPy, and without PyPy for Apple's processors, which cibuildwheel lists only on such a Mac."""
+    return {cell for cell in cells if not re.match("gp|pp.*arm64", cell)}
+
+
+@pytest.mark.parametrize("requirement", EACH_WITH_CIBUILDWHEEL)
+def test_the_cells_of_a_real_project_are_cibuildwheels(tmp_path, requirement):
+    source = unpacked_sdist(requirement, tmp_path)
+    runs = RUNS.get(requirement.partition("==")[0])
+    flags = [] if runs else [f"--platform={system}" for system in SYSTEMS]
+    ours = json.loads(wheelyard("init", "--json", "--dry-run", *flags, cwd=source).stdout)["cells"]
+    if requirement.startswith("frozenlist"):
+        # cibuildwheel 4 refuses this group, for which `init` has a note.
+        settings = source / "pyproject.toml"
+        settings.write_text(settings.read_text().replace('enable = ["cpython-freethreading"]', ""))
+    theirs = []
+    for *archs, variables in runs or []:
+        named = {f"CIBW_{name}": value for name, value in variables.items()}
+        for system, wanted in zip(SYSTEMS, archs):
+            theirs += identifiers(source, system, CIBW_ARCHS=wanted, **named) if wanted else []
+    if not runs:
+        # This machine is taken for a Mac with Intel's processor, and `init` assumes Apple's.
+        theirs = [cell for system in SYSTEMS for cell in identifiers(source, system)]
+        if "macos]\narchs" not in (source / "pyproject.toml").read_text():
+            theirs = [re.sub("macosx_x86_64", "macosx_arm64", cell) for cell in theirs]
+    assert comparable(ours) == comparable(theirs)
+
+
+# What the run must say for those that cannot pass as they are. The crates are kept away even where there is a network.
+WHAT_TO_CHANGE = {
+    "changeforest": "cargo cannot fetch the crates",
+    "ril": "cargo cannot fetch the crates",
+}
+
+
+@pytest.fixture(scope="module")
+def shared_cache(tmp_path_factory):
+    return cache_with_downloads(tmp_path_factory.mktemp("shared-cache"))
+
+
+@pytest.mark.parametrize("requirement", EACH_WITH_CIBUILDWHEEL)
+def test_a_real_project_runs_unedited_without_a_container_engine(tmp_path, shared_cache, requirement):
+    source = unpacked_sdist(requirement, tmp_path)
+    # The one engine that may be used does not work.
+    write(tmp_path / "bin/docker", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "WHEELYARD_CACHE_DIR": shared_cache}
+    env["WHEELYARD_CONTAINER_ENGINE"] = "docker"
+    env["CARGO_HOME"] = write(tmp_path / "cargo/config.toml", "net.offline = true\n").parent
+    command = shlex.split(wheelyard("init", cwd=source, env=env).stderr.splitlines()[-1])[1:]
+    assert "build.python-from=conda-forge" in command
+
+    advice = WHAT_TO_CHANGE.get(requirement.partition("==")[0])
+    result = wheelyard(*command, "--json", cwd=source, env=env, timeout=3600, code=1 if advice else 0)
+    steps = json.loads(result.stdout)["steps"]
+    if advice:
+        assert [advice in step["hint"] for step in steps if step["state"] == "failed"] == [True], result.stderr
+        return
+    assert {step["stage"]: step["state"] for step in steps} == dict.fromkeys(
+        ("build", "repair", "check", "test"), "passed"
+    )
+    wheel = only_wheel(source / "wheelhouse")
+    assert "manylinux" in wheel.name and any(data.startswith(b"\x7fELF") for data in members(wheel).values())

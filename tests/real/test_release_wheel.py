@@ -80,6 +80,7 @@ def test_it_is_small_and_has_a_licence_for_each_library(wheel):
     owners = {"libssl": "openssl", "libcrypto": "openssl", "libz": "libzlib", "libz-ng": "zlib-ng", "libisal": "isa-l"}
     owners |= {"libzstd": "zstd", "libbz2": "bzip2", "libkeyutils": "keyutils", "libcom_err": "krb5"}
     owners |= {"libxml2": "libxml2-16", "liblz4": "lz4-c", "libdw": "elfutils", "libelf": "elfutils"}
+    owners |= {"libyaml-0": "yaml"}
     wanted = {"krb5" if re.search("krb5|k5", name) else owners.get(name, name) for name in libraries}
     licensed = {name.split("/")[3] for name in names if "/licenses/bundled/" in name and name.count("/") > 3}
     linked_in = {"libarchive", "fmt", "cli11", "howardhinnant_date", "nlohmann_json", "tomlplusplus"}

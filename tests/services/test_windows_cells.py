@@ -211,5 +211,5 @@ def test_init_carries_cibuildwheels_scripts_over_as_cmd(stack):
             test-command = ["if exist recipe.json exit /b 9", 'python tests\deep\check.py']
             """)
     stack.wheelyard("init")
-    stack.run()
+    stack.run("--set=build.python-from=host")
     assert "checked with the copy" in stack.log("a/test")
