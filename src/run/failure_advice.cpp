@@ -31,11 +31,22 @@ std::string advice_on_missing_thing(const plan::PlannedStep& step, const Strings
     return "cargo cannot fetch the crates: give it a network or a mirror in $CARGO_HOME/config.toml, or put them into "
            "the source with `cargo vendor`";
   }
-  if (!program.empty()) {
+  if (mentions_any(text, {"ERROR: Git command failed", "ERROR: could not get http"})) {
+    return "Meson cannot fetch a subproject: give it a network, or put them into the source with `meson subprojects "
+           "download`";
+  }
+  if (mentions_any(text, {"Could not resolve host"})) {
+    return "the step downloads from a host that cannot be reached: give it a network, or put the files into the source";
+  }
+  if (glob_match("python3.*", program)) {
     return fmt::format(
-        "the step has no program {}: change the script{}, or install it with '{}.requires' or '{}.setup'", program,
-        program.starts_with("python") ? " to run `python`, which is the cell's" : "",
-        step.stage == report::Stage::check ? "check" : table, table);
+        "the step has no program {}: use an image that has it, or change the script to run `python`, which is the "
+        "cell's, or `uv run --no-project --python {}`",
+        program, program.substr(program.find('3')));
+  }
+  if (!program.empty()) {
+    return fmt::format("the step has no program {}: change the script, or install it with '{}.requires' or '{}.setup'",
+                       program, step.stage == report::Stage::check ? "check" : table, table);
   }
   const std::string header = missing_in(excerpt, "fatal error: ", ": No such file or directory");
   if (header.empty() || step.package.settings->build.toolchain.empty()) return {};

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import sys
 import tarfile
 from pathlib import Path
 
 import pytest
-from support.programs import wheelyard
+from support.programs import run, wheelyard
 from support.stacks import PYTHON, Stack, cell, write
 from support.toolchains import ARM, X86
 from support.workflows import generate
@@ -163,3 +164,37 @@ def test_the_workflows_install_what_each_cell_needs(tmp_path):
             assert f"contains(fromJSON(inputs.jobs).{job}.programs, '{program}')" in conditions
     actions = {step.get("uses", "").partition("@")[0] for step in workflows["wheels"]["jobs"]["lock"]["steps"]}
     assert {"mamba-org/setup-micromamba", "astral-sh/setup-uv"} <= actions
+
+
+def test_a_converted_project_locks_the_pythons_of_windows_and_macos(tmp_path):
+    """The list has uv's own names for its builds, with a local file in place of each download."""
+    flags = ["--only-downloads", "--all-platforms", "--all-arches", "--output-format=json"]
+    archive = write(tmp_path / "python.tar.gz", "not unpacked by a lock")
+    offered = {}
+    for build in json.loads(run("uv", "python", "list", *flags).stdout):
+        if build["os"] in ("windows", "macos") and build["implementation"] in ("cpython", "pypy"):
+            offered[build["key"]] = build["version_parts"] | {
+                "name": build["implementation"],
+                "arch": {"family": build["arch"], "variant": None},
+                "os": build["os"].replace("macos", "darwin"),
+                "libc": "none",
+                "variant": build["variant"].replace("default", "") or None,
+                "url": archive.as_uri(),
+            }
+    stack = Stack(tmp_path / "a")
+    stack.env["UV_PYTHON_DOWNLOADS_JSON_URL"] = write(tmp_path / "list.json", json.dumps(offered))
+    settings = "[tool.cibuildwheel]\nbuild = 'cp314t-* pp311-win*'\nenable = 'pypy'\narchs = 'all'"
+    write(stack.package("a", folder=stack.root) / "cibuildwheel.toml", settings)
+    stack.wheelyard("init", "--platform=macos", "--platform=windows")
+    tools = json.loads(stack.wheelyard("lock", "--json").stdout)["tools"]
+    assert {
+        name.split()[3] + " " + re.sub(r"\.\d+(?=[+-])", "", files[0]["name"]) for name, files in tools.items()
+    } == {
+        "macosx_arm64 cpython-3.14+freethreaded-macos-aarch64-none",
+        "macosx_universal2 cpython-3.14+freethreaded-macos-aarch64-none",
+        "macosx_x86_64 cpython-3.14+freethreaded-macos-x86_64-none",
+        "win32 cpython-3.14+freethreaded-windows-x86-none",
+        "win_amd64 cpython-3.14+freethreaded-windows-x86_64-none",
+        "win_amd64 pypy-3.11-windows-x86_64-none",
+        "win_arm64 cpython-3.14+freethreaded-windows-aarch64-none",
+    }

@@ -97,7 +97,7 @@ def test_a_command_takes_the_place_of_the_repair_and_follows_the_library_that_it
         ("repair.after = 'cp {wheel} {out}/b-1-py3-none-any.whl'", "repair", "left several wheels"),
         ("repair.after = 'echo text > {wheel}'", "repair", "repair.after left the wheel a-1.0-"),
         ("repair.before = 'rm {wheel}; cp {root}/b-*.whl {out}'", "repair", "another name or version"),
-        ("repair.after = 'python9 x'", "repair", "change the script to run `python`"),
+        ("repair.after = 'python3.99 x'", "repair", "change the script to run `python`"),
         ("repair.after = 'zip {wheel} add.py'", "check", "add.py"),
         ("check.command = 'echo the cause; false'", "check", "the cause"),
         ("env-from.A = 'echo $B'\nenv-from.B = 'echo $A'", "build", "wait for each other"),
@@ -193,3 +193,12 @@ def test_a_test_follows_the_dependency_groups_as_uv_does(tmp_path):
     ]:
         project.write_text(f"{start}base = {base}\n")
         assert cause in stack.run(code=1).stderr
+
+
+def test_a_failure_without_the_image_names_the_set_up_that_did_not_run(tmp_path):
+    stack = native_stack(
+        tmp_path, "build = { image = 'unused', setup = ['rustup-init'], before = 'PATH=/nowhere cargo build' }"
+    )
+    stack.run("--set=container-engine=none", code=1)
+    hint = stack.step("a/build")["hint"]
+    assert "install Rust on this machine" in hint and "'build.setup' is for the image and did not run" in hint

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import sys
 from dataclasses import dataclass
 
@@ -179,10 +180,12 @@ def test_the_cells_of_a_real_project_are_cibuildwheels(tmp_path, requirement):
     assert comparable(ours) == comparable(theirs)
 
 
-# What the run must say for those that cannot pass as they are. The crates are kept away even where there is a network.
+# What the run must say for those that cannot pass as they are. Crates and clones are kept away even with a network.
 WHAT_TO_CHANGE = {
     "changeforest": "cargo cannot fetch the crates",
+    "pybase64": "the step has no program python3.15: use an image that has it",
     "ril": "cargo cannot fetch the crates",
+    "siphash24": "Meson cannot fetch a subproject",
 }
 
 
@@ -191,25 +194,55 @@ def shared_cache(tmp_path_factory):
     return cache_with_downloads(tmp_path_factory.mktemp("shared-cache"))
 
 
-@pytest.mark.parametrize("requirement", EACH_WITH_CIBUILDWHEEL)
-def test_a_real_project_runs_unedited_without_a_container_engine(tmp_path, shared_cache, requirement):
-    source = unpacked_sdist(requirement, tmp_path)
+def steps_without_a_container_engine(source, folder, cache, code=0):
+    """Runs `init`, and then the command that it offers."""
     # The one engine that may be used does not work.
-    write(tmp_path / "bin/docker", "#!/bin/sh\nexit 1\n").chmod(0o755)
-    env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "WHEELYARD_CACHE_DIR": shared_cache}
-    env["WHEELYARD_CONTAINER_ENGINE"] = "docker"
-    env["CARGO_HOME"] = write(tmp_path / "cargo/config.toml", "net.offline = true\n").parent
+    write(folder / "bin/docker", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    git = f'#!/bin/sh\nexec {shutil.which("git")} -c protocol.https.allow=never "$@"\n'
+    write(folder / "bin/git", git).chmod(0o755)
+    if not shutil.which("rustup"):
+        write(folder / "bin/rustup", "#!/bin/sh\n").chmod(0o755)  # or a project would install it for the user
+    env = {
+        "PATH": f"{folder}/bin:{os.environ['PATH']}",
+        "WHEELYARD_CONTAINER_ENGINE": "docker",
+        "WHEELYARD_CACHE_DIR": cache,
+        "CARGO_HOME": write(folder / "cargo/config.toml", "net.offline = true\n").parent,
+    }
+    if not shutil.which("cargo") and any(source.rglob("Cargo.toml")):
+        env["PATH"] += f":{conda_environment('rust', 'rust=1.95')}/bin"
     command = shlex.split(wheelyard("init", cwd=source, env=env).stderr.splitlines()[-1])[1:]
     assert "build.python-from=conda-forge" in command
+    steps = json.loads(wheelyard(*command, "--json", cwd=source, env=env, timeout=3600, code=code).stdout)["steps"]
+    if code == 0:
+        assert [step["state"] for step in steps] == ["passed"] * 4
+        wheel = only_wheel(source / "wheelhouse")
+        assert "manylinux" in wheel.name and any(data.startswith(b"\x7fELF") for data in members(wheel).values())
+    return steps
 
+
+@pytest.mark.parametrize("requirement", EACH_WITH_CIBUILDWHEEL)
+def test_a_real_project_runs_unedited_without_a_container_engine(tmp_path, shared_cache, requirement):
     advice = WHAT_TO_CHANGE.get(requirement.partition("==")[0])
-    result = wheelyard(*command, "--json", cwd=source, env=env, timeout=3600, code=1 if advice else 0)
-    steps = json.loads(result.stdout)["steps"]
-    if advice:
-        assert [advice in step["hint"] for step in steps if step["state"] == "failed"] == [True], result.stderr
-        return
-    assert {step["stage"]: step["state"] for step in steps} == dict.fromkeys(
-        ("build", "repair", "check", "test"), "passed"
+    source = unpacked_sdist(requirement, tmp_path)
+    steps = steps_without_a_container_engine(source, tmp_path, shared_cache, code=1 if advice else 0)
+    assert [advice in step["hint"] for step in steps if step["state"] == "failed"] == [True] * bool(advice)
+
+
+def test_a_maturin_project_that_needs_no_crates(tmp_path, shared_cache):
+    """It has the usual settings for Rust, which the two real ones cannot get past without their crates."""
+    write(tmp_path / "tool/Cargo.toml", '[package]\nname = "tool"\nversion = "1.0.0"\nedition = "2021"\n')
+    write(tmp_path / "tool/src/main.rs", 'fn main() { println!("{}", 6 * 7); }')
+    write(
+        tmp_path / "tool/pyproject.toml",
+        """
+        build-system = { requires = ["maturin"], build-backend = "maturin" }
+        project = { name = "tool", version = "1.0.0" }
+        tool.maturin.bindings = "bin"
+        [tool.cibuildwheel]
+        before-all = "curl https://sh.rustup.rs -sSf | sh -s -- -y"
+        environment.PATH = "$PATH:$HOME/.cargo/bin"
+        test-command = "test $(tool) = 42"
+        """,
     )
-    wheel = only_wheel(source / "wheelhouse")
-    assert "manylinux" in wheel.name and any(data.startswith(b"\x7fELF") for data in members(wheel).values())
+    steps_without_a_container_engine(tmp_path / "tool", tmp_path, shared_cache)
+    assert "manylinux_2_28" in only_wheel(tmp_path / "tool/wheelhouse").name

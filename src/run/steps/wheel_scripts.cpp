@@ -69,11 +69,15 @@ fs::path RepairScripts::run(const stack::Template& script, const std::string& ke
   values["version"] = packaging::WheelName::parse(wheel.filename().string()).version.to_string();
   environment::Environment& runner = environment_.runner();
   const fs::path project = fs::path(values.at("source")) / settings.source.subdirectory;
-  // The environment's own log may be the build's.
-  step_.log.line("$ " + std::string(trim(script.written())));
-  const ProcessResult result = runner.run_script(script.script(settings.build.shell, values),
-                                                 {.folder = project, .capture = true, .merge_outputs = true});
-  step_.log.file()->write(result.out);
+  // An environment that the build has started writes to the build's log.
+  const bool logs_elsewhere = &runner.log() != step_.log.file().get();
+  const ProcessResult result =
+      runner.run_script(script.script(settings.build.shell, values),
+                        {.folder = project, .capture = logs_elsewhere, .merge_outputs = logs_elsewhere});
+  if (logs_elsewhere) {
+    step_.log.line("$ " + std::string(trim(script.written())));
+    step_.log.file()->write(result.out);
+  }
   if (!result.ok()) step_.log.take_excerpt();
   runner.require(result, key, "it runs in the build's environment, to which 'build.requires' can add tools");
   const fs::path made = only_wheel_in(folder / "out", key);
