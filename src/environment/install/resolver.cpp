@@ -1,6 +1,6 @@
 // uv can resolve for any target. pip is only exact with the target's own interpreter. For other targets it sees only
-// wheels, and evaluates the markers of indirect requirements for the host. That is safe because pins are used as
-// constraints: an extra pin installs nothing, and a missing one leaves that package unpinned.
+// wheels, and is told the values of the markers. Pins are used as constraints, so a missing one leaves that package
+// unpinned, but one that was chosen for another Python may not install.
 
 #include "environment/install/resolver.hpp"
 
@@ -14,6 +14,7 @@
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
 #include "base/text/json.hpp"
+#include "environment/data/pip_for_target.py.hpp"
 #include "environment/provision/venv.hpp"
 #include "packaging/name.hpp"
 
@@ -21,6 +22,20 @@ namespace wheelyard::environment {
 namespace {
 
 using packaging::Interpreter;
+
+packaging::MarkerEnvironment markers_of_target(const Interpreter& target) {
+  return packaging::marker_environment({target.interpreter(), target.abi(), target.platform_tags().at(0)});
+}
+
+// The same with whole values. Like uv, it takes the first release of the Python's series.
+Json markers_for_pip(const Interpreter& target) {
+  Json values = Json::object();
+  for (const auto& [name, value] : markers_of_target(target)) {
+    if (name != "extra") values[name] = replace_all(value, ".*", ".0");
+  }
+  if (target.interpreter().starts_with("cp")) values["implementation_version"] = target.python_version() + ".0";
+  return values;
+}
 
 // The lines to give to uv or pip; none if there is nothing to pin.
 Strings lines_to_resolve(const ResolveRequest& request) {
@@ -31,9 +46,7 @@ Strings lines_to_resolve(const ResolveRequest& request) {
     if (is_option_line(line) && line != "--require-hashes") lines.push_back(line.substr(0, line.find(" --hash")));
     if (!requirement || !requirement->url.empty()) continue;
     if (requirement->marker) {
-      const Interpreter& target = request.target;
-      const packaging::Tag tag{target.interpreter(), target.abi(), target.platform_tags().at(0)};
-      const auto holds = requirement->marker->evaluate(packaging::marker_environment(tag));
+      const auto holds = requirement->marker->evaluate(markers_of_target(request.target));
       if (holds == false) continue;
       if (holds == true) requirement->marker.reset();
     }
@@ -159,6 +172,9 @@ class RequirementResolver {
     Process dry_run = process({python_of_venv(venv).string(), "-m", "pip", "install", "--quiet", "--dry-run",
                                "--ignore-installed", "--report", "report.json"});
     if (!is_native_) {
+      write_file_atomic(scratch_.path() / "pip_for_target.py", data::pip_for_target_py);
+      dry_run.argv[1] = "pip_for_target.py";
+      dry_run.argv[2] = dump_json(markers_for_pip(request_.target), -1);
       dry_run.argv.insert(dry_run.argv.end(), {"--target", "unused", "--only-binary=:all:", "--python-version",
                                                request_.target.python_version(), "--abi", request_.target.abi(),
                                                "--implementation", request_.target.interpreter().substr(0, 2)});
@@ -179,8 +195,18 @@ class RequirementResolver {
                        [&](const Json& report) { return pins_of(report); });
   }
 
-  // Leaves out what only a provided project needs, because the stack's build of it may need other versions.
+  bool has_judged_for_target(const Json& report) const {
+    if (is_native_) return true;
+    const Json used = report.value("environment", Json::object());
+    Json wanted = used;
+    wanted.update(markers_for_pip(request_.target));
+    return wanted == used;
+  }
+
+  // Leaves out what only a provided project needs, because the stack's build of it may need other versions. If pip has
+  // judged the markers for its own Python after all, only the direct requirements are pinned.
   Strings pins_of(const Json& report) const {
+    const bool trusts_indirect = has_judged_for_target(report);
     std::map<std::string, const Json*> resolved;
     Strings pending;
     for (const Json& item : report.at("install")) {
@@ -195,6 +221,7 @@ class RequirementResolver {
       pending.pop_back();
       if (next.empty()) continue;
       pins.push_back(next.key() + "==" + next.mapped()->at("version").get<std::string>());
+      if (!trusts_indirect) continue;
       for (const std::string& line : next.mapped()->value("requires_dist", Strings())) {
         if (const auto requirement = parse_requirement_line(line)) pending.push_back(requirement->project());
       }
