@@ -15,6 +15,14 @@ package.core = { path = "core", rename = "core-{variant}", test.command = 'test 
 publish.pypi.to = "%s"
 """
 A, B = (f"core_{variant}-1.0-py3-none-any.whl" for variant in "ab")
+DATED_MEMBERS = """
+def writestr(archive, name, data, write=zipfile.ZipFile.writestr):
+    year, mode = os.environ["STAMP"].split()
+    member = zipfile.ZipInfo(name, (int(year), 1, 1, 0, 0, 0))
+    member.external_attr = int("100" + mode, 8) << 16
+    write(archive, member, data)
+zipfile.ZipFile.writestr = writestr
+"""
 PARTIAL = ("--set", "publish.pypi.allow-partial=true")
 
 
@@ -139,3 +147,17 @@ def test_the_job_of_one_cell_in_an_old_workflow_still_publishes(stack, warehouse
 
 def test_allow_partial_is_only_for_pypi(stack):
     assert "is for PyPI" in stack.run("--set", "publish.pypi.to=site", *PARTIAL, code=2).stderr
+
+
+@pytest.mark.parametrize(("mode", "code"), [("644", 0), ("755", 1)])
+def test_copies_of_a_pure_wheel_that_install_the_same_files_go_up_once(stack, warehouse, mode, code):
+    """As from the jobs of two platforms, whose archives have other dates."""
+    with open(stack.package("core") / "tiny_backend.py", "a") as backend:
+        backend.write(DATED_MEMBERS)
+    stack.file((STACK % warehouse.destination).replace('rename = "core-{variant}",', "").replace("BROKEN", "STAMP"))
+    for variant, stamp in (("a", "2001 644"), ("b", f"2002 {mode}")):
+        stack.run("--only", cell(variant), env={"STAMP": stamp})
+    first, second = (path.read_bytes() for path in sorted(stack.root.glob(".wheelyard/handover/*/core/*.whl")))
+    assert first != second
+    stack.run("--publish", "--stage=publish", code=code)
+    assert list(warehouse.files.values()) == ([] if code else [first])

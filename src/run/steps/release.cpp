@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "publish/publish.hpp"
+#include "run/steps/equal_wheels.hpp"
 #include "run/steps/publish.hpp"
 #include "run/steps/setting_names.hpp"
 
@@ -126,8 +127,13 @@ class Release {
     for (const std::string& gap : gaps_) log_.warn("the release is partial: " + gap);
   }
 
-  // Each file once.
-  static std::vector<fs::path> files_of(const Batch& batch) {
+  // Each file once. Of copies with the same content, one that was not built on Windows is preferred for its
+  // permissions.
+  static std::vector<fs::path> files_of(Batch batch) {
+    const auto is_from_windows = [](const Part& part) {
+      return part.step->package.cell().system == stack::System::windows;
+    };
+    std::ranges::stable_sort(batch, {}, is_from_windows);
     std::map<std::string, const Upload*> by_name;
     std::vector<fs::path> files;
     Strings faults;
@@ -137,13 +143,14 @@ class Release {
         const auto [first, is_new] = by_name.try_emplace(wheel.file, &upload);
         if (is_new) files.push_back(upload.file);
         if (first->second->wheel->record.sha256 == wheel.sha256) continue;
+        if (install_same_files(first->second->file, upload.file, is_from_windows(part))) continue;
         faults.push_back(fmt::format("{} and {} each built their own {}", first->second->package.cell().id,
                                      upload.package.cell().id, wheel.file));
       }
     }
     publish::refuse_if_any("a release holds one file of each name, so nothing was uploaded", faults,
-                           "build these cells in one run, where they share a pure or stable-ABI wheel, or keep one of "
-                           "them in the destination's 'select'");
+                           "build these cells in one run, where they share a pure or stable-ABI wheel (in CI, set "
+                           "ci.group = \"platform\"), or keep one of them in the destination's 'select'");
     return files;
   }
 
