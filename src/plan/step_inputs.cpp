@@ -12,6 +12,7 @@
 #include "packaging/name.hpp"
 #include "packaging/tag.hpp"
 #include "plan/path_search.hpp"
+#include "plan/setup_once.hpp"
 
 namespace wheelyard::plan {
 namespace {
@@ -264,6 +265,15 @@ std::string project_at_start_of(const std::string& line) {
   return packaging::normalize_name(std::string(line.begin(), std::ranges::find_if_not(line, is_in_name)));
 }
 
+// An older Python often gets an older release of these, and nothing of them is needed to use the wheel.
+bool is_build_tool(const std::string& project) {
+  static const Strings tools = split(
+      "setuptools setuptools-* wheel packaging pip build flit-core flit-scm hatchling hatch-* poetry-core pdm-backend "
+      "uv-build scikit-build scikit-build-core meson meson-python maturin cmake ninja cython nanobind versioneer",
+      ' ');
+  return matches_any(tools, project);
+}
+
 void add_build_requirements(WheelInputs& inputs, lock::InputResolver& resolver, const PackageInCell& package) {
   const auto requirements = resolver.requirements(package, nullptr);
   if (!requirements) return inputs[InputKind::python].add_unresolved("build requirements");
@@ -272,7 +282,8 @@ void add_build_requirements(WheelInputs& inputs, lock::InputResolver& resolver, 
   inputs[InputKind::python].add_list("build requirements", all);
 
   // What those need in turn often differs between Pythons, and is no reason to build an abi3 wheel twice.
-  const Strings requested = mapped(requirements->lines, project_at_start_of);
+  Strings requested = mapped(requirements->lines, project_at_start_of);
+  std::erase_if(requested, is_build_tool);
   const auto is_requested = [&](const std::string& pin) { return contains(requested, project_at_start_of(pin)); };
   inputs[InputKind::requested_pins].add_list("requested pins", filtered(requirements->pins, is_requested));
 }
@@ -385,6 +396,9 @@ WheelInputs describe_inputs(lock::InputResolver& resolver, const PackageInCell& 
     add_tools(inputs[InputKind::python], inputs[InputKind::machine], resolver, package, nullptr);
   } else {
     add_container(inputs[InputKind::machine], resolver, package);
+  }
+  if (const auto python = python_of_shared_setup(stack, package)) {
+    inputs[InputKind::surroundings].add("Python of the shared set-up", *python);
   }
   add_activation_scripts(inputs, settings.build, values, stack.root);
   add_passed_variables(inputs[InputKind::build_context], settings);

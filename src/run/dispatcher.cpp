@@ -76,6 +76,7 @@ auto Dispatcher::attempt(const StepArgs& args, const plan::Facts& facts, const W
 StepResult Dispatcher::run_step(size_t index, unsigned jobs, StepLog& log) {
   const plan::PlannedStep& step = session_.plan.steps[index];
   StepArgs args{step, session_.request, wheels_for(step.package), jobs, session_.resolver, session_.workspace, log};
+  args.setups = &setups_;
   try {
     return dispatch(index, args);
   } catch (const environment::SharedFileChanged& change) {

@@ -15,6 +15,7 @@
 #include "plan/origin.hpp"
 #include "run/session.hpp"
 #include "run/steps/release.hpp"
+#include "run/steps/shared_setup.hpp"
 #include "run/steps/step.hpp"
 
 namespace wheelyard::run {
@@ -77,6 +78,7 @@ class Dispatcher {
   Session& session_;
   plan::FactFinder facts_;
   plan::OriginFinder origins_;
+  SharedSetups setups_;
   Memo<ReleaseResults> releases_;  // by destination
 
   mutable std::mutex mutex_;  // guards the rest

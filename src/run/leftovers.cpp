@@ -4,6 +4,7 @@
 #include "base/io/file.hpp"
 #include "base/os/interrupt.hpp"
 #include "environment/machine/container.hpp"
+#include "environment/machine/saved_image.hpp"
 
 namespace wheelyard::run {
 namespace {
@@ -34,6 +35,7 @@ TraceJournal clear_leftovers(const stack::Workspace& workspace) {
   kill_marked_processes(texts_of(process_trace));
   for (const std::string& container : texts_of(environment::container_trace))
     environment::remove_left_container(container);
+  for (const std::string& image : texts_of(environment::saved_image_trace)) environment::remove_left_image(image);
   for (const Trace& trace : traces) {
     check_interrupt();
     if (is_ours_to_remove(trace, workspace)) stack::discard_folder(trace.text);

@@ -61,12 +61,15 @@ struct CiSettings {
   uint64_t retention_days = 14;
   uint64_t timeout = uint64_t{6} * 3600;
   std::optional<bool> cancel_in_progress;  // by default, only for pull requests
+  std::string group = "cell";              // cell, platform
   bool job_per_package = false;
   bool submodules = false;
   std::optional<uint64_t> fetch_depth;  // by default all history if a build may read it, and otherwise one commit
   bool setup_python = true;
   std::vector<CiStep> before;
   std::vector<CiStep> after;
+
+  bool groups_by_platform() const { return group == "platform"; }
 };
 
 }  // namespace wheelyard::stack

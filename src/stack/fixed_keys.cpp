@@ -162,6 +162,8 @@ std::vector<Key> ci_keys() {
      WHEELYARD_SETS(ci->timeout)},
     {"ci.cancel-in-progress", boolean, "Whether a new run cancels an older one that is still running. Default: only for pull requests.",
      WHEELYARD_SETS(ci->cancel_in_progress)},
+    {"ci.group", string, "What gets a job: each `cell`, or each `platform` with all its Pythons. With `platform`, `build.setup` runs once, in a local run too. Default: `cell`.",
+     WHEELYARD_SETS(ci->group), fixed, Fill::none, Form::any, {"cell", "platform"}},
     {"ci.job-per-package", boolean, "Build each package in a separate job. Default: `false`.",
      WHEELYARD_SETS(ci->job_per_package)},
     {"ci.submodules", boolean, "Check out the submodules of the repository that holds the stack file. Default: `false`.",

@@ -8,6 +8,7 @@ import pytest
 from support.indexes import index
 from support.programs import conda_environment
 from support.stacks import OTHER_PYTHON, PYTHON, Stack, cell, path_with_other_python, write
+from support.stand_ins import index_wheel, serve
 from support.wheels import dist_info, make_wheel, members
 
 TWO_PYTHONS = f'matrix.python = ["{PYTHON}", "{OTHER_PYTHON}"]'
@@ -122,6 +123,18 @@ def test_pythons_share_an_abi3_wheel_only_if_they_get_the_same_version_to_build_
         wheel = handed_over(stack, "p", cell(python=python))
         assert members(wheel)["p/built_on"] == version.encode()
         assert not up or f"Requires-Dist: up=={version}\n" in dist_info(wheel, "METADATA")
+
+
+@pytest.mark.conda
+def test_another_release_of_a_build_tool_is_no_reason_to_build_an_abi3_wheel_twice(stack, tmp_path):
+    for python, version in ((PYTHON, "1.0"), (OTHER_PYTHON, "2.0")):
+        index_wheel(tmp_path / "remote", "maturin", version, tag=f"{abi_of(python)}-none-any")
+    stack.package("p", kind="abi3", build_requires=["maturin"])
+    stack.env = {"PATH": path_with_other_python(), "UV_CACHE_DIR": tmp_path / "uv"}
+    with serve(tmp_path / "remote") as url:
+        stack.file(f'{TWO_PYTHONS}\nindex-url = "{url}"\npackage.p.path = "p"').run(*BUILD)
+    assert all(f"maturin=={version}" in (stack.root / ".wheelyard/wheelyard.lock").read_text() for version in "12")
+    assert stack.did() == ["p"]
 
 
 @pytest.mark.conda

@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
+import tarfile
 import tempfile
 import time
 from pathlib import Path
@@ -128,10 +129,10 @@ def test_a_failure_or_a_time_limit_removes_the_container(yard):
     assert "time limit" in yard.failure("--set", "build.before=sleep 9999", "--set", "build.timeout=2s")
 
 
-def stop_a_build(yard, stop):
+def stop_a_build(yard, stop, keys=""):
     """Calls `stop` with a run's process while it builds in a container, and returns its exit code."""
     project(yard.folder / "pkg")
-    yard.write(IN_IMAGE + UNTESTED + "package.pkg.path = 'pkg'")
+    yard.write(IN_IMAGE + UNTESTED + "package.pkg.path = 'pkg'\n" + keys)
     (yard.folder / ".wheelyard").mkdir()
     os.mkfifo(yard.folder / ".wheelyard/started")
     command = [PROGRAM, "run", "--set", "build.before=echo >{root}/.wheelyard/started; sleep 9999"]
@@ -324,3 +325,81 @@ def test_a_container_gets_the_callers_proxy_outside_the_key(podman_yard):
         yard.variables |= {"ftp_proxy": f"http://proxy.invalid:{port}", "FTP_PROXY": "http://me:x@127.0.0.1:1/"}
         yard.run()
         assert yard.facts("pkg")["proxies"] == "http://proxy.invalid:1|"
+
+
+def test_a_32_bit_cell_sees_a_32_bit_machine(podman_yard, tmp_path):
+    yard, image = podman_yard, "localhost/wheelyard-test-386:1"
+    container = run("podman", "create", IMAGE, "sh", env=yard.variables).stdout.strip()
+    run("podman", "export", "-o", tmp_path / "files.tar", container, env=yard.variables)
+    run("podman", "rm", container, env=yard.variables)
+    with tarfile.open(tmp_path / "files.tar", "a", dereference=True) as files:
+        for program in ("uname", "linux32"):
+            files.add(shutil.which(program), f"usr/bin/{program}")
+    # Only the image's label says that it is for 32 bits.
+    run("podman", "import", "--arch=386", tmp_path / "files.tar", image, env=yard.variables)
+    project(yard.folder / "pkg")
+    yard.write(IN_IMAGE.replace(IMAGE, image) + "matrix.platform = ['manylinux_i686']\npackage.pkg.path = 'pkg'")
+    shared_setup = ["--set", "ci.group=platform", "--set", "build.setup=test $(uname -m) = i686"]
+    for flags in ([], shared_setup):
+        assert yard.wheelyard("shell", "cp*", "pkg", *flags, input="uname -m\n").stdout == "i686\n"
+    run("podman", "rmi", image, env=yard.variables)
+
+
+SHARED_SETUP = f"""{IN_IMAGE}{UNTESTED}matrix.variant = ["a", "b"]
+ci.group = "platform"
+package.pkg.path = "pkg"
+build.setup = ["cat /proc/sys/kernel/random/uuid >/etc/installed; cp /etc/installed {{source}}/made",
+    "mkdir -p ~/.cargo/bin"]
+build.before = "test ! -e /tmp/used; echo {{variant}} >/tmp/used"
+"""
+
+
+def saved_images(yard, text):
+    """Those of the images that the text names which the engine still has."""
+    (name,) = set(re.findall(r"localhost/wheelyard-after-setup:\w+", text))
+    return run("podman", "images", "--quiet", "--filter", f"reference={name}", env=yard.variables).stdout.split()
+
+
+def test_builds_share_one_setup_but_no_container(podman_yard):
+    yard = podman_yard
+    project(yard.folder / "pkg", facts={"setup": "test -d ~/.cargo/bin; cat /etc/installed made; echo $FROM_IMAGE"})
+    yard.write(SHARED_SETUP).run("-j1")
+    (fact,) = {members(yard.wheel("pkg", variant))["pkg/setup.fact"] for variant in "ab"}
+    installed, made, variable = fact.split()
+    assert installed == made and variable == b"yes"
+    assert yard.did() == ["pkg", "pkg"] and saved_images(yard, yard.logs()) == []
+    yard.run()
+    assert yard.did() == []
+
+
+def test_without_a_saved_image_each_build_runs_the_setup(podman_yard, tmp_path):
+    yard = podman_yard
+    wrapper = f'#!/bin/sh\ntest "$1" != commit && exec {shutil.which("podman")} "$@"'
+    yard.variables["PATH"] = f"{write_files(tmp_path / 'bin', {'podman': wrapper})}:{os.environ['PATH']}"
+    project(yard.folder / "pkg", facts={"setup": "cat /etc/installed made"})
+    record = yard.write(SHARED_SETUP).run()
+    for variant in "ab":
+        installed, made = members(yard.wheel("pkg", variant))["pkg/setup.fact"].split()
+        assert installed == made
+    assert json.dumps(record).count("build.setup runs for each build") == 2
+
+
+@pytest.mark.parametrize("how", ["a signal", "a kill", "a power cut"])
+def test_the_image_of_a_shared_setup_does_not_outlive_a_run(podman_yard, how):
+    yard, logs = podman_yard, []
+
+    def stop(process):
+        logs.append((yard.folder / ".wheelyard/traces").read_text())
+        {"a signal": process.terminate, "a kill": process.kill, "a power cut": lambda: kill_with_its_wills(process)}[
+            how
+        ]()
+
+    stop_a_build(yard, stop, "ci.group = 'platform'\nbuild.setup = ['true']")
+    (own,) = logs
+    if how == "a power cut":
+        assert saved_images(yard, own)
+        yard.run("--set", "build.image=")
+    deadline = time.monotonic() + (120 if how == "a kill" else 0)
+    while saved_images(yard, own):
+        assert time.monotonic() < deadline
+        time.sleep(0.2)

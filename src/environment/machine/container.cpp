@@ -9,7 +9,6 @@
 #include <set>
 
 #include "base/io/console.hpp"
-#include "base/io/hash.hpp"
 #include "base/net/retry.hpp"
 #include "base/os/interrupt.hpp"
 #include "base/os/os.hpp"
@@ -17,6 +16,7 @@
 #include "base/os/traces.hpp"
 #include "base/text/json.hpp"
 #include "environment/machine/image_reference.hpp"
+#include "environment/machine/saved_image.hpp"
 
 namespace wheelyard::environment {
 namespace {
@@ -108,10 +108,6 @@ class ContainerOwner {
   ScopedTrace trace_;
 };
 
-std::string container_name_for(const fs::path& scratch) {
-  return "wheelyard-" + sha256_hex(this_host().name + "\n" + scratch.string()).substr(0, 16);
-}
-
 class Container final : public Machine {
  public:
   Container(ContainerSpec spec, const fs::path& scratch, Log* log, const std::string& image_id)
@@ -132,6 +128,7 @@ class Container final : public Machine {
     if (!result.ok()) throw start_failure(result.err);
     owner_.remove_if_killed(std::string(trim(result.out)));
     inspect();
+    if (spec_.arch == "i686" || spec_.arch == "armv7l") find_linux32();
   }
 
   ProcessResult run(const Process& process, User user) const override {
@@ -205,6 +202,13 @@ class Container final : public Machine {
     throw start_failure("it stopped at once: " + logs.out + logs.err);
   }
 
+  // On a 64-bit kernel, a 32-bit image reports a 64-bit machine. manylinux's entry point corrects that with linux32,
+  // but `exec` does not go through the entry point.
+  void find_linux32() {
+    const char* script = "case $(uname -m) in x86_64 | aarch64) command -v linux32 ;; esac";
+    linux32_ = trim(run({.argv = {"/bin/sh", "-c", script}, .variables = image_variables_}, User::caller).out);
+  }
+
   // Linux exposes a process's root folder to its owner under /proc, which is faster than running commands. If the
   // engine runs on another machine or in a virtual one, `pid` is some other process here, so its command line is
   // checked.
@@ -233,6 +237,7 @@ class Container final : public Machine {
       }
     }
     if (env_command.size() > 1) argv.insert(argv.begin(), env_command.begin(), env_command.end());
+    if (!linux32_.empty()) argv.insert(argv.begin(), linux32_);
     return fmt::format("{}cd {} || exit\nexec {}{}\n", script,
                        shell_quote(process.folder.empty() ? "/" : process.folder.string()), command_line(argv),
                        redirection);
@@ -241,6 +246,7 @@ class Container final : public Machine {
   ContainerSpec spec_;
   ContainerOwner owner_;
   Variables image_variables_;
+  std::string linux32_;  // its path, if commands must run through it
   std::shared_ptr<const FileSystem> proc_files_;
 };
 

@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <tuple>
+
 #include "base/error.hpp"
 #include "base/net/url.hpp"
 #include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 #include "environment/data/share_rust.sh.hpp"
+#include "environment/machine/saved_image.hpp"
 #include "environment/provision/caller_variables.hpp"
 #include "environment/provision/computed_variables.hpp"
 #include "environment/provision/macros.hpp"
@@ -56,6 +59,7 @@ std::vector<Mount> required_mounts(const Spec& spec) {
 std::unique_ptr<Machine> start_machine(const Spec& spec, Log& log) {
   if (!spec.container) return host_machine();
   ContainerSpec container = *spec.container;
+  if (!spec.saved_image.empty()) container.image = spec.saved_image;
   append(container.mounts, required_mounts(spec));
   return start_container(container, spec.scratch, &log);
 }
@@ -82,6 +86,7 @@ Environment::Environment(Spec spec, Log& log)
   machine_ = start_machine(spec_, log_);
   set_initial_variables();
   install_tools();
+  if (!spec_.setup_python.empty()) run_setup_with_other_python();
   put_python_on_path();
   run_setup();
   share_rust();
@@ -101,6 +106,29 @@ Environment::Environment(OnlyActivate /*tag*/, Spec spec, Log& log)
     put_python_on_path();
   }
   activate();
+}
+
+Environment::Environment(OnlySetUp /*tag*/, Spec spec, Log& log)
+    : spec_(std::move(spec)), log_(log), start_(std::chrono::steady_clock::now()) {
+  spec_.fetch.log = &log_;
+  spec_.tools.python.reset();
+  make_folders(spec_.scratch);
+  machine_ = start_machine(spec_, log_);
+  set_initial_variables();
+  install_tools();
+  run_setup_with_other_python();
+}
+
+std::unique_ptr<SavedImage> Environment::set_up_for_others(Spec spec, Log& log) {
+  const Environment done(OnlySetUp(), std::move(spec), log);
+  const auto& container = done.spec_.container;
+  try {
+    return container ? std::make_unique<SavedImage>(container->engine, done.spec_.scratch, log) : nullptr;
+  } catch (const Error& error) {
+    // For one, podman 4.3's service refuses what the docker command sends.
+    log.line(std::string("cannot save the container: ") + error.what());
+    return nullptr;
+  }
 }
 
 Activated Environment::try_activation(Spec spec) {
@@ -190,8 +218,20 @@ void Environment::run_setup() {
   }
 }
 
+void Environment::run_setup_with_other_python() {
+  const auto before = std::tuple(spec_.python, python_, variables_, activated_);
+  for (const std::string& name : {spec_.setup_python, std::string()}) {
+    spec_.python = name;
+    if (python_.path.empty()) put_python_on_path();
+  }
+  run_setup();
+  spec_.setup.clear();
+  std::tie(spec_.python, python_, variables_, activated_) = before;
+}
+
 void Environment::share_rust() {
-  if (machine_->is_host() || spec_.setup.empty()) return;
+  const bool was_set_up = !spec_.setup.empty() || !spec_.saved_image.empty() || !spec_.setup_python.empty();
+  if (machine_->is_host() || !was_set_up) return;
   const Host& host = this_host();
   const bool is_root = host.user == 0 || spec_.container->engine.shows_caller_as_root();
   const Strings argv{"/bin/sh", "-c", std::string(data::share_rust_sh), (spec_.scratch / "home").string(),

@@ -23,6 +23,8 @@
 
 namespace wheelyard::environment {
 
+class SavedImage;
+
 // What an Environment is made from. Paths are absolute, and the same on the host and in a container.
 struct Spec {
   fs::path root;              // the stack's folder: read-only in a container, and where set-up scripts run
@@ -34,6 +36,7 @@ struct Spec {
   std::string python;                      // 3.12, 3.13t
   std::string platform;                    // of the cell: win_amd64
   std::optional<ContainerSpec> container;  // nothing for the host
+  std::string saved_image;                 // if not empty, the container starts from this, in place of its image
   StepTools tools;
 
   Variables variables;  // set without expansion
@@ -44,6 +47,7 @@ struct Spec {
   Strings secrets;                                 // likewise; their values are masked in all output
 
   std::vector<script::Script> setup;  // as root in a container
+  std::string setup_python;           // if not empty, they get this Python of the machine's, or else its python3
   std::optional<Sdk> sdk;
   std::string visual_studio;  // see find_visual_studio; empty for none
   std::string msvc_toolset;
@@ -81,6 +85,9 @@ class Environment {
   // What the activation gives on the host as it is now. It runs no set-up and installs nothing. Without an activation
   // script it runs nothing at all, and does not touch Spec::scratch.
   static Activated try_activation(Spec spec);
+  // Runs only the set-up scripts, on behalf of other environments. Returns the image that those start from. It is
+  // null on the host, and if the engine cannot save one.
+  static std::unique_ptr<SavedImage> set_up_for_others(Spec spec, Log& log);
   Environment(const Environment&) = delete;
   Environment& operator=(const Environment&) = delete;
 
@@ -117,8 +124,10 @@ class Environment {
 
  private:
   struct OnlyActivate {};
+  struct OnlySetUp {};
 
   Environment(OnlyActivate /*tag*/, Spec spec, Log& log);
+  Environment(OnlySetUp /*tag*/, Spec spec, Log& log);
   ProcessResult run_as(Machine::User user, const ShellCall& call, const RunOptions& options = {});
   Shells shells() const { return {*machine_, variables_, spec_.scratch}; }
   std::string arch() const;
@@ -126,6 +135,7 @@ class Environment {
   void put_python_on_path();
   void set_initial_variables();
   void run_setup();
+  void run_setup_with_other_python();
   void share_rust();
   void source_script(const std::string& path, const Strings& arguments = {});
   void activate();

@@ -14,6 +14,7 @@
 #include "audit/platform_tags.hpp"
 #include "binary/device/gpu_list.hpp"
 #include "plan/peers.hpp"
+#include "plan/setup_once.hpp"
 #include "run/steps/content_cache.hpp"
 #include "run/steps/installed_set.hpp"
 #include "run/steps/setting_names.hpp"
@@ -102,8 +103,11 @@ wheel::MetadataEdit metadata_edit(const StepArgs& step, const wheel::Wheel& buil
 std::shared_ptr<StepEnvironment> environment_for_repair(const RepairArgs& args) {
   if (args.build_environment) return args.build_environment;
   StepEnvironment::Options options = build_environment_options(args.step, args.keep_build_folder);
-  options.with_source = false;
-  if (args.step.package.settings->repair.scripts().empty()) options.variables.clear();
+  // The set-up scripts run again, and must find what the build's did.
+  const stack::Build& build = args.step.package.settings->build;
+  const bool has_source = args.keep_build_folder && fs::exists(options.folder / "source");
+  options.with_source = !has_source && plan::setup_uses_build_folder(build);
+  if (build.setup.empty() && args.step.package.settings->repair.scripts().empty()) options.variables.clear();
   return std::make_shared<StepEnvironment>(args.step, options);
 }
 

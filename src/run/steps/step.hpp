@@ -17,6 +17,7 @@
 
 namespace wheelyard::run {
 
+class SharedSetups;
 class StepEnvironment;
 
 struct StepArgs {
@@ -30,6 +31,7 @@ struct StepArgs {
   const stack::PackageInCell& package = planned.package;
   const plan::Handover handover{workspace.handover()};
   bool may_link = !request.fresh;  // whether its environment may share files with the store of unpacked wheels
+  SharedSetups* setups = nullptr;  // those of the run, if the step is part of one
 
   fs::path folder() const { return workspace.step_folder(planned.id); }
   const plan::FinishedWheel& wheel() const { return wheels.at(package.name()); }

@@ -7,9 +7,11 @@
 #include "base/os/file_state.hpp"
 #include "environment/install/constraints.hpp"
 #include "plan/placeholders.hpp"
+#include "plan/setup_once.hpp"
 #include "plan/step_spec.hpp"
 #include "run/leftovers.hpp"
 #include "run/steps/installed_set.hpp"
+#include "run/steps/shared_setup.hpp"
 #include "run/steps/stable_torch.hpp"
 #include "stack/template_paths.hpp"
 
@@ -27,7 +29,7 @@ std::string portable_path(const fs::path& path) {
 
 }  // namespace
 
-StepEnvironment::StepEnvironment(const StepArgs& step, Options options)
+StepEnvironment::StepEnvironment(OnlyFolders /*tag*/, const StepArgs& step, Options options)
     : package_(step.package),
       test_(step.planned.test),
       options_(std::move(options)),
@@ -56,8 +58,40 @@ StepEnvironment::StepEnvironment(const StepArgs& step, Options options)
       throw Error(fmt::format("the source of {} has no folder '{}'", package_.name(), inner), "correct 'subdirectory'");
     }
   }
-  environment_ = std::make_unique<environment::Environment>(spec(step), *log_);
+}
+
+StepEnvironment::StepEnvironment(const StepArgs& step, Options options)
+    : StepEnvironment(OnlyFolders(), step, std::move(options)) {
+  environment::Spec own = spec(step);
+  if (const auto python = test_ ? std::nullopt : plan::python_of_shared_setup(step.resolver.stack(), package_)) {
+    share_setup(step, *python, own);
+  }
+  environment_ = std::make_unique<environment::Environment>(std::move(own), *log_);
   for (const std::string& warning : environment_->activated().warnings) step.log.warn(warning);
+}
+
+void StepEnvironment::share_setup(const StepArgs& step, const std::string& python, environment::Spec& own) {
+  SharedSetups only_this;
+  shared_setup_ = (step.setups ? *step.setups : only_this).get(step, own, values_, [&](SharedSetup& setup) {
+    Options options = options_;
+    options.folder = setup.folder();
+    options.keep = false;
+    // Whichever step asks first, the scripts see what a build sees.
+    options.only_inputs = true;
+    options.more_templates.clear();
+    options.with_source = plan::setup_uses_build_folder(package_.settings->build);
+    StepEnvironment folders(OnlyFolders(), step, std::move(options));
+    environment::Spec shared = folders.spec(step);
+    shared.setup_python = python;
+    // The other builds hold their cores while they wait.
+    for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"})
+      shared.variables[name] = std::to_string(step.request.jobs);
+    setup.run(std::move(shared), *log_);
+    setup.may_have_read_history = folders.may_have_read_history();
+  });
+  if (shared_setup_->apply_to(options_.folder, own, *log_)) return;
+  step.log.warn("build.setup runs for each build, because the container engine cannot save a container as an image");
+  own.setup_python = python;
 }
 
 environment::Spec StepEnvironment::spec(const StepArgs& step) {
@@ -71,7 +105,8 @@ environment::Spec StepEnvironment::spec(const StepArgs& step) {
 }
 
 bool StepEnvironment::may_have_read_history() const {
-  return !std::ranges::all_of(git_heads_, os::is_marked_unread);
+  return (shared_setup_ && shared_setup_->may_have_read_history) ||
+         !std::ranges::all_of(git_heads_, os::is_marked_unread);
 }
 
 stack::Templates StepEnvironment::templates() const {

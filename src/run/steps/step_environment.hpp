@@ -12,6 +12,8 @@
 
 namespace wheelyard::run {
 
+class SharedSetup;
+
 class StepEnvironment {
  public:
   struct Options {
@@ -55,6 +57,11 @@ class StepEnvironment {
   fs::path out() const { return options_.folder / "out"; }
 
  private:
+  struct OnlyFolders {};
+
+  // Writes out the sources, and starts nothing.
+  StepEnvironment(OnlyFolders /*tag*/, const StepArgs& step, Options options);
+  void share_setup(const StepArgs& step, const std::string& python, environment::Spec& own);
   stack::Templates templates() const;
   void write_sources(lock::Sources& sources);
   environment::Spec spec(const StepArgs& step);
@@ -70,6 +77,7 @@ class StepEnvironment {
   std::vector<fs::path> git_heads_;  // every program that opens a repository reads its HEAD
   fs::path source_;
   fs::path working_folder_;
+  std::shared_ptr<const SharedSetup> shared_setup_;  // must outlive the container, which starts from its image
   std::unique_ptr<environment::Environment> environment_;
   std::unique_ptr<environment::Installer> installer_;
 };
