@@ -45,7 +45,7 @@ std::string lines_of(const std::vector<KeyValue>& entries) {
       {"build.inputs", "the build sees no other files, so editing those rebuilds nothing"},
       {"build.python-from", "downloads each Python, as cibuildwheel does; it needs uv on PATH"},
       {"secrets", "passed in too, but kept out of logs"},
-      {"build.setup", "from before-all; it runs for each build, and as root in a container"}};
+      {"build.setup", "from before-all; it runs as root in a container"}};
   std::string text;
   for (const KeyValue& entry : entries) {
     const auto remark = remarks.find(entry.key);
@@ -184,7 +184,7 @@ Proposal propose_stack(const InitRequest& request) {
     if (torch) text += "package = " + toml_string(project.name) + "\n";
     text += lines_of(sections[i].entries);
   }
-  text += ci_table_for_repository();
+  text += ci_table_for_repository(!torch);
 
   Proposal proposal{.package = project.name, .notes = notes.sorted()};
   if (!proposal.notes.empty()) text += "\n# Not carried over from cibuildwheel, or not exactly:\n";

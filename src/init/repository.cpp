@@ -36,9 +36,7 @@ std::string release_tags() {
   return "v*";
 }
 
-}  // namespace
-
-std::string ci_table_for_repository() {
+std::string ci_keys_for_repository() {
   const Strings top = find_program("git") ? git_lines({"rev-parse", "--show-toplevel"}) : Strings();
   if (top.empty()) return {};
   std::string keys;
@@ -46,6 +44,14 @@ std::string ci_table_for_repository() {
     keys += "branches = " + toml_list({branch}) + "\n";
   if (const std::string tags = release_tags(); tags != "v*") keys += "tags = " + toml_list({tags}) + "\n";
   if (!trim(try_read_file(fs::path(top.front()) / ".gitmodules").value_or("")).empty()) keys += "submodules = true\n";
+  return keys;
+}
+
+}  // namespace
+
+std::string ci_table_for_repository(bool has_one_package) {
+  const std::string group = "group = \"platform\"    # one job and one build.setup for all Pythons of a platform\n";
+  const std::string keys = (has_one_package ? group : "") + ci_keys_for_repository();
   return keys.empty() ? "" : "\n[ci]    # for `wheelyard ci github`\n" + keys;
 }
 

@@ -26,7 +26,7 @@ def test_init_then_run_builds_the_project_and_imports_it(tmp_path):
     stack.package("my-lib", init="print('imported', __name__)", folder=stack.root)
     result = stack.wheelyard("init")
     assert result.stdout == "" and result.stderr.endswith("next:\n  wheelyard run\n")
-    assert len((stack.root / "wheelyard.toml").read_text().splitlines()) <= 16
+    assert len((stack.root / "wheelyard.toml").read_text().splitlines()) <= 17
     stack.run()
     assert stack.wheels() == ["my_lib-1.0-py3-none-any.whl"]
     assert "imported my_lib" in stack.log("my-lib/test")
@@ -151,7 +151,7 @@ def test_a_project_that_cannot_work_gets_an_error_and_no_file(tmp_path, files, f
 @pytest.mark.parametrize(
     ("branch", "tags", "expected"),
     [
-        ("main", ["v1.0", "nightly"], None),
+        ("main", ["v1.0", "nightly"], {}),
         ("master", ["1.2.0"], {"branches": ["master"], "tags": ["[0-9]*"], "submodules": True}),
         ("stable", ["release-1.2"], {"branches": ["stable"], "tags": ["release-[0-9]*"], "submodules": True}),
     ],
@@ -168,4 +168,4 @@ def test_ci_follows_the_repository(tmp_path, branch, tags, expected):
     git(tmp_path, "clone", upstream, "clone")
     git(tmp_path / "clone", "switch", "--create", "topic")
     for folder in (upstream, tmp_path / "clone"):
-        assert tomli.loads(wheelyard("init", "--dry-run", cwd=folder).stdout).get("ci") == expected
+        assert tomli.loads(wheelyard("init", "--dry-run", cwd=folder).stdout)["ci"] == {"group": "platform", **expected}
