@@ -3,6 +3,7 @@
 #include "ci/github/matrix.hpp"
 #include "ci/github/workflows.hpp"
 #include "cli/stack_flags.hpp"
+#include "plan/host.hpp"
 
 namespace wheelyard::cli {
 namespace {
@@ -43,6 +44,15 @@ void write_workflows(const WorkflowFlags& flags) {
   }
 }
 
+// Without a lock nothing is fetched, so remote sources are not looked into.
+std::vector<ci::JobGroup> groups_of(const stack::Request& request, const ci::DueJobs& due, const ci::Service& service) {
+  using Mode = lock::LookUpOptions::Mode;
+  lock::Sources sources(request.stack, request.lock.value_or(stack::Lock()).sources,
+                        plan::look_up_options(request.stack, request.lock ? Mode::online : Mode::offline));
+  return ci::group_jobs(request.stack, due.cells, service,
+                        [&](const stack::PackageInCell& package) { return ci::guess_wheel_reach(sources, package); });
+}
+
 void print_matrix(const MatrixFlags& flags) {
   if (flags.images && flags.expected) throw UsageError("--expected does nothing with --images", "leave it out");
   if (flags.stack.lock == "last-green") throw UsageError("this command cannot look up last-green", "name a lock file");
@@ -52,7 +62,8 @@ void print_matrix(const MatrixFlags& flags) {
     return console::print(ci::github::image_matrix_output(ci::due_image_jobs(request.stack, request.cells, service)));
   }
   const ci::DueJobs due = ci::due_jobs(request.stack, request.cells, ci_host::CiHost::detect().trigger(), service);
-  const std::string lines = ci::github::matrix_outputs(due, ci::load_pipeline(flags.stack.file, service));
+  const std::string lines = ci::github::matrix_outputs(groups_of(request, due, service), due.shared_publish_jobs,
+                                                       ci::load_pipeline(flags.stack.file, service));
   if (flags.expected) write_file_atomic(*flags.expected, to_json_text(ci::expected_record(request.stack, due)));
   console::print(lines);
 }

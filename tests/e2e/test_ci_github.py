@@ -344,6 +344,20 @@ def test_the_default_installation(tmp_path):
     assert installed() == f"{version} {platform}"
 
 
+def test_installation_goes_on_when_no_wheel_fits_the_runner(tmp_path):
+    script = step(generate(tmp_path, SMALL)["wheels"]["jobs"]["lock"], "Install wheelyard")["run"]
+    # `python3 -m venv FOLDER` takes seconds, and only its pip is used.
+    write(tmp_path / "bin/python3", f'#!/bin/sh\nmkdir -p "$3/bin"; ln -sf {shutil.which("pip")} "$3/bin"').chmod(0o755)
+    page = program_wheel(tmp_path / "page", wheelyard("--version").stdout.split()[1], "win_amd64").parent
+    variables = {"RUNNER_TEMP": tmp_path, "GITHUB_PATH": tmp_path / "path", "WHEELYARD_WHEELS": page}
+    variables |= {"PATH": f"{tmp_path}/bin:{PROGRAM.parent}:/usr/bin:/bin", "PIP_NO_INDEX": "1"}
+    assert str(PROGRAM) in run("bash", "-ec", script, env=variables).stdout
+    assert not (tmp_path / "path").exists()
+    source = program_wheel(tmp_path, "99", "any")
+    run("bash", "-ec", script, env=variables | {"WHEELYARD_SOURCE": source})
+    assert Path((tmp_path / "path").read_text().strip(), "wheelyard").read_text() == "99 any"
+
+
 def test_pypi_has_one_job_after_all_cells_with_a_token_too(tmp_path):
     workflows = generate(tmp_path, SMALL + 'publish.pypi = { to = "pypi", secrets = "PYPI_TOKEN" }')
     jobs = workflows["wheels"]["jobs"]
@@ -378,6 +392,19 @@ def test_no_job_has_both_secrets_and_outputs(tmp_path, keys):
     jobs = generate(tmp_path, f'{SMALL}publish.pypi.to = "pypi"\n{keys}')["wheels"]["jobs"]
     assert [name for name, job in jobs.items() if "outputs" in job] == ["list"]
     assert "secrets" not in json.dumps(jobs["list"]) and "needs.lock.outputs" not in json.dumps(jobs)
+
+
+def test_a_runner_label_from_a_variable_that_a_fork_lacks_is_named(tmp_path):
+    top = generate(tmp_path, SMALL + 'build.runner = "${{ vars.POOL }}"')["wheels"]
+    variables = dict.fromkeys(step(top["jobs"]["lock"], "List the jobs")["env"], "")
+    assert "give the expression a default" in wheelyard("ci", "matrix", cwd=tmp_path, env=variables, code=1).stderr
+
+
+def test_the_lock_job_gets_uv_where_it_can(tmp_path):
+    script = step(generate(tmp_path, SMALL)["wheels"]["jobs"]["lock"], "Install uv")["run"]
+    assert "pip will resolve" in run("/bin/bash", "-ec", script, env={"PATH": tmp_path}).stdout
+    write(tmp_path / "pipx", '#!/bin/sh\necho "$@"').chmod(0o755)
+    assert run("/bin/bash", "-ec", script, env={"PATH": tmp_path}).stdout.startswith("install uv==")
 
 
 def test_keys_for_forks_history_and_runners_with_their_own_python(tmp_path):

@@ -45,6 +45,13 @@ def test_workflows_with_every_feature(tmp_path):
     lint(tmp_path)
 
 
+@pytest.mark.parametrize("tests", ['tests.gpu.runner = "gpu"', 'tests.cpu.command = "true"'])
+def test_workflows_with_a_job_for_each_platform(tmp_path, tests):
+    stack = EVERY_FEATURE.replace("job-per-package = true", 'group = "platform"')
+    generate(tmp_path, stack.replace('tests.gpu.runner = "gpu"', tests))
+    lint(tmp_path)
+
+
 def test_the_repositorys_own_workflows(tmp_path):
     shutil.copytree(ROOT / ".github", tmp_path / ".github")
     run("git", "init", "-q", tmp_path)

@@ -50,7 +50,8 @@ def download(store):
 
 
 def setup_python(_store):
-    assert shutil.which(f"python{given('python-version')}")
+    for version in given("python-version").splitlines():
+        assert shutil.which(f"python{version}")
 
 
 def restore(store):

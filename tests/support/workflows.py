@@ -8,9 +8,10 @@ from pathlib import Path
 
 import yaml
 
-from support.programs import PROGRAM, conda_environment, run, wheelyard
+from support.programs import PROGRAM, ROOT, conda_environment, run, wheelyard
 
 PIPELINES = ["ascend-backend", "xpu-pins", "nightly-matrix", "triton-conda", "npu-kernels"]
+PYPI = "pypi+http://127.0.0.1:8080/legacy/"
 STAND_IN = Path(__file__).with_name("action_stand_in.py")
 ACTION_INPUTS = {
     "upload-artifact": ["name", "path", "if-no-files-found", "include-hidden-files", "overwrite"],
@@ -68,13 +69,21 @@ def stand_ins(repository, folder):
     return flags
 
 
-def act(repository, folder, event, *flags, workflow="wheels", labels=("ubuntu-24.04",), env=None):
+def without_network(uploads=None):
+    """What a command starts with. With a folder for its uploads, the stand-in for PyPI answers at PYPI."""
+    words = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
+    if uploads:
+        words += ["env", f"PYTHONPATH={ROOT}/tests", sys.executable, "-m", "support.beside_warehouse", uploads]
+    return words
+
+
+def act(repository, folder, event, *flags, workflow="wheels", labels=("ubuntu-24.04",), env=None, uploads=None):
     """Runs the workflow on this machine, without a network. Returns each job's result by its name, and the log."""
     run("git", "add", "-A", cwd=repository)
     run("git", "-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-qm.", "--allow-empty", cwd=repository)
     run("git", "config", "remote.origin.url", "https://github.com/example/stack", cwd=repository)
     command = [
-        *["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])],
+        *without_network(uploads),
         *[
             tool("act"),
             event,

@@ -1,4 +1,5 @@
-// The workflow that is called once for each cell. It holds the cell's chain of build, test and publishing jobs.
+// The workflow that is called once for each cell, or group of cells. It holds their chain of build, test and publishing
+// jobs.
 
 #include <algorithm>
 
@@ -20,11 +21,35 @@ std::string stage_flags(const Project& project, const Job& job) {
     return "--stage test --keep-going" + (is_only_test ? "" : " --test " + subject);
   }
   return std::string("--stage build,check") + (job.makes_conda ? ",conda" : "") +
-         (job.subject.empty() ? "" : " --package " + subject);
+         (job.runs_tests ? R"("${TESTS:+,test}")" : "") + (job.subject.empty() ? "" : " --package " + subject);
 }
 
-Yaml job_variables(const PipelineJob& job, const std::string& row) {
+// In a group, a cell that fails must not stop the others.
+std::string cell_flags(const Project& project, const Job& job) {
+  if (!project.service().groups_cells) return R"(--only "$CELL")";
+  return std::string(R"(--only "${CELLS:-$CELL}")") + (job.stage == Stage::test ? "" : " ${CELLS:+--keep-going}");
+}
+
+// A step of the user's after wheelyard's may be a gate, and it does not run once a cell has failed.
+bool has_gate(const stack::CiSettings& ci) {
+  return std::ranges::any_of(ci.after, [](const stack::CiStep& step) {
+    return !step.continue_on_error && (contains(step.jobs, "build") || contains(step.jobs, "test"));
+  });
+}
+
+// GitHub skips a job when one that it needs was skipped. A cell may lack some jobs, so that default is overridden. A
+// group goes on after a failure, and wheelyard then holds back the cells that did not pass.
+std::string job_condition(const Project& project, const Job& job, const std::string& row) {
+  const bool publishes = job.stage == Stage::publish;
+  const bool goes_on = project.service().groups_cells && !(publishes && has_gate(project.ci()));
+  const std::string earlier = (goes_on ? "(!failure() || " + row + ".cells)" : "!failure()") + " && !cancelled() && ";
+  return (job.needs.empty() ? "" : earlier) + row + (publishes ? " && !" + is_pull_request : "");
+}
+
+Yaml job_variables(const Project& project, const PipelineJob& job, const std::string& row) {
   Yaml env = Yaml().set("CELL", expression("inputs.cell"));
+  if (project.service().groups_cells) env.set("CELLS", expression(row + ".cells"));
+  if (job.runs_tests) env.set("TESTS", expression(row + ".tests"));
   for (const std::string& name : job.secrets) {
     const std::string if_cell_has_it =
         "contains(" + row + ".secrets, " + expression_string(name) + ") && secrets." + name + " || ''";
@@ -46,22 +71,28 @@ std::vector<Yaml> job_steps(const Project& project, const PipelineJob& job, cons
     list.push_back(
         download_step(cell_artifact(job.stage == Stage::publish ? "*@{wheels,results}" : "*@wheels"), handover, true));
   }
-  const std::string title = job.stage == Stage::build ? "Build" : job.stage == Stage::test ? "Test" : "Publish";
-  list.push_back(script_step(title, job_variables(job, row),
-                             run_command(project) + " --lock " + project.quoted_lock_path() + " --only \"$CELL\" " +
-                                 stage_flags(project, job)));
+  const std::string title = job.runs_tests              ? "Build and test"
+                            : job.stage == Stage::build ? "Build"
+                            : job.stage == Stage::test  ? "Test"
+                                                        : "Publish";
+  list.push_back(script_step(title, job_variables(project, job, row),
+                             run_command(project) + " --lock " + project.quoted_lock_path() + " " +
+                                 cell_flags(project, job) + " " + stage_flags(project, job)));
+  const std::string hands_over = project.service().groups_cells ? "success() || failure() && " + row + ".cells" : "";
   // Each job uploads only what it made, so that no file comes twice in one download.
   if (job.stage == Stage::build) {
     if (project.layout > 1 && !project.fetched_packages.empty()) {
       list.push_back(
           script_step("Leave out the wheels that later jobs can fetch", {},
-                      "for mark in " + shell_quote(handover) + R"(/*/*/fetchable; do rm -f "${mark%/*}"/*.whl; done)"));
+                      "for mark in " + shell_quote(handover) + R"(/*/*/fetchable; do rm -f "${mark%/*}"/*.whl; done)")
+              .set_if_any("if", hands_over));
     }
     const Strings of_package = {handover + "/locks", handover + "/*/" + job.subject, handover + "/*/skipped"};
     list.push_back(upload_step(project, cell_artifact(job.id + "@wheels"),
-                               job.subject.empty() ? Strings{handover} : of_package, "error"));
+                               job.subject.empty() ? Strings{handover} : of_package, "error", hands_over));
   } else if (job.stage == Stage::test) {
-    list.push_back(upload_step(project, cell_artifact(job.id + "@results"), {handover + "/*/*/test*.json"}, "ignore"));
+    list.push_back(
+        upload_step(project, cell_artifact(job.id + "@results"), {handover + "/*/*/test*.json"}, "ignore", hands_over));
   }
   list.push_back(logs_step(project, cell_artifact(job.id)));
   return list;
@@ -71,10 +102,7 @@ Yaml cell_job(const Project& project, const PipelineJob& job) {
   const std::string row = "fromJSON(inputs.jobs)." + job.id;
   Yaml yaml;
   yaml.set_if_any("needs", Yaml::flow_list(job.needs));
-  // GitHub skips a job when one that it needs was skipped. A cell may lack some jobs, so that default is overridden.
-  std::string condition = (job.needs.empty() ? "" : "!failure() && !cancelled() && ") + row;
-  if (job.stage == Stage::publish) condition += " && !" + is_pull_request;
-  yaml.set("if", expression(condition));
+  yaml.set("if", expression(job_condition(project, job, row)));
   set_runner_from_row(yaml, row);
   if (job.may_fail) yaml.set("continue-on-error", expression(row + ".optional"));
   yaml.set_if_any("environment", job.deployment_environment)
@@ -99,7 +127,8 @@ Yaml cell_workflow(const Project& project) {
     return Yaml().set("description", description).set("type", "string").set("required", Yaml::boolean(true)).compact();
   };
   Yaml inputs;
-  inputs.set("cell", input("The cell's id")).set("jobs", input("Its jobs, from `wheelyard ci matrix`"));
+  inputs.set("cell", input(project.service().groups_cells ? "The cell's id, or the group's name" : "The cell's id"))
+      .set("jobs", input("Its jobs, from `wheelyard ci matrix`"));
   inputs.set("artifacts", input("What artifact names start with"));
   const Yaml call = Yaml().set("inputs", inputs).set_if_any("secrets", secret_declarations(cell_secrets(project)));
   Yaml jobs;

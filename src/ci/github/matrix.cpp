@@ -37,13 +37,15 @@ Json job_row(const Job& job) {
               {"steps", job.selected_user_steps}};
   if (!job.programs.empty()) row["programs"] = job.programs;
   if (!job.python_architecture.empty()) row["architecture"] = job.python_architecture;
+  if (!job.cells.empty()) row["cells"] = join(job.cells, " ");
+  if (job.runs_tests) row["tests"] = true;
   return row;
 }
 
-Json cell_row(const CellJobs& cell) {
+Json group_row(const JobGroup& group) {
   Json jobs = Json::object();
-  for (const Job& job : cell.jobs) jobs[job.id] = job_row(job);
-  return {{"cell", cell.cell.id}, {"jobs", std::move(jobs)}};
+  for (const Job& job : group.jobs) jobs[job.id] = job_row(job);
+  return {{"cell", group.name}, {"jobs", std::move(jobs)}};
 }
 
 std::string output_line(const std::string& name, const Json& value) {
@@ -63,27 +65,31 @@ std::string label_variable(const std::string& expression) {
   return "WHEELYARD_LABEL_" + sha256_hex(expression).substr(0, 8);
 }
 
-std::string matrix_outputs(const DueJobs& due, const Pipeline& pipeline) {
+std::string matrix_outputs(const std::vector<JobGroup>& groups, const std::vector<Job>& shared_publish_jobs,
+                           const Pipeline& pipeline) {
   const std::string hint = "inputs can narrow what the stack file lists, but the workflow is written from the file";
   const Strings ids = shard_ids(pipeline);
   std::vector<Json> shards(ids.size(), Json::array());
-  for (size_t i = 0; i < due.cells.size(); ++i) {
-    for (const Job& job : due.cells[i].jobs) {
-      if (find_by(pipeline.jobs, &Job::id, job.id) != nullptr) continue;
-      throw UsageError(due.cells[i].cell.id + " needs a job " + job.id + ", which the workflow lacks", hint);
+  for (size_t i = 0; i < groups.size(); ++i) {
+    for (const Job& job : groups[i].jobs) {
+      const Job* written = find_by(pipeline.jobs, &Job::id, job.id);
+      if (written != nullptr && (written->runs_tests || !job.runs_tests)) continue;
+      throw UsageError(groups[i].name + " needs a job " + job.id + (written ? " that also tests" : "") +
+                           ", which the workflow lacks",
+                       hint);
     }
-    shards[i % shards.size()].push_back(cell_row(due.cells[i]));
+    shards[i % shards.size()].push_back(group_row(groups[i]));
   }
   if (shards.front().size() > max_jobs_per_matrix) {
-    throw UsageError("the workflow has no room for " + count_of(due.cells.size(), "cell"), hint);
+    throw UsageError("the workflow has no room for " + count_of(groups.size(), "cell"), hint);
   }
   std::string lines;
   for (size_t i = 0; i < shards.size(); ++i) lines += output_line(ids[i], shards[i]);
-  return lines + output_line("destinations", mapped(due.shared_publish_jobs, &Job::id));
+  return lines + output_line("destinations", mapped(shared_publish_jobs, &Job::id));
 }
 
 std::string image_matrix_output(const std::vector<CellJobs>& cells) {
-  return output_line("cells", mapped(cells, cell_row));
+  return output_line("cells", mapped(cells, [](const CellJobs& cell) { return group_row({cell.cell.id, cell.jobs}); }));
 }
 
 }  // namespace wheelyard::ci::github

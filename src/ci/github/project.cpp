@@ -64,9 +64,10 @@ bool asks_for_history(const stack::Stack& stack, const fs::path& repository) {
 const Service& service_for(unsigned layout) {
   // A job on a self-hosted runner may take five days.
   constexpr uint64_t max_job_minutes = uint64_t{5} * 24 * 60;
-  static const Service first = {hosted_runner, is_trusted_pypi, max_job_minutes};
+  static const Service first = {hosted_runner, is_trusted_pypi, max_job_minutes, false};
+  static const Service second = {hosted_runner, goes_to_pypi, max_job_minutes, false};
   static const Service newest = {hosted_runner, goes_to_pypi, max_job_minutes};
-  return layout == 1 ? first : newest;
+  return layout == 1 ? first : layout == 2 ? second : newest;
 }
 
 std::string layout_line(unsigned layout) {
@@ -77,7 +78,12 @@ unsigned committed_layout(const stack::Stack& stack) {
   const auto text = try_read_file(repository_of(stack.root) / ".github/workflows" / (stack.ci->name + ".yml"));
   const Strings lines = split_lines(text.value_or(""));
   const bool is_generated = lines.size() > 1 && lines[0].starts_with("# Written by `wheelyard ci github`");
-  return is_generated && !lines[1].starts_with("# Layout ") ? 1 : newest_layout;
+  if (!is_generated) return newest_layout;
+  if (!lines[1].starts_with("# Layout ")) return 1;
+  for (unsigned layout = 2; layout < newest_layout; ++layout) {
+    if (lines[1] + "\n" == layout_line(layout)) return layout;
+  }
+  return newest_layout;
 }
 
 std::string Project::relative(const fs::path& path) const {

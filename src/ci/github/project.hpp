@@ -12,7 +12,8 @@ namespace wheelyard::ci::github {
 // first job checks that they are up to date. So each layout can still be generated, and is never edited.
 //   1  wheelyard 0.1.0
 //   2  one job publishes to PyPI even with a token; a cancelled job stops; the matrix comes from a job without secrets
-constexpr unsigned newest_layout = 2;
+//   3  a job may serve several cells
+constexpr unsigned newest_layout = 3;
 
 const Service& service_for(unsigned layout);
 

@@ -60,6 +60,7 @@ WorkflowChanges workflow_changes(const Project& project) {
 bool has_current_files_of_old_layout(const Project& project) {
   const unsigned layout = committed_layout(project.stack);
   if (layout == newest_layout) return false;
+  if (project.ci().groups_by_platform() && !service_for(layout).groups_cells) return false;
   Project old = load_project(project.stack.file, layout);
   if (workflow_changes(old).empty()) return true;
   // The first program that wrote layout 1 never fetched the history.

@@ -3,9 +3,10 @@
 // The GitHub Actions workflows of a stack.
 //
 // `needs` waits for a whole matrix, so a matrix cannot chain build, test and publish cell by cell. Instead, the matrix
-// of the top-level workflow calls a second workflow once per cell, which holds that chain.
+// of the top-level workflow calls a second workflow once per cell or group of cells, which holds that chain.
 //
-// Artifacts are named PREFIX@CELL@JOB@CONTENT. No name has an "@", so a pattern for one cell matches no other.
+// Artifacts are named PREFIX@CELL@JOB@CONTENT, where CELL may be a group's name. No name has an "@", so a pattern for
+// one cell matches no other.
 
 #include <map>
 #include <string>

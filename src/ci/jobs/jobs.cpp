@@ -50,7 +50,7 @@ class CellSplitter {
  private:
   Job new_job(Stage stage, const std::string& subject) const {
     Job job{job_id(stage, subject), stage, subject};
-    job.timeout_minutes = ci_.timeout == 0 ? service_.max_job_minutes : to_minutes(ci_.timeout);
+    job.timeout_minutes = job_minutes(ci_, service_, 0);
     job.secrets = ci_.secrets;
     for (const auto& [when, steps] : {std::pair{"before", &ci_.before}, {"after", &ci_.after}}) {
       for (size_t i = 0; i < steps->size(); ++i) {
@@ -110,8 +110,8 @@ class CellSplitter {
     job.may_fail = !steps_that_run.empty() && std::ranges::all_of(steps_that_run, &stack::Step::allow_failure);
     if (!steps_that_run.empty() &&
         std::ranges::all_of(steps_that_run, [](const stack::Step* step) { return step->timeout != 0; })) {
-      job.timeout_minutes = overhead_minutes;
-      for (const stack::Step* step : steps_that_run) job.timeout_minutes += to_minutes(step->timeout);
+      for (const stack::Step* step : steps_that_run) job.step_minutes += to_minutes(step->timeout);
+      job.timeout_minutes = job_minutes(ci_, service_, job.step_minutes);
     }
     return jobs_.emplace_back(std::move(job));
   }
@@ -138,7 +138,18 @@ class CellSplitter {
       for (const stack::Test* test : tests_of(package)) by_name[test->name].push_back({&package, test});
     }
     const Strings builds = mapped(jobs_, &Job::id);
-    for (const auto& [name, parts] : by_name) add_job(Stage::test, name, parts).needs = builds;
+    for (const auto& [name, parts] : by_name) {
+      Job& job = add_job(Stage::test, name, parts);
+      job.needs = builds;
+      job.may_join_build = !ci_.job_per_package && job.runner == jobs_.front().runner && !has_steps_only_for_tests();
+    }
+  }
+
+  bool has_steps_only_for_tests() const {
+    const auto is_only_for_tests = [&](const stack::CiStep& step) {
+      return contains(step.jobs, "test") && !contains(step.jobs, "build") && step.select.matches(cell_.cell);
+    };
+    return std::ranges::any_of(ci_.before, is_only_for_tests) || std::ranges::any_of(ci_.after, is_only_for_tests);
   }
 
   void add_destinations() {
@@ -164,6 +175,11 @@ class CellSplitter {
 };
 
 }  // namespace
+
+uint64_t job_minutes(const stack::CiSettings& ci, const Service& service, uint64_t step_minutes) {
+  if (step_minutes != 0) return overhead_minutes + step_minutes;
+  return ci.timeout == 0 ? service.max_job_minutes : to_minutes(ci.timeout);
+}
 
 std::string publish_job_id(const stack::Destination& destination) {
   return job_id(Stage::publish, destination.name);

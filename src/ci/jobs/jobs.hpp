@@ -22,6 +22,8 @@ struct Service {
   bool (*needs_shared_publish_job)(const stack::Destination& destination);
   // The time limit of a job when `ci.timeout` is 0.
   uint64_t max_job_minutes;
+  // Whether a job may serve several cells.
+  bool groups_cells = true;
 };
 
 struct Job {
@@ -40,6 +42,12 @@ struct Job {
   bool makes_conda = false;
   bool needs_identity_token = false;
   std::string deployment_environment;
+  uint64_t step_minutes = 0;    // the sum of its steps' time limits; 0 if a step has none
+  bool may_join_build = false;  // a test job that needs nothing of its machine that the one build job lacks
+
+  // These are set by "ci/jobs/groups.hpp". In a group, `python` has a line for each version.
+  Strings cells;
+  bool runs_tests = false;  // a build job that has taken in the test jobs
 };
 
 // Each job comes after those that it needs. Publishing jobs are included whatever their `when` says.
@@ -48,6 +56,9 @@ std::vector<Job> jobs_of(const stack::Stack& stack, const stack::ResolvedCell& c
 // The images that the stack file declares and the cell's steps use, and the job that builds them.
 std::vector<stack::Image> images_of(const stack::ResolvedCell& cell);
 Job image_job(const stack::Stack& stack, const stack::ResolvedCell& cell, const Service& service);
+
+// For a job whose steps may take `step_minutes` in all.
+uint64_t job_minutes(const stack::CiSettings& ci, const Service& service, uint64_t step_minutes);
 
 std::string publish_job_id(const stack::Destination& destination);
 // "before-1", "after-2"

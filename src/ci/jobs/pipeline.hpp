@@ -18,6 +18,7 @@ struct Pipeline {
   stack::Stack stack;             // as loaded for the first channel
   std::vector<PipelineJob> jobs;  // each after those that it needs
   bool has_windows = false;
+  bool has_test_jobs = false;  // whether the tests of some cell cannot move into its build job
   Strings runner_labels;
   Strings fetched_packages;  // those whose source is not a local folder, so that a run may choose another
   std::vector<stack::Image> images;
