@@ -106,6 +106,7 @@ script::Word without_commands(CibwConverter& converter, const CibwOption& option
 Strings assign_all(CibwConverter& converter, const CibwOption& option, const std::string& table,
                    std::map<std::string, script::Word>& variables) {
   Strings names;
+  Strings read_by_commands;
   size_t size = 0;
   for (const std::string& item : option.items) {
     try {
@@ -114,6 +115,10 @@ Strings assign_all(CibwConverter& converter, const CibwOption& option, const std
           const auto assignment = word.as_assignment();
           if (!assignment) throw Error("'" + word.to_string() + "' is not NAME=VALUE");
           const auto& [name, value] = *assignment;
+          if (contains(read_by_commands, name))
+            converter.note(option, "a command uses $" + name + " before that is set, and variables have no order here");
+          for (const script::WordPart& part : value.parts)
+            append(read_by_commands, script::variables_in(command_in(part)));
           variables[name] = script::substitute_variables(
               without_commands(converter, option, table, name, value, variables), variables, size);
           add_unique(names, name);

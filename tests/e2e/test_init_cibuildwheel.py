@@ -402,6 +402,7 @@ def test_test_requirements_indexes_and_the_engine(tmp_path):
     ("settings", "note"),
     [
         ("environment = 'JOBS=$((1+1)) FLAGS=-j$JOBS'", "FLAGS needs a shell for $((1+1))"),
+        ("environment = 'A=0 B=$(echo $A) A=1'", "a command uses $A before that is set"),
         ("environment = 'B=$A A=1'", "B uses $A before that is set"),
         ("environment = 'A=\"open'", "a double quote is never closed"),
         ("environment = { 'not-a-name' = '1' }", "is not the name of a variable"),

@@ -253,7 +253,7 @@ class Tour:
         self.note_run("interrupted", self.stack("interrupted", INTERRUPTED), interrupted=True)
         self.note_run("image", self.stack("image", IMAGE))
         project = self.stack("project", "").package("demo", folder=self.folder / "project")
-        write(project / "cibuildwheel.toml", '[tool.cibuildwheel]\nbuild = "cp312-*"\naudit-command = "true"\n')
+        write(project / "cibuildwheel.toml", '[tool.cibuildwheel]\nbuild = "cp312-*"\nenable = "graalpy"\n')
         flags = ("--json", "--dry-run", "--config-file", "cibuildwheel.toml")
         self.note("init", "init", *flags, stack=Yard(self.folder, name="project"))
 
