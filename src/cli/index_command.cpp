@@ -95,8 +95,7 @@ void list_index(const IndexFlags& flags) {
   publish::read_index(*flags.open(), [&](publish::IndexSnapshot& index) {
     index.require_state();
     if (flags.history) return print_history(index.state(), flags.json);
-    const bool is_empty = flags.selectors.empty() && index.state().listed_projects().empty();
-    const Strings selectors = is_empty || !flags.selectors.empty() ? flags.selectors : Strings{"*.whl"};
+    const Strings selectors = flags.selectors.empty() ? index.state().listed_projects() : flags.selectors;
     print_index_files(publish::select_files(index.all_projects(), selectors), index.state().serial(), flags.json);
   });
 }
@@ -204,10 +203,10 @@ void add_index_command(Command& program) {
   };
   const auto selectors = [&](Command& command) {
     return command.option("SELECTOR", flags->selectors,
-                          "A requirement such as torch==2.9.0, or a pattern that ends in .whl");
+                          "A requirement such as torch==2.9.0, or a pattern that ends in .whl or .tar.gz");
   };
 
-  Command list = verb("list", "Print the listed wheels, or the changes", false, list_index);
+  Command list = verb("list", "Print the listed files, or the changes", false, list_index);
   selectors(list);
   list.flag("--history", flags->history, "Print the latest changes instead");
   list.examples(

@@ -49,7 +49,8 @@ Strings with_wheel_patterns_expanded(const Strings& arguments) {
   if (command == nullptr || !contains(commands, *command)) return arguments;
   Strings expanded;
   for (const std::string& word : arguments) {
-    const Strings files = word.ends_with(".whl") && has_wildcard(word) ? files_matching(word) : Strings{};
+    const bool names_packages = word.ends_with(".whl") || (*command == "publish" && word.ends_with(".tar.gz"));
+    const Strings files = names_packages && has_wildcard(word) ? files_matching(word) : Strings{};
     append(expanded, files.empty() ? Strings{word} : files);
   }
   return expanded;

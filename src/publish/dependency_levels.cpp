@@ -45,11 +45,13 @@ std::vector<Strings> dependency_levels(const DependencyGraph& graph) {
 
 void add_to_graph(DependencyGraph& graph, const IndexFile& file) {
   Dependencies& needs = graph[file.wheel.project()];
-  for (const packaging::Requirement& requirement : *file.requirements) {
+  const auto add = [&](const packaging::Requirement& requirement) {
     const bool is_pinned =
         (requirement.specifiers.is_exact() || is_floor(requirement)) && requirement.may_apply({{"extra", ""}});
     (is_pinned ? needs.pinned : needs.unpinned).insert(requirement.project());
-  }
+  };
+  std::ranges::for_each(*file.requirements, add);
+  if (file.build_requirements) std::ranges::for_each(*file.build_requirements, add);
 }
 
 }  // namespace wheelyard::publish

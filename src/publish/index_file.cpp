@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/text/json.hpp"
+#include "packaging/distribution_name.hpp"
 
 namespace wheelyard::publish {
 namespace {
@@ -13,6 +14,8 @@ namespace {
 constexpr uint64_t files_format = 1;
 // Only a list with variants gets this format. An older wheelyard would take their names for damage.
 constexpr uint64_t files_format_with_variants = 2;
+// Likewise.
+constexpr uint64_t files_format_with_sdists = 3;
 
 bool comes_before(const IndexFile& a, const IndexFile& b) {
   return std::tie(a.wheel.version, a.name) < std::tie(b.wheel.version, b.name);
@@ -47,6 +50,7 @@ Json stored_form(const IndexFile& file, RequirementTable& table) {
   entry["metadata_sha256"] = file.metadata_sha256;
   entry["upload_time"] = file.upload_time;
   entry["requirements"] = table.number_of(*file.requirements);
+  if (file.build_requirements) entry["build_requirements"] = table.number_of(*file.build_requirements);
   if (file.variant) entry["variant"] = file.variant->to_json();
   if (!file.origin.empty()) entry["origin"] = file.origin;
   if (!file.lock.empty()) entry["lock"] = file.lock;
@@ -58,7 +62,7 @@ Json stored_form(const IndexFile& file, RequirementTable& table) {
 
 IndexFile from_stored_form(const Json& entry, const std::vector<std::shared_ptr<const Requirements>>& table) {
   IndexFile file{.name = entry.at("name"), .sha256 = entry.at("sha256")};
-  file.wheel = packaging::WheelName::parse(file.name);
+  file.wheel = packaging::parse_distribution_name(file.name);
   file.listings = entry.at("listings").get<std::vector<uint64_t>>();
   file.deleted = entry.value("deleted", false);
   file.requires_python = entry.value("requires_python", "");
@@ -66,9 +70,12 @@ IndexFile from_stored_form(const Json& entry, const std::vector<std::shared_ptr<
   file.size = entry.at("size");
   file.metadata_sha256 = entry.at("metadata_sha256");
   file.upload_time = entry.at("upload_time");
-  const size_t list = entry.at("requirements");
-  if (list >= table.size()) throw Error(file.name + " refers to requirements that are not stored");
-  file.requirements = table[list];
+  const auto list_at = [&](size_t number) {
+    if (number >= table.size()) throw Error(file.name + " refers to requirements that are not stored");
+    return table[number];
+  };
+  file.requirements = list_at(entry.at("requirements"));
+  if (entry.contains("build_requirements")) file.build_requirements = list_at(entry.at("build_requirements"));
   if (!file.wheel.variant.empty()) {
     file.variant = std::make_shared<packaging::VariantMetadata>(
         packaging::VariantMetadata::from_json(entry.at("variant"), file.name));
@@ -88,6 +95,10 @@ bool IndexFile::was_listed_at(uint64_t serial) const {
   return std::ranges::count_if(listings, [&](uint64_t change) { return change <= serial; }) % 2 == 1;
 }
 
+bool is_index_file_name(std::string_view name) {
+  return name.ends_with(".whl") || name.ends_with(packaging::sdist_suffix);
+}
+
 void sort_files(Files& files) {
   if (!std::ranges::is_sorted(files, comes_before)) std::ranges::sort(files, comes_before);
 }
@@ -98,7 +109,7 @@ void insert_file(Files& files, IndexFile file) {
 }
 
 const IndexFile* find_file(const Files& files, const std::string& name) {
-  const IndexFile wanted{.name = name, .wheel = packaging::WheelName::parse(name)};
+  const IndexFile wanted{.name = name, .wheel = packaging::parse_distribution_name(name)};
   const auto found = std::ranges::lower_bound(files, wanted, comes_before);
   return found != files.end() && found->name == name ? &*found : nullptr;
 }
@@ -116,14 +127,17 @@ std::string format_files(const Files& files) {
   Json entries = mapped(files, [&](const IndexFile& file) { return stored_form(file, table); });
   const bool has_variants =
       std::ranges::any_of(files, [](const IndexFile& file) { return !file.wheel.variant.empty(); });
-  Json document = {{"format", has_variants ? files_format_with_variants : files_format}, {"requirements", table.lists}};
+  const uint64_t format = std::ranges::any_of(files, &IndexFile::is_sdist) ? files_format_with_sdists
+                          : has_variants                                   ? files_format_with_variants
+                                                                           : files_format;
+  Json document = {{"format", format}, {"requirements", table.lists}};
   document["files"] = std::move(entries);
   return dump_json(document, -1);
 }
 
 Files parse_files(std::string_view text, std::string_view what) {
   return decode_json(text, what, [&](const Json& document) {
-    check_format(document, files_format_with_variants, what);
+    check_format(document, files_format_with_sdists, what);
     return with_context(what, [&] {
       std::vector<std::shared_ptr<const Requirements>> table;
       for (const Json& list : document.at("requirements")) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What an index knows of its wheels, and the JSON in which that is stored.
+// What an index knows of its wheels and sdists, and the JSON in which that is stored.
 
 #include <cstdint>
 #include <map>
@@ -20,13 +20,13 @@ namespace wheelyard::publish {
 
 using Requirements = std::vector<packaging::Requirement>;
 
-// One wheel: enough to write its link and to follow its pins without opening it.
+// One wheel or sdist: enough to write its link and to follow its pins without opening it.
 struct IndexFile {
   std::string name;
-  packaging::WheelName wheel;
+  packaging::WheelName wheel;  // see packaging::parse_distribution_name
   std::string sha256;
   uint64_t size = 0;
-  std::string metadata_sha256;
+  std::string metadata_sha256;  // empty for an sdist, whose metadata may change when it is built
   std::string requires_python;
   std::shared_ptr<const Requirements> requirements = std::make_shared<Requirements>();
   std::shared_ptr<const packaging::VariantMetadata> variant;  // null for a plain wheel, and once it is deleted
@@ -42,6 +42,10 @@ struct IndexFile {
   int64_t unlisted_time = 0;
   bool deleted = false;  // the entry stays, so that the name is never used again
 
+  // Of an sdist, if it has any: what an installer needs to build it.
+  std::shared_ptr<const Requirements> build_requirements;
+
+  bool is_sdist() const { return !name.ends_with(".whl"); }
   bool is_listed() const { return listings.size() % 2 == 1; }
   bool was_listed_at(uint64_t serial) const;
   // Only for a file that has `variant`.
@@ -58,6 +62,9 @@ template <class ProjectMap>
 auto all_files(ProjectMap& projects) {
   return std::views::join(std::views::values(projects));
 }
+
+// Whether an index can hold a file of this name: a wheel, or an sdist that ends in .tar.gz.
+bool is_index_file_name(std::string_view name);
 
 void sort_files(Files& files);
 // Inserts it at its place in that order.

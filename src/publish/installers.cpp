@@ -64,6 +64,15 @@ void add_best_match(FileSet& files, const Resolver& resolver, const Catalog::Nee
   }
 }
 
+// The build requirements of an sdist on projects of the index.
+std::vector<Catalog::Need> needs_to_build(const Catalog& catalog, const IndexFile& file) {
+  if (!file.build_requirements) return {};
+  return filtered(
+      *file.build_requirements,
+      [&](const packaging::Requirement& each) { return each.url.empty() && catalog.projects.contains(each.project()); },
+      [&](const packaging::Requirement& each) { return catalog.need_for(each); });
+}
+
 }  // namespace
 
 struct Installers::Model {
@@ -74,6 +83,14 @@ struct Installers::Model {
     std::vector<Habits> all_habits(known_habits.begin(), known_habits.end());
     for (const VariantUser& user : variant_users)
       all_habits.push_back({false, Habits::Prereleases::always, true, &user});
+    if (std::ranges::any_of(catalog.kinds, &IndexFile::is_sdist)) {
+      for (Habits habits : std::vector(all_habits)) {
+        for (const Habits::Formats formats : {Habits::Formats::wheels, Habits::Formats::sdists}) {
+          habits.formats = formats;
+          all_habits.push_back(habits);
+        }
+      }
+    }
     for (const Machine& machine : machines) {
       for (Habits habits : all_habits) {
         if (!has_prereleases && habits.prereleases != Habits::Prereleases::always) continue;
@@ -121,6 +138,14 @@ Installers::Needed Installers::needed_for(const std::string& project) const {
 Installers::Needed Installers::needed_for(const IndexFile& file) const {
   const Catalog::Wheel& root = *model_->catalog.wheels.at(&file);
   Needed needed;
+  for (const Catalog::Need& need : needs_to_build(model_->catalog, file)) {
+    for (const Resolver& resolver : model_->resolvers) {
+      if (!resolver.takes(root) || !resolver.applies(need, {})) continue;
+      add_best_match(needed.files, resolver, need);
+      for (const Catalog::Wheel* wheel : resolver.resolve(need).wheels)
+        add_release(needed.files, resolver, *wheel->release);
+    }
+  }
   if (std::ranges::all_of(*root.needs, [](const Catalog::Need& need) { return need.matches.empty(); })) return needed;
   for (const Strings& extras : choices_of_extras(extras_of_wheel(root))) {
     for (const Resolver& resolver : model_->resolvers) {
@@ -140,8 +165,12 @@ Installers::Needed Installers::needed_for(const IndexFile& file) const {
 
 bool Installers::can_install_somewhere(const IndexFile& file) const {
   const Catalog::Wheel& root = *model_->catalog.wheels.at(&file);
+  const std::vector<Catalog::Need> to_build = needs_to_build(model_->catalog, file);
   return std::ranges::any_of(model_->resolvers, [&](const Resolver& resolver) {
-    return resolver.has_other_index() && resolver.takes(root) &&
+    const auto is_met = [&](const Catalog::Need& need) {
+      return !resolver.applies(need, {}) || resolver.resolve(need).result != Resolution::Result::impossible;
+    };
+    return resolver.has_other_index() && resolver.takes(root) && std::ranges::all_of(to_build, is_met) &&
            resolver.resolve(root, {}).result != Resolution::Result::impossible;
   });
 }

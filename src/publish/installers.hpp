@@ -2,8 +2,8 @@
 
 // What pip and uv would install from an index, on every machine that its wheels tell apart. Unlike publish/pins.hpp,
 // it follows every requirement on a project of the index, and heeds how each installer treats yanked wheels,
-// pre-releases, Requires-Python and wheel variants. It covers users who get all other projects from another index, and
-// users who have only this one.
+// pre-releases, Requires-Python, sdists and wheel variants. It covers users who get all other projects from another
+// index, and users who have only this one.
 
 #include <cstddef>
 #include <memory>

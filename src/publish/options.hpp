@@ -47,6 +47,8 @@ struct AddOptions {
   // The wheels may still be being checked while they are uploaded. This throws if that check has failed. It is called
   // with `wait` before any file becomes visible.
   std::function<void(bool wait)> throw_if_check_failed = [](bool) {};
+  // An sdist has no build tag, so a respin of its wheels takes the one that is there for its own.
+  bool keeps_published_sdists = false;
 
   // With the stored digests among the accepted ones.
   FileOrigin origin_of(const std::string& name) const {
@@ -60,6 +62,11 @@ struct PublishOptions : AddOptions {
   store::StoreOptions store;
   std::string index_url;  // where a server with PyPI's API lists its files; empty: derived from the upload URL
   uint64_t max_size = 0;  // 0: PyPI's default on PyPI, and no limit elsewhere
+
+  // For PyPI's API.
+  bool attest = false;                      // signs each file that has no publish attestation yet
+  std::vector<fs::path> attestation_files;  // besides those that lie beside their files
+  fs::path signing_folder;                  // if set, a dry run signs too, and leaves the results there for the upload
 };
 
 }  // namespace wheelyard::publish

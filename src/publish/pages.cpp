@@ -41,8 +41,10 @@ std::string anchor_for(const IndexFile& file) {
   };
   attribute("href", link_to(file) + "#sha256=" + file.sha256);
   if (!file.requires_python.empty()) attribute("data-requires-python", file.requires_python);
-  attribute("data-core-metadata", "sha256=" + file.metadata_sha256);
-  attribute("data-dist-info-metadata", "sha256=" + file.metadata_sha256);
+  if (!file.is_sdist()) {
+    attribute("data-core-metadata", "sha256=" + file.metadata_sha256);
+    attribute("data-dist-info-metadata", "sha256=" + file.metadata_sha256);
+  }
   // No standard has these two attributes, but uv reads them. The JSON page has the same facts, but a bucket cannot
   // choose a page by the request's Accept header.
   attribute("data-size", std::to_string(file.size));
@@ -59,6 +61,7 @@ Json json_link(const IndexFile& file) {
                {"core-metadata", {{"sha256", file.metadata_sha256}}},
                {"size", file.size},
                {"upload-time", format_utc(file.upload_time)}};
+  if (file.is_sdist()) link.erase("core-metadata");
   if (!file.requires_python.empty()) link["requires-python"] = file.requires_python;
   if (file.yanked) link["yanked"] = file.yanked->empty() ? Json(true) : Json(*file.yanked);
   return link;

@@ -179,6 +179,12 @@ bool may_apply_on(const Interpreter& interpreter, const Requirement& requirement
   return requirement.may_apply(environment);
 }
 
+// An installer builds an sdist in an environment of its own, so those requirements form a separate set.
+IndexFile build_of(IndexFile sdist) {
+  sdist.requirements = std::exchange(sdist.build_requirements, nullptr);
+  return sdist;
+}
+
 }  // namespace
 
 Lookup lookup_in(const Projects& projects) {
@@ -189,6 +195,9 @@ Lookup lookup_in(const Projects& projects) {
 }
 
 std::optional<std::string> unresolved_pin(const IndexFile& file, const Lookup& lookup, Followed followed) {
+  if (file.build_requirements) {
+    if (const auto fault = unresolved_pin(build_of(file), lookup, followed)) return "building " + *fault;
+  }
   const auto is_followed = [&](const Requirement& pin) {
     const bool counts = is_pin(pin) || (followed == Followed::pins_and_floors && is_floor(pin));
     return counts && pin.may_apply({{"extra", ""}}) && lookup(pin.project()) != nullptr;
@@ -203,6 +212,7 @@ std::optional<std::string> unresolved_pin(const IndexFile& file, const Lookup& l
 
 std::vector<const IndexFile*> pinned_files(const IndexFile& file, const Lookup& lookup) {
   std::vector<const IndexFile*> pinned;
+  if (file.build_requirements) pinned = pinned_files(build_of(file), lookup);
   Interpreters interpreters;
   for (const Requirement& requirement : *file.requirements) {
     const Files* files = is_pin(requirement) ? lookup(requirement.project()) : nullptr;

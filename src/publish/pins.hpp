@@ -1,7 +1,8 @@
 #pragma once
 
 // Checks that the wheels of an index can be installed together. It follows only exact pins, and only to projects that
-// the index has or once had. Any other project is expected to come from another index.
+// the index has or once had. Any other project is expected to come from another index. An sdist counts as a pure
+// wheel, and the pins among its build requirements must resolve too.
 
 #include <functional>
 #include <optional>

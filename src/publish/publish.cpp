@@ -1,12 +1,14 @@
 #include "publish/publish.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <future>
 #include <set>
 
 #include "base/net/url.hpp"
 #include "publish/conda/conda.hpp"
 #include "publish/release_warnings.hpp"
+#include "publish/upload/attestations.hpp"
 #include "publish/upload/upload.hpp"
 
 namespace wheelyard::publish {
@@ -19,11 +21,21 @@ struct Packages {
 
 void require_known_kinds(const std::vector<fs::path>& files, Service service) {
   for (const fs::path& path : files) {
-    if (path.extension() != ".whl" && (!is_conda_file(path) || service == Service::pypi)) {
-      throw UsageError(
-          path.string() + (service == Service::pypi ? " is not a wheel" : " is not a wheel or a conda package"),
-          "name the files themselves, as in dist/*.whl");
-    }
+    if (is_index_file_name(path.filename().string()) || (is_conda_file(path) && service != Service::pypi)) continue;
+    throw UsageError(path.string() + (service == Service::pypi ? " is not a wheel or an sdist"
+                                                               : " is not a wheel, an sdist or a conda package"),
+                     path.extension() == ".zip" ? "an sdist must be a .tar.gz"
+                                                : "name the files themselves, as in dist/*.whl dist/*.tar.gz");
+  }
+}
+
+void require_subjects(const std::vector<fs::path>& attestations, const std::vector<fs::path>& files) {
+  for (const fs::path& attestation : attestations) {
+    const auto is_its_subject = [&](const fs::path& file) {
+      return attestation.filename().string().starts_with(file.filename().string() + ".");
+    };
+    if (std::ranges::none_of(files, is_its_subject))
+      throw UsageError(attestation.string() + " belongs to none of the files", "name its wheel or sdist too");
   }
 }
 
@@ -85,20 +97,8 @@ PublishResult publish_to_store(store::Store& store, const Packages& packages, co
   return result;
 }
 
-}  // namespace
-
-Service service_of(const std::string& destination) {
-  if (destination == "pypi" || destination.starts_with("pypi+")) return Service::pypi;
-  if (destination.starts_with("anaconda://")) return Service::anaconda;
-  if (destination.starts_with("s3://")) return Service::s3;
-  if (store::is_folder_name(destination) || destination.starts_with("file:///")) return Service::folder;
-  throw UsageError("cannot publish to '" + redact_url(destination) + "'",
-                   "give a folder, s3://BUCKET/PREFIX, pypi, pypi+URL or anaconda://OWNER/LABEL; a folder whose name "
-                   "looks like one of those starts with ./");
-}
-
-PublishResult publish_files(const std::vector<fs::path>& files, const std::string& destination,
-                            const PublishOptions& options) {
+PublishResult publish_packages(const std::vector<fs::path>& files, const std::string& destination,
+                               const PublishOptions& options) {
   const Service service = service_of(destination);
   if (options.on_existing == OnExisting::overwrite && service != Service::anaconda) {
     throw UsageError("only Anaconda allows overwriting", "publish under a new version or build tag");
@@ -133,6 +133,30 @@ PublishResult publish_files(const std::vector<fs::path>& files, const std::strin
                              : upload_to_pypi(packages.wheels, destination, options);
   const auto entries = mapped(packages.wheels, [](const WheelFile& wheel) { return &wheel.entry; });
   for (const IndexFile* entry : entries) warn_of_other_metadata(result.warnings, *entry, entries);
+  return result;
+}
+
+}  // namespace
+
+Service service_of(const std::string& destination) {
+  if (destination == "pypi" || destination.starts_with("pypi+")) return Service::pypi;
+  if (destination.starts_with("anaconda://")) return Service::anaconda;
+  if (destination.starts_with("s3://")) return Service::s3;
+  if (store::is_folder_name(destination) || destination.starts_with("file:///")) return Service::folder;
+  throw UsageError("cannot publish to '" + redact_url(destination) + "'",
+                   "give a folder, s3://BUCKET/PREFIX, pypi, pypi+URL or anaconda://OWNER/LABEL; a folder whose name "
+                   "looks like one of those starts with ./");
+}
+
+PublishResult publish_files(const std::vector<fs::path>& files, const std::string& destination,
+                            const PublishOptions& options) {
+  const std::vector<fs::path> packages = filtered(files, std::not_fn(is_attestation_file));
+  PublishOptions with_attestations = options;
+  with_attestations.attestation_files = filtered(files, is_attestation_file);
+  require_subjects(with_attestations.attestation_files, packages);
+  PublishResult result = publish_packages(packages, destination, with_attestations);
+  if (packages.size() < files.size() && service_of(destination) != Service::pypi)
+    result.warnings.emplace_back("the attestations are left out, because only PyPI's API takes them");
   return result;
 }
 

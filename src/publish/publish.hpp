@@ -14,7 +14,8 @@ enum class Service { folder, s3, pypi, anaconda };
 // anything else.
 Service service_of(const std::string& destination);
 
-// Publishes wheels and conda packages. None becomes visible before all of them have passed their checks.
+// Publishes wheels, sdists and conda packages, and on PyPI their attestations. None becomes visible before all of them
+// have passed their checks.
 PublishResult publish_files(const std::vector<fs::path>& files, const std::string& destination,
                             const PublishOptions& options);
 

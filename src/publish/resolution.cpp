@@ -69,8 +69,9 @@ Catalog::Catalog(const Projects& index) {
         project.releases.push_back({&project, &version, {}});
       project.has_final_release |= !version.is_prerelease();
       const std::string variant = file->variant ? packaging::describe_properties(file->variant_properties()) : "";
+      const std::string tags = file->is_sdist() ? "sdist" : file->wheel.tag_set();
       const auto [kind, is_new_kind] =
-          kind_numbers.try_emplace(file->wheel.tag_set() + " " + file->requires_python + " " + variant, kinds.size());
+          kind_numbers.try_emplace(tags + " " + file->requires_python + " " + variant, kinds.size());
       if (is_new_kind) kinds.push_back(file);
       const auto [needs, is_new_list] = needs_.try_emplace(file->requirements.get());
       if (is_new_list) add_to_graph(graph, *file);
@@ -209,7 +210,9 @@ Resolver::Resolver(const Catalog& catalog, const Machine& machine, Habits habits
     : catalog_(&catalog), machine_(&machine), habits_(habits) {
   for (const IndexFile* kind : catalog.kinds) {
     const bool fits = habits.variants == nullptr ? !kind->variant : habits.variants->fits(*kind);
-    const int rank = fits ? tag_rank(machine.interpreter, kind->wheel) : 0;
+    const bool is_wanted = habits.formats != (kind->is_sdist() ? Habits::Formats::wheels : Habits::Formats::sdists);
+    // Any wheel of a version is preferred to its sdist.
+    const int rank = !fits || !is_wanted ? 0 : kind->is_sdist() ? 1 : tag_rank(machine.interpreter, kind->wheel);
     const bool is_admitted =
         rank != 0 && machine.admits(packaging::SpecifierSet::parse(kind->requires_python), habits.is_pip);
     ranks_.push_back(is_admitted ? rank : 0);

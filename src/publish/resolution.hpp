@@ -55,7 +55,7 @@ class Catalog {
   Project elsewhere{{}, SIZE_MAX, false};  // stands for all that the index does not have
   bool has_needs_elsewhere = false;
   std::map<const IndexFile*, const Wheel*> wheels;
-  std::vector<const IndexFile*> kinds;  // one file for each combination of tags, Requires-Python and variant
+  std::vector<const IndexFile*> kinds;  // one file for each combination of tags, Requires-Python and variant, or sdist
 
  private:
   std::map<const Requirements*, std::vector<Need>> needs_;
@@ -71,11 +71,15 @@ struct Habits {
     if_project_has_no_other  // older uv
   };
 
+  // What --only-binary and --no-binary leave.
+  enum class Formats { all, wheels, sdists };
+
   // pip takes a yanked wheel that another wheel pins, and obeys the upper bounds of Requires-Python. uv does neither.
   bool is_pip;
   Prereleases prereleases;
   bool has_other_index = true;            // which is taken to meet every requirement on a project that this one lacks
   const VariantUser* variants = nullptr;  // null if it ignores wheel variants, as pip does, and uv by default
+  Formats formats = Formats::all;
 };
 
 struct Resolution {

@@ -21,7 +21,8 @@ bool has_plain_fallback(const Files& files, const IndexFile& variant, bool may_b
   const auto release = files_of_version(files, variant.wheel.version);
   const auto is_served = [&](const packaging::Interpreter& interpreter) {
     return std::ranges::any_of(release, [&](const IndexFile& file) {
-      return file.is_listed() && !file.variant && (may_be_yanked || !file.yanked) && can_install(interpreter, file);
+      return file.is_listed() && !file.variant && !file.is_sdist() && (may_be_yanked || !file.yanked) &&
+             can_install(interpreter, file);
     });
   };
   return std::ranges::all_of(interpreter_groups(variant.wheel, variant.requires_python),

@@ -1,7 +1,8 @@
 #pragma once
 
-// Reads from a local wheel what publishing needs to know, and checks that the wheel is fit to publish.
+// Reads from a local wheel or sdist what publishing needs to know, and checks that the file is fit to publish.
 
+#include <memory>
 #include <string>
 
 #include "publish/file_stamp.hpp"
@@ -9,12 +10,15 @@
 
 namespace wheelyard::publish {
 
+struct SdistContents;
+
 struct WheelFile {
   fs::path path;
   IndexFile entry;       // not yet listed
-  std::string metadata;  // the bytes of METADATA
+  std::string metadata;  // the bytes of METADATA or PKG-INFO
   uint64_t unpacked_size = 0;
   FileStamp stamp;
+  std::shared_ptr<const SdistContents> sdist;  // null for a wheel
 
   // The SHA-256, in hex. Throws if the file has changed since it was described.
   std::string hash() const;

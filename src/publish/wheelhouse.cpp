@@ -70,7 +70,7 @@ class Wheelhouse {
           write_file_atomic(folder_ / wheel.entry.name, InputFile(wheel.path));
         }
         note_sha256_hex(folder_ / wheel.entry.name, wheel.entry.sha256, cache_);
-        write_file_atomic(folder_ / layout::metadata_of(wheel.entry.name), wheel.metadata);
+        if (!wheel.sdist) write_file_atomic(folder_ / layout::metadata_of(wheel.entry.name), wheel.metadata);
       }
       set_listings(to_copy, {0});
     }
@@ -85,7 +85,8 @@ class Wheelhouse {
     const IndexFile* old = shelf_.listed(file.name);
     return old != nullptr && old->sha256 == file.sha256 &&
            known_sha256_hex(folder_ / file.name, cache_) == file.sha256 &&
-           sha256_hex(try_read_file(folder_ / layout::metadata_of(file.name)).value_or("")) == file.metadata_sha256;
+           (file.is_sdist() ||
+            sha256_hex(try_read_file(folder_ / layout::metadata_of(file.name)).value_or("")) == file.metadata_sha256);
   }
 
   void set_listings(const std::vector<WheelFile>& wheels, const std::vector<uint64_t>& listings) {

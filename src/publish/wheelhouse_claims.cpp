@@ -5,13 +5,14 @@
 #include <utility>
 
 #include "base/text/json.hpp"
+#include "packaging/distribution_name.hpp"
 #include "publish/machines.hpp"
 #include "publish/wheel_interpreters.hpp"
 
 namespace wheelyard::publish {
 
 const IndexFile* Shelf::listed(const std::string& file_name) const {
-  const auto files = projects.find(packaging::WheelName::parse(file_name).project());
+  const auto files = projects.find(packaging::parse_distribution_name(file_name).project());
   const IndexFile* file = files == projects.end() ? nullptr : find_file(files->second, file_name);
   return file != nullptr && file->is_listed() ? file : nullptr;
 }
@@ -45,7 +46,8 @@ const IndexFile* Shelf::choice_for(const Claim& claim, const Claim::Need& need) 
   const IndexFile* best = nullptr;
   for (const IndexFile& file : projects.at(need.project)) {
     const auto admits = [&](const packaging::SpecifierSet* limit) { return limit->contains(file.wheel.version); };
-    if (!file.is_listed() || !can_install(interpreter, file) || !std::ranges::all_of(limits, admits)) continue;
+    if (!file.is_listed() || file.is_sdist() || !can_install(interpreter, file) || !std::ranges::all_of(limits, admits))
+      continue;
     // The cell's GPU is not known, except that the variant which it was tested with fits it.
     if (file.variant && identity_of(&file) != need.identity && find_by(claims, &Claim::identity, need.identity))
       continue;

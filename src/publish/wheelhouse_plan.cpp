@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "packaging/distribution_name.hpp"
 #include "publish/pins.hpp"
 #include "publish/variants.hpp"
 
@@ -42,7 +43,7 @@ class WheelhousePlanner {
   bool has_passed(const std::string& owner) const { return find_by(passed_.claims, &Claim::owner, owner) != nullptr; }
 
   void unlist(const std::string& name) {
-    find_file(shelf_.projects.at(packaging::WheelName::parse(name).project()), name)->listings.clear();
+    find_file(shelf_.projects.at(packaging::parse_distribution_name(name).project()), name)->listings.clear();
   }
 
   void withdraw(const std::string& name, const std::string& reason) {
@@ -112,10 +113,10 @@ class WheelhousePlanner {
     const Strings owners = owners_needed_(claim).value_or(Strings());
     for (const Claim& need : passed_.claims) {
       if (!contains(owners, need.owner)) continue;
-      const packaging::WheelName rebuilt = packaging::WheelName::parse(need.file);
+      const packaging::WheelName rebuilt = packaging::parse_distribution_name(need.file);
       const auto is_replaced = [&](const Claim& old) {
         return (old.owner == need.owner || old.file == need.file) && old.identity != need.identity &&
-               packaging::WheelName::parse(old.file).version == rebuilt.version;
+               packaging::parse_distribution_name(old.file).version == rebuilt.version;
       };
       if (std::ranges::any_of(before_.claims, is_replaced)) return "it was not built and tested with this " + need.file;
     }

@@ -28,7 +28,7 @@ constexpr const char* probe_key = "_wheelyard/probe";
 constexpr const char* probe_text = "wheelyard tries conditional writes on this object.\n";
 
 bool is_package_key(std::string_view key) {
-  return key.ends_with(".whl") || key.ends_with(".conda") || key.ends_with(".tar.bz2");
+  return key.ends_with(".whl") || key.ends_with(".tar.gz") || key.ends_with(".conda") || key.ends_with(".tar.bz2");
 }
 
 bool is_refused_by_condition(const http::Response& response) {

@@ -215,7 +215,7 @@ def test_false_tags_are_refused(site, tmp_path):
         (["--to", "s3://"], "not the address of a bucket"),
         (["--to", "site", "--acl", "public-read"], "--acl is for buckets"),
         (["--to", "site", "--max-size", "1GB"], "only for pypi"),
-        (["notes.txt", "--to", "site"], "is not a wheel or a conda package"),
+        (["notes.txt", "--to", "site"], "is not a wheel, an sdist or a conda package"),
     ],
 )
 def test_bad_usage(flags, message, tmp_path):

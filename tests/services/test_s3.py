@@ -27,6 +27,7 @@ from support.indexes import (
 )
 from support.programs import PROGRAM, run, wheelyard
 from support.s3 import BUCKET, KEY_ID, SECRET, prefix_of, seaweedfs
+from support.sdists import make_sdist
 from support.stacks import Stack
 from support.web import HANG_UP
 from support.wheels import make_wheel
@@ -532,3 +533,12 @@ def test_a_twin_that_is_listed_meanwhile_counts_as_published(kind, s3, site, tmp
     unfinished = machines[:1]
     publish_through(machines[1], finish_the_first)
     assert not unfinished and machines[1].step("publish:out")["reasons"] == ["already published"]
+
+
+def test_an_sdist_is_served_as_it_is(s3, site, web, tmp_path):
+    sdist = make_sdist(tmp_path, "core", "1+cpu")
+    publish([sdist], site)
+    head = s3.client.head_object(Bucket=BUCKET, Key=prefix_of(site) + sdist.name)
+    assert "immutable" in head["CacheControl"] and "ContentEncoding" not in head
+    assert install("uv", web(site), tmp_path / "target", "core") == ["core-1+cpu"]
+    assert not index("verify", site, "--deep")["errors"]

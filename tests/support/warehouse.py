@@ -4,13 +4,16 @@ Warehouse is not packaged, so the rules that are its own are written here again.
 pins an old setuptools. Here they come from WebOb, on which Pyramid is built, in the same three forms.
 """
 
+import base64
 import configparser
 import email.utils
 import hashlib
 import io
 import json
+import posixpath
 import re
 import struct
+import tarfile
 import zipfile
 
 import email_validator
@@ -23,13 +26,15 @@ import twine.exceptions
 import webob
 import webob.exc
 from packaging.requirements import Requirement
-from packaging.utils import parse_wheel_filename
+from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from requests import HTTPError
 
 from packaging import metadata as core
 from support.web import Server
 
 TOKEN = {"PYPI_TOKEN": "made-up-token"}
+# A macaroon with the condition that ties it to a trusted publisher
+MINTED = "pypi-" + base64.urlsafe_b64encode(b'\2\1\x08pypi.org\0\2\x0d[4,"made-up"]\0').decode().rstrip("=")
 FORM_NAMES = {"platform": "platforms", "supported_platform": "supported_platforms", "license_file": "license_files"}
 PLATFORM = re.compile(
     r"any|win32|win_(amd64|arm64)|linux_armv[67]l|macosx_(10_\d+|1[1-5]_0|26_0)_\w+"
@@ -105,6 +110,39 @@ def check_wheel(name, content, metadata):
             require(all(re.fullmatch(r"[\w.-]+", script) for script in entries[group]), "a script has a bad name")
 
 
+def check_sdist(name, content, metadata, others):
+    project = canonicalize_name(metadata.name)
+    require(name == f"{project.replace('-', '_')}-{metadata.version}.tar.gz", "the file's name is not normalised")
+    sdists = [other for other in others if other != name and not other.endswith(".whl")]
+    require((project, metadata.version) not in map(parse_sdist_filename, sdists), "Only one sdist may be uploaded")
+    require(not zipfile.is_zipfile(io.BytesIO(content)), "it is both a zip and a tar file")
+    with tarfile.open(fileobj=io.BytesIO(content), mode="r:gz") as archive:
+        names = archive.getnames()
+        require(not any(member.issparse() for member in archive), "a member is sparse")
+        for member in archive:
+            archive.fileobj.seek(member.offset_data - tarfile.BLOCKSIZE + 257)
+            require(archive.fileobj.read(5) == b"ustar", "a header is neither POSIX's nor GNU's")
+    require(all(posixpath.normpath(path) == path for path in names), "a path is not normalised")
+    top = posixpath.commonpath(names)
+    for needed in ["PKG-INFO", *(metadata.license_files or [])]:
+        require(top and f"{top}/{needed}" in names, f"there is no {top}/{needed}")
+
+
+def check_attestations(name, content, text, publisher):
+    """Without a publisher, the signatures are taken on trust."""
+    import pypi_attestations
+
+    file = pypi_attestations.Distribution(name=name, digest=hashlib.sha256(content).hexdigest())
+    kinds = []
+    for attestation in map(pypi_attestations.Attestation.model_validate_json, map(json.dumps, json.loads(text))):
+        if publisher:
+            attestation.verify(publisher, file, offline=True)
+        statement = json.loads(attestation.envelope.statement)
+        require(statement["subject"] == [{"name": name, "digest": {"sha256": file.digest}}], "it attests another file")
+        kinds.append(pypi_attestations.AttestationType(statement["predicateType"]))
+    require(0 < len(kinds) == len(set(kinds)), "there must be one attestation of each kind")
+
+
 def refusal(request, reason):
     """The status line is bare, and the body is in the form that the request accepts."""
     error = webob.exc.HTTPBadRequest(reason, body_template="${explanation}\n\n\n${detail}\n\n")
@@ -113,22 +151,31 @@ def refusal(request, reason):
 
 
 class Warehouse(Server):
-    def __init__(self):
-        super().__init__(self.answer)
+    def __init__(self, port=0):
+        super().__init__(self.answer, port=port)
         self.files = {}
         self.yanked = set()
+        self.attested = set()
+        self.publisher = None
         self.upload_time = "2099-01-01T00:00:00.000000Z"
         self.destination = f"pypi+{self.url}/legacy/"
 
     def uploads(self):
         return [request for request in self.requests if request.path == "/legacy/"]
 
-    def send_with_twine(self, wheel):
+    def identity(self):
+        """The variables of a GitHub job with the permission `id-token: write`."""
+        return {
+            "ACTIONS_ID_TOKEN_REQUEST_URL": f"{self.url}/github?x=1",
+            "ACTIONS_ID_TOKEN_REQUEST_TOKEN": "job-token",
+        }
+
+    def send_with_twine(self, *arguments, token=TOKEN["PYPI_TOKEN"]):
         """Whether the upload passes."""
         flags = ["--non-interactive", "--disable-progress-bar", "--config-file=/dev/null", "-u__token__"]
         try:
             twine.commands.upload.main(
-                [*flags, "-p", TOKEN["PYPI_TOKEN"], f"--repository-url={self.url}/legacy/", str(wheel)]
+                [*flags, "-p", token, f"--repository-url={self.url}/legacy/", *map(str, arguments)]
             )
         except (twine.exceptions.TwineException, HTTPError):
             return False
@@ -144,7 +191,16 @@ class Warehouse(Server):
             require(self.files.get(name, content) == content, f"File already exists ({name!r})")
             metadata = metadata_of(form)
             check_metadata(metadata)
-            check_wheel(name, content, metadata)
+            if form["filetype"] == ["sdist"]:
+                require(form["pyversion"] == ["source"], "an sdist's pyversion must be source")
+                check_sdist(name, content, metadata, self.files)
+            else:
+                check_wheel(name, content, metadata)
+            for text in form.get("attestations", []):
+                login = base64.b64decode(request.headers["Authorization"].split()[1]).decode()
+                require(login in ("__token__:minted", f"__token__:{MINTED}"), "attestations need trusted publishing")
+                check_attestations(name, content, text, self.publisher)
+                self.attested.add(name)
         except (ValueError, core.ExceptionGroup, configparser.Error, rfc3986.exceptions.ValidationError) as error:
             return refusal(request, str(getattr(error, "exceptions", [error])[0]))
         self.files[name] = content

@@ -48,8 +48,8 @@ class Server(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, handle, tls=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, handle, tls=None, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.handle = handle

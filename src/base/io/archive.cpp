@@ -8,6 +8,7 @@
 #include <array>
 #include <chrono>
 #include <clocale>
+#include <exception>
 #include <map>
 #include <memory>
 #include <set>
@@ -106,6 +107,9 @@ class ArchiveReader {
     }
   }
 
+  // Of the last member.
+  int format() const { return ::archive_format(archive_.get()); }
+
  private:
   [[noreturn]] void fail() const {
     const char* cause = ::archive_error_string(archive_.get());
@@ -159,7 +163,105 @@ void unpack_members(const fs::path& archive, const fs::path& folder) {
   }
 }
 
+std::string text_of_name(const fs::path::value_type* name) {
+  return name == nullptr ? "" : fs::path(name).string();
+}
+
+TarEntry describe_tar_entry(const ArchiveReader& reader, archive_entry* entry) {
+  using Kind = TarEntry::Kind;
+  reader.checked_name(name_of_entry(entry));
+  const auto type = ::archive_entry_filetype(entry);
+  const Kind kind = hard_link_of_entry(entry) != nullptr ? Kind::hard_link
+                    : type == AE_IFLNK                   ? Kind::symlink
+                    : type == AE_IFDIR                   ? Kind::folder
+                    : type == AE_IFREG                   ? Kind::file
+                                                         : Kind::other;
+  return {.name = text_of_name(name_of_entry(entry)),
+          .kind = kind,
+          .link = text_of_name(kind == Kind::hard_link ? hard_link_of_entry(entry) : symlink_of_entry(entry)),
+          .size = static_cast<uint64_t>(std::max<la_int64_t>(0, ::archive_entry_size(entry))),
+          .is_executable = (::archive_entry_perm(entry) & 0100) != 0,
+          .is_sparse = ::archive_entry_sparse_count(entry) != 0,
+          .is_before_posix = reader.format() == ARCHIVE_FORMAT_TAR};
+}
+
+class TarWriter {
+ public:
+  explicit TarWriter(const fs::path& path) : file_(path), archive_(::archive_write_new(), ::archive_write_free) {
+    check(::archive_write_set_format_pax_restricted(archive_.get()));
+    check(::archive_write_add_filter_gzip(archive_.get()));
+    check(::archive_write_set_filter_option(archive_.get(), "gzip", "timestamp", nullptr));
+    check(::archive_write_set_bytes_in_last_block(archive_.get(), 1));
+    check(::archive_write_open(archive_.get(), this, nullptr, append_to_file, nullptr));
+  }
+
+  void start(archive_entry* entry) { check(::archive_write_header(archive_.get(), entry)); }
+  void write(std::string_view piece) { check(::archive_write_data(archive_.get(), piece.data(), piece.size())); }
+  void commit() {
+    check(::archive_write_close(archive_.get()));
+    file_.commit();
+  }
+
+ private:
+  // An exception must not pass through the C library.
+  static la_ssize_t append_to_file(::archive* /*archive*/, void* self, const void* data, size_t size) {
+    auto& writer = *static_cast<TarWriter*>(self);
+    try {
+      writer.file_.append({static_cast<const char*>(data), size});
+      return static_cast<la_ssize_t>(size);
+    } catch (...) {
+      writer.failure_ = std::current_exception();
+      return -1;
+    }
+  }
+
+  void check(la_ssize_t status) const {
+    if (failure_) std::rethrow_exception(failure_);
+    if (status >= 0 || status == ARCHIVE_WARN) return;
+    const char* cause = ::archive_error_string(archive_.get());
+    throw Error(fmt::format("cannot write a tar file: {}", cause == nullptr ? "unknown cause" : cause));
+  }
+
+  AtomicFile file_;
+  std::exception_ptr failure_;
+  std::unique_ptr<::archive, int (*)(::archive*)> archive_;
+};
+
 }  // namespace
+
+void read_tar(const fs::path& archive, const std::function<void(const TarEntry&, const TarContent&)>& visit) {
+  ArchiveReader reader(archive);
+  while (archive_entry* entry = reader.next()) {
+    if ((reader.format() & ARCHIVE_FORMAT_BASE_MASK) != ARCHIVE_FORMAT_TAR)
+      throw Error(archive.string() + " is not a tar file");
+    visit(describe_tar_entry(reader, entry), [&](const auto& consume) { reader.read(consume); });
+  }
+}
+
+void rewrite_tar(const fs::path& archive, const fs::path& target, const TarRewrite& rewrite) {
+  ArchiveReader reader(archive);
+  TarWriter writer(target);
+  while (archive_entry* entry = reader.next()) {
+    const TarEntry member = describe_tar_entry(reader, entry);
+    ::archive_entry_update_pathname_utf8(entry, rewrite.new_name(member.name).c_str());
+    if (member.kind == TarEntry::Kind::hard_link)
+      ::archive_entry_update_hardlink_utf8(entry, rewrite.new_name(member.link).c_str());
+    ::archive_entry_sparse_clear(entry);
+    const auto edit = member.kind == TarEntry::Kind::file ? rewrite.editor_for(member.name) : nullptr;
+    if (!edit) {
+      writer.start(entry);
+      reader.read([&](std::string_view piece) { writer.write(piece); });
+      continue;
+    }
+    std::string text;
+    reader.read([&](std::string_view piece) { text += piece; });
+    text = edit(text);
+    ::archive_entry_set_size(entry, static_cast<la_int64_t>(text.size()));
+    writer.start(entry);
+    writer.write(text);
+  }
+  writer.commit();
+}
 
 void unpack_archive(const fs::path& archive, const fs::path& folder) {
   const TempDir staging(fs::absolute(folder).parent_path());

@@ -97,7 +97,9 @@ class IndexAddition {
       throw damaged_package(store_.locate(known->name), item.stored_sha256.has_value(),
                             "or run `wheelyard index rebuild` and publish under a new version or build tag");
     }
-    if (!is_listed || item.is_lost || store_.hash(layout::metadata_of(known->name)) == known->metadata_sha256) return;
+    if (!is_listed || item.is_lost || known->is_sdist() ||
+        store_.hash(layout::metadata_of(known->name)) == known->metadata_sha256)
+      return;
     item.is_lost = known->sha256 == item.wheel.entry.sha256;
     if (item.is_lost) return;
     index.throw_if_stale();
@@ -156,7 +158,7 @@ class IndexAddition {
     if (item.name_is_taken()) return;
     if (item.wheel.entry.sha256 != item.note.sha256) wheel = item.wheel.open(scratch.path());
     options_.throw_if_check_failed(true);
-    store_.put_text(layout::metadata_of(wheel.entry.name), wheel.metadata);
+    if (!wheel.sdist) store_.put_text(layout::metadata_of(wheel.entry.name), wheel.metadata);
     item.is_ready = true;
   }
 

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "packaging/distribution_name.hpp"
 #include "publish/floors.hpp"
 #include "publish/index/retention.hpp"
+#include "publish/index/sdist_warnings.hpp"
 #include "publish/nightly_order.hpp"
 #include "publish/release_warnings.hpp"
 #include "publish/variants.hpp"
@@ -23,7 +25,8 @@ bool has_same_origin(const IndexFile& published, const FileOrigin& origin) {
   return is_same_origin(published.origin + " " + recipe_in(own->second), recipe_in(origin.note));
 }
 
-Outcome judge_addition(const IndexFile& file, const FileOrigin& origin, const Files* known, bool blocked) {
+Outcome judge_addition(const IndexFile& file, const FileOrigin& origin, const Files* known, bool blocked,
+                       bool keeps_sdist) {
   Outcome outcome{file.name, file.size, file.sha256};
   const IndexFile* old = known == nullptr ? nullptr : find_file(*known, file.name);
   if (old == nullptr && known != nullptr) old = find_equivalent(*known, file);
@@ -34,7 +37,7 @@ Outcome judge_addition(const IndexFile& file, const FileOrigin& origin, const Fi
     }
   } else if (!old->is_listed()) {
     mark_taken(outcome, "was removed from the index, and a name is never used again");
-  } else if (old->sha256 == file.sha256 || has_same_origin(*old, origin)) {
+  } else if (old->sha256 == file.sha256 || has_same_origin(*old, origin) || (keeps_sdist && file.is_sdist())) {
     outcome = {file.name, old->size, old->sha256, Outcome::Status::present};
   } else {
     const std::string note = old->builds.empty() ? "" : value_or(old->builds, origin.cell, old->builds.begin()->second);
@@ -48,6 +51,8 @@ Outcome judge_addition(const IndexFile& file, const FileOrigin& origin, const Fi
 void warn_of_other_tools(Strings& warnings, const IndexFile& file, const FileOrigin& origin, const Files& known) {
   const IndexFile* old = find_file(known, file.name);
   if (old == nullptr || old->sha256 == file.sha256) return;
+  if (file.is_sdist() && !is_same_origin(old->origin, origin.accepted))
+    add_unique(warnings, "the earlier " + file.name + " stays, because an sdist cannot have a build tag");
   const Strings changes = changed_inputs(value_or(old->builds, origin.cell), origin.note);
   if (changes.empty()) return;
   add_unique(warnings, fmt::format("the index keeps its earlier build of {} (since it was published: {}); --respin N "
@@ -82,7 +87,8 @@ void warn_of_yanked_pins(Strings& warnings, const IndexFile& file, const Lookup&
     const std::vector<const IndexFile*> pinned = pinned_files(*pinner, index);
     for (const IndexFile* yanked : pinned) {
       const auto can_stand_in = [&](const IndexFile* other) {
-        return !other->yanked && other->wheel.project() == yanked->wheel.project() &&
+        return !other->yanked && (yanked->is_sdist() || !other->is_sdist()) &&
+               other->wheel.project() == yanked->wheel.project() &&
                other->wheel.version.without_local() == yanked->wheel.version.without_local() &&
                (!other->variant || other->wheel.variant == yanked->wheel.variant) &&
                share_an_interpreter(*other, *yanked);
@@ -125,7 +131,8 @@ const IndexFile* find_equivalent(const Files& files, const IndexFile& file) {
   const auto version = [](const IndexFile& of) -> const Version& { return of.wheel.version; };
   for (auto at = std::ranges::lower_bound(files, file.wheel.version, {}, version);
        at != files.end() && at->wheel.version == file.wheel.version; ++at) {
-    if (at->wheel.build == file.wheel.build && at->wheel.variant == file.wheel.variant && tags(*at) == tags(file))
+    if (at->is_sdist() == file.is_sdist() && at->wheel.build == file.wheel.build &&
+        at->wheel.variant == file.wheel.variant && tags(*at) == tags(file))
       return &*at;
   }
   return nullptr;
@@ -136,7 +143,8 @@ PublishResult plan_addition(const Lookup& index, const Files& files, const std::
   PublishResult plan;
   for (const IndexFile& file : files) {
     const FileOrigin origin = options.origin_of(file.name);
-    plan.files.push_back(judge_addition(file, origin, index(file.wheel.project()), blocked.contains(file.name)));
+    plan.files.push_back(judge_addition(file, origin, index(file.wheel.project()), blocked.contains(file.name),
+                                        options.keeps_published_sdists));
   }
   settle_taken(plan.files, options.on_existing,
                {"publish under a new version or build tag (run --respin N), or pass over such files with ",
@@ -148,7 +156,8 @@ PublishResult plan_addition(const Lookup& index, const Files& files, const std::
     const auto [project, is_new] = changed.try_emplace(files[i].wheel.project());
     if (const Files* known = is_new ? index(project->first) : nullptr) project->second = *known;
     if (const IndexFile* equivalent = find_equivalent(project->second, files[i])) {
-      throw Error(fmt::format("{} and {} are the same wheel to an installer", equivalent->name, files[i].name),
+      throw Error(fmt::format("{} and {} are the same {} to an installer", equivalent->name, files[i].name,
+                              files[i].is_sdist() ? "sdist" : "wheel"),
                   "publish only one of them");
     }
     if (const auto conflict = variant_conflict(project->second, files[i]))
@@ -172,6 +181,7 @@ PublishResult plan_addition(const Lookup& index, const Files& files, const std::
     warn_of_yanked_floors(plan.warnings, files[i], after);
     warn_of_variants(plan.warnings, files[i], after);
     if (const auto fault = unresolved_pin(files[i], after, Followed::pins_and_floors)) add_unique(faults, *fault);
+    warn_of_pinned_sdists(plan.warnings, files[i], after);
     for (const auto& requirement : *files[i].requirements) {
       // PyPI takes no local versions, so this pin cannot resolve there either.
       const std::string pin = requirement.name + requirement.specifiers.to_string();
@@ -226,7 +236,7 @@ std::vector<const IndexFile*> select_files(const Projects& projects, const Strin
   for (const std::string& selector : selectors) {
     std::optional<packaging::Requirement> requirement;
     try {
-      if (!selector.ends_with(".whl")) requirement = packaging::Requirement::parse(selector);
+      if (!is_index_file_name(selector)) requirement = packaging::Requirement::parse(selector);
       if (requirement && (requirement->marker || !requirement->url.empty() || !requirement->extras.empty())) {
         throw Error("the selector '" + selector + "' has more than a name and versions");
       }
@@ -254,7 +264,7 @@ std::string summarize_files(const Strings& file_names) {
   constexpr size_t max_named = 4;
   Strings releases;
   for (const std::string& name : file_names) {
-    const auto wheel = packaging::WheelName::parse(name);
+    const auto wheel = packaging::parse_distribution_name(name);
     add_unique(releases, wheel.project() + " " + wheel.version.to_string());
     if (releases.size() > max_named) {
       releases.back() = "...";

@@ -29,7 +29,7 @@ RollbackPlan plan_rollback(const Projects& projects, uint64_t serial,
                            const std::function<bool(const IndexFile&)>& is_intact);
 
 // The listed files that match a selector: a requirement such as "torch==2.9.0", or a file name with wildcards that ends
-// in ".whl". Throws if a selector matches nothing.
+// in ".whl" or ".tar.gz". Throws if a selector matches nothing.
 std::vector<const IndexFile*> select_files(const Projects& projects, const Strings& selectors);
 
 // "torch 2.9.0, vision 0.24.0 (12 files)"

@@ -5,6 +5,7 @@
 #include "base/io/console.hpp"
 #include "base/io/hash.hpp"
 #include "base/os/parallel.hpp"
+#include "packaging/distribution_name.hpp"
 #include "publish/dependency_levels.hpp"
 #include "publish/index/keep_installable.hpp"
 #include "publish/index/old_pages.hpp"
@@ -18,6 +19,11 @@
 namespace wheelyard::publish {
 namespace {
 
+// A wheel with a bad name is reported, but any other archive may lie there.
+bool may_be_adopted(const std::string& key) {
+  return key.ends_with(".whl") || (is_index_file_name(key) && packaging::try_parse_distribution_name(key));
+}
+
 class Rebuilder {
  public:
   Rebuilder(store::Store& store, bool dry_run) : store_(store), dry_run_(dry_run) {}
@@ -27,7 +33,7 @@ class Rebuilder {
     list_objects();
     Projects projects = index.all_projects();
     if (projects.empty() &&
-        std::ranges::none_of(objects_, [](const auto& item) { return item.first.ends_with(".whl"); })) {
+        std::ranges::none_of(objects_, [](const auto& item) { return may_be_adopted(item.first); })) {
       throw Error("there are no wheels at " + store_.locate(), "check the address: the wheels must lie directly in it");
     }
     if (!offered_) offered_ = offered_files(store_, projects_in_store());
@@ -122,7 +128,7 @@ class Rebuilder {
   std::set<std::string> projects_in_store() const {
     std::set<std::string> projects;
     for (const auto& [key, object] : objects_) {
-      if (const auto wheel = packaging::WheelName::try_parse(key)) projects.insert(wheel->project());
+      if (const auto wheel = packaging::try_parse_distribution_name(key)) projects.insert(wheel->project());
     }
     return projects;
   }
@@ -138,7 +144,7 @@ class Rebuilder {
   // Writes each .metadata file anew that is missing or is not what the state says, if its wheel is.
   void mend_metadata(const Projects& projects) {
     const auto is_unchecked = [&](const IndexFile& file) {
-      return file.is_listed() && !damage_of(file) && metadata_checked_.insert(file.name).second;
+      return file.is_listed() && !file.is_sdist() && !damage_of(file) && metadata_checked_.insert(file.name).second;
     };
     const auto files = filtered(all_files(projects), is_unchecked, [](const IndexFile& file) { return &file; });
     parallel_for(files.size(), store::store_threads, [&](size_t i) {
@@ -164,8 +170,7 @@ class Rebuilder {
     std::vector<const store::ObjectInfo*> wanted;
     uint64_t bytes = 0;
     for (const auto& [key, object] : objects_) {
-      if (!key.ends_with(".whl") || known.contains(key) || readable_.contains(key) || unreadable_.contains(key))
-        continue;
+      if (!may_be_adopted(key) || known.contains(key) || readable_.contains(key) || unreadable_.contains(key)) continue;
       wanted.push_back(&object);
       bytes += object.size;
     }
@@ -188,7 +193,7 @@ class Rebuilder {
       return;
     }
     const std::string key = layout::metadata_of(object.key);
-    if (!dry_run_ && (!objects_.contains(key) || store_.hash(key) != wheel.entry.metadata_sha256))
+    if (!dry_run_ && !wheel.sdist && (!objects_.contains(key) || store_.hash(key) != wheel.entry.metadata_sha256))
       store_.put_text(key, wheel.metadata);
     wheel.entry.upload_time = object.time;
     const std::scoped_lock lock(mutex_);
@@ -199,10 +204,9 @@ class Rebuilder {
     std::set<std::string> known;
     for (const IndexFile& file : all_files(projects)) known.insert(file.name);
     for (const auto& [name, yanked] : *offered_) {
-      if (known.contains(name) || name.ends_with(variants_suffix) ||
-          (name.ends_with(".whl") && objects_.contains(name)))
+      if (known.contains(name) || name.ends_with(variants_suffix) || (may_be_adopted(name) && objects_.contains(name)))
         continue;
-      result.ignored[name] = name + " was on a page, but is no wheel that lies directly in the index";
+      result.ignored[name] = name + " was on a page, but is no wheel or .tar.gz that lies directly in the index";
     }
   }
 

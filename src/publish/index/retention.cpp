@@ -74,8 +74,10 @@ std::vector<const IndexFile*> newest_per_tag(const Files& files) {
       for (const packaging::Tag& tag : file->wheel.tags()) {
         const auto [abis, is_new] = admitted.try_emplace({tag, file->requires_python});
         if (is_new) abis->second = mapped(admitted_pythons(tag, file->requires_python), &packaging::Interpreter::abi);
-        std::map<std::string, const Generation*>& by_abi = holders[{tag, file->wheel.variant}];
-        const std::map<std::string, const Generation*>& plain = holders[{tag, ""}];
+        // An sdist does not stand in for a pure wheel, nor the other way round.
+        const packaging::Tag place = file->is_sdist() ? packaging::Tag() : tag;
+        std::map<std::string, const Generation*>& by_abi = holders[{place, file->wheel.variant}];
+        const std::map<std::string, const Generation*>& plain = holders[{place, ""}];
         for (const std::string& abi : abis->second) {
           if (!file->yanked) by_abi.try_emplace(abi, &generation);
           is_newest |=

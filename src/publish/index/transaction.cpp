@@ -6,6 +6,7 @@
 #include "base/io/console.hpp"
 #include "base/os/parallel.hpp"
 #include "base/os/system.hpp"
+#include "packaging/distribution_name.hpp"
 #include "publish/dependency_levels.hpp"
 #include "publish/index/variants_writer.hpp"
 #include "publish/layout.hpp"
@@ -136,7 +137,7 @@ Files& IndexSnapshot::edit(const std::string& project) {
 }
 
 IndexFile& IndexSnapshot::edit_file(const std::string& name) {
-  return *find_file(edit(packaging::WheelName::parse(name).project()), name);
+  return *find_file(edit(packaging::parse_distribution_name(name).project()), name);
 }
 
 std::vector<Strings> IndexSnapshot::set_listed(const Strings& file_names, bool listed) {

@@ -164,7 +164,7 @@ RollbackPlan rollback(store::Store& store, uint64_t serial, bool dry_run) {
       const auto sizes = store.sizes_in("");
       step = plan_rollback(index.all_projects(), serial, [&](const IndexFile& file) {
         return sizes.contains(file.name) && sizes.at(file.name) == file.size &&
-               (file.is_listed() || !file.was_listed_at(serial) ||
+               (file.is_listed() || file.is_sdist() || !file.was_listed_at(serial) ||
                 store.hash(layout::metadata_of(file.name)) == file.metadata_sha256);
       });
       finished = dry_run || step.relist.empty();

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/os/parallel.hpp"
+#include "packaging/distribution_name.hpp"
 #include "publish/index/transaction.hpp"
 #include "publish/index/upkeep.hpp"
 #include "publish/installers.hpp"
@@ -50,6 +51,7 @@ class Verifier {
       } else if (deep_) {
         to_hash.emplace_back(file.name, file.sha256);
       }
+      if (file.is_sdist()) continue;
       if (const std::string metadata = layout::metadata_of(file.name); sizes.contains(metadata)) {
         to_hash.emplace_back(metadata, file.metadata_sha256);
       } else {
@@ -57,7 +59,7 @@ class Verifier {
       }
     }
     for (const auto& [key, size] : sizes) {
-      if (key.ends_with(".whl"))
+      if (is_index_file_name(key) && (key.ends_with(".whl") || packaging::try_parse_distribution_name(key)))
         result_.warnings.push_back(key + " is not in the index; `index rebuild` would adopt it");
     }
     check_hashes(std::move(to_hash));

@@ -7,6 +7,7 @@
 #include "base/net/http.hpp"
 #include "base/os/system.hpp"
 #include "base/text/json.hpp"
+#include "packaging/distribution_name.hpp"
 #include "publish/nightly_order.hpp"
 #include "publish/upload/upload.hpp"
 
@@ -79,6 +80,7 @@ Distribution distribution_of(const WheelFile& wheel) {
                 {"python_version", join(name.pythons, ".")},
                 {"abi", name.abis == Strings{"none"} ? Json() : Json(join(name.abis, "."))},
                 {"packagetype", "bdist_wheel"}};
+  if (entry.is_sdist()) file.attrs = {{"packagetype", "sdist"}, {"python_version", "source"}};
   for (const auto& requirement : *entry.requirements) {
     Json specs = Json::array();
     for (const auto& clause : requirement.specifiers.clauses) specs.push_back(Json::array({clause.op, clause.operand}));
@@ -129,7 +131,7 @@ class AnacondaApi {
     const auto package = call("GET", "package/" + owner_ + "/" + percent_encode(file.package), std::nullopt, 404);
     Strings versions;
     for (const Json& other : package.value_or(Json::object()).value("files", Json::array())) {
-      if (other.is_object() && text_field(other, "basename").ends_with(".whl") == (file.type == "pypi") &&
+      if (other.is_object() && is_index_file_name(text_field(other, "basename")) == (file.type == "pypi") &&
           contains(other.value("labels", Json::array()), Json(label_))) {
         versions.push_back(text_field(other, "version"));
       }
@@ -258,6 +260,13 @@ PublishResult upload_to_anaconda(const std::vector<WheelFile>& wheels, const std
   }
 
   PublishResult result{mapped(files, [&](Distribution& file) { return api.compare_with_server(file); })};
+  for (Outcome& file : result.files) {
+    if (!options.keeps_published_sdists || file.status != Outcome::Status::skipped ||
+        !file.name.ends_with(packaging::sdist_suffix))
+      continue;
+    file = {file.name, file.size, file.sha256, Outcome::Status::present};
+    result.warnings.push_back("the earlier " + file.name + " stays, because an sdist cannot have a build tag");
+  }
   settle_taken(result.files, options.on_existing,
                {"publish a new version or build, or choose ", audit::Setting::on_existing, " skip or overwrite"});
   std::set<std::string> compared;

@@ -8,6 +8,7 @@
 #include "base/text/json.hpp"
 #include "ci_host/ci_host.hpp"
 #include "publish/index/plans.hpp"
+#include "publish/upload/attestations.hpp"
 #include "publish/upload/pypi_metadata.hpp"
 #include "publish/upload/pypi_rules.hpp"
 #include "publish/upload/upload.hpp"
@@ -61,8 +62,9 @@ class PypiUpload {
   PublishResult run() {
     check_rules();
     const Files entries = mapped(wheels_, &WheelFile::entry);
-    result_ = plan_addition([&](const std::string& project) { return published_files(project); }, entries, {},
-                            {.on_existing = options_.on_existing});
+    result_ =
+        plan_addition([&](const std::string& project) { return published_files(project); }, entries, {},
+                      {.on_existing = options_.on_existing, .keeps_published_sdists = options_.keeps_published_sdists});
     for (const std::string& name : files_without_hash_)
       result_.warnings.push_back(name + " is there, but the server gives no SHA-256 to compare");
     if (!unreadable_projects_.empty()) {
@@ -73,6 +75,8 @@ class PypiUpload {
     check_release_ages();
     check_classifiers();
     const std::vector<size_t> order = doubtful_first(upload_order(wheels_));
+    read_attestations();
+    if (options_.attest && (!options_.dry_run || !options_.signing_folder.empty())) sign();
     if (options_.dry_run) return result_;
 
     console::Progress progress("Uploading", result_.bytes_to_upload());
@@ -145,13 +149,53 @@ class PypiUpload {
     return {};
   }
 
-  // A file that PyPI may refuse goes before the others of its project, so that a refusal leaves no half of a release.
+  void read_attestations() {
+    Strings faults;
+    bool sends_any = false;
+    for (size_t i = 0; i < wheels_.size(); ++i) {
+      const Attestations& found = attestations_.emplace_back(wheels_[i], options_.attestation_files);
+      if (!result_.files[i].uploads()) continue;
+      append(faults, found.faults());
+      sends_any = sends_any || options_.attest || !found.empty();
+    }
+    const std::string refusal = server_.host + " would reject this, so nothing was uploaded";
+    refuse_if_any(refusal, faults, "remove that attestation, or make it again");
+    const auto password = get_env("PYPI_TOKEN") ? get_env("PYPI_TOKEN") : get_env("TWINE_PASSWORD");
+    if (sends_any && is_warehouse_ && password && !is_minted_token(std::string(trim(*password)))) {
+      throw Error(refusal + ": it takes attestations only with trusted publishing, and a token is set",
+                  options_.attest ? "unset PYPI_TOKEN and TWINE_PASSWORD, or publish without attestations"
+                                  : "unset PYPI_TOKEN and TWINE_PASSWORD, or remove the *.attestation files");
+    }
+  }
+
+  void sign() {
+    std::vector<size_t> due;
+    for (size_t i = 0; i < wheels_.size(); ++i) {
+      if (result_.files[i].uploads() && !attestations_[i].is_signed()) due.push_back(i);
+    }
+    if (due.empty()) return;
+    // Without an identity, the signer would wait for a login in a browser, whose signature PyPI refuses.
+    if (!ci_host::CiHost::detect().identity_request() && !get_env("SIGSTORE_ID_TOKEN")) {
+      throw Error("cannot sign, so nothing was uploaded: this is not a CI job with an identity token",
+                  "give the GitHub job the permission id-token: write, or publish without attestations");
+    }
+    // A signature goes into a public log, so none is made for an upload that cannot log in.
+    login();
+    const TempDir scratch;
+    const Strings texts =
+        sign_files(mapped(due, [&](size_t i) { return &wheels_[i]; }),
+                   options_.signing_folder.empty() ? scratch.path() : options_.signing_folder, result_.warnings);
+    for (size_t i = 0; i < due.size(); ++i) attestations_[due[i]].add_signature(texts[i]);
+  }
+
+  // A wheel that PyPI may refuse goes before the others of its project, so that a refusal leaves no half of a release.
   std::vector<size_t> doubtful_first(std::vector<size_t> order) {
     for (auto next = order.begin(); next != order.end() && is_warehouse_; ++next) {
       const WheelFile& wheel = wheels_[*next];
       const Strings doubts = result_.files[*next].uploads() ? pypi_doubts(wheel) : Strings();
       if (doubts.empty()) continue;
       result_.warnings.push_back(wheel.entry.name + ": PyPI is not known to accept " + join(doubts, " or "));
+      if (wheel.sdist) continue;
       const auto is_of_project = [&](size_t i) {
         return wheels_[i].entry.wheel.project() == wheel.entry.wheel.project();
       };
@@ -230,7 +274,8 @@ class PypiUpload {
   void upload(size_t i, console::Progress& progress) {
     const WheelFile& wheel = wheels_[i];
     const InputFile content(wheel.path);
-    const http::Form form{.fields = pypi_form(wheel), .file_field = "content", .file_name = wheel.entry.name};
+    http::Form form{.fields = pypi_form(wheel), .file_field = "content", .file_name = wheel.entry.name};
+    if (!attestations_[i].empty()) form.fields.emplace_back("attestations", attestations_[i].form_value());
     http::Headers headers = login();
     // Otherwise the reason for a refusal comes in a web page.
     headers.emplace_back("Accept", "application/json, */*;q=0.1");
@@ -276,6 +321,7 @@ class PypiUpload {
   Projects pages_;
   Strings files_without_hash_;
   Strings unreadable_projects_;
+  std::vector<Attestations> attestations_;  // of each file
   std::vector<size_t> sent_;
   http::Headers minted_;
   int64_t minted_at_ = 0;

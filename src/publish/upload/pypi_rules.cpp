@@ -8,9 +8,11 @@
 #include "base/net/url.hpp"
 #include "base/text/json.hpp"
 #include "base/text/time.hpp"
+#include "packaging/distribution_name.hpp"
 #include "packaging/html_links.hpp"
 #include "packaging/name.hpp"
 #include "publish/upload/pypi_metadata.hpp"
+#include "publish/upload/pypi_sdist.hpp"
 #include "wheel/wheel.hpp"
 #include "zip/directory.hpp"
 
@@ -78,16 +80,8 @@ Strings member_faults(const wheel::Wheel& wheel) {
   return faults;
 }
 
-void add_page_file(Files& files, const std::string& project, const std::string& name, const std::string& sha256,
-                   int64_t time, bool is_yanked) {
-  auto wheel = packaging::WheelName::try_parse(name);
-  for (const std::string_view suffix : {".tar.gz", ".zip"}) {
-    if (!name.ends_with(suffix)) continue;
-    const std::string stem = name.substr(0, name.size() - suffix.size());
-    if (const auto version = packaging::Version::try_parse(stem.substr(stem.rfind('-') + 1))) {
-      wheel = {project, *version, "0source", {"py3"}, {"none"}, {"any"}};
-    }
-  }
+void add_page_file(Files& files, const std::string& name, const std::string& sha256, int64_t time, bool is_yanked) {
+  const auto wheel = packaging::try_parse_distribution_name(name);
   if (!wheel) return;
   files.push_back({.name = name, .wheel = *wheel, .sha256 = to_lower(sha256), .upload_time = time, .listings = {0}});
   if (is_yanked) files.back().yanked = "";
@@ -109,12 +103,16 @@ Strings pypi_faults(const WheelFile& wheel) {
   const packaging::WheelName& name = wheel.entry.wheel;
   Strings faults;
   if (!name.version.local.empty()) faults.push_back("it has the local version label +" + name.version.local);
+  append(faults, metadata_faults(packaging::Metadata::parse(wheel.metadata)));
+  if (wheel.sdist) {
+    append(faults, pypi_sdist_faults(wheel));
+    return faults;
+  }
   if (name.name != packaging::escape_name(name.name))
     faults.push_back("its file name must start with " + packaging::escape_name(name.name));
   for (const std::string& platform : name.platforms) {
     if (is_refused_platform(platform)) faults.push_back("it has the platform tag " + platform);
   }
-  append(faults, metadata_faults(packaging::Metadata::parse(wheel.metadata)));
   append(faults, member_faults(wheel::Wheel(wheel.path)));
   if (wheel.unpacked_size > (64 << 20) && wheel.unpacked_size / 50 > wheel.entry.size)
     faults.emplace_back("it is compressed more than 50 to 1");
@@ -134,8 +132,8 @@ Strings pypi_doubts(const WheelFile& wheel) {
 http::Headers pypi_form(const WheelFile& wheel) {
   http::Headers form = {{":action", "file_upload"},
                         {"protocol_version", "1"},
-                        {"filetype", "bdist_wheel"},
-                        {"pyversion", join(wheel.entry.wheel.pythons, ".")},
+                        {"filetype", wheel.sdist ? "sdist" : "bdist_wheel"},
+                        {"pyversion", wheel.sdist ? "source" : join(wheel.entry.wheel.pythons, ".")},
                         {"sha256_digest", wheel.entry.sha256},
                         {"version", wheel.entry.wheel.version.to_string()}};
   append(form, metadata_form(packaging::Metadata::parse(wheel.metadata)));
@@ -147,7 +145,7 @@ Files parse_simple_page(const std::string& text, const std::string& project) {
   if (trim(text).starts_with('{')) {
     decode_json(text, "the page of " + project, [&](const Json& page) {
       for (const Json& file : page.at("files")) {
-        add_page_file(files, project, file.at("filename"), file.at("hashes").value("sha256", ""),
+        add_page_file(files, file.at("filename"), file.at("hashes").value("sha256", ""),
                       parse_time(text_field(file, "upload-time")).value_or(0),
                       file.value("yanked", Json(false)) != false);
       }
@@ -155,7 +153,7 @@ Files parse_simple_page(const std::string& text, const std::string& project) {
   } else {
     for (const packaging::HtmlLink& link : packaging::html_links(text)) {
       const std::string path = link.url.substr(0, link.url.find('?'));
-      add_page_file(files, project, percent_decode(path.substr(path.rfind('/') + 1)), link.sha256, 0, link.yanked);
+      add_page_file(files, percent_decode(path.substr(path.rfind('/') + 1)), link.sha256, 0, link.yanked);
     }
   }
   sort_files(files);

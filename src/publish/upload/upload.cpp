@@ -25,8 +25,11 @@ std::vector<size_t> upload_order(const std::vector<WheelFile>& wheels) {
   for (const WheelFile& wheel : wheels) add_to_graph(graph, wheel.entry);
   std::vector<size_t> order;
   for (const Strings& level : dependency_levels(graph)) {
-    for (size_t i = 0; i < wheels.size(); ++i) {
-      if (contains(level, wheels[i].entry.wheel.project())) order.push_back(i);
+    for (const bool sdists : {false, true}) {
+      for (size_t i = 0; i < wheels.size(); ++i) {
+        const IndexFile& file = wheels[i].entry;
+        if (file.is_sdist() == sdists && contains(level, file.wheel.project())) order.push_back(i);
+      }
     }
   }
   return order;

@@ -22,7 +22,7 @@ PublishResult upload_to_anaconda(const std::vector<WheelFile>& wheels, const std
 // An address that a token may be sent to. Throws a UsageError if the connection would not be encrypted, or if the
 // address itself holds credentials.
 Url service_url(const std::string& text);
-// The indices of the wheels, dependencies first.
+// The indices of the files, dependencies first. An sdist follows its wheels, or pip would compile it meanwhile.
 std::vector<size_t> upload_order(const std::vector<WheelFile>& wheels);
 
 }  // namespace wheelyard::publish
