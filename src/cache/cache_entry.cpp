@@ -38,7 +38,7 @@ std::optional<CacheEntry> decode_entry(const Json& json) {
   for (const Json& library : json.at("bundled")) {
     entry.bundled.push_back({library.at("name"), library.at("source"), library.at("sha256")});
   }
-  const bool plain_name = entry.file.ends_with(".whl") && entry.file.find('/') == std::string::npos;
+  const bool plain_name = matches_any({"*.whl", "*.tar.gz"}, entry.file) && entry.file.find('/') == std::string::npos;
   return plain_name && entry.inputs.unresolved().empty() ? std::optional(std::move(entry)) : std::nullopt;
 }
 

@@ -60,6 +60,8 @@ Decision decide_repair(const Facts& facts) {
 Decision decide(const PlannedStep& step, const Facts& facts) {
   if (step.stage == Stage::build) return decide_build(facts);
   if (step.stage == Stage::repair) return decide_repair(facts);
+  if (step.stage == Stage::sdist)
+    return facts.cached ? Decision{Action::reuse} : decide_on_cache_miss(facts, "not made before");
   return {facts.earlier_pass ? Action::reuse : Action::run};
 }
 

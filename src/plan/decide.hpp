@@ -1,6 +1,6 @@
 #pragma once
 
-// Whether a build, a repair or a test does its work. `plan` and `run` both call `decide`, on facts from
+// Whether a build, a repair, an sdist or a test does its work. `plan` and `run` both call `decide`, on facts from
 // plan/facts.hpp. They differ only in when they call it: `run` does so once the earlier steps have ended.
 
 #include <cstddef>

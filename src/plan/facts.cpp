@@ -163,6 +163,7 @@ void FactFinder::add_need_wheels(const stack::PackageInCell& package, const Stri
 
 Facts FactFinder::gather(const PlannedStep& step) {
   if (step.stage == Stage::test) return gather_for_test(step);
+  if (step.stage == Stage::sdist) return gather_for_sdist(step);
   if (step.stage == Stage::build) return gather_for_build(step);
   const auto status = status_of(step.package);
   if (status->is_handed_over) return {.is_handed_over = true};
@@ -182,6 +183,7 @@ void FactFinder::set_cached(const PlannedStep& step, std::optional<cache::CacheE
   facts.not_from_cache =
       conditions_now(step.package, mapped(conditions.parts(), &cache::Inputs::Part::name)).changes_since(conditions);
   if (!facts.not_from_cache.empty()) return facts.cached.reset();
+  if (step.stage == Stage::sdist) return;
   // Another cell may have stored the entry.
   cache::CacheSlot slot = facts.cached->slot;
   slot.stage = name_of(Stage::repair);

@@ -112,6 +112,7 @@ class FactFinder {
   Status status_before_build(const stack::PackageInCell& package, const cache::Inputs& inputs);
   Facts gather_for_build(const PlannedStep& step);
   Facts gather_for_repair(const stack::PackageInCell& package, const Status& status);
+  Facts gather_for_sdist(const PlannedStep& step);
   Facts gather_for_test(const PlannedStep& step);
   bool is_handed_over(const stack::PackageInCell& package);
   bool repairs_alike(const stack::PackageInCell& package, const stack::PackageInCell& builder);

@@ -37,7 +37,8 @@ class Forecaster {
                                  source.local ? contents_for_dependants(source.location) : "");
     } else if (step.action == Action::run && step.stage == Stage::build) {
       decide_build(index);
-    } else if (step.action == Action::run && (step.stage == Stage::repair || step.stage == Stage::test)) {
+    } else if (step.action == Action::run &&
+               (step.stage == Stage::repair || step.stage == Stage::sdist || step.stage == Stage::test)) {
       apply_decision(step, facts_.gather(step));
     }
   }
@@ -51,6 +52,7 @@ class Forecaster {
     if (step.stage == Stage::test) return decision;
     const bool has_key = !facts.is_handed_over && decision.action != Action::share && facts.inputs.unresolved().empty();
     if (has_key && step.uncacheable.empty()) step.key = facts.inputs.key();
+    if (step.stage == Stage::sdist) return decision;
     facts_.note(step, facts, decision, decision.action == Action::reuse && facts.cached ? &*facts.cached : nullptr);
     return decision;
   }

@@ -120,6 +120,29 @@ void Handover::verify(const FinishedWheel& wheel) {
   }
 }
 
+fs::path Handover::put_sdist(const stack::PackageInCell& package, const FinishedSdist& sdist) const {
+  const fs::path folder = folder_of(package) / "sdist";
+  remove_tree(folder);
+  link_or_copy(sdist.path, folder / sdist.record.file);
+  write_file_atomic(folder / "file.json", dump_json({{"format", handover_format},
+                                                     {"contents", sdist.contents},
+                                                     {"source", sdist.source},
+                                                     {"sdist", parse_json(to_json_text(sdist.record), "an sdist")}}));
+  return folder / sdist.record.file;
+}
+
+std::optional<FinishedSdist> Handover::sdist(const stack::PackageInCell& package, const CellWheels& wheels) const {
+  const fs::path file = folder_of(package) / "sdist" / "file.json";
+  if (!package.settings->build.sdist || !fs::exists(file)) return std::nullopt;
+  const auto step = result(package, "sdist", digest_of_wheels(package, wheels));
+  if (!step || step->state != report::State::passed) return std::nullopt;
+  return read_handover_file(file, [&](const Json& json, const std::string& what) {
+    report::WheelRecord record = report::parse_wheel(dump_json(json.at("sdist")), what);
+    record.file = fs::path(record.file).filename().string();
+    return FinishedSdist{record, file.parent_path() / record.file, json.at("contents"), json.at("source")};
+  });
+}
+
 fs::path Handover::result_file(const stack::PackageInCell& package, const std::string& title) const {
   return folder_of(package) / (replace_all(title, ":", "-") + ".json");
 }

@@ -7,6 +7,7 @@
 //   handover/<cell>/<package>/*.whl
 //   handover/<cell>/<package>/fetchable     the wheel may be left out, because the lock says where to get it
 //   handover/<cell>/<package>/wheel.json    what the wheel is and what it was made from
+//   handover/<cell>/<package>/sdist/        in the cell that makes it: the sdist, and file.json, which says what it is
 //   handover/<cell>/<package>/<step>.json   a step's record, and digests of the wheels and settings that it ran with
 //
 // These are all plain files, and jobs that write the same name write the same content. So the artifacts of several CI
@@ -43,6 +44,14 @@ struct FinishedWheel {
   bool was_made_from(const WheelInputs& inputs) const;
 };
 
+// An sdist that has been proved.
+struct FinishedSdist {
+  report::WheelRecord record;
+  fs::path path;
+  std::string contents;  // a digest of its files, without their times
+  std::string source;    // and one of the source that it was made from
+};
+
 // The finished wheels of one cell, by package.
 using CellWheels = std::map<std::string, FinishedWheel>;
 using WheelsByCell = std::map<std::string, CellWheels>;
@@ -77,6 +86,11 @@ class Handover {
   std::optional<FinishedWheel> wheel(const stack::PackageInCell& package) const;
   // Throws unless the wheel is there with the right bytes.
   static void verify(const FinishedWheel& wheel);
+
+  // Returns the sdist's path in the handover.
+  fs::path put_sdist(const stack::PackageInCell& package, const FinishedSdist& sdist) const;
+  // Nothing unless the package makes one in this cell, and that step passed beside these wheels. Does not read it.
+  std::optional<FinishedSdist> sdist(const stack::PackageInCell& package, const CellWheels& wheels) const;
 
   // `wheels_digest` identifies the wheels that the step ran on. A result for other wheels is not found.
   void put_result(const stack::PackageInCell& package, const report::StepRecord& step, const std::string& wheels_digest,

@@ -153,6 +153,14 @@ class Layout {
     if (is_only_needed(request_, package)) return;
     std::vector<size_t> prerequisites = with_wheels({wheel}, package.resolved->run_closure(package.name()));
     const bool allowed = settings.build.allow_failure;
+    // Neither an incremental build nor a trial is ever published.
+    if (stages_.build && settings.build.sdist && !request_.incremental && !request_.trial) {
+      add({.stage = Stage::sdist,
+           .package = package,
+           .environment = &settings.build,
+           .allow_failure = allowed,
+           .needs = with_wheels(prerequisites, package.resolved->build_closure(package.name()))});
+    }
     if (stages_.check && settings.is_built() && settings.check.enabled) {
       PlannedStep step{.stage = Stage::check, .package = package, .allow_failure = allowed, .needs = prerequisites};
       if (!settings.check.scripts().empty()) step.environment = &settings.build;

@@ -110,6 +110,8 @@ std::vector<Strings> cell_rows(const std::vector<const PlannedStep*>& steps) {
       const bool wheel_exists = build->action == Action::reuse || build->action == Action::share;
       if (step->stage == Stage::repair && wheel_exists && !step->reasons.empty()) {
         rows.back()[2] += "; repair anew: " + join(step->reasons, "; ");
+      } else if (step->stage == Stage::sdist && wheel_exists && step->action != Action::reuse) {
+        rows.back()[2] += "; sdist: " + describe_action(*step);
       }
     }
   }

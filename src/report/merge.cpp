@@ -129,6 +129,7 @@ class Merger {
       replace_or_append(run_.sources, source,
                         [](const SourceRecord& each) { return std::tie(each.package, each.location, each.ref); });
     }
+    for (const WheelRecord& sdist : record.sdists) replace_or_append(run_.sdists, sdist, &WheelRecord::file);
     for (const ImageRecord& image : record.images) replace_or_append(run_.images, image, &ImageRecord::name);
     for (const InstallLine& line : record.install) {
       const auto same = [&](const InstallLine& other) {

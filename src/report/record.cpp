@@ -22,7 +22,7 @@ std::span<const std::string_view> names_of(State) {
 }
 
 std::span<const std::string_view> names_of(Stage) {
-  static constexpr std::array<std::string_view, 8> names{"image", "build", "repair",  "check",
+  static constexpr std::array<std::string_view, 9> names{"image", "build", "repair",  "sdist",   "check",
                                                          "test",  "conda", "publish", "workflow"};
   return names;
 }

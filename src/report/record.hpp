@@ -30,7 +30,7 @@ enum class State {
 };
 
 // `workflow` stands for the steps of a CI job that are not wheelyard's.
-enum class Stage { image, build, repair, check, test, conda, publish, workflow };
+enum class Stage { image, build, repair, sdist, check, test, conda, publish, workflow };
 
 // Where a step's result came from, if the step did not do the work.
 enum class Reuse {
@@ -142,7 +142,7 @@ struct StepRecord {
   Strings warnings;
   std::string replay;
   Strings artifacts;
-  Strings outputs;  // conda packages made, files published
+  Strings outputs;  // sdists and conda packages made, files published
 
   std::vector<ProbeResult> probes;
   std::map<std::string, std::string> environment;  // "python", "compiler", "image"
@@ -227,6 +227,7 @@ struct RunRecord {
   std::vector<StepRecord> steps;  // each after those that it waited for
   std::vector<WheelRecord> wheels;
   std::vector<InstallLine> install;
+  std::vector<WheelRecord> sdists;  // without a tag, requirements or libraries
 
   // No step failed, allowed failures aside, and the run was not interrupted.
   bool succeeded() const;

@@ -103,7 +103,7 @@ void fields(Is<InstallLine> auto& value, auto& field) {
 void fields(Is<RunRecord> auto& value, auto& field) {
   field("wheelyard", value.program_version);
   WHEELYARD_FIELDS(stack_file, host, channel, date, lock, stages, jobs, started_ms, seconds, interrupted, sources,
-                   images, cells, steps, wheels, install);
+                   images, cells, steps, wheels, sdists, install);
 }
 
 #undef WHEELYARD_FIELDS

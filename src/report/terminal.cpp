@@ -200,6 +200,8 @@ std::string summary_text(const RunRecord& record) {
   Strings notes = cache_lines(record);
   for (const ImageRecord& image : record.images)
     notes.push_back("image: " + (image.pull.empty() ? image.name : image.pull));
+  for (const WheelRecord& sdist : record.sdists)
+    notes.push_back("sdist: " + (sdist.listed.empty() ? sdist.file : sdist.listed.front()));
   if (!notes.empty()) text += "\n" + join(notes, "\n") + "\n";
   if (!record.install.empty()) text += "\n";
   for (const InstallLine& line : record.install) text += line.command + "\n";

@@ -8,10 +8,13 @@
 #include "base/error.hpp"
 #include "base/io/hash.hpp"
 #include "base/version.hpp"
+#include "packaging/distribution_name.hpp"
 #include "plan/passed_tests.hpp"
 #include "plan/wheel_facts.hpp"
+#include "publish/sdist_file.hpp"
 #include "run/leftovers.hpp"
 #include "run/steps/git_warnings.hpp"
+#include "run/steps/sdist.hpp"
 #include "run/steps/step_environment.hpp"
 
 namespace wheelyard::run {
@@ -44,7 +47,7 @@ cache::CacheEntry new_entry(const StepArgs& args, const plan::Facts& facts, cons
           .sha256 = file_sha256_hex(wheel),
           .size = fs::file_size(wheel),
           .seconds = args.log.elapsed(),
-          .version = packaging::WheelName::parse(file).version.to_string(),
+          .version = packaging::parse_distribution_name(file).version.to_string(),
           .warnings = args.log.record().warnings,
           .made_ms = unix_now_ms()};
 }
@@ -91,6 +94,7 @@ StepResult Dispatcher::run_step(size_t index, unsigned jobs, StepLog& log) {
 StepResult Dispatcher::dispatch(size_t index, const StepArgs& args) {
   const plan::PlannedStep& step = args.planned;
   if (step.stage == Stage::image) return run_image(args);
+  if (step.stage == Stage::sdist) return sdist(args);
   if (step.stage == Stage::check) return run_check(args);
   if (step.stage == Stage::test) return test(args);
   if (step.stage == Stage::conda) return run_conda(args);
@@ -379,6 +383,40 @@ void Dispatcher::note_outcome(size_t index, const plan::Facts& facts, const plan
   const std::scoped_lock lock(mutex_);
   step_wheels_[index] = wheel;
   facts_.note(session_.plan.steps[index], facts, decision, &wheel.entry);
+}
+
+StepResult Dispatcher::sdist(const StepArgs& args) {
+  plan::Facts facts = facts_.gather(args.planned);
+  const plan::Decision decision = decide_and_fetch(args, args.folder(), facts);
+  StepWheel made;
+  if (decision.action == Action::reuse) {
+    made = {*facts.cached, args.folder() / facts.cached->file};
+    args.log.record().warnings = made.entry.warnings;
+  } else {
+    args.log.announce(decision.reasons);
+    made = attempt(args, facts, [&] { return sdist_anew(args, facts); });
+    if (made.is_true_to_key) store(made, args.log);
+  }
+  session_.caches.set_latest(plan::slot_of(args.package, Stage::sdist), made.entry);
+  StepResult result = hand_over_sdist(args, made.path, made.entry.sha256, made.entry.contents);
+  stack::discard_folder(args.folder());
+  return result;
+}
+
+Dispatcher::StepWheel Dispatcher::sdist_anew(const StepArgs& args, const plan::Facts& facts) {
+  plan::Surroundings surroundings = *facts_.description(args.package).surroundings;
+  bool has_changed = !session_.surroundings.restamp(surroundings).empty();
+  cache::Inputs conditions;
+  const ProvedSdist proved = make_sdist(args, [&](const Strings& requirements) {
+    conditions.merge(facts_.conditions_of_requirements(args.package, requirements));
+  });
+  has_changed = has_changed || !session_.surroundings.restamp(surroundings).empty();
+  StepWheel made{new_entry(args, facts, proved.file), proved.file};
+  made.entry.conditions = facts_.conditions_of(args.package, proved.wheel, proved.may_have_read_history);
+  made.entry.conditions.merge(conditions);
+  made.entry.contents = publish::sdist_content_digest(proved.file);
+  made.is_true_to_key = !has_changed && surroundings.uncacheable.empty() && facts.inputs.unresolved().empty();
+  return made;
 }
 
 StepResult Dispatcher::test(const StepArgs& args) {

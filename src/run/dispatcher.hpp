@@ -50,6 +50,8 @@ class Dispatcher {
   StepResult dispatch(size_t index, const StepArgs& args);
   void build(size_t index, const StepArgs& args);
   void repair(size_t index, const StepArgs& args);
+  StepResult sdist(const StepArgs& args);
+  StepWheel sdist_anew(const StepArgs& args, const plan::Facts& facts);
   StepResult test(const StepArgs& args);
   StepResult release(const StepArgs& args);
   void take_source(const StepArgs& args);

@@ -65,7 +65,8 @@ std::string replay_command(const Session& session, const plan::PlannedStep& step
     words.emplace_back("--publish");
     add("--destination", step.name);
     if (request.respin > 0) add("--respin", std::to_string(request.respin));
-  } else if (step.stage == Stage::image || step.stage == Stage::build || step.stage == Stage::repair) {
+  } else if (step.stage == Stage::image || step.stage == Stage::build || step.stage == Stage::repair ||
+             step.stage == Stage::sdist) {
     add("--stage", step.stage == Stage::image ? "image" : "build");
   } else {
     add("--stage", "build," + std::string(name_of(step.stage)));

@@ -21,6 +21,7 @@ struct Candidate {
   plan::FinishedWheel wheel;
   bool failed = false;
   bool listed = false;
+  std::optional<plan::FinishedSdist> sdist;
 };
 
 std::vector<Candidate> candidates_of(const plan::Plan& plan, const plan::WheelsByCell& wheels) {
@@ -42,6 +43,7 @@ void judge_candidates(const plan::Handover& handover, const plan::WheelsByCell& 
     for (const std::string& why : verdict.outdated)
       console::warning(candidate.wheel.record.file + " is not listed: " + why);
     candidate.listed = verdict.missing.empty();
+    candidate.sdist = handover.sdist(candidate.package, wheels.at(candidate.package.cell().id));
     if (!verdict.failed.empty() || !verdict.allowed_failures.empty()) {
       failed_wheels.insert(candidate.package.cell().variant + candidate.wheel.identity);
     }
@@ -136,6 +138,20 @@ publish::Claim claim_of(const stack::Stack& stack, const Candidate& candidate, c
   return claim;
 }
 
+// It stands and falls with its cell's wheel, whose owner it shares.
+publish::Claim claim_of_sdist(const stack::Stack& stack, const Candidate& candidate) {
+  return {.file = candidate.sdist->record.file,
+          .owner = candidate.package.id(),
+          .stack_file = stack.file.filename().string(),
+          .identity = candidate.sdist->record.sha256,
+          .python = candidate.package.cell().python,
+          .platform = candidate.package.cell().platform};
+}
+
+bool is_intact(const plan::FinishedSdist& sdist) {
+  return fs::is_regular_file(sdist.path) && file_sha256_hex(sdist.path) == sdist.record.sha256;
+}
+
 void fill_variant(lock::InputResolver& resolver, const stack::Workspace& workspace, const plan::Plan& plan,
                   const plan::WheelsByCell& finished, const std::string& variant,
                   const std::vector<Candidate>& candidates, report::RunRecord& record) {
@@ -154,6 +170,7 @@ void fill_variant(lock::InputResolver& resolver, const stack::Workspace& workspa
                file_sha256_hex(folder / wheel.file) == wheel.sha256) {
       // A wheel from an earlier run may stay, unless it has the same bytes as the one that has now failed.
       failed.push_back(wheel.file);
+      if (candidate.sdist) failed.push_back(candidate.sdist->record.file);
     }
   }
   std::vector<publish::WheelhouseEntry> passed;
@@ -163,6 +180,13 @@ void fill_variant(lock::InputResolver& resolver, const stack::Workspace& workspa
                         claim_of(stack, *candidate, finished.at(cell), by_file),
                         !candidate->package.settings->is_built()});
     }
+  }
+  for (const Candidate& candidate : candidates) {
+    if (!candidate.sdist || candidate.package.cell().variant != variant) continue;
+    report::WheelRecord& sdist = record.sdists.emplace_back(candidate.sdist->record);
+    if (!candidate.listed || !is_intact(*candidate.sdist)) continue;
+    passed.push_back({candidate.sdist->path, claim_of_sdist(stack, candidate)});
+    sdist.listed = {workspace.relative(folder / sdist.file)};
   }
   const auto owners_needed = [&](const publish::Claim& claim) { return owners_needed_by(stack, claim); };
   for (const auto& [file, reason] :

@@ -31,6 +31,7 @@ void check_destination(const Destination& destination, const Origin& origin) {
   refuse_if(!is_pypi && destination.max_size != 0, "'max-size' is for PyPI", "remove it");
   refuse_if(!is_pypi && destination.allow_partial, "'allow-partial' is for PyPI",
             "remove it; other destinations get each cell that passes");
+  refuse_if(!is_pypi && destination.attestations, "'attestations' is for PyPI", "remove it");
   refuse_if(destination.keep == 0 && destination.grace != Destination().grace, "'grace' needs 'keep'", "add keep = N");
   refuse_if(!is_s3 && !(destination.acl.empty() && destination.endpoint.empty()), "'acl' and 'endpoint' are for s3://",
             "remove them");
@@ -51,6 +52,7 @@ std::vector<Destination> read_destinations(const std::vector<Table>& tables, con
     if (destination.kind.empty())
       destination.kind = destination.to.written().starts_with("anaconda://") ? "conda" : "wheel";
     check_destination(destination, table.origin);
+    destination.trusted_publishing |= destination.attestations;
   }
   return destinations;
 }

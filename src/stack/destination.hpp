@@ -41,6 +41,7 @@ struct Destination {
   bool allow_skipped_tests = false;
   bool allow_failures = false;
   bool allow_partial = false;  // a release may go to PyPI without some of its cells
+  bool attestations = false;
   std::string acl;
   std::string endpoint;  // of an S3 server
 

@@ -99,6 +99,8 @@ std::vector<Key> publish_keys() {
      WHEELYARD_SETS(destination->allow_failures)},
     {"publish.*.allow-partial", boolean, "Let a release go to PyPI without the cells that failed or are missing. Default: `false`.",
      WHEELYARD_SETS(destination->allow_partial)},
+    {"publish.*.attestations", boolean, "Sign each file for PyPI, with pypi-attestations. It implies `trusted-publishing`. Default: `false`.",
+     WHEELYARD_SETS(destination->attestations)},
     {"publish.*.acl", string, "The canned ACL for S3 objects, such as `public-read`.",
      WHEELYARD_SETS(destination->acl)},
     {"publish.*.endpoint", string, "The URL of the S3 server, if that is not AWS.",

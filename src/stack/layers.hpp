@@ -5,8 +5,11 @@
 
 #include <functional>
 #include <map>
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "stack/assign.hpp"
@@ -23,6 +26,8 @@ struct Layers {
   std::vector<Layer> layers;                              // in the order in which they apply
   std::map<std::string, std::vector<Assignment>> images;  // the keys of each [image.NAME]
   StringMap sources;                                      // the SPEC of each --source, by package
+  // The id of each cell that makes an sdist, with the package. Nothing until they have been chosen.
+  std::optional<std::set<std::pair<std::string, std::string>>> sdist_makers;
 };
 
 // Applies each assignment to the objects in the slot.
@@ -34,6 +39,9 @@ using FindOrigin = std::function<Origin(const std::string& package, const String
 
 // Checks the needs and pins between the packages of a cell, and sorts the packages so that each follows its needs.
 void order_packages(ResolvedCell& cell, const FindOrigin& find_origin);
+
+// Sets Layers::sdist_makers. `layers` are the stack's, which is otherwise complete.
+void choose_sdist_cells(Stack& stack, Layers& layers);
 
 // Every cell, before exclusions.
 std::vector<Cell> cells_of(const Matrix& matrix);

@@ -113,6 +113,7 @@ class StackLoader {
     if (!shared.empty() && !has_scheme(shared)) shared = path_from(stack_.root, shared).string();
     stack_.ci = ci_;
     stack_.layers = layers_;
+    choose_sdist_cells(stack_, *layers_);
     return std::move(stack_);
   }
 

@@ -131,6 +131,7 @@ class CellResolver {
     fit_to_system(draft, draft.build, "build.shell");
     finish_windows_keys(draft);
     add_target_variables(draft);
+    if (const auto& makers = stack_.layers->sdist_makers) draft.build.sdist = makers->contains({cell_.id, draft.name});
     if (!draft.build.command.empty() && draft.build.output.empty()) draft.build.output = Template("{out}/*.whl");
   }
 

@@ -183,6 +183,8 @@ std::vector<Key> stage_keys() {
      WHEELYARD_SETS(draft->build.output), any, Fill::step},
     {"build.config-settings", table_of_lists, "Settings to pass to the PEP 517 back end. Use a list to give a setting several values.",
      WHEELYARD_SETS(draft->build.config_settings), any, Fill::step},
+    {"build.sdist", boolean, "Also make an sdist, in one cell, and prove it by building a wheel from it. Default: `false`.",
+     WHEELYARD_SETS(draft->build.sdist), any},
     {"build.compiler-cache", string, "The compiler cache to use, through CMake's launcher variables or the compilers of `build.toolchain`. Default: `none`.",
      WHEELYARD_SETS(draft->build.compiler_cache), any, Fill::none, Form::any, {"none", "ccache", "sccache"}},
     {"build.python-from", string, "Where the build and the tests get the cell's Python, unless they have an image. Default: `host`, which downloads nothing.",

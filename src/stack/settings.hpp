@@ -96,6 +96,7 @@ struct Build : Step {
   std::string torch_target;          // "2.10"; may be empty
   std::string python_from = "host";  // host, conda-forge, uv; also for the tests, and not for a step with an image
   std::string toolchain;             // manylinux_2_28; empty for none, and outside manylinux cells
+  bool sdist = false;                // true only in the one cell that makes it
 };
 
 struct Test : Step {

@@ -13,8 +13,8 @@ matrix.variant = [%s]
 image.b = { dockerfile = "Dockerfile", repository = "ghcr.io/example/b", push = true }
 build = { image = "b", runner = "${{ inputs.pool || vars.POOL }}", allow-failure = true }
 package."a.b" = { git = "https://example.org/a", tests.gpu.runner = "gpu", conda.enabled = true }
-package.c = { path = ".", needs = "a.b" }
-publish.pypi = { to = "pypi", trusted-publishing = true, environment = "pypi" }
+package.c = { path = ".", needs = "a.b", build.sdist = true }
+publish.pypi = { to = "pypi", trusted-publishing = true, environment = "pypi", attestations = true }
 publish.s3 = { to = "s3://example", trusted-publishing = true, secrets = "KEY", environment = "s3" }
 [ci]
 on = ["push", "pull_request", "workflow_dispatch", "workflow_call"]

@@ -7,6 +7,7 @@
 #include "ci/github/program_steps.hpp"
 #include "ci/github/triggers.hpp"
 #include "ci/github/workflows.hpp"
+#include "publish/upload/attestations.hpp"
 
 namespace wheelyard::ci::github {
 namespace {
@@ -145,6 +146,14 @@ Yaml shard_job(const Project& project, const Strings& shards, size_t index) {
   return job.set("uses", "./" + project.workflow_path("-cell")).set("with", with).set_if_any("secrets", secrets);
 }
 
+// Wheels only, so that no build script runs in a job that may publish.
+Yaml signer_step() {
+  return script_step("Install the signer", {},
+                     "python3 -m venv \"$RUNNER_TEMP/signer\"\n"
+                     "\"$RUNNER_TEMP/signer/bin/pip\" install --only-binary :all: " +
+                         publish::signer_requirement + "\necho \"$RUNNER_TEMP/signer/bin\" >> \"$GITHUB_PATH\"\n");
+}
+
 Yaml publish_job(const Project& project, const stack::Destination& destination, const Strings& needs) {
   const std::string id = publish_job_id(destination);
   const std::string prefix = artifact_prefix(project.ci());
@@ -153,9 +162,10 @@ Yaml publish_job(const Project& project, const stack::Destination& destination, 
   add_guarded_secrets(env, destination.secrets);
   const std::string script = run_command(project) + whole_run_flags(project, env) +
                              " --stage publish --publish --keep-going --destination " + shell_quote(destination.name);
-  const std::vector<Yaml> steps = {download_lock_step(project, prefix),
-                                   download_step(prefix + "@*@{wheels,results}", project.work_path("handover"), true),
-                                   script_step("Publish", env, script), logs_step(project, prefix + "@all@" + id)};
+  std::vector<Yaml> steps = {download_lock_step(project, prefix),
+                             download_step(prefix + "@*@{wheels,results}", project.work_path("handover"), true),
+                             script_step("Publish", env, script), logs_step(project, prefix + "@all@" + id)};
+  if (destination.attestations) steps.insert(steps.begin(), signer_step());
   const std::string listing = "needs." + listing_job_id(project);
   const std::string due = "!cancelled() && " + listing + ".result == 'success' && contains(fromJSON(" + listing +
                           ".outputs.destinations), " + expression_string(id) + ")";

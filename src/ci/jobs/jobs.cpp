@@ -106,6 +106,7 @@ class CellSplitter {
       if (step->image.empty()) add_tools(job, package->build);
       if (stage == Stage::build && package->conda.enabled) job.makes_conda = true;
       if (stage != Stage::build || package->is_built()) steps_that_run.push_back(step);
+      if (stage == Stage::build && package->build.sdist) steps_that_run.push_back(step);
     }
     job.may_fail = !steps_that_run.empty() && std::ranges::all_of(steps_that_run, &stack::Step::allow_failure);
     if (!steps_that_run.empty() &&

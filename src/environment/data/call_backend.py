@@ -33,6 +33,8 @@ def load_backend(name: str, backend_path: list[str]) -> Any:
 def main(request_path: str, answer_path: str) -> None:
     request = json.loads(Path(request_path).read_bytes())
     os.unlink(request_path)
+    for name in request["unset"]:
+        os.environ.pop(name, None)
     hook = getattr(load_backend(request["backend"], request["backend_path"]), request["hook"], None)
     # As pip and build pass them: a list only for a setting with several values.
     settings = {name: values[0] if len(values) == 1 else values for name, values in request["config_settings"].items()}

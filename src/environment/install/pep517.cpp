@@ -34,6 +34,7 @@ Json call_hook(Environment& environment, const BackendCall& call, const std::str
                                               {"backend_path", project.backend_path},
                                               {"hook", hook},
                                               {"arguments", arguments},
+                                              {"unset", call.unset_variables},
                                               {"config_settings", settings}}));
   const fs::path answer = folder / "answer";
   remove_tree(answer);
@@ -47,10 +48,8 @@ Json call_hook(Environment& environment, const BackendCall& call, const std::str
   return parse_json(read_file(answer), what);
 }
 
-}  // namespace
-
-void install_backend_requirements(Installer& installer, const BackendCall& call) {
-  const Json answer = call_hook(installer.environment(), call, "get_requires_for_build_wheel", {});
+void install_requirements_of_hook(Installer& installer, const BackendCall& call, const std::string& hook) {
+  const Json answer = call_hook(installer.environment(), call, hook, {});
   Strings requirements;
   for (const Json& item : answer) {
     if (!item.is_string())
@@ -58,6 +57,23 @@ void install_backend_requirements(Installer& installer, const BackendCall& call)
     requirements.push_back(item);
   }
   installer.install(requirements, call.project);
+}
+
+}  // namespace
+
+void install_backend_requirements(Installer& installer, const BackendCall& call) {
+  install_requirements_of_hook(installer, call, "get_requires_for_build_wheel");
+}
+
+fs::path build_sdist(Installer& installer, const BackendCall& call, const fs::path& out) {
+  install_requirements_of_hook(installer, call, "get_requires_for_build_sdist");
+  make_folders(out);
+  const Json name = call_hook(installer.environment(), call, "build_sdist", {out.string()});
+  if (!name.is_string() || !fs::is_regular_file(out / name.get<std::string>())) {
+    throw Error(fmt::format("the build back end made no sdist: it answered {}", dump_json(name, -1)),
+                "check build-backend in pyproject.toml, or set build.sdist = false");
+  }
+  return out / name.get<std::string>();
 }
 
 fs::path build_wheel(Installer& installer, const BackendCall& call, const fs::path& out) {

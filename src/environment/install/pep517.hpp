@@ -15,6 +15,7 @@ struct BackendCall {
   fs::path project;  // the folder of pyproject.toml or setup.py
   std::map<std::string, Strings> config_settings;
   Variables variables;  // added to the environment's
+  Strings unset_variables;
 };
 
 // Installs what the back end asks for. Call it once, before the other two.
@@ -22,6 +23,9 @@ void install_backend_requirements(Installer& installer, const BackendCall& call)
 
 // Returns the wheel, which is in `out`.
 fs::path build_wheel(Installer& installer, const BackendCall& call, const fs::path& out);
+
+// Installs what the back end asks for to make an sdist, and returns that, which is in `out`.
+fs::path build_sdist(Installer& installer, const BackendCall& call, const fs::path& out);
 
 // The project's METADATA without a build; nothing if the back end cannot tell.
 std::optional<std::string> prepare_metadata(Installer& installer, const BackendCall& call);

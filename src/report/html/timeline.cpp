@@ -70,7 +70,8 @@ class Chart {
   std::string percent(double milliseconds) const { return fmt::format("{:.2f}%", milliseconds / span_ms_ * 100); }
 
   Html bar(const StepRecord& step) const {
-    const bool has_colour = step.stage != Stage::image && step.stage != Stage::conda && step.stage != Stage::workflow;
+    const bool has_colour =
+        !contains(std::vector{Stage::image, Stage::sdist, Stage::conda, Stage::workflow}, step.stage);
     const std::string kind = step.state == State::failed  ? "broke"
                              : step.reused != Reuse::none ? "reused"
                              : has_colour                 ? std::string(name_of(step.stage))

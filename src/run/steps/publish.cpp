@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/io/hash.hpp"
 #include "base/process/process.hpp"
 #include "ci_host/ci_host.hpp"
 #include "publish/conda/package.hpp"
@@ -34,16 +35,40 @@ plan::Verdict verdict_with_conda(const StepArgs& step, const stack::PackageInCel
   return verdict;
 }
 
+// A release judges its sdist apart from the cell, because a partial one can do without it.
+void add_verdict_of_sdist(const StepArgs& step, const stack::PackageInCell& package, plan::Verdict& verdict) {
+  const stack::Destination& destination = *step.planned.destination;
+  if (destination.is_pypi() || !why_sdist_is_missing(step, package)) return;
+  const auto result = step.handover.result(package, "sdist", plan::digest_of_wheels(package, step.wheels));
+  if (result && result->state == report::State::failed) {
+    (result->allowed_failure ? verdict.allowed_failures : verdict.failed).emplace_back("sdist");
+  } else if (destination.kind != "conda" && destination.takes(*package.settings)) {
+    verdict.missing.emplace_back("sdist");
+  }
+}
+
+// The back end writes the time into an sdist, so one with the same files counts as the same. So does one from the same
+// source, beside a wheel of the same origin.
+publish::FileOrigin origin_of_sdist(const plan::FinishedSdist& sdist, const plan::Origin& of_wheel) {
+  constexpr size_t digits = 32;
+  return {.stored =
+              sdist.contents.substr(0, digits) + " " + sha256_hex(sdist.source + of_wheel.recipe).substr(0, digits)};
+}
+
 std::string url_of(const StepArgs& step) {
   return step.planned.destination->url.text(step.resolver.stack().placeholders(step.package.cell()));
 }
 
 publish::PublishOptions publish_options(const PublishArgs& args, const std::vector<Upload>& uploads) {
   const StepArgs& step = args.step;
-  publish::PublishOptions options = destination_options(step);
+  publish::PublishOptions options = destination_options(step, uploads);
   for (const Upload& upload : uploads) {
     const std::string name = upload.file.filename().string();
     const plan::Origin origin = args.origins.origin_of(upload.package, step.wheels);
+    if (upload.sdist) {
+      options.origins[name] = origin_of_sdist(*upload.sdist, origin);
+      continue;
+    }
     options.origins[name] = {.stored = origin.stored,
                              .accepted = origin.accepted,
                              .cell = step.package.cell().id,
@@ -97,7 +122,8 @@ std::optional<std::string> why_withheld(const StepArgs& step) {
       allowed_to_fail.push_back(name);
       continue;
     }
-    const plan::Verdict verdict = verdict_with_conda(step, package, destination.kind == "conda");
+    plan::Verdict verdict = verdict_with_conda(step, package, destination.kind == "conda");
+    add_verdict_of_sdist(step, package, verdict);
     const auto fault = [&](const Strings& titles, std::string_view what) {
       return fmt::format("{} of {} {}", titles[0], name, what);
     };
@@ -136,16 +162,31 @@ std::vector<Upload> uploads_for(const StepArgs& step) {
     for (const fs::path& file : is_conda ? conda_packages_of(step.handover, package) : std::vector{wheel.path}) {
       uploads.push_back({package, &wheel, file});
     }
+    if (const auto sdist = is_conda ? std::nullopt : step.handover.sdist(package, step.wheels)) {
+      plan::Handover::verify({.record = sdist->record, .path = sdist->path});
+      uploads.push_back({package, &wheel, sdist->path, sdist});
+    }
   }
   return uploads;
 }
 
-publish::PublishOptions destination_options(const StepArgs& step) {
+std::optional<std::string> why_sdist_is_missing(const StepArgs& step, const stack::PackageInCell& package) {
+  if (!package.settings->build.sdist || step.handover.sdist(package, step.wheels)) return std::nullopt;
+  const auto result = step.handover.result(package, "sdist", plan::digest_of_wheels(package, step.wheels));
+  const bool has_failed = result && result->state == report::State::failed;
+  return fmt::format("the sdist of {} {}", package.name(), has_failed ? "failed" : "has not been made");
+}
+
+publish::PublishOptions destination_options(const StepArgs& step, const std::vector<Upload>& uploads) {
   const stack::Destination& destination = *step.planned.destination;
   publish::PublishOptions options;
   options.on_existing = publish::on_existing_named(destination.on_existing, publish::OnExisting::skip_set);
   options.store = {destination.endpoint, destination.acl};
   options.max_size = destination.max_size;
+  options.attest = destination.attestations;
+  options.keeps_published_sdists = std::ranges::any_of(uploads, [](const Upload& upload) {
+    return upload.sdist && upload.wheel->identity != upload.wheel->record.sha256;
+  });
   if (destination.is_pypi()) options.index_url = url_of(step);
   return options;
 }
@@ -174,7 +215,7 @@ std::string command_to_install(const StepArgs& step, const std::vector<Upload>& 
     if (is_conda) {
       const publish::CondaPackage package = publish::read_conda_package(upload.file);
       add_unique(words, package.name + "=" + package.version + "=" + package.build);
-    } else {
+    } else if (!upload.sdist) {
       words.push_back(upload.wheel->record.distribution + "==" + upload.wheel->record.version);
     }
   }

@@ -20,12 +20,17 @@ std::optional<std::string> why_withheld(const StepArgs& step);
 struct Upload {
   stack::PackageInCell package;
   const plan::FinishedWheel* wheel;
-  fs::path file;  // the wheel, or a conda package
+  fs::path file;  // the wheel, the sdist or a conda package
+  std::optional<plan::FinishedSdist> sdist;
+
+  const report::WheelRecord& record() const { return sdist ? sdist->record : wheel->record; }
 };
 std::vector<Upload> uploads_for(const StepArgs& step);
+// For a package that has a wheel: why the sdist that this cell should have made is not there.
+std::optional<std::string> why_sdist_is_missing(const StepArgs& step, const stack::PackageInCell& package);
 
 // Without the origins and the lock, which only a folder or bucket stores.
-publish::PublishOptions destination_options(const StepArgs& step);
+publish::PublishOptions destination_options(const StepArgs& step, const std::vector<Upload>& uploads);
 StepResult describe_publication(StepLog& log, const std::string& to, const publish::PublishResult& published);
 // Empty unless the destination has a `url`.
 std::string command_to_install(const StepArgs& step, const std::vector<Upload>& uploads);

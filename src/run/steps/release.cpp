@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "packaging/distribution_name.hpp"
 #include "publish/publish.hpp"
 #include "run/steps/equal_wheels.hpp"
 #include "run/steps/publish.hpp"
@@ -79,7 +80,11 @@ class Release {
       }
       // `allow-failures` lets a cell pass without a wheel.
       for (const std::string& name : due) {
-        if (!step.wheels.contains(name)) add_gap(step, name + " was not built");
+        if (!step.wheels.contains(name)) {
+          add_gap(step, name + " was not built");
+        } else if (const auto why = why_sdist_is_missing(step, step.package.sibling(name))) {
+          add_gap(step, *why);
+        }
       }
       std::vector<Upload> uploads = uploads_for(step);
       if (uploads.empty()) {
@@ -117,6 +122,21 @@ class Release {
     }
   }
 
+  // An sdist goes with the cell that makes it.
+  void warn_of_lost_sdists() const {
+    Strings sent;
+    for (const auto& [to, batch] : batches_) {
+      for (const Part& part : batch) sent.push_back(part.step->package.cell().id);
+    }
+    for (const stack::Cell& cell : request_.stack.cells) {
+      if (!destination_.select.matches(cell) || contains(sent, cell.id)) continue;
+      for (const stack::Settings& package : request_.stack.resolve(cell).packages) {
+        if (package.build.sdist && is_taken(package))
+          log_.warn(fmt::format("the release has no sdist of {}, which {} makes", package.name, cell.id));
+      }
+    }
+  }
+
   void require_whole() const {
     if (!destination_.allow_partial) {
       publish::refuse_if_any("the release is not whole, so nothing was uploaded", gaps_,
@@ -125,6 +145,7 @@ class Release {
                                          destination_.name));
     }
     for (const std::string& gap : gaps_) log_.warn("the release is partial: " + gap);
+    if (!gaps_.empty()) warn_of_lost_sdists();
   }
 
   // Each file once. Of copies with the same content, one that was not built on Windows is preferred for its
@@ -139,11 +160,11 @@ class Release {
     Strings faults;
     for (const Part& part : batch) {
       for (const Upload& upload : part.uploads) {
-        const report::WheelRecord& wheel = upload.wheel->record;
+        const report::WheelRecord& wheel = upload.record();
         const auto [first, is_new] = by_name.try_emplace(wheel.file, &upload);
         if (is_new) files.push_back(upload.file);
-        if (first->second->wheel->record.sha256 == wheel.sha256) continue;
-        if (install_same_files(first->second->file, upload.file, is_from_windows(part))) continue;
+        if (first->second->record().sha256 == wheel.sha256) continue;
+        if (!upload.sdist && install_same_files(first->second->file, upload.file, is_from_windows(part))) continue;
         faults.push_back(fmt::format("{} and {} each built their own {}", first->second->package.cell().id,
                                      upload.package.cell().id, wheel.file));
       }
@@ -158,7 +179,7 @@ class Release {
   // an earlier attempt sent only a part.
   void refuse_taken_names(const publish::PublishResult& published) const {
     const auto release_of = [](const publish::Outcome& file) {
-      const packaging::WheelName name = packaging::WheelName::parse(file.name);
+      const packaging::WheelName name = packaging::parse_distribution_name(file.name);
       return name.project() + " " + name.version.to_string();
     };
     // The reason of a file that is only held back by another names that other file.
@@ -178,8 +199,12 @@ class Release {
                            "publish a new version, or use --respin N");
   }
 
-  publish::PublishResult publish_batch(const std::string& to, const Batch& batch, bool dry_run) const {
-    publish::PublishOptions options = destination_options(*batch.front().step);
+  publish::PublishResult publish_batch(const std::string& to, const Batch& batch, const fs::path& signing_folder,
+                                       bool dry_run) const {
+    std::vector<Upload> uploads;
+    for (const Part& part : batch) append(uploads, part.uploads);
+    publish::PublishOptions options = destination_options(*batch.front().step, uploads);
+    options.signing_folder = signing_folder;
     options.dry_run = dry_run;
     options.on_existing = publish::OnExisting::skip_set;
     const std::vector<fs::path> files = files_of(batch);
@@ -190,16 +215,21 @@ class Release {
 
   void send() {
     if (!batches_.empty()) log_.announce();
-    for (const auto& [to, batch] : batches_) {
-      if (batches_.size() > 1) publish_batch(to, batch, true);
+    const TempDir signatures;
+    if (batches_.size() > 1) {
+      // All addresses are checked before any file is signed, and all files are signed before any is sent.
+      for (const auto& [to, batch] : batches_) publish_batch(to, batch, {}, true);
+      for (const auto& [to, batch] : batches_) {
+        if (destination_.attestations) publish_batch(to, batch, signatures.path(), true);
+      }
     }
     for (auto next = batches_.begin(); next != batches_.end(); next = batches_.erase(next)) {
       const auto& [to, batch] = *next;
-      const publish::PublishResult published = publish_batch(to, batch, false);
+      const publish::PublishResult published = publish_batch(to, batch, signatures.path(), false);
       for (const Part& part : batch) {
         publish::PublishResult own{.warnings = published.warnings};
         for (const Upload& upload : part.uploads)
-          own.files.push_back(*find_by(published.files, &publish::Outcome::name, upload.wheel->record.file));
+          own.files.push_back(*find_by(published.files, &publish::Outcome::name, upload.record().file));
         StepResult& result = results_[part.step->planned.id] = describe_publication(log_, to, own);
         if (result.skipped.empty()) result.install_command = command_to_install(*part.step, part.uploads);
       }

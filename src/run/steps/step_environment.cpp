@@ -121,7 +121,7 @@ void StepEnvironment::write_sources(lock::Sources& sources) {
   const auto write = [&](const stack::PackageInCell& package, const fs::path& folder) {
     if (!options_.with_source) return sources.root_in(package, folder);
     // Also for an empty folder, so that a later shell or incremental run can continue from the files of this build.
-    const bool is_own = options_.only_inputs && folder == options_.folder / "source";
+    const bool is_own = options_.only_inputs && !options_.whole_source && folder == options_.folder / "source";
     fs::path root = is_own ? sources.write_for_build(package, folder, source::Reuse::build_files, log_.get())
                            : sources.write_out(package, folder, source::Reuse::build_files, log_.get());
     for (const fs::path& top : sources.repositories_in(package, folder)) {

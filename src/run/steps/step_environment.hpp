@@ -20,6 +20,7 @@ class StepEnvironment {
     fs::path folder;
     bool keep = false;                // what an earlier run left in the folder stays
     bool only_inputs = false;         // it is given the files of the build, not the whole source
+    bool whole_source = false;        // with `only_inputs`: that applies to {root} alone
     bool with_source = true;          // false sets {source}, and does not write the files
     stack::Templates more_templates;  // of another step that uses the build's environment
     stack::Placeholders values;       // more placeholders

@@ -51,7 +51,7 @@ TEST(Record, KeepsItsKeys) {
             "notes warnings replay artifacts outputs probes name command passed output "
             "environment installed compiler_cache tool hits misses inspection "
             "wheels package cells file distribution version tag size sha256 commit requirements "
-            "bundled name source sha256 external changes listed install variant command");
+            "bundled name source sha256 external changes listed sdists install variant command");
 }
 
 TEST(Record, ACellTakesItsWorstState) {
