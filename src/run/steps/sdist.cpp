@@ -249,8 +249,8 @@ class SdistMaker {
       return fmt::format("the wheel that builds from the sdist lacks {}, which {} has", first_few(files),
                          step_.wheel().record.file);
     };
-    // `build.command` may well add files of its own, and so does the repair of a Windows wheel.
-    const bool is_comparable = settings_.build.command.empty();
+    // The stack's scripts may well add files of their own, and so does the repair of a Windows wheel.
+    const bool is_comparable = settings_.build.command.empty() && settings_.repair.scripts().empty();
     const auto is_of_repair = [&](const std::string& file) {
       return step_.package.cell().system == stack::System::windows && file.ends_with("__init__.py");
     };
