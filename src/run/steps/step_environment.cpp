@@ -78,6 +78,7 @@ void StepEnvironment::share_setup(const StepArgs& step, const std::string& pytho
     options.keep = false;
     // Whichever step asks first, the scripts see what a build sees.
     options.only_inputs = true;
+    options.whole_source = false;
     options.more_templates.clear();
     options.with_source = plan::setup_uses_build_folder(package_.settings->build);
     StepEnvironment folders(OnlyFolders(), step, std::move(options));
