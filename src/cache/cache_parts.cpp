@@ -20,7 +20,8 @@ struct PartChild {
 
 bool remove_unless_in_use(const PartChild& child) {
   const fs::path guard = child.path.string() + ".lock";
-  const bool has_guard = fs::exists(guard);
+  // A run may be about to make the lock of a folder.
+  const bool has_guard = fs::is_directory(child.path) || fs::exists(guard);
   const auto lock = has_guard ? FileLock::try_lock(guard) : std::nullopt;
   if (has_guard && !lock) return false;
   if (child.is_unpacked && environment::StoredWheel::is_in_use(child.path)) return false;

@@ -135,6 +135,7 @@ CheckResult check_wheels(const std::vector<fs::path>& wheels, const CheckOptions
     count_checked(wheel, result);
     if (observe) observe(wheel);
   }
+  result.read_host_libraries = tables.has_asked_host();
   return result;
 }
 

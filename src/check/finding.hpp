@@ -59,6 +59,7 @@ struct CheckResult {
   size_t binaries = 0;
   size_t symbols = 0;  // that those binaries import, not counting weak ones
   bool strict = false;
+  bool read_host_libraries = false;  // whether the libraries of this machine had a say
 
   size_t errors() const;
   bool ok() const { return strict ? findings.empty() : errors() == 0; }

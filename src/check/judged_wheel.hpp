@@ -40,6 +40,7 @@ class SymbolTables {
   // What this machine's own Linux library of that name exports; null if it has none. It stands in for a user's library,
   // of any architecture, only to tell whether a symbol without a version belongs to the system.
   const Names* host_exports(const std::string& library);
+  bool has_asked_host() const { return !host_exports_.empty(); }
 
  private:
   audit::BuildMachine host_;

@@ -34,6 +34,7 @@ class InputResolver {
   Sources& sources() { return sources_; }
   const std::string& date() const { return lock_.date; }
   bool offline() const { return sources_.options().offline(); }
+  bool is_fresh_run() const { return is_fresh_run_; }
 
   // For the build if `test` is null.
   std::optional<Requirements> requirements(const stack::PackageInCell& package, const stack::Test* test);

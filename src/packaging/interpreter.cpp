@@ -170,7 +170,7 @@ Strings Interpreter::platform_tags() const {
 }
 
 std::vector<Tag> Interpreter::tags() const {
-  // The candidates, in the order in which installers prefer them. `accepts` decides which of them stay.
+  // The candidates, in the order in which installers prefer them. `accepts_python` decides which of them stay.
   const auto [major, minor] = major_and_minor(python_version());
   std::vector<Tag> candidates;
   for (const std::string& abi_tag : Strings{abi(), "abi3", "abi3t", "none"}) {
@@ -187,13 +187,18 @@ std::vector<Tag> Interpreter::tags() const {
   std::vector<Tag> accepted;
   for (const Strings& platforms : {platform_tags(), Strings{"any"}}) {
     for (Tag tag : candidates) {
+      if (!accepts_python(tag)) continue;
       for (const std::string& platform_tag : platforms) {
         tag.platform = platform_tag;
-        if (accepts(tag)) accepted.push_back(tag);
+        if (platform_tag != "any" || tag.abi == "none") accepted.push_back(tag);
       }
     }
   }
   return accepted;
+}
+
+Tag Interpreter::best_tag() const {
+  return {interpreter(), abi(), platform_tags().at(0)};
 }
 
 std::vector<Interpreter> pythons_for(const Tag& tag) {

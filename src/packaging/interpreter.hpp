@@ -38,6 +38,7 @@ struct Interpreter {
   // What `accepts` admits, best first.
   Strings platform_tags() const;
   std::vector<Tag> tags() const;
+  Tag best_tag() const;
 
   auto operator<=>(const Interpreter&) const = default;
 };

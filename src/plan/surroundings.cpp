@@ -6,6 +6,7 @@
 
 #include "base/io/hash.hpp"
 #include "base/net/url.hpp"
+#include "base/os/file_state.hpp"
 #include "base/os/system.hpp"
 #include "environment/install/requirement_lines.hpp"
 #include "environment/provision/compiler.hpp"
@@ -16,6 +17,7 @@
 #include "source/distribution.hpp"
 #include "source/git.hpp"
 #include "source/repository.hpp"
+#include "zip/content_cache.hpp"
 
 namespace wheelyard::plan {
 namespace {
@@ -287,7 +289,12 @@ void SurroundingsFinder::add_compilers(Surroundings& found, const stack::Build& 
     if (build.inputs.empty()) value = replace_all(value, "{root}", root.string());
   }
   const auto find = [&] {
-    return environment::find_compilers(variables, root, build.visual_studio, !build.toolchain.empty());
+    // `plan` makes no cache.
+    const fs::path& folder = resolver_.sources().options().fetch_folder;
+    const zip::ContentCache cache(folder, !resolver_.is_fresh_run());
+    return environment::find_compilers(
+        variables, root, build.visual_studio, !build.toolchain.empty(),
+        os::state_behind_links(folder).kind == os::FileState::Kind::folder ? &cache : nullptr);
   };
   const environment::Compilers compilers =
       as_of_now

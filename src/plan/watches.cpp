@@ -27,18 +27,15 @@ std::optional<Watch> kind_of_watch(const std::string& name) {
   return found == watch_words.end() ? std::nullopt : std::optional(static_cast<Watch>(found - watch_words.begin()));
 }
 
-void add_to_stamp(Stamp& stamp, const fs::path& path, bool only_if_executable = false) {
-  os::FileState state = os::state_of(path);
-  int64_t changed = state.changed;
-  if (state.kind == os::FileState::Kind::link) {
-    std::error_code ignored;
-    state = os::state_of(fs::canonical(path, ignored));
-    changed = std::max(changed, state.changed);
-  }
-  if (state.kind == os::FileState::Kind::missing) return;
-  if (only_if_executable && (state.kind != os::FileState::Kind::file || !state.is_executable())) return;
-  stamp.text += path.string() + " " + state.stamp() + "\n";
-  stamp.changed = std::max(stamp.changed, changed);
+// `own` is the state of the name itself, which may be a link to what has the state `real`.
+void add_to_stamp(Stamp& stamp, const std::string& name, const os::FileState& own, const os::FileState& real) {
+  if (real.kind == os::FileState::Kind::missing) return;
+  stamp.text += name + " " + real.stamp() + "\n";
+  stamp.changed = std::max({stamp.changed, own.changed, real.changed});
+}
+
+void add_to_stamp(Stamp& stamp, const fs::path& path) {
+  add_to_stamp(stamp, path.string(), os::state_of(path), os::state_behind_links(path));
 }
 
 Strings sorted_names_in(const fs::path& folder) {
@@ -51,16 +48,22 @@ Strings sorted_names_in(const fs::path& folder) {
   return names;
 }
 
-void add_libraries_to_stamp(Stamp& stamp, const fs::path& folder) {
-  for (const std::string& name : sorted_names_in(folder)) {
-    if (is_library_name(name)) add_to_stamp(stamp, folder / name);
-  }
+bool is_program_name(const std::string& name) {
+  static const Strings windows_programs{"*.exe", "*.com", "*.bat", "*.cmd", "*.ps1", "*.dll"};
+  return !on_windows || matches_any(windows_programs, to_lower(name));
 }
 
-void add_programs_to_stamp(Stamp& stamp, const fs::path& folder) {
-  static const Strings windows_programs{"*.exe", "*.com", "*.bat", "*.cmd", "*.ps1", "*.dll"};
-  for (const std::string& name : sorted_names_in(folder)) {
-    if (!on_windows || matches_any(windows_programs, to_lower(name))) add_to_stamp(stamp, folder / name, !on_windows);
+// `kind` is that of libraries or of programs.
+void add_folder_to_stamp(Stamp& stamp, Watch kind, const fs::path& path) {
+  const os::OpenFolder folder(path);
+  const bool must_be_executable = kind == Watch::programs && !on_windows;
+  const std::string prefix = path.string() + "/";
+  for (const std::string& name : sorted_names_in(path)) {
+    if (kind == Watch::programs ? !is_program_name(name) : !is_library_name(name)) continue;
+    const os::FileState own = folder.state_of(name);
+    const os::FileState real = own.kind == os::FileState::Kind::link ? folder.state_behind_links(name) : own;
+    if (must_be_executable && (real.kind != os::FileState::Kind::file || !real.is_executable())) continue;
+    add_to_stamp(stamp, prefix + name, own, real);
   }
 }
 
@@ -98,11 +101,11 @@ Stamp stamp_of_project(const std::string& project, const packaging::IndexSetting
 Stamp stamp_on_disk(Watch kind, const fs::path& path) {
   Stamp stamp;
   if (kind == Watch::file) add_to_stamp(stamp, path);
-  if (kind == Watch::programs) add_programs_to_stamp(stamp, path);
+  if (kind != Watch::file) add_folder_to_stamp(stamp, kind, path);
   if (kind == Watch::libraries) {
-    add_libraries_to_stamp(stamp, path);
     const fs::path by_processor = path / "glibc-hwcaps";
-    for (const std::string& level : sorted_names_in(by_processor)) add_libraries_to_stamp(stamp, by_processor / level);
+    for (const std::string& level : sorted_names_in(by_processor))
+      add_folder_to_stamp(stamp, kind, by_processor / level);
   }
   return stamp;
 }

@@ -40,17 +40,17 @@ class Wheelhouse {
     for (const WheelhouseEntry& entry : entries) {
       passed.claims.push_back(entry.claim);
       if (passed.listed(entry.claim.file) != nullptr) continue;
-      WheelFile wheel = describe_wheel_unhashed(entry.path);
-      wheel.entry.sha256 = known_sha256_hex(entry.path, cache_);
-      wheel.stamp.require_unchanged();
+      const FileStamp stamp(entry.path);
+      const std::string sha256 = known_sha256_hex(entry.path, cache_);
+      const IndexFile* held = held_copy(entry.path.filename().string(), sha256);
+      WheelFile wheel =
+          held != nullptr ? WheelFile{.entry = *held, .stamp = stamp} : describe_wheel_unhashed(entry.path);
+      stamp.require_unchanged();
       if (entry.may_link) to_link.insert(entry.path);
+      wheel.entry.sha256 = sha256;
       wheel.entry.origin = entry.claim.owner;
       wheel.entry.listings = {0};
-      if (holds(wheel.entry)) {
-        wheel.entry.upload_time = shelf_.listed(wheel.entry.name)->upload_time;
-      } else {
-        to_copy.push_back(wheel);
-      }
+      if (held == nullptr) to_copy.push_back(wheel);
       Files& files = passed.projects[wheel.entry.wheel.project()];
       if (const auto conflict = variant_conflict(files, wheel.entry))
         throw Error(*conflict, "give wheels with other device code another 'wheel-variant'");
@@ -81,12 +81,13 @@ class Wheelhouse {
   }
 
  private:
-  bool holds(const IndexFile& file) const {
-    const IndexFile* old = shelf_.listed(file.name);
-    return old != nullptr && old->sha256 == file.sha256 &&
-           known_sha256_hex(folder_ / file.name, cache_) == file.sha256 &&
-           (file.is_sdist() ||
-            sha256_hex(try_read_file(folder_ / layout::metadata_of(file.name)).value_or("")) == file.metadata_sha256);
+  // Null unless the folder lists that very file, and its files are whole.
+  const IndexFile* held_copy(const std::string& name, const std::string& sha256) const {
+    const IndexFile* old = shelf_.listed(name);
+    const bool is_held =
+        old != nullptr && old->sha256 == sha256 && known_sha256_hex(folder_ / name, cache_) == sha256 &&
+        (old->is_sdist() || sha256_hex(try_read_file(folder_ / layout::metadata_of(name)).value_or("")) == old->metadata_sha256);
+    return is_held ? old : nullptr;
   }
 
   void set_listings(const std::vector<WheelFile>& wheels, const std::vector<uint64_t>& listings) {

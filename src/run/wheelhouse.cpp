@@ -74,9 +74,9 @@ std::string install_command(const fs::path& folder, const std::vector<const Cand
   std::set<std::string> required;
   for (const Candidate* candidate : wheels) {
     projects.insert(packaging::normalize_name(candidate->wheel.record.distribution));
+    const auto markers = packaging::marker_environment(lock::interpreter_of(candidate->package).best_tag());
     for (const std::string& line : candidate->wheel.record.requirements) {
       const auto requirement = packaging::Requirement::parse(line);
-      const auto markers = packaging::marker_environment(lock::interpreter_of(candidate->package).tags().front());
       if (requirement.may_apply(markers)) required.insert(requirement.project());
     }
   }

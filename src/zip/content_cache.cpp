@@ -43,9 +43,7 @@ void ContentCache::put(Part part, std::string_view key, std::string_view content
 
 std::string ContentCache::identity_of(const fs::path& file) const {
   if (const auto known = sha256s_.find(file); known != sha256s_.end() && !known->second.empty()) return known->second;
-  std::error_code ignored;
-  const fs::path real = fs::canonical(file, ignored);
-  const os::FileState state = os::state_of(real);
+  const os::FileState state = os::state_behind_links(file);
   // Images and archives that are made to be reproducible give all their files one time in 1970 or 1980.
   constexpr int64_t year_2000 = 946'684'800'000'000'000;
   const bool tells_changes =

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -202,6 +203,25 @@ def test_a_compiler_behind_a_wrapper_is_known_by_what_it_says(stack, tmp_path):
     stack.package("p", script="rustc > files/p/seen")
     stack.file('package.p.path = "p"')
     assert_follows(stack, lambda: toolchain.write_text("new"))
+
+
+def test_a_compiler_behind_ccache_is_asked_again_only_when_its_file_changes(stack, tmp_path):
+    def make_clang(version):
+        code = f"""#include <stdio.h>
+            int main() {{ fputs("+", fopen("{tmp_path}/calls", "a")); puts("{version}"); }}"""
+        run("cc", "-xc", "-", "-o", tmp_path / "real/clang", input=code)
+        time.sleep(0.1)  # the stamp of a file that has only just changed proves nothing
+
+    for folder in ("links", "real", "cache"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "links/clang").symlink_to(shutil.which("ccache"))
+    make_clang("old")
+    stack.env |= {"PATH": f"{tmp_path}/links:{tmp_path}/real:{os.environ['PATH']}", "CCACHE_DIR": tmp_path / "ccache"}
+    stack.package("p", script="clang --version > files/p/seen")
+    stack.file('package.p.path = "p"')
+    assert_follows(stack, lambda: make_clang("new"))
+    calls = (tmp_path / "calls").read_text()
+    assert seen(stack) == "new" and (tmp_path / "calls").read_text() == calls
 
 
 def test_a_variable_counts_as_it_is_expanded(stack):

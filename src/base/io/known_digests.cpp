@@ -15,11 +15,6 @@ namespace {
 // Hashing a smaller file takes no longer than keeping a note of it.
 constexpr uint64_t smallest_noted_file = 1 << 20;
 
-os::FileState state_behind_links(const fs::path& file) {
-  std::error_code ignored;
-  return os::state_of(fs::canonical(file, ignored));
-}
-
 fs::path digest_note(const os::FileState& state, const fs::path& cache) {
   return cache / known_digests_part / fmt::format("{}-{}", state.id, state.size);
 }
@@ -36,7 +31,7 @@ void write_digest_note(const os::FileState& state, const std::string& sha256, co
 }  // namespace
 
 std::string known_sha256_hex(const fs::path& file, const fs::path& cache) {
-  const os::FileState state = state_behind_links(file);
+  const os::FileState state = os::state_behind_links(file);
   if (state.size < smallest_noted_file || cache.empty()) return file_sha256_hex(file);
   const std::string stored = try_read_file(digest_note(state, cache)).value_or("");
   const std::string_view note = without_checksum(stored).value_or("");
@@ -50,7 +45,7 @@ std::string known_sha256_hex(const fs::path& file, const fs::path& cache) {
 }
 
 void note_sha256_hex(const fs::path& file, const std::string& sha256, const fs::path& cache) {
-  write_digest_note(state_behind_links(file), sha256, cache);
+  write_digest_note(os::state_behind_links(file), sha256, cache);
 }
 
 }  // namespace wheelyard

@@ -36,6 +36,29 @@ struct FileState {
 
 // Of a link itself, not of its target.
 FileState state_of(const std::filesystem::path& path);
+FileState state_behind_links(const std::filesystem::path& path);
+
+// For work on thousands of files under one folder: the system need not find the folder again for each. The names are
+// relative paths. Nothing exists in a folder that cannot be opened.
+class OpenFolder {
+ public:
+  explicit OpenFolder(std::filesystem::path path);
+  ~OpenFolder();
+  OpenFolder(const OpenFolder&) = delete;
+  OpenFolder& operator=(const OpenFolder&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+  FileState state_of(const std::string& name) const;
+  FileState state_behind_links(const std::string& name) const;
+  // Makes `new_name` in `to` a hard link. False if that fails, as when the name is taken or its folder is missing.
+  bool link(const std::string& name, const OpenFolder& to, const std::string& new_name) const;
+  // Removes a file, if that is possible.
+  void remove(const std::string& name) const;
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_ = -1;  // not on Windows
+};
 
 // Makes the new file `to` share the blocks of `from` until one is written. False if the file system cannot do that.
 bool clone_file(const std::filesystem::path& from, const std::filesystem::path& to);

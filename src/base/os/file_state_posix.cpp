@@ -4,6 +4,7 @@
 
 #include <array>
 #include <fstream>
+#include <utility>
 
 #include "base/os/file_state.hpp"
 
@@ -18,11 +19,12 @@
 #endif
 
 namespace wheelyard::os {
+namespace {
 
-FileState state_of(const std::filesystem::path& path) {
+FileState state_at(int open_folder, const char* path, int flags) {
   using enum FileState::Kind;
   struct stat status{};
-  if (::lstat(path.c_str(), &status) != 0) return {};
+  if (::fstatat(open_folder, path, &status, flags) != 0) return {};
   const auto nanoseconds = [](const timespec& time) { return int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec; };
   return {.kind = S_ISREG(status.st_mode)   ? file
                   : S_ISDIR(status.st_mode) ? folder
@@ -33,6 +35,39 @@ FileState state_of(const std::filesystem::path& path) {
           .id = status.st_ino,
           .modified = nanoseconds(status.st_mtim),
           .changed = nanoseconds(status.st_ctim)};
+}
+
+}  // namespace
+
+FileState state_of(const std::filesystem::path& path) {
+  return state_at(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW);
+}
+
+FileState state_behind_links(const std::filesystem::path& path) {
+  return state_at(AT_FDCWD, path.c_str(), 0);
+}
+
+OpenFolder::OpenFolder(std::filesystem::path path)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {}
+
+OpenFolder::~OpenFolder() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+FileState OpenFolder::state_of(const std::string& name) const {
+  return state_at(descriptor_, name.c_str(), AT_SYMLINK_NOFOLLOW);
+}
+
+FileState OpenFolder::state_behind_links(const std::string& name) const {
+  return state_at(descriptor_, name.c_str(), 0);
+}
+
+bool OpenFolder::link(const std::string& name, const OpenFolder& to, const std::string& new_name) const {
+  return ::linkat(descriptor_, name.c_str(), to.descriptor_, new_name.c_str(), 0) == 0;
+}
+
+void OpenFolder::remove(const std::string& name) const {
+  ::unlinkat(descriptor_, name.c_str(), 0);
 }
 
 bool clone_file(const std::filesystem::path& from, const std::filesystem::path& to) {

@@ -25,6 +25,33 @@ FileState state_of(const std::filesystem::path& path) {
           .changed = nanoseconds(times.ChangeTime)};
 }
 
+FileState state_behind_links(const std::filesystem::path& path) {
+  return state_of(path);
+}
+
+OpenFolder::OpenFolder(std::filesystem::path path) : path_(std::move(path)) {}
+
+OpenFolder::~OpenFolder() = default;
+
+FileState OpenFolder::state_of(const std::string& name) const {
+  return os::state_of(path_ / name);
+}
+
+FileState OpenFolder::state_behind_links(const std::string& name) const {
+  return state_of(name);
+}
+
+bool OpenFolder::link(const std::string& name, const OpenFolder& to, const std::string& new_name) const {
+  std::error_code error;
+  std::filesystem::create_hard_link(path_ / name, to.path_ / new_name, error);
+  return !error;
+}
+
+void OpenFolder::remove(const std::string& name) const {
+  std::error_code ignored;
+  std::filesystem::remove(path_ / name, ignored);
+}
+
 bool clone_file(const std::filesystem::path& /*from*/, const std::filesystem::path& /*to*/) {
   return false;
 }

@@ -19,6 +19,13 @@ namespace {
 
 // One package for each other version that could be installed in place of `chosen`.
 Packages other_admitted_releases(const JudgedWheel& wheel, const Package& chosen) {
+  Packages releases;
+  for (const Packages* offered : {&wheel.providers.judged, &wheel.providers.against}) {
+    append(releases, filtered(*offered, [&](const Package* package) {
+             return package->project == chosen.project && package->version != chosen.version;
+           }));
+  }
+  if (releases.empty()) return {};
   const auto limits = limits_on(wheel, chosen.project);
   const auto is_admitted = [&](const Package& package) {
     return std::ranges::all_of(limits, [&](const packaging::Requirement& limit) {
@@ -27,12 +34,9 @@ Packages other_admitted_releases(const JudgedWheel& wheel, const Package& chosen
   };
   Packages others;
   if (!is_admitted(chosen)) return others;
-  for (const Packages* offered : {&wheel.providers.judged, &wheel.providers.against}) {
-    for (const Package* package : *offered) {
-      if (package->project != chosen.project || package->version == chosen.version || !is_admitted(*package)) continue;
-      if (package->wheel_name && !audit::share_platform(wheel.wheel.name(), *package->wheel_name)) continue;
-      if (!find_by(others, &Package::version, package->version)) others.push_back(package);
-    }
+  for (const Package* package : releases) {
+    if (package->wheel_name && !audit::share_platform(wheel.wheel.name(), *package->wheel_name)) continue;
+    if (is_admitted(*package) && !find_by(others, &Package::version, package->version)) others.push_back(package);
   }
   return others;
 }

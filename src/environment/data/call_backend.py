@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import json
 import os
@@ -43,4 +44,11 @@ def main(request_path: str, answer_path: str) -> None:
 
 
 if __name__ == "__main__":
+    # A setup.py that imports torch makes a million objects that last. The collector would go over them again and again,
+    # and once more at the end. PyPy's has neither setting.
+    is_cpython = sys.implementation.name == "cpython"
+    if is_cpython:
+        gc.set_threshold(100_000)
     main(*sys.argv[1:])
+    if is_cpython:
+        gc.freeze()

@@ -50,14 +50,17 @@ bool LinkedWheels::add(const fs::path& file, const std::string& sha256, const st
   linked.had_company = stored.has_users();
   stored.join(lock_file_, lock_);
   std::set<std::string_view> bytecode;
+  std::vector<StoredWheel::Link> links;
   for (const StoredWheel::File& each : stored.files()) {
+    std::string name = placement.from_site_packages(each.name);
     if (each.name.ends_with(bytecode_suffix_)) {
       bytecode.insert(each.name);
-    } else if (each.is_bytecode || written.contains(placement.from_site_packages(each.name))) {
+    } else if (each.is_bytecode || written.contains(name)) {
       continue;
     }
-    stored.link(each, placement.path_of(each.name));
+    links.push_back({&each, std::move(name)});
   }
+  stored.link(links, environment_.site_packages());
   stored.seal();
   for (const auto& [path, each] : written) {
     const fs::path target = (environment_.site_packages() / path).lexically_normal();
@@ -90,11 +93,12 @@ void LinkedWheels::check_unshared_changes() {
 }
 
 void LinkedWheels::keep_bytecode() {
+  const os::OpenFolder site(environment_.site_packages());
   std::string sources;
   for (Linked& linked : wheels_) {
     const WheelPlacement placement(linked.wheel, environment_);
     std::erase_if(linked.uncompiled, [&](const std::string& module) {
-      return os::state_of(placement.path_of(bytecode_name(module))).kind != os::FileState::Kind::file;
+      return site.state_of(placement.from_site_packages(bytecode_name(module))).kind != os::FileState::Kind::file;
     });
     for (const std::string& module : linked.uncompiled) sources += placement.path_of(module).string() + '\0';
   }
@@ -127,11 +131,11 @@ void LinkedWheels::keep_bytecode() {
 }
 
 void LinkedWheels::remove() {
+  const os::OpenFolder site(environment_.site_packages());
   for (const Linked& linked : std::exchange(wheels_, {})) {
     const WheelPlacement placement(linked.wheel, environment_);
     const StoredWheel stored(cache(), linked.wheel, linked.sha256, threads_);
-    std::error_code ignored;
-    for (const StoredWheel::File& file : stored.files()) fs::remove(placement.path_of(file.name), ignored);
+    for (const StoredWheel::File& file : stored.files()) site.remove(placement.from_site_packages(file.name));
     stored.seal();
     remove_tree(placement.path_of(linked.wheel.dist_info()));
   }

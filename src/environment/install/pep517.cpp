@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/os/file_state.hpp"
 #include "base/text/json.hpp"
 #include "environment/data/call_backend.py.hpp"
 #include "packaging/pyproject.hpp"
@@ -48,7 +49,14 @@ Json call_hook(Environment& environment, const BackendCall& call, const std::str
   return parse_json(read_file(answer), what);
 }
 
-void install_requirements_of_hook(Installer& installer, const BackendCall& call, const std::string& hook) {
+// The stamps of the metadata that setuptools has written into the project, by path.
+std::map<fs::path, std::string> egg_infos_in(const fs::path& project) {
+  std::map<fs::path, std::string> stamps;
+  for (const fs::path& file : files_matching(project, "*.egg-info/PKG-INFO")) stamps[file] = os::state_of(file).stamp();
+  return stamps;
+}
+
+Strings install_requirements_of_hook(Installer& installer, const BackendCall& call, const std::string& hook) {
   const Json answer = call_hook(installer.environment(), call, hook, {});
   Strings requirements;
   for (const Json& item : answer) {
@@ -57,12 +65,13 @@ void install_requirements_of_hook(Installer& installer, const BackendCall& call,
     requirements.push_back(item);
   }
   installer.install(requirements, call.project);
+  return requirements;
 }
 
 }  // namespace
 
-void install_backend_requirements(Installer& installer, const BackendCall& call) {
-  install_requirements_of_hook(installer, call, "get_requires_for_build_wheel");
+Strings install_backend_requirements(Installer& installer, const BackendCall& call) {
+  return install_requirements_of_hook(installer, call, "get_requires_for_build_wheel");
 }
 
 fs::path build_sdist(Installer& installer, const BackendCall& call, const fs::path& out) {
@@ -87,7 +96,16 @@ fs::path build_wheel(Installer& installer, const BackendCall& call, const fs::pa
   return out / name.get<std::string>();
 }
 
-std::optional<std::string> prepare_metadata(Installer& installer, const BackendCall& call) {
+// To learn that it needs nothing, setuptools runs all of setup.py and writes the metadata. That saves a second run.
+std::optional<std::string> install_and_prepare_metadata(Installer& installer, const BackendCall& call) {
+  const bool is_setuptools =
+      matches_any({"setuptools.build_meta", "setuptools.build_meta:__legacy__"}, project_at(call.project).backend);
+  const auto before = is_setuptools ? egg_infos_in(call.project) : std::map<fs::path, std::string>();
+  if (install_backend_requirements(installer, call).empty() && is_setuptools) {
+    auto written = egg_infos_in(call.project);
+    std::erase_if(written, [&](const auto& file) { return value_or(before, file.first) == file.second; });
+    if (written.size() == 1) return read_file(written.begin()->first);
+  }
   const TempDir out(installer.environment().spec().scratch);
   const Json name = call_hook(installer.environment(), call, "prepare_metadata_for_build_wheel", {out.path().string()});
   if (!name.is_string()) return std::nullopt;

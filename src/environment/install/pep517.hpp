@@ -18,16 +18,15 @@ struct BackendCall {
   Strings unset_variables;
 };
 
-// Installs what the back end asks for. Call it once, before the other two.
-void install_backend_requirements(Installer& installer, const BackendCall& call);
+// Installs what the back end asks for, and returns that.
+Strings install_backend_requirements(Installer& installer, const BackendCall& call);
+// The same, but returns the project's metadata; nothing if the back end cannot tell it without a build.
+std::optional<std::string> install_and_prepare_metadata(Installer& installer, const BackendCall& call);
 
-// Returns the wheel, which is in `out`.
+// After one of those. Returns the wheel, which is in `out`.
 fs::path build_wheel(Installer& installer, const BackendCall& call, const fs::path& out);
 
 // Installs what the back end asks for to make an sdist, and returns that, which is in `out`.
 fs::path build_sdist(Installer& installer, const BackendCall& call, const fs::path& out);
-
-// The project's METADATA without a build; nothing if the back end cannot tell.
-std::optional<std::string> prepare_metadata(Installer& installer, const BackendCall& call);
 
 }  // namespace wheelyard::environment

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -100,7 +101,7 @@ std::map<std::string, WheelPlacement::Written> WheelPlacement::written_files() c
   }
 
   const std::string record = wheel_.dist_info() + "/RECORD";
-  std::map<std::string, std::string> hashes;
+  std::unordered_map<std::string, std::string> hashes;
   for (packaging::RecordRow& row : packaging::parse_record(wheel_.read(record).value_or(""))) {
     hashes[std::move(row.path)] = std::move(row.hash);
   }
@@ -108,7 +109,7 @@ std::map<std::string, WheelPlacement::Written> WheelPlacement::written_files() c
   for (const zip::Entry& entry : wheel_.archive().entries()) {
     std::string path = from_site_packages(entry.name);
     if (entry.is_folder() || path == record || written.contains(path)) continue;
-    rows.push_back({std::move(path), value_or(hashes, entry.name), std::to_string(entry.size)});
+    rows.push_back({std::move(path), std::move(hashes[entry.name]), std::to_string(entry.size)});
   }
   for (const auto& [path, file] : written) {
     rows.push_back({path, packaging::record_hash(sha256(file.content)), std::to_string(file.content.size())});

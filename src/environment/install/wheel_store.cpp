@@ -82,10 +82,10 @@ std::string StoredWheel::read_state() {
 
 // Empty if a file has plainly changed. A running step can write at any moment, also just before `seal`.
 std::string StoredWheel::digest_of_stamps() const {
-  const std::string root = (folder_ / "files" / "").string();
+  const os::OpenFolder root(folder_ / "files");
   Hasher hasher;
   for (const File& file : files_) {
-    const os::FileState state = os::state_of(root + file.name);
+    const os::FileState state = root.state_of(file.name);
     if (!looks_intact(file, state)) return {};
     hasher.update(fmt::format("{} {} {}\n", file.crc, state.id, state.changed));
   }
@@ -149,18 +149,18 @@ void StoredWheel::restore(unsigned threads) {
   seal();
 }
 
-void StoredWheel::link(const File& file, const fs::path& target) const {
-  const fs::path path = path_of(file);
-  std::error_code error;
-  fs::create_hard_link(path, target, error);
-  if (error == std::errc::file_exists || error == std::errc::no_such_file_or_directory) {
+void StoredWheel::link(const std::vector<Link>& links, const fs::path& folder) const {
+  const os::OpenFolder from(folder_ / "files");
+  const os::OpenFolder to(folder);
+  for (const auto& [file, name] : links) {
+    if (from.link(file->name, to, name)) continue;
+    const fs::path target = folder / name;
     remove_tree(target);
     make_folders(target.parent_path());
-    fs::create_hard_link(path, target, error);
+    if (from.link(file->name, to, name)) continue;
+    if (!os::clone_file(path_of(*file), target)) write_file_atomic(target, InputFile(path_of(*file)));
+    finish(*file, target);
   }
-  if (!error) return;
-  if (!os::clone_file(path, target)) write_file_atomic(target, InputFile(path));
-  finish(file, target);
 }
 
 void StoredWheel::add_bytecode(const std::string& name, const std::string& content) {

@@ -27,14 +27,18 @@ class StoredWheel {
     bool is_executable = false;
     bool is_bytecode = false;
   };
+  struct Link {
+    const File* file;
+    std::string name;  // a relative path
+  };
 
   // Unpacks the wheel, or puts right what has changed since `seal`. `wheel` must outlive this object.
   StoredWheel(const fs::path& cache, const wheel::Wheel& wheel, std::string sha256, unsigned threads);
 
   const std::vector<File>& files() const { return files_; }
   fs::path path_of(const File& file) const { return folder_ / "files" / file.name; }
-  // Gives `target` the file: as a hard link where that is possible, else as a copy with the same time.
-  void link(const File& file, const fs::path& target) const;
+  // Puts the files under `folder`: as hard links where that is possible, else as copies with the same time.
+  void link(const std::vector<Link>& links, const fs::path& folder) const;
   void add_bytecode(const std::string& name, const std::string& content);
 
   // It is another after any file had to be put right.

@@ -4,8 +4,11 @@
 
 #include "base/memo.hpp"
 #include "base/os/file_state.hpp"
+#include "base/os/platform.hpp"
+#include "binary/dispatch.hpp"
 #include "environment/provision/visual_studio.hpp"
 #include "script/words.hpp"
+#include "zip/content_cache.hpp"
 
 namespace wheelyard::environment {
 namespace {
@@ -38,8 +41,44 @@ constexpr std::array<CompilerChoice, 15> compiler_choices{{
 constexpr const char* other_tools = "as ld ar cmake ninja make cargo";
 
 std::string program_stamp(const fs::path& program) {
-  std::error_code ignored;
-  return program.string() + os::state_of(fs::canonical(program, ignored)).stamp();
+  return program.string() + os::state_behind_links(program).stamp();
+}
+
+// What decides the answer of the compiler with this name, if files alone do: it is GCC or Clang itself, perhaps behind
+// a link of ccache. Empty for anything else, because a wrapper may answer otherwise at any time.
+std::string files_behind(const std::string& name, const Variables& variables, const zip::ContentCache& cache) {
+  std::string files = "the version of " + name + value_of(variables, "LD_LIBRARY_PATH");
+  for (const std::string& folder : split(value_of(variables, "PATH"), list_separator)) {
+    const auto program = find_program(name, folder);
+    if (!program) continue;
+    std::error_code ignored;
+    const fs::path real = fs::canonical(*program, ignored);
+    const std::string identity = cache.identity_of(real);
+    // Clang reads settings from files beside it.
+    files += program->string() + identity + os::state_of(real.parent_path()).stamp();
+    if (identity.empty()) break;
+    if (real.filename() == "ccache") continue;
+    const bool is_compiler = matches_any({"clang*", "*gcc*", "*g++*"}, real.filename().string()) &&
+                             binary::has_binary_magic(InputFile(real), binary::Format::elf);
+    return is_compiler ? files : "";
+  }
+  return {};
+}
+
+// `cache` may be null.
+std::string ask_version(Strings argv, const fs::path& program, const Variables& variables, const fs::path& folder,
+                        const zip::ContentCache* cache) try {
+  const std::string key = cache != nullptr && argv.size() == 1 ? files_behind(argv[0], variables, *cache) : "";
+  if (auto kept = key.empty() ? std::nullopt : cache->get(zip::ContentCache::Part::binaries, key)) return *kept;
+  argv[0] = program.string();
+  argv.emplace_back("--version");
+  // rustup would otherwise download the toolchain that the folder asks for.
+  const Variables quiet = overlay(variables, {{"LC_ALL", "C"}, {"RUSTUP_AUTO_INSTALL", "0"}});
+  const ProcessResult result = run_process({.argv = argv, .variables = quiet, .folder = folder});
+  if (!key.empty() && result.ok()) cache->put(zip::ContentCache::Part::binaries, key, result.out);
+  return result.out;
+} catch (const Error&) {
+  return {};  // a build that uses it will fail, and say why
 }
 
 std::string version_line(const std::string& output) {
@@ -59,7 +98,7 @@ std::string compiler_settings(const Variables& variables) {
 }
 
 Compilers find_compilers(const Variables& variables, const fs::path& folder, const std::string& visual_studio,
-                         bool has_toolchain) {
+                         bool has_toolchain, const zip::ContentCache* cache) {
   static Memo<std::string> answers;
   const std::string search_path = value_of(variables, "PATH");
   Compilers compilers;
@@ -69,7 +108,7 @@ Compilers find_compilers(const Variables& variables, const fs::path& folder, con
            !contains(name, '/');
   };
   // A command may have several words, as in "ccache gcc -m32".
-  const auto add = [&](Strings argv, bool is_shown) {
+  const auto add = [&](const Strings& argv, bool is_shown) {
     const auto program = argv.empty() || is_replaced(argv[0]) ? std::nullopt : find_program(argv[0], search_path);
     if (!program) return false;
     std::string question = value_of(variables, "RUSTUP_TOOLCHAIN") + join(argv, " ");
@@ -79,17 +118,9 @@ Compilers find_compilers(const Variables& variables, const fs::path& folder, con
       add_unique(compilers.programs, file->string());
       question += program_stamp(*file);
     }
-    argv[0] = program->string();
-    argv.emplace_back("--version");
-    const std::string& answer = answers.get(question, [&] {
-      // rustup would otherwise download the toolchain that the folder asks for.
-      const Variables quiet = overlay(variables, {{"LC_ALL", "C"}, {"RUSTUP_AUTO_INSTALL", "0"}});
-      try {
-        return run_process({.argv = argv, .variables = quiet, .folder = folder}).out;
-      } catch (const Error&) {
-        return std::string();  // a build that uses it will fail, and say why
-      }
-    });
+    // The chosen compilers are always asked, which also shows when ccache is told to run another.
+    const std::string& answer = answers.get(
+        question, [&] { return ask_version(argv, *program, variables, folder, is_shown ? nullptr : cache); });
     compilers.details += answer;
     if (is_shown && !answer.empty()) add_unique(versions, version_line(answer));
     return true;

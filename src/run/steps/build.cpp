@@ -119,14 +119,15 @@ fs::path run_backend(const StepArgs& step, StepEnvironment& environment) {
   environment::BackendCall call{.project = environment.working_folder()};
   for (const auto& [name, values] : settings.build.config_settings)
     call.config_settings[name] = stack::texts(values, environment.values());
-  environment::install_backend_requirements(environment.installer(), call);
   // If the source states no version, the back end is asked for it, so that the build can still be given the stack's.
   if (!environment.values().contains("version") &&
       stack::changes_version(settings.versioning, step.resolver.stack().choices.channel)) {
-    const auto metadata = environment::prepare_metadata(environment.installer(), call);
+    const auto metadata = environment::install_and_prepare_metadata(environment.installer(), call);
     if (const auto version = metadata ? packaging::Metadata::parse(*metadata).get("Version") : std::nullopt) {
       call.variables = variables_offering(step.resolver.version_after_rules(step.package, *version, true));
     }
+  } else {
+    environment::install_backend_requirements(environment.installer(), call);
   }
   return environment::build_wheel(environment.installer(), call, environment.out());
 }

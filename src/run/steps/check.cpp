@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/packed.hpp"
 #include "check/judged_wheel.hpp"
 #include "packaging/name.hpp"
 #include "plan/placeholders.hpp"
@@ -52,6 +53,34 @@ std::vector<fs::path> paths_to_check_against(const StepArgs& step) {
   return {paths.begin(), paths.end()};
 }
 
+// All that the result depends on, besides the program. Empty if that cannot be told.
+std::string key_of_check(const StepArgs& step, const check::CheckOptions& options) {
+  // Those may be folders, or a second release, whose layouts this machine's compiler works out.
+  if (!step.package.settings->check.against.empty()) return {};
+  // A new option stops the build here, until it is in the key.
+  const auto& [against, provided, threads, allow, strict, targets, max_size, cache, probes, layout_cache] = options;
+  std::vector<fs::path> wheels = against;
+  wheels.push_back(step.wheel().path);
+  Strings files;
+  for (const fs::path& wheel : wheels) append(files, {wheel.filename().string(), cache->identity_of(wheel)});
+  if (contains(files, "")) return {};
+  const Strings flags{"a passed check", strict ? "strict" : "", std::to_string(max_size)};
+  return packed(std::vector<Strings>{flags, files, provided, allow, targets});
+}
+
+// A pass is kept as the text of its log, and a step record with its findings and the inspection.
+std::optional<StepResult> take_earlier_pass(const StepArgs& step, const zip::ContentCache& cache,
+                                            const std::string& key) {
+  const auto kept = key.empty() ? std::nullopt : unpacked<Strings>(cache.get(zip::ContentCache::Part::binaries, key));
+  if (!kept) return std::nullopt;
+  const report::StepRecord pass = report::parse_step(kept->at(1), "the cached check");
+  step.log.line("The same wheels have passed this check before:");
+  step.log.file()->write(kept->at(0));
+  step.log.record().inspection = pass.inspection;
+  for (const report::Finding& finding : pass.findings) step.log.warn(finding.text);
+  return StepResult{.findings = pass.findings};
+}
+
 }  // namespace
 
 StepResult run_check(const StepArgs& step) {
@@ -72,13 +101,20 @@ StepResult run_check(const StepArgs& step) {
   }
   append(options.provided, settings.repair.exclude);
   append(options.provided, step.wheel().record.external);
+  const std::string key = key_of_check(step, options);
+  if (auto earlier = take_earlier_pass(step, *options.cache, key)) {
+    run_check_scripts(step);
+    stack::discard_folder(step.folder());
+    return std::move(*earlier);
+  }
   const audit::SettingNames& names = stack_file_names();
   const check::CheckResult checked =
       check::check_wheels({step.wheel().path}, options, [&](const check::JudgedWheel& wheel) {
         step.log.record().inspection = std::make_shared<report::Inspection>(
             report::abridged(report::inspect(wheel.contents, wheel.installation.providers())));
       });
-  step.log.file()->write(check::check_text(checked, names));
+  const std::string text = check::check_text(checked, names);
+  step.log.file()->write(text);
   if (checked.ok()) run_check_scripts(step);
   stack::discard_folder(step.folder());
 
@@ -91,6 +127,10 @@ StepResult run_check(const StepArgs& step) {
     if (!finding.is_error && checked.ok()) step.log.warn(finding.text());
   }
   if (!checked.ok()) result.failure = Error(checked.summary(), join(hints, "; "));
+  if (checked.ok() && !checked.read_host_libraries && !key.empty()) {
+    const report::StepRecord pass{.findings = result.findings, .inspection = step.log.record().inspection};
+    options.cache->put(zip::ContentCache::Part::binaries, key, packed(Strings{text, report::to_json_text(pass)}));
+  }
   return result;
 }
 

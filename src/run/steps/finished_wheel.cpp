@@ -5,8 +5,10 @@
 #include "base/io/hash.hpp"
 #include "base/io/known_digests.hpp"
 #include "base/net/url.hpp"
+#include "base/packed.hpp"
 #include "base/version.hpp"
 #include "plan/origin.hpp"
+#include "run/steps/content_cache.hpp"
 #include "run/steps/step.hpp"
 #include "wheel/edit.hpp"
 #include "wheel/verify.hpp"
@@ -37,22 +39,35 @@ void warn_if_malformed(const StepArgs& step, const fs::path& file, const std::st
   if (*fault) step.log.warn(**fault);
 }
 
+// The wheel's Name, and then its requirements. Opening a wheel such as torch means reading thousands of names.
+Strings name_and_requirements(const StepArgs& step, const fs::path& file, const std::string& sha256) {
+  const auto cache = content_cache_for(step);
+  const std::string key = fmt::format("the requirements of {} {}", file.filename().string(), sha256);
+  if (auto kept = unpacked<Strings>(cache->get(zip::ContentCache::Part::binaries, key))) return std::move(*kept);
+  const wheel::Wheel wheel(file);
+  Strings fields{wheel.metadata().get("Name").value_or(wheel.name().name)};
+  append(fields, wheel.metadata().get_all("Requires-Dist"));
+  cache->put(zip::ContentCache::Part::binaries, key, packed(fields));
+  return fields;
+}
+
 }  // namespace
 
 plan::FinishedWheel describe_finished_wheel(const StepArgs& step, const fs::path& file, const std::string& sha256,
                                             const std::string& lock_id, const plan::WheelInputs& inputs) {
   const stack::PackageInCell& package = step.package;
-  const wheel::Wheel wheel(file);
+  const auto name = packaging::WheelName::parse(file.filename().string());
+  const Strings fields = name_and_requirements(step, file, sha256);
   plan::FinishedWheel finished{.record = {.package = package.name(),
                                           .cells = {package.cell().id},
-                                          .file = wheel.file_name(),
-                                          .distribution = wheel.metadata().get("Name").value_or(wheel.name().name),
-                                          .version = wheel.name().version.to_string(),
-                                          .tag = wheel.name().tag_set(),
+                                          .file = file.filename().string(),
+                                          .distribution = fields.front(),
+                                          .version = name.version.to_string(),
+                                          .tag = name.tag_set(),
                                           .size = fs::file_size(file),
                                           .sha256 = sha256,
                                           .commit = step.resolver.sources().commit(package).value_or(""),
-                                          .requirements = wheel.metadata().get_all("Requires-Dist")},
+                                          .requirements = {fields.begin() + 1, fields.end()}},
                                .path = file,
                                .identity = sha256,
                                .lock = lock_id,
@@ -67,7 +82,7 @@ plan::FinishedWheel describe_finished_wheel(const StepArgs& step, const fs::path
   if (!package.settings->is_built()) return finished;
   Strings needs = package.resolved->build_closure(package.name());
   append(needs, package.resolved->run_closure(package.name()));
-  for (const std::string& name : needs) finished.needs[name] = step.wheels.at(name).identity;
+  for (const std::string& need : needs) finished.needs[need] = step.wheels.at(need).identity;
   return finished;
 }
 

@@ -34,7 +34,7 @@ void require_fitting_replacements(const StepArgs& step) {
     // The installer would take another release if the requirement allows that, and the test would not be the locked
     // one.
     const auto version = locked_version_of(step, project);
-    const auto markers = packaging::marker_environment(lock::interpreter_of(step.package).tags().front());
+    const auto markers = packaging::marker_environment(lock::interpreter_of(step.package).best_tag());
     for (const std::string& installed : version ? step.package.installed_for(test) : Strings()) {
       const report::WheelRecord& wheel = step.wheels.at(installed).record;
       for (const std::string& text : wheel.requirements) {
