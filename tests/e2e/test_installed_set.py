@@ -15,6 +15,7 @@ from support.stand_ins import Yard, index_wheel, project, serve, step, use_insta
 from support.wheels import dist_info, make_wheel, members
 
 TAG = "py3-none-manylinux_2_17_x86_64"
+ISOLATED_BUILDS = ["pip wheel --no-deps -w {out} .", "uv build --wheel --python python -o {out} ."]
 STACK = """
     package.framework = { wheel = "framework==1.0", test.enabled = false }
     [package.ext]
@@ -96,7 +97,7 @@ def test_a_library_of_add_requires_is_not_bundled(tmp_path):
 
 
 @pytest.mark.parametrize("status", [401, 403])
-def test_a_repair_that_could_not_read_the_index_warns_and_is_not_kept(tmp_path, status):
+def test_a_repair_that_could_not_read_the_index_bundles_nothing(tmp_path, status):
     yard = Yard(tmp_path)
     toolkit = runtime_wheel(yard, "1.0")
     yard.native_package("ext", "int runtime(void); int answer(void) { return runtime(); }", str(toolkit))
@@ -113,7 +114,8 @@ def test_a_repair_that_could_not_read_the_index_warns_and_is_not_kept(tmp_path, 
         yard.wheelyard("lock")
         yard.wheelyard("cache", "clean")
         is_down = True
-        assert "its libraries are not known" in str(step(yard.run("--lock=wheelyard.lock"), "ext/repair")["warnings"])
+        repair = step(yard.run("--lock=wheelyard.lock", code=1), "ext/repair")
+        assert "its libraries are not known" in str(repair["warnings"]) and "libruntime.so.13" in repair["error"]
         assert yard.cached() == [("ext", "build")]
         is_down = False
         yard.run("--lock=wheelyard.lock")
@@ -152,7 +154,9 @@ def test_the_resolver_decides_where_the_newest_releases_do_not_fit(yard):
 
 
 @pytest.mark.parametrize(
-    "command", ["pip wheel --no-deps -w {out} .", "uv build --wheel --python python -o {out} ."], ids=["pip", "uv"]
+    "command",
+    [*ISOLATED_BUILDS, "PIP_CONSTRAINT=/dev/null " + ISOLATED_BUILDS[0]],
+    ids=["pip", "uv", "own-constraints"],
 )
 def test_a_build_in_isolation_gets_the_stacks_wheel_or_fails(tmp_path, command):
     yard = Yard(tmp_path)
@@ -171,6 +175,34 @@ def test_a_build_in_isolation_gets_the_stacks_wheel_or_fails(tmp_path, command):
 
     project(yard.folder / "ext", build_requires=["framework==0.9"], facts=facts)
     assert "--no-build-isolation" in yard.failure()
+
+
+@pytest.mark.parametrize("command", ISOLATED_BUILDS, ids=["pip", "uv"])
+def test_a_build_in_isolation_gets_the_locked_release_of_what_a_need_brings(tmp_path, command):
+    def build_with(*requirements):
+        facts = {"compiler": "python -c 'from compiler import origin; print(origin.version)'"}
+        project(yard.folder / "ext", build_requires=["framework", *requirements], facts=facts)
+
+    def release(version):
+        index_wheel(yard.index, "compiler", version, {"compiler/origin.py": f"version = '{version}'"})
+
+    yard = Yard(tmp_path)
+    release("3.0")
+    index_wheel(yard.index, "framework", "1.0", requires=["compiler~=3.0"])
+    yard.write(f"""
+        test.enabled = false
+        package.framework.wheel = "framework==1.0"
+        package.ext = {{ path = "ext", needs = ["framework"], build.command = "{command}" }}
+    """)
+    build_with()
+    yard.wheelyard("lock")
+    release("3.1")
+    yard.run("--lock=wheelyard.lock")
+    assert yard.facts("ext") == {"compiler": "3.0"}
+
+    build_with("compiler>3.0")
+    yard.run("--lock=wheelyard.lock")
+    assert yard.facts("ext") == {"compiler": "3.1"}
 
 
 def test_the_back_end_is_asked_for_its_requirements_once(tmp_path):
@@ -226,5 +258,5 @@ def test_a_check_is_done_again_only_if_a_wheel_or_a_setting_has_changed(tmp_path
     assert checks("--fresh")[1]
     assert checks("--set=check.max-size='100B'", code=1)[0]["state"] == "failed"
 
-    runtime_wheel(yard, "1.0", "int other(void) { return 0; }")
+    runtime_wheel(yard, "1.1", "int other(void) { return 0; }")
     assert "runtime" in checks(code=1)[0]["findings"][0]["text"]

@@ -222,6 +222,9 @@ def test_a_compiler_behind_ccache_is_asked_again_only_when_its_file_changes(stac
     assert_follows(stack, lambda: make_clang("new"))
     calls = (tmp_path / "calls").read_text()
     assert seen(stack) == "new" and (tmp_path / "calls").read_text() == calls
+    program(tmp_path / "other/clang", "echo other")
+    write(tmp_path / "ccache/ccache.conf", f"path = {tmp_path}/other:/usr/bin\n")
+    assert seen(stack) == "other"
 
 
 def test_a_variable_counts_as_it_is_expanded(stack):

@@ -85,6 +85,20 @@ def test_the_lock_and_the_key_hold_the_exact_build_of_a_python_from_uv(tmp_path)
     assert "uv offers no Python 3.99" in stack.run("--set=matrix.python=3.99", env=new, code=1).stderr
 
 
+def test_a_cache_that_has_moved_installs_its_python_anew(tmp_path):
+    stack = Stack(tmp_path / "stack").file(f"""
+        matrix.python = ["{PYTHON}"]
+        build.python-from = "uv"
+        package.a = {{ path = "a", test.enabled = false }}
+        """)
+    stack.package("a")
+    pythons = uv_list(tmp_path, "first")
+    stack.run(env=pythons | {"WHEELYARD_CACHE_DIR": tmp_path / "old"})
+    (tmp_path / "old").rename(tmp_path / "new")
+    write(stack.root / "a/changed", "")
+    assert "installing the Python" in stack.run(env=pythons | {"WHEELYARD_CACHE_DIR": tmp_path / "new"}).stderr
+
+
 @pytest.mark.parametrize(
     ("settings", "code", "expected"),
     [

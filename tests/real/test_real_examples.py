@@ -169,7 +169,7 @@ def test_nightly_matrix_with_the_published_cuda_torch(tmp_path, torch_set):
     assert binaries(wheel) == binaries(published)
 
     def on_nvidia(file):
-        named = (each for each in requirements(file) if each.name.startswith(("nvidia-", "cuda-")))
+        named = (each for each in requirements(file) if each.name.startswith(("nvidia-", "cuda-", "triton")))
         return {each.name: (each.extras, each.specifier) for each in named}
 
     assert on_nvidia(wheel) == on_nvidia(published)

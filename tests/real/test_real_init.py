@@ -42,7 +42,7 @@ def test_the_layout_of_pytorchs_own_example(tmp_path, kind):
     stack.run(*FLAGS, timeout=3600)
     assert "1 passed" in stack.log("twice/test", CELL)
     wheel = stack.wheel("twice")
-    assert [name for name in members(wheel) if ".so" in name] == ["twice/_C.cpython-312-x86_64-linux-gnu.so"]
+    assert [name for name in members(wheel) if ".so" in name] == ["twice/_C.abi3.so"]
     (described,) = json.loads(wheelyard("inspect", "--json", wheel).stdout)["wheels"]
     targets = {code["target"] for file in described["files"] for code in file.get("device_code", [])}
     assert targets == ({"sm_80", "sm_90"} if kind == "cuda" else set())

@@ -143,6 +143,23 @@ def test_a_requirement_for_a_newer_system_leaves_the_import_unverified(tmp_path,
     assert "oldest_system" not in environment_of_test(stack)
 
 
+def test_a_wheel_with_a_newer_tag_leaves_the_import_unverified(tmp_path, cache):
+    stack = Stack(tmp_path).file("""
+        matrix.python = ["3.12"]
+        build = { toolchain = "manylinux_2_28", python-from = "conda-forge" }
+        package.bcrypt = { wheel = "bcrypt==5.0.0", test.imports = ["bcrypt"] }
+        """)
+    assert "because the wheel is for manylinux_2_34" in stack.run(env={"WHEELYARD_CACHE_DIR": cache}).stderr
+
+
+def test_a_configure_script_builds_for_the_target(tmp_path, cache):
+    stack = openmp_stack(tmp_path / "stack", cache, ARM)
+    write(stack.root / "a/configure.ac", "AC_INIT([a], [1])\nAC_PROG_CC\nAC_OUTPUT\n")
+    run("autoconf", cwd=stack.root / "a")
+    stack.run("--stage=build", "--set=build.before=./configure")
+    assert "checking whether we are cross compiling... yes" in stack.log("a/build", f"cp312-{ARM}")
+
+
 def test_nvcc_uses_the_toolchain(tmp_path, cache):
     more = f"""env = {{ CUDACXX = "{toolkit()}/bin/nvcc", LIBRARY_PATH = "{toolkit()}/lib" }}
         build.compiler-cache = "ccache"

@@ -115,7 +115,7 @@ def offer(yard, requirements, library):
     names = []
     for requirement in map(Requirement, requirements):
         name = requirement.name.replace("-", "_")
-        version = next(each.version for each in requirement.specifier if each.operator in ("==", ">="))
+        version = next(each.version for each in requirement.specifier if each.operator in ("==", ">=", "~="))
         files = {} if names else {library.format(data=f"{name}-{version}.data"): file}
         index_wheel(yard.index, name, version, files, f"py3-none-manylinux_2_17_{ARCH}")
         names.append(name)

@@ -1,5 +1,5 @@
 """A small PyTorch extension, laid out like pytorch/extension-cpp: the project is in a folder of its repository, reads
-the README above it, and compiles its CUDA kernel only if the machine has a GPU."""
+the README above it, uses Python's stable ABI, and compiles its CUDA kernel only if the machine has a GPU."""
 
 from support.stand_ins import commit
 
@@ -13,13 +13,15 @@ from torch.utils import cpp_extension
 with_cuda = torch.cuda.is_available() and cpp_extension.CUDA_HOME is not None
 kind = cpp_extension.CUDAExtension if with_cuda else cpp_extension.CppExtension
 sources = ["twice/csrc/twice.cpp"] + ["twice/csrc/kernel.cu"] * with_cuda
+flags = {"cxx": ["-O0", "-g0", "-DPy_LIMITED_API=0x03090000"], "nvcc": []}
 setup(
     name="twice",
     version="0.1",
     packages=find_packages(),
     long_description=(Path(__file__).parent / ".." / "README.md").read_text(),
     install_requires=["torch"],
-    ext_modules=[kind("twice._C", sources, extra_compile_args={"cxx": ["-O0", "-g0"], "nvcc": []})],
+    ext_modules=[kind("twice._C", sources, extra_compile_args=flags, py_limited_api=True)],
+    options={"bdist_wheel": {"py_limited_api": "cp39"}},
     cmdclass={"build_ext": cpp_extension.BuildExtension},
 )
 """

@@ -96,11 +96,15 @@ void Progress::advance(uint64_t bytes) {
   constexpr std::chrono::milliseconds tick_length{100};
   constexpr int64_t quiet_ticks = 3;
   constexpr uint64_t bar_width = 24;
-  const uint64_t done = std::min(done_ += bytes, total_);
+  const uint64_t all = done_ += bytes;
+  const uint64_t done = std::min(all, total_);
   const int64_t tick = (std::chrono::steady_clock::now() - start_) / tick_length;
   if (tick < quiet_ticks || last_tick_.exchange(tick) == tick) return;
-  const std::string line = fmt::format("[{:<{}}] {:>3}% of {}  {}", std::string(done * bar_width / total_, '='),
-                                       bar_width, done * 100 / total_, human_size(total_), label_);
+  // A download may not tell its size.
+  const std::string line = total_ == 0
+                               ? human_size(all) + "  " + label_
+                               : fmt::format("[{:<{}}] {:>3}% of {}  {}", std::string(done * bar_width / total_, '='),
+                                             bar_width, done * 100 / total_, human_size(total_), label_);
   set_status(line.substr(0, terminal_width() - 1));
 }
 

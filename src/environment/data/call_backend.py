@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import importlib
 import json
@@ -43,12 +44,18 @@ def main(request_path: str, answer_path: str) -> None:
     Path(answer_path).write_text(json.dumps(answer, default=list))
 
 
+def leave_if_answered(answer_path: str, process: int) -> None:
+    """Taking an imported torch apart is a sixth of a hook's time."""
+    if os.getpid() == process and os.path.exists(answer_path):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
+
+
 if __name__ == "__main__":
-    # A setup.py that imports torch makes a million objects that last. The collector would go over them again and again,
-    # and once more at the end. PyPy's has neither setting.
-    is_cpython = sys.implementation.name == "cpython"
-    if is_cpython:
+    # It runs after the back end's own threads and exit handlers.
+    atexit.register(leave_if_answered, sys.argv[2], os.getpid())
+    # Importing torch makes a million objects that last, and the collector would go over them again and again.
+    if sys.implementation.name == "cpython":
         gc.set_threshold(100_000)
     main(*sys.argv[1:])
-    if is_cpython:
-        gc.freeze()

@@ -154,21 +154,28 @@ void Installer::note_installed(TrackedWheel& tracked) {
                     tracked.record_digest + sha256_hex(tracked.installed_record));
 }
 
-Variables Installer::variables_for_other_installers() const {
+Variables Installer::variables_for_other_installers(const Strings& brought, const Strings& build_requirements) const {
   if (wheels_.empty()) return {};
-  std::string lines;
-  for (const TrackedWheel& tracked : wheels_) {
-    lines += fmt::format("{} @ {}\n", tracked.project, file_url(installable_path(tracked.wheel.path, environment_)));
+  const auto write = [&](const std::string& name, const Strings& lines) {
+    write_file_atomic(environment_.spec().scratch / name, join(lines, "\n") + "\n");
+    return file_url(environment_.spec().scratch / name);
+  };
+  Strings lines = mapped(wheels_, [&](const TrackedWheel& tracked) {
+    return tracked.project + " @ " + file_url(installable_path(tracked.wheel.path, environment_));
+  });
+  const std::string for_all = write("stack-constraints.txt", lines);
+  for (const std::string& line : constraint_lines(build_requirements)) {
+    const std::string pin = replace_all(line, constraint_mark, "");
+    if (contains(pins_, pin) && contains(brought, packaging::project_required_by(pin))) lines.push_back(pin);
   }
-  const fs::path file = environment_.spec().scratch / "stack-constraints.txt";
-  write_file_atomic(file, lines);
-  Variables variables;
+  const std::string for_builds = write("build-constraints.txt", lines);
+
+  Variables variables{{"WHEELYARD_BUILD_CONSTRAINT", for_builds}};
   for (const std::string& name : constraint_variables(true)) {
-    variables[name] = trim(value_of(environment_.variables(), name) + " " + file_url(file));
-  }
-  // pip gives its constraints to a build only while there are no build constraints.
-  if (value_of(environment_.variables(), "PIP_BUILD_CONSTRAINT").empty()) {
-    variables["PIP_BUILD_CONSTRAINT"] = variables.at("PIP_CONSTRAINT");
+    std::string files = value_of(environment_.variables(), name);
+    // pip gives its constraints to a build only while there are no build constraints.
+    if (name == "PIP_BUILD_CONSTRAINT" && files.empty()) files = value_of(environment_.variables(), "PIP_CONSTRAINT");
+    variables[name] = trim(files + " " + (contains(constraint_variables(false), name) ? for_all : for_builds));
   }
   write_file_atomic(environment_.site_packages() / "wheelyard-isolation.pth", data::isolation_pth);
   return variables;

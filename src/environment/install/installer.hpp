@@ -48,8 +48,9 @@ class Installer {
   // Throws if one of the stack's wheels has been removed or replaced. Call it after a script that may install things.
   void check_stack_wheels() const;
   // For a script that may build in an environment of its own, as `pip wheel .` does. With these variables, an installer
-  // that wants one of the stack's projects gets the stack's wheel, or fails.
-  Variables variables_for_other_installers() const;
+  // that wants one of the stack's projects gets the stack's wheel, or fails. An isolated build also gets the
+  // pinned releases of the projects in `brought`, unless its `build_requirements` rule them out.
+  Variables variables_for_other_installers(const Strings& brought, const Strings& build_requirements) const;
 
   // A requirement for each installed package whose version the installer chose, because no pin names it. Each admits
   // the releases that the installer might take in its place, as in "numpy>=2.1,<3".

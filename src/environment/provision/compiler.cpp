@@ -44,7 +44,13 @@ std::string program_stamp(const fs::path& program) {
   return program.string() + os::state_behind_links(program).stamp();
 }
 
-// What decides the answer of the compiler with this name, if files alone do: it is GCC or Clang itself, perhaps behind
+// Whether ccache runs the next program of its link's name on PATH.
+bool follows_path(const fs::path& ccache, const Variables& variables) {
+  const std::string settings = run_process({.argv = {ccache.string(), "--show-config"}, .variables = variables}).out;
+  return glob_match("*) compiler = \n*) path = \n*", settings);
+}
+
+// What decides the answer of the compiler with this name, if files alone do: it is Clang itself, perhaps behind
 // a link of ccache. Empty for anything else, because a wrapper may answer otherwise at any time.
 std::string files_behind(const std::string& name, const Variables& variables, const zip::ContentCache& cache) {
   std::string files = "the version of " + name + value_of(variables, "LD_LIBRARY_PATH");
@@ -57,9 +63,9 @@ std::string files_behind(const std::string& name, const Variables& variables, co
     // Clang reads settings from files beside it.
     files += program->string() + identity + os::state_of(real.parent_path()).stamp();
     if (identity.empty()) break;
-    if (real.filename() == "ccache") continue;
-    const bool is_compiler = matches_any({"clang*", "*gcc*", "*g++*"}, real.filename().string()) &&
-                             binary::has_binary_magic(InputFile(real), binary::Format::elf);
+    if (real.filename() == "ccache" && follows_path(real, variables)) continue;
+    const bool is_compiler =
+        real.filename().string().starts_with("clang") && binary::has_binary_magic(InputFile(real), binary::Format::elf);
     return is_compiler ? files : "";
   }
   return {};
@@ -68,7 +74,9 @@ std::string files_behind(const std::string& name, const Variables& variables, co
 // `cache` may be null.
 std::string ask_version(Strings argv, const fs::path& program, const Variables& variables, const fs::path& folder,
                         const zip::ContentCache* cache) try {
-  const std::string key = cache != nullptr && argv.size() == 1 ? files_behind(argv[0], variables, *cache) : "";
+  const std::string key = cache != nullptr && argv.size() == 1 && argv[0].starts_with("clang")
+                              ? files_behind(argv[0], variables, *cache)
+                              : "";
   if (auto kept = key.empty() ? std::nullopt : cache->get(zip::ContentCache::Part::binaries, key)) return *kept;
   argv[0] = program.string();
   argv.emplace_back("--version");
@@ -118,9 +126,8 @@ Compilers find_compilers(const Variables& variables, const fs::path& folder, con
       add_unique(compilers.programs, file->string());
       question += program_stamp(*file);
     }
-    // The chosen compilers are always asked, which also shows when ccache is told to run another.
-    const std::string& answer = answers.get(
-        question, [&] { return ask_version(argv, *program, variables, folder, is_shown ? nullptr : cache); });
+    const std::string& answer =
+        answers.get(question, [&] { return ask_version(argv, *program, variables, folder, cache); });
     compilers.details += answer;
     if (is_shown && !answer.empty()) add_unique(versions, version_line(answer));
     return true;

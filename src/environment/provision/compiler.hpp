@@ -20,8 +20,8 @@ struct Compilers {
 
 // The compilers that a build with these variables would find, for C, C++, Fortran, Rust, CUDA, HIP and SYCL. Each
 // program is asked once, until its file changes. They run in `folder`, which may choose Rust's toolchain.
-// With `has_toolchain`, the programs that `build.toolchain` replaces are left out. Clang takes long to start, so the
-// answers of the compilers that a build is unlikely to use are kept in `cache`, if there is one.
+// With `has_toolchain`, the programs that `build.toolchain` replaces are left out. Clang takes long to start, so its
+// answers are kept in `cache`, if there is one.
 Compilers find_compilers(const Variables& variables, const fs::path& folder, const std::string& visual_studio = {},
                          bool has_toolchain = false, const zip::ContentCache* cache = nullptr);
 // Those of the variables that choose the compilers, as one text.

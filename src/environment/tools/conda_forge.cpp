@@ -56,10 +56,10 @@ std::vector<CondaQuery> conda_queries(const ToolRequest& request) {
     return {{conda_subdir("manylinux_" + compiler_host_arch()), {compilers, sysroot}, request.glibc()}};
   }
   if (target == "linux-64")
-    return {{target, {sysroot, "libstdcxx-ng=8.5.0", "libgcc-ng=8.5.0"}, request.glibc(), false}};
+    return {{target, {sysroot, "libstdcxx-ng=8.5.0", "libgcc-ng=8.5.0", "libzlib"}, request.glibc(), false}};
   // The cross compiler's package holds the target's libstdc++.so.6.
   return {{"linux-64", {sysroot, fmt::format("libstdcxx-devel_{}=8.5.0", target)}, request.glibc(), false},
-          {target, {"libgcc"}, request.glibc(), false}};
+          {target, {"libgcc", "libzlib"}, request.glibc(), false}};
 }
 
 Variables micromamba_variables(const fs::path& root) {

@@ -27,9 +27,11 @@ fs::path tool_answer_path(const ToolRequest& request, const fs::path& cache) {
   return cache / "resolutions" / ("tool-" + sha256_hex(request.name()).substr(0, 32));
 }
 
-// Without links, because a compiler reports the real paths of its headers.
+// Without links, because a compiler reports the real paths of its headers. Packages hold their absolute paths, so a
+// cache that has moved must not find its old folder.
 fs::path tool_folder(const Tool& tool, const fs::path& cache) {
-  return fs::weakly_canonical(fs::absolute(cache) / "tools") / sha256_hex(tool.identity()).substr(0, 16);
+  const fs::path tools = fs::weakly_canonical(fs::absolute(cache) / "tools");
+  return tools / sha256_hex(tool.identity() + tools.string()).substr(0, 16);
 }
 
 std::vector<fs::path> download_tool_files(const Tool& tool, FetchOptions options) {
@@ -64,7 +66,7 @@ void install_tool_files(const Tool& tool, const FetchOptions& options, const fs:
   if (request.kind == ToolKind::conda_python && request.platform.starts_with("manylinux")) isolate_conda_python(prefix);
 }
 
-// Packages hold their absolute paths, so the folder cannot be renamed afterwards. A marker says that it is complete.
+// The folder cannot be renamed afterwards, so a marker says that it is complete.
 std::shared_ptr<FileLock> install_and_hold(const Tool& tool, const FetchOptions& options, const fs::path& folder,
                                            bool fresh) {
   const fs::path guard = folder.string() + ".lock";

@@ -60,7 +60,11 @@ Variables Toolchain::variables() const {
                       {"PKG_CONFIG_LIBDIR", (folder / "pkgconfig").string()},
                       // The earliest time that a zip file can hold.
                       {"SOURCE_DATE_EPOCH", "315532800"}};
-  if (is_cross) variables["MESON_ARGS"] = shell_quote("--cross-file=" + meson_cross_file().string());
+  if (!is_cross) return variables;
+  variables["MESON_ARGS"] = shell_quote("--cross-file=" + meson_cross_file().string());
+  // For a `configure` script, as --host and --build.
+  variables["host_alias"] = request.triple();
+  variables["build_alias"] = compiler_host_arch() + "-unknown-linux-gnu";
   return variables;
 }
 

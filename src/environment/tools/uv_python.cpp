@@ -74,7 +74,10 @@ ToolFile look_up_with_uv(const ToolRequest& request, const ToolFile& known, cons
   }
   if (is_web_url(found.url) && without_credentials(found.url) == known.url) return known;
   if (is_web_url(found.url)) console::message("downloading the " + request.name());
-  const Download archive = download(found.url, "", options);
+  console::Progress progress(request.name(), 0);
+  FetchOptions with_progress = options;
+  with_progress.progress = [&](uint64_t bytes) { progress.advance(bytes); };
+  const Download archive = download(found.url, "", with_progress);
   return {found.name, found.url, archive.sha256, fs::file_size(archive.path)};
 }
 

@@ -6,6 +6,8 @@
 
 #include "base/io/hash.hpp"
 #include "environment/install/pep517.hpp"
+#include "packaging/pyproject.hpp"
+#include "packaging/requirement.hpp"
 #include "plan/peers.hpp"
 #include "plan/step_spec.hpp"
 #include "run/steps/stable_torch.hpp"
@@ -93,8 +95,19 @@ Variables variables_offering(const std::string& version) {
   return {variables.begin(), variables.end()};
 }
 
-fs::path run_build_command(StepEnvironment& environment, const stack::Build& build) {
-  const Variables held_to_stack = environment.installer().variables_for_other_installers();
+// What pyproject.toml asks for. `build.command` need not read the file, so a fault in it is left to the command.
+Strings stated_build_requirements(const fs::path& project) try {
+  return packaging::parse_pyproject(try_read_file(project / "pyproject.toml")).build_requirements;
+} catch (const Error&) {
+  return {};
+}
+
+fs::path run_build_command(const StepArgs& step, StepEnvironment& environment) {
+  const stack::Build& build = step.package.settings->build;
+  const Strings brought =
+      mapped(step.resolver.pins_of_installed_set(step.package).value(), packaging::project_required_by);
+  const Variables held_to_stack = environment.installer().variables_for_other_installers(
+      brought, stated_build_requirements(environment.working_folder()));
   environment.run(build.before, "build.before", {}, held_to_stack);
   environment.run(build.command, "build.command",
                   held_to_stack.empty()
@@ -202,7 +215,7 @@ fs::path run_build(const StepArgs& step, StepEnvironment& environment, const std
     }
     check_generated_files(step, environment);
     file = watch_torch_target(step, environment, [&] {
-      fs::path made = build.command.empty() ? run_backend(step, environment) : run_build_command(environment, build);
+      fs::path made = build.command.empty() ? run_backend(step, environment) : run_build_command(step, environment);
       environment.installer().check_stack_wheels();
       require_valid_wheel(made, step.package.cell());
       return made;

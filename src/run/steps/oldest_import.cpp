@@ -34,6 +34,16 @@ bool promises_glibc(const fs::path& dist_info, unsigned level) {
   });
 }
 
+// The wheel's oldest platform tag, if that is for a newer glibc.
+std::optional<std::string> newer_tag_of(const StepArgs& step, unsigned level) {
+  const Strings tags = packaging::WheelName::parse(step.wheel().record.file).platforms;
+  const auto is_newer = [&](const std::string& text) {
+    const auto tag = audit::PlatformTag::parse(text);
+    return tag && tag->libc && tag->level > level;
+  };
+  return std::ranges::all_of(tags, is_newer) ? std::optional(std::ranges::min(tags)) : std::nullopt;
+}
+
 // What the file belongs to, if that says nothing about the tested wheel: a library of this machine, or a requirement
 // that was chosen for this machine's glibc. On an older system, both would be others.
 std::string unrelated_owner(const StepArgs& step, const environment::Environment& runner, const fs::path& file) {
@@ -62,6 +72,9 @@ void import_on_oldest_system(const StepArgs& step, StepEnvironment& environment,
   const environment::StepTools& tools = runner.spec().tools;
   if (!tools.oldest_system || tools.is_emulated) return;
   const std::string system = environment::describe_oldest_system(tools.oldest_system->request);
+  if (const auto tag = newer_tag_of(step, audit::PlatformTag::parse(tools.toolchain).value().level)) {
+    return step.log.warn(fmt::format("the import is unverified on {}, because the wheel is for {}", system, *tag));
+  }
   step.log.line("Importing again on " + system);
   const auto python = runner.supplies().python_on_oldest_system(runner.log());
   const fs::path starter = runner.spec().scratch / "oldest" / "oldest_system.py";

@@ -163,10 +163,12 @@ std::optional<RepairResult> bundle_libraries(const StepArgs& step, const wheel::
     step.log.warn("the wheel has a platform tag and no binaries, so it is left as it is");
     return std::nullopt;
   }
-  // A wheel that could not be fetched may ship a library that was bundled.
-  RepairResult result{.wheel = repaired->output,
-                      .asked = installed.asked,
-                      .may_be_cached = installed.is_known || repaired->plan.grafts.empty()};
+  if (!installed.is_known && !repaired->plan.grafts.empty()) {
+    throw Error("cannot tell whether to bundle " + repaired->plan.grafts.front().found_at +
+                    ", because a wheel that may ship it could not be downloaded",
+                "the warnings name that wheel; run again when the index answers");
+  }
+  RepairResult result{.wheel = repaired->output, .asked = installed.asked};
   for (const std::string& line : repair::describe_plan(repaired->plan, true)) step.log.line(line);
   // The path is the one that the search found, so that pointing a symbolic link at a newer file counts as a change.
   for (const repair::Graft& graft : repaired->plan.grafts) {

@@ -41,6 +41,11 @@ std::string first_bytes(const fs::path& path) {
   return bytes;
 }
 
+// Nearly all files of an environment are.
+bool is_source_or_bytecode(const std::string& path) {
+  return path.ends_with(".py") || path.ends_with(".pyc") || path.ends_with(".h");
+}
+
 bool is_shell_script(const fs::path& path) {
   const std::string head = first_bytes(path);
   const std::string line = head.substr(0, head.find('\n')) + " ";
@@ -207,8 +212,8 @@ class Reach {
       if (!on_windows) watches_.add(Watch::file, "/System/Library/CoreServices/SystemVersion.plist");
     }
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(environment_.runner().venv())) {
-      if (entry.is_symlink() || !entry.is_regular_file()) continue;
       const fs::path& path = entry.path();
+      if (entry.is_symlink() || !entry.is_regular_file() || is_source_or_bytecode(path.string())) continue;
       const bool is_executable = (entry.status().permissions() & fs::perms::owner_exec) != fs::perms::none;
       if (is_executable || !path.has_extension() || plan::is_library_name(path.filename().string())) {
         pending.push_back(path);
