@@ -86,7 +86,8 @@ class Wheelhouse {
     const IndexFile* old = shelf_.listed(name);
     const bool is_held =
         old != nullptr && old->sha256 == sha256 && known_sha256_hex(folder_ / name, cache_) == sha256 &&
-        (old->is_sdist() || sha256_hex(try_read_file(folder_ / layout::metadata_of(name)).value_or("")) == old->metadata_sha256);
+        (old->is_sdist() ||
+         sha256_hex(try_read_file(folder_ / layout::metadata_of(name)).value_or("")) == old->metadata_sha256);
     return is_held ? old : nullptr;
   }
 

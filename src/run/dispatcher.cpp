@@ -208,8 +208,11 @@ Dispatcher::StepWheel Dispatcher::build_anew(const StepArgs& args, const plan::F
   const auto ask_indexes = [&] {
     return facts_.conditions_of_requirements(args.package, started.environment->installer().open_requirements());
   };
+  const plan::Description& described = facts_.description(args.package);
+  const bool is_known = started.changed.empty() && described.surroundings->uncacheable.empty();
+  const std::string other_inputs = is_known ? described.inputs.digest_without_sources() : "";
   const fs::path wheel =
-      watch_for_missed_history(args, [&] { return run_build(args, *started.environment, ask_indexes); });
+      watch_for_missed_history(args, [&] { return run_build(args, *started.environment, other_inputs, ask_indexes); });
   write_file_atomic(stack::build_stamp_in(args.folder()), facts.inputs.key());
   if (const std::string compiler = facts.inputs.shown("compiler"); !compiler.empty()) {
     args.log.record().environment["compiler"] = compiler;

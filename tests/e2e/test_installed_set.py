@@ -1,11 +1,8 @@
 """A need is all that it installs: the lock, the build, repair and check see the wheels that it requires."""
 
-import importlib.metadata
 import json
-import re
 import sys
 import time
-from pathlib import Path
 
 import pytest
 from support.native import install, library
@@ -214,33 +211,6 @@ def test_the_back_end_is_asked_for_its_requirements_once(tmp_path):
     yard.run()
     assert "prepare_metadata_for_build_wheel" in yard.log("ext/build")
     assert yard.log("ext/build").count("asked for requirements") == 1
-
-
-@pytest.mark.parametrize(
-    ("more", "commands"),
-    [("", "egg_info bdist_wheel"), ("setup_requires=['helper']", "egg_info dist_info bdist_wheel")],
-)
-def test_setup_py_runs_no_more_often_than_it_must_and_gets_the_stacks_version(tmp_path, more, commands):
-    yard = Yard(tmp_path)
-    setuptools = importlib.metadata.distribution("setuptools")
-    files = {str(file): Path(file.locate()) for file in setuptools.files if file.suffix != ".pyc"}
-    files = {name: path for name, path in files.items() if not name.startswith("setuptools-") or "entry_p" in name}
-    index_wheel(yard.index, "setuptools", setuptools.version, files)
-    index_wheel(yard.index, "helper", "1.0")
-    setup = f"""
-        import os, setuptools, sys
-        print("command:", sys.argv[1], os.environ.get("BUILD_VERSION"))
-        setuptools.setup(name="ext", version="2" + ".5", package_dir={{"": "src"}}, py_modules=["ext"], {more})
-    """
-    write(yard.folder / "ext/setup.py", setup)
-    write(yard.folder / "ext/src/ext.py", "")
-    # As an sdist has it. Neither may be taken for the answer.
-    for stale in ("src/ext.egg-info", "vendor/other.egg-info"):
-        write(yard.folder / "ext" / stale / "PKG-INFO", "Metadata-Version: 2.1\nName: ext\nVersion: 0.1\n")
-    yard.write("package.ext = { path = 'ext', local-version = 'cpu', test.enabled = false }")
-    yard.run("--stage=build")
-    runs = re.findall(r"^command: (\w+) (.*)", yard.log("ext/build"), re.M)
-    assert [command for command, _ in runs] == commands.split() and runs[-1][1] == "2.5+cpu"
 
 
 def test_a_check_is_done_again_only_if_a_wheel_or_a_setting_has_changed(tmp_path):

@@ -70,8 +70,8 @@ Strings install_requirements_of_hook(Installer& installer, const BackendCall& ca
 
 }  // namespace
 
-Strings install_backend_requirements(Installer& installer, const BackendCall& call) {
-  return install_requirements_of_hook(installer, call, "get_requires_for_build_wheel");
+bool is_built_by_setuptools(const BackendCall& call) {
+  return matches_any({"setuptools.build_meta", "setuptools.build_meta:__legacy__"}, project_at(call.project).backend);
 }
 
 fs::path build_sdist(Installer& installer, const BackendCall& call, const fs::path& out) {
@@ -96,20 +96,21 @@ fs::path build_wheel(Installer& installer, const BackendCall& call, const fs::pa
   return out / name.get<std::string>();
 }
 
-// To learn that it needs nothing, setuptools runs all of setup.py and writes the metadata. That saves a second run.
-std::optional<std::string> install_and_prepare_metadata(Installer& installer, const BackendCall& call) {
-  const bool is_setuptools =
-      matches_any({"setuptools.build_meta", "setuptools.build_meta:__legacy__"}, project_at(call.project).backend);
-  const auto before = is_setuptools ? egg_infos_in(call.project) : std::map<fs::path, std::string>();
-  if (install_backend_requirements(installer, call).empty() && is_setuptools) {
+BackendAnswers prepare_build(Installer& installer, const BackendCall& call, bool wants_metadata) {
+  const bool reads_egg_info = wants_metadata && is_built_by_setuptools(call);
+  const auto before = reads_egg_info ? egg_infos_in(call.project) : std::map<fs::path, std::string>();
+  BackendAnswers answers{install_requirements_of_hook(installer, call, "get_requires_for_build_wheel")};
+  if (!wants_metadata) return answers;
+  // To learn that it needs nothing, setuptools runs all of setup.py and writes the metadata. That saves a second run.
+  if (reads_egg_info && answers.requirements.empty()) {
     auto written = egg_infos_in(call.project);
     std::erase_if(written, [&](const auto& file) { return value_or(before, file.first) == file.second; });
-    if (written.size() == 1) return read_file(written.begin()->first);
+    if (written.size() == 1) return {.metadata = read_file(written.begin()->first)};
   }
   const TempDir out(installer.environment().spec().scratch);
   const Json name = call_hook(installer.environment(), call, "prepare_metadata_for_build_wheel", {out.path().string()});
-  if (!name.is_string()) return std::nullopt;
-  return read_file(out.path() / name.get<std::string>() / "METADATA");
+  if (name.is_string()) answers.metadata = read_file(out.path() / name.get<std::string>() / "METADATA");
+  return answers;
 }
 
 }  // namespace wheelyard::environment

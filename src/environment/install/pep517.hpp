@@ -18,12 +18,16 @@ struct BackendCall {
   Strings unset_variables;
 };
 
-// Installs what the back end asks for, and returns that.
-Strings install_backend_requirements(Installer& installer, const BackendCall& call);
-// The same, but returns the project's metadata; nothing if the back end cannot tell it without a build.
-std::optional<std::string> install_and_prepare_metadata(Installer& installer, const BackendCall& call);
+struct BackendAnswers {
+  Strings requirements;
+  std::optional<std::string> metadata;  // if it was wanted, and the back end can tell it without a build
+};
 
-// After one of those. Returns the wheel, which is in `out`.
+bool is_built_by_setuptools(const BackendCall& call);
+
+// Installs what the back end asks for to make a wheel.
+BackendAnswers prepare_build(Installer& installer, const BackendCall& call, bool wants_metadata = false);
+// After that. Returns the wheel, which is in `out`.
 fs::path build_wheel(Installer& installer, const BackendCall& call, const fs::path& out);
 
 // Installs what the back end asks for to make an sdist, and returns that, which is in `out`.

@@ -10,6 +10,7 @@
 #include "packaging/requirement.hpp"
 #include "plan/peers.hpp"
 #include "plan/step_spec.hpp"
+#include "run/steps/backend_questions.hpp"
 #include "run/steps/stable_torch.hpp"
 #include "run/steps/step_environment.hpp"
 #include "stack/build_inputs.hpp"
@@ -126,21 +127,17 @@ fs::path run_build_command(const StepArgs& step, StepEnvironment& environment) {
               "make 'build.output' match exactly the one wheel that the command writes");
 }
 
-fs::path run_backend(const StepArgs& step, StepEnvironment& environment) {
+fs::path run_backend(const StepArgs& step, StepEnvironment& environment, const std::string& other_inputs) {
   const stack::Settings& settings = *step.package.settings;
   environment.run(settings.build.before, "build.before");
   environment::BackendCall call{.project = environment.working_folder()};
   for (const auto& [name, values] : settings.build.config_settings)
     call.config_settings[name] = stack::texts(values, environment.values());
   // If the source states no version, the back end is asked for it, so that the build can still be given the stack's.
-  if (!environment.values().contains("version") &&
-      stack::changes_version(settings.versioning, step.resolver.stack().choices.channel)) {
-    const auto metadata = environment::install_and_prepare_metadata(environment.installer(), call);
-    if (const auto version = metadata ? packaging::Metadata::parse(*metadata).get("Version") : std::nullopt) {
-      call.variables = variables_offering(step.resolver.version_after_rules(step.package, *version, true));
-    }
-  } else {
-    environment::install_backend_requirements(environment.installer(), call);
+  const bool wants_version = !environment.values().contains("version") &&
+                             stack::changes_version(settings.versioning, step.resolver.stack().choices.channel);
+  if (const auto version = ask_backend(step, environment, call, wants_version, other_inputs)) {
+    call.variables = variables_offering(step.resolver.version_after_rules(step.package, *version, true));
   }
   return environment::build_wheel(environment.installer(), call, environment.out());
 }
@@ -204,7 +201,8 @@ std::shared_ptr<StepEnvironment> start_build(const StepArgs& step, bool keep) {
   return environment;
 }
 
-fs::path run_build(const StepArgs& step, StepEnvironment& environment, const std::function<void()>& on_installed) {
+fs::path run_build(const StepArgs& step, StepEnvironment& environment, const std::string& other_inputs,
+                   const std::function<void()>& on_installed) {
   const stack::Build& build = step.package.settings->build;
   fs::path file;
   environment.with_evidence(step, [&] {
@@ -215,7 +213,8 @@ fs::path run_build(const StepArgs& step, StepEnvironment& environment, const std
     }
     check_generated_files(step, environment);
     file = watch_torch_target(step, environment, [&] {
-      fs::path made = build.command.empty() ? run_backend(step, environment) : run_build_command(step, environment);
+      fs::path made =
+          build.command.empty() ? run_backend(step, environment, other_inputs) : run_build_command(step, environment);
       environment.installer().check_stack_wheels();
       require_valid_wheel(made, step.package.cell());
       return made;

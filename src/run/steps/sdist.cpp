@@ -183,8 +183,7 @@ class SdistMaker {
     if (!text || edited(packaging::DynamicVersion::keep) == edited(packaging::DynamicVersion::replace)) return;
     unpack();
     try {
-      environment::install_backend_requirements(installer(), call);
-      const auto metadata = environment::prepare_metadata(installer(), call);
+      const auto metadata = environment::prepare_build(installer(), call, true).metadata;
       if (metadata && has_stamp(packaging::Metadata::parse(*metadata))) return;
     } catch (const Error& error) {
       step_.log.line(error.what());
@@ -202,7 +201,7 @@ class SdistMaker {
     step_.log.line("building a wheel from " + result_.file.filename().string());
     unpack();
     const auto build = [&] {
-      environment::install_backend_requirements(installer(), call);
+      environment::prepare_build(installer(), call);
       on_installed_(installer().open_requirements());
       result_.wheel = environment::build_wheel(installer(), call, environment_.out() / "proof");
     };

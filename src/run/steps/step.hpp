@@ -86,8 +86,10 @@ StepResult run_image(const StepArgs& step);
 // A build has two halves, because only its started environment shows all that its key holds. With `keep`, what an
 // earlier build left in the folder stays. The environment is still running afterwards, for the repair.
 std::shared_ptr<StepEnvironment> start_build(const StepArgs& step, bool keep);
-// `on_installed` is called when the requirements are installed, before the build itself.
-fs::path run_build(const StepArgs& step, StepEnvironment& environment, const std::function<void()>& on_installed);
+// `on_installed` is called when the requirements are installed, before the build itself. For `other_inputs`,
+// see backend_questions.hpp.
+fs::path run_build(const StepArgs& step, StepEnvironment& environment, const std::string& other_inputs,
+                   const std::function<void()>& on_installed);
 RepairResult run_repair(const RepairArgs& args);
 StepResult run_check(const StepArgs& step);
 StepResult run_test(const StepArgs& step, bool may_be_reused);
