@@ -11,6 +11,7 @@ Facts FactFinder::gather_for_sdist(const PlannedStep& step) {
   const Description& own = description(package);
   Facts facts{.inputs = own.inputs.select(Use::build_key), .last_used = caches_.latest(slot_of(package, Stage::sdist))};
   facts.inputs.add("wheelyard", program_version());
+  facts.inputs.add("repair scripts", package.settings->repair.scripts().empty() ? "none" : "some");
   // It holds the files that `build.inputs` leaves out, too.
   facts.inputs.add_if_resolved("source", resolver_.sources().content_id(package));
   for (const std::string& name : package.with_run_needs())

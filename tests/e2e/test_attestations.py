@@ -98,6 +98,12 @@ def test_an_attestation_that_pypi_refuses_holds_back_all_files(warehouse, files,
     assert not warehouse.send_with_twine("--attestations", *files[1].parent.glob("*.tar.gz*"), token=MINTED)
 
 
+def test_with_a_users_token_the_attestations_beside_the_files_stay_behind(warehouse, files):
+    attest(files[1])
+    assert "*.attestation files are not sent" in publish(files, warehouse.destination, env=TOKEN).stderr
+    assert len(warehouse.uploads()) == 2 and not warehouse.attested
+
+
 def test_what_signing_needs_is_asked_for_before_any_upload(tmp_path, warehouse, files, job):
     def refusal(env):
         return publish(files, warehouse.destination, "--attestations", env=env, code=1).stderr
@@ -108,7 +114,6 @@ def test_what_signing_needs_is_asked_for_before_any_upload(tmp_path, warehouse, 
     (pin,) = (line for line in (ROOT / "tools/requirements.txt").read_text().split() if "pypi-attestations" in line)
     assert f"pip install {pin}" in refusal(job | {"PATH": tmp_path / "empty"})
     attest(files[1])
-    assert "remove the *.attestation" in publish(files, warehouse.destination, env=TOKEN, code=1).stderr
     assert not warehouse.uploads() and not signed(job)
 
     # As on GitLab, where the job gets the token itself.

@@ -134,6 +134,12 @@ def test_a_step_that_may_be_a_gate_stops_a_groups_publishing(tmp_path):
         assert generate(tmp_path, stack + keys)["wheels-cell"]["jobs"]["publish-site"]["if"].startswith(start)
 
 
+def test_a_step_that_may_be_a_gate_stops_the_release(tmp_path):
+    for keys in ("", 'ci.after = [{ run = "scan" }]'):
+        job = generate(tmp_path, BY_PLATFORM + 'publish.pypi.to = "pypi"\n' + keys)["wheels"]["jobs"]["publish-pypi"]
+        assert ("!contains(needs.*.result, 'failure')" in job["if"]) == bool(keys)
+
+
 @pytest.mark.parametrize("folder", ["workflows", "workflows-layout-2"])
 def test_workflows_of_an_earlier_layout_get_no_groups(tmp_path, folder):
     stored = ROOT / "tests/compatibility/0.1.0" / folder

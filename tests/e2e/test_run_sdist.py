@@ -100,6 +100,11 @@ def test_an_sdist_that_asked_git_follows_the_history(stack):
         (NEEDS_HEADER, "", "no wheel builds from the sdist"),
         ({**NEEDS_HEADER, "script": 'cat "$TOP/code.h"'}, 'build.env.TOP = "{source}"', "no wheel builds"),
         ({"files": {"files/core/part.py": "", "left-out": "part.py"}}, "", "lacks core/part.py"),
+        (
+            {"files": {"files/core/part.py": "", "left-out": "part.py"}},
+            'repair.command = "cp {wheel} {out}"',
+            "lacks core/part.py",
+        ),
         ({"requires": ['core[a]; extra == "all"']}, 'package.core.rename = "new"', "renames to new"),
         (
             {"files": {"pyproject.toml": NO_PROJECT_TABLE}},
@@ -112,7 +117,7 @@ def test_an_sdist_that_asked_git_follows_the_history(stack):
             "the build back end made no sdist",
         ),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_an_sdist_that_is_not_whole_fails(stack, options, keys, fault):
     sdist_package(stack, "core", **options)

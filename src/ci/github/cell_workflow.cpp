@@ -30,13 +30,6 @@ std::string cell_flags(const Project& project, const Job& job) {
   return std::string(R"(--only "${CELLS:-$CELL}")") + (job.stage == Stage::test ? "" : " ${CELLS:+--keep-going}");
 }
 
-// A step of the user's after wheelyard's may be a gate, and it does not run once a cell has failed.
-bool has_gate(const stack::CiSettings& ci) {
-  return std::ranges::any_of(ci.after, [](const stack::CiStep& step) {
-    return !step.continue_on_error && (contains(step.jobs, "build") || contains(step.jobs, "test"));
-  });
-}
-
 // GitHub skips a job when one that it needs was skipped. A cell may lack some jobs, so that default is overridden. A
 // group goes on after a failure, and wheelyard then holds back the cells that did not pass.
 std::string job_condition(const Project& project, const Job& job, const std::string& row) {

@@ -221,4 +221,10 @@ void set_runner_from_row(Yaml& job, const std::string& row) {
   job.set("runs-on", expression(row + ".runner")).set("timeout-minutes", expression(row + ".minutes"));
 }
 
+bool has_gate(const stack::CiSettings& ci) {
+  return std::ranges::any_of(ci.after, [](const stack::CiStep& step) {
+    return !step.continue_on_error && (contains(step.jobs, "build") || contains(step.jobs, "test"));
+  });
+}
+
 }  // namespace wheelyard::ci::github

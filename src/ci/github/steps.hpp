@@ -50,4 +50,7 @@ Yaml start_workflow(const stack::CiSettings& ci, const std::string& name, Yaml t
 // Takes the job's runner and time limit from its row in the matrix.
 void set_runner_from_row(Yaml& job, const std::string& row);
 
+// A step of the user's after wheelyard's may be a gate, and it does not run once a cell has failed.
+bool has_gate(const stack::CiSettings& ci);
+
 }  // namespace wheelyard::ci::github

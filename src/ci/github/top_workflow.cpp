@@ -167,8 +167,11 @@ Yaml publish_job(const Project& project, const stack::Destination& destination, 
                              script_step("Publish", env, script), logs_step(project, prefix + "@all@" + id)};
   if (destination.attestations) steps.insert(steps.begin(), signer_step());
   const std::string listing = "needs." + listing_job_id(project);
-  const std::string due = "!cancelled() && " + listing + ".result == 'success' && contains(fromJSON(" + listing +
-                          ".outputs.destinations), " + expression_string(id) + ")";
+  // wheelyard cannot see that a gate has failed: the wheels were handed over before it ran.
+  const bool is_gated = project.service().groups_cells && has_gate(project.ci());
+  const std::string gates = is_gated ? "!contains(needs.*.result, 'failure') && " : "";
+  const std::string due = "!cancelled() && " + gates + listing + ".result == 'success' && contains(fromJSON(" +
+                          listing + ".outputs.destinations), " + expression_string(id) + ")";
   Yaml job = plain_job(project, needs, due);
   job.set("permissions", permissions(project, destination.trusted_publishing))
       .set_if_any("environment", destination.environment);

@@ -52,7 +52,10 @@ void warn_of_other_tools(Strings& warnings, const IndexFile& file, const FileOri
   const IndexFile* old = find_file(known, file.name);
   if (old == nullptr || old->sha256 == file.sha256) return;
   if (file.is_sdist() && !is_same_origin(old->origin, origin.accepted))
-    add_unique(warnings, "the earlier " + file.name + " stays, because an sdist cannot have a build tag");
+    add_unique(
+        warnings,
+        "the earlier " + file.name +
+            " stays, because an sdist cannot have a build tag; if the source has changed, publish a new version");
   const Strings changes = changed_inputs(value_or(old->builds, origin.cell), origin.note);
   if (changes.empty()) return;
   add_unique(warnings, fmt::format("the index keeps its earlier build of {} (since it was published: {}); --respin N "

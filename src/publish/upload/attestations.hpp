@@ -17,6 +17,7 @@ bool is_attestation_file(const fs::path& path);
 // Those of one file.
 class Attestations {
  public:
+  Attestations() = default;
   // Reads FILE.*.attestation from beside the file, and from among `named`.
   Attestations(const WheelFile& file, const std::vector<fs::path>& named);
 

@@ -150,21 +150,26 @@ class PypiUpload {
   }
 
   void read_attestations() {
+    const auto password = get_env("PYPI_TOKEN") ? get_env("PYPI_TOKEN") : get_env("TWINE_PASSWORD");
+    const bool are_refused = is_warehouse_ && password && !is_minted_token(std::string(trim(*password)));
+    const bool are_asked_for = options_.attest || !options_.attestation_files.empty();
+    const std::string why = " takes attestations only with trusted publishing, and a token is set";
     Strings faults;
     bool sends_any = false;
     for (size_t i = 0; i < wheels_.size(); ++i) {
-      const Attestations& found = attestations_.emplace_back(wheels_[i], options_.attestation_files);
+      Attestations& found = attestations_.emplace_back(wheels_[i], options_.attestation_files);
       if (!result_.files[i].uploads()) continue;
+      if (are_refused && !are_asked_for && !found.empty()) {
+        add_unique(result_.warnings, "the *.attestation files are not sent: " + server_.host + why);
+        found = Attestations();
+      }
       append(faults, found.faults());
       sends_any = sends_any || options_.attest || !found.empty();
     }
     const std::string refusal = server_.host + " would reject this, so nothing was uploaded";
     refuse_if_any(refusal, faults, "remove that attestation, or make it again");
-    const auto password = get_env("PYPI_TOKEN") ? get_env("PYPI_TOKEN") : get_env("TWINE_PASSWORD");
-    if (sends_any && is_warehouse_ && password && !is_minted_token(std::string(trim(*password)))) {
-      throw Error(refusal + ": it takes attestations only with trusted publishing, and a token is set",
-                  options_.attest ? "unset PYPI_TOKEN and TWINE_PASSWORD, or publish without attestations"
-                                  : "unset PYPI_TOKEN and TWINE_PASSWORD, or remove the *.attestation files");
+    if (sends_any && are_refused) {
+      throw Error(refusal + ": it" + why, "unset PYPI_TOKEN and TWINE_PASSWORD, or publish without attestations");
     }
   }
 

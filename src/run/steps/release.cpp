@@ -169,9 +169,10 @@ class Release {
                                      upload.package.cell().id, wheel.file));
       }
     }
-    publish::refuse_if_any("a release holds one file of each name, so nothing was uploaded", faults,
-                           "build these cells in one run, where they share a pure or stable-ABI wheel (in CI, set "
-                           "ci.group = \"platform\"), or keep one of them in the destination's 'select'");
+    publish::refuse_if_any(
+        "a release holds one file of each name, so nothing was uploaded", faults,
+        "build these cells in one run, where they share a pure or stable-ABI wheel (in CI, set "
+        "ci.group = \"platform\" and give them the same runners), or keep one of them in the destination's 'select'");
     return files;
   }
 

@@ -241,6 +241,13 @@ class SdistMaker {
     std::erase_if(missing, [](const std::string& file) {
       return matches_any({"*.libs/*", "*.dylibs/*", "*/", "*.pyc"}, file);  // a repair adds the first two
     });
+    // So may its scripts. The built wheel shows which files those are, if this run has it.
+    const bool has_scripts = !settings_.repair.scripts().empty();
+    const auto built = files_matching(step_.workspace.built_wheel_folder(step_.package), "*.whl");
+    if (has_scripts && built.size() == 1) {
+      const std::set<std::string> of_build = installed_files(wheel::Wheel(built.front()));
+      std::erase_if(missing, [&](const std::string& file) { return !of_build.contains(file); });
+    }
     if (missing.empty()) return;
     const Strings modules =
         filtered(missing, [](const std::string& file) { return matches_any({"*.py", "*.so", "*.pyd"}, file); });
@@ -249,7 +256,7 @@ class SdistMaker {
                          step_.wheel().record.file);
     };
     // The stack's scripts may well add files of their own, and so does the repair of a Windows wheel.
-    const bool is_comparable = settings_.build.command.empty() && settings_.repair.scripts().empty();
+    const bool is_comparable = settings_.build.command.empty() && (!has_scripts || built.size() == 1);
     const auto is_of_repair = [&](const std::string& file) {
       return step_.package.cell().system == stack::System::windows && file.ends_with("__init__.py");
     };
