@@ -266,7 +266,7 @@ Verdict Handover::verdict(const stack::PackageInCell& package, const CellWheels&
   };
   is_outdated("build", wheels.at(package.name()).settings, settings_of_build(resolver.stack(), package));
   if (settings.is_built() && settings.check.enabled) {
-    judge("check", [&] { return settings_of_check(resolver.stack(), package); }, settings.build.allow_failure);
+    judge("check", [&] { return settings_of_check(resolver, package); }, settings.build.allow_failure);
   }
   for (const stack::Test* test : tests_of(settings)) {
     judge(title_of(*test), [&] { return settings_of_test(resolver, package, *test); }, test->allow_failure);

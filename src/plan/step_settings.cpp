@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <stdexcept>
 #include <utility>
 #include <vector>
@@ -73,10 +74,11 @@ class SettingsWriter {
     std::vector<fs::path> paths;
     const auto path_of = [&](const std::string& word) { return root_ / replace_all(word, "{root}/", ""); };
     for (const stack::Template& text : templates) {
-      // Set-up scripts run in the root, and any other may change into it.
+      // Those of `setup` and `env-from` run in the root, and any other may change into it.
       const std::string script = text.partial(values_);
       const Strings words = path_words(script);
-      const bool is_in_root = contains(step.setup, text) || contains(words, "{root}");
+      const bool is_in_root =
+          contains(step.setup, text) || contains(std::views::values(step.env_from), text) || contains(words, "{root}");
       for (const std::string& word : words) {
         if (is_in_root || word.starts_with("{root}/")) paths.push_back(path_of(word));
       }
@@ -137,6 +139,16 @@ void add_versions_named_by(SettingsWriter& writer, const stack::PackageInCell& p
   }
 }
 
+void add_sources_named_by(SettingsWriter& writer, lock::Sources& sources, const stack::PackageInCell& package,
+                          const stack::Templates& templates) {
+  for (const std::string& name : stack::placeholder_names(templates)) {
+    if (name != "source" && !name.starts_with("source:")) continue;
+    const stack::PackageInCell holder = name == "source" ? package : package.sibling(name.substr(name.find(':') + 1));
+    add_source_settings(writer, *holder.settings);
+    writer.add_file("a file in the source of " + holder.name(), digests_of_source(sources, holder));
+  }
+}
+
 }  // namespace
 
 Strings StepSettings::changes_since(const StepSettings& earlier) const {
@@ -187,15 +199,19 @@ StepSettings settings_of_build(const stack::Stack& stack, const stack::PackageIn
   return std::move(writer).done();
 }
 
-StepSettings settings_of_check(const stack::Stack& stack, const stack::PackageInCell& package) {
+StepSettings settings_of_check(lock::InputResolver& resolver, const stack::PackageInCell& package) {
   const stack::Settings& settings = *package.settings;
-  SettingsWriter writer(stack, package);
+  SettingsWriter writer(resolver.stack(), package);
   writer.add_templates("check.against", settings.check.against);
   if (const stack::Templates scripts = settings.check.scripts(); !scripts.empty()) {
     writer.add_templates("check.command", {settings.check.command});
     writer.add_templates("check.abi3-command", {settings.check.abi3_command});
     writer.add("check.requires", settings.check.requirements);
     writer.add_surroundings("build", settings.build, settings, scripts);
+    add_versions_named_by(writer, package, scripts);
+    add_sources_named_by(writer, resolver.sources(), package, scripts);
+    // They run in the source.
+    add_sources_named_by(writer, resolver.sources(), package, {stack::Template("{source}")});
   }
   writer.add("check.allow", settings.check.allow);
   writer.add("check.strict", {settings.check.strict ? "true" : ""});
@@ -260,12 +276,7 @@ StepSettings settings_of_test(lock::InputResolver& resolver, const stack::Packag
   writer.add("sdk", {settings.sdk.sha256, settings.sdk.install.written()});
   add_versions_named_by(writer, package, templates);
   writer.add_surroundings(key, test, settings, templates);
-  for (const std::string& name : stack::placeholder_names(templates)) {
-    if (name != "source" && !name.starts_with("source:")) continue;
-    const stack::PackageInCell holder = name == "source" ? package : package.sibling(name.substr(name.find(':') + 1));
-    add_source_settings(writer, *holder.settings);
-    writer.add_file("a file in the source of " + holder.name(), digests_of_source(resolver.sources(), holder));
-  }
+  add_sources_named_by(writer, resolver.sources(), package, templates);
   return std::move(writer).done();
 }
 

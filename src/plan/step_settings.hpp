@@ -21,7 +21,7 @@ struct StepSettings {
 };
 
 StepSettings settings_of_build(const stack::Stack& stack, const stack::PackageInCell& package);
-StepSettings settings_of_check(const stack::Stack& stack, const stack::PackageInCell& package);
+StepSettings settings_of_check(lock::InputResolver& resolver, const stack::PackageInCell& package);
 StepSettings settings_of_conda(const stack::Stack& stack, const stack::PackageInCell& package);
 StepSettings settings_of_test(lock::InputResolver& resolver, const stack::PackageInCell& package,
                               const stack::Test& test);

@@ -97,7 +97,7 @@ void record_result(const StepResult& result, report::StepRecord& record) {
 
 std::optional<plan::StepSettings> settings_of(const plan::PlannedStep& step, lock::InputResolver& resolver) {
   if (step.test) return plan::settings_of_test(resolver, step.package, *step.test);
-  if (step.stage == Stage::check) return plan::settings_of_check(resolver.stack(), step.package);
+  if (step.stage == Stage::check) return plan::settings_of_check(resolver, step.package);
   if (step.stage == Stage::conda) return plan::settings_of_conda(resolver.stack(), step.package);
   if (step.stage == Stage::repair) return plan::settings_of_build(resolver.stack(), step.package);
   return std::nullopt;

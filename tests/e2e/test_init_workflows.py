@@ -179,6 +179,13 @@ def test_what_only_a_run_can_tell_is_named_and_the_rest_is_carried(tmp_path):
     assert named == ["CIBW_BEFORE_ALL", "CIBW_BEFORE_BUILD", "environment", "environment", "only", "runs-on"]
 
 
+def test_a_setting_that_a_script_writes_in_another_way_is_named(tmp_path):
+    script = '{\n  echo "CIBW_TEST_COMMAND=pytest"\n} >> $GITHUB_ENV\necho "CIBW_BEFORE_BUILD=a || b" >> $GITHUB_ENV'
+    configure(tmp_path, f"build = '{cell()}'")
+    one_job(tmp_path, {"runs-on": "ubuntu-latest", "steps": [{"run": script}, ACTION]})
+    assert {note.partition(":")[0] for note in Carried(tmp_path).notes} >= {"CIBW_BEFORE_BUILD", "CIBW_TEST_COMMAND"}
+
+
 EXPRESSIONS = {
     "'it''s }}'": "it's }}",
     "matrix.Object.inner[1]": "b",

@@ -202,3 +202,22 @@ def test_a_failure_without_the_image_names_the_set_up_that_did_not_run(tmp_path)
     stack.run("--set=container-engine=none", code=1)
     hint = stack.step("a/build")["hint"]
     assert "install Rust on this machine" in hint and "'build.setup' is for the image and did not run" in hint
+
+
+@pytest.mark.parametrize(
+    ("settings", "script"),
+    [
+        ('test = { env-from.X = "sh gate.sh", command = "true" }', "gate.sh"),
+        ('check.command = "sh gate.sh"\nbuild.inputs = ["*", "!gate.sh"]', "a/gate.sh"),
+    ],
+    ids=["env-from", "check"],
+)
+def test_a_pass_does_not_count_once_its_script_has_changed(tmp_path, settings, script):
+    stack = Stack(tmp_path).file(f"publish.site.to = 'site'\n[package.a]\npath = 'a'\n{settings}")
+    stack.package("a")
+    write(tmp_path / script, "true")
+    stack.run("--stage=build,check,test")
+    write(tmp_path / script, "false")
+    assert "changed" in stack.run("--stage=publish", "--publish", code=1).stderr
+    write(tmp_path / script, "true")
+    stack.run("--stage=publish", "--publish")

@@ -105,6 +105,13 @@ struct JobState {
 
   // For `echo NAME=VALUE >> $GITHUB_ENV`.
   void set_echoed(const std::string& run, const stack::Origin& origin, bool is_certain) {
+    // A setting that is written in another way must at least get a note.
+    for (size_t at = run.find("CIBW_"); at != run.npos && mentions_any(run, {"GITHUB_ENV"});
+         at = run.find("CIBW_", at + 1)) {
+      const size_t end = run.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_", at);
+      const bool is_set = end != run.npos && (run[end] == '=' || run[end] == '<');
+      if (is_set) set(run.substr(at, end - at), {std::string(unknown_text), origin});
+    }
     for (const std::string& line : split_lines(replace_all(run, "\\\n", " "))) {
       const size_t echo = line.find("echo ");
       const size_t end = std::min(line.rfind(">>"), line.rfind('|'));

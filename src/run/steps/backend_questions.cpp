@@ -10,6 +10,7 @@
 #include "base/io/hash.hpp"
 #include "base/os/file_state.hpp"
 #include "base/packed.hpp"
+#include "environment/install/requirement_lines.hpp"
 #include "run/steps/content_cache.hpp"
 
 namespace wheelyard::run {
@@ -50,13 +51,20 @@ std::optional<StateByPath> states_under(const fs::path& source) {
   return error ? std::nullopt : std::optional(std::move(states));
 }
 
-// A script could carry a part of the source to a place that is not watched.
+// A script could carry a part of the source to a place that is not watched, and so could installing it.
 bool may_keep_answer(const StepArgs& step, StepEnvironment& environment, const environment::BackendCall& call) {
   const stack::Settings& settings = *step.package.settings;
   const stack::Build& build = settings.build;
+  Strings requirements = step.resolver.listed_requirements(step.package, nullptr).value();
+  append(requirements, mapped(build.requirements, &stack::Template::written));
+  const auto is_from_index = [](const std::string& line) {
+    const auto requirement = environment::parse_requirement_line(line);
+    return requirement && requirement->url.empty();
+  };
   const auto is_other_source = [](const auto& value) { return value.first.starts_with("source:"); };
-  return !step.request.incremental && build.setup.empty() && build.activate.empty() && build.probe.empty() &&
-         build.before.empty() && settings.generated.command.empty() && fs::exists(call.project / "setup.py") &&
+  return !step.request.incremental && build.env_from.empty() && std::ranges::all_of(requirements, is_from_index) &&
+         build.setup.empty() && build.activate.empty() && build.probe.empty() && build.before.empty() &&
+         settings.generated.command.empty() && fs::exists(call.project / "setup.py") &&
          std::ranges::none_of(environment.values(), is_other_source) && environment::is_built_by_setuptools(call);
 }
 
