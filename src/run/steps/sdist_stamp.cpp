@@ -41,7 +41,7 @@ fs::path stamp_sdist(const publish::WheelFile& sdist, const SdistStamp& stamp, c
   const bool is_renamed = packaging::normalize_name(stamp.name) != sdist.entry.wheel.project();
   const auto new_name = [&](const std::string& name) {
     Strings parts = split(posix::normal(name), '/');
-    if (parts.empty()) return top;
+    if (parts.empty()) return std::string(top);
     parts.front() = top;
     for (std::string& part : parts) {
       if (is_renamed && is_egg_info(part)) part = replace_all(stamp.name, "-", "_") + std::string(egg_suffix);
