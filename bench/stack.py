@@ -1,8 +1,8 @@
 """What a CUDA extension of PyPI's torch costs outside the compiler, beside an earlier wheelyard.
 
-`./dev bench stack EARLIER_PROGRAM [uv] [pip]`
+`./dev bench stack EARLIER_PROGRAM`
 
-ccache serves every compile. It needs 20 GB of disk.
+ccache serves every compile, but for those of the very first run on a machine. It needs 20 GB of disk.
 """
 
 from __future__ import annotations
@@ -45,12 +45,12 @@ def costs_of(program: Path, installer: str) -> dict[str, Cost]:
 
 
 def main(argv: list[str]) -> None:
-    if not argv or not set(argv[1:]) <= {"uv", "pip"}:
+    if len(argv) != 1:
         sys.exit(__doc__)
-    print_heading("Work", "Processor time", "Written", "The earlier program", "Written", "Times less")
-    for installer in argv[1:] or ["uv", "pip"]:
-        ours, earlier = (costs_of(program, installer) for program in (programs.PROGRAM, Path(argv[0]).resolve()))
-        for work, (seconds, written) in ours.items():
-            their_seconds, their_written = earlier[work]
-            figures = f"{seconds:.2f} s", f"{written:.0f} MB", f"{their_seconds:.2f} s", f"{their_written:.0f} MB"
-            print_row(f"{work}, with {installer}", *figures, f"{their_seconds / seconds:.1f}x")
+    ours, earlier = programs.PROGRAM, Path(argv[0]).resolve()
+    columns = [costs_of(ours, "uv"), costs_of(ours, "pip"), costs_of(earlier, "uv")]
+    print_heading("Work", "With uv", "With pip", "The earlier program, with uv", "Times less, with uv")
+    for work in columns[0]:
+        costs = [column[work] for column in columns]
+        figures = (f"{seconds:.2f} s; {written:.0f} MB written" for seconds, written in costs)
+        print_row(work, *figures, f"{costs[2][0] / costs[0][0]:.1f}x")
