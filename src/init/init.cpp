@@ -177,6 +177,7 @@ Proposal propose_stack(const InitRequest& request) {
   append(entries, sections.front().entries);
   if (torch) text += torch_table(*torch);
   text += package_table(request, project, place, entries);
+  text += "# build.sdist = true    # also makes an sdist, and proves it by building a wheel from it\n";
   const char* offer = request.lacks_engine ? toolchain_suggestions : "";
   if (!converted) text += plain_suggestions(place) + offer + (torch ? cuda_suggestions(project) : "");
   for (size_t i = 1; i < sections.size(); ++i) {

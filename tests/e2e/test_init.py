@@ -26,7 +26,7 @@ def test_init_then_run_builds_the_project_and_imports_it(tmp_path):
     stack.package("my-lib", init="print('imported', __name__)", folder=stack.root)
     result = stack.wheelyard("init")
     assert result.stdout == "" and result.stderr.endswith("next:\n  wheelyard run\n")
-    assert len((stack.root / "wheelyard.toml").read_text().splitlines()) <= 17
+    assert len((stack.root / "wheelyard.toml").read_text().splitlines()) <= 18
     stack.run()
     assert stack.wheels() == ["my_lib-1.0-py3-none-any.whl"]
     assert "imported my_lib" in stack.log("my-lib/test")
@@ -39,6 +39,7 @@ def test_the_suggestions_are_valid_once_their_comment_signs_go(tmp_path):
     settings = tomli.loads((tmp_path / "wheelyard.toml").read_text())
     assert settings["matrix"]["python"] == ["3.10", "3.11", "3.12", "3.13"]
     assert settings["package"]["a"]["test"]["command"] == "pytest {source}/test"
+    assert settings["package"]["a"]["build"]["sdist"] is True
     assert wheelyard("plan", cwd=tmp_path).stderr == ""
 
 

@@ -155,7 +155,7 @@ def test_a_usual_project_gets_a_short_file(tmp_path):
     )
     carried = Carried(tmp_path)
     assert carried.file["matrix"]["platform"] == ["manylinux_aarch64", "manylinux_s390x"]
-    assert "override" not in carried.file and len(carried.text.splitlines()) <= 16
+    assert "override" not in carried.file and len(carried.text.splitlines()) <= 19
     assert "mention macos or windows" in carried.text
 
 

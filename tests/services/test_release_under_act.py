@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from support.programs import PROGRAM, ROOT, run, wheelyard
+from support.sdists import sdist_package
 from support.stacks import OTHER_PYTHON, PLATFORM, PYTHON, Stack, cell, path_with_other_python, write
 from support.warehouse import TOKEN
 from support.workflows import PYPI, act, generate, lint, without_network
@@ -64,6 +65,20 @@ def test_pypi_gets_the_one_abi3_wheel_that_each_python_tested(tmp_path, group):
     assert "-abi3-" in wheel.name and (tmp_path / "site" / wheel.name).read_bytes() == wheel.read_bytes()
     page = (tmp_path / "act/artifacts/wheels@report/report.html").read_text()
     assert "2 cells passed" in page and "no record" not in page
+
+
+def test_the_one_job_of_a_platform_makes_the_sdist_too(tmp_path):
+    text = STACK % (tmp_path / "site", "platform") + "build.sdist = true\n"
+    stack = Stack(tmp_path / "repository").file(text)
+    sdist_package(stack, "core", script=BUILD, kind="native")
+    generate(stack.root)
+    results, log = release(stack, tmp_path)
+    assert set(results.values()) == {"success"}, log
+    uploaded = sorted((tmp_path / "pypi").iterdir())
+    assert [path.suffix for path in uploaded] == [".whl", ".whl", ".gz"]
+    assert all((tmp_path / "site" / path.name).read_bytes() == path.read_bytes() for path in uploaded)
+    # One build for each Python, and one that proves the sdist.
+    assert (tmp_path / "events").read_text().splitlines().count("built") == 3
 
 
 def test_a_failed_cell_of_a_platform_holds_back_pypi_but_not_the_other_cell(tmp_path):
