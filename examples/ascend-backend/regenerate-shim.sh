@@ -10,4 +10,5 @@ checked_in=$headers/v${major}r${minor}/c_shim_npu.h
 rm -f "$checked_in"
 bash generate_code.sh python "$1"
 # For a new release of torch the header is new too, which fails the build until it is checked in.
-install -D -m 644 "$headers/c_shim_npu.h" "$checked_in"
+mkdir -p "$(dirname "$checked_in")"
+cp "$headers/c_shim_npu.h" "$checked_in"
