@@ -20,7 +20,9 @@ def test_a_cpp20_module_gets_the_tag_and_loads_on_the_oldest_system(tmp_path):
 
     wheel = stack.wheel("modern")
     assert wheel.name.endswith("manylinux_2_28_x86_64.whl") and glibc_by_auditwheel(wheel) <= 28
-    assert members_that_name(wheel, tmp_path) == []
+    # The name of a tool's folder depends on where the cache is.
+    tools = [marker.parent.relative_to(cache) for marker in cache.glob("tools/*/complete")]
+    assert len(tools) == 3 and members_that_name(wheel, tmp_path, *tools) == []
     build, test = (stack.step(f"modern/{stage}", f"cp312-{X86}") for stage in ("build", "test"))
     assert build["compiler_cache"]["misses"] == 1
     assert test["environment"]["oldest_system"] == "glibc 2.28, libstdc++ of GCC 8"

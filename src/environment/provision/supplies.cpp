@@ -26,7 +26,8 @@ Python describe_supplied_python(const Tool& tool, const fs::path& program) {
 }
 
 // The folders that differ from one machine to the next. A compiler may be given their paths with or without links.
-std::vector<std::pair<fs::path, std::string>> folders_to_rename(const Spec& spec) {
+std::vector<std::pair<fs::path, std::string>> folders_to_rename(const Spec& spec, const fs::path& compilers,
+                                                                const fs::path& python) {
   std::vector<std::pair<fs::path, std::string>> renamed;
   const auto add = [&](const fs::path& folder, const char* name) {
     if (folder == folder.root_path()) return;
@@ -35,7 +36,8 @@ std::vector<std::pair<fs::path, std::string>> folders_to_rename(const Spec& spec
   };
   add(spec.root, "/stack");
   add(fs::absolute(spec.fetch.cache), "/cache");
-  add(fs::absolute(spec.fetch.cache) / "tools", "/cache/tools");
+  add(compilers, "/toolchain");
+  if (!python.empty()) add(python, "/python");
   add(spec.scratch.parent_path(), "/build");
   // So that one that lies in another comes after it.
   std::ranges::stable_sort(renamed, {}, [](const auto& folder) { return folder.first.string().size(); });
@@ -90,7 +92,7 @@ void Supplies::install(Log& log) {
   }
   if (!toolchain_) return;
   compilers_ = prefix_of(*tools.compilers, log);
-  toolchain_->write_compilers(compilers_, folders_to_rename(spec_));
+  toolchain_->write_compilers(compilers_, folders_to_rename(spec_, compilers_, python_prefix));
   toolchain_->write_build_system_files(compilers_, spec_.python, python_prefix);
   if (emulator_) emulator_->write_runner(toolchain_->runner());
 }

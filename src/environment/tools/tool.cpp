@@ -33,7 +33,7 @@ std::string ToolRequest::name() const {
 
 std::string Tool::identity() const {
   // To be raised when the same files are installed or used in a way that can give another wheel.
-  constexpr int revision = 1;
+  constexpr int revision = 2;
   std::set<std::string> digests;
   for (const ToolFile& file : files) digests.insert(file.sha256);
   const std::string text = fmt::format("{} {} {}", revision, request.name(), join(digests, " "));
