@@ -172,7 +172,9 @@ def test_nightly_matrix_with_the_published_cuda_torch(tmp_path, torch_set):
         named = (each for each in requirements(file) if each.name.startswith(("nvidia-", "cuda-", "triton")))
         return {each.name: (each.extras, each.specifier) for each in named}
 
-    assert on_nvidia(wheel) == on_nvidia(published)
+    # It also requires by name the parts of cuda-toolkit that it links to.
+    parts = ["cublas", "cuda-nvrtc", "cuda-runtime", "cufft", "cufile", "curand", "cusolver", "cusparse"]
+    assert on_nvidia(wheel) == on_nvidia(published) | {f"nvidia-{part}": (set(), "") for part in parts}
 
 
 def test_nightly_matrix_builds_torchaudio_from_its_source(tmp_path, torch_set):
