@@ -4,9 +4,9 @@ import json
 
 import pytest
 from support import macho, pe
-from support.native import library, repair, uses_a
+from support.native import binary_wheel, library, repair, uses_a, value_of
 from support.programs import wheelyard
-from support.wheels import dist_info, make_wheel, members
+from support.wheels import dist_info, make_wheel, members, unpack
 
 A = "int a(void) { return 42; }"
 
@@ -23,6 +23,29 @@ def test_an_abi3t_provider_is_linked_to_and_not_bundled(tmp_path):
     repaired, _ = repair(wheel, "--against", core, libraries=liba.parent)
     assert [name for name in members(repaired) if "liba" in name] == []
     assert "Requires-Dist: core==2.0" in dist_info(repaired, "METADATA")
+
+
+@pytest.mark.parametrize("is_reversed", [False, True])
+@pytest.mark.parametrize(
+    ("search_path", "through_core", "expected"),
+    [("", False, "near"), ("/built/far/own/lib", False, "far"), ("", True, "far"), ("$ORIGIN/../near", True, "near")],
+)
+def test_which_of_two_providers_copies_is_linked_to(tmp_path, search_path, through_core, expected, is_reversed):
+    values = {"near": 1, "far": 2}
+    copies = {name: library(tmp_path / name / "liba.so", A.replace("42", str(values[name]))) for name in values}
+    code = "int a(void); int core(void) { return a(); }"
+    core = library(tmp_path / "libcore.so", code, copies["far"], "-Wl,-rpath,$ORIGIN/../far/own/lib")
+    files = {"near/liba.so": copies["near"], "far/own/lib/liba.so": copies["far"], "core/libcore.so": core}
+    providers = [make_wheel(tmp_path, {path: file}, path.split("/")[0]) for path, file in files.items()]
+    links = [copies["near"], *["-Wl,--no-as-needed", core] * through_core]
+    module = uses_a(tmp_path, *links, *[f"-Wl,-rpath,{search_path}"] * bool(search_path))
+    flags = [f"--against={provider}" for provider in providers[:: -1 if is_reversed else 1]]
+    repaired, _ = repair(binary_wheel(tmp_path, {"demo/e.so": module}), *flags)
+
+    assert [name for name in values if f"Requires-Dist: {name}" in dist_info(repaired, "METADATA")] == [expected]
+    for wheel in (*providers, repaired):
+        unpack(wheel, tmp_path / "site")
+    assert value_of(tmp_path / "site") == values[expected]
 
 
 def test_check_takes_the_provider_for_the_wheels_own_python(tmp_path):

@@ -173,7 +173,7 @@ def test_nightly_matrix_with_the_published_cuda_torch(tmp_path, torch_set):
         return {each.name: (each.extras, each.specifier) for each in named}
 
     # It also requires by name the parts of cuda-toolkit that it links to.
-    parts = ["cublas", "cuda-nvrtc", "cuda-runtime", "cufft", "cufile", "curand", "cusolver", "cusparse"]
+    parts = ["cublas", "cuda-cupti", "cuda-nvrtc", "cuda-runtime", "cufft", "cufile", "curand", "cusolver", "cusparse"]
     assert on_nvidia(wheel) == on_nvidia(published) | {f"nvidia-{part}": (set(), "") for part in parts}
 
 

@@ -1,6 +1,7 @@
 #include "audit/linux/auditwheel_loader.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "audit/linux/libc.hpp"
@@ -79,7 +80,7 @@ bool AuditwheelLoader::is_excluded(const std::string& name_or_path) {
 // A driver must be the machine's own, so a provider's copy of one does not count.
 bool AuditwheelLoader::is_provided(const std::string& name_or_path) {
   if (!matches_any(options_.provided, name_or_path)) return false;
-  return contains(name_or_path, '/') || is_driver(name_or_path) || in_provider(name_or_path) == nullptr;
+  return contains(name_or_path, '/') || is_driver(name_or_path) || in_providers(name_or_path).empty();
 }
 
 std::vector<AuditwheelLoader::Folder> AuditwheelLoader::folders_for(const Library& root,
@@ -145,16 +146,40 @@ const Library* AuditwheelLoader::shipped_off_search_path(const Need& need) const
   return std::ranges::any_of(candidates, ties) ? nullptr : best;
 }
 
-const Library* AuditwheelLoader::in_provider(const std::string& needed) {
+Libraries AuditwheelLoader::in_providers(const std::string& needed) {
   const std::string name = posix::name_of(needed);
-  for (const Library* library : installed().with_name_prefix(name)) {
-    if (!library->in_provider() || library->place.empty() || is_stub(library->place)) continue;
-    if (posix::name_of(library->place) == name) return library;
-    // The file may have a longer version in its name than its soname has. It is read through `file`, so that
-    // `library->binary` stays null and the search does not go on into the provider.
-    if (const binary::Binary* binary = library->file->binary(); binary && binary->soname == name) return library;
+  const auto is_usable = [](const Library* library) {
+    return library->in_provider() && !library->place.empty() && !is_stub(library->place);
+  };
+  if (Libraries named = filtered(installed().named(name), is_usable); !named.empty()) return named;
+  // The file may have a longer version in its name than its soname has. It is read through `file`, so that
+  // `library->binary` stays null and the search does not go on into the provider.
+  return filtered(installed().with_name_prefix(name), [&](const Library* library) {
+    const binary::Binary* binary = is_usable(library) ? library->file->binary() : nullptr;
+    return binary != nullptr && binary->soname == name;
+  });
+}
+
+// A provider may have a private copy of what another publishes, as Triton has of NVIDIA's libcupti.
+const Library* AuditwheelLoader::best_copy(const Libraries& copies, const Need& need) {
+  if (copies.size() == 1) return copies.front();
+  // A process has only one copy, so the requester gets along best with the one that its other libraries load.
+  Strings searched_by_others;
+  for (const std::string& name : need.requester->binary->needed) {
+    for (const Library* other : in_providers(name)) {
+      const binary::Binary* binary = other->file->binary();
+      if (binary == nullptr || !contains(binary->needed, need.name)) continue;
+      for (const std::string& entry : binary->search_path()) {
+        if (const auto folder = wheel::expand_origin(entry, other->place)) searched_by_others.push_back(*folder);
+      }
+    }
   }
-  return nullptr;
+  const Strings searched = search_folders(*need.requester);
+  return std::ranges::max(copies, {}, [&](const Library* copy) {
+    const std::string folder = posix::folder_of(copy->place);
+    return std::tuple(contains(searched, folder), contains(searched_by_others, folder),
+                      folder_score(*copy, *need.requester), -std::ranges::count(folder, '/'));
+  });
 }
 
 void AuditwheelLoader::locate(const Graph& graph, Need& need) {
@@ -175,7 +200,7 @@ void AuditwheelLoader::locate(const Graph& graph, Need& need) {
     folders = {{*path, "its own path"}};
   }
   // A copy in the wheel or a provider is preferred to one on the build machine, whichever comes first on the path.
-  if (options_.for_repair || in_provider(name) != nullptr) {
+  if (options_.for_repair || !in_providers(name).empty()) {
     search(folders, true, need);
     if (need.state == State::found) return;
     if (const Library* shipped = options_.for_repair ? shipped_off_search_path(need) : nullptr)
@@ -183,7 +208,8 @@ void AuditwheelLoader::locate(const Graph& graph, Need& need) {
   }
   if (options_.for_repair && is_driver(posix::name_of(name)) && !matches_any(options_.bundle, name))
     return decide(State::driver);
-  if (const Library* provided = in_provider(name)) return decide(State::found, provided);
+  if (const Libraries copies = in_providers(name); !copies.empty())
+    return decide(State::found, best_copy(copies, need));
   if (const Library* runtime = value_or(shared_runtimes_, name)) return decide(State::found, runtime);
 
   search(folders, false, need);

@@ -54,7 +54,8 @@ class AuditwheelLoader final : public Loader {
   std::vector<Folder> folders_for(const Library& root, const Library& requester) const;
   void search(const std::vector<Folder>& folders, bool in_wheel_only, Need& need);
   const Library* shipped_off_search_path(const Need& need) const;
-  const Library* in_provider(const std::string& needed);
+  Libraries in_providers(const std::string& needed);
+  const Library* best_copy(const Libraries& copies, const Need& need);
   bool is_provided(const std::string& name_or_path);
 
   BuildMachine& machine_;
