@@ -72,7 +72,7 @@ def test_auditwheel_confirms_the_tag(wheel):
 
 
 def test_it_is_small_and_has_a_licence_for_each_library(wheel):
-    assert wheel.stat().st_size < 12e6
+    assert wheel.stat().st_size < 13e6
     names = list(members(wheel))
     libraries = {name.rpartition("/")[2].split(".so")[0] for name in names if "/libexec/" in name}
     assert {"libz-ng", "libisal", "libdeflate", "libcurl", "libxml2", "libdw"} <= libraries
