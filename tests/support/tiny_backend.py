@@ -1,7 +1,7 @@
 """A PEP 517 back end that builds in milliseconds. tests/support/stacks.py copies it into each package.
 
 It runs the shell script of recipe.json in the source, then packs the folder files/ as a wheel. With the variable
-SAME_BYTES, the wheel has no timestamps.
+SAME_BYTES, the wheel has no timestamps. Otherwise they are random, since two quick builds could share a time.
 """
 
 import base64
@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import sysconfig
+import time
 import zipfile
 from pathlib import Path
 
@@ -42,7 +43,11 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
     )
     files[f"{stem}.dist-info/RECORD"] = f"{record}{stem}.dist-info/RECORD,,\n".encode()
     name = f"{stem}-{tag}.whl"
-    with zipfile.ZipFile(Path(wheel_directory, name), "w", zipfile.ZIP_DEFLATED) as archive:
+    built = time.gmtime(1e9 + int.from_bytes(os.urandom(3), "big") * 32)[:6]
+    with zipfile.ZipFile(Path(wheel_directory, name), "w") as archive:
         for member, data in files.items():
-            archive.writestr(zipfile.ZipInfo(member) if "SAME_BYTES" in os.environ else member, data)
+            if "SAME_BYTES" in os.environ:
+                archive.writestr(zipfile.ZipInfo(member), data)
+            else:
+                archive.writestr(zipfile.ZipInfo(member, built), data, zipfile.ZIP_DEFLATED)
     return name
