@@ -16,11 +16,11 @@ publish.pypi.to = "%s"
 """
 A, B = (f"core_{variant}-1.0-py3-none-any.whl" for variant in "ab")
 DATED_MEMBERS = """
-def writestr(archive, name, data, write=zipfile.ZipFile.writestr):
+def writestr(archive, given, data, *compression, write=zipfile.ZipFile.writestr):
     year, mode = os.environ["STAMP"].split()
-    member = zipfile.ZipInfo(name, (int(year), 1, 1, 0, 0, 0))
+    member = zipfile.ZipInfo(given.filename, (int(year), 1, 1, 0, 0, 0))
     member.external_attr = int("100" + mode, 8) << 16
-    write(archive, member, data)
+    write(archive, member, data, *compression)
 zipfile.ZipFile.writestr = writestr
 """
 PARTIAL = ("--set", "publish.pypi.allow-partial=true")
