@@ -129,17 +129,19 @@ fs::path folder_of_tests(const SourcePlace& place) {
   return fs::path(place.subdirectory) / "tests";
 }
 
+constexpr const char* image_suggestion =
+    "# build.image = \"quay.io/pypa/manylinux_2_28_{arch}\"    # for wheels that run on older systems than this one\n";
+
+// Offered in place of an image, since a package cannot have both.
 constexpr const char* toolchain_suggestions =
-    "# build.toolchain = \"manylinux_2_28\"    # the same without a container engine, which this machine lacks\n"
+    "# build.toolchain = \"manylinux_2_28\"    # for wheels that run on older systems, with no container\n"
     "# build.python-from = \"conda-forge\"    # downloads each cell's Python\n";
 
 std::string plain_suggestions(const SourcePlace& place) {
   const fs::path tests = folder_of_tests(place);
   const std::string command =
       "pytest {source}/" + script::escape_placeholders(shell_quote(one_line(tests.generic_string())));
-  return "# test.requires = [\"pytest\"]\n# test.command = " + toml_string(command) +
-         "\n# build.image = \"quay.io/pypa/manylinux_2_28_{arch}\"    # for wheels that run on older systems than this "
-         "one\n";
+  return "# test.requires = [\"pytest\"]\n# test.command = " + toml_string(command) + "\n";
 }
 
 // An extension takes minutes to compile, so it is worth telling what the build does not read.
@@ -178,7 +180,7 @@ Proposal propose_stack(const InitRequest& request) {
   if (torch) text += torch_table(*torch);
   text += package_table(request, project, place, entries);
   text += "# build.sdist = true    # also makes an sdist, and proves it by building a wheel from it\n";
-  const char* offer = request.lacks_engine ? toolchain_suggestions : "";
+  const char* offer = request.lacks_engine ? toolchain_suggestions : image_suggestion;
   if (!converted) text += plain_suggestions(place) + offer + (torch ? cuda_suggestions(project) : "");
   for (size_t i = 1; i < sections.size(); ++i) {
     text += "\n[[override]]\nselect = " + toml_string_or_list(sections[i].select) + "\n";

@@ -1,6 +1,7 @@
 """`wheelyard init` on projects without cibuildwheel's settings, and its flags."""
 
 import json
+import os
 import re
 
 import pytest
@@ -21,25 +22,36 @@ def proposed(folder, *flags, **options):
     return tomli.loads(wheelyard("init", "--dry-run", *flags, cwd=folder, **options).stdout)
 
 
-def test_init_then_run_builds_the_project_and_imports_it(tmp_path):
+def machine(folder, has_engine):
+    """Variables with which `init` finds a container engine that answers, or none, whatever this machine has."""
+    write(folder / "bin/docker", f"#!/bin/sh\nexit {int(not has_engine)}\n").chmod(0o755)
+    return {"PATH": f"{folder}/bin:{os.environ['PATH']}", "WHEELYARD_CONTAINER_ENGINE": "docker"}
+
+
+@pytest.mark.parametrize("has_engine", [True, False])
+def test_init_then_run_builds_the_project_and_imports_it(tmp_path, has_engine):
     stack = Stack(tmp_path / "it's {a} pröject")
     stack.package("my-lib", init="print('imported', __name__)", folder=stack.root)
-    result = stack.wheelyard("init")
-    assert result.stdout == "" and result.stderr.endswith("next:\n  wheelyard run\n")
-    assert len((stack.root / "wheelyard.toml").read_text().splitlines()) <= 18
+    result = stack.wheelyard("init", env=machine(tmp_path, has_engine))
+    _, next_command, offer = result.stderr.partition("next:\n  wheelyard run\n")
+    assert result.stdout == "" and next_command
+    assert offer == "" if has_engine else "--set build.toolchain=" in offer
+    assert len((stack.root / "wheelyard.toml").read_text().splitlines()) <= (18 if has_engine else 19)
     stack.run()
     assert stack.wheels() == ["my_lib-1.0-py3-none-any.whl"]
     assert "imported my_lib" in stack.log("my-lib/test")
 
 
-def test_the_suggestions_are_valid_once_their_comment_signs_go(tmp_path):
+@pytest.mark.parametrize("has_engine", [True, False])
+def test_the_suggestions_are_valid_once_their_comment_signs_go(tmp_path, has_engine):
     project(tmp_path, {"pyproject.toml": '[project]\nname = "a"\nrequires-python = ">=3.10,<3.14"', "test/x.py": ""})
-    text = wheelyard("init", "--dry-run", cwd=tmp_path).stdout
+    text = wheelyard("init", "--dry-run", cwd=tmp_path, env=machine(tmp_path, has_engine)).stdout
     write(tmp_path / "wheelyard.toml", re.sub(r"(?m)^# (?=\[|[\w.]+ = )", "", text))
     settings = tomli.loads((tmp_path / "wheelyard.toml").read_text())
     assert settings["matrix"]["python"] == ["3.10", "3.11", "3.12", "3.13"]
     assert settings["package"]["a"]["test"]["command"] == "pytest {source}/test"
     assert settings["package"]["a"]["build"]["sdist"] is True
+    assert ("image" if has_engine else "toolchain") in settings["package"]["a"]["build"]
     assert wheelyard("plan", cwd=tmp_path).stderr == ""
 
 
