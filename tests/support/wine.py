@@ -10,7 +10,9 @@ from support.stacks import Stack
 
 WINDOWS_PROGRAM = Path(os.environ.get("WHEELYARD_EXE", ROOT / "build/windows/wheelyard.exe"))
 WINDOWS_CELL = "cp312-win_amd64"
-OFFLINE = ["unshare", "--map-root-user", "--net"]
+# No network, and no random addresses. Debian's Wine has no preloader, so a heap at a random place can take a page that
+# Windows programs need. About one start in 3,000 then fails, with no message if it is that of a console.
+LAUNCHER = ["unshare", "--map-root-user", "--net", "setarch", "--addr-no-randomize"]
 
 
 def windows_python():
@@ -45,11 +47,11 @@ class Wine:
 
     def __call__(self, *command, env=None, **options):
         options.setdefault("timeout", 300)
-        return run(*OFFLINE, "wine", *command, env={**self.settings, **(env or {})}, input="", **options)
+        return run(*LAUNCHER, "wine", *command, env={**self.settings, **(env or {})}, input="", **options)
 
     def start(self, *command, env, **options):
         variables = {**os.environ, **self.settings, **env}
-        return subprocess.Popen([*OFFLINE, "wine", *command], env=variables, stdin=subprocess.DEVNULL, **options)
+        return subprocess.Popen([*LAUNCHER, "wine", *command], env=variables, stdin=subprocess.DEVNULL, **options)
 
 
 @contextlib.contextmanager
@@ -60,7 +62,7 @@ def wine_prefix(folder):
     # The server and its services outlive each program, and would hold a pipe open.
     for command in (["wineserver", "--persistent"], ["wineboot", "--init"]):
         quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        subprocess.run([*OFFLINE, *command], env={**os.environ, **wine.settings}, check=True, timeout=600, **quiet)
+        subprocess.run([*LAUNCHER, *command], env={**os.environ, **wine.settings}, check=True, timeout=600, **quiet)
     try:
         yield wine
     finally:
