@@ -1,13 +1,13 @@
 """`wheelyard init` on projects without cibuildwheel's settings, and its flags."""
 
 import json
-import os
 import re
 
 import pytest
 import tomli
 from support.programs import wheelyard
 from support.stacks import PYTHON, Stack, cell, commit_all, git, write
+from support.stand_ins import docker_stand_in
 
 MATURIN = '[build-system]\nrequires = ["maturin"]\nbuild-backend = "maturin"\n'
 
@@ -22,17 +22,11 @@ def proposed(folder, *flags, **options):
     return tomli.loads(wheelyard("init", "--dry-run", *flags, cwd=folder, **options).stdout)
 
 
-def machine(folder, has_engine):
-    """Variables with which `init` finds a container engine that answers, or none, whatever this machine has."""
-    write(folder / "bin/docker", f"#!/bin/sh\nexit {int(not has_engine)}\n").chmod(0o755)
-    return {"PATH": f"{folder}/bin:{os.environ['PATH']}", "WHEELYARD_CONTAINER_ENGINE": "docker"}
-
-
 @pytest.mark.parametrize("has_engine", [True, False])
 def test_init_then_run_builds_the_project_and_imports_it(tmp_path, has_engine):
     stack = Stack(tmp_path / "it's {a} pröject")
     stack.package("my-lib", init="print('imported', __name__)", folder=stack.root)
-    result = stack.wheelyard("init", env=machine(tmp_path, has_engine))
+    result = stack.wheelyard("init", env=docker_stand_in(tmp_path, has_engine))
     _, next_command, offer = result.stderr.partition("next:\n  wheelyard run\n")
     assert result.stdout == "" and next_command
     assert offer == "" if has_engine else "--set build.toolchain=" in offer
@@ -45,7 +39,7 @@ def test_init_then_run_builds_the_project_and_imports_it(tmp_path, has_engine):
 @pytest.mark.parametrize("has_engine", [True, False])
 def test_the_suggestions_are_valid_once_their_comment_signs_go(tmp_path, has_engine):
     project(tmp_path, {"pyproject.toml": '[project]\nname = "a"\nrequires-python = ">=3.10,<3.14"', "test/x.py": ""})
-    text = wheelyard("init", "--dry-run", cwd=tmp_path, env=machine(tmp_path, has_engine)).stdout
+    text = wheelyard("init", "--dry-run", cwd=tmp_path, env=docker_stand_in(tmp_path, has_engine)).stdout
     write(tmp_path / "wheelyard.toml", re.sub(r"(?m)^# (?=\[|[\w.]+ = )", "", text))
     settings = tomli.loads((tmp_path / "wheelyard.toml").read_text())
     assert settings["matrix"]["python"] == ["3.10", "3.11", "3.12", "3.13"]

@@ -13,6 +13,7 @@ from support.cibw import identifiers
 from support.programs import conda_environment, run, wheelyard
 from support.real import unpacked_sdist
 from support.stacks import path_with_other_python, write
+from support.stand_ins import docker_stand_in
 from support.toolchains import cache_with_downloads
 from support.wheels import members, only_wheel
 
@@ -196,15 +197,12 @@ def shared_cache(tmp_path_factory):
 
 def steps_without_a_container_engine(source, folder, cache, code=0):
     """Runs `init`, and then the command that it offers."""
-    # The one engine that may be used does not work.
-    write(folder / "bin/docker", "#!/bin/sh\nexit 1\n").chmod(0o755)
     git = f'#!/bin/sh\nexec {shutil.which("git")} -c protocol.https.allow=never "$@"\n'
     write(folder / "bin/git", git).chmod(0o755)
     if not shutil.which("rustup"):
         write(folder / "bin/rustup", "#!/bin/sh\n").chmod(0o755)  # or a project would install it for the user
     env = {
-        "PATH": f"{folder}/bin:{os.environ['PATH']}",
-        "WHEELYARD_CONTAINER_ENGINE": "docker",
+        **docker_stand_in(folder, answers=False),
         "WHEELYARD_CACHE_DIR": cache,
         "CARGO_HOME": write(folder / "cargo/config.toml", "net.offline = true\n").parent,
     }

@@ -26,6 +26,12 @@ def write_files(folder, files):
     return Path(folder)
 
 
+def docker_stand_in(folder, answers):
+    """Variables with which the only container engine is folder/bin/docker, whatever this machine has."""
+    write_files(folder, {"bin/docker": f"#!/bin/sh\nexit {int(not answers)}\n"})
+    return {"PATH": f"{folder}/bin:{os.environ['PATH']}", "WHEELYARD_CONTAINER_ENGINE": "docker"}
+
+
 def project(folder, name=None, version="1.0", facts=None, c=None, link="", code="", asks_for=(), files=None, **options):
     """A package whose wheel holds what each command of `facts` printed in the build, and a library made of `c`."""
     name = name or folder.name
